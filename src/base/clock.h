@@ -1,0 +1,11 @@
+/* Elapsed time, for progress and for deciding when compiling pays. */
+#pragma once
+
+#include <time.h>
+
+static inline double lg_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}

@@ -1,0 +1,29 @@
+/* How the library reports a failure: a status from lagrange.h, and a message. */
+#pragma once
+
+#include "include/lagrange.h"
+
+typedef struct lg_error {
+    char message[1024];
+} lg_error;
+
+/* Writes the message, with a decimal point in any locale. An argument may be the old message. */
+void lg_error_format(lg_error *error, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Sets the message and gives the status. */
+#define LG_FAIL(error, status, ...) (lg_error_format((error), __VA_ARGS__), (status))
+
+static inline int lg_no_memory(lg_error *error)
+{
+    return LG_FAIL(error, LG_NO_MEMORY, "out of memory");
+}
+
+/* Returns the status of `call` from the enclosing function, unless it is LG_OK. */
+#define LG_TRY(call)                                                                               \
+    do {                                                                                           \
+        int lg_try_status = (call);                                                                \
+        if (lg_try_status != LG_OK) {                                                              \
+            return lg_try_status;                                                                  \
+        }                                                                                          \
+    } while (0)

@@ -1,0 +1,10 @@
+/* Expressions as readable text and as LaTeX. */
+#pragma once
+
+#include "base/text.h"
+#include "expr/graph.h"
+
+typedef enum lg_notation { LG_NOTATION_TEXT, LG_NOTATION_LATEX } lg_notation;
+
+/* Appends e. Past `limit` characters it stops, appends "..." and returns false. */
+bool lg_print(const lg_graph *graph, lg_expr e, lg_notation notation, int limit, lg_text *text);

@@ -1,0 +1,166 @@
+/* A model, as the equations see it: terms of a Lagrangian, forces, constraint rows, gaps, shapes
+ * and events, all as expressions. Each belongs to a part. Nothing is ever deleted or renumbered,
+ * and a part's description is constant once it is made, so runs can keep referring to it. */
+#pragma once
+
+#include "expr/graph.h"
+
+typedef enum lg_term_kind {
+    LG_TERM_LAGRANGIAN,
+    LG_TERM_DISSIPATION,
+    LG_TERM_FORCE, /* the generalized force is value * d velocity/dv */
+    /* A Lagrangian that counts only while its part is disabled: it gives inertia to a coordinate
+     * that the part alone determines. It is no part of the energy. */
+    LG_TERM_IDLE,
+} lg_term_kind;
+
+typedef struct lg_term {
+    lg_term_kind kind;
+    lg_expr value;
+    lg_expr velocity; /* LG_TERM_FORCE; linear in the velocities */
+} lg_term;
+
+/* value = 0. It is nonholonomic if it holds velocities, and is then linear in them. */
+typedef struct lg_row {
+    lg_expr value;
+    lg_expr multiplier; /* an LG_MULTIPLIER variable */
+} lg_row;
+
+/* A unit quaternion (w, x, y, z) among the positions, and its angular velocity in body axes. */
+typedef struct lg_rotation {
+    lg_expr quaternion[4];
+    lg_expr velocity[3];
+} lg_rotation;
+
+typedef struct lg_assignment {
+    lg_expr variable, value;
+} lg_assignment;
+
+/* All zero: do nothing. The arrays belong to the model and stay in place. */
+typedef struct lg_action {
+    int set_count, enable_count, disable_count;
+    const lg_assignment *set;
+    const int *enable, *disable;
+    bool stop;
+    lg_action_function function;
+    void *data;
+} lg_action;
+
+typedef struct lg_event {
+    int part;
+    lg_expr when;    /* LG_NONE for a clock */
+    lg_expr every;   /* of parameters; LG_NONE unless it is a clock */
+    lg_expr only_if; /* or LG_NONE */
+    int direction;   /* 1 rising, -1 falling, 0 both */
+    bool once;
+    lg_action action;
+} lg_event;
+
+/* What m:impact, m:friction, m:contact and m:contacts make. */
+typedef struct lg_interface {
+    int part;
+    lg_expr gap;                   /* LG_NONE for dry friction and for shapes */
+    lg_expr restitution, friction; /* of parameters */
+    lg_expr limit;                 /* dry friction only, else LG_NONE; it may hold reactions */
+    int slip_count;
+    lg_expr slip[3];   /* linear in the velocities */
+    lg_expr force[3];  /* LG_MULTIPLIER variables: the normal force, or one for each slip of dry
+                          friction */
+    int shape_count;   /* not zero: the gaps are between all pairs of these */
+    const int *shapes; /* indices in the model's shapes */
+    lg_action action;
+} lg_interface;
+
+typedef enum lg_shape_kind {
+    LG_SHAPE_BALL,    /* a circle or a sphere, about points[0] */
+    LG_SHAPE_POLYGON, /* planar, convex, counter-clockwise */
+    LG_SHAPE_CUBOID,  /* spatial; vertex i has bit 0, 1, 2 set for +x, +y, +z */
+    LG_SHAPE_PLANE,   /* through points[0], solid behind the unit normal points[1] */
+} lg_shape_kind;
+
+/* Its measures are expressions of parameters, in the axes of its body. */
+typedef struct lg_shape {
+    int part;
+    int body; /* an index in the model's bodies */
+    lg_shape_kind kind;
+    bool hollow;
+    lg_expr radius;
+    int point_count;
+    const lg_expr (*points)[3];
+} lg_shape;
+
+/* Bodies and particles; bodies.at[0] is the ground. A member that is no variable is constant:
+ * LG_ZERO, or the identity for a quaternion. */
+typedef struct lg_body {
+    int part;
+    lg_expr mass;
+    lg_expr position[3], velocity[3];
+    lg_expr angle;         /* planar */
+    lg_expr quaternion[4]; /* spatial */
+    lg_expr spin[3];       /* in body axes; planar: spin[2] is the angle's rate */
+} lg_body;
+
+/* `value`, an expression of parameters, must lie in [least, most] when a run starts. */
+typedef struct lg_bound {
+    int part;
+    lg_expr value;
+    double least, most;
+    const char *what; /* a string constant: "mass" */
+} lg_bound;
+
+typedef struct lg_part {
+    char *name; /* never null: a part with no name of its own gets one, such as "rod3" */
+    const struct lg_part_kind *kind;
+    bool removed, enabled;
+    /* Whether a run may turn it on or off. Terms of other parts are compiled with no test. */
+    bool switchable;
+    int first_term, term_count;
+    int first_row, row_count;
+    lg_expr flag;  /* its LG_FLAG variable, or LG_NONE until one is asked for */
+    void *details; /* the model's own */
+} lg_part;
+
+/* What runs derive from the model, kept until the model changes. */
+typedef struct lg_cache {
+    void *object;
+    void (*release)(void *object);
+} lg_cache;
+
+/* Each variable's `owner` is its part (LG_NONE for time), and goes when that is removed. A
+ * position's rate is linear in the velocities, a velocity's is an LG_ACCELERATION variable, and a
+ * state's is an LG_STATE_RATE variable whose `initial` is the definition (LG_ZERO until there is
+ * one). */
+struct lg_model {
+    lg_graph graph;
+    int references;
+    int dimension;
+    lg_expr time;
+    lg_expr gravity[3];
+    /* The largest size among the plain numbers of its geometry: radii of gyration, places of points
+     * in their bodies, lengths of rods and springs, shapes. Zero if there is none. */
+    double length;
+    LG_LIST(lg_part) parts;
+    LG_LIST(lg_term) terms;
+    LG_LIST(lg_row) rows;
+    LG_LIST(lg_body) bodies;
+    LG_LIST(lg_rotation) rotations;
+    LG_LIST(lg_event) events;
+    LG_LIST(lg_interface) interfaces;
+    LG_LIST(lg_shape) shapes;
+    LG_LIST(lg_bound) bounds;
+    /* Released and zeroed at each change, other than of an `initial` value or of `enabled`. */
+    lg_cache cache;
+    unsigned initial_revision; /* rises whenever an `initial` value or an `enabled` changes */
+    lg_pool pool;              /* for what must stay in place */
+    lg_observer observer;
+    lg_error error;
+};
+
+/* One more reference, for lg_model_free to drop. */
+lg_model *lg_model_retain(lg_model *model);
+/* Checks that the part exists and can be disabled, and makes it switchable. */
+int lg_model_allow_switching(lg_model *model, int part);
+/* Checks that `variable` is a parameter, position, velocity or state of a part not removed. */
+int lg_model_check_settable(lg_model *model, lg_expr variable);
+/* Makes a plain number the variable's initial value. */
+int lg_model_set(lg_model *model, lg_expr variable, double value);
