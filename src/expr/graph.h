@@ -115,6 +115,7 @@ typedef struct lg_function {
 typedef struct lg_walk_marks {
     lg_ints position; /* by node */
     lg_ints stack;
+    unsigned generation; /* rises with each traversal */
 } lg_walk_marks;
 
 struct lg_graph {
@@ -156,6 +157,10 @@ void lg_graph_set_rate(lg_graph *graph, lg_expr e, lg_expr rate);
 /* Copies the function and returns its index. The same `evaluate` and `data` give the same index.
  * The graph releases each distinct function once; on failure, LG_NONE, and it releases nothing. */
 int lg_graph_function(lg_graph *graph, const lg_function *function);
+
+/* The node equal to this one, made if it is new, with no simplifying. For the constructors. */
+lg_expr lg_graph_intern(lg_graph *graph, lg_op op, int arity, const lg_expr *operands,
+                        int function);
 
 /* Any operation from LG_OP_NEG to LG_OP_MAX, simplified. */
 lg_expr lg_unary(lg_graph *graph, lg_op op, lg_expr a);

@@ -9,6 +9,7 @@
 typedef struct lg_walk {
     lg_ints nodes;
     lg_ints values; /* one for each node, for the caller; they start as LG_ZERO */
+    unsigned generation;
 } lg_walk;
 
 /* Visits the nodes that depend on one of `kinds`, or with LG_EVERY_NODE all. False on failure. */
@@ -18,6 +19,10 @@ bool lg_walk_collect(lg_graph *graph, lg_walk *walk, int count, const lg_expr *r
 /* The same, but not below a node for which `is_leaf` holds. */
 bool lg_walk_until(lg_graph *graph, lg_walk *walk, int count, const lg_expr *roots, unsigned kinds,
                    bool (*is_leaf)(const lg_graph *graph, lg_expr e));
+/* The same, and also not into conditions or the operands of sign and floor: no derivative comes
+ * from there. `is_leaf` may be null. */
+bool lg_walk_smooth(lg_graph *graph, lg_walk *walk, int count, const lg_expr *roots, unsigned kinds,
+                    bool (*is_leaf)(const lg_graph *graph, lg_expr e));
 void lg_walk_free(lg_walk *walk);
 
 /* Where e is in the walk, or LG_NONE. Valid until the graph's next walk, or after lg_walk_resume.

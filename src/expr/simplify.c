@@ -1,0 +1,310 @@
+/* The constructors. Each folds constants and identities by looking one level down; none expands. */
+#include "expr/graph.h"
+
+#include <math.h>
+
+static const char *const op_names[LG_OP_COUNT] = {
+    [LG_OP_CONSTANT] = "constant",
+    [LG_OP_VARIABLE] = "variable",
+    [LG_OP_NEG] = "-",
+    [LG_OP_SQRT] = "sqrt",
+    [LG_OP_SIN] = "sin",
+    [LG_OP_COS] = "cos",
+    [LG_OP_TAN] = "tan",
+    [LG_OP_ASIN] = "asin",
+    [LG_OP_ACOS] = "acos",
+    [LG_OP_SINH] = "sinh",
+    [LG_OP_COSH] = "cosh",
+    [LG_OP_TANH] = "tanh",
+    [LG_OP_EXP] = "exp",
+    [LG_OP_LOG] = "log",
+    [LG_OP_ABS] = "abs",
+    [LG_OP_SIGN] = "sign",
+    [LG_OP_FLOOR] = "floor",
+    [LG_OP_ADD] = "+",
+    [LG_OP_SUB] = "-",
+    [LG_OP_MUL] = "*",
+    [LG_OP_DIV] = "/",
+    [LG_OP_POW] = "^",
+    [LG_OP_ATAN2] = "atan",
+    [LG_OP_MIN] = "min",
+    [LG_OP_MAX] = "max",
+    [LG_OP_SELECT] = "ifelse",
+    [LG_OP_CALL] = "call",
+};
+
+const char *lg_op_name(lg_op op)
+{
+    return op_names[op];
+}
+
+double lg_op_apply(lg_op op, double a, double b)
+{
+    switch (op) {
+    case LG_OP_NEG:
+        return -a;
+    case LG_OP_SQRT:
+        return sqrt(a);
+    case LG_OP_SIN:
+        return sin(a);
+    case LG_OP_COS:
+        return cos(a);
+    case LG_OP_TAN:
+        return tan(a);
+    case LG_OP_ASIN:
+        return asin(a);
+    case LG_OP_ACOS:
+        return acos(a);
+    case LG_OP_SINH:
+        return sinh(a);
+    case LG_OP_COSH:
+        return cosh(a);
+    case LG_OP_TANH:
+        return tanh(a);
+    case LG_OP_EXP:
+        return exp(a);
+    case LG_OP_LOG:
+        return log(a);
+    case LG_OP_ABS:
+        return fabs(a);
+    case LG_OP_SIGN:
+        return isnan(a) ? a : (a > 0) - (a < 0);
+    case LG_OP_FLOOR:
+        return floor(a);
+    case LG_OP_ADD:
+        return a + b;
+    case LG_OP_SUB:
+        return a - b;
+    case LG_OP_MUL:
+        return a * b;
+    case LG_OP_DIV:
+        return a / b;
+    case LG_OP_POW:
+        return pow(a, b);
+    case LG_OP_ATAN2:
+        return atan2(a, b);
+    case LG_OP_MIN:
+        return a < b || isnan(a) ? a : b;
+    case LG_OP_MAX:
+        return a > b || isnan(a) ? a : b;
+    default:
+        return NAN;
+    }
+}
+
+static lg_expr pair(lg_graph *graph, lg_op op, lg_expr a, lg_expr b)
+{
+    return lg_graph_intern(graph, op, 2, (lg_expr[]){a, b}, 0);
+}
+
+/* An expression as factor * base. A constant's base is LG_ONE. */
+typedef struct multiple {
+    double factor;
+    lg_expr base;
+} multiple;
+
+static multiple as_multiple(const lg_graph *graph, lg_expr e)
+{
+    const lg_node *node = &graph->nodes.at[e];
+    if (node->op == LG_OP_CONSTANT) {
+        return (multiple){node->value, LG_ONE};
+    }
+    if (node->op == LG_OP_NEG) {
+        return (multiple){-1, node->operand[0]};
+    }
+    if (node->op == LG_OP_MUL && lg_is_constant(graph, node->operand[0])) {
+        return (multiple){lg_value_of(graph, node->operand[0]), node->operand[1]};
+    }
+    return (multiple){1, e};
+}
+
+lg_expr lg_scale(lg_graph *graph, double factor, lg_expr a)
+{
+    multiple inner = as_multiple(graph, a);
+    double product = factor * inner.factor;
+    if (factor == 0 || a == LG_ZERO) {
+        return LG_ZERO;
+    }
+    if (inner.base == LG_ONE) {
+        return lg_constant(graph, product);
+    }
+    if (product == 1) {
+        return inner.base;
+    }
+    if (product == -1) {
+        return lg_graph_intern(graph, LG_OP_NEG, 1, &inner.base, 0);
+    }
+    if (!isnormal(product)) { /* the factors overflow or vanish together, but may not apart */
+        return pair(graph, LG_OP_MUL, lg_constant(graph, factor), a);
+    }
+    return pair(graph, LG_OP_MUL, lg_constant(graph, product), inner.base);
+}
+
+lg_expr lg_neg(lg_graph *graph, lg_expr a)
+{
+    return lg_scale(graph, -1, a);
+}
+
+/* a + sign b. Like terms are collected, and a negative term turns a sum into a difference. */
+static lg_expr combine(lg_graph *graph, lg_expr a, double sign, lg_expr b)
+{
+    if (b == LG_ZERO) {
+        return a;
+    }
+    if (a == LG_ZERO) {
+        return lg_scale(graph, sign, b);
+    }
+    multiple x = as_multiple(graph, a), y = as_multiple(graph, b);
+    if (x.base == y.base) {
+        return lg_scale(graph, x.factor + sign * y.factor, x.base);
+    }
+    if (y.factor == -1 && y.base != LG_ONE) {
+        b = y.base;
+        sign = -sign;
+    }
+    if (x.factor == -1 && x.base != LG_ONE) {
+        return sign > 0 ? pair(graph, LG_OP_SUB, b, x.base)
+                        : lg_neg(graph, pair(graph, LG_OP_ADD, x.base, b));
+    }
+    return pair(graph, sign > 0 ? LG_OP_ADD : LG_OP_SUB, a, b);
+}
+
+lg_expr lg_add(lg_graph *graph, lg_expr a, lg_expr b)
+{
+    return combine(graph, a, 1, b);
+}
+
+lg_expr lg_sub(lg_graph *graph, lg_expr a, lg_expr b)
+{
+    return combine(graph, a, -1, b);
+}
+
+/* A product or quotient, with the operands' signs taken outside, where sums absorb them. */
+static lg_expr signed_pair(lg_graph *graph, lg_op op, lg_expr a, lg_expr b)
+{
+    bool a_negated = lg_op_of(graph, a) == LG_OP_NEG, b_negated = lg_op_of(graph, b) == LG_OP_NEG;
+    lg_expr e = pair(graph, op, a_negated ? lg_operand(graph, a, 0) : a,
+                     b_negated ? lg_operand(graph, b, 0) : b);
+    return a_negated != b_negated ? lg_neg(graph, e) : e;
+}
+
+lg_expr lg_mul(lg_graph *graph, lg_expr a, lg_expr b)
+{
+    if (lg_is_constant(graph, a)) {
+        return lg_scale(graph, lg_value_of(graph, a), b);
+    }
+    if (lg_is_constant(graph, b)) {
+        return lg_scale(graph, lg_value_of(graph, b), a);
+    }
+    return signed_pair(graph, LG_OP_MUL, a, b);
+}
+
+lg_expr lg_div(lg_graph *graph, lg_expr a, lg_expr b)
+{
+    if (lg_is_constant(graph, b)) {
+        double divisor = lg_value_of(graph, b);
+        int exponent;
+        if (lg_is_constant(graph, a)) {
+            return lg_constant(graph, lg_value_of(graph, a) / divisor);
+        }
+        if (fabs(frexp(divisor, &exponent)) == 0.5 && isnormal(1 / divisor)) {
+            return lg_scale(graph, 1 / divisor, a); /* exact for a power of two */
+        }
+    }
+    return a == LG_ZERO ? LG_ZERO : signed_pair(graph, LG_OP_DIV, a, b);
+}
+
+lg_expr lg_mod(lg_graph *graph, lg_expr a, lg_expr b)
+{
+    return lg_sub(graph, a, lg_mul(graph, b, lg_unary(graph, LG_OP_FLOOR, lg_div(graph, a, b))));
+}
+
+static lg_expr power(lg_graph *graph, lg_expr a, lg_expr b)
+{
+    double exponent = lg_is_constant(graph, b) ? lg_value_of(graph, b) : NAN;
+    if (exponent == 0 || exponent == 1) {
+        return exponent == 0 ? LG_ONE : a;
+    }
+    if (exponent == 2) {
+        return lg_mul(graph, a, a);
+    }
+    if (exponent == -1) {
+        return lg_div(graph, LG_ONE, a);
+    }
+    return exponent == 0.5 ? lg_unary(graph, LG_OP_SQRT, a) : pair(graph, LG_OP_POW, a, b);
+}
+
+lg_expr lg_unary(lg_graph *graph, lg_op op, lg_expr a)
+{
+    if (op == LG_OP_NEG) {
+        return lg_neg(graph, a);
+    }
+    if (lg_is_constant(graph, a)) {
+        return lg_constant(graph, lg_op_apply(op, lg_value_of(graph, a), 0));
+    }
+    return lg_graph_intern(graph, op, 1, &a, 0);
+}
+
+lg_expr lg_binary(lg_graph *graph, lg_op op, lg_expr a, lg_expr b)
+{
+    if (lg_is_constant(graph, a) && lg_is_constant(graph, b)) {
+        return lg_constant(graph, lg_op_apply(op, lg_value_of(graph, a), lg_value_of(graph, b)));
+    }
+    switch (op) {
+    case LG_OP_ADD:
+        return lg_add(graph, a, b);
+    case LG_OP_SUB:
+        return lg_sub(graph, a, b);
+    case LG_OP_MUL:
+        return lg_mul(graph, a, b);
+    case LG_OP_DIV:
+        return lg_div(graph, a, b);
+    case LG_OP_POW:
+        return power(graph, a, b);
+    default:
+        return a == b && op != LG_OP_ATAN2 ? a : pair(graph, op, a, b);
+    }
+}
+
+lg_expr lg_select(lg_graph *graph, lg_expr condition, lg_expr a, lg_expr b)
+{
+    if (lg_is_constant(graph, condition)) {
+        double c = lg_value_of(graph, condition);
+        return c > 0 ? a : c <= 0 ? b : condition;
+    }
+    return a == b ? a : lg_graph_intern(graph, LG_OP_SELECT, 3, (lg_expr[]){condition, a, b}, 0);
+}
+
+lg_expr lg_call(lg_graph *graph, int function, const lg_expr *arguments)
+{
+    if (function == LG_NONE) {
+        return LG_ZERO; /* lg_graph_function has failed, and kept the cause */
+    }
+    const lg_function *callee = graph->functions.at[function];
+    double numbers[LG_MAX_ARITY];
+    for (int k = 0; k < callee->arity; k++) {
+        if (!lg_is_constant(graph, arguments[k])) {
+            return lg_graph_intern(graph, LG_OP_CALL, callee->arity, arguments, function);
+        }
+        numbers[k] = lg_value_of(graph, arguments[k]);
+    }
+    return lg_constant(graph, callee->evaluate(callee->data, numbers));
+}
+
+lg_expr lg_rebuild(lg_graph *graph, lg_expr e, const lg_expr *operands)
+{
+    lg_node node = graph->nodes.at[e];
+    if (node.op == LG_OP_CALL) {
+        return lg_call(graph, node.third, operands);
+    }
+    switch (node.arity) {
+    case 0:
+        return e;
+    case 1:
+        return lg_unary(graph, node.op, operands[0]);
+    case 2:
+        return lg_binary(graph, node.op, operands[0], operands[1]);
+    default:
+        return lg_select(graph, operands[0], operands[1], operands[2]);
+    }
+}

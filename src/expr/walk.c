@@ -1,0 +1,187 @@
+#include "expr/walk.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct walk_rule {
+    unsigned kinds;
+    bool (*is_leaf)(const lg_graph *graph, lg_expr e);
+    bool smooth;
+} walk_rule;
+
+static bool wanted(const lg_graph *graph, const lg_walk *walk, const walk_rule *rule, lg_expr e)
+{
+    return (rule->kinds == LG_EVERY_NODE || lg_depends(graph, e, rule->kinds)) &&
+           lg_walk_find(graph, walk, e) == LG_NONE;
+}
+
+static int first_operand(const lg_graph *graph, const walk_rule *rule, lg_expr e)
+{
+    lg_op op = lg_op_of(graph, e);
+    if ((rule->is_leaf && rule->is_leaf(graph, e)) ||
+        (rule->smooth && (op == LG_OP_SIGN || op == LG_OP_FLOOR))) {
+        return graph->nodes.at[e].arity;
+    }
+    return rule->smooth && op == LG_OP_SELECT ? 1 : 0;
+}
+
+/* The stack holds e for a node to open, and ~e for one whose operands are done. */
+static bool visit(lg_graph *graph, lg_walk *walk, const walk_rule *rule, lg_expr root)
+{
+    lg_ints *stack = &graph->marks.stack;
+    stack->count = 0;
+    if (!LG_PUSH(*stack, root)) {
+        return false;
+    }
+    while (stack->count > 0) {
+        lg_expr e = stack->at[--stack->count];
+        if (e < 0) {
+            graph->marks.position.at[~e] = walk->nodes.count;
+            if (!LG_PUSH(walk->nodes, ~e)) {
+                return false;
+            }
+        } else if (wanted(graph, walk, rule, e)) {
+            if (!LG_RESERVE(*stack, stack->count + 1 + LG_MAX_ARITY)) {
+                return false;
+            }
+            stack->at[stack->count++] = ~e;
+            int first = first_operand(graph, rule, e);
+            for (int k = graph->nodes.at[e].arity - 1; k >= first; k--) {
+                stack->at[stack->count++] = lg_operand(graph, e, k);
+            }
+        }
+    }
+    return true;
+}
+
+static bool cover_nodes(lg_graph *graph)
+{
+    lg_ints *position = &graph->marks.position;
+    if (!LG_RESERVE(*position, graph->nodes.count)) {
+        return false;
+    }
+    while (position->count < graph->nodes.count) {
+        position->at[position->count++] = LG_NONE;
+    }
+    return true;
+}
+
+static bool collect(lg_graph *graph, lg_walk *walk, int count, const lg_expr *roots, walk_rule rule)
+{
+    walk->nodes.count = walk->values.count = 0;
+    walk->generation = ++graph->marks.generation;
+    bool ok = cover_nodes(graph);
+    for (int i = 0; ok && i < count; i++) {
+        ok = visit(graph, walk, &rule, roots[i]);
+    }
+    if (!ok || !LG_RESERVE(walk->values, walk->nodes.count)) {
+        walk->nodes.count = 0;
+        lg_graph_fail(graph, LG_NO_MEMORY, "out of memory");
+        return false;
+    }
+    walk->values.count = walk->nodes.count;
+    memset(walk->values.at, 0, (size_t)walk->values.count * sizeof *walk->values.at);
+    return true;
+}
+
+bool lg_walk_collect(lg_graph *graph, lg_walk *walk, int count, const lg_expr *roots,
+                     unsigned kinds)
+{
+    return collect(graph, walk, count, roots, (walk_rule){kinds, NULL, false});
+}
+
+bool lg_walk_until(lg_graph *graph, lg_walk *walk, int count, const lg_expr *roots, unsigned kinds,
+                   bool (*is_leaf)(const lg_graph *graph, lg_expr e))
+{
+    return collect(graph, walk, count, roots, (walk_rule){kinds, is_leaf, false});
+}
+
+bool lg_walk_smooth(lg_graph *graph, lg_walk *walk, int count, const lg_expr *roots, unsigned kinds,
+                    bool (*is_leaf)(const lg_graph *graph, lg_expr e))
+{
+    return collect(graph, walk, count, roots, (walk_rule){kinds, is_leaf, true});
+}
+
+void lg_walk_free(lg_walk *walk)
+{
+    free(walk->nodes.at);
+    free(walk->values.at);
+    *walk = (lg_walk){0};
+}
+
+void lg_walk_resume(lg_graph *graph, const lg_walk *walk)
+{
+    if (graph->marks.generation == walk->generation) {
+        return;
+    }
+    for (int i = 0; i < walk->nodes.count; i++) {
+        graph->marks.position.at[walk->nodes.at[i]] = i;
+    }
+}
+
+static lg_expr rewritten(const lg_graph *graph, const lg_walk *walk, lg_expr e)
+{
+    int at = lg_walk_find(graph, walk, e);
+    return at == LG_NONE ? e : walk->values.at[at];
+}
+
+static bool any_depends(const lg_graph *graph, int count, const lg_expr *roots, unsigned kinds)
+{
+    for (int i = 0; i < count; i++) {
+        if (kinds == LG_EVERY_NODE || lg_depends(graph, roots[i], kinds)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void lg_rewrite(lg_graph *graph, int count, lg_expr *expressions, unsigned kinds,
+                lg_replacer replace, void *context)
+{
+    if (!any_depends(graph, count, expressions, kinds)) {
+        return;
+    }
+    lg_walk walk = {0};
+    lg_walk_collect(graph, &walk, count, expressions, kinds);
+    for (int i = 0; i < walk.nodes.count; i++) {
+        lg_expr e = walk.nodes.at[i], operands[LG_MAX_ARITY];
+        bool changed = false;
+        for (int k = 0; k < graph->nodes.at[e].arity; k++) {
+            operands[k] = rewritten(graph, &walk, lg_operand(graph, e, k));
+            changed = changed || operands[k] != lg_operand(graph, e, k);
+        }
+        walk.values.at[i] = replace(graph, context, changed ? lg_rebuild(graph, e, operands) : e);
+    }
+    for (int i = 0; i < count; i++) {
+        expressions[i] = rewritten(graph, &walk, expressions[i]);
+    }
+    lg_walk_free(&walk);
+}
+
+static lg_expr initial_value(lg_graph *graph, void *context, lg_expr e)
+{
+    const lg_variable *variable = lg_variable_of(graph, e);
+    if (!variable || !(variable->kind & *(const unsigned *)context)) {
+        return e;
+    }
+    return variable->initial == LG_NONE || variable->kind == LG_TIME ? LG_ZERO : variable->initial;
+}
+
+lg_expr lg_at_start(lg_graph *graph, lg_expr e, unsigned kinds)
+{
+    lg_rewrite(graph, 1, &e, kinds, initial_value, &kinds);
+    return e;
+}
+
+void lg_list_variables(lg_graph *graph, int count, const lg_expr *roots, unsigned kinds,
+                       lg_ints *variables)
+{
+    lg_walk walk = {0};
+    lg_walk_collect(graph, &walk, count, roots, kinds);
+    for (int i = 0; i < walk.nodes.count; i++) {
+        if (lg_variable_of(graph, walk.nodes.at[i]) && !LG_PUSH(*variables, walk.nodes.at[i])) {
+            lg_graph_fail(graph, LG_NO_MEMORY, "out of memory");
+        }
+    }
+    lg_walk_free(&walk);
+}
