@@ -43,9 +43,225 @@ lg_model *lg_model_new(int dimension, const double *gravity);
 void lg_model_free(lg_model *model);
 const char *lg_model_error(const lg_model *model);
 void lg_model_observe(lg_model *model, const lg_observer *observer);
+int lg_model_dimension(const lg_model *model);
+/* About how much memory the model holds, for a garbage collector. It takes constant time. */
+double lg_model_bytes(const lg_model *model);
+
+/* ---- Values ---- */
+
+enum { LG_PLAIN = -1 };
+
+/* An expression, or the plain `number` where e is LG_PLAIN. Plain numbers belong to no model. */
+typedef struct lg_scalar {
+    lg_expr e;
+    double number;
+} lg_scalar;
+
+enum lg_value_type {
+    LG_VALUE_NONE,    /* left out */
+    LG_VALUE_SCALAR,  /* at[0] */
+    LG_VALUE_VECTOR,  /* at[0 .. count), with a count of 2 or 3 */
+    LG_VALUE_POINT,   /* a vector in world axes that is fixed in the body `part` */
+    LG_VALUE_PART,    /* part */
+    LG_VALUE_BOOLEAN, /* count is 0 or 1 */
+    LG_VALUE_TEXT,    /* text */
+    LG_VALUE_LIST,    /* items[0 .. count); each may have a key */
+    LG_VALUE_ACTION   /* action */
+};
+
+/* An argument or a result: what a script can write. A list of scalars serves as a vector, and a
+ * body as its centre. An entry whose key is a variable is given as a list of the two. Nothing that
+ * an argument points to is used after the call. The items or text of a result last until the next
+ * call on the model. */
+typedef struct lg_value {
+    const char *key; /* null for a positional argument or item */
+    int type;
+    int count;
+    int part;
+    union {
+        lg_scalar at[3];
+        const char *text;
+        const struct lg_value *items;
+        struct {
+            lg_action_function function;
+            void *data;
+        } action;
+    };
+} lg_value;
+
+/* ---- Expressions ---- */
+
+/* On scalars, except where a comment says otherwise. New operations are added at the end. */
+enum lg_operation {
+    LG_FN_ADD, /* vectors too */
+    LG_FN_SUB, /* vectors too */
+    LG_FN_MUL, /* a vector and a scalar too */
+    LG_FN_DIV, /* a vector by a scalar too */
+    LG_FN_POW,
+    LG_FN_MOD,
+    LG_FN_NEG, /* a vector too */
+    LG_FN_SIN,
+    LG_FN_COS,
+    LG_FN_TAN,
+    LG_FN_ASIN,
+    LG_FN_ACOS,
+    LG_FN_ATAN, /* (x) or (y, x) */
+    LG_FN_SINH,
+    LG_FN_COSH,
+    LG_FN_TANH,
+    LG_FN_EXP,
+    LG_FN_LOG, /* (x) or (x, base) */
+    LG_FN_SQRT,
+    LG_FN_ABS,
+    LG_FN_SIGN,
+    LG_FN_FLOOR,
+    LG_FN_MIN,     /* one or more */
+    LG_FN_MAX,     /* one or more */
+    LG_FN_IFELSE,  /* (c, a, b); a and b may be vectors */
+    LG_FN_DDT,     /* a vector too */
+    LG_FN_DIFF,    /* (e, variable); e may be a vector */
+    LG_FN_VEC,     /* (x, y[, z]), or anything that serves as a vector */
+    LG_FN_DOT,     /* vectors */
+    LG_FN_CROSS,   /* vectors; a scalar in the plane */
+    LG_FN_NORM,    /* a vector */
+    LG_FN_ROTATION /* (axis, angle): a list of the quaternion's w, x, y, z */
+};
+
+/* "add", "sin", "ifelse"; null past the last. */
+const char *lg_operation_name(int operation);
+/* Plain arguments give a plain result and add nothing to the model, so any model serves for them.
+ * If any argument holds an expression, every component of the result is one. */
+int lg_apply(lg_model *model, int operation, int count, const lg_value *arguments,
+             lg_value *result);
+
+/* Shorter forms for scalars. Each returns an expression, or a negative status. */
+lg_expr lg_expr_constant(lg_model *model, double value);
+lg_expr lg_expr_apply(lg_model *model, int operation, int count, const lg_expr *operands);
+/* 1, with its value, if e is a constant; else 0. */
+int lg_expr_number(lg_model *model, lg_expr e, double *value);
+/* The variables that e holds, as a list. */
+int lg_expr_variables(lg_model *model, lg_expr e, lg_value *result);
+
+enum lg_text_format { LG_FORMAT_TEXT, LG_FORMAT_LATEX };
+
+/* A scalar or vector as text, cut after about `limit` characters unless that is 0. Null on failure.
+ * The text lasts until the next call on the model. */
+const char *lg_value_text(lg_model *model, const lg_value *value, int format, int limit);
+
+/* ---- Functions through points ---- */
+
+/* It belongs to no model, and serves in any number of them. */
+typedef struct lg_spline lg_spline;
+
+/* Degree 3: the not-a-knot cubic spline. Degree 1: straight lines, constant beyond the ends. xs
+ * must rise. `model` only receives the cause of a failure. */
+int lg_spline_new(lg_model *model, int degree, int count, const double *xs, const double *ys,
+                  lg_spline **spline);
+/* Models that use it keep it alive. */
+void lg_spline_free(lg_spline *spline);
+double lg_spline_at(const lg_spline *spline, double x);
+lg_expr lg_spline_apply(lg_model *model, lg_spline *spline, lg_expr x);
+
+/* ---- Parts ---- */
+
+/* Parts are numbered from LG_GROUND. A number is never used again. */
+enum { LG_GROUND = 0 };
+
+/* How a script calls a kind of part. */
+enum lg_call_style {
+    LG_CALL_TABLE,     /* m:rod{ a, b, length = 1 } */
+    LG_CALL_ARGUMENTS, /* m:force(where, f[, { name = "wind" }]) */
+    LG_CALL_ON_BODY    /* b:circle{ radius = 1 }; the body is the first positional argument */
+};
+
+typedef struct lg_kind_info {
+    const char *name;
+    int style;
+    int positional_count; /* the most it takes; -1 for any number */
+    /* Null, or the key that takes a function of one expression. Its value is a list of two: a
+     * variable from lg_model_argument, and the function's value at that variable. */
+    const char *function_key;
+} lg_kind_info;
+
+/* The kinds of part, by index; past the last, `name` is null. */
+lg_kind_info lg_kind_describe(int index);
+/* Adds a part, such as a "particle" or a "rod", from positional and keyed arguments, and checks
+ * them all. Returns its number. `result`, if not null, gets what a script receives: the part, or
+ * the variable of a parameter, coordinate or state. A failure leaves the model as it was. */
+int lg_model_add(lg_model *model, const char *kind, int count, const lg_value *arguments,
+                 lg_value *result);
+/* A new coordinate that is no part of the model until lg_model_add takes it; see function_key. */
+lg_expr lg_model_argument(lg_model *model);
+
+/* The part that a value stands for: a part, or the variable of a parameter, coordinate or state. */
+int lg_model_part_of(lg_model *model, const lg_value *value);
+int lg_model_remove(lg_model *model, int part);
+int lg_model_enable(lg_model *model, int part, int enabled);
+/* A list of the parts in order of creation, without the ground and without lone variables. */
+int lg_model_parts(lg_model *model, lg_value *result);
+/* The part or variable of that name, or LG_VALUE_NONE. It fails if several have the name. */
+int lg_model_find(lg_model *model, const char *name, lg_value *result);
+
+typedef struct lg_part_info {
+    const char *name, *kind; /* they last as long as the model; null if there is no such part */
+    int removed, enabled;
+    int is_body; /* the ground and particles too */
+} lg_part_info;
+
+lg_part_info lg_part_describe(const lg_model *model, int part);
+
+enum lg_member_type { LG_MEMBER_NONE, LG_MEMBER_FIELD, LG_MEMBER_METHOD };
+
+/* A rod's "tension" is a field, and its "force" a method. */
+int lg_part_member_type(const lg_model *model, int part, const char *name);
+/* The names of a part's members by index, then null. */
+const char *lg_part_member_name(const lg_model *model, int part, int index);
+/* Reads a field, with no arguments, or calls a method. An unknown name gets a suggestion. */
+int lg_part_member(lg_model *model, int part, const char *name, int count,
+                   const lg_value *arguments, lg_value *result);
+
+/* ---- Variables, and quantities of the whole model ---- */
+
+lg_expr lg_model_time(const lg_model *model);
+/* "time", "parameter", "coordinate", "velocity", "acceleration", "state", "rate", "reaction" or
+ * "flag"; null if e is no variable. */
+const char *lg_variable_kind(const lg_model *model, lg_expr e);
+/* As it was given, or "bead.x", or "ddt(bead.x)"; null if e is no variable. It lasts until the next
+ * call on the model. */
+const char *lg_variable_name(lg_model *model, lg_expr e);
+/* A list of the parameters, coordinates, velocities and states, in order of creation. */
+int lg_model_variables(lg_model *model, lg_value *result);
+/* Defines d state/dt, or replaces the definition. */
+int lg_model_rate(lg_model *model, lg_expr state, lg_expr rate);
+/* Changes a parameter, or the initial value of a coordinate, velocity or state. */
+int lg_model_set(lg_model *model, lg_expr variable, double value);
+/* A vector of numbers or of expressions of parameters. It acts on every body, present and later. */
+int lg_model_set_gravity(lg_model *model, const lg_value *gravity);
+
+enum lg_quantity {
+    LG_QUANTITY_ENERGY,
+    LG_QUANTITY_KINETIC_ENERGY,
+    LG_QUANTITY_POTENTIAL_ENERGY,
+    LG_QUANTITY_MOMENTUM,
+    LG_QUANTITY_ANGULAR_MOMENTUM, /* about the point `about`, or the origin if that is null */
+    LG_QUANTITY_GRAVITY
+};
+
+int lg_model_quantity(lg_model *model, int quantity, const lg_value *about, lg_value *result);
 
 /* ---- The initial state ---- */
 
+/* A number for a parameter, coordinate, velocity or state. */
+typedef struct lg_setting {
+    lg_expr variable;
+    double value;
+} lg_setting;
+
+/* lg_model_set for each, or for none if one is refused. */
+int lg_model_set_all(lg_model *model, int count, const lg_setting *settings);
+/* The whole initial state, parameters included. Returns its length; with null `settings`, the most
+ * that can be. Velocities that were left out stay out if the model cannot be solved for them. */
+int lg_model_snapshot(lg_model *model, lg_setting *settings);
 /* values[i] = expressions[i] at the initial state, accelerations and reactions included. */
 int lg_model_value(lg_model *model, int count, const lg_expr *expressions, double *values);
 /* Moves the initial state the least distance onto the constraints; `hold` keep their values. */
@@ -72,12 +288,6 @@ int lg_integrator_set(lg_integrator *integrator, const char *option, double valu
 /* ---- Runs ---- */
 
 enum lg_native_choice { LG_NATIVE_AUTO, LG_NATIVE_ALWAYS, LG_NATIVE_NEVER };
-
-/* A number for a parameter, coordinate, velocity or state. */
-typedef struct lg_setting {
-    lg_expr variable;
-    double value;
-} lg_setting;
 
 /* Start from lg_run_defaults(). Nothing that it points to is used after lg_run_new returns. */
 typedef struct lg_run_options {

@@ -162,5 +162,3 @@ lg_model *lg_model_retain(lg_model *model);
 int lg_model_allow_switching(lg_model *model, int part);
 /* Checks that `variable` is a parameter, position, velocity or state of a part not removed. */
 int lg_model_check_settable(lg_model *model, lg_expr variable);
-/* Makes a plain number the variable's initial value. */
-int lg_model_set(lg_model *model, lg_expr variable, double value);
