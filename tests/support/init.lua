@@ -1,0 +1,90 @@
+-- What the specs share: `local support = require "tests.support"`. `make test` sets the scene.
+local support = {}
+
+support.build = assert(os.getenv("LAGRANGE_BUILD"), "run the specs with `make test`")
+support.root = support.build:match("^(.*)/build/[^/]+$")
+support.sanitizer = support.build:match("%-(address)$") or support.build:match("%-(thread)$")
+-- The folder of what the interpreters share: the library, the plugins and the C tests.
+support.core = support.root .. "/build/core" .. (support.sanitizer and "-" .. support.sanitizer or "")
+
+-- A word for the shell, whatever it holds.
+function support.quote(text)
+  return "'" .. text:gsub("'", [['\'']]) .. "'"
+end
+
+-- The interpreter under test and the `lagrange` command, ready for a shell line.
+support.lua = support.quote(support.build .. "/bin/lua")
+support.command = support.quote(support.build .. "/bin/lagrange")
+
+-- Runs a shell line, in `folder` if given. Returns its output, errors included, and its status.
+function support.shell(line, folder)
+  local enter = folder and "cd " .. support.quote(folder) .. " && " or ""
+  local pipe = assert(io.popen(("(%s%s\n) 2>&1; printf '\\n%%d' $?"):format(enter, line)))
+  local output, status = pipe:read("*a"):match("^(.*)\n(%d+)$")
+  pipe:close()
+  return output, tonumber(status)
+end
+
+-- The output of a shell line that must succeed.
+function support.succeed(line, folder)
+  local output, status = support.shell(line, folder)
+  if status ~= 0 then
+    error(("status %d from %s\n%s"):format(status, line, output), 2)
+  end
+  return output
+end
+
+-- A new empty folder, removed when the specs end.
+function support.folder()
+  return (support.succeed("mktemp -d"):gsub("\n$", ""))
+end
+
+-- The paths that a shell pattern matches, from the project's root.
+function support.glob(pattern)
+  local paths = {}
+  for path in support.shell("ls -d " .. pattern .. " 2>/dev/null", support.root):gmatch("[^\n]+") do
+    paths[#paths + 1] = path
+  end
+  return paths
+end
+
+function support.read(path)
+  local file = assert(io.open(path, "rb"))
+  local text = file:read("*a")
+  file:close()
+  return text
+end
+
+function support.write(path, text)
+  local file = assert(io.open(path, "wb"))
+  assert(file:write(text))
+  assert(file:close())
+  return path
+end
+
+-- Runs Lua source as script.lua in a new process and folder, after optional `NAME=value` words.
+-- Returns its output, its status and the folder.
+function support.script(source, environment)
+  local folder = support.folder()
+  support.write(folder .. "/script.lua", source)
+  local line = ("%s %s script.lua"):format(environment or "", support.lua)
+  local output, status = support.shell(line, folder)
+  return output, status, folder
+end
+
+-- Calls `action`, which must raise an error that holds each of the plain texts. Returns the message.
+function support.raises(action, ...)
+  local ok, message = pcall(action)
+  if ok then
+    error("expected an error, and none was raised", 2)
+  end
+  message = tostring(message)
+  for _, text in ipairs({ ... }) do
+    if not message:find(text, 1, true) then
+      error(("expected %q in the error: %s"):format(text, message), 2)
+    end
+  end
+  return message
+end
+
+return support
