@@ -5,7 +5,8 @@ support.build = assert(os.getenv("LAGRANGE_BUILD"), "run the specs with `make te
 support.root = support.build:match("^(.*)/build/[^/]+$")
 support.sanitizer = support.build:match("%-(address)$") or support.build:match("%-(thread)$")
 -- The folder of what the interpreters share: the library, the plugins and the C tests.
-support.core = support.root .. "/build/core" .. (support.sanitizer and "-" .. support.sanitizer or "")
+local variant = support.sanitizer and "-" .. support.sanitizer or ""
+support.core = support.root .. "/build/core" .. variant
 
 -- A word for the shell, whatever it holds.
 function support.quote(text)
@@ -72,7 +73,7 @@ function support.script(source, environment)
   return output, status, folder
 end
 
--- Calls `action`, which must raise an error that holds each of the plain texts. Returns the message.
+-- Calls `action`, which must raise an error that holds each plain text. Returns the message.
 function support.raises(action, ...)
   local ok, message = pcall(action)
   if ok then
