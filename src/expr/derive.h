@@ -12,7 +12,11 @@ lg_expr lg_diff(lg_graph *graph, lg_expr e, lg_expr variable);
 typedef struct lg_partial {
     lg_expr variable, value;
 } lg_partial;
-typedef LG_LIST(lg_partial) lg_partials;
+
+typedef struct lg_partials {
+    lg_partial *at;
+    int count, capacity;
+} lg_partials; /* an LG_LIST */
 
 /* Appends the partial derivatives that are not zero of sum weights[i] roots[i], with the weights
  * held constant, by the variables of one of `kinds`. Null weights are ones. Linear in the roots'

@@ -1,0 +1,19 @@
+/* The built-in integrators. Each is one file behind lg_integrator_ops, listed in methods.c. */
+#pragma once
+
+#include "contact/contacts.h"
+#include "include/lagrange_plugin.h"
+
+/* What a built-in method may use beyond f(t, y). */
+struct lg_engine {
+    lg_dynamics *dynamics;
+    lg_contacts *contacts; /* or null */
+};
+
+extern const lg_integrator_ops lg_dop853;
+extern const lg_integrator_ops lg_rk4;
+
+/* The integrator's value of an option, or `fallback` if its method has no such option. */
+double lg_integrator_option(const lg_integrator *integrator, const char *name, double fallback);
+/* Checks the table and that each option is set and in its range. */
+int lg_integrator_check(const lg_integrator *integrator, lg_error *error);

@@ -1,0 +1,47 @@
+/* Solves [M G'; G 0] x = b, also where M is singular or G nearly loses rank.
+ *
+ * Pivots that cancel go to a small dense block. Its eigenvectors are damped by how nearly they make
+ * the rows dependent, measured in a norm with no masses: variable j counts in steps of unit[j]. So
+ * a large ratio of masses is solved exactly, and a singular position gives a bounded answer.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "linear/factor.h"
+
+/* A pivot that cancels this much is not used as it is. */
+#define LG_CANCELLATION_LIMIT 1e4
+
+typedef struct lg_saddle {
+    lg_factor factor;
+    const double *values, *unit; /* borrowed from the last lg_saddle_factor */
+    const bool *omit;
+    double cancellation; /* over all pivots, the dense block's too */
+    int block;           /* the dense block's order */
+    lg_doubles basis;    /* by column of the block: a vector z with K z = 0 at the kept unknowns */
+    lg_doubles dense;    /* the block's eigenvectors, gains and workspace */
+    double *row_norm;    /* squared, in the norm with no masses */
+    double *free_mode;   /* after LG_FAILED: a motion that has no inertia and no constraint */
+    double *work[4];
+    lg_doubles metric;
+    lg_pool pool;
+} lg_saddle;
+
+/* False when out of memory; release it in either case. */
+bool lg_saddle_init(lg_saddle *saddle, const lg_structure *structure);
+void lg_saddle_release(lg_saddle *saddle);
+
+/* LG_RETRY if a number is not finite, LG_FAILED with `free_mode` set, or LG_NO_MEMORY. `omit`, by
+ * unknown, may be null. The three arrays must stay as they are while the factorization is used. */
+int lg_saddle_factor(lg_saddle *saddle, const double *values, const bool *omit, const double *unit);
+/* In place; what is omitted comes out as 0. */
+void lg_saddle_solve(lg_saddle *saddle, double *x);
+
+/* Marks in `omit` a set of dependent rows that leaves the others well conditioned, and counts them.
+ * It reads G alone, and spoils the factorization. */
+int lg_saddle_drop_dependent(lg_saddle *saddle, const double *values, bool *omit,
+                             const double *unit, int *dropped);
+
+/* Spreads the rows' part of the solution x over the `dropped` rows too (by row), so that it has the
+ * least norm with the same G' x. */
+void lg_saddle_least_norm(lg_saddle *saddle, const bool *dropped, double *x);

@@ -1,0 +1,56 @@
+/* The sparsity of a saddle-point matrix K = [M G'; G 0] and of its factor L D L', found once.
+ * Its unknowns are the variables, which are M's, and then the rows, which are G's. */
+#pragma once
+
+#include "base/memory.h"
+
+/* K's numbers come in one array: M's entries in this order, then G's, row by row. */
+typedef struct lg_pattern {
+    int variables, rows;
+    int mass_count;                    /* entry i < variables is M[i][i] */
+    const int *mass_row, *mass_column; /* each pair of mirror entries once */
+    const int *row_start;              /* rows + 1 offsets into row_column */
+    const int *row_column;             /* no column twice in one row */
+} lg_pattern;
+
+static inline int lg_pattern_entries(const lg_pattern *pattern)
+{
+    return pattern->mass_count + pattern->row_start[pattern->rows];
+}
+
+/* A column up to this long pushes its updates through `targets`; a longer one is pulled. */
+enum { LG_SHORT_COLUMN = 12 };
+
+/* Columns first to end - 1 are short, have this many entries each, and pull nothing. A length of
+ * LG_MIXED_COLUMNS promises none of that. */
+typedef struct lg_column_run {
+    int first, end, length;
+} lg_column_run;
+enum { LG_MIXED_COLUMNS = -1 };
+
+/* The factor's numbers are D in [0, size), then L by columns: entry p is at size + p. */
+typedef struct lg_structure {
+    lg_pattern pattern;
+    int size;
+    int *order, *position; /* the unknown of each pivot, and the pivot of each unknown */
+    int *start, *below;    /* L by columns, with rising pivots */
+    int *home;             /* where each of K's numbers goes among the factor's */
+    int *targets;          /* for each short column and each pair a < b of its entries: L[b][a] */
+    int *pull_start, *pull_column, *pull_entry; /* by pivot: its entries in long columns */
+    int run_count;
+    lg_column_run *runs;
+    double work; /* multiplications in one factorization */
+    lg_pool pool;
+} lg_structure;
+
+/* Copies the pattern. Null when out of memory. */
+lg_structure *lg_structure_new(const lg_pattern *pattern);
+void lg_structure_free(lg_structure *structure);
+
+/* order[k] = the unknown of pivot k: little fill, and each row after its variables, hubs apart.
+ * False when out of memory. */
+bool lg_order_unknowns(const lg_pattern *pattern, int *order);
+
+/* y = K x. */
+void lg_pattern_multiply(const lg_pattern *pattern, const double *values, const double *x,
+                         double *y);
