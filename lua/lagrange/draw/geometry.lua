@@ -1,0 +1,142 @@
+-- Plane figures for drawings. A place is { x, y }, and a line is a list of places.
+local M = {}
+
+---@alias lagrange.Place number[]
+
+---@param place lagrange.Place
+---@param direction lagrange.Place
+---@param along number
+---@param across? number counter-clockwise from the direction
+---@return lagrange.Place
+function M.step(place, direction, along, across)
+  across = across or 0
+  return {
+    place[1] + along * direction[1] - across * direction[2],
+    place[2] + along * direction[2] + across * direction[1],
+  }
+end
+
+---The unit vector from one place to another (along x if they coincide), and their distance.
+---@param from lagrange.Place
+---@param to lagrange.Place
+---@return lagrange.Place direction
+---@return number distance
+function M.heading(from, to)
+  local dx, dy = to[1] - from[1], to[2] - from[2]
+  local distance = math.sqrt(dx * dx + dy * dy)
+  return distance > 0 and { dx / distance, dy / distance } or { 1, 0 }, distance
+end
+
+---@param places lagrange.Place[]
+---@return lagrange.Place
+function M.mean(places)
+  local x, y = 0, 0
+  for _, place in ipairs(places) do
+    x, y = x + place[1], y + place[2]
+  end
+  return { x / #places, y / #places }
+end
+
+---The convex hull, counter-clockwise, by Andrew's monotone chain.
+---@param places lagrange.Place[]
+---@return lagrange.Place[]
+function M.hull(places)
+  local sorted, hull = {}, {}
+  for _, place in ipairs(places) do
+    sorted[#sorted + 1] = place[1] + place[2] == place[1] + place[2] and place or nil
+  end
+  table.sort(sorted, function(a, b)
+    return a[1] < b[1] or a[1] == b[1] and a[2] < b[2]
+  end)
+  local function add_chain(first, last, stride)
+    local base = #hull
+    for i = first, last, stride do
+      local c = sorted[i]
+      while #hull >= base + 2 do
+        local a, b = hull[#hull - 1], hull[#hull]
+        if (b[1] - a[1]) * (c[2] - a[2]) > (b[2] - a[2]) * (c[1] - a[1]) then
+          break
+        end
+        hull[#hull] = nil
+      end
+      hull[#hull + 1] = c
+    end
+    hull[#hull] = nil
+  end
+  add_chain(1, #sorted, 1)
+  add_chain(#sorted, 1, -1)
+  return hull
+end
+
+---The outline of a link: the hull of a disc about each place.
+---@param places lagrange.Place[]
+---@param radius number
+---@return lagrange.Place[]
+function M.rounded_hull(places, radius)
+  local rim = {}
+  for _, place in ipairs(places) do
+    for k = 1, 16 do
+      local angle = k * math.pi / 8
+      rim[#rim + 1] = M.step(place, { math.cos(angle), math.sin(angle) }, radius)
+    end
+  end
+  return M.hull(rim)
+end
+
+---@param center lagrange.Place
+---@param direction lagrange.Place
+---@param half_length number
+---@param half_width number
+---@return lagrange.Place[]
+function M.rectangle(center, direction, half_length, half_width)
+  return {
+    M.step(center, direction, half_length, half_width),
+    M.step(center, direction, -half_length, half_width),
+    M.step(center, direction, -half_length, -half_width),
+    M.step(center, direction, half_length, -half_width),
+  }
+end
+
+---@param from lagrange.Place
+---@param to lagrange.Place
+---@param half_width number
+---@return lagrange.Place[]
+function M.zigzag(from, to, half_width)
+  local direction, length = M.heading(from, to)
+  local line, teeth = { from, M.step(from, direction, 0.15 * length) }, 12
+  for k = 1, teeth do
+    local along = length * (0.15 + 0.7 * (k - 0.5) / teeth)
+    line[#line + 1] = M.step(from, direction, along, k % 2 == 0 and half_width or -half_width)
+  end
+  line[#line + 1] = M.step(from, direction, 0.85 * length)
+  line[#line + 1] = to
+  return line
+end
+
+---Where a function sampled on a grid is zero, by marching squares.
+---@param xs number[]
+---@param ys number[]
+---@param values number[] row by row, x running fastest
+---@return lagrange.Place[][] segments
+function M.zero_contour(xs, ys, values)
+  local segments, width = {}, #xs
+  local across, up = { 0, 1, 1, 0, 0 }, { 0, 0, 1, 1, 0 }
+  for j = 1, #ys - 1 do
+    for i = 1, width - 1 do
+      local pending
+      for side = 1, 4 do
+        local i0, j0, i1, j1 = i + across[side], j + up[side], i + across[side + 1], j + up[side + 1]
+        local from, to = values[(j0 - 1) * width + i0], values[(j1 - 1) * width + i1]
+        if from < 0 and to >= 0 or from >= 0 and to < 0 then
+          local share = from / (from - to)
+          local place = { xs[i0] + share * (xs[i1] - xs[i0]), ys[j0] + share * (ys[j1] - ys[j0]) }
+          segments[#segments + 1] = pending and { pending, place } or nil
+          pending = not pending and place or nil
+        end
+      end
+    end
+  end
+  return segments
+end
+
+return M

@@ -1,0 +1,167 @@
+-- What a script adds to a drawing: traces, lines and marks through any points, and readouts.
+local check = require "lagrange.check"
+local columns = require "lagrange.columns"
+local core = require "lagrange.core"
+local geometry = require "lagrange.draw.geometry"
+local style = require "lagrange.plot.style"
+local text = require "lagrange.text"
+
+local M = {}
+
+local TRACE_POINTS = 1500 -- at least
+local RED = 2 -- traces start at this colour of the palette, since bodies have the first
+
+local show_rules = check.merge(style.rules,
+  { style = check.one_of { "line", "dashed", "points", "dots", "arrow" } })
+
+---Whether a table is a plain `{ x, y }`, and no list of points.
+---@param entry any
+---@return boolean
+local function is_point(entry)
+  local first = check.type(entry) == "table" and check.type(entry[1])
+  return not first or first == "number" or first == "expression"
+end
+
+---The path of a point from `from` to the scene's last frame, with its corners at impacts.
+---@param scene lagrange.Scene
+---@param run lagrange.Run
+---@param point any
+---@param from number
+---@return number[] times
+---@return number[] xs
+---@return number[] ys
+local function path_of(scene, run, point, from)
+  local expressions = { run.model.time }
+  for i, component in ipairs(scene:components(point)) do
+    expressions[i + 1] = component
+  end
+  local values = {}
+  for i, expression in ipairs(expressions) do
+    values[i] = check.call(scene.caller, run.series, run, expression, { jumps = true })
+  end
+  if #values[1] < TRACE_POINTS / 3 then
+    values = scene:evaluate(run, expressions, core.linspace(run.start_time, run.end_time, TRACE_POINTS))
+  end
+  local sense = run.end_time < run.start_time and -1 or 1
+  local last = sense * math.max(sense * core.internal.extent(scene.times),
+    sense * select(2, core.internal.extent(scene.times)))
+  local times, xs, ys = {}, {}, {}
+  for k, time in ipairs(values[1]) do
+    if sense * time >= sense * from and sense * time <= sense * last then
+      local place = scene:project(values[2][k], values[3][k], values[4] and values[4][k])
+      scene:include(place)
+      times[#times + 1], xs[#xs + 1], ys[#ys + 1] = time, place[1], place[2]
+    end
+  end
+  return times, xs, ys
+end
+
+---Adds the paths that points have taken up to each frame.
+---@param scene lagrange.Scene
+---@param entries any[] each a point, or `{ [run,] point, label, style, color, width }`
+---@param from number the time at which they begin
+---@return string[] labels
+---@return any[] points those fixed in bodies of the scene's run
+function M.add_traces(scene, entries, from)
+  local labels, points = {}, {}
+  check.options(scene.caller .. ": 'trace'", entries, { check.is.anything })
+  for index, entry in ipairs(entries) do
+    entry = is_point(entry) and { entry } or entry
+    check.options(scene.caller .. ": 'trace'", entry, style.rules)
+    local own = check.type(entry[1]) ~= "run"
+    local run, point = own and scene.run or entry[1], entry[own and 1 or 2]
+    local times, xs, ys = path_of(scene, run, point, from)
+    local head, sense = own and scene:vector(point), run.end_time < run.start_time and -1 or 1
+    local label = entry.label and tostring(entry.label)
+    local clause = style.clause(check.merge({ width = 0.7 }, entry), index + RED - 1)
+    labels[#labels + 1] = label
+    points[#points + 1] = own and check.type(point) == "vector" and point or nil
+    scene:add(nil, function(sheet)
+      local x, y, now = { xs[1] }, { ys[1] }, sense * scene.times[sheet.frame]
+      while times[#x + 1] and sense * times[#x + 1] <= now do
+        x[#x + 1], y[#y + 1] = xs[#x + 1], ys[#y + 1]
+      end
+      local place = head and scene:place(head, sheet.frame) or {}
+      x[#x + 1], y[#y + 1] = place[1], place[2]
+      table.insert(sheet.traces, { columns = { x, y }, style = clause, label = label })
+    end)
+  end
+  return labels, points
+end
+
+---@param sheet lagrange.DrawingSheet
+---@param entry table
+---@param places lagrange.Place[]
+---@param index integer
+local function paint_shown(sheet, entry, places, index)
+  local color, last = style.color(entry, index), places[#places]
+  if entry.style == "arrow" then
+    sheet:arrow(places[1], last, color, entry.width or 1)
+  else
+    local xs, ys = {}, {}
+    for i, place in ipairs(places) do
+      xs[i], ys[i] = place[1], place[2]
+    end
+    local look = check.merge(entry, { color = color })
+    look.style = entry.style or #places == 1 and "points" or "line"
+    look.width = (entry.width or 1) * (look.style == "points" and 1.4 or 1)
+    table.insert(sheet.extras, { columns = { xs, ys }, style = style.clause(look, 1) })
+  end
+  if entry.label then
+    -- The label stands clear of the mark: past an arrow's head, left of a line, above a point.
+    local direction, length = geometry.heading(places[1], last)
+    local away = entry.style == "arrow" and direction
+      or length > 0 and { -direction[2], direction[1] } or { 0, 1 }
+    local width = text.width(tostring(entry.label))
+    local offset = text.number("%.2f", away[1] * (1 + width / 2)) .. "," .. text.number("%.2f", 0.8 * away[2])
+    sheet:label(entry.style == "arrow" and last or geometry.mean(places), entry.label, color, offset)
+  end
+end
+
+---Adds lines, marks and arrows through any points.
+---@param scene lagrange.Scene
+---@param entries any[] each `{ points..., style, color, width, label }`
+function M.add_shown(scene, entries)
+  local caller = scene.caller .. ": 'show'"
+  check.options(caller, entries, { check.is.anything })
+  for index, entry in ipairs(entries) do
+    entry = is_point(entry) and { entry } or entry
+    check.options(caller, entry, show_rules)
+    if #entry == 0 or entry.style == "arrow" and #entry ~= 2 then
+      check.fail("%s: entry %d needs %s", caller, index, #entry == 0 and "a point" or "two points")
+    end
+    local tracks = scene:points(entry)
+    scene:add(nil, function(sheet)
+      paint_shown(sheet, entry, scene:places(tracks, sheet.frame), index)
+    end)
+  end
+end
+
+---One format for all the frames, so that the digits stay in place.
+---@param values number[]
+---@param digits integer
+---@return string
+function M.steady_format(values, digits)
+  local low, high = core.internal.extent(values)
+  local size = math.max(math.abs(low or 0), math.abs(high or 0))
+  if size > 0 and (size < 1e-3 or size >= 1e6) then
+    return "%.2e"
+  end
+  return ("%%.%df"):format(math.max(0, digits - 1 - math.floor(math.log(size > 0 and size or 1, 10))))
+end
+
+---Follows the readouts.
+---@param scene lagrange.Scene
+---@param entries any[] columns
+---@param latex boolean
+---@return { label: string, index: integer }[]
+function M.add_readouts(scene, entries, latex)
+  local readouts = {}
+  for i, scalar in ipairs(columns.list(scene.caller .. ": 'readouts'", entries, latex)) do
+    readouts[i] = { label = text.shorten(scalar.label, latex and 1000 or 28),
+      index = scene:scalar(scalar.expression) }
+  end
+  return readouts
+end
+
+return M

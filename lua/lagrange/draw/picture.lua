@@ -1,0 +1,195 @@
+-- run:draw and run:animate: the options, the view and the frames.
+local canvases = require "lagrange.plot.canvas"
+local check = require "lagrange.check"
+local core = require "lagrange.core"
+local mechanism = require "lagrange.draw.mechanism"
+local output = require "lagrange.plot.output"
+local overlays = require "lagrange.draw.overlays"
+local panel = require "lagrange.plot.panel"
+local axes = require "lagrange.plot.axis"
+local Scene = require "lagrange.draw.scene"
+local Sheet = require "lagrange.draw.sheet"
+local text = require "lagrange.text"
+
+local M = {}
+
+local UNITS = 65 -- the width of the view, in the unit of symbols
+local FEW_FRAMES, MANY_FRAMES, MAX_FRAMES = 5, 1500, 20000
+
+local is = check.is
+local shared_rules = check.merge(canvases.rules, {
+  trace = is.list, show = is.list, readouts = is.list, view = is.pair, from = is.number,
+  title = is.text, xlabel = is.text, ylabel = is.text, xrange = is.pair, yrange = is.pair,
+  legend = panel.rules.legend, axes = is.boolean,
+})
+local draw_rules = check.merge(shared_rules, {
+  columns = is.count,
+  time = function(value)
+    local valid = is.number(value) or is.list(value) and #value > 0
+    for _, time in ipairs(is.list(value) and value or {}) do
+      valid = valid and is.number(time)
+    end
+    return valid, "a number or a list of numbers"
+  end,
+})
+local animate_rules = check.merge(shared_rules,
+  { fps = check.between(0.1, 120), speed = is.positive, to = is.number })
+
+---@class lagrange.Drawing
+---@field scene lagrange.Scene
+---@field options table
+---@field labels string[] of the legend
+---@field readouts { label: string, index: integer, format: string }[]
+---@field readout_width number in characters
+---@field unit? number the size of symbols, once the view is chosen
+---@field clock string the format of the time
+
+---@param canvas lagrange.Canvas
+---@param run lagrange.Run
+---@param times number[]
+---@param options table
+---@return lagrange.Drawing
+local function compose(canvas, run, times, options)
+  local scene = Scene.new(canvas.caller, run, times, options.view)
+  local labels, traced = overlays.add_traces(scene, options.trace or {}, options.from or run.start_time)
+  mechanism.add(scene, traced)
+  overlays.add_shown(scene, options.show or {})
+  local readouts, width = overlays.add_readouts(scene, options.readouts or {}, canvas.latex), 0
+  scene:sample()
+  if scene.box.left > scene.box.right then
+    check.fail("%s: the model has no bodies to draw; list its points in 'show' or 'trace'", canvas.caller)
+  end
+  for _, readout in ipairs(readouts) do
+    readout.format = overlays.steady_format(scene.values[readout.index], 4)
+    width = math.max(width, math.min(text.width(readout.label), 28), 10)
+  end
+  return { scene = scene, options = options, labels = labels, readouts = readouts,
+    readout_width = width, clock = overlays.steady_format(times, 3) }
+end
+
+---Chooses the view, which stays fixed through the frames, and writes its axes.
+---@param script lagrange.Script
+---@param drawing lagrange.Drawing
+---@param cell lagrange.Cell
+---@return number unit
+local function write_view(script, drawing, cell)
+  local scene, options, box = drawing.scene, drawing.options, drawing.scene.box
+  local size = math.max(box.right - box.left, box.top - box.bottom)
+  local margin = size > 0 and 0.09 * size or 1
+  local x = axes.fit(scene.caller, { name = "x", arrays = {}, margin = 0, label = options.xlabel or "x",
+    range = options.xrange or { box.left - margin, box.right + margin } })
+  local y = axes.fit(scene.caller, { name = "y", arrays = {}, margin = 0, label = options.ylabel or "y",
+    range = options.yrange or { box.bottom - margin, box.top + margin } })
+  local ruled = options.axes ~= false and not scene.spatial
+  local room = { width = cell.width - 0.4 * drawing.readout_width + (ruled and 0 or 3),
+    height = cell.height - (#drawing.labels > 0 and 1 or 0) + (ruled and -0.5 or 2) }
+  panel.equalize(x, y, options, room)
+  panel.write_axes(script, x, y, room, true)
+  script:add("set lmargin %s; set bmargin %s", ruled and 8 or 1, ruled and 3 or 0.5)
+  if not ruled then
+    script:add("unset border; unset tics; unset grid; unset xlabel; unset ylabel")
+  end
+  scene.box = { left = math.min(x.low, x.high), right = math.max(x.low, x.high),
+    bottom = math.min(y.low, y.high), top = math.max(y.low, y.high) }
+  return math.max(math.abs(x.high - x.low), 1.3 * math.abs(y.high - y.low)) / UNITS
+end
+
+---The world's axes, in a corner of a spatial view.
+---@param scene lagrange.Scene
+---@param sheet lagrange.DrawingSheet
+local function paint_triad(scene, sheet)
+  local unit = sheet.unit
+  local x, y = scene.box.left + 6 * unit, scene.box.bottom + 5 * unit
+  for name, axis in pairs { x = { 1, 0, 0 }, y = { 0, 1, 0 }, z = { 0, 0, 1 } } do
+    local tip = scene:project(axis[1] * unit, axis[2] * unit, axis[3] * unit)
+    sheet:line("spring", { { x, y }, { x + 3.5 * tip[1], y + 3.5 * tip[2] } })
+    sheet:label({ x + 5 * tip[1], y + 5 * tip[2] }, name, "#505050", "0,0")
+  end
+end
+
+---@param script lagrange.Script
+---@param drawing lagrange.Drawing
+---@param frame integer
+---@param cell lagrange.Cell
+---@param title? string
+local function write_frame(script, drawing, frame, cell, title)
+  local scene = drawing.scene
+  local clock = "t = " .. text.number(drawing.clock, scene.times[frame])
+  panel.write_heading(script, title and title .. ",  " .. clock or clock, drawing.options.legend,
+    drawing.labels, cell)
+  if drawing.readout_width > 0 then
+    script:add("set rmargin %s", drawing.readout_width + 3)
+  end
+  for i, readout in ipairs(drawing.readouts) do
+    local value = text.number(readout.format, scene.values[readout.index][frame])
+    for row, line in ipairs { readout.label, (value:gsub("^%-([0.]*)$", "%1")) } do
+      script:add("set label %s at graph 1,1 left offset 2,%s tc rgb '%s' noenhanced", script:text(line),
+        2.9 - 2.4 * i - row, row == 1 and "#606060" or "black")
+    end
+  end
+  local sheet = Sheet.new(script, frame, drawing.unit)
+  scene:paint(sheet)
+  if scene.spatial and drawing.options.axes ~= false then
+    paint_triad(scene, sheet)
+  end
+  sheet:finish()
+end
+
+---@param run lagrange.Run
+---@param options? lagrange.DrawOptions
+function M.draw(run, options)
+  check.run("draw", run)
+  options = options or {}
+  check.options("draw", options, draw_rules)
+  local time = options.time or run.end_time
+  local times = type(time) == "table" and time or { time }
+  local columns = math.min(#times, options.columns or (#times == 4 and 2 or 3))
+  local rows = math.ceil(#times / columns)
+  local scale = #times > 1 and { 1.25, math.min(0.8, 2.1 / columns) * rows } or { 1, 1.15 }
+  local script = canvases.script(canvases.new("draw", options, canvases.stills, scale))
+  local drawing = compose(script.canvas, run, times, options)
+  canvases.grid(script, #times, columns, #times > 1 and options.title or nil, function(frame, cell)
+    drawing.unit = drawing.unit or write_view(script, drawing, cell)
+    write_frame(script, drawing, frame, cell, #times == 1 and options.title or nil)
+  end)
+  output.still(script)
+end
+
+---Frames follow real time, unless that would give a flash or a film.
+---@param run lagrange.Run
+---@param options table
+---@param fps number
+---@return number[]
+local function frame_times(run, options, fps)
+  local from, to = options.from or run.start_time, options.to or run.end_time
+  local frames = math.abs(to - from) / (options.speed or 1) * fps
+  if not options.speed and (frames < FEW_FRAMES or frames > MANY_FRAMES) then
+    frames = frames < FEW_FRAMES and 4 * fps or math.min(20 * fps, MANY_FRAMES)
+  elseif frames > MAX_FRAMES then
+    check.fail("animate: %.0f frames are over the limit of %d; raise 'speed' or lower 'fps'", frames,
+      MAX_FRAMES)
+  end
+  return core.linspace(from, to, math.max(2, math.floor(frames + 1.5)))
+end
+
+---@param run lagrange.Run
+---@param options lagrange.AnimateOptions
+function M.animate(run, options)
+  check.run("animate", run)
+  check.options("animate", options, animate_rules)
+  if not options.output then
+    check.fail("animate: 'output' must name a .gif or .mp4 file")
+  end
+  local fps = options.fps or 25
+  local script = canvases.script(canvases.new("animate", options, canvases.movies, { 1, 1.15 }))
+  local drawing = compose(script.canvas, run, frame_times(run, options, fps), options)
+  canvases.grid(script, 1, 1, nil, function(_, cell)
+    drawing.unit = write_view(script, drawing, cell)
+    for frame = 1, #drawing.scene.times do
+      write_frame(script, drawing, frame, cell, options.title)
+    end
+  end)
+  output.movie(script, fps)
+end
+
+return M

@@ -1,0 +1,126 @@
+-- One frame of a drawing: strokes gathered pen by pen, so that gnuplot gets a few long curves.
+local Script = require "lagrange.plot.script"
+
+local INK, BODY, PALE = "#303030", "#0B4F7C", "#BBD9EE"
+
+-- In the order of drawing. Polygons lie under them all.
+local pens = {
+  { "hatch", "lines lc rgb '#C8C8C8' lw 1" },
+  { "wire", "lines lc rgb '#707070' lw 2" },
+  { "disc", "circles fc rgb '" .. PALE .. "' fs solid 1 border lc rgb '" .. BODY .. "' lw 1.5" },
+  { "ring", "circles fc rgb '" .. INK .. "' fs empty border lc rgb '" .. INK .. "' lw 2" },
+  { "traces" },
+  { "outline", "lines lc rgb '" .. BODY .. "' lw 1.5" },
+  { "wall", "lines lc rgb '" .. INK .. "' lw 2" },
+  { "spring", "lines lc rgb '" .. INK .. "' lw 1.3" },
+  { "rod", "lines lc rgb '" .. INK .. "' lw 2" },
+  { "blade", "lines lc rgb '" .. INK .. "' lw 4" },
+  { "mass", "circles fc rgb '#0072B2' fs solid 1 noborder" },
+  { "pin", "circles fc rgb 'white' fs solid 1 border lc rgb '" .. INK .. "' lw 1.3" },
+  { "extras" },
+}
+
+local fills = { body = { PALE, BODY }, ground = { "#D9D9D9", INK } }
+
+---@class lagrange.DrawingSheet
+---@field frame integer its index among the frames
+---@field unit number a length that looks small in the view, for symbols
+---@field traces lagrange.Element[]
+---@field extras lagrange.Element[]
+---@field private strokes table<string, number[][]>
+---@field private commands string[]
+---@field private script lagrange.Script
+local Sheet = {}
+Sheet.__index = Sheet
+
+---@param script lagrange.Script
+---@param frame integer
+---@param unit number
+---@return lagrange.DrawingSheet
+function Sheet.new(script, frame, unit)
+  return setmetatable({ script = script, frame = frame, unit = unit, strokes = {}, commands = {},
+    traces = {}, extras = {} }, Sheet)
+end
+
+---@param pen string
+---@param places lagrange.Place[]
+---@param closed? boolean
+function Sheet:line(pen, places, closed)
+  self.strokes[pen] = self.strokes[pen] or { {}, {} }
+  local xs, ys = self.strokes[pen][1], self.strokes[pen][2]
+  for i = 1, #places + (closed and 1 or 0) do
+    local place = places[i] or places[1]
+    xs[#xs + 1], ys[#ys + 1] = place[1], place[2]
+  end
+  xs[#xs + 1], ys[#ys + 1] = 0 / 0, 0 / 0 -- lifts the pen
+end
+
+---@param pen string
+---@param center lagrange.Place
+---@param radius number
+function Sheet:circle(pen, center, radius)
+  self.strokes[pen] = self.strokes[pen] or { {}, {}, {} }
+  for k, value in ipairs { center[1], center[2], radius } do
+    table.insert(self.strokes[pen][k], value)
+  end
+end
+
+---@param place lagrange.Place
+---@return string?
+local function position(place)
+  local sum = place[1] + place[2]
+  return sum - sum == 0 and Script.format("%s,%s", place[1], place[2]) or nil
+end
+
+---@param fill "body"|"ground"
+---@param places lagrange.Place[]
+function Sheet:polygon(fill, places)
+  local corners = {}
+  for _, place in ipairs(places) do
+    corners[#corners + 1] = position(place)
+  end
+  if #corners >= 3 then
+    table.insert(self.commands, ("set object polygon from %s to %s back fc rgb '%s' fs solid 1 "
+      .. "border lc rgb '%s' lw 1.5"):format(table.concat(corners, " to "), corners[1],
+      fills[fill][1], fills[fill][2]))
+  end
+end
+
+---@param from lagrange.Place
+---@param to lagrange.Place
+---@param color string
+---@param width number
+function Sheet:arrow(from, to, color, width)
+  if position(from) and position(to) then
+    table.insert(self.commands, Script.format("set arrow from %s to %s front filled size first %s,20 "
+      .. "lc rgb '%s' lw %s", position(from), position(to), 1.8 * self.unit, color, 1.6 * width))
+  end
+end
+
+---@param place lagrange.Place
+---@param label string|number
+---@param color string
+---@param offset string in characters, as "x,y"
+function Sheet:label(place, label, color, offset)
+  if position(place) then
+    table.insert(self.commands, Script.format("set label %s at %s center front offset %s tc rgb '%s' "
+      .. "noenhanced", self.script:text(label), position(place), offset, color))
+  end
+end
+
+---Writes the frame's plot command.
+function Sheet:finish()
+  local elements = {}
+  for _, pen in ipairs(pens) do
+    local name, style = pen[1], pen[2]
+    for _, element in ipairs(style and {} or self[name]) do
+      elements[#elements + 1] = element
+    end
+    elements[#elements + 1] = self.strokes[name] and { columns = self.strokes[name], style = style }
+  end
+  self.script:add("%s", table.concat(self.commands, "\n"))
+  self.script:plot(elements)
+  self.script:add("unset object; unset label; unset arrow")
+end
+
+return Sheet

@@ -1,0 +1,68 @@
+-- Whole files, read and written with clear errors.
+local check = require "lagrange.check"
+local system = require("lagrange.core").internal
+
+local M = {}
+
+---@param caller string
+---@param path string
+---@return string bytes
+function M.read(caller, path)
+  local file, reason = io.open(path, "rb")
+  local bytes
+  if file then
+    bytes, reason = file:read("*a")
+    file:close()
+  end
+  if not bytes then
+    check.fail("%s: cannot read '%s': %s", caller, path, tostring(reason):match("[^:]*$"):gsub("^ ", ""))
+  end
+  return bytes
+end
+
+---Replaces a file in one step: if that fails, the old one is still there.
+---@param caller string
+---@param path string
+---@param bytes string
+function M.write(caller, path, bytes)
+  local written, reason = system.write_file(path, bytes)
+  if not written then
+    check.fail("%s: cannot write '%s': %s", caller, path, reason)
+  end
+end
+
+---What follows the last dot of a file name, in lower case.
+---@param path string
+---@return string
+function M.ending(path)
+  return (path:match("%.([^./]*)$") or ""):lower()
+end
+
+---Lets `produce` write the named files in a private folder, and returns their contents.
+---@param caller string
+---@param names string[]
+---@param produce fun(folder: string)
+---@return string[] contents
+function M.collect(caller, names, produce)
+  local folder, reason = system.make_scratch_folder()
+  if not folder then
+    check.fail("%s: cannot make a temporary folder: %s", caller, reason)
+  end
+  local contents = {}
+  local ok, failure = pcall(function()
+    produce(folder)
+    for i, name in ipairs(names) do
+      contents[i] = M.read(caller, folder .. "/" .. name)
+    end
+  end)
+  for _, name in ipairs(names) do
+    os.remove(folder .. "/" .. name)
+  end
+  os.remove(folder)
+  if not ok then
+    error(failure, 0)
+  end
+  return contents
+end
+
+return M

@@ -1,0 +1,45 @@
+-- lagrange: the C module's functions, with plots, tables and help added.
+-- Those load on first use, so a script that only computes does not pay for them.
+local core = require "lagrange.core"
+
+---@class lagrange
+local lg = {}
+for name, value in pairs(core) do
+  if name ~= "internal" then
+    lg[name] = value
+  end
+end
+
+---@param module string
+---@param name string
+---@return function
+local function lazy(module, name)
+  return function(...)
+    return require("lagrange." .. module)[name](...)
+  end
+end
+
+local folder = debug.getinfo(1, "S").source:match("^@(.*)/[^/]*$") or "."
+lg.include_dir = folder .. "/include"
+lg.figure_defaults = require "lagrange.plot.defaults"
+
+for name, module in pairs {
+  plot = "plot.figure",
+  figure = "plot.figure",
+  read_csv = "tables.read",
+  write_table = "tables.write",
+  help = "help.topics",
+} do
+  lg[name] = lazy(module, name)
+end
+
+local methods = core.internal.methods
+methods.run.plot = lazy("plot.figure", "plot_run")
+methods.run.draw = lazy("draw.picture", "draw")
+methods.run.animate = lazy("draw.picture", "animate")
+methods.run.write_csv = lazy("tables.write", "write_run")
+methods.sweep.plot = lazy("plot.sweep", "plot")
+methods.sweep.write_csv = lazy("sweep_file", "write")
+rawset(lg, "read_sweep", lazy("sweep_file", "read"))
+
+return lg

@@ -1,0 +1,168 @@
+-- The page that a figure is drawn on: its format, size and type, and the grid of its panels.
+local check = require "lagrange.check"
+local defaults = require "lagrange.plot.defaults"
+local files = require "lagrange.files"
+local Script = require "lagrange.plot.script"
+
+local M = {}
+
+local INCH, POINT = 2.54, 2.54 / 72 -- in cm
+local MAX_PIXELS = 16384
+
+M.stills = { "png", "svg", "pdf", "tex", "txt", "gp" }
+M.movies = { "gif", "mp4" }
+
+---The options that every figure takes.
+---@type table<string, lagrange.Rule>
+M.rules = {
+  output = check.is.path,
+  font_size = check.between(2, 100),
+  dpi = check.between(10, 2400),
+  latex = check.is.boolean,
+  size = function(value)
+    return check.is.pair(value) and math.min(value[1], value[2]) >= 1
+      and math.max(value[1], value[2]) <= 500, "{ width, height } in cm, each from 1 to 500"
+  end,
+}
+
+---@class lagrange.Canvas
+---@field caller string the function to name in errors
+---@field output? string
+---@field format string a file ending, or "window"
+---@field width number in cm
+---@field height number in cm
+---@field font_size number in points
+---@field dpi number
+---@field latex boolean labels are LaTeX
+
+---@class lagrange.Cell the room of one panel, in lines of text
+---@field width number
+---@field height number
+---@field aligned? boolean its margins are fixed, to line up with the panels above and below
+
+---@param caller string
+---@param output string
+---@param formats string[]
+---@return string
+local function format_of(caller, output, formats)
+  local format = files.ending(output)
+  if not check.one_of(formats)(format) then
+    check.fail("%s: cannot tell the format of '%s': its name must end in .%s", caller, output,
+      table.concat(formats, ", ."))
+  end
+  return format
+end
+
+---@param caller string
+---@param options table checked against `rules`
+---@param formats string[] the endings that `output` may have
+---@param scale? number[] the default size, as multiples of that of one panel
+---@return lagrange.Canvas
+function M.new(caller, options, formats, scale)
+  for _, key in ipairs { "size", "font_size", "dpi" } do
+    check.argument(caller, "lg.figure_defaults." .. key, defaults[key], M.rules[key])
+  end
+  scale = scale or { 1, 1 }
+  local size = options.size or { defaults.size[1] * scale[1], defaults.size[2] * scale[2] }
+  local format = options.output and format_of(caller, options.output, formats)
+    or require("lagrange.plot.output").screen_format()
+  local dpi = options.dpi or (formats == M.movies and math.min(defaults.dpi, 110) or defaults.dpi)
+  if math.max(size[1], size[2]) / INCH * dpi > MAX_PIXELS then
+    check.fail("%s: the figure is over %d pixels long; lower 'size' or 'dpi'", caller, MAX_PIXELS)
+  end
+  return {
+    caller = caller,
+    output = options.output,
+    format = format,
+    width = size[1],
+    height = size[2],
+    font_size = options.font_size or defaults.font_size,
+    dpi = dpi,
+    latex = options.latex == true and format == "tex",
+  }
+end
+
+---Columns and rows of characters for a figure in text.
+---@param canvas lagrange.Canvas
+---@return integer, integer
+local function text_size(canvas)
+  local columns = math.floor(canvas.width * 5.65)
+  return canvas.output and columns or math.min(columns, 79), math.floor(canvas.height * 2.7)
+end
+
+---The `set terminal` command. Each terminal has its own units; the factors give all one look.
+---@param canvas lagrange.Canvas
+---@param terminal string gnuplot's name for it
+---@return string
+function M.terminal(canvas, terminal)
+  local width, height, font = canvas.width, canvas.height, canvas.font_size
+  local name, zoom = terminal:match("%w+"), canvas.dpi / 96
+  local settings
+  if name == "dumb" then
+    settings = Script.format("size %s,%s nofeed noenhanced", text_size(canvas))
+  elseif name == "pdfcairo" or name == "cairolatex" then
+    settings = Script.format("size %scm,%scm font 'sans,%s' fontscale %s linewidth 1.35 rounded "
+      .. "pointscale 0.75", width, height, font, name == "pdfcairo" and 0.65 or 0.75)
+  elseif name == "svg" then
+    settings = Script.format("size %s,%s font 'sans-serif,%s' background 'white' rounded",
+      math.floor(width / INCH * 96), math.floor(height / INCH * 96), font * 1.25)
+  elseif name == "pngcairo" or name == "gif" then
+    -- Video encoders need an even number of pixels.
+    settings = Script.format("size %s,%s font 'sans,%s' fontscale %s linewidth %s rounded",
+      2 * math.floor(width / INCH * canvas.dpi / 2), 2 * math.floor(height / INCH * canvas.dpi / 2),
+      font, 0.86 * zoom, 0.9 * zoom)
+    settings = settings .. (name == "gif" and "" or Script.format(" pointscale %s", zoom))
+  else
+    settings = Script.format("size %s,%s font 'sans,%s'", math.floor(width / INCH * 120),
+      math.floor(height / INCH * 120), font)
+  end
+  return ("set encoding utf8\nset terminal %s %s\n"):format(terminal, settings)
+end
+
+---Starts a script with the settings that all figures share.
+---@param canvas lagrange.Canvas
+---@return lagrange.Script
+function M.script(canvas)
+  local script = Script.new(canvas)
+  script:add("set border 3 back lc rgb '#404040' lw 1")
+  script:add("set tics out nomirror scale 0.5,0.25 textcolor rgb 'black'")
+  script:add("set clip two")
+  script:add("set errorbars 0.6")
+  if canvas.format ~= "txt" then
+    script:add("set grid back lt 1 lc rgb '#E6E6E6' lw 0.8")
+    script:add("set xtics offset 0,0.2; set ytics offset 0.4,0; set xlabel offset 0,0.5")
+  end
+  if canvas.format ~= "txt" and canvas.format ~= "tex" then
+    script:add("set minussign")
+  end
+  return script
+end
+
+---Lays out `count` panels row by row, and calls `write` for each.
+---@param script lagrange.Script
+---@param count integer
+---@param columns integer
+---@param title? string above them all
+---@param write fun(index: integer, cell: lagrange.Cell)
+function M.grid(script, count, columns, title, write)
+  local canvas, rows = script.canvas, math.ceil(count / columns)
+  local line = 1.4 * canvas.font_size * POINT
+  local cell = { width = canvas.width / columns / line, height = canvas.height / rows / line }
+  cell.aligned = rows > 1 and canvas.format ~= "txt"
+  if cell.aligned then
+    script:add("set lmargin 9")
+  end
+  local multiple = count > 1 or title ~= nil
+  if multiple then
+    script:add("set multiplot layout %s,%s%s", rows, columns,
+      title and " title " .. script:text(title) .. " noenhanced" or "")
+  end
+  for index = 1, count do
+    write(index, cell)
+  end
+  if multiple then
+    script:add("unset multiplot")
+  end
+end
+
+return M

@@ -1,0 +1,139 @@
+-- Turns the entries of a panel, which are expressions of runs or plain data, into curves.
+local check = require "lagrange.check"
+local columns = require "lagrange.columns"
+local style = require "lagrange.plot.style"
+
+local M = {}
+
+local anything = check.is.anything
+local run_rules = check.merge(style.rules, { x = anything, error = anything, at = anything })
+local data_rules = check.merge(style.rules, { x = anything, y = anything, error = anything })
+
+local USAGE = "write each curve as { run, expression } or { x = array, y = array }"
+
+---@param caller string
+---@param entry table
+---@param curve lagrange.Series
+---@return lagrange.Series
+local function finish(caller, entry, curve)
+  if entry.error ~= nil then
+    columns.check_numbers(caller, "'error'", entry.error)
+  end
+  for name, array in pairs { x = curve.x, error = entry.error } do
+    if #array ~= #curve.y then
+      check.fail("%s: '%s' has %d values, but the curve has %d", caller, name, #array, #curve.y)
+    end
+  end
+  curve.error, curve.color, curve.width = entry.error, entry.color, entry.width
+  curve.style = entry.style or (entry.error or entry.at) and "points" or nil
+  return curve
+end
+
+---@param caller string
+---@param entry table `{ x = array, y = array }`
+---@return lagrange.Series
+local function from_data(caller, entry)
+  check.options(caller, entry, data_rules)
+  if #entry > 0 then
+    check.fail("%s: %s", caller, USAGE)
+  end
+  columns.check_numbers(caller, "'y'", entry.y)
+  columns.check_numbers(caller, "'x'", entry.x)
+  local label = entry.label and tostring(entry.label) or columns.headers[entry.y]
+  return finish(caller, entry, { x = entry.x, y = entry.y, label = label,
+    labelled = entry.label ~= nil, xheader = columns.headers[entry.x] })
+end
+
+---Impacts and events add the values on both their sides, so that corners and jumps are sharp.
+---@param caller string
+---@param run lagrange.Run
+---@param entry table
+---@param expression any
+---@return number[]|lagrange.Buffer
+local function sample(caller, run, entry, expression)
+  if entry.at then
+    return check.call(caller, run.series, run, expression, { at = entry.at })
+  end
+  return check.call(caller, run.buffer, run, expression, { jumps = entry.error == nil })
+end
+
+---@param canvas lagrange.Canvas
+---@param run lagrange.Run
+---@param entry table
+---@param value any an expression or a vector
+---@param x any the panel's abscissa, if it has one
+---@return lagrange.Series[]
+local function from_run(canvas, run, entry, value, x)
+  local caller = canvas.caller
+  x = entry.x or x
+  local abscissa = columns.list(caller, { x or run.model.time }, canvas.latex)
+  if #abscissa ~= 1 then
+    check.fail("%s: 'x' must be one expression, not a vector", caller)
+  end
+  local xs, curves = sample(caller, run, entry, abscissa[1].expression), {}
+  for i, scalar in ipairs(columns.scalars(caller, value, entry.label, canvas.latex)) do
+    curves[i] = finish(caller, entry, {
+      x = xs,
+      y = sample(caller, run, entry, scalar.expression),
+      label = scalar.label,
+      labelled = scalar.labelled,
+      xname = x and abscissa[1].label or canvas.latex and "$t$" or "time",
+      yname = columns.name(scalar.expression, canvas.latex),
+      timed = x == nil and entry.at == nil,
+    })
+  end
+  return curves
+end
+
+---Completes the names: runs that show the same expression are numbered, and measured data lend
+---their header to an axis that no expression names.
+---@param curves table[]
+local function name_curves(curves)
+  local uses, seen, named = {}, {}, false
+  for _, curve in ipairs(curves) do
+    named = named or curve.xname ~= nil
+    if curve.label and not curve.labelled then
+      uses[curve.label] = (uses[curve.label] or 0) + 1
+    end
+  end
+  for _, curve in ipairs(curves) do
+    local label = curve.label
+    curve.xname = curve.xname or not named and curve.xheader or nil
+    if not curve.labelled and (uses[label] or 0) > 1 then
+      seen[label] = (seen[label] or 0) + 1
+      curve.label = ("%s (%d)"):format(label, seen[label])
+    end
+  end
+end
+
+---@param canvas lagrange.Canvas
+---@param panel table its positional entries are read, and `x`
+---@param own_run? lagrange.Run the run of entries that name none
+---@return lagrange.Series[]
+function M.of(canvas, panel, own_run)
+  local caller, curves = canvas.caller, {}
+  for _, entry in ipairs(panel) do
+    entry = check.type(entry) == "table" and entry or { entry }
+    if entry[1] == nil and (entry.x ~= nil or entry.y ~= nil) and not (own_run and not entry.y
+      and check.type(entry.x) == "expression") then
+      curves[#curves + 1] = from_data(caller, entry)
+    else
+      check.options(caller, entry, run_rules)
+      local first = check.type(entry[1]) == "run" and 2 or 1
+      local run = first == 2 and entry[1] or own_run
+      if not run or #entry ~= first then
+        check.fail("%s: %s", caller, own_run and "write each curve as e or { e, label = ... }" or USAGE)
+      end
+      for _, curve in ipairs(from_run(canvas, run, entry, entry[first], panel.x)) do
+        curves[#curves + 1] = curve
+      end
+    end
+  end
+  if #curves == 0 then
+    check.fail("%s: nothing to draw: list at least one curve", caller)
+  end
+  name_curves(curves)
+  return curves
+end
+
+return M

@@ -1,0 +1,166 @@
+-- Sends a script through gnuplot, and delivers the picture to a file, a window or the terminal.
+--
+-- gnuplot writes to our pipe and never sees the file's name. So a name cannot run as a command,
+-- a full disk is noticed (gnuplot itself exits with 0), and a failure leaves the old file alone.
+local canvases = require "lagrange.plot.canvas"
+local check = require "lagrange.check"
+local files = require "lagrange.files"
+local Script = require "lagrange.plot.script"
+local system = require("lagrange.core").internal
+local text = require "lagrange.text"
+
+local M = {}
+
+local NOT_FOUND, INTERRUPTED = 127, 130 -- exit statuses
+
+---Runs a program, and returns what it wrote.
+---@param canvas lagrange.Canvas
+---@param input string
+---@param program string
+---@param ... string
+---@return string
+local function execute(canvas, input, program, ...)
+  local status, output, errors = system.execute(input, program, ...)
+  if not status or status == NOT_FOUND then
+    check.fail("%s: cannot start %s (%s); is it installed and on the PATH?", canvas.caller, program,
+      text.trim(errors or output))
+  elseif status == INTERRUPTED then
+    check.fail("%s: interrupted", canvas.caller)
+  elseif status ~= 0 then
+    -- gnuplot echoes the whole command above its message, with a caret under the fault.
+    local words = text.trim((errors:gsub("[^\n]*\n *%^\n", ""):gsub('"/dev/stdin" line %d+: ', "")))
+    check.fail("%s: %s failed%s (status %d): %s", canvas.caller, program,
+      canvas.output and " to draw '" .. canvas.output .. "'" or "", status, words:sub(-600))
+  end
+  return output
+end
+
+---With /dev/stdin as its script, gnuplot reads in blocks and stops at the first error.
+---@param script lagrange.Script
+---@param terminal string
+---@param setup? string
+---@return string picture
+local function render(script, terminal, setup)
+  local canvas = script.canvas
+  local input = canvases.terminal(canvas, terminal) .. (setup or "") .. script:contents()
+  if canvas.format == "window" then
+    return execute(canvas, input, "gnuplot", "-d", "-p", "/dev/stdin")
+  end
+  local picture = execute(canvas, input .. "unset output\n", "gnuplot", "-d", "/dev/stdin")
+  if picture == "" and not setup then
+    check.fail("%s: gnuplot drew nothing", canvas.caller)
+  end
+  return picture
+end
+
+---The terminal that opens a window, if there is a display and this gnuplot has one.
+---@return string?
+local function window_terminal()
+  if (os.getenv("DISPLAY") or "") .. (os.getenv("WAYLAND_DISPLAY") or "") == "" then
+    return nil
+  end
+  local _, terminals = system.execute("", "gnuplot", "-d", "-e", "set print '-'; print GPVAL_TERMINALS")
+  for _, name in ipairs { "qt", "wxt", "x11" } do
+    if (" " .. terminals):find("%s" .. name .. "%s") then
+      return name
+    end
+  end
+  return nil
+end
+
+---The format of a figure that has no `output`.
+---@return string
+function M.screen_format()
+  return window_terminal() and "window" or "txt"
+end
+
+---LaTeX sets the text, over graphics in a PDF beside it. That one's name is kept to characters
+---which LaTeX takes, and differs from that of the same figure written as a PDF.
+---@param script lagrange.Script
+---@return string latex
+local function render_latex(script)
+  local canvas, included = script.canvas, ""
+  local contents = files.collect(canvas.caller, { "figure.tex", "figure.pdf" }, function(folder)
+    included = folder .. "/figure"
+    render(script, "cairolatex pdf colortext", "set output " .. Script.quote(included .. ".tex") .. "\n")
+  end)
+  if not (contents[1]:find("\\endgroup%s*$") and contents[2]:find("%%%%EOF%s*$")) then
+    check.fail("%s: gnuplot left '%s' unfinished; is the temporary folder full?", canvas.caller,
+      canvas.output)
+  end
+  local folder, stem = canvas.output:match("^(.-)([^/]*)%.[^.]*$")
+  local name = stem:gsub("[^A-Za-z0-9_-]", function(byte)
+    return ("+%02X"):format(byte:byte())
+  end) .. "-graphics"
+  files.write(canvas.caller, folder .. name .. ".pdf", contents[2])
+  local reference = folder:find("[^A-Za-z0-9_./-]") and name or folder .. name
+  return (contents[1]:gsub(included:gsub("%p", "%%%0"), reference))
+end
+
+local terminals = { png = "pngcairo", svg = "svg", pdf = "pdfcairo", txt = "dumb" }
+
+---@param picture string
+---@param format string
+---@return string
+local function tidy(picture, format)
+  if format == "txt" then
+    return (picture:gsub(" +\n", "\n"):gsub("^\n+", ""):gsub("%s*$", "\n", 1))
+  end
+  return format == "svg" and picture:gsub("]]>", "]]&gt;") or picture -- which XML forbids in text
+end
+
+---Draws a still figure.
+---@param script lagrange.Script
+function M.still(script)
+  local canvas = script.canvas
+  local picture
+  if canvas.format == "window" then
+    render(script, window_terminal() or "x11")
+    return
+  elseif canvas.format == "gp" then
+    picture = "# Show with: gnuplot -p FILE\nset encoding utf8\n" .. script:contents()
+  elseif canvas.format == "tex" then
+    picture = render_latex(script)
+  else
+    picture = tidy(render(script, terminals[canvas.format]), canvas.format)
+  end
+  if canvas.output then
+    files.write(canvas.caller, canvas.output, picture)
+  else
+    io.stdout:write(picture)
+    io.stdout:flush()
+  end
+end
+
+---@param script lagrange.Script
+---@param fps number
+---@param ... string ffmpeg's options for the output
+---@return string movie
+local function encode(script, fps, ...)
+  local canvas = script.canvas
+  local name = "movie." .. canvas.format
+  local arguments = { "-v", "error", "-f", "image2pipe", "-c:v", "png", "-framerate",
+    system.format_number(fps), "-i", "-", ... }
+  return files.collect(canvas.caller, { name }, function(folder)
+    arguments[#arguments + 1] = folder .. "/" .. name
+    local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
+    execute(canvas, render(script, "pngcairo"), "ffmpeg", unpack(arguments))
+  end)[1]
+end
+
+---Draws an animation, each of whose frames is one plot command.
+---@param script lagrange.Script
+---@param fps number
+function M.movie(script, fps)
+  local canvas = script.canvas
+  local movie
+  if canvas.format == "mp4" then
+    execute(canvas, "", "ffmpeg", "-version") -- to fail before the frames are drawn
+    movie = encode(script, fps, "-pix_fmt", "yuv420p", "-movflags", "+faststart")
+  else
+    movie = render(script, ("gif animate delay %d"):format(math.max(2, math.floor(100 / fps + 0.5))))
+  end
+  files.write(canvas.caller, canvas.output, movie)
+end
+
+return M

@@ -1,0 +1,179 @@
+-- run:write_csv and lg.write_table.
+local check = require "lagrange.check"
+local columns = require "lagrange.columns"
+local files = require "lagrange.files"
+local numbers = require "lagrange.tables.numbers"
+local system = require("lagrange.core").internal
+local text = require "lagrange.text"
+
+local M = {}
+
+local digits_rule = function(value)
+  return check.is.count(value) and value <= 17, "a whole number from 1 to 17"
+end
+local table_rules = { check.is.anything, digits = digits_rule, latex = check.is.boolean }
+local column_rules = { check.is.anything, label = check.is.text, digits = digits_rule }
+
+---Text as one CSV field. What would pass for a formula or a number gets a leading apostrophe, as a
+---spreadsheet marks text; `lg.read_csv` takes it off again.
+---@param label string
+---@return string
+function M.field(label)
+  if numbers.needs_mark(label) then
+    label = "'" .. label
+  end
+  if label:find('[",;|#\t\r\n]') or label:find("^ ") or label:find(" $") then
+    return '"' .. label:gsub('"', '""') .. '"'
+  end
+  return label
+end
+
+---@class lagrange.WrittenColumn
+---@field values any an array or a buffer
+---@field label string
+---@field numeric boolean
+---@field digits? integer
+
+---@param list lagrange.WrittenColumn[]
+---@param cell fun(value: string|number, column: lagrange.WrittenColumn): string
+---@param separator string
+---@param ending string
+---@return string
+local function join_rows(list, cell, separator, ending)
+  local rows = {}
+  for i = 1, #list[1].values do
+    local cells = {}
+    for j, column in ipairs(list) do
+      cells[j] = cell(column.values[i], column)
+    end
+    rows[i] = table.concat(cells, separator) .. ending
+  end
+  return table.concat(rows)
+end
+
+---@param value string|number
+---@param column lagrange.WrittenColumn
+---@return string
+local function csv_cell(value, column)
+  if type(value) == "string" then
+    return M.field(value)
+  elseif column.digits and value - value == 0 then
+    return text.number("%." .. math.floor(column.digits) .. "g", value)
+  end
+  return system.format_number(value)
+end
+
+---@param list lagrange.WrittenColumn[]
+---@return string
+local function csv(list)
+  local header, arrays, exact = {}, {}, true
+  for j, column in ipairs(list) do
+    header[j], arrays[j] = M.field(column.label), column.values
+    exact = exact and column.numeric and not column.digits
+  end
+  return table.concat(header, ",") .. "\n"
+    .. (exact and system.format_rows(arrays, ",") or join_rows(list, csv_cell, ",", "\n"))
+end
+
+---@param value number
+---@param digits integer
+---@return string
+local function latex_number(value, digits)
+  if value ~= value then
+    return "--"
+  elseif value - value ~= 0 then
+    return value > 0 and "$\\infty$" or "$-\\infty$"
+  end
+  local whole = value % 1 == 0 and math.abs(value) < 1e9
+  local shown = text.number(whole and "%.0f" or "%." .. math.floor(digits) .. "g", value)
+  return "$" .. shown:gsub("e%+?(%-?)0*(%d+)", "\\times 10^{%1%2}") .. "$"
+end
+
+---A `tabular` that needs no package.
+---@param list lagrange.WrittenColumn[]
+---@param raw? boolean text is LaTeX already
+---@return string
+local function latex(list, raw)
+  local function cell(value, column)
+    if type(value) == "number" then
+      return latex_number(value, column.digits or 6)
+    end
+    return raw and value or text.latex(value)
+  end
+  local header, alignment = {}, {}
+  for j, column in ipairs(list) do
+    header[j], alignment[j] = cell(column.label), column.numeric and "r" or "l"
+  end
+  return ("\\begin{tabular}{%s}\n\\hline\n%s \\\\\n\\hline\n%s\\hline\n\\end{tabular}\n"):format(
+    table.concat(alignment), table.concat(header, " & "), join_rows(list, cell, " & ", " \\\\\n"))
+end
+
+---@param entry any `array` or `{ array, label = "text" }`
+---@param index integer
+---@param digits? integer
+---@return lagrange.WrittenColumn
+local function column_of(entry, index, digits)
+  local function is_array(value)
+    return check.type(value) == "table" or check.type(value) == "buffer"
+  end
+  if check.type(entry) ~= "table" or not (is_array(entry[1]) or entry.label) then
+    entry = { entry }
+  end
+  check.options("write_table", entry, column_rules)
+  local values = entry[1]
+  if #entry ~= 1 or not is_array(values) then
+    check.fail('write_table: write column %d as { array, label = "text" }', index)
+  end
+  local numeric = true
+  for i = 1, check.type(values) == "table" and #values or 0 do
+    numeric = numeric and type(values[i]) == "number"
+    if not check.is.text(values[i]) then
+      check.fail("write_table: row %d of column %d is %s, not a number or a string", i, index,
+        check.describe(values[i]))
+    end
+  end
+  local label = entry.label or columns.headers[values] or "column " .. index
+  return { values = values, label = tostring(label), numeric = numeric, digits = entry.digits or digits }
+end
+
+---@param path string
+---@param options lagrange.TableOptions
+function M.write_table(path, options)
+  check.argument("write_table", "the path", path, check.is.path)
+  check.options("write_table", options, table_rules)
+  local format, list = files.ending(path), {}
+  if format ~= "csv" and format ~= "tex" then
+    check.fail("write_table: cannot tell the format of '%s': its name must end in .csv or .tex", path)
+  elseif #options == 0 then
+    check.fail("write_table: list at least one column")
+  end
+  for j, entry in ipairs(options) do
+    list[j] = column_of(entry, j, options.digits)
+    if #list[j].values ~= #list[1].values then
+      check.fail("write_table: '%s' has %d rows, but '%s' has %d", list[j].label, #list[j].values,
+        list[1].label, #list[1].values)
+    end
+  end
+  files.write("write_table", path, format == "csv" and csv(list) or latex(list, options.latex))
+end
+
+---@param run lagrange.Run
+---@param path string
+---@param entries lagrange.Column[]
+function M.write_run(run, path, entries)
+  check.run("write_csv", run)
+  check.argument("write_csv", "the path", path, check.is.path)
+  local scalars = columns.list("write_csv", entries)
+  table.insert(scalars, 1, { expression = run.model.time, label = "time", labelled = true })
+  local list = {}
+  for j, scalar in ipairs(scalars) do
+    list[j] = {
+      values = check.call("write_csv", run.buffer, run, scalar.expression),
+      label = scalar.labelled and scalar.label or tostring(scalar.expression),
+      numeric = true,
+    }
+  end
+  files.write("write_csv", path, csv(list))
+end
+
+return M

@@ -1,0 +1,104 @@
+-- Text and numbers for people to read: encodings, LaTeX escapes and rounding in any locale.
+local M = {}
+
+---The UTF-8 bytes of a code point.
+---@param code integer
+---@return string
+function M.character(code)
+  if code < 0x80 then
+    return string.char(code)
+  end
+  local tail, room = "", 0x40
+  while code >= room do
+    tail = string.char(0x80 + code % 0x40) .. tail
+    code, room = math.floor(code / 0x40), math.floor(room / 2)
+  end
+  return string.char(0x100 - 2 * room + code) .. tail
+end
+
+---@param text string
+---@return boolean
+local function is_utf8(text)
+  local rest = text
+    :gsub("[\194-\223][\128-\191]", "?")
+    :gsub("[\224-\239][\128-\191][\128-\191]", "?")
+    :gsub("[\240-\244][\128-\191][\128-\191][\128-\191]", "?")
+  return not rest:find("[\128-\255]")
+end
+
+-- Windows-1252 is Latin-1 but for the bytes 0x80 to 0x9F.
+local windows_1252 = {
+  0x20AC, 0x81, 0x201A, 0x192, 0x201E, 0x2026, 0x2020, 0x2021, 0x2C6, 0x2030, 0x160, 0x2039, 0x152,
+  0x8D, 0x17D, 0x8F, 0x90, 0x2018, 0x2019, 0x201C, 0x201D, 0x2022, 0x2013, 0x2014, 0x2DC, 0x2122,
+  0x161, 0x203A, 0x153, 0x9D, 0x17E, 0x178,
+}
+
+---The text itself if it is UTF-8, else read as Latin-1 (Windows-1252).
+---@param text string
+---@return string
+function M.utf8(text)
+  if not text:find("[\128-\255]") or is_utf8(text) then
+    return text
+  end
+  return (text:gsub("[\128-\255]", function(byte)
+    return M.character(windows_1252[byte:byte() - 0x7F] or byte:byte())
+  end))
+end
+
+---The number of characters in UTF-8 text.
+---@param text string
+---@return integer
+function M.width(text)
+  return select(2, text:gsub("[^\128-\191]", ""))
+end
+
+---The text, cut to at most `width` characters.
+---@param text string
+---@param width integer
+---@return string
+function M.shorten(text, width)
+  if M.width(text) <= width then
+    return text
+  end
+  return text:match("^" .. ("[^\128-\191][\128-\191]*"):rep(width - 3)) .. "..."
+end
+
+---@param text string
+---@return string
+function M.trim(text)
+  local first = text:find("[^ \t\r\n]")
+  return first and text:match("^.*[^ \t\r\n]", first) or ""
+end
+
+---`format:format(x)`, with a point whatever the locale.
+---@param format string for one number, with no other text
+---@param x number
+---@return string
+function M.number(format, x)
+  return (format:format(x):gsub(",", "."))
+end
+
+local latex_escapes = {
+  ["\\"] = "\\textbackslash{}", ["^"] = "\\textasciicircum{}", ["~"] = "\\textasciitilde{}",
+  ["<"] = "\\textless{}", [">"] = "\\textgreater{}", ["|"] = "\\textbar{}", ["{"] = "\\{",
+  ["}"] = "\\}", ["$"] = "\\$", ["&"] = "\\&", ["#"] = "\\#", ["%"] = "\\%", ["_"] = "\\_",
+  ["["] = "{[}", ["]"] = "{]}", ["*"] = "{*}", ["\n"] = " ", ["\r"] = " ",
+  ["−"] = "\\ensuremath{-}",
+}
+
+-- pdflatex refuses Greek letters in text.
+for letter, name in ([[α alpha β beta γ gamma δ delta ε varepsilon ζ zeta η eta θ theta ι iota
+  κ kappa λ lambda μ mu ν nu ξ xi π pi ρ rho σ sigma τ tau υ upsilon φ varphi χ chi ψ psi ω omega
+  Γ Gamma Δ Delta Θ Theta Λ Lambda Ξ Xi Π Pi Σ Sigma Φ Phi Ψ Psi Ω Omega
+  ]]):gmatch("([\128-\255]+) ([A-Za-z]+)") do
+  latex_escapes[letter] = "\\ensuremath{\\" .. name .. "}"
+end
+
+---LaTeX that prints the text as it stands.
+---@param text string
+---@return string
+function M.latex(text)
+  return (M.utf8(text):gsub("[^\128-\191][\128-\191]*", latex_escapes))
+end
+
+return M
