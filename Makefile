@@ -15,7 +15,11 @@ SOVERSION := 0
 TEST_LUAS := $(or $(LUA),lua5.4 luajit)
 LUA ?= lua5.4
 LUA_NAME := $(notdir $(LUA))
-LUA_VERSION ?= $(if $(findstring jit,$(LUA_NAME)),5.1,5.4)
+LUA_KIND := $(shell $(LUA) -e 'io.write(jit and "LuaJIT" or _VERSION)' 2>/dev/null)
+ifneq ($(filter-out LuaJIT Lua 5.4,$(LUA_KIND)),)
+$(error lagrange needs Lua 5.4 or LuaJIT, and $(LUA) is $(LUA_KIND))
+endif
+LUA_VERSION := $(if $(filter LuaJIT,$(LUA_KIND)),5.1,5.4)
 LUA_PACKAGE := $(if $(filter 5.1,$(LUA_VERSION)),luajit,lua5.4)
 LUA_CFLAGS ?= $(shell pkg-config --silence-errors --cflags $(LUA_PACKAGE))
 SUITESPARSE_INCDIR ?= /usr/include/suitesparse
@@ -27,6 +31,7 @@ LIBDIR ?= $(PREFIX)/lib
 LUADIR ?= $(PREFIX)/share/lua/$(LUA_VERSION)
 LUA_LIBDIR ?= $(PREFIX)/lib/lua/$(LUA_VERSION)
 
+BUILD := build
 CFLAGS ?= -O2 -g
 CCACHE ?= $(shell command -v ccache)
 
@@ -54,8 +59,8 @@ LINK := $(CC) -pthread $(CFLAGS) $(SANITIZER) $(LDFLAGS)
 COMPILE_OBJECT = $(CCACHE) $(COMPILE) -fdebug-prefix-map=$(call quote,$(CURDIR))=. -MMD -MP -c
 
 # The core never sees lua.h, so the interpreters share its objects.
-CORE := build/core$(VARIANT)
-TREE := build/$(LUA_NAME)$(VARIANT)
+CORE := $(BUILD)/core$(VARIANT)
+TREE := $(BUILD)/$(LUA_NAME)$(VARIANT)
 TREE_LUA := $(TREE)/share/lua/$(LUA_VERSION)
 TREE_LIB := $(TREE)/lib/lua/$(LUA_VERSION)
 
@@ -65,8 +70,8 @@ C_TESTS := $(patsubst %.c,$(CORE)/%,$(wildcard tests/c/*_test.c))
 HEADERS := $(wildcard src/include/*.h)
 LIBRARY := $(CORE)/liblagrange.so.$(SOVERSION)
 
-HAVE_SUNDIALS ?= $(shell $(CC) $(CPPFLAGS) -E -include cvode/cvode.h -x c /dev/null \
-                   >/dev/null 2>&1 && echo yes)
+HAVE_SUNDIALS := $(shell $(CC) $(CPPFLAGS) -E -dM -include sundials/sundials_config.h \
+                   -x c /dev/null 2>/dev/null | grep 'SUNDIALS_VERSION_MAJOR 6')
 PLUGIN_NAMES := $(basename $(notdir $(wildcard src/plugin/shipped/*.c)))
 PLUGINS := $(patsubst %,$(CORE)/plugins/%.so,\
              $(filter-out $(if $(HAVE_SUNDIALS),,bdf),$(PLUGIN_NAMES)))
@@ -141,7 +146,7 @@ c-tests: $(C_TESTS)
 -include $(CORE_OBJECTS:.o=.d) $(BIND_OBJECTS:.o=.d) $(C_TESTS:=.d)
 
 clean:
-	rm -rf build figures
+	rm -rf $(BUILD) figures
 
 # ---- Installing ----
 
@@ -188,7 +193,7 @@ test:
 	@.ci/packages build plot test
 	@for lua in $(TEST_LUAS); do $(MAKE) all LUA=$$lua || exit; done
 	@$(if $(if $(SPEC),$(filter tests/c_spec.lua,$(SPEC)),all),$(MAKE) c-tests)
-	@.ci/specs $(patsubst %,build/%$(VARIANT),$(notdir $(TEST_LUAS))) -- $(SPEC)
+	@.ci/specs $(patsubst %,$(BUILD)/%$(VARIANT),$(notdir $(TEST_LUAS))) -- $(SPEC)
 
 bench:
 	@.ci/packages build
@@ -201,4 +206,4 @@ $(CORE)/baseline: $(wildcard tests/bench/baseline/*.[ch])
 
 lint:
 	@.ci/packages build lint
-	@C_FLAGS=$(call quote,$(LANGUAGE) -Isrc/include) .ci/lint $(FILES)
+	@C_FLAGS=$(call quote,$(LANGUAGE) -Isrc/include) HAVE_SUNDIALS='$(HAVE_SUNDIALS)' .ci/lint $(FILES)

@@ -1,0 +1,43 @@
+rockspec_format = "3.0"
+package = "lagrange"
+version = "0.1.0-1"
+
+-- `luarocks make` builds the checkout that it runs in. To build from a clone, put its URL here.
+source = { url = "git+file:///path/to/lagrange" }
+
+description = {
+  summary = "Exact motion and reaction forces of mechanisms, from a short script",
+  detailed = [[
+    Describe bodies, joints and forces, or write a Lagrangian. lagrange derives the equations,
+    compiles and integrates them, and draws the figures with gnuplot.
+  ]],
+  license = "MIT",
+}
+
+supported_platforms = { "linux" }
+
+-- Lua 5.4, or LuaJIT, which counts as 5.1. The Makefile refuses any other.
+dependencies = { "lua >= 5.1, < 5.5" }
+
+external_dependencies = {
+  SUITESPARSE = { header = "suitesparse/klu.h", library = "klu" },
+  LAPACK = { library = "lapack" },
+}
+
+build = {
+  type = "make",
+  build_pass = false,
+  install_target = "install-module",
+  install_variables = {
+    BUILD = "build/rock",
+    CFLAGS = "$(CFLAGS)",
+    LDFLAGS = "-L$(SUITESPARSE_LIBDIR) -L$(LAPACK_LIBDIR)",
+    SUITESPARSE_INCDIR = "$(SUITESPARSE_INCDIR)/suitesparse",
+    LUA = "$(LUA)",
+    LUA_CFLAGS = "-I$(LUA_INCDIR)",
+    LUADIR = "$(LUADIR)",
+    LUA_LIBDIR = "$(LIBDIR)",
+  },
+  install = { bin = { lagrange = "lua/bin/lagrange.lua" } },
+  copy_directories = { "docs", "examples" },
+}
