@@ -104,7 +104,7 @@ local terminals = { png = "pngcairo", svg = "svg", pdf = "pdfcairo", txt = "dumb
 ---@return string
 local function tidy(picture, format)
   if format == "txt" then
-    return (picture:gsub(" +\n", "\n"):gsub("^\n+", ""):gsub("%s*$", "\n", 1))
+    return (picture:gsub(" +\n", "\n"):gsub("^[\n\f]+", ""):gsub("%s*$", "\n", 1))
   end
   return format == "svg" and picture:gsub("]]>", "]]&gt;") or picture -- which XML forbids in text
 end

@@ -1,0 +1,102 @@
+-- The prompt: reads a statement, runs it and shows its values.
+local complete = require "lagrange.prompt.complete"
+local errors = require "lagrange.prompt.errors"
+local Input = require "lagrange.prompt.input"
+local lg = require "lagrange"
+local show = require "lagrange.prompt.show"
+local system = require("lagrange.core").internal
+
+local M = {}
+
+local NAME = "=prompt"
+
+---@param source string
+---@return string? chunk the source to run, which returns the value of a bare expression
+---@return boolean unfinished more lines could complete it
+local function interpret(source)
+  local unfinished = false
+  for _, form in ipairs { "return " .. source, source } do
+    local chunk, message = load(form, NAME, "t")
+    if chunk then
+      return form, false
+    end
+    unfinished = unfinished or tostring(message):find("<eof>'?$") ~= nil
+  end
+  return nil, unfinished
+end
+
+---Whether a line carries on the expression above it, as scripts often break a long one.
+---@param line? string
+---@return boolean
+local function continues(line)
+  local start = line and line:match("^%s*(.*)$") or ""
+  return (start:find("^[+*/^%%.,=<>]") or start:find("^:[^:]") or start:find("^and%f[^%w_]")
+    or start:find("^or%f[^%w_]") or line and line:find("^%s+%-[^-]")) and true or false
+end
+
+---@param input lagrange.Input
+---@return string|false|nil source false after Ctrl-C, and nil at the end of the input
+local function read_statement(input)
+  local source = input:read("> ")
+  while source do
+    local chunk, unfinished = interpret(source)
+    if not unfinished and not (chunk and continues(input:peek())) then
+      return chunk or source
+    end
+    local line = input:read(">> ")
+    if not line then
+      return line == nil and source
+    end
+    source = source .. "\n" .. line
+  end
+  return source
+end
+
+---@param session lagrange.Session
+---@param source string
+---@return boolean ok
+---@return string? message
+local function evaluate(session, source)
+  local ok, values = session:run(source, NAME)
+  if not ok or values.n == 0 then
+    return ok, values
+  end
+  local shown = session.call(function()
+    io.stdout:write(show.values(values), "\n")
+  end, tostring)
+  return shown[1], shown[2]
+end
+
+---Serves the prompt until its input ends.
+---@param session lagrange.Session
+---@return boolean clean whether no statement failed
+function M.run(session)
+  local input = Input.new(function(word)
+    return complete.complete(session, word)
+  end)
+  if input.terminal then
+    io.stdout:write(("lagrange %s. lg.help() lists what there is; Ctrl-D leaves.\n"):format(lg.version))
+  end
+  system.catch_interrupts(false)
+  local clean, source = true, ""
+  while source ~= nil do
+    io.stdout:flush()
+    source = read_statement(input)
+    if source then
+      local ok, message = evaluate(session, source)
+      if not ok then
+        clean = false
+        io.stdout:flush()
+        io.stderr:write(tostring(message), "\n")
+      end
+      if not ok and errors.is_interrupt(message) then
+        input:discard()
+      end
+    elseif input.terminal then
+      io.stdout:write("\n")
+    end
+  end
+  return clean
+end
+
+return M
