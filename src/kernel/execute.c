@@ -1,0 +1,128 @@
+/* The interpreters of a schedule: over numbers, and over lanes of numbers. */
+#include "kernel/elementary.h"
+#include "kernel/processor.h"
+#include "kernel/program.h"
+#include "kernel/schedule.h"
+
+#include <math.h>
+
+/* Where an interpreter is: the next operand to read, and the next result to write. */
+typedef struct cursor {
+    const int *operand;
+    double *result;
+} cursor;
+
+static cursor run_calls(const lg_schedule *schedule, int count, const double *r, size_t width,
+                        cursor at)
+{
+    for (int i = 0; i < count; i++) {
+        const lg_function *function = schedule->functions[*at.operand++];
+        for (size_t l = 0; l < width; l++) {
+            double arguments[LG_MAX_ARITY];
+            for (int k = 0; k < function->arity; k++) {
+                arguments[k] = r[at.operand[k] * width + l];
+            }
+            *at.result++ = function->evaluate(function->data, arguments);
+        }
+        at.operand += function->arity;
+    }
+    return at;
+}
+
+/* The operations that go number by number, whatever the width of a register. */
+LG_INLINE cursor run_other(const lg_schedule *schedule, lg_stretch stretch, const double *r,
+                           size_t width, cursor at)
+{
+    if (stretch.op == LG_OP_CALL) {
+        return run_calls(schedule, stretch.count, r, width, at);
+    }
+    int arity = 1 + (stretch.op >= LG_OP_ADD) + (stretch.op == LG_OP_SELECT);
+    for (int i = 0; i < stretch.count; i++, at.operand += arity) {
+        const double *a = r + at.operand[0] * width, *b = r + at.operand[arity > 1] * width;
+        for (size_t l = 0; l < width; l++) {
+            if (stretch.op == LG_OP_SQRT) {
+                *at.result++ = sqrt(a[l]);
+            } else if (stretch.op == LG_OP_SELECT) {
+                *at.result++ = lg_choose(a[l], b[l], r[at.operand[2] * width + l]);
+            } else {
+                *at.result++ = lg_elementary(stretch.op, a[l], b[l]);
+            }
+        }
+    }
+    return at;
+}
+
+/* result = formula, for each operation of the stretch, in pieces of `type`. */
+#define SWEEP(type, arity, formula)                                                                \
+    do {                                                                                           \
+        for (size_t piece = 0; piece < width; piece += sizeof(type) / sizeof(double)) {            \
+            type a = *(const type *)(r + at.operand[0] * width + piece);                           \
+            type b = *(const type *)(r + at.operand[(arity)-1] * width + piece);                   \
+            (void)b;                                                                               \
+            *(type *)(at.result + piece) = (formula);                                              \
+        }                                                                                          \
+        at.operand += (arity);                                                                     \
+        at.result += width;                                                                        \
+    } while (--left > 0)
+
+#define ARITHMETIC(arity, formula)                                                                 \
+    if (width == 1) {                                                                              \
+        SWEEP(double, arity, formula);                                                             \
+    } else {                                                                                       \
+        SWEEP(lg_quad, arity, formula);                                                            \
+    }
+
+LG_INLINE void run(const lg_schedule *schedule, double *r, size_t width)
+{
+    cursor at = {schedule->operands,
+                 r + (size_t)(schedule->input_count + schedule->constant_count) * width};
+    const lg_stretch *stretch = schedule->stretches, *end = stretch + schedule->stretch_count;
+    for (; stretch < end; stretch++) {
+        int left = stretch->count;
+        switch (stretch->op) {
+        case LG_OP_MUL:
+            ARITHMETIC(2, a * b)
+            break;
+        case LG_OP_ADD:
+            ARITHMETIC(2, a + b)
+            break;
+        case LG_OP_SUB:
+            ARITHMETIC(2, a - b)
+            break;
+        case LG_OP_DIV:
+            ARITHMETIC(2, a / b)
+            break;
+        case LG_OP_NEG:
+            ARITHMETIC(1, -a)
+            break;
+        case LG_OP_SIN: {
+            double *angles = at.result;
+            ARITHMETIC(1, a)
+            lg_sincos(stretch->count * (int)width, angles);
+            at.result += stretch->count * width;
+            break;
+        }
+        default:
+            at = run_other(schedule, *stretch, r, width, at);
+        }
+    }
+}
+
+void lg_schedule_run(const lg_schedule *schedule, double *registers)
+{
+    run(schedule, registers, 1);
+}
+
+LG_WIDE static void run_lanes_wide(const lg_schedule *schedule, double *registers)
+{
+    run(schedule, registers, LG_LANES);
+}
+
+void lg_schedule_run_lanes(const lg_schedule *schedule, double *registers)
+{
+    if (lg_has_wide_vectors()) {
+        run_lanes_wide(schedule, registers);
+    } else {
+        run(schedule, registers, LG_LANES);
+    }
+}
