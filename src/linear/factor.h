@@ -23,4 +23,4 @@ void lg_factor_release(lg_factor *factor);
  * with gross / |D| >= limit. The numbers of what is omitted must still be finite. */
 void lg_factor_compute(lg_factor *factor, const double *values, const bool *omit, double limit);
 /* In place, x = K^-1 x over the kept unknowns, and 0 at the others. */
-void lg_factor_solve(lg_factor *factor, double *x);
+void lg_factor_solve(const lg_factor *factor, double *x);

@@ -22,7 +22,9 @@ typedef struct lg_saddle {
     lg_doubles dense;    /* the block's eigenvectors, gains and workspace */
     double *row_norm;    /* squared, in the norm with no masses */
     double *free_mode;   /* after LG_FAILED: a motion that has no inertia and no constraint */
-    double *work[4];
+    double *weakest; /* if block > 0: the eigenvector that comes nearest to making rows dependent */
+    bool refine;
+    double *work[7];
     lg_doubles metric;
     lg_pool pool;
 } lg_saddle;
@@ -36,6 +38,13 @@ void lg_saddle_release(lg_saddle *saddle);
 int lg_saddle_factor(lg_saddle *saddle, const double *values, const bool *omit, const double *unit);
 /* In place; what is omitted comes out as 0. */
 void lg_saddle_solve(lg_saddle *saddle, double *x);
+
+/* For lg_saddle_drop_dependent too: fills `row_norm`; sets z to 1 at `unknown`, 0 at the other
+ * unknowns that the factor lacks, and so that K z = 0 at the rest; and gives |G' z|^2 over the sum
+ * of z[r]^2 row_norm[r], leaving unit * G' z in `force`. */
+void lg_saddle_measure_rows(lg_saddle *saddle);
+void lg_saddle_complete(const lg_saddle *saddle, int unknown, double *z);
+double lg_saddle_independence(const lg_saddle *saddle, const double *z, double *force);
 
 /* Marks in `omit` a set of dependent rows that leaves the others well conditioned, and counts them.
  * It reads G alone, and spoils the factorization. */

@@ -34,6 +34,7 @@ typedef struct lg_structure {
     int size;
     int *order, *position; /* the unknown of each pivot, and the pivot of each unknown */
     int *start, *below;    /* L by columns, with rising pivots */
+    int *below_unknown;    /* order[below[p]] */
     int *home;             /* where each of K's numbers goes among the factor's */
     int *targets;          /* for each short column and each pair a < b of its entries: L[b][a] */
     int *pull_start, *pull_column, *pull_entry; /* by pivot: its entries in long columns */

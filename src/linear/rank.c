@@ -1,0 +1,148 @@
+/* Redundant rows: which to drop, and how to share the multipliers among them afterwards. */
+#include "linear/saddle.h"
+
+#include "linear/vector.h"
+
+/* A row is redundant if it lies within this angle of the span of the others. */
+static const double DEPENDENT = 1e-7;
+/* Rows that cancel this much are compared with each other, so that the best are kept. Where they
+ * are too many for that, only those past the second limit are, or else they are all dropped. */
+static const double DOUBTFUL_LIMIT = 1e2, SURE_LIMIT = 1e10;
+enum { MOST_COMPARED = 200 };
+
+/* K with the identity in steps of `unit` in place of M. */
+static bool use_plain_metric(lg_saddle *saddle, const double *values, const double *unit)
+{
+    const lg_pattern *pattern = &saddle->factor.structure->pattern;
+    int entries = lg_pattern_entries(pattern);
+    if (!LG_RESERVE(saddle->metric, entries)) {
+        return false;
+    }
+    lg_copy(entries, saddle->metric.at, values);
+    for (int i = 0; i < pattern->mass_count; i++) {
+        saddle->metric.at[i] = i < pattern->variables ? 1 / (unit[i] * unit[i]) : 0;
+    }
+    saddle->values = saddle->metric.at;
+    saddle->unit = unit;
+    saddle->block = 0;
+    return true;
+}
+
+/* Gram-Schmidt with pivoting on what each doubtful row adds to the kept ones. Those that add
+ * something are cleared in `omit`. */
+static void keep_independent(lg_saddle *saddle, bool *omit)
+{
+    const lg_factor *factor = &saddle->factor;
+    int n = factor->structure->pattern.variables, count = factor->passed_count;
+    double *z = saddle->work[1];
+    for (int a = 0; a < count; a++) {
+        double *extra = saddle->basis.at + (size_t)a * n;
+        lg_saddle_complete(saddle, factor->passed[a], z);
+        double independence = lg_saddle_independence(saddle, z, extra);
+        double scale = independence > 0 ? sqrt(independence / lg_dot(n, extra, extra)) : 0;
+        for (int j = 0; j < n; j++) {
+            extra[j] *= scale;
+        }
+    }
+    for (;;) {
+        int best = -1;
+        double most = DEPENDENT * DEPENDENT;
+        for (int a = 0; a < count; a++) {
+            const double *extra = saddle->basis.at + (size_t)a * n;
+            double size = omit[factor->passed[a]] ? lg_dot(n, extra, extra) : 0;
+            best = size > most ? a : best;
+            most = lg_larger(size, most);
+        }
+        if (best < 0) {
+            return;
+        }
+        omit[factor->passed[best]] = false;
+        const double *kept = saddle->basis.at + (size_t)best * n;
+        for (int a = 0; a < count; a++) {
+            double *extra = saddle->basis.at + (size_t)a * n;
+            if (omit[factor->passed[a]]) {
+                lg_add_multiple(n, extra, -lg_dot(n, extra, kept) / most, kept);
+            }
+        }
+    }
+}
+
+int lg_saddle_drop_dependent(lg_saddle *saddle, const double *values, bool *omit,
+                             const double *unit, int *dropped)
+{
+    lg_factor *factor = &saddle->factor;
+    int n = factor->structure->pattern.variables;
+    if (!use_plain_metric(saddle, values, unit)) {
+        return LG_NO_MEMORY;
+    }
+    lg_factor_compute(factor, saddle->values, omit, DOUBTFUL_LIMIT);
+    if (factor->passed_count > MOST_COMPARED) {
+        lg_factor_compute(factor, saddle->values, omit, SURE_LIMIT);
+    }
+    bool compares = factor->passed_count > 0 && factor->passed_count <= MOST_COMPARED;
+    if (compares && !LG_RESERVE(saddle->basis, (long long)factor->passed_count * n)) {
+        return LG_NO_MEMORY;
+    }
+    for (int a = 0; a < factor->passed_count; a++) {
+        omit[factor->passed[a]] = true;
+    }
+    if (compares) {
+        lg_saddle_measure_rows(saddle);
+        keep_independent(saddle, omit);
+    }
+    *dropped = 0;
+    for (int a = 0; a < factor->passed_count; a++) {
+        *dropped += omit[factor->passed[a]];
+    }
+    return LG_OK;
+}
+
+/* out = Z c: multipliers with G' out = 0 that equal c at the dropped rows. */
+static void apply_null_basis(lg_saddle *saddle, const double *c, double *out)
+{
+    const lg_structure *structure = saddle->factor.structure;
+    lg_pattern_multiply(&structure->pattern, saddle->values, c, out);
+    lg_saddle_solve(saddle, out);
+    for (int i = 0; i < structure->size; i++) {
+        out[i] = i < structure->pattern.variables ? 0 : c[i] - out[i];
+    }
+}
+
+/* out = -Z' x, over x's rows. */
+static void descent(lg_saddle *saddle, const bool *dropped, const double *x, double *out)
+{
+    const lg_structure *structure = saddle->factor.structure;
+    int n = structure->pattern.variables;
+    double *solved = saddle->work[3];
+    lg_clear(n, solved);
+    lg_copy(structure->pattern.rows, solved + n, x + n);
+    lg_saddle_solve(saddle, solved);
+    lg_pattern_multiply(&structure->pattern, saddle->values, solved, out);
+    for (int i = 0; i < structure->size; i++) {
+        out[i] = i >= n && dropped[i - n] ? out[i] - x[i] : 0;
+    }
+}
+
+/* Conjugate gradients on min |x + Z c|. Z' Z is at least the identity, so it converges quickly. */
+void lg_saddle_least_norm(lg_saddle *saddle, const bool *dropped, double *x)
+{
+    const lg_structure *structure = saddle->factor.structure;
+    int size = structure->size, n = structure->pattern.variables, rows = size - n;
+    double *residual = saddle->work[4], *direction = saddle->work[5], *image = saddle->work[6];
+    double enough = 1e-29 * lg_dot(rows, x + n, x + n), previous = INFINITY;
+    lg_clear(size, direction);
+    for (int pass = 0; pass < rows + 10; pass++) {
+        descent(saddle, dropped, x, residual);
+        double norm = lg_dot(size, residual, residual);
+        if (!(norm > enough)) {
+            return;
+        }
+        for (int i = n; i < size; i++) {
+            direction[i] = residual[i] + norm / previous * direction[i];
+        }
+        previous = norm;
+        apply_null_basis(saddle, direction, image);
+        double step = -lg_dot(rows, image + n, x + n) / lg_dot(rows, image + n, image + n);
+        lg_add_multiple(rows, x + n, step, image + n);
+    }
+}

@@ -1,0 +1,65 @@
+/* Small operations on arrays, each summed in one fixed order. */
+#pragma once
+
+#include <math.h>
+#include <stdbool.h>
+#include <string.h>
+
+static inline double lg_dot(int count, const double *a, const double *b)
+{
+    double sum = 0;
+    for (int i = 0; i < count; i++) {
+        sum += a[i] * b[i];
+    }
+    return sum;
+}
+
+/* y += factor x */
+static inline void lg_add_multiple(int count, double *y, double factor, const double *x)
+{
+    for (int i = 0; i < count; i++) {
+        y[i] += factor * x[i];
+    }
+}
+
+static inline void lg_copy(int count, double *to, const double *from)
+{
+    memcpy(to, from, (size_t)count * sizeof *to);
+}
+
+static inline void lg_clear(int count, double *values)
+{
+    memset(values, 0, (size_t)count * sizeof *values);
+}
+
+/* The larger of two numbers, or b if either is NaN; unlike fmax, it is one instruction. */
+static inline double lg_larger(double a, double b)
+{
+    return a > b ? a : b;
+}
+
+static inline double lg_smaller(double a, double b)
+{
+    return a < b ? a : b;
+}
+
+/* The largest absolute value; NaN is passed over. */
+static inline double lg_largest(int count, const double *values)
+{
+    double largest = 0;
+    for (int i = 0; i < count; i++) {
+        largest = lg_larger(fabs(values[i]), largest);
+    }
+    return largest;
+}
+
+/* The index of the first number that is not finite, or -1. */
+static inline int lg_first_not_finite(int count, const double *values)
+{
+    for (int i = 0; i < count; i++) {
+        if (!isfinite(values[i])) {
+            return i;
+        }
+    }
+    return -1;
+}
