@@ -40,7 +40,8 @@ local function path_of(scene, run, point, from)
     values[i] = check.call(scene.caller, run.series, run, expression, { jumps = true })
   end
   if #values[1] < TRACE_POINTS / 3 then
-    values = scene:evaluate(run, expressions, core.linspace(run.start_time, run.end_time, TRACE_POINTS))
+    values = scene:evaluate(run, expressions,
+      core.linspace(run.start_time, run.end_time, TRACE_POINTS))
   end
   local sense = run.end_time < run.start_time and -1 or 1
   local last = sense * math.max(sense * core.internal.extent(scene.times),
@@ -113,8 +114,10 @@ local function paint_shown(sheet, entry, places, index)
     local away = entry.style == "arrow" and direction
       or length > 0 and { -direction[2], direction[1] } or { 0, 1 }
     local width = text.width(tostring(entry.label))
-    local offset = text.number("%.2f", away[1] * (1 + width / 2)) .. "," .. text.number("%.2f", 0.8 * away[2])
-    sheet:label(entry.style == "arrow" and last or geometry.mean(places), entry.label, color, offset)
+    local offset = text.number("%.2f", away[1] * (1 + width / 2)) .. ","
+      .. text.number("%.2f", 0.8 * away[2])
+    sheet:label(entry.style == "arrow" and last or geometry.mean(places), entry.label, color,
+      offset)
   end
 end
 
@@ -147,7 +150,8 @@ function M.steady_format(values, digits)
   if size > 0 and (size < 1e-3 or size >= 1e6) then
     return "%.2e"
   end
-  return ("%%.%df"):format(math.max(0, digits - 1 - math.floor(math.log(size > 0 and size or 1, 10))))
+  return ("%%.%df"):format(
+    math.max(0, digits - 1 - math.floor(math.log(size > 0 and size or 1, 10))))
 end
 
 ---Follows the readouts.

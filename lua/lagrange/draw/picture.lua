@@ -51,13 +51,15 @@ local animate_rules = check.merge(shared_rules,
 ---@return lagrange.Drawing
 local function compose(canvas, run, times, options)
   local scene = Scene.new(canvas.caller, run, times, options.view)
-  local labels, traced = overlays.add_traces(scene, options.trace or {}, options.from or run.start_time)
+  local labels,
+    traced = overlays.add_traces(scene, options.trace or {}, options.from or run.start_time)
   mechanism.add(scene, traced)
   overlays.add_shown(scene, options.show or {})
   local readouts, width = overlays.add_readouts(scene, options.readouts or {}, canvas.latex), 0
   scene:sample()
   if scene.box.left > scene.box.right then
-    check.fail("%s: the model has no bodies to draw; list its points in 'show' or 'trace'", canvas.caller)
+    check.fail("%s: the model has no bodies to draw; list its points in 'show' or 'trace'",
+      canvas.caller)
   end
   for _, readout in ipairs(readouts) do
     readout.format = overlays.steady_format(scene.values[readout.index], 4)
@@ -76,9 +78,11 @@ local function write_view(script, drawing, cell)
   local scene, options, box = drawing.scene, drawing.options, drawing.scene.box
   local size = math.max(box.right - box.left, box.top - box.bottom)
   local margin = size > 0 and 0.09 * size or 1
-  local x = axes.fit(scene.caller, { name = "x", arrays = {}, margin = 0, label = options.xlabel or "x",
+  local x =
+    axes.fit(scene.caller, { name = "x", arrays = {}, margin = 0, label = options.xlabel or "x",
     range = options.xrange or { box.left - margin, box.right + margin } })
-  local y = axes.fit(scene.caller, { name = "y", arrays = {}, margin = 0, label = options.ylabel or "y",
+  local y =
+    axes.fit(scene.caller, { name = "y", arrays = {}, margin = 0, label = options.ylabel or "y",
     range = options.yrange or { box.bottom - margin, box.top + margin } })
   local ruled = options.axes ~= false and not scene.spatial
   local room = { width = cell.width - 0.4 * drawing.readout_width + (ruled and 0 or 3),
@@ -123,7 +127,8 @@ local function write_frame(script, drawing, frame, cell, title)
   for i, readout in ipairs(drawing.readouts) do
     local value = text.number(readout.format, scene.values[readout.index][frame])
     for row, line in ipairs { readout.label, (value:gsub("^%-([0.]*)$", "%1")) } do
-      script:add("set label %s at graph 1,1 left offset 2,%s tc rgb '%s' noenhanced", script:text(line),
+      script:add("set label %s at graph 1,1 left offset 2,%s tc rgb '%s' noenhanced",
+        script:text(line),
         2.9 - 2.4 * i - row, row == 1 and "#606060" or "black")
     end
   end
@@ -166,7 +171,8 @@ local function frame_times(run, options, fps)
   if not options.speed and (frames < FEW_FRAMES or frames > MANY_FRAMES) then
     frames = frames < FEW_FRAMES and 4 * fps or math.min(20 * fps, MANY_FRAMES)
   elseif frames > MAX_FRAMES then
-    check.fail("animate: %.0f frames are over the limit of %d; raise 'speed' or lower 'fps'", frames,
+    check.fail("animate: %.0f frames are over the limit of %d; raise 'speed' or lower 'fps'",
+      frames,
       MAX_FRAMES)
   end
   return core.linspace(from, to, math.max(2, math.floor(frames + 1.5)))

@@ -34,7 +34,8 @@ Scene.__index = Scene
 ---@return lagrange.Scene
 function Scene.new(caller, run, times, view)
   local scene = { caller = caller, run = run, times = times, spatial = run.model.dimension == 3,
-    expressions = {}, bounds = {}, painters = {}, values = {}, right = { 1, 0, 0 }, up = { 0, 1, 0 },
+    expressions = {}, bounds = {}, painters = {}, values = {}, right = { 1, 0, 0 },
+      up = { 0, 1, 0 },
     box = { left = math.huge, right = -math.huge, bottom = math.huge, top = -math.huge } }
   if scene.spatial then
     view = view or { -60, 22 }

@@ -92,7 +92,8 @@ end
 ---@param width number
 function Sheet:arrow(from, to, color, width)
   if position(from) and position(to) then
-    table.insert(self.commands, Script.format("set arrow from %s to %s front filled size first %s,20 "
+    table.insert(self.commands,
+      Script.format("set arrow from %s to %s front filled size first %s,20 "
       .. "lc rgb '%s' lw %s", position(from), position(to), 1.8 * self.unit, color, 1.6 * width))
   end
 end
@@ -103,7 +104,8 @@ end
 ---@param offset string in characters, as "x,y"
 function Sheet:label(place, label, color, offset)
   if position(place) then
-    table.insert(self.commands, Script.format("set label %s at %s center front offset %s tc rgb '%s' "
+    table.insert(self.commands,
+      Script.format("set label %s at %s center front offset %s tc rgb '%s' "
       .. "noenhanced", self.script:text(label), position(place), offset, color))
   end
 end

@@ -72,7 +72,8 @@ end
 ---@param request lagrange.AxisRequest
 ---@return lagrange.Axis
 function M.fit(caller, request)
-  local axis, range = { log = request.log, label = request.label, offset = 0, power = 0 }, request.range
+  local axis, range = { log = request.log, label = request.label, offset = 0, power = 0 },
+    request.range
   if range then
     if range[1] == range[2] or request.log and math.min(range[1], range[2]) <= 0 then
       check.fail("%s: '%srange' needs two different numbers, positive on a log axis", caller,
@@ -99,7 +100,8 @@ function M.fit(caller, request)
     axis.offset = round_offset(low, high)
     low, high = low - axis.offset, high - axis.offset
   end
-  local margin = high > low and (high - low) * request.margin or low ~= 0 and math.abs(low) / 10 or 1
+  local margin = high > low and (high - low) * request.margin or low ~= 0 and math.abs(low) / 10
+    or 1
   axis.low, axis.high = low - margin, high + margin
   return axis
 end

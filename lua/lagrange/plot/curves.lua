@@ -122,7 +122,8 @@ function M.of(canvas, panel, own_run)
       local first = check.type(entry[1]) == "run" and 2 or 1
       local run = first == 2 and entry[1] or own_run
       if not run or #entry ~= first then
-        check.fail("%s: %s", caller, own_run and "write each curve as e or { e, label = ... }" or USAGE)
+        check.fail("%s: %s", caller,
+          own_run and "write each curve as e or { e, label = ... }" or USAGE)
       end
       for _, curve in ipairs(from_run(canvas, run, entry, entry[first], panel.x)) do
         curves[#curves + 1] = curve

@@ -59,7 +59,8 @@ local function window_terminal()
   if (os.getenv("DISPLAY") or "") .. (os.getenv("WAYLAND_DISPLAY") or "") == "" then
     return nil
   end
-  local _, terminals = system.execute("", "gnuplot", "-d", "-e", "set print '-'; print GPVAL_TERMINALS")
+  local _, terminals =
+    system.execute("", "gnuplot", "-d", "-e", "set print '-'; print GPVAL_TERMINALS")
   for _, name in ipairs { "qt", "wxt", "x11" } do
     if (" " .. terminals):find("%s" .. name .. "%s") then
       return name
@@ -82,7 +83,8 @@ local function render_latex(script)
   local canvas, included = script.canvas, ""
   local contents = files.collect(canvas.caller, { "figure.tex", "figure.pdf" }, function(folder)
     included = folder .. "/figure"
-    render(script, "cairolatex pdf colortext", "set output " .. Script.quote(included .. ".tex") .. "\n")
+    render(script, "cairolatex pdf colortext",
+      "set output " .. Script.quote(included .. ".tex") .. "\n")
   end)
   if not (contents[1]:find("\\endgroup%s*$") and contents[2]:find("%%%%EOF%s*$")) then
     check.fail("%s: gnuplot left '%s' unfinished; is the temporary folder full?", canvas.caller,
@@ -158,7 +160,8 @@ function M.movie(script, fps)
     execute(canvas, "", "ffmpeg", "-version") -- to fail before the frames are drawn
     movie = encode(script, fps, "-pix_fmt", "yuv420p", "-movflags", "+faststart")
   else
-    movie = render(script, ("gif animate delay %d"):format(math.max(2, math.floor(100 / fps + 0.5))))
+    movie = render(script,
+      ("gif animate delay %d"):format(math.max(2, math.floor(100 / fps + 0.5))))
   end
   files.write(canvas.caller, canvas.output, movie)
 end

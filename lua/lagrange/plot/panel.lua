@@ -151,7 +151,8 @@ local function elements_of(curves, x, y)
   local elements, using = {}, axes.using(x, 1) .. ":" .. axes.using(y, 2)
   for i, curve in ipairs(curves) do
     if curve.error then
-      elements[#elements + 1] = { columns = { curve.x, curve.y, curve.error }, using = using .. ":" .. axes.using(y, 3, true),
+      elements[#elements + 1] = { columns = { curve.x, curve.y, curve.error },
+        using = using .. ":" .. axes.using(y, 3, true),
         style = style.clause(curve, i, true) }
     end
     elements[#elements + 1] = { columns = { curve.x, curve.y }, using = using,

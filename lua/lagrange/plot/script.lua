@@ -73,7 +73,8 @@ function Script:plot(elements)
   for _, element in ipairs(elements) do
     local columns = element.columns
     if #columns[1] > 0 then
-      local layout = (" binary record=(%d) format='%s'"):format(#columns[1], ("%double"):rep(#columns))
+      local layout =
+        (" binary record=(%d) format='%s'"):format(#columns[1], ("%double"):rep(#columns))
       clauses[#clauses + 1] = ("'-'%s using %s with %s %s"):format(
         binary and layout or "",
         element.using or ("1:2:3:4:5:6:7"):sub(1, 2 * #columns - 1),

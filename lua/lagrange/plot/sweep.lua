@@ -98,7 +98,8 @@ local function map_of(sweep, name, options)
     for _, cell in ipairs(across) do
       local k, value = #z + 1, result(sweep, name, cell.index, row.index)
       if type(value) == "table" then
-        check.fail("plot: '%s' has a value for each firing, which needs a sweep over one axis", name)
+        check.fail("plot: '%s' has a value for each firing, which needs a sweep over one axis",
+          name)
       end
       x[k], y[k], z[k] = cell.value, row.value, options.log and value <= 0 and 0 / 0 or value
       left[k], right[k], bottom[k], top[k] = cell.low, cell.high, row.low, row.high
@@ -118,9 +119,11 @@ end
 local function write_map(script, sweep, name, options, cell)
   local element, xrange, yrange = map_of(sweep, name, options)
   local last = #element.columns
-  local x = axes.fit("plot", { name = "x", arrays = {}, range = options.xrange or xrange, margin = 0,
+  local x =
+    axes.fit("plot", { name = "x", arrays = {}, range = options.xrange or xrange, margin = 0,
     log = options.xlog, label = options.xlabel or sweep.axes[1].name })
-  local y = axes.fit("plot", { name = "y", arrays = {}, range = options.yrange or yrange, margin = 0,
+  local y =
+    axes.fit("plot", { name = "y", arrays = {}, range = options.yrange or yrange, margin = 0,
     log = options.ylog, label = options.ylabel or sweep.axes[2].name })
   local z = axes.fit("plot", { name = "cb", arrays = { element.columns[last] }, margin = 0,
     range = options.range, log = options.log, label = tostring(options.label or name) })

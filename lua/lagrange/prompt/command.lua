@@ -9,7 +9,7 @@ local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 
 local SUCCESS, FAILURE, MISUSE, INTERRUPTED = 0, 1, 2, 130
 
-local USAGE = [[
+local USAGE = [=[
 Usage: lagrange [options] [script.lua [arguments]]
 
 Runs a Lua script with the module loaded as `lg`. With no script, opens a prompt.
@@ -23,7 +23,7 @@ Runs a Lua script with the module loaded as `lg`. With no script, opens a prompt
 
 At the prompt, lg.help() lists what there is, and Ctrl-D leaves.
 Exit status: 0 on success, 1 after an error, 2 for a bad command line, 130 after Ctrl-C.
-]]
+]=]
 
 ---@class lagrange.Request
 ---@field code string[]
@@ -51,7 +51,8 @@ local function parse(arguments)
       table.insert(request.code, arguments[i])
       i = i + 1
     else
-      request.misuse = option == "-e" and "-e needs some code" or "unknown option '" .. option .. "'"
+      request.misuse = option == "-e" and "-e needs some code"
+        or "unknown option '" .. option .. "'"
       break
     end
   end
@@ -76,9 +77,11 @@ local function read_script(path)
     file:close()
   end
   if not source then
-    return nil, ("cannot read '%s': %s"):format(path, tostring(reason):match("([^:]*)$"):gsub("^ ", ""))
+    return nil,
+      ("cannot read '%s': %s"):format(path, tostring(reason):match("([^:]*)$"):gsub("^ ", ""))
   end
-  return source:gsub("^\239\187\191", ""):gsub("^#[^\n]*", ""), path == "-" and "=stdin" or "@" .. path
+  return source:gsub("^\239\187\191", ""):gsub("^#[^\n]*", ""),
+    path == "-" and "=stdin" or "@" .. path
 end
 
 ---@param source string

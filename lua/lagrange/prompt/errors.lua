@@ -11,7 +11,8 @@ local library = debug.getinfo(1, "S").source:match("^(.*/)prompt/[^/]*$") or "@"
 ---@param message string
 ---@return boolean
 local function about_expression(message)
-  return (message:find("userdata") or message:find("lagrange%.expr") or message:find("got expression"))
+  return (message:find("userdata") or message:find("lagrange%.expr")
+    or message:find("got expression"))
     ~= nil
 end
 

@@ -75,7 +75,8 @@ function M.run(session)
     return complete.complete(session, word)
   end)
   if input.terminal then
-    io.stdout:write(("lagrange %s. lg.help() lists what there is; Ctrl-D leaves.\n"):format(lg.version))
+    io.stdout:write(
+      ("lagrange %s. lg.help() lists what there is; Ctrl-D leaves.\n"):format(lg.version))
   end
   system.catch_interrupts(false)
   local clean, source = true, ""

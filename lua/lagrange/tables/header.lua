@@ -86,7 +86,8 @@ local function survey(records)
   for i = 1, last do
     local record = records[i]
     local filled, values, words = census(record, numeric)
-    local full = filled >= width or filled > 1 and filled == width - 1 or record[1] == "" and #record == width
+    local full = filled >= width or filled > 1 and filled == width - 1
+      or record[1] == "" and #record == width
     if values > 0 and words == 0 and not record.comment and (full or #candidates > 0) then
       return candidates, i
     end
@@ -116,11 +117,13 @@ function M.find(records)
   if above == header - 1 and records[above].line == records[header].line - 1 then
     if is_units(records[header]) then
       return { header = above, first = first }
-    elseif #records[header] > 1 and not records[above].comment and not records[above][1]:find(":$") then
+    elseif #records[header] > 1 and not records[above].comment
+      and not records[above][1]:find(":$") then
       return { header = header, first = first, rival = above }
     end
   end
-  return { header = header, first = first < first_numbers and is_units(records[first]) and first + 1 or first }
+  return { header = header,
+    first = first < first_numbers and is_units(records[first]) and first + 1 or first }
 end
 
 return M

@@ -62,7 +62,8 @@ local function find_layout(path, all, header, guessed_comma)
       all[layout.rival].line, above.line)
   elseif guessed_comma and not layout.header and above and not above.comment and #above == 1
     and #all[layout.first] == 2 and all[layout.first][2]:find("^%d+$") then
-    fail(path, all[layout.first], "is '%s' two columns, or one with a decimal comma? Say which, with "
+    fail(path, all[layout.first],
+      "is '%s' two columns, or one with a decimal comma? Say which, with "
       .. "{ separator = ',' } or { decimal = ',' }", table.concat(all[layout.first], ","))
   end
   return layout
@@ -172,7 +173,8 @@ local function finish_column(sheet, j, reading, file_marks)
     or infer_decimal(sheet, j, reading.marks, file_marks)
   if not decimal then
     fail(sheet.path, reading.doubtful, "'%s' in column %s is ambiguous: a fraction, or thousands? "
-      .. "Give the decimal mark, as { decimal = ',' } or { decimal = '.' }", reading.doubtful[j], name)
+      .. "Give the decimal mark, as { decimal = ',' } or { decimal = '.' }", reading.doubtful[j],
+        name)
   end
   return decimal == "." and reading.point or reading.comma
 end
@@ -230,7 +232,8 @@ function M.read_csv(path, options)
   for j, cell in ipairs(all[layout.header] or {}) do
     names[j] = cell ~= "" and unmark(cell) or nil
   end
-  return read_columns({ path = path, separator = separator, decimal = options.decimal, names = names,
+  return read_columns(
+    { path = path, separator = separator, decimal = options.decimal, names = names,
     rows = rows }, width)
 end
 

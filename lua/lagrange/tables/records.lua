@@ -14,7 +14,8 @@ M.separators = { "\t", ";", ",", "|", " " }
 local function from_utf16(bytes, big_endian)
   local lead
   return (bytes:gsub("(.)(.)", function(first, second)
-    local unit = big_endian and first:byte() * 256 + second:byte() or second:byte() * 256 + first:byte()
+    local unit = big_endian and first:byte() * 256 + second:byte()
+      or second:byte() * 256 + first:byte()
     if unit >= 0xD800 and unit < 0xDC00 then
       lead = unit
       return ""

@@ -133,7 +133,8 @@ local function column_of(entry, index, digits)
     end
   end
   local label = entry.label or columns.headers[values] or "column " .. index
-  return { values = values, label = tostring(label), numeric = numeric, digits = entry.digits or digits }
+  return { values = values, label = tostring(label), numeric = numeric,
+    digits = entry.digits or digits }
 end
 
 ---@param path string
@@ -143,7 +144,8 @@ function M.write_table(path, options)
   check.options("write_table", options, table_rules)
   local format, list = files.ending(path), {}
   if format ~= "csv" and format ~= "tex" then
-    check.fail("write_table: cannot tell the format of '%s': its name must end in .csv or .tex", path)
+    check.fail("write_table: cannot tell the format of '%s': its name must end in .csv or .tex",
+      path)
   elseif #options == 0 then
     check.fail("write_table: list at least one column")
   end
