@@ -1,0 +1,17 @@
+/* Running the system's C compiler: $LAGRANGE_CC, or else cc, gcc or clang from PATH. */
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+
+typedef struct lg_compilation {
+    const char *source, *library, *log; /* paths */
+    double seconds;                     /* expected */
+    const lg_observer *observer;        /* may be null */
+} lg_compilation;
+
+/* The number of doubles in a vector of the code that lg_compile makes on this processor. */
+int lg_compiler_width(void);
+/* Appends all that decides what a source compiles to, and where the result can run. */
+void lg_compiler_describe(lg_text *text);
+int lg_compile(const lg_compilation *job, lg_error *error);

@@ -1,0 +1,425 @@
+/* In the generated C, p is the program, d the batch, b the banks, s the scratch and i the term.
+ * Step 7 is v7_0, with v7_1 and so on where several vectors of lanes are interleaved. */
+#include "kernel/emit.h"
+
+#include "kernel/batch.h"
+#include "kernel/layout.h"
+
+/* Short code waits on latency, which interleaved vectors hide. Long code would run out of
+ * registers, so it takes the lanes in passes. */
+enum { MAX_INTERLEAVED_STEPS = 400, MIN_VECTOR_TERMS = 4 };
+
+#define QUOTE(...) #__VA_ARGS__
+#define QUOTE_EXPANDED(...) QUOTE(__VA_ARGS__)
+
+typedef enum form {
+    FORM_SCALAR, /* one term at a time */
+    FORM_TERMS,  /* a vector of the terms from i; the first h of them are already stored */
+    FORM_LANES,  /* one term at a time, in vectors of the lanes from h */
+} form;
+
+typedef struct emitter {
+    lg_text *text;
+    const lg_batch *batch;
+    const lg_code *code;
+    const lg_batch_data *data;
+    lg_layout layout;
+    form form;
+    int width, copies;
+    const char *type; /* of a value; also the prefix of its helpers */
+    int part;         /* counted from 1 */
+    int *named_in;    /* by step: the last part that has a variable for it */
+} emitter;
+
+static char *put_number(char *out, int value)
+{
+    char digits[12];
+    int count = 0;
+    if (value < 0) {
+        *out++ = '-';
+    }
+    for (unsigned size = value < 0 ? -(unsigned)value : (unsigned)value; size || !count;
+         size /= 10) {
+        digits[count++] = (char)('0' + size % 10);
+    }
+    while (count > 0) {
+        *out++ = digits[--count];
+    }
+    return out;
+}
+
+/* Formats %d and %s in one short line, ten times faster than printf: every cache lookup pays it. */
+__attribute__((format(printf, 2, 3))) static void put(lg_text *text, const char *format, ...)
+{
+    char line[512], *out = line;
+    va_list arguments;
+    va_start(arguments, format);
+    for (const char *c = format; *c; c++) {
+        if (*c != '%') {
+            *out++ = *c;
+        } else if (*++c == 'd') {
+            out = put_number(out, va_arg(arguments, int));
+        } else {
+            for (const char *string = va_arg(arguments, const char *); *string; string++) {
+                *out++ = *string;
+            }
+        }
+    }
+    va_end(arguments);
+    lg_text_append(text, line, (size_t)(out - line));
+}
+
+/* The helpers of type S, a number, and of type V, a vector. They mirror kernel/elementary.h. */
+static const char preamble[] = "struct lg_function;\n" QUOTE_EXPANDED(
+    LG_NATIVE_INTERFACE) "\n"
+                         "typedef double S;\n"
+                         "typedef double V __attribute__((vector_size(8 * W), aligned(8)));\n"
+                         "typedef long long M __attribute__((vector_size(8 * W)));\n"
+                         "typedef const struct lg_program_data *P;\n"
+                         "typedef const struct lg_batch_data *D;\n"
+                         "#define INLINE static inline __attribute__((always_inline))\n"
+                         "#define APART static __attribute__((noinline))\n"
+                         "#define S_all(x) (x)\n"
+                         "#define S_sqrt __builtin_sqrt\n"
+                         "#define S_abs __builtin_fabs\n"
+                         "#define S_min(a, b) (a < b || a != a ? a : b)\n"
+                         "#define S_max(a, b) (a > b || a != a ? a : b)\n"
+                         "#define S_sign(a) (a > 0 ? 1 : a < 0 ? -1 : a == 0 ? 0 : a)\n"
+                         "#define S_select(c, a, b) (c > 0 ? a : c <= 0 ? b : c)\n"
+                         "#define S_elementary(op, a, b) p->elementary(op, a, b)\n"
+                         "#define PICK(m, a, b) (V)(((M)(m) & (M)(a)) | (~(M)(m) & (M)(b)))\n"
+                         "#define V_all(x) EACH(x)\n"
+                         "#define V_abs(a) (V)((M)a & 0x7fffffffffffffff)\n"
+                         "#define V_min(a, b) PICK((M)(a < b) | (M)(a != a), a, b)\n"
+                         "#define V_max(a, b) PICK((M)(a > b) | (M)(a != a), a, b)\n"
+                         "#define V_sign(a) PICK(a > 0, EACH(1), PICK(a < 0, EACH(-1), PICK(a == "
+                         "0, EACH(0), a)))\n"
+                         "#define V_select(c, a, b) PICK(c > 0, a, PICK(c <= 0, b, c))\n"
+                         "#define V_elementary(op, a, b) EACH(p->elementary(op, a[l], b[l]))\n"
+                         "#define LANE(n, ...) ({ enum { l = n }; __VA_ARGS__; })\n"
+                         "#if W == 4\n"
+                         "#define EACH(...) (V){LANE(0, __VA_ARGS__), LANE(1, __VA_ARGS__), \\\n"
+                         "    LANE(2, __VA_ARGS__), LANE(3, __VA_ARGS__)}\n"
+                         "#define V_sqrt __builtin_ia32_sqrtpd256\n"
+                         "#else\n"
+                         "#define EACH(...) (V){LANE(0, __VA_ARGS__), LANE(1, __VA_ARGS__)}\n"
+                         "#define V_sqrt(a) EACH(__builtin_sqrt(a[l]))\n"
+                         "#endif\n";
+
+void lg_emit_preamble(lg_text *text, int width)
+{
+    put(text, "#define W %d\n", width);
+    lg_text_add(text, preamble);
+}
+
+/* Where column c is for the term, as an element of its bank. A lone term's places are written into
+ * the code; a batch's are data, so that one library serves a chain of any length. */
+static void put_place(const emitter *e, int c, const char *term)
+{
+    const lg_column *column = &e->batch->columns[c];
+    const int *starts = e->data->starts;
+    int scale = e->form == FORM_LANES ? LG_LANES : 1;
+    if (e->data->count == 1) {
+        put(e->text, "b[%d][%d]", column->bank, starts[c] * scale);
+        return;
+    }
+    put(e->text, "(b[%d] + d->starts[%d] * %dL + ", column->bank, column->anchor, scale);
+    if (column->list == LG_NONE) {
+        put(e->text, "%d * (%s)", column->stride * scale, term);
+    } else {
+        put(e->text, "(d->offsets + %d * d->count)[%s] * %dL", column->list, term, scale);
+    }
+    put(e->text, ")[%d]", (starts[c] - starts[column->anchor]) * scale);
+}
+
+/* A whole value in a bank: a number, some lanes, or some terms that lie side by side. */
+static void put_home(const emitter *e, int c, int copy)
+{
+    lg_text_add(e->text, e->form == FORM_SCALAR ? "" : "*(V *)(&");
+    put_place(e, c, "i");
+    if (e->form == FORM_LANES) {
+        put(e->text, " + h + %d", copy * e->width);
+    }
+    lg_text_add(e->text, e->form == FORM_SCALAR ? "" : ")");
+}
+
+static void put_input(const emitter *e, int c, int copy)
+{
+    if (e->form == FORM_TERMS && e->batch->columns[c].stride != 1) {
+        put(e->text, "EACH(");
+        put_place(e, c, "i + l");
+        put(e->text, ")");
+    } else {
+        put_home(e, c, copy);
+    }
+}
+
+static void put_constant(const emitter *e, int k)
+{
+    int list = e->batch->varying_lists[k];
+    if (list == LG_NONE) {
+        put(e->text, "%s_all(d->constants[%d])", e->type, k);
+    } else if (e->form == FORM_TERMS) {
+        put(e->text, "*(const V *)(d->varying + %d * d->count + i)", list);
+    } else {
+        put(e->text, "%s_all(d->varying[%d * d->count + i])", e->type, list);
+    }
+}
+
+static int slot_of(const emitter *e, int step, int copy)
+{
+    return e->layout.slots[step] * e->copies + copy;
+}
+
+/* Makes sure that this part has a variable for the step. */
+static void load(emitter *e, int index)
+{
+    const lg_step *step = &e->code->steps.at[index];
+    for (int copy = 0; copy < e->copies && e->named_in[index] != e->part; copy++) {
+        put(e->text, "%s v%d_%d = ", e->type, index, copy);
+        if (step->op == LG_OP_VARIABLE) {
+            put_input(e, step->operand[0], copy);
+        } else if (step->op == LG_OP_CONSTANT) {
+            put_constant(e, step->operand[0]);
+        } else {
+            put(e->text, "s[%d]", slot_of(e, index, copy));
+        }
+        put(e->text, ";\n");
+    }
+    e->named_in[index] = e->part;
+}
+
+static void put_operands(const emitter *e, const lg_step *step, int copy, const char *suffix)
+{
+    for (int k = 0; k < step->arity; k++) {
+        put(e->text, "%sv%d_%d%s", k > 0 ? ", " : "", lg_step_operands(e->code, step)[k], copy,
+            suffix);
+    }
+}
+
+static void put_formula(const emitter *e, const lg_step *step, int copy)
+{
+    static const char *const signs[LG_OP_COUNT] = {
+        [LG_OP_ADD] = "+", [LG_OP_SUB] = "-", [LG_OP_MUL] = "*", [LG_OP_DIV] = "/"};
+    static const char *const helpers[LG_OP_COUNT] = {
+        [LG_OP_SQRT] = "sqrt", [LG_OP_ABS] = "abs", [LG_OP_SIGN] = "sign",
+        [LG_OP_MIN] = "min",   [LG_OP_MAX] = "max", [LG_OP_SELECT] = "select"};
+    int a = step->operand[0], b = step->operand[step->arity == 2];
+    if (signs[step->op]) {
+        put(e->text, "v%d_%d %s v%d_%d", a, copy, signs[step->op], b, copy);
+    } else if (step->op == LG_OP_NEG) {
+        put(e->text, "-v%d_%d", a, copy);
+    } else if (helpers[step->op]) {
+        put(e->text, "%s_%s(", e->type, helpers[step->op]);
+        put_operands(e, step, copy, "");
+        put(e->text, ")");
+    } else if (step->op == LG_OP_CALL) {
+        bool scalar = e->form == FORM_SCALAR;
+        put(e->text, "%s(p->call(d->functions[%d], (double[]){%s", scalar ? "" : "EACH",
+            step->operand[1], step->arity == 0 ? "0" : "");
+        put_operands(e, step, copy, scalar ? "" : "[l]");
+        put(e->text, "}))");
+    } else {
+        put(e->text, "%s_elementary(%d, v%d_%d, v%d_%d)", e->type, step->op, a, copy, b, copy);
+    }
+}
+
+/* The angles go to the scratch, where the library's own lg_sincos works on them. */
+static void emit_sines(emitter *e, const int *group, int size)
+{
+    for (int k = 0; k < size; k++) {
+        int angle = e->code->steps.at[group[k]].operand[0];
+        load(e, angle);
+        for (int copy = 0; copy < e->copies; copy++) {
+            put(e->text, "s[%d] = v%d_%d;\n", slot_of(e, group[k], copy), angle, copy);
+        }
+    }
+    put(e->text, "p->sincos(%d, (double *)(s + %d));\n", size * e->copies * e->width,
+        slot_of(e, group[0], 0));
+}
+
+static void emit_step(emitter *e, int at)
+{
+    int index = e->layout.order[at];
+    const lg_step *step = &e->code->steps.at[index];
+    if (step->op == LG_OP_SIN) {
+        if (e->layout.groups[index] > 0) {
+            emit_sines(e, e->layout.order + at, e->layout.groups[index]);
+        }
+        return;
+    }
+    for (int k = 0; k < step->arity; k++) {
+        load(e, lg_step_operands(e->code, step)[k]);
+    }
+    for (int copy = 0; copy < e->copies; copy++) {
+        put(e->text, "%s v%d_%d = ", e->type, index, copy);
+        put_formula(e, step, copy);
+        put(e->text, ";\n");
+        if (e->layout.slots[index] != LG_NONE) {
+            put(e->text, "s[%d] = v%d_%d;\n", slot_of(e, index, copy), index, copy);
+        }
+    }
+    e->named_in[index] = e->part;
+}
+
+static const lg_column *output_column(const emitter *e, int k)
+{
+    return &e->batch->columns[e->code->input_count + k];
+}
+
+static const char *assignment(const emitter *e, int k)
+{
+    return output_column(e, k)->store == LG_STORE_ADD ? "+=" : "=";
+}
+
+static void emit_whole_store(const emitter *e, int k)
+{
+    for (int copy = 0; copy < e->copies; copy++) {
+        put_home(e, e->code->input_count + k, copy);
+        put(e->text, " %s v%d_%d;\n", assignment(e, k), e->code->outputs.at[k], copy);
+    }
+}
+
+static void emit_lane_store(const emitter *e, int k)
+{
+    put_place(e, e->code->input_count + k, "i + l");
+    put(e->text, " %s v%d_0[l];\n", assignment(e, k), e->code->outputs.at[k]);
+}
+
+static bool stores_as_vector(const emitter *e, int k)
+{
+    return output_column(e, k)->alone && output_column(e, k)->stride == 1;
+}
+
+/* Term by term, as the interpreter does, except where the order cannot matter. */
+static void emit_term_stores(const emitter *e)
+{
+    put(e->text, "if (__builtin_expect(h == 0, 1)) {\n");
+    for (int k = 0; k < e->code->outputs.count; k++) {
+        if (stores_as_vector(e, k)) {
+            emit_whole_store(e, k);
+        }
+    }
+    for (int lane = 0; lane < e->width; lane++) {
+        put(e->text, "{ enum { l = %d };\n", lane);
+        for (int k = 0; k < e->code->outputs.count; k++) {
+            if (!stores_as_vector(e, k)) {
+                emit_lane_store(e, k);
+            }
+        }
+        put(e->text, "}\n");
+    }
+    put(e->text, "} else for (long l = h; l < W; l++) {\n");
+    for (int k = 0; k < e->code->outputs.count; k++) {
+        emit_lane_store(e, k);
+    }
+    put(e->text, "}\n");
+}
+
+static void emit_stores(emitter *e)
+{
+    for (int k = 0; k < e->code->outputs.count; k++) {
+        load(e, e->code->outputs.at[k]);
+    }
+    if (e->form == FORM_TERMS) {
+        emit_term_stores(e);
+        return;
+    }
+    for (int k = 0; k < e->code->outputs.count; k++) {
+        emit_whole_store(e, k);
+    }
+}
+
+static void emit_parts(emitter *e, int kernel, int batch)
+{
+    const lg_layout *layout = &e->layout;
+    int part_count = lg_layout_part_count(layout);
+    for (e->part = 1; e->part <= part_count; e->part++) {
+        put(e->text, "%s void part_%d_%d_%d(P p, D d, double *const *b, %s *s, long i, long h) {\n",
+            part_count == 1 ? "INLINE" : "APART", kernel, batch, e->part, e->type);
+        for (int at = (e->part - 1) * LG_PART_SIZE;
+             at < layout->count && at < e->part * LG_PART_SIZE; at++) {
+            emit_step(e, at);
+        }
+        if (e->part == part_count) {
+            emit_stores(e);
+        }
+        put(e->text, "}\n");
+    }
+}
+
+static void emit_loop(const emitter *e, int kernel, int batch)
+{
+    if (e->form == FORM_TERMS) {
+        /* The last vector overlaps the one before it, so that nothing is read past the end. */
+        put(e->text, "for (long next = 0; next < d->count; next += W) {\n"
+                     "long i = next + W <= d->count ? next : d->count - W, h = next - i;\n");
+    } else {
+        put(e->text, "for (long i = 0; i < %s; i++)\n", e->data->count == 1 ? "1" : "d->count");
+        put(e->text, "for (long h = 0; h < %d; h += %d) {\n", e->form == FORM_LANES ? LG_LANES : 1,
+            e->width * e->copies);
+    }
+    for (int part = 1; part <= lg_layout_part_count(&e->layout); part++) {
+        put(e->text, "part_%d_%d_%d(p, d, b, (%s *)s, i, h);\n", kernel, batch, part, e->type);
+    }
+    put(e->text, "}\n");
+}
+
+static emitter choose_form(int width, const lg_native_request *request, int index)
+{
+    const lg_batch *batch = &request->program->batches.at[index];
+    emitter e = {.batch = batch,
+                 .code = &batch->code,
+                 .data = &request->program->data.batches[index],
+                 .form = FORM_TERMS,
+                 .width = width,
+                 .copies = 1,
+                 .type = "V"};
+    if (request->lanes) {
+        e.form = FORM_LANES;
+        e.copies = batch->code.steps.count <= MAX_INTERLEAVED_STEPS ? LG_LANES / width : 1;
+    } else if (batch->count < MIN_VECTOR_TERMS) {
+        e.form = FORM_SCALAR;
+        e.width = 1;
+        e.type = "S";
+    }
+    return e;
+}
+
+void lg_emit_kernel(lg_text *text, int width, const lg_native_request *request, int number)
+{
+    int count = request->program->batches.count;
+    for (int batch = 0; batch < count && !text->failed; batch++) {
+        lg_pool pool = {0};
+        emitter e = choose_form(width, request, batch);
+        e.text = text;
+        e.named_in = LG_TAKE(&pool, int, e.code->steps.count);
+        if (lg_lay_out(e.code, &pool, &e.layout)) {
+            emit_parts(&e, number, batch);
+            put(text, "%s void batch_%d_%d(P p, D d, double *const *b, double *s) {\n",
+                count == 1 ? "INLINE" : "APART", number, batch);
+            emit_loop(&e, number, batch);
+            put(text, "}\n");
+        }
+        text->failed |= pool.failed;
+        lg_pool_clear(&pool);
+    }
+    put(text, "void kernel_%d(P p, double *const *b, double *s) {\n", number);
+    for (int batch = 0; batch < count; batch++) {
+        put(text, "batch_%d_%d(p, p->batches + %d, b, s);\n", number, batch, batch);
+    }
+    put(text, "}\n");
+}
+
+double lg_emit_size(int width, const lg_native_request *request)
+{
+    enum { FUNCTION_SIZE = 20, PLACE_SIZE = 3 };
+    double size = 0;
+    for (int batch = 0; batch < request->program->batches.count; batch++) {
+        emitter e = choose_form(width, request, batch);
+        double places =
+            lg_batch_column_count(e.batch) * (e.form == FORM_TERMS ? PLACE_SIZE * width : 1);
+        size += FUNCTION_SIZE + (e.code->steps.count + places) * e.copies;
+    }
+    return size;
+}

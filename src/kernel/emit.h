@@ -1,0 +1,12 @@
+/* Programs as C. The text follows from shapes alone: it holds no constant and no name. */
+#pragma once
+
+#include "base/text.h"
+#include "kernel/native.h"
+
+/* Appends what all kernels need. `width` is the number of doubles in a vector, 2 or 4. */
+void lg_emit_preamble(lg_text *text, int width);
+/* Appends an lg_kernel named kernel_<number>. Running out of memory fails the text. */
+void lg_emit_kernel(lg_text *text, int width, const lg_native_request *request, int number);
+/* About how many statements that kernel has. */
+double lg_emit_size(int width, const lg_native_request *request);

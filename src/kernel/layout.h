@@ -1,0 +1,24 @@
+/* The order of generated code, its division into functions, and what goes through the scratch. */
+#pragma once
+
+#include "kernel/code.h"
+
+/* A compiler's time grows faster than a function's length, so long code is cut into parts. */
+enum { LG_PART_SIZE = 1200 };
+
+/* Steps stay depth first, which keeps few values live, but sines that can be taken together come
+ * together. The last part makes all the stores, once every input has been read. */
+typedef struct lg_layout {
+    int *order; /* no leaves and no cosines */
+    int count;
+    int *slots;  /* by step: where the scratch holds it for later parts, or LG_NONE */
+    int *groups; /* by step: for the first sine of a group, the group's size; or else 0 */
+} lg_layout;
+
+/* The layout lives in the pool. False when out of memory. */
+bool lg_lay_out(const lg_code *code, lg_pool *pool, lg_layout *layout);
+
+static inline int lg_layout_part_count(const lg_layout *layout)
+{
+    return layout->count == 0 ? 1 : (layout->count - 1) / LG_PART_SIZE + 1;
+}

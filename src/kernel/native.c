@@ -1,0 +1,197 @@
+#include "kernel/native.h"
+
+#include "kernel/cache.h"
+#include "kernel/compiler.h"
+#include "kernel/emit.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Measured with gcc 12. */
+#define SECONDS_TO_START 0.02
+#define SECONDS_PER_STATEMENT 1.2e-4
+
+/* Longer code outgrows the processor's caches, and then runs little faster than the interpreter. */
+enum { MAX_STATEMENTS = 100000 };
+
+struct lg_native {
+    void *library; /* null if every request is left to the interpreters */
+    lg_kernel kernels[];
+};
+
+/* One call of lg_native_load. */
+typedef struct order {
+    int count;
+    const lg_native_request *requests;
+    const lg_observer *observer;
+    lg_text source;
+    lg_digest key;
+    lg_native *native;
+} order;
+
+/* Zero for a request that is left to the interpreter. */
+static double statements_of(const lg_native_request *request)
+{
+    double size = lg_emit_size(lg_compiler_width(), request);
+    return size <= MAX_STATEMENTS ? size : 0;
+}
+
+double lg_native_cost(int count, const lg_native_request *requests)
+{
+    double seconds = SECONDS_TO_START;
+    for (int k = 0; k < count; k++) {
+        seconds += SECONDS_PER_STATEMENT * statements_of(&requests[k]);
+    }
+    return seconds;
+}
+
+/* Leaves the source empty if there is nothing to compile. False when out of memory. */
+static bool write_source(order *o)
+{
+    for (int k = 0; k < o->count; k++) {
+        o->native->kernels[k] = o->requests[k].lanes ? lg_program_run_lanes : lg_program_run;
+        if (statements_of(&o->requests[k]) > 0) {
+            if (o->source.chars.count == 0) {
+                lg_emit_preamble(&o->source, lg_compiler_width());
+            }
+            lg_emit_kernel(&o->source, lg_compiler_width(), &o->requests[k], k);
+        }
+    }
+    /* The key covers the compiler too, whose name stays out of the source. */
+    int length = o->source.chars.count;
+    lg_compiler_describe(&o->source);
+    o->key = lg_digest_of(o->source.chars.at, (size_t)o->source.chars.count);
+    o->source.chars.count = length;
+    return !o->source.failed;
+}
+
+static int open_library(order *o, const char *path, lg_error *error)
+{
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (!library) {
+        return LG_FAIL(error, LG_FAILED, "cannot load what the C compiler made: %s", dlerror());
+    }
+    for (int k = 0; k < o->count; k++) {
+        if (statements_of(&o->requests[k]) == 0) {
+            continue;
+        }
+        char name[32];
+        (void)snprintf(name, sizeof name, "kernel_%d", k);
+        void *symbol = dlsym(library, name);
+        if (!symbol) {
+            dlclose(library);
+            return LG_FAIL(error, LG_FAILED, "what the C compiler made has no %s", name);
+        }
+        memcpy((void *)&o->native->kernels[k], (void *)&symbol, sizeof symbol);
+    }
+    o->native->library = library;
+    return LG_OK;
+}
+
+static bool load_cached(order *o)
+{
+    lg_path cache, entry;
+    lg_error ignored;
+    return lg_kernel_cache_folder(&cache, false) &&
+           lg_kernel_cache_entry(&entry, cache.text, o->key) &&
+           lg_kernel_cache_check(entry.text, o->key) &&
+           open_library(o, entry.text, &ignored) == LG_OK;
+}
+
+static bool save_source(const lg_text *source, const char *path)
+{
+    FILE *file = fopen(path, "w");
+    if (!file) {
+        return false;
+    }
+    size_t size = (size_t)source->chars.count;
+    bool written = fwrite(source->chars.at, 1, size, file) == size;
+    return fclose(file) == 0 && written;
+}
+
+/* LG_RETRY means that the folder may be at fault: it is full, or code cannot run from it. */
+static int build_in(order *o, const char *workshop, const char *cache, lg_error *error)
+{
+    lg_path source, library, log;
+    if (!lg_path_join(&source, workshop, "kernels.c") || !lg_path_join(&log, workshop, "log") ||
+        !lg_kernel_cache_entry(&library, workshop, o->key)) {
+        return LG_FAIL(error, LG_RETRY, "cannot compile in a folder with so long a path");
+    }
+    if (!save_source(&o->source, source.text)) {
+        return LG_FAIL(error, LG_RETRY, "cannot write %s: %s", source.text, strerror(errno));
+    }
+    lg_compilation job = {source.text, library.text, log.text,
+                          lg_native_cost(o->count, o->requests), o->observer};
+    LG_TRY(lg_compile(&job, error));
+    if (open_library(o, library.text, error) != LG_OK) {
+        return LG_RETRY;
+    }
+    if (cache) {
+        lg_kernel_cache_store(cache, library.text, o->key);
+    }
+    return LG_OK;
+}
+
+static int build_under(order *o, const char *parent, bool is_cache, lg_error *error)
+{
+    lg_path workshop;
+    if (!lg_workshop_open(&workshop, parent)) {
+        return LG_FAIL(error, LG_RETRY, "cannot make a folder for the C compiler in %s: %s", parent,
+                       strerror(errno));
+    }
+    int status = build_in(o, workshop.text, is_cache ? parent : NULL, error);
+    lg_workshop_close(workshop.text);
+    return status;
+}
+
+static int build(order *o, lg_error *error)
+{
+    lg_path cache;
+    const char *temporary = getenv("TMPDIR");
+    int status = LG_RETRY;
+    if (lg_kernel_cache_folder(&cache, true)) {
+        status = build_under(o, cache.text, true, error);
+    }
+    if (status == LG_RETRY && temporary && temporary[0] == '/') {
+        status = build_under(o, temporary, false, error);
+    }
+    if (status == LG_RETRY) {
+        status = build_under(o, "/tmp", false, error);
+    }
+    return status == LG_RETRY ? LG_FAILED : status;
+}
+
+int lg_native_load(int count, const lg_native_request *requests, bool may_compile,
+                   const lg_observer *observer, lg_native **native, lg_error *error)
+{
+    order o = {.count = count, .requests = requests, .observer = observer};
+    o.native = calloc(1, sizeof *o.native + (size_t)count * sizeof(lg_kernel));
+    int status = o.native && write_source(&o) ? LG_OK : lg_no_memory(error);
+    bool loaded = status == LG_OK && (o.source.chars.count == 0 || load_cached(&o));
+    if (status == LG_OK && !loaded && may_compile) {
+        status = build(&o, error);
+        loaded = status == LG_OK;
+    }
+    lg_text_free(&o.source);
+    *native = loaded ? o.native : NULL;
+    if (!loaded) {
+        free(o.native);
+    }
+    return status;
+}
+
+void lg_native_free(lg_native *native)
+{
+    if (native && native->library) {
+        dlclose(native->library);
+    }
+    free(native);
+}
+
+lg_kernel lg_native_kernel(const lg_native *native, int request)
+{
+    return native->kernels[request];
+}
