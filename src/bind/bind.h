@@ -1,0 +1,336 @@
+/* What the files of the Lua binding share.
+ *
+ * A function of the binding reads its arguments, calls the library, and pushes the result. Any Lua
+ * call may raise an error or run a finalizer, so memory belongs to a userdata before it is used,
+ * and no Lua call is made between bind_watch_begin and bind_watch_end. Every bind_ function that
+ * reads a Lua value raises an error if the value will not do; `what` is the name that it quotes.
+ */
+#pragma once
+
+#include "bind/compat.h"
+#include "include/lagrange.h"
+
+#include <stdbool.h>
+
+/* ---- errors.c ---- */
+
+enum { BIND_PLACE_SIZE = LUA_IDSIZE + 16, BIND_PHRASE_SIZE = 128 };
+
+typedef struct bind_phrase {
+    char text[BIND_PHRASE_SIZE];
+} bind_phrase;
+
+/* "file:line: " of the innermost Lua function that is not one of ours, or "". It cannot raise. */
+void bind_where(lua_State *L, char place[BIND_PLACE_SIZE]);
+/* Raises "file:line: function: message". The function's name is its first upvalue. */
+_Noreturn void bind_error(lua_State *L, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+/* Raises "'what' must be <wanted>, not <the value at index>". */
+_Noreturn void bind_refuse(lua_State *L, int index, const char *what, const char *wanted);
+/* Raises "unknown <noun> 'key'", with the nearest of the strings in the array at `known`. */
+_Noreturn void bind_unknown(lua_State *L, const char *noun, int key, int known);
+/* A value for a message: "a table", "2.5", "the string 'x'". */
+bind_phrase bind_describe(lua_State *L, int index);
+/* Pushes formatted text, with a decimal point in any locale. */
+void bind_push_format(lua_State *L, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void bind_push_strings(lua_State *L, const char *const *strings);
+
+static inline const char *bind_plural(double count)
+{
+    return count == 1 ? "" : "s";
+}
+
+/* ---- classes.c ---- */
+
+/* A kind of userdata. Its `fields` and `index` are called with the object and the key. */
+typedef struct bind_class {
+    const char *name;   /* what lg.type gives */
+    const char *prefix; /* of its methods in messages: "run:" */
+    const luaL_Reg *methods, *fields, *metamethods;
+    /* Optional, for other keys: returns 0 if it knows none. */
+    lua_CFunction index;
+    /* Optional: appends the names of those keys to the array on top of the stack. */
+    void (*list)(lua_State *L, int object);
+} bind_class;
+
+void bind_define_class(lua_State *L, const bind_class *type);
+/* The class's table of methods, to which other files and Lua may add. */
+void bind_push_methods(lua_State *L, const bind_class *type);
+/* Pushes a zeroed object. `home` is the index of the table that it keeps alive, or 0. */
+void *bind_new(lua_State *L, const bind_class *type, size_t size, int home);
+/* The class of a userdata of ours, or null. */
+const bind_class *bind_class_of(lua_State *L, int index);
+void *bind_test(lua_State *L, int index, const bind_class *type);
+/* The object of a method call. */
+void *bind_self(lua_State *L, const bind_class *type);
+/* Replaces the `upvalues` on the stack by a function; they follow its name, upvalue 1. */
+void bind_push_function(lua_State *L, const char *prefix, const char *name, lua_CFunction function,
+                        int upvalues);
+/* Sets functions in the table on top of the stack. */
+void bind_set_functions(lua_State *L, const char *prefix, const luaL_Reg *functions);
+void bind_append_string(lua_State *L, const char *string);
+
+/* ---- holders.c ---- */
+
+/* What the binding keeps for each Lua state. */
+typedef struct bind_state {
+    lg_model *spare;           /* for operations on plain numbers */
+    char own_source[1024];     /* how the sources of our Lua modules begin, or "" */
+    double held, settled;      /* bytes in C: now, and after the last full collection */
+    int depth;                 /* of library calls that are in progress */
+    unsigned long long serial; /* numbers the models and the firings of actions */
+    unsigned long long warned[256];
+    unsigned warnings;
+} bind_state;
+
+/* The start of a userdata that owns an object of the library. Its user value is its `home`. */
+typedef struct bind_holder {
+    void *object;
+    void (*release)(void *object);
+    double bytes;
+    const void *guard;
+    bind_state *state;
+    unsigned uses; /* rises with each call that takes it */
+} bind_holder;
+
+/* The slots of every home. Its owner may use those from BIND_HOME_OWN on. */
+enum { BIND_HOME_OBJECT = 1, BIND_HOME_GUARD, BIND_HOME_OWN };
+
+bind_state *bind_state_of(lua_State *L);
+/* Pushes an object that starts with an empty holder, and then its home. */
+void *bind_new_holder(lua_State *L, const bind_class *type, size_t size, void (*release)(void *));
+/* The holder's object, which then lasts for as long as `home` stays on the stack. */
+void *bind_hold(lua_State *L, bind_holder *holder, int home);
+/* Pushes a new table with weak values. */
+void bind_push_weak_table(lua_State *L);
+/* Tells the collector how much memory the holder's object has. It may collect. */
+void bind_weigh(lua_State *L, bind_holder *holder, double bytes);
+
+/* ---- scope.c ---- */
+
+typedef struct bind_model {
+    bind_holder holder;
+    struct bind_watch **watch; /* the innermost call in progress; the cell is in the model's pool */
+    unsigned long long serial;
+} bind_model;
+
+enum bind_model_slot {
+    BIND_MODEL_VARIABLES = BIND_HOME_OWN, /* weak, by node */
+    BIND_MODEL_PARTS,                     /* weak, by number + 1 */
+    BIND_MODEL_ACTIONS,
+    BIND_MODEL_LAST_RUN,
+};
+
+/* One call from Lua: the model that its arguments belong to, and its scratch memory. */
+typedef struct bind_scope {
+    lua_State *L;
+    bind_model *owner; /* null until an argument names a model */
+    lg_model *model;
+    int home, anchor; /* stack indices: the model's home, and what keeps the scratch */
+    bool takes_functions;
+    const char *function_key; /* see lg_kind_info */
+    char *free;
+    size_t room, taken;
+    _Alignas(double) char first_block[1024];
+} bind_scope;
+
+/* Refuses more than `arguments`, pads them with nils, and takes two slots above them. */
+void bind_begin(bind_scope *scope, lua_State *L, int arguments);
+/* bind_begin for a method of a model; self counts as an argument. */
+void bind_begin_model(bind_scope *scope, lua_State *L, int arguments);
+/* Takes the model whose home is the user value at `index`, and refuses a second one. */
+void bind_adopt(bind_scope *scope, bind_model *owner, int index, const char *what);
+/* The scope's model, or a spare one while it has none. */
+lg_model *bind_any_model(bind_scope *scope);
+/* Uninitialized memory that lasts until the call returns. */
+void *bind_scratch(bind_scope *scope, size_t count, size_t size);
+/* Raises the model's error if the status is negative; else returns the status. */
+int bind_check(bind_scope *scope, int status);
+
+#define BIND_SCRATCH(scope, type, count)                                                           \
+    ((type *)bind_scratch((scope), (size_t)(count), sizeof(type)))
+
+/* ---- arguments.c ---- */
+
+/* Pushes the value or nil for each key of an option table, which may be nil itself. Returns the
+ * index of the first. `keys` ends with null. */
+int bind_options(lua_State *L, int index, const char *const *keys);
+double bind_number(lua_State *L, int index, const char *what); /* finite */
+double bind_optional_number(lua_State *L, int index, const char *what, double fallback);
+int bind_integer(lua_State *L, int index, const char *what, int least, int most);
+bool bind_flag(lua_State *L, int index, const char *what); /* nil is false */
+const char *bind_string(lua_State *L, int index, const char *what);
+/* How many items a table has, with no holes; `others` counts the keys that are no numbers. */
+int bind_count_items(lua_State *L, int index, const char *what, int *others);
+/* The length of a table that has the keys 1 to n and no other. */
+int bind_array_length(lua_State *L, int index, const char *what);
+/* The finite numbers of an array or a buffer, in scratch memory. */
+const double *bind_numbers(bind_scope *scope, int index, const char *what, int *count);
+/* Lets run:max(e) be the last of `arguments`, by dropping the time that comes with it. */
+void bind_drop_second_result(lua_State *L, int arguments);
+/* Pushes an array of values[0], values[stride], ... */
+void bind_push_numbers(lua_State *L, const double *values, int count, int stride);
+
+/* ---- values.c ---- */
+
+/* An expression or a part. Its user value is the home of its model. */
+typedef struct bind_handle {
+    bind_model *owner;
+    int id;
+} bind_handle;
+
+/* A vector of expressions, or a point. A vector of numbers is a table. */
+typedef struct bind_vector {
+    bind_model *owner;
+    int count;
+    int body; /* of a point; else negative */
+    lg_expr at[3];
+} bind_vector;
+
+/* What can be measured: a scalar, or the components of a vector or a list. */
+typedef struct bind_quantity {
+    bool is_scalar;
+    int count;
+    const lg_expr *at;
+} bind_quantity;
+
+lg_value bind_value(bind_scope *scope, int index, const char *what);
+lg_value bind_scalar_value(lg_expr e);
+/* These need a scope that has its model. */
+lg_expr bind_expression(bind_scope *scope, int index, const char *what);
+bind_quantity bind_read_quantity(bind_scope *scope, int index, const char *what);
+int bind_part(bind_scope *scope, int index, const char *what);
+/* An array of parts, or one part. */
+const int *bind_parts(bind_scope *scope, int index, const char *what, int *count);
+
+/* ---- settings.c ---- */
+
+typedef struct bind_settings {
+    int count;
+    lg_setting *at;
+} bind_settings;
+
+/* A table from variable to number, or from vector of variables to vector. Nil is empty. */
+bind_settings bind_read_settings(bind_scope *scope, int index, const char *what);
+/* The arguments of a method `set`: such a table, or one key and its value. */
+bind_settings bind_read_setting_arguments(bind_scope *scope);
+/* The expressions of an option table { hold = { ... } }. */
+bind_quantity bind_read_hold(bind_scope *scope, int index);
+void bind_push_snapshot(bind_scope *scope, const lg_setting *settings, int count);
+
+/* ---- results.c ---- */
+
+void bind_push_value(bind_scope *scope, const lg_value *value);
+void bind_push_expression(bind_scope *scope, lg_expr e);
+void bind_push_part(bind_scope *scope, int part);
+/* A number, a vector of numbers or an array, as the quantity is. */
+void bind_push_measure(lua_State *L, const bind_quantity *quantity, const double *values);
+void bind_push_plain_vector(lua_State *L, int count, const double *values);
+void bind_push_text(bind_scope *scope, const lg_value *value, int format, int limit);
+
+/* ---- watch.c, actions.c ---- */
+
+/* A library call that may take long, warn, or run actions. */
+typedef struct bind_watch {
+    bind_scope *scope;
+    struct bind_watch *outer;
+    lg_observer outer_observer;
+    double began, shown;
+    bool raised; /* a hook or an action left an error value in the registry */
+    lg_now *now; /* while an action runs */
+    unsigned long long firing;
+    double action_time; /* of the action that raised, else NaN */
+} bind_watch;
+
+void bind_watch_begin(bind_watch *watch, bind_scope *scope);
+/* Ends the watch without raising, for a caller that must first store what was computed. */
+void bind_watch_stop(bind_watch *watch);
+/* After bind_watch_stop: raises if the call failed; else returns the status. */
+int bind_watch_check(bind_watch *watch, int status);
+/* Both of the above. */
+int bind_watch_end(bind_watch *watch, int status);
+/* Pops an error value from a thread, and keeps it for bind_watch_check. It cannot raise. */
+void bind_watch_keep_error(bind_watch *watch, lua_State *thread);
+/* The Lua function at `index` as an action of the scope's model. */
+lg_value bind_action(bind_scope *scope, int index);
+
+/* ---- Runs and integrators ---- */
+
+typedef struct bind_run {
+    bind_holder holder;
+    bind_model *owner;
+    bool busy;     /* the library is at work on it */
+    int listed[2]; /* the entries made so far, by lg_record_kind */
+} bind_run;
+
+enum bind_run_slot { BIND_RUN_MODEL = BIND_HOME_OWN, BIND_RUN_IMPACTS, BIND_RUN_EVENTS };
+
+/* A call on a run. */
+typedef struct bind_run_scope {
+    bind_scope scope;
+    bind_run *self;
+    lg_run *run;
+    int home;
+    bind_watch watch;
+} bind_run_scope;
+
+/* bind_begin for a method of a run. */
+void bind_begin_run(bind_run_scope *call, lua_State *L, int arguments);
+/* The same for the run whose home is the user value of argument 1. */
+void bind_begin_within_run(bind_run_scope *call, lua_State *L, int arguments, bind_run *run);
+/* These two go around each library call that computes on the run. */
+void bind_run_work(bind_run_scope *call);
+int bind_run_done(bind_run_scope *call, int status);
+/* Pushes run.impacts or run.events, brought up to date. */
+void bind_push_records(bind_run_scope *call, int kind);
+/* Brings up to date those of the two that a script has seen. */
+void bind_refresh_records(bind_run_scope *call);
+
+typedef struct bind_buffer {
+    double *data;
+    int length;
+} bind_buffer;
+
+/* Pushes a buffer, and returns its numbers for filling. */
+double *bind_new_buffer(lua_State *L, int length);
+
+/* Null for nil. It lasts while the value stays on the stack. */
+const lg_integrator *bind_integrator(lua_State *L, int index);
+/* Adds lg.integrator.<name>. The operations must outlive the Lua state's runs. */
+void bind_add_integrator(lua_State *L, const struct lg_integrator_ops *ops);
+/* Reads the option `native` into an lg_native_choice. */
+int bind_native_choice(lua_State *L, int index);
+/* Reads the option `assemble`. */
+void bind_read_assemble(bind_scope *scope, int index, lg_run_options *options);
+
+/* ---- The module ---- */
+
+extern const bind_class bind_expression_class, bind_vector_class, bind_part_class, bind_model_class,
+    bind_run_class, bind_buffer_class;
+
+/* The registry's key for the metatable of vectors of numbers. */
+extern const char bind_plain_vector_key;
+bool bind_is_plain_vector(lua_State *L, int index);
+/* Applies an lg_operation to the first `count` arguments of the call, and pushes the result. */
+int bind_apply(lua_State *L, int operation, int count);
+/* Sets the operators of expressions and vectors in the table on top of the stack. */
+void bind_set_operators(lua_State *L);
+
+/* The stack while the module opens. module.c lists the functions that fill these tables. */
+enum { BIND_MODULE = 1, BIND_INTERNAL };
+
+void bind_open_holders(lua_State *L);
+void bind_open_errors(lua_State *L);
+void bind_open_classes(lua_State *L);
+void bind_open_watch(lua_State *L);
+void bind_open_expressions(lua_State *L);
+void bind_open_vectors(lua_State *L);
+void bind_open_functions(lua_State *L);
+void bind_open_model(lua_State *L);
+void bind_open_parts(lua_State *L);
+void bind_open_actions(lua_State *L);
+void bind_open_integrators(lua_State *L);
+void bind_open_run(lua_State *L);
+void bind_open_queries(lua_State *L);
+void bind_open_records(lua_State *L);
+void bind_open_buffer(lua_State *L);

@@ -1,0 +1,177 @@
+/* The entries of run.impacts and run.events. Each only says where its record is in the run. */
+#include "bind/bind.h"
+
+/* Its user value is the home of its run. */
+typedef struct bind_record {
+    bind_run *run;
+    int kind, index;
+} bind_record;
+
+static const bind_class impact_class, event_class;
+
+static int slot_of(int kind)
+{
+    return kind == LG_RECORD_IMPACT ? BIND_RUN_IMPACTS : BIND_RUN_EVENTS;
+}
+
+static const bind_class *class_of(int kind)
+{
+    return kind == LG_RECORD_IMPACT ? &impact_class : &event_class;
+}
+
+void bind_push_records(bind_run_scope *call, int kind)
+{
+    lua_State *L = call->scope.L;
+    lg_run_info info = lg_run_describe(call->run);
+    int count = kind == LG_RECORD_IMPACT ? info.impact_count : info.event_count;
+    lua_rawgeti(L, call->home, slot_of(kind));
+    if (lua_isnil(L, -1)) {
+        lua_pop(L, 1);
+        lua_createtable(L, count, 0);
+        lua_pushvalue(L, -1);
+        lua_rawseti(L, call->home, slot_of(kind));
+    }
+    for (int *listed = &call->self->listed[kind]; *listed < count; ++*listed) {
+        bind_record *record = bind_new(L, class_of(kind), sizeof *record, call->home);
+        *record = (bind_record){call->self, kind, *listed};
+        lua_rawseti(L, -2, (int)lua_rawlen(L, -2) + 1);
+    }
+}
+
+void bind_refresh_records(bind_run_scope *call)
+{
+    lua_State *L = call->scope.L;
+    int top = lua_gettop(L);
+    for (int kind = LG_RECORD_IMPACT; kind <= LG_RECORD_EVENT; kind++) {
+        lua_rawgeti(L, call->home, slot_of(kind));
+        if (!lua_isnil(L, -1)) {
+            bind_push_records(call, kind);
+        }
+    }
+    lua_settop(L, top);
+}
+
+static const bind_record *begin_record(bind_run_scope *call, lua_State *L, int arguments)
+{
+    const bind_record *self = bind_test(L, 1, &event_class);
+    self = self ? self : bind_self(L, &impact_class);
+    bind_begin_within_run(call, L, arguments, self->run);
+    return self;
+}
+
+static lg_record read_record(bind_run_scope *call, lua_State *L)
+{
+    const bind_record *self = begin_record(call, L, 2);
+    lg_record record;
+    if (lg_run_record(call->run, self->kind, self->index, &record) < 0) {
+        bind_error(L, "the run has no such record");
+    }
+    return record;
+}
+
+static int record_time(lua_State *L)
+{
+    bind_run_scope call;
+    lua_pushnumber(L, read_record(&call, L).time);
+    return 1;
+}
+
+static int record_impulse(lua_State *L)
+{
+    bind_run_scope call;
+    lua_pushnumber(L, read_record(&call, L).impulse);
+    return 1;
+}
+
+static int record_part(lua_State *L)
+{
+    bind_run_scope call;
+    int part = read_record(&call, L).part;
+    bind_push_part(&call.scope, part);
+    return 1;
+}
+
+static int record_point(lua_State *L)
+{
+    bind_run_scope call;
+    lg_record record = read_record(&call, L);
+    if (record.has_point) {
+        bind_push_plain_vector(L, lg_model_dimension(call.scope.model), record.point);
+    } else {
+        lua_pushnil(L);
+    }
+    return 1;
+}
+
+static int push_side(lua_State *L, int side)
+{
+    bind_run_scope call;
+    const bind_record *self = begin_record(&call, L, 2);
+    bind_quantity e = bind_read_quantity(&call.scope, 2, "e");
+    double *values = BIND_SCRATCH(&call.scope, double, e.count);
+    bind_run_work(&call);
+    bind_run_done(&call, lg_run_record_values(call.run, self->kind, self->index, side, e.count,
+                                              e.at, values));
+    bind_push_measure(L, &e, values);
+    return 1;
+}
+
+static int record_before(lua_State *L)
+{
+    return push_side(L, LG_BEFORE);
+}
+
+static int record_after(lua_State *L)
+{
+    return push_side(L, LG_AFTER);
+}
+
+static int record_impulse_of(lua_State *L)
+{
+    bind_self(L, &impact_class);
+    return push_side(L, LG_IMPULSE);
+}
+
+static int record_to_string(lua_State *L)
+{
+    bind_run_scope call;
+    lg_record record = read_record(&call, L);
+    lg_part_info part = lg_part_describe(call.scope.model, record.part);
+    bind_push_format(L, "%s '%.200s' at t = %.9g", part.kind, part.name, record.time);
+    if (bind_test(L, 1, &impact_class)) {
+        bind_push_format(L, ", impulse %.9g", record.impulse);
+        lua_concat(L, 2);
+    }
+    return 1;
+}
+
+static const luaL_Reg metamethods[] = {{"__tostring", record_to_string}, {NULL, NULL}};
+
+static const bind_class impact_class = {
+    .name = "hit",
+    .prefix = "hit:",
+    .methods = (const luaL_Reg[]){{"before", record_before},
+                                  {"after", record_after},
+                                  {"impulse_of", record_impulse_of},
+                                  {NULL, NULL}},
+    .fields = (const luaL_Reg[]){{"time", record_time},
+                                 {"impact", record_part},
+                                 {"impulse", record_impulse},
+                                 {"point", record_point},
+                                 {NULL, NULL}},
+    .metamethods = metamethods,
+};
+
+static const bind_class event_class = {
+    .name = "firing",
+    .prefix = "firing:",
+    .methods = (const luaL_Reg[]){{"before", record_before}, {"after", record_after}, {NULL, NULL}},
+    .fields = (const luaL_Reg[]){{"time", record_time}, {"event", record_part}, {NULL, NULL}},
+    .metamethods = metamethods,
+};
+
+void bind_open_records(lua_State *L)
+{
+    bind_define_class(L, &impact_class);
+    bind_define_class(L, &event_class);
+}

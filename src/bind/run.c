@@ -1,0 +1,331 @@
+/* m:run, run:extend, and what a run says about itself. queries.c reads its motion. */
+#include "bind/bind.h"
+
+#include <limits.h>
+#include <string.h>
+
+enum run_option { DURATION, START, INTEGRATOR, SAMPLES, TIMES, SET, DISABLE, ASSEMBLE, NATIVE };
+
+static const char *const run_keys[] = {"duration", "start",   "integrator", "samples", "times",
+                                       "set",      "disable", "assemble",   "native",  NULL};
+
+static void release_run(void *run)
+{
+    lg_run_free(run);
+}
+
+void bind_begin_within_run(bind_run_scope *call, lua_State *L, int arguments, bind_run *run)
+{
+    bind_begin(&call->scope, L, arguments);
+    lua_getuservalue(L, 1);
+    call->home = lua_gettop(L);
+    call->self = run;
+    call->run = bind_hold(L, &run->holder, call->home);
+    lua_rawgeti(L, call->home, BIND_RUN_MODEL);
+    bind_adopt(&call->scope, run->owner, lua_gettop(L), "self");
+    lua_pop(L, 1);
+    if (run->busy) {
+        bind_error(L, "the run is in progress; its actions can read it through 'now'");
+    }
+}
+
+void bind_begin_run(bind_run_scope *call, lua_State *L, int arguments)
+{
+    bind_begin_within_run(call, L, arguments, bind_self(L, &bind_run_class));
+}
+
+void bind_run_work(bind_run_scope *call)
+{
+    bind_watch_begin(&call->watch, &call->scope);
+    call->self->busy = true;
+}
+
+int bind_run_done(bind_run_scope *call, int status)
+{
+    call->self->busy = false;
+    return bind_watch_end(&call->watch, status);
+}
+
+int bind_native_choice(lua_State *L, int index)
+{
+    if (lua_isboolean(L, index)) {
+        return lua_toboolean(L, index) ? LG_NATIVE_ALWAYS : LG_NATIVE_NEVER;
+    }
+    bool is_auto = lua_type(L, index) == LUA_TSTRING && strcmp(lua_tostring(L, index), "auto") == 0;
+    if (!is_auto && !lua_isnil(L, index)) {
+        bind_refuse(L, index, "native", "true, false or \"auto\"");
+    }
+    return LG_NATIVE_AUTO;
+}
+
+void bind_read_assemble(bind_scope *scope, int index, lg_run_options *options)
+{
+    lua_State *L = scope->L;
+    if (lua_istable(L, index)) {
+        bind_quantity hold = bind_read_hold(scope, index);
+        options->hold_count = hold.count;
+        options->hold = hold.at;
+    } else if (!lua_isnil(L, index) && !lua_isboolean(L, index)) {
+        bind_refuse(L, index, "assemble", "true, false or { hold = { ... } }");
+    }
+    options->assemble = lua_toboolean(L, index);
+}
+
+/* With `times` and no `duration`, the run ends at the last of the times. */
+static void read_span(bind_scope *scope, int first, lg_run_options *options)
+{
+    lua_State *L = scope->L;
+    options->start = bind_optional_number(L, first + START, "start", options->start);
+    if (!lua_isnil(L, first + SAMPLES)) {
+        options->samples = bind_integer(L, first + SAMPLES, "samples", 2, INT_MAX);
+    }
+    if (!lua_isnil(L, first + TIMES)) {
+        if (!lua_isnil(L, first + SAMPLES)) {
+            bind_error(L, "give 'samples' or 'times', not both");
+        }
+        options->times = bind_numbers(scope, first + TIMES, "times", &options->samples);
+        if (options->samples == 0) {
+            bind_error(L, "'times' is empty");
+        }
+    }
+    options->duration = options->times && lua_isnil(L, first + DURATION)
+                            ? options->times[options->samples - 1] - options->start
+                            : bind_number(L, first + DURATION, "duration");
+}
+
+static lg_run_options read_run_options(bind_scope *scope, int index)
+{
+    lua_State *L = scope->L;
+    int first = bind_options(L, index, run_keys);
+    lg_run_options options = lg_run_defaults();
+    read_span(scope, first, &options);
+    options.integrator = bind_integrator(L, first + INTEGRATOR);
+    bind_settings settings = bind_read_settings(scope, first + SET, "set");
+    options.setting_count = settings.count;
+    options.settings = settings.at;
+    if (!lua_isnil(L, first + DISABLE)) {
+        options.disable = bind_parts(scope, first + DISABLE, "disable", &options.disable_count);
+    }
+    bind_read_assemble(scope, first + ASSEMBLE, &options);
+    options.native = bind_native_choice(L, first + NATIVE);
+    return options;
+}
+
+/* A state for each sample and record, and a workspace of some tens of states. */
+static double estimate_bytes(lg_run *run)
+{
+    lg_run_info info = lg_run_describe(run);
+    double rows = lg_run_row_count(run, LG_ROWS_SAMPLES, LG_GROUND);
+    double states = 64 + rows + 2.0 * (info.impact_count + info.event_count);
+    return 16384 + states * 4 * info.part_count * sizeof(double);
+}
+
+/* Makes the run its model's latest, whether or not it failed, and then raises if it did. */
+static int finish(bind_run_scope *call, int status)
+{
+    lua_State *L = call->scope.L;
+    call->self->busy = false;
+    bind_watch_stop(&call->watch);
+    lua_rawgeti(L, call->home, BIND_HOME_OBJECT);
+    if (call->run) {
+        lua_pushvalue(L, -1);
+        lua_rawseti(L, call->scope.home, BIND_MODEL_LAST_RUN);
+        bind_refresh_records(call);
+        bind_weigh(L, &call->self->holder, estimate_bytes(call->run));
+    }
+    bind_weigh(L, &call->scope.owner->holder, lg_model_bytes(call->scope.model));
+    bind_watch_check(&call->watch, status);
+    return 1;
+}
+
+/* m:run{ options } -> run */
+static int model_run(lua_State *L)
+{
+    bind_run_scope call;
+    bind_begin_model(&call.scope, L, 2);
+    lg_run_options options = read_run_options(&call.scope, 2);
+    call.self = bind_new_holder(L, &bind_run_class, sizeof *call.self, release_run);
+    call.self->owner = call.scope.owner;
+    call.home = lua_gettop(L);
+    lua_pushvalue(L, 1);
+    lua_rawseti(L, call.home, BIND_RUN_MODEL);
+
+    call.run = NULL;
+    bind_run_work(&call);
+    int status = lg_run_new(call.scope.model, &options, &call.run);
+    call.self->holder.object = call.run;
+    return finish(&call, status);
+}
+
+/* run:extend(duration[, { set }]) -> run */
+static int run_extend(lua_State *L)
+{
+    static const char *const keys[] = {"set", NULL};
+    bind_run_scope call;
+    bind_begin_run(&call, L, 3);
+    double duration = bind_number(L, 2, "duration");
+    bind_settings settings = bind_read_settings(&call.scope, bind_options(L, 3, keys), "set");
+    bind_run_work(&call);
+    return finish(&call, lg_run_extend(call.run, duration, settings.count, settings.at));
+}
+
+/* run:parts() -> the parts that the model had when the run began */
+static int run_parts(lua_State *L)
+{
+    bind_run_scope call;
+    bind_begin_run(&call, L, 1);
+    int count = lg_run_describe(call.run).part_count;
+    int length = 0;
+    lua_newtable(L);
+    for (int part = LG_GROUND + 1; part < count; part++) {
+        const char *kind = lg_part_describe(call.scope.model, part).kind;
+        bool is_variable = strcmp(kind, "parameter") == 0 || strcmp(kind, "coordinate") == 0 ||
+                           strcmp(kind, "state") == 0;
+        if (!is_variable && lg_run_has_part(call.run, part)) {
+            bind_push_part(&call.scope, part);
+            lua_rawseti(L, -2, ++length);
+        }
+    }
+    return 1;
+}
+
+static lg_run_info describe_self(lua_State *L)
+{
+    bind_run_scope call;
+    bind_begin_run(&call, L, 2);
+    return lg_run_describe(call.run);
+}
+
+static int run_start_time(lua_State *L)
+{
+    lua_pushnumber(L, describe_self(L).start_time);
+    return 1;
+}
+
+static int run_end_time(lua_State *L)
+{
+    lua_pushnumber(L, describe_self(L).end_time);
+    return 1;
+}
+
+static int run_stopped(lua_State *L)
+{
+    lua_pushboolean(L, describe_self(L).stopped);
+    return 1;
+}
+
+static void set_count(lua_State *L, const char *key, double count)
+{
+    lua_pushinteger(L, (lua_Integer)count);
+    lua_setfield(L, -2, key);
+}
+
+static int constant_text(lua_State *L)
+{
+    lua_pushvalue(L, lua_upvalueindex(1));
+    return 1;
+}
+
+static int run_stats(lua_State *L)
+{
+    lg_run_info info = describe_self(L);
+    lua_createtable(L, 0, 5);
+    set_count(L, "steps", info.steps);
+    set_count(L, "rejected", info.rejected);
+    set_count(L, "evaluations", info.evaluations);
+    lua_pushboolean(L, info.native);
+    lua_setfield(L, -2, "native");
+    lua_pushnumber(L, info.seconds);
+    lua_setfield(L, -2, "seconds");
+
+    lua_createtable(L, 0, 1);
+    bind_push_format(L,
+                     "steps = %.0f, rejected = %.0f, evaluations = %.0f, native = %s, "
+                     "seconds = %.3g",
+                     info.steps, info.rejected, info.evaluations, info.native ? "true" : "false",
+                     info.seconds);
+    lua_pushcclosure(L, constant_text, 1);
+    lua_setfield(L, -2, "__tostring");
+    lua_setmetatable(L, -2);
+    return 1;
+}
+
+static int run_model(lua_State *L)
+{
+    lua_getuservalue(L, 1);
+    lua_rawgeti(L, -1, BIND_RUN_MODEL);
+    return 1;
+}
+
+static int run_pointer(lua_State *L)
+{
+    bind_run_scope call;
+    bind_begin_run(&call, L, 2);
+    lua_pushlightuserdata(L, call.run);
+    return 1;
+}
+
+static int push_records(lua_State *L, int kind)
+{
+    bind_run_scope call;
+    bind_begin_run(&call, L, 2);
+    bind_push_records(&call, kind);
+    return 1;
+}
+
+static int run_impacts(lua_State *L)
+{
+    return push_records(L, LG_RECORD_IMPACT);
+}
+
+static int run_events(lua_State *L)
+{
+    return push_records(L, LG_RECORD_EVENT);
+}
+
+static void append_count(lua_State *L, double count, const char *noun)
+{
+    if (count > 0) {
+        bind_push_format(L, ", %.0f %s%s", count, noun, bind_plural(count));
+        lua_concat(L, 2);
+    }
+}
+
+static int run_to_string(lua_State *L)
+{
+    if (((const bind_run *)lua_touserdata(L, 1))->busy) {
+        lua_pushliteral(L, "run in progress");
+        return 1;
+    }
+    bind_run_scope call;
+    bind_begin_run(&call, L, 1);
+    lg_run_info info = lg_run_describe(call.run);
+    bind_push_format(L, "run from t = %.9g to %.9g%s", info.start_time, info.end_time,
+                     info.stopped ? " (stopped)" : "");
+    append_count(L, lg_run_row_count(call.run, LG_ROWS_SAMPLES, LG_GROUND), "sample");
+    append_count(L, info.steps, "step");
+    append_count(L, info.impact_count, "impact");
+    append_count(L, info.event_count, "event");
+    return 1;
+}
+
+static const luaL_Reg fields[] = {
+    {"start_time", run_start_time}, {"end_time", run_end_time}, {"stopped", run_stopped},
+    {"stats", run_stats},           {"model", run_model},       {"pointer", run_pointer},
+    {"impacts", run_impacts},       {"events", run_events},     {NULL, NULL},
+};
+
+const bind_class bind_run_class = {
+    .name = "run",
+    .prefix = "run:",
+    .methods = (const luaL_Reg[]){{"extend", run_extend}, {"parts", run_parts}, {NULL, NULL}},
+    .fields = fields,
+    .metamethods = (const luaL_Reg[]){{"__tostring", run_to_string}, {NULL, NULL}},
+};
+
+void bind_open_run(lua_State *L)
+{
+    bind_define_class(L, &bind_run_class);
+    bind_push_methods(L, &bind_model_class);
+    bind_set_functions(L, "m:", (const luaL_Reg[]){{"run", model_run}, {NULL, NULL}});
+}
