@@ -91,8 +91,13 @@ function M.check_numbers(caller, what, array)
   end
   for i = 1, #array do
     if type(array[i]) ~= "number" then
-      check.fail("%s: entry %d of %s is %s, not a number", caller, i, what,
-        check.describe(array[i]))
+      check.fail(
+        "%s: entry %d of %s is %s, not a number",
+        caller,
+        i,
+        what,
+        check.describe(array[i])
+      )
     end
   end
 end

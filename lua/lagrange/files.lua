@@ -15,8 +15,12 @@ function M.read(caller, path)
     file:close()
   end
   if not bytes then
-    check.fail("%s: cannot read '%s': %s", caller, path,
-      tostring(reason):match("[^:]*$"):gsub("^ ", ""))
+    check.fail(
+      "%s: cannot read '%s': %s",
+      caller,
+      path,
+      tostring(reason):match("[^:]*$"):gsub("^ ", "")
+    )
   end
   return bytes
 end

@@ -40,9 +40,11 @@ function M.utf8(text)
   if not text:find("[\128-\255]") or is_utf8(text) then
     return text
   end
-  return (text:gsub("[\128-\255]", function(byte)
-    return M.character(windows_1252[byte:byte() - 0x7F] or byte:byte())
-  end))
+  return (
+    text:gsub("[\128-\255]", function(byte)
+      return M.character(windows_1252[byte:byte() - 0x7F] or byte:byte())
+    end)
+  )
 end
 
 ---The number of characters in UTF-8 text.
@@ -87,10 +89,12 @@ local latex_escapes = {
 }
 
 -- pdflatex refuses Greek letters in text.
-for letter, name in ([[α alpha β beta γ gamma δ delta ε varepsilon ζ zeta η eta θ theta ι iota
+for letter, name in
+  ([[α alpha β beta γ gamma δ delta ε varepsilon ζ zeta η eta θ theta ι iota
   κ kappa λ lambda μ mu ν nu ξ xi π pi ρ rho σ sigma τ tau υ upsilon φ varphi χ chi ψ psi ω omega
   Γ Gamma Δ Delta Θ Theta Λ Lambda Ξ Xi Π Pi Σ Sigma Φ Phi Ψ Psi Ω Omega
-  ]]):gmatch("([\128-\255]+) ([A-Za-z]+)") do
+  ]]):gmatch("([\128-\255]+) ([A-Za-z]+)")
+do
   latex_escapes[letter] = "\\ensuremath{\\" .. name .. "}"
 end
 

@@ -1,10 +1,11 @@
-/* Files that are written whole or not at all, and scratch folders. */
+/* Files that are written whole or not at all, and folders. */
 #ifndef _XOPEN_SOURCE
 #define _XOPEN_SOURCE 700
 #endif
 
 #include "bind/system.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <lauxlib.h>
@@ -125,10 +126,40 @@ static int make_scratch_folder(lua_State *L)
     return 1;
 }
 
+/* Runs under lua_pcall, so that the folder is closed whatever happens. */
+static int push_names(lua_State *L)
+{
+    DIR *folder = lua_touserdata(L, 1);
+    lua_newtable(L);
+    int count = 0;
+    for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
+        lua_pushstring(L, entry->d_name);
+        lua_rawseti(L, -2, ++count);
+    }
+    return 1;
+}
+
+/* list_folder(path) -> names, in no order | nil, reason */
+static int list_folder(lua_State *L)
+{
+    const char *path = luaL_checkstring(L, 1);
+    lua_pushcfunction(L, push_names);
+    DIR *folder = opendir(path);
+    if (!folder) {
+        return push_failure(L, errno);
+    }
+    lua_pushlightuserdata(L, folder);
+    int status = lua_pcall(L, 1, 1, 0);
+    (void)closedir(folder);
+    return status == 0 ? 1 : lua_error(L);
+}
+
 void lg_bind_open_system(lua_State *L)
 {
-    static const luaL_Reg functions[] = {
-        {"write_file", write_file}, {"make_scratch_folder", make_scratch_folder}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"write_file", write_file},
+                                         {"make_scratch_folder", make_scratch_folder},
+                                         {"list_folder", list_folder},
+                                         {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
     lg_bind_open_system_numbers(L);
     lg_bind_open_system_process(L);

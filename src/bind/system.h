@@ -6,7 +6,7 @@
 
 #include <lua.h>
 
-/* write_file and make_scratch_folder, and everything below. */
+/* write_file, make_scratch_folder and list_folder, and everything below. */
 void lg_bind_open_system(lua_State *L);
 
 /* format_number, format_rows, pack_rows and extent. */

@@ -125,8 +125,8 @@ function M.zero_contour(xs, ys, values)
     for i = 1, width - 1 do
       local pending
       for side = 1, 4 do
-        local i0, j0, i1, j1 = i + across[side], j + up[side], i + across[side + 1],
-          j + up[side + 1]
+        local i0, j0, i1, j1 =
+          i + across[side], j + up[side], i + across[side + 1], j + up[side + 1]
         local from, to = values[(j0 - 1) * width + i0], values[(j1 - 1) * width + i1]
         if from < 0 and to >= 0 or from >= 0 and to < 0 then
           local share = from / (from - to)

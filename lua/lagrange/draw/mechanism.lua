@@ -26,8 +26,14 @@ local function anchor(assembly, part, point)
   if rawequal(body, scene.run.model.ground) then
     scene:add(part, function(sheet)
       local place, unit = scene:place(track, sheet.frame), sheet.unit
-      sheet:polygon("ground", { place, geometry.step(place, { 0, -1 }, 2.4 * unit, 1.5 * unit),
-        geometry.step(place, { 0, -1 }, 2.4 * unit, -1.5 * unit) })
+      sheet:polygon(
+        "ground",
+        {
+          place,
+          geometry.step(place, { 0, -1 }, 2.4 * unit, 1.5 * unit),
+          geometry.step(place, { 0, -1 }, 2.4 * unit, -1.5 * unit),
+        }
+      )
       sheet:circle("pin", place, 0.5 * unit)
     end)
   elseif assembly.anchors[body] then
@@ -45,8 +51,10 @@ function painters.rod(assembly, part)
   assembly.scene:add(part, function(sheet)
     local places = assembly.scene:places(ends, sheet.frame)
     local width = sheet.unit * assembly.scale
-    sheet:line(spring and "spring" or "rod",
-      spring and geometry.zigzag(places[1], places[2], width) or places)
+    sheet:line(
+      spring and "spring" or "rod",
+      spring and geometry.zigzag(places[1], places[2], width) or places
+    )
   end)
 end
 painters.spring = painters.rod
@@ -78,8 +86,13 @@ function painters.prismatic(assembly, part)
     local unit, place = sheet.unit, scene:place(slider, sheet.frame)
     local direction = geometry.heading({ 0, 0 }, scene:place(axis, sheet.frame))
     local guide = scene:places(ends, sheet.frame)
-    sheet:line("wire", { geometry.step(guide[1], direction, -3 * unit),
-      geometry.step(guide[2], direction, 3 * unit) })
+    sheet:line(
+      "wire",
+      {
+        geometry.step(guide[1], direction, -3 * unit),
+        geometry.step(guide[2], direction, 3 * unit),
+      }
+    )
     if turns then
       sheet:circle("pin", place, 0.5 * unit)
     else
@@ -95,8 +108,13 @@ function painters.knife_edge(assembly, part)
   scene:add(part, function(sheet)
     local place = scene:place(blade, sheet.frame)
     local direction = geometry.heading({ 0, 0 }, scene:place(axis, sheet.frame))
-    sheet:line("blade", { geometry.step(place, direction, -1.2 * sheet.unit),
-      geometry.step(place, direction, 1.2 * sheet.unit) })
+    sheet:line(
+      "blade",
+      {
+        geometry.step(place, direction, -1.2 * sheet.unit),
+        geometry.step(place, direction, 1.2 * sheet.unit),
+      }
+    )
   end)
 end
 
@@ -157,8 +175,15 @@ local function add_body(assembly, body)
   local heading = scene:vector(body:vector { 1, 0, scene.spatial and 0 or nil })
   scene:add(body, function(sheet)
     local place, unit = scene:place(center, sheet.frame), sheet.unit * assembly.scale
-    sheet:polygon("body", link_outline(place, scene:places(anchors, sheet.frame),
-      scene:place(heading, sheet.frame), unit))
+    sheet:polygon(
+      "body",
+      link_outline(
+        place,
+        scene:places(anchors, sheet.frame),
+        scene:place(heading, sheet.frame),
+        unit
+      )
+    )
     sheet:circle("mass", place, 0.35 * unit)
   end)
 end

@@ -11,8 +11,8 @@ local M = {}
 local TRACE_POINTS = 1500 -- at least
 local RED = 2 -- traces start at this colour of the palette, since bodies have the first
 
-local show_rules = check.merge(style.rules,
-  { style = check.one_of { "line", "dashed", "points", "dots", "arrow" } })
+local show_rules =
+  check.merge(style.rules, { style = check.one_of { "line", "dashed", "points", "dots", "arrow" } })
 
 ---Whether a table is a plain `{ x, y }`, and no list of points.
 ---@param entry any
@@ -40,12 +40,15 @@ local function path_of(scene, run, point, from)
     values[i] = check.call(scene.caller, run.series, run, expression, { jumps = true })
   end
   if #values[1] < TRACE_POINTS / 3 then
-    values = scene:evaluate(run, expressions,
-      core.linspace(run.start_time, run.end_time, TRACE_POINTS))
+    values =
+      scene:evaluate(run, expressions, core.linspace(run.start_time, run.end_time, TRACE_POINTS))
   end
   local sense = run.end_time < run.start_time and -1 or 1
-  local last = sense * math.max(sense * core.internal.extent(scene.times),
-    sense * select(2, core.internal.extent(scene.times)))
+  local last = sense
+    * math.max(
+      sense * core.internal.extent(scene.times),
+      sense * select(2, core.internal.extent(scene.times))
+    )
   local times, xs, ys = {}, {}, {}
   for k, time in ipairs(values[1]) do
     if sense * time >= sense * from and sense * time <= sense * last then
@@ -112,12 +115,18 @@ local function paint_shown(sheet, entry, places, index)
     -- The label stands clear of the mark: past an arrow's head, left of a line, above a point.
     local direction, length = geometry.heading(places[1], last)
     local away = entry.style == "arrow" and direction
-      or length > 0 and { -direction[2], direction[1] } or { 0, 1 }
+      or length > 0 and { -direction[2], direction[1] }
+      or { 0, 1 }
     local width = text.width(tostring(entry.label))
-    local offset = text.number("%.2f", away[1] * (1 + width / 2)) .. ","
+    local offset = text.number("%.2f", away[1] * (1 + width / 2))
+      .. ","
       .. text.number("%.2f", 0.8 * away[2])
-    sheet:label(entry.style == "arrow" and last or geometry.mean(places), entry.label, color,
-      offset)
+    sheet:label(
+      entry.style == "arrow" and last or geometry.mean(places),
+      entry.label,
+      color,
+      offset
+    )
   end
 end
 
@@ -151,7 +160,8 @@ function M.steady_format(values, digits)
     return "%.2e"
   end
   return ("%%.%df"):format(
-    math.max(0, digits - 1 - math.floor(math.log(size > 0 and size or 1, 10))))
+    math.max(0, digits - 1 - math.floor(math.log(size > 0 and size or 1, 10)))
+  )
 end
 
 ---Follows the readouts.
@@ -162,8 +172,10 @@ end
 function M.add_readouts(scene, entries, latex)
   local readouts = {}
   for i, scalar in ipairs(columns.list(scene.caller .. ": 'readouts'", entries, latex)) do
-    readouts[i] = { label = text.shorten(scalar.label, latex and 1000 or 28),
-      index = scene:scalar(scalar.expression) }
+    readouts[i] = {
+      label = text.shorten(scalar.label, latex and 1000 or 28),
+      index = scene:scalar(scalar.expression),
+    }
   end
   return readouts
 end

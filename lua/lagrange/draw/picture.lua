@@ -32,8 +32,8 @@ local draw_rules = check.merge(shared_rules, {
     return valid, "a number or a list of numbers"
   end,
 })
-local animate_rules = check.merge(shared_rules,
-  { fps = check.between(0.1, 120), speed = is.positive, to = is.number })
+local animate_rules =
+  check.merge(shared_rules, { fps = check.between(0.1, 120), speed = is.positive, to = is.number })
 
 ---@class lagrange.Drawing
 ---@field scene lagrange.Scene
@@ -51,22 +51,30 @@ local animate_rules = check.merge(shared_rules,
 ---@return lagrange.Drawing
 local function compose(canvas, run, times, options)
   local scene = Scene.new(canvas.caller, run, times, options.view)
-  local labels,
-    traced = overlays.add_traces(scene, options.trace or {}, options.from or run.start_time)
+  local labels, traced =
+    overlays.add_traces(scene, options.trace or {}, options.from or run.start_time)
   mechanism.add(scene, traced)
   overlays.add_shown(scene, options.show or {})
   local readouts, width = overlays.add_readouts(scene, options.readouts or {}, canvas.latex), 0
   scene:sample()
   if scene.box.left > scene.box.right then
-    check.fail("%s: the model has no bodies to draw; list its points in 'show' or 'trace'",
-      canvas.caller)
+    check.fail(
+      "%s: the model has no bodies to draw; list its points in 'show' or 'trace'",
+      canvas.caller
+    )
   end
   for _, readout in ipairs(readouts) do
     readout.format = overlays.steady_format(scene.values[readout.index], 4)
     width = math.max(width, math.min(text.width(readout.label), 28), 10)
   end
-  return { scene = scene, options = options, labels = labels, readouts = readouts,
-    readout_width = width, clock = overlays.steady_format(times, 3) }
+  return {
+    scene = scene,
+    options = options,
+    labels = labels,
+    readouts = readouts,
+    readout_width = width,
+    clock = overlays.steady_format(times, 3),
+  }
 end
 
 ---Chooses the view, which stays fixed through the frames, and writes its axes.
@@ -78,23 +86,43 @@ local function write_view(script, drawing, cell)
   local scene, options, box = drawing.scene, drawing.options, drawing.scene.box
   local size = math.max(box.right - box.left, box.top - box.bottom)
   local margin = size > 0 and 0.09 * size or 1
-  local x =
-    axes.fit(scene.caller, { name = "x", arrays = {}, margin = 0, label = options.xlabel or "x",
-    range = options.xrange or { box.left - margin, box.right + margin } })
-  local y =
-    axes.fit(scene.caller, { name = "y", arrays = {}, margin = 0, label = options.ylabel or "y",
-    range = options.yrange or { box.bottom - margin, box.top + margin } })
+  local x = axes.fit(
+    scene.caller,
+    {
+      name = "x",
+      arrays = {},
+      margin = 0,
+      label = options.xlabel or "x",
+      range = options.xrange or { box.left - margin, box.right + margin },
+    }
+  )
+  local y = axes.fit(
+    scene.caller,
+    {
+      name = "y",
+      arrays = {},
+      margin = 0,
+      label = options.ylabel or "y",
+      range = options.yrange or { box.bottom - margin, box.top + margin },
+    }
+  )
   local ruled = options.axes ~= false and not scene.spatial
-  local room = { width = cell.width - 0.4 * drawing.readout_width + (ruled and 0 or 3),
-    height = cell.height - (#drawing.labels > 0 and 1 or 0) + (ruled and -0.5 or 2) }
+  local room = {
+    width = cell.width - 0.4 * drawing.readout_width + (ruled and 0 or 3),
+    height = cell.height - (#drawing.labels > 0 and 1 or 0) + (ruled and -0.5 or 2),
+  }
   panel.equalize(x, y, options, room)
   panel.write_axes(script, x, y, room, true)
   script:add("set lmargin %s; set bmargin %s", ruled and 8 or 1, ruled and 3 or 0.5)
   if not ruled then
     script:add("unset border; unset tics; unset grid; unset xlabel; unset ylabel")
   end
-  scene.box = { left = math.min(x.low, x.high), right = math.max(x.low, x.high),
-    bottom = math.min(y.low, y.high), top = math.max(y.low, y.high) }
+  scene.box = {
+    left = math.min(x.low, x.high),
+    right = math.max(x.low, x.high),
+    bottom = math.min(y.low, y.high),
+    top = math.max(y.low, y.high),
+  }
   return math.max(math.abs(x.high - x.low), 1.3 * math.abs(y.high - y.low)) / UNITS
 end
 
@@ -119,17 +147,25 @@ end
 local function write_frame(script, drawing, frame, cell, title)
   local scene = drawing.scene
   local clock = "t = " .. text.number(drawing.clock, scene.times[frame])
-  panel.write_heading(script, title and title .. ",  " .. clock or clock, drawing.options.legend,
-    drawing.labels, cell)
+  panel.write_heading(
+    script,
+    title and title .. ",  " .. clock or clock,
+    drawing.options.legend,
+    drawing.labels,
+    cell
+  )
   if drawing.readout_width > 0 then
     script:add("set rmargin %s", drawing.readout_width + 3)
   end
   for i, readout in ipairs(drawing.readouts) do
     local value = text.number(readout.format, scene.values[readout.index][frame])
     for row, line in ipairs { readout.label, (value:gsub("^%-([0.]*)$", "%1")) } do
-      script:add("set label %s at graph 1,1 left offset 2,%s tc rgb '%s' noenhanced",
+      script:add(
+        "set label %s at graph 1,1 left offset 2,%s tc rgb '%s' noenhanced",
         script:text(line),
-        2.9 - 2.4 * i - row, row == 1 and "#606060" or "black")
+        2.9 - 2.4 * i - row,
+        row == 1 and "#606060" or "black"
+      )
     end
   end
   local sheet = Sheet.new(script, frame, drawing.unit)
@@ -171,9 +207,11 @@ local function frame_times(run, options, fps)
   if not options.speed and (frames < FEW_FRAMES or frames > MANY_FRAMES) then
     frames = frames < FEW_FRAMES and 4 * fps or math.min(20 * fps, MANY_FRAMES)
   elseif frames > MAX_FRAMES then
-    check.fail("animate: %.0f frames are over the limit of %d; raise 'speed' or lower 'fps'",
+    check.fail(
+      "animate: %.0f frames are over the limit of %d; raise 'speed' or lower 'fps'",
       frames,
-      MAX_FRAMES)
+      MAX_FRAMES
+    )
   end
   return core.linspace(from, to, math.max(2, math.floor(frames + 1.5)))
 end

@@ -33,10 +33,19 @@ Scene.__index = Scene
 ---@param view? number[] azimuth and elevation of the eye, in degrees
 ---@return lagrange.Scene
 function Scene.new(caller, run, times, view)
-  local scene = { caller = caller, run = run, times = times, spatial = run.model.dimension == 3,
-    expressions = {}, bounds = {}, painters = {}, values = {}, right = { 1, 0, 0 },
-      up = { 0, 1, 0 },
-    box = { left = math.huge, right = -math.huge, bottom = math.huge, top = -math.huge } }
+  local scene = {
+    caller = caller,
+    run = run,
+    times = times,
+    spatial = run.model.dimension == 3,
+    expressions = {},
+    bounds = {},
+    painters = {},
+    values = {},
+    right = { 1, 0, 0 },
+    up = { 0, 1, 0 },
+    box = { left = math.huge, right = -math.huge, bottom = math.huge, top = -math.huge },
+  }
   if scene.spatial then
     view = view or { -60, 22 }
     local azimuth, elevation = math.rad(view[1]), math.rad(view[2])
@@ -60,8 +69,12 @@ function Scene:components(point)
   for i = 1, count do
     local component = kind == "table" and #point == count and check.type(point[i])
     if component ~= "number" and component ~= "expression" then
-      check.fail("%s: expected a point, a body or %d coordinates in braces, not %s", self.caller,
-        count, check.describe(point))
+      check.fail(
+        "%s: expected a point, a body or %d coordinates in braces, not %s",
+        self.caller,
+        count,
+        check.describe(point)
+      )
     end
   end
   return point

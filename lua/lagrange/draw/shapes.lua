@@ -34,8 +34,8 @@ end
 ---@param chart fun(a: number, b: number): lagrange.Place
 local function paint_grid(scene, sheet, chart)
   local box, origin, first, second = scene.box, chart(0, 0), chart(1, 0), chart(0, 1)
-  local ux, uy, vx, vy = first[1] - origin[1], first[2] - origin[2], second[1] - origin[1],
-    second[2] - origin[2]
+  local ux, uy, vx, vy =
+    first[1] - origin[1], first[2] - origin[2], second[1] - origin[1], second[2] - origin[2]
   local dx, dy = (box.left + box.right) / 2 - origin[1], (box.bottom + box.top) / 2 - origin[2]
   local area, pitch = ux * vy - uy * vx, 5 * sheet.unit
   local function snap(coordinate)
@@ -43,10 +43,14 @@ local function paint_grid(scene, sheet, chart)
   end
   local a, b, reach = snap(dx * vy - dy * vx), snap(ux * dy - uy * dx), 8
   for k = -reach, reach do
-    sheet:line("hatch",
-      { chart(a + k * pitch, b - reach * pitch), chart(a + k * pitch, b + reach * pitch) })
-    sheet:line("hatch",
-      { chart(a - reach * pitch, b + k * pitch), chart(a + reach * pitch, b + k * pitch) })
+    sheet:line(
+      "hatch",
+      { chart(a + k * pitch, b - reach * pitch), chart(a + k * pitch, b + reach * pitch) }
+    )
+    sheet:line(
+      "hatch",
+      { chart(a - reach * pitch, b + k * pitch), chart(a + reach * pitch, b + k * pitch) }
+    )
   end
 end
 
@@ -168,8 +172,10 @@ function M.rolling(scene, part)
       rim[k] = chart(size * math.cos(k * math.pi / 24), size * math.sin(k * math.pi / 24))
     end
     sheet:polygon("body", rim)
-    sheet:line("outline",
-      { place, geometry.step(place, scene:place(normal, sheet.frame), size / 2) })
+    sheet:line(
+      "outline",
+      { place, geometry.step(place, scene:place(normal, sheet.frame), size / 2) }
+    )
   end)
 end
 

@@ -38,8 +38,18 @@ Sheet.__index = Sheet
 ---@param unit number
 ---@return lagrange.DrawingSheet
 function Sheet.new(script, frame, unit)
-  return setmetatable({ script = script, frame = frame, unit = unit, strokes = {}, commands = {},
-    traces = {}, extras = {} }, Sheet)
+  return setmetatable(
+    {
+      script = script,
+      frame = frame,
+      unit = unit,
+      strokes = {},
+      commands = {},
+      traces = {},
+      extras = {},
+    },
+    Sheet
+  )
 end
 
 ---@param pen string
@@ -80,9 +90,13 @@ function Sheet:polygon(fill, places)
     corners[#corners + 1] = position(place)
   end
   if #corners >= 3 then
-    table.insert(self.commands, ("set object polygon from %s to %s back fc rgb '%s' fs solid 1 "
-      .. "border lc rgb '%s' lw 1.5"):format(table.concat(corners, " to "), corners[1],
-      fills[fill][1], fills[fill][2]))
+    table.insert(
+      self.commands,
+      (
+        "set object polygon from %s to %s back fc rgb '%s' fs solid 1 "
+        .. "border lc rgb '%s' lw 1.5"
+      ):format(table.concat(corners, " to "), corners[1], fills[fill][1], fills[fill][2])
+    )
   end
 end
 
@@ -92,9 +106,17 @@ end
 ---@param width number
 function Sheet:arrow(from, to, color, width)
   if position(from) and position(to) then
-    table.insert(self.commands,
-      Script.format("set arrow from %s to %s front filled size first %s,20 "
-      .. "lc rgb '%s' lw %s", position(from), position(to), 1.8 * self.unit, color, 1.6 * width))
+    table.insert(
+      self.commands,
+      Script.format(
+        "set arrow from %s to %s front filled size first %s,20 " .. "lc rgb '%s' lw %s",
+        position(from),
+        position(to),
+        1.8 * self.unit,
+        color,
+        1.6 * width
+      )
+    )
   end
 end
 
@@ -104,9 +126,16 @@ end
 ---@param offset string in characters, as "x,y"
 function Sheet:label(place, label, color, offset)
   if position(place) then
-    table.insert(self.commands,
-      Script.format("set label %s at %s center front offset %s tc rgb '%s' "
-      .. "noenhanced", self.script:text(label), position(place), offset, color))
+    table.insert(
+      self.commands,
+      Script.format(
+        "set label %s at %s center front offset %s tc rgb '%s' " .. "noenhanced",
+        self.script:text(label),
+        position(place),
+        offset,
+        color
+      )
+    )
   end
 end
 

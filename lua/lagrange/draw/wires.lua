@@ -55,15 +55,18 @@ function M.add_contour(scene, part, expression, owners)
   end
   add_lines(scene, part, moving, function(time)
     local box, count = scene.box, moving and MOVING_GRID or STILL_GRID
-    local xs, ys = core.linspace(box.left, box.right, count),
-      core.linspace(box.bottom, box.top, count)
+    local xs, ys =
+      core.linspace(box.left, box.right, count), core.linspace(box.bottom, box.top, count)
     local all_x, all_y = {}, {}
     for k = 0, count * count - 1 do
       all_x[k + 1], all_y[k + 1] = xs[k % count + 1], ys[math.floor(k / count) + 1]
     end
     local run, grid = scene.run, { [body.x] = all_x, [body.y] = all_y }
-    return geometry.zero_contour(xs, ys,
-      check.call(scene.caller, run.scan, run, time, expression, grid))
+    return geometry.zero_contour(
+      xs,
+      ys,
+      check.call(scene.caller, run.scan, run, time, expression, grid)
+    )
   end)
 end
 
@@ -76,8 +79,7 @@ function M.add_curve(scene, part)
   local more = high > low and 0.08 * (high - low) or 1
   local span = { [part.parameter] = core.linspace(low - more, high + more, CURVE_POINTS) }
   for _, component in ipairs(components) do
-    for _, variable in ipairs(check.type(component) == "expression" and component:variables()
-      or {}) do
+    for _, variable in ipairs(check.type(component) == "expression" and component:variables() or {}) do
       moving = moving or variable.kind ~= "parameter" and not rawequal(variable, part.parameter)
     end
   end

@@ -72,21 +72,27 @@ end
 ---@param request lagrange.AxisRequest
 ---@return lagrange.Axis
 function M.fit(caller, request)
-  local axis, range = { log = request.log, label = request.label, offset = 0, power = 0 },
-    request.range
+  local axis, range =
+    { log = request.log, label = request.label, offset = 0, power = 0 }, request.range
   if range then
     if range[1] == range[2] or request.log and math.min(range[1], range[2]) <= 0 then
-      check.fail("%s: '%srange' needs two different numbers, positive on a log axis", caller,
-        request.name)
+      check.fail(
+        "%s: '%srange' needs two different numbers, positive on a log axis",
+        caller,
+        request.name
+      )
     end
     axis.low, axis.high = range[1], range[2]
     return axis
   end
   local low, high = M.extent(request.arrays, request.log)
   if not (low and high) then
-    check.fail("%s: nothing to draw: no value of %s is a %s number", caller,
+    check.fail(
+      "%s: nothing to draw: no value of %s is a %s number",
+      caller,
       request.label and "'" .. request.label .. "'" or request.name,
-      request.log and "positive" or "finite")
+      request.log and "positive" or "finite"
+    )
   end
   ---@cast low number
   ---@cast high number
@@ -100,7 +106,8 @@ function M.fit(caller, request)
     axis.offset = round_offset(low, high)
     low, high = low - axis.offset, high - axis.offset
   end
-  local margin = high > low and (high - low) * request.margin or low ~= 0 and math.abs(low) / 10
+  local margin = high > low and (high - low) * request.margin
+    or low ~= 0 and math.abs(low) / 10
     or 1
   axis.low, axis.high = low - margin, high + margin
   return axis
@@ -151,8 +158,11 @@ local superscripts = { ["-"] = "⁻", ["0"] = "⁰", ["1"] = "¹", ["2"] = "²",
 local function full_label(script, name, axis)
   local label, suffix = tostring(axis.label or ""), ""
   if axis.offset ~= 0 then
-    label = ("%s %s %s"):format(axis.label or name, axis.offset > 0 and "−" or "+",
-      system.format_number(math.abs(axis.offset)))
+    label = ("%s %s %s"):format(
+      axis.label or name,
+      axis.offset > 0 and "−" or "+",
+      system.format_number(math.abs(axis.offset))
+    )
   end
   if axis.power ~= 0 then
     local power = ("%d"):format(axis.power)

@@ -20,8 +20,11 @@ M.rules = {
   dpi = check.between(10, 2400),
   latex = check.is.boolean,
   size = function(value)
-    return check.is.pair(value) and math.min(value[1], value[2]) >= 1
-      and math.max(value[1], value[2]) <= 500, "{ width, height } in cm, each from 1 to 500"
+    return check.is.pair(value) and math.min(value[1], value[2]) >= 1 and math.max(
+      value[1],
+      value[2]
+    ) <= 500,
+      "{ width, height } in cm, each from 1 to 500"
   end,
 }
 
@@ -47,8 +50,12 @@ M.rules = {
 local function format_of(caller, output, formats)
   local format = files.ending(output)
   if not check.one_of(formats)(format) then
-    check.fail("%s: cannot tell the format of '%s': its name must end in .%s", caller, output,
-      table.concat(formats, ", ."))
+    check.fail(
+      "%s: cannot tell the format of '%s': its name must end in .%s",
+      caller,
+      output,
+      table.concat(formats, ", .")
+    )
   end
   return format
 end
@@ -101,20 +108,38 @@ function M.terminal(canvas, terminal)
   if name == "dumb" then
     settings = Script.format("size %s,%s nofeed noenhanced", text_size(canvas))
   elseif name == "pdfcairo" or name == "cairolatex" then
-    settings = Script.format("size %scm,%scm font 'sans,%s' fontscale %s linewidth 1.35 rounded "
-      .. "pointscale 0.75", width, height, font, name == "pdfcairo" and 0.65 or 0.75)
+    settings = Script.format(
+      "size %scm,%scm font 'sans,%s' fontscale %s linewidth 1.35 rounded " .. "pointscale 0.75",
+      width,
+      height,
+      font,
+      name == "pdfcairo" and 0.65 or 0.75
+    )
   elseif name == "svg" then
-    settings = Script.format("size %s,%s font 'sans-serif,%s' background 'white' rounded",
-      math.floor(width / INCH * 96), math.floor(height / INCH * 96), font * 1.25)
+    settings = Script.format(
+      "size %s,%s font 'sans-serif,%s' background 'white' rounded",
+      math.floor(width / INCH * 96),
+      math.floor(height / INCH * 96),
+      font * 1.25
+    )
   elseif name == "pngcairo" or name == "gif" then
     -- Video encoders need an even number of pixels.
-    settings = Script.format("size %s,%s font 'sans,%s' fontscale %s linewidth %s rounded",
-      2 * math.floor(width / INCH * canvas.dpi / 2), 2 * math.floor(height / INCH * canvas.dpi / 2),
-      font, 0.86 * zoom, 0.9 * zoom)
+    settings = Script.format(
+      "size %s,%s font 'sans,%s' fontscale %s linewidth %s rounded",
+      2 * math.floor(width / INCH * canvas.dpi / 2),
+      2 * math.floor(height / INCH * canvas.dpi / 2),
+      font,
+      0.86 * zoom,
+      0.9 * zoom
+    )
     settings = settings .. (name == "gif" and "" or Script.format(" pointscale %s", zoom))
   else
-    settings = Script.format("size %s,%s font 'sans,%s'", math.floor(width / INCH * 120),
-      math.floor(height / INCH * 120), font)
+    settings = Script.format(
+      "size %s,%s font 'sans,%s'",
+      math.floor(width / INCH * 120),
+      math.floor(height / INCH * 120),
+      font
+    )
   end
   return ("set encoding utf8\nset terminal %s %s\n"):format(terminal, settings)
 end
@@ -154,8 +179,12 @@ function M.grid(script, count, columns, title, write)
   end
   local multiple = count > 1 or title ~= nil
   if multiple then
-    script:add("set multiplot layout %s,%s%s", rows, columns,
-      title and " title " .. script:text(title) .. " noenhanced" or "")
+    script:add(
+      "set multiplot layout %s,%s%s",
+      rows,
+      columns,
+      title and " title " .. script:text(title) .. " noenhanced" or ""
+    )
   end
   for index = 1, count do
     write(index, cell)

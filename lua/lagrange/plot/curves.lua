@@ -40,8 +40,17 @@ local function from_data(caller, entry)
   columns.check_numbers(caller, "'y'", entry.y)
   columns.check_numbers(caller, "'x'", entry.x)
   local label = entry.label and tostring(entry.label) or columns.headers[entry.y]
-  return finish(caller, entry, { x = entry.x, y = entry.y, label = label,
-    labelled = entry.label ~= nil, xheader = columns.headers[entry.x] })
+  return finish(
+    caller,
+    entry,
+    {
+      x = entry.x,
+      y = entry.y,
+      label = label,
+      labelled = entry.label ~= nil,
+      xheader = columns.headers[entry.x],
+    }
+  )
 end
 
 ---Impacts and events add the values on both their sides, so that corners and jumps are sharp.
@@ -114,16 +123,22 @@ function M.of(canvas, panel, own_run)
   local caller, curves = canvas.caller, {}
   for _, entry in ipairs(panel) do
     entry = check.type(entry) == "table" and entry or { entry }
-    if entry[1] == nil and (entry.x ~= nil or entry.y ~= nil) and not (own_run and not entry.y
-      and check.type(entry.x) == "expression") then
+    if
+      entry[1] == nil
+      and (entry.x ~= nil or entry.y ~= nil)
+      and not (own_run and not entry.y and check.type(entry.x) == "expression")
+    then
       curves[#curves + 1] = from_data(caller, entry)
     else
       check.options(caller, entry, run_rules)
       local first = check.type(entry[1]) == "run" and 2 or 1
       local run = first == 2 and entry[1] or own_run
       if not run or #entry ~= first then
-        check.fail("%s: %s", caller,
-          own_run and "write each curve as e or { e, label = ... }" or USAGE)
+        check.fail(
+          "%s: %s",
+          caller,
+          own_run and "write each curve as e or { e, label = ... }" or USAGE
+        )
       end
       for _, curve in ipairs(from_run(canvas, run, entry, entry[first], panel.x)) do
         curves[#curves + 1] = curve

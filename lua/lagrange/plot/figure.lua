@@ -9,8 +9,10 @@ local M = {}
 
 local panel_rules = check.merge(panel.rules, { check.is.anything, x = check.is.anything })
 local plot_rules = check.merge(panel_rules, canvases.rules)
-local figure_rules = check.merge(canvases.rules,
-  { check.is.anything, columns = check.is.count, title = check.is.text })
+local figure_rules = check.merge(
+  canvases.rules,
+  { check.is.anything, columns = check.is.count, title = check.is.text }
+)
 
 ---@param caller string
 ---@param options table

@@ -22,15 +22,25 @@ local NOT_FOUND, INTERRUPTED = 127, 130 -- exit statuses
 local function execute(canvas, input, program, ...)
   local status, output, errors = system.execute(input, program, ...)
   if not status or status == NOT_FOUND then
-    check.fail("%s: cannot start %s (%s); is it installed and on the PATH?", canvas.caller, program,
-      text.trim(errors or output))
+    check.fail(
+      "%s: cannot start %s (%s); is it installed and on the PATH?",
+      canvas.caller,
+      program,
+      text.trim(errors or output)
+    )
   elseif status == INTERRUPTED then
     check.fail("%s: interrupted", canvas.caller)
   elseif status ~= 0 then
     -- gnuplot echoes the whole command above its message, with a caret under the fault.
     local words = text.trim((errors:gsub("[^\n]*\n *%^\n", ""):gsub('"/dev/stdin" line %d+: ', "")))
-    check.fail("%s: %s failed%s (status %d): %s", canvas.caller, program,
-      canvas.output and " to draw '" .. canvas.output .. "'" or "", status, words:sub(-600))
+    check.fail(
+      "%s: %s failed%s (status %d): %s",
+      canvas.caller,
+      program,
+      canvas.output and " to draw '" .. canvas.output .. "'" or "",
+      status,
+      words:sub(-600)
+    )
   end
   return output
 end
@@ -83,12 +93,18 @@ local function render_latex(script)
   local canvas, included = script.canvas, ""
   local contents = files.collect(canvas.caller, { "figure.tex", "figure.pdf" }, function(folder)
     included = folder .. "/figure"
-    render(script, "cairolatex pdf colortext",
-      "set output " .. Script.quote(included .. ".tex") .. "\n")
+    render(
+      script,
+      "cairolatex pdf colortext",
+      "set output " .. Script.quote(included .. ".tex") .. "\n"
+    )
   end)
   if not (contents[1]:find("\\endgroup%s*$") and contents[2]:find("%%%%EOF%s*$")) then
-    check.fail("%s: gnuplot left '%s' unfinished; is the temporary folder full?", canvas.caller,
-      canvas.output)
+    check.fail(
+      "%s: gnuplot left '%s' unfinished; is the temporary folder full?",
+      canvas.caller,
+      canvas.output
+    )
   end
   local folder, stem = canvas.output:match("^(.-)([^/]*)%.[^.]*$")
   local name = stem:gsub("[^A-Za-z0-9_-]", function(byte)
@@ -141,8 +157,19 @@ end
 local function encode(script, fps, ...)
   local canvas = script.canvas
   local name = "movie." .. canvas.format
-  local arguments = { "-v", "error", "-f", "image2pipe", "-c:v", "png", "-framerate",
-    system.format_number(fps), "-i", "-", ... }
+  local arguments = {
+    "-v",
+    "error",
+    "-f",
+    "image2pipe",
+    "-c:v",
+    "png",
+    "-framerate",
+    system.format_number(fps),
+    "-i",
+    "-",
+    ...,
+  }
   return files.collect(canvas.caller, { name }, function(folder)
     arguments[#arguments + 1] = folder .. "/" .. name
     local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
@@ -160,8 +187,8 @@ function M.movie(script, fps)
     execute(canvas, "", "ffmpeg", "-version") -- to fail before the frames are drawn
     movie = encode(script, fps, "-pix_fmt", "yuv420p", "-movflags", "+faststart")
   else
-    movie = render(script,
-      ("gif animate delay %d"):format(math.max(2, math.floor(100 / fps + 0.5))))
+    movie =
+      render(script, ("gif animate delay %d"):format(math.max(2, math.floor(100 / fps + 0.5))))
   end
   files.write(canvas.caller, canvas.output, movie)
 end

@@ -76,9 +76,13 @@ function M.write_heading(script, title, legend, labels, cell)
     rows = math.ceil(#labels / math.max(1, math.floor((cell.width - 3) / CHARACTER / (widest + 5))))
     place = legend_places[legend] and legend or rows > 3 and "right" or "above"
     rows = place == "above" and rows or 0
-    script:add("set key on %s Left reverse samplen 1.5 width %s maxrows %s %s noenhanced",
-      legend_places[place], rows > 0 and 0.5 or 0, rows > 0 and rows or "auto",
-      legend_places[place]:find("inside") and "opaque" or "noopaque")
+    script:add(
+      "set key on %s Left reverse samplen 1.5 width %s maxrows %s %s noenhanced",
+      legend_places[place],
+      rows > 0 and 0.5 or 0,
+      rows > 0 and rows or "auto",
+      legend_places[place]:find("inside") and "opaque" or "noopaque"
+    )
   else
     script:add("unset key")
   end
@@ -86,8 +90,11 @@ function M.write_heading(script, title, legend, labels, cell)
   local lines = title and select(2, tostring(title):gsub("\n", "")) + 1 or 0
   local whole = script.canvas.format == "txt" and 1 or 0
   script:add("set tmargin %s", 0.8 + rows + 1.2 * lines + whole)
-  script:add("set title %s offset 0,%s noenhanced", script:text(title or ""),
-    rows - 0.5 * (1 - whole))
+  script:add(
+    "set title %s offset 0,%s noenhanced",
+    script:text(title or ""),
+    rows - 0.5 * (1 - whole)
+  )
   script:add(cell.aligned and place ~= "right" and "set rmargin 2.5" or "unset rmargin")
 end
 
@@ -151,12 +158,18 @@ local function elements_of(curves, x, y)
   local elements, using = {}, axes.using(x, 1) .. ":" .. axes.using(y, 2)
   for i, curve in ipairs(curves) do
     if curve.error then
-      elements[#elements + 1] = { columns = { curve.x, curve.y, curve.error },
+      elements[#elements + 1] = {
+        columns = { curve.x, curve.y, curve.error },
         using = using .. ":" .. axes.using(y, 3, true),
-        style = style.clause(curve, i, true) }
+        style = style.clause(curve, i, true),
+      }
     end
-    elements[#elements + 1] = { columns = { curve.x, curve.y }, using = using,
-      style = style.clause(curve, i), label = curve.label ~= "" and curve.label or nil }
+    elements[#elements + 1] = {
+      columns = { curve.x, curve.y },
+      using = using,
+      style = style.clause(curve, i),
+      label = curve.label ~= "" and curve.label or nil,
+    }
   end
   return elements
 end
@@ -169,11 +182,28 @@ function M.write(script, curves, options, cell)
   local caller = script.canvas.caller
   local xs, ys = gather(curves)
   local only = #curves == 1 and curves[1]
-  local x = axes.fit(caller, { name = "x", arrays = xs, range = options.xrange, log = options.xlog,
-    label = options.xlabel or common(curves, "xname"),
-    margin = common(curves, "timed") and 0 or 0.04 })
-  local y = axes.fit(caller, { name = "y", arrays = ys, range = options.yrange, log = options.ylog,
-    label = options.ylabel or only and only.label or common(curves, "yname"), margin = 0.05 })
+  local x = axes.fit(
+    caller,
+    {
+      name = "x",
+      arrays = xs,
+      range = options.xrange,
+      log = options.xlog,
+      label = options.xlabel or common(curves, "xname"),
+      margin = common(curves, "timed") and 0 or 0.04,
+    }
+  )
+  local y = axes.fit(
+    caller,
+    {
+      name = "y",
+      arrays = ys,
+      range = options.yrange,
+      log = options.ylog,
+      label = options.ylabel or only and only.label or common(curves, "yname"),
+      margin = 0.05,
+    }
+  )
   if options.equal and not (x.log or y.log) then
     M.equalize(x, y, options, cell)
   end

@@ -21,9 +21,11 @@ end
 ---@param bytes string
 ---@return string
 function Script.quote(bytes)
-  return '"' .. bytes:gsub("%z", ""):gsub("[\1-\31\127\"\\`@']", function(character)
-    return ("\\0%03o"):format(character:byte())
-  end) .. '"'
+  return '"'
+    .. bytes:gsub("%z", ""):gsub("[\1-\31\127\"\\`@']", function(character)
+      return ("\\0%03o"):format(character:byte())
+    end)
+    .. '"'
 end
 
 ---Fills each `%s` of a command; numbers are written exactly, in any locale.
@@ -73,8 +75,10 @@ function Script:plot(elements)
   for _, element in ipairs(elements) do
     local columns = element.columns
     if #columns[1] > 0 then
-      local layout =
-        (" binary record=(%d) format='%s'"):format(#columns[1], ("%double"):rep(#columns))
+      local layout = (" binary record=(%d) format='%s'"):format(
+        #columns[1],
+        ("%double"):rep(#columns)
+      )
       clauses[#clauses + 1] = ("'-'%s using %s with %s %s"):format(
         binary and layout or "",
         element.using or ("1:2:3:4:5:6:7"):sub(1, 2 * #columns - 1),

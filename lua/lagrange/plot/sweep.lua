@@ -8,8 +8,12 @@ local style = require "lagrange.plot.style"
 
 local M = {}
 
-local rules = check.merge(style.rules, panel.rules, canvases.rules,
-  { name = check.is.text, log = check.is.boolean, range = check.is.pair })
+local rules = check.merge(
+  style.rules,
+  panel.rules,
+  canvases.rules,
+  { name = check.is.text, log = check.is.boolean, range = check.is.pair }
+)
 
 -- Stops of the viridis colour map (van der Walt and Smith), which also reads in grey.
 local PALETTE = "(0 '#440154', 1 '#414487', 2 '#2A788E', 3 '#22A884', 4 '#7AD151', 5 '#FDE725')"
@@ -22,8 +26,11 @@ local function measure_name(sweep, options)
   if name == nil and #sweep.measures ~= 1 then
     check.fail("plot: 'name' must choose a measure: %s", table.concat(sweep.measures, ", "))
   elseif name ~= nil and not check.one_of(sweep.measures)(name) then
-    check.fail("plot: the sweep has no measure %s%s", check.describe(name),
-      check.suggestion(name, sweep.measures))
+    check.fail(
+      "plot: the sweep has no measure %s%s",
+      check.describe(name),
+      check.suggestion(name, sweep.measures)
+    )
   end
   return name or sweep.measures[1]
 end
@@ -52,9 +59,15 @@ local function line_of(sweep, name, options)
       x[#x + 1], y[#y + 1] = value, measured
     end
   end
-  return { x = x, y = y, label = tostring(options.label or name), xname = sweep.axes[1].name,
+  return {
+    x = x,
+    y = y,
+    label = tostring(options.label or name),
+    xname = sweep.axes[1].name,
     style = options.style or default_style or #x == 1 and "points" or nil,
-    color = options.color, width = options.width }
+    color = options.color,
+    width = options.width,
+  }
 end
 
 ---The cells along an axis in rising order, and whether they are evenly spaced.
@@ -76,9 +89,11 @@ local function cells_of(values, log)
   for i, cell in ipairs(cells) do
     local value, before, after = cell.value, cells[i - 1], cells[i + 1]
     cell.low = before and halfway(value, before.value, 1)
-      or after and halfway(value, after.value, -1) or value - 0.5
+      or after and halfway(value, after.value, -1)
+      or value - 0.5
     cell.high = after and halfway(value, after.value, 1)
-      or before and halfway(value, before.value, -1) or value + 0.5
+      or before and halfway(value, before.value, -1)
+      or value + 0.5
     local first = cells[1].high - cells[1].low
     even = even and first > 0 and math.abs(cell.high - cell.low - first) < 1e-6 * first
   end
@@ -98,16 +113,20 @@ local function map_of(sweep, name, options)
     for _, cell in ipairs(across) do
       local k, value = #z + 1, result(sweep, name, cell.index, row.index)
       if type(value) == "table" then
-        check.fail("plot: '%s' has a value for each firing, which needs a sweep over one axis",
-          name)
+        check.fail(
+          "plot: '%s' has a value for each firing, which needs a sweep over one axis",
+          name
+        )
       end
       x[k], y[k], z[k] = cell.value, row.value, options.log and value <= 0 and 0 / 0 or value
       left[k], right[k], bottom[k], top[k] = cell.low, cell.high, row.low, row.high
     end
   end
   local element = even_across and even_up and { columns = { x, y, z }, style = "image" }
-    or { columns = { x, y, left, right, bottom, top, z },
-      style = "boxxyerror fillcolor palette fillstyle solid 1 border" }
+    or {
+      columns = { x, y, left, right, bottom, top, z },
+      style = "boxxyerror fillcolor palette fillstyle solid 1 border",
+    }
   return element, { across[1].low, across[#across].high }, { up[1].low, up[#up].high }
 end
 
@@ -119,14 +138,39 @@ end
 local function write_map(script, sweep, name, options, cell)
   local element, xrange, yrange = map_of(sweep, name, options)
   local last = #element.columns
-  local x =
-    axes.fit("plot", { name = "x", arrays = {}, range = options.xrange or xrange, margin = 0,
-    log = options.xlog, label = options.xlabel or sweep.axes[1].name })
-  local y =
-    axes.fit("plot", { name = "y", arrays = {}, range = options.yrange or yrange, margin = 0,
-    log = options.ylog, label = options.ylabel or sweep.axes[2].name })
-  local z = axes.fit("plot", { name = "cb", arrays = { element.columns[last] }, margin = 0,
-    range = options.range, log = options.log, label = tostring(options.label or name) })
+  local x = axes.fit(
+    "plot",
+    {
+      name = "x",
+      arrays = {},
+      range = options.xrange or xrange,
+      margin = 0,
+      log = options.xlog,
+      label = options.xlabel or sweep.axes[1].name,
+    }
+  )
+  local y = axes.fit(
+    "plot",
+    {
+      name = "y",
+      arrays = {},
+      range = options.yrange or yrange,
+      margin = 0,
+      log = options.ylog,
+      label = options.ylabel or sweep.axes[2].name,
+    }
+  )
+  local z = axes.fit(
+    "plot",
+    {
+      name = "cb",
+      arrays = { element.columns[last] },
+      margin = 0,
+      range = options.range,
+      log = options.log,
+      label = tostring(options.label or name),
+    }
+  )
   axes.factor(z)
   element.using = ("1:2:3:4:5:6:"):sub(1, 2 * last - 2) .. axes.using(z, last)
   script:add("unset grid; set border 15 front; set palette defined %s", PALETTE)

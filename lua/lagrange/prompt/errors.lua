@@ -11,9 +11,11 @@ local library = debug.getinfo(1, "S").source:match("^(.*/)prompt/[^/]*$") or "@"
 ---@param message string
 ---@return boolean
 local function about_expression(message)
-  return (message:find("userdata") or message:find("lagrange%.expr")
-    or message:find("got expression"))
-    ~= nil
+  return (
+    message:find("userdata")
+    or message:find("lagrange%.expr")
+    or message:find("got expression")
+  ) ~= nil
 end
 
 ---The name in `math` of the function that raised the error.
@@ -57,8 +59,11 @@ local function calls(message)
   local frame = debug.getinfo(level, "Slf")
   while frame and frame.func ~= xpcall and #lines < MAX_CALLS do
     local place = ("%s:%d"):format(frame.short_src, frame.currentline)
-    if frame.currentline > 0 and frame.source:sub(1, #library) ~= library
-      and not (#lines == 0 and message:sub(1, #place + 1) == place .. ":") then
+    if
+      frame.currentline > 0
+      and frame.source:sub(1, #library) ~= library
+      and not (#lines == 0 and message:sub(1, #place + 1) == place .. ":")
+    then
       lines[#lines + 1] = "  called from " .. place
     end
     level = level + 1

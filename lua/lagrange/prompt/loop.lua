@@ -30,8 +30,15 @@ end
 ---@return boolean
 local function continues(line)
   local start = line and line:match("^%s*(.*)$") or ""
-  return (start:find("^[+*/^%%.,=<>]") or start:find("^:[^:]") or start:find("^and%f[^%w_]")
-    or start:find("^or%f[^%w_]") or line and line:find("^%s+%-[^-]")) and true or false
+  return (
+    start:find("^[+*/^%%.,=<>]")
+    or start:find("^:[^:]")
+    or start:find("^and%f[^%w_]")
+    or start:find("^or%f[^%w_]")
+    or line and line:find("^%s+%-[^-]")
+  )
+      and true
+    or false
 end
 
 ---@param input lagrange.Input
@@ -76,7 +83,8 @@ function M.run(session)
   end)
   if input.terminal then
     io.stdout:write(
-      ("lagrange %s. lg.help() lists what there is; Ctrl-D leaves.\n"):format(lg.version))
+      ("lagrange %s. lg.help() lists what there is; Ctrl-D leaves.\n"):format(lg.version)
+    )
   end
   system.catch_interrupts(false)
   local clean, source = true, ""

@@ -10,8 +10,10 @@ local upvaluejoin = rawget(debug, "upvaluejoin")
 local CAPTURED = "(the locals)" -- tells the added return from one of the chunk's own
 
 local keywords = {}
-for word in ([[and break do else elseif end false for function goto if in local nil not or repeat
-  return then true until while _ENV]]):gmatch("%S+") do
+for word in
+  ([[and break do else elseif end false for function goto if in local nil not or repeat
+  return then true until while _ENV]]):gmatch("%S+")
+do
   keywords[word] = true
 end
 
@@ -63,7 +65,8 @@ function Session:compile(source, name)
     closures[i] = ("%s = function() return %s end"):format(word, word)
   end
   local head = (#known > 0 and "local " .. table.concat(known, ", ") .. "; " or "")
-    .. "return function(...) " .. source
+    .. "return function(...) "
+    .. source
   local tail = ("\n;return { %s }, %q end"):format(table.concat(closures, ", "), CAPTURED)
   local capturing = load(head .. tail, name)
   local maker = capturing
@@ -123,12 +126,15 @@ function Session.call(callee, handler, ...)
     system.catch_interrupts(false)
     return { n = select("#", ...), ... }
   end
-  return select(2, xpcall(function(...)
-    system.catch_interrupts(true)
-    return finish(xpcall(callee, handler, ...))
-  end, function(failure) -- Ctrl-C came just as the call ended
-    return finish(false, failure)
-  end, ...))
+  return select(
+    2,
+    xpcall(function(...)
+      system.catch_interrupts(true)
+      return finish(xpcall(callee, handler, ...))
+    end, function(failure) -- Ctrl-C came just as the call ended
+      return finish(false, failure)
+    end, ...)
+  )
 end
 
 ---Runs a chunk.

@@ -6,8 +6,10 @@ local M = {}
 local SAMPLE_ROWS = 1000
 
 local units = {}
-for unit in ([[s ms us µs min h sec m mm cm km um µm in ft kg g N kN mN Nm J kJ W kW Pa kPa MPa bar
-  V mV A mA K C °C ° deg rad rpm Hz kHz % - 1]]):gmatch("[^ \n]+") do
+for unit in
+  ([[s ms us µs min h sec m mm cm km um µm in ft kg g N kN mN Nm J kJ W kW Pa kPa MPa bar
+  V mV A mA K C °C ° deg rad rpm Hz kHz % - 1]]):gmatch("[^ \n]+")
+do
   units[unit] = true
 end
 
@@ -40,9 +42,11 @@ function M.numeric_columns(records, first, last)
       balance[j] = (balance[j] or 0) + vote
     end
   end
-  return setmetatable({}, { __index = function(_, j)
-    return (balance[j] or 0) >= 0
-  end })
+  return setmetatable({}, {
+    __index = function(_, j)
+      return (balance[j] or 0) >= 0
+    end,
+  })
 end
 
 ---How many cells of a row are filled, and how many in numeric columns are numbers and are words.
@@ -86,7 +90,8 @@ local function survey(records)
   for i = 1, last do
     local record = records[i]
     local filled, values, words = census(record, numeric)
-    local full = filled >= width or filled > 1 and filled == width - 1
+    local full = filled >= width
+      or filled > 1 and filled == width - 1
       or record[1] == "" and #record == width
     if values > 0 and words == 0 and not record.comment and (full or #candidates > 0) then
       return candidates, i
@@ -117,13 +122,18 @@ function M.find(records)
   if above == header - 1 and records[above].line == records[header].line - 1 then
     if is_units(records[header]) then
       return { header = above, first = first }
-    elseif #records[header] > 1 and not records[above].comment
-      and not records[above][1]:find(":$") then
+    elseif
+      #records[header] > 1
+      and not records[above].comment
+      and not records[above][1]:find(":$")
+    then
       return { header = header, first = first, rival = above }
     end
   end
-  return { header = header,
-    first = first < first_numbers and is_units(records[first]) and first + 1 or first }
+  return {
+    header = header,
+    first = first < first_numbers and is_units(records[first]) and first + 1 or first,
+  }
 end
 
 return M

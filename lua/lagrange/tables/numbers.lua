@@ -65,8 +65,12 @@ function M.readings(cell)
     return word, word
   end
   -- A typographic minus or dash; then the spaces and apostrophe that group digits.
-  cell = cell:gsub("\226\136\146", "-"):gsub("^\226\128\147", "-")
-    :gsub("\194\160", " "):gsub("\226\128[\137\175]", " "):gsub("\226\128\153", "'")
+  cell = cell
+    :gsub("\226\136\146", "-")
+    :gsub("^\226\128\147", "-")
+    :gsub("\194\160", " ")
+    :gsub("\226\128[\137\175]", " ")
+    :gsub("\226\128\153", "'")
   return read_as(cell, "."), read_as(cell, ",")
 end
 

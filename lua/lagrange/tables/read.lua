@@ -58,13 +58,29 @@ local function find_layout(path, all, header, guessed_comma)
   local layout = headers.find(all)
   local above = all[layout.first - 1]
   if layout.rival then
-    fail(path, above, "is this the header, or line %d? Say which, as in { header = %d }",
-      all[layout.rival].line, above.line)
-  elseif guessed_comma and not layout.header and above and not above.comment and #above == 1
-    and #all[layout.first] == 2 and all[layout.first][2]:find("^%d+$") then
-    fail(path, all[layout.first],
+    fail(
+      path,
+      above,
+      "is this the header, or line %d? Say which, as in { header = %d }",
+      all[layout.rival].line,
+      above.line
+    )
+  elseif
+    guessed_comma
+    and not layout.header
+    and above
+    and not above.comment
+    and #above == 1
+    and #all[layout.first] == 2
+    and all[layout.first][2]:find("^%d+$")
+  then
+    fail(
+      path,
+      all[layout.first],
       "is '%s' two columns, or one with a decimal comma? Say which, with "
-      .. "{ separator = ',' } or { decimal = ',' }", table.concat(all[layout.first], ","))
+        .. "{ separator = ',' } or { decimal = ',' }",
+      table.concat(all[layout.first], ",")
+    )
   end
   return layout
 end
@@ -83,11 +99,20 @@ local function data_rows(path, all, layout)
     local row = all[i]
     if row.broken then
       fail(path, row, "a quotation mark opens a cell and none closes it")
-    elseif i >= layout.first and not row.comment
-      and not (header and row[1] == header[1] and table.concat(row, "\n") == repeated) then
+    elseif
+      i >= layout.first
+      and not row.comment
+      and not (header and row[1] == header[1] and table.concat(row, "\n") == repeated)
+    then
       if #row > model.width or row.width < #model then
-        fail(path, row, "%d cells, where line %d has %d", #row > model.width and #row or row.width,
-          model.line, #model)
+        fail(
+          path,
+          row,
+          "%d cells, where line %d has %d",
+          #row > model.width and #row or row.width,
+          model.line,
+          #model
+        )
       end
       rows[#rows + 1], width = row, math.max(width, #row)
     end
@@ -169,12 +194,18 @@ local function finish_column(sheet, j, reading, file_marks)
   if stray then
     fail(sheet.path, stray, "'%s' in column %s is not a number", text.shorten(stray[j], 40), name)
   end
-  local decimal = sheet.decimal or not reading.doubtful and "."
+  local decimal = sheet.decimal
+    or not reading.doubtful and "."
     or infer_decimal(sheet, j, reading.marks, file_marks)
   if not decimal then
-    fail(sheet.path, reading.doubtful, "'%s' in column %s is ambiguous: a fraction, or thousands? "
-      .. "Give the decimal mark, as { decimal = ',' } or { decimal = '.' }", reading.doubtful[j],
-        name)
+    fail(
+      sheet.path,
+      reading.doubtful,
+      "'%s' in column %s is ambiguous: a fraction, or thousands? "
+        .. "Give the decimal mark, as { decimal = ',' } or { decimal = '.' }",
+      reading.doubtful[j],
+      name
+    )
   end
   return decimal == "." and reading.point or reading.comma
 end
@@ -197,11 +228,18 @@ local function read_columns(sheet, width)
       data[name] = not doubled[name] and data[j] or nil
     end
   end
-  return next(doubled) == nil and data or setmetatable(data, { __index = function(_, name)
-    if doubled[name] then
-      check.fail("'%s' has several columns named '%s'; take one by its number", sheet.path, name)
-    end
-  end })
+  return next(doubled) == nil and data
+    or setmetatable(data, {
+      __index = function(_, name)
+        if doubled[name] then
+          check.fail(
+            "'%s' has several columns named '%s'; take one by its number",
+            sheet.path,
+            name
+          )
+        end
+      end,
+    })
 end
 
 ---@param path string
@@ -233,8 +271,9 @@ function M.read_csv(path, options)
     names[j] = cell ~= "" and unmark(cell) or nil
   end
   return read_columns(
-    { path = path, separator = separator, decimal = options.decimal, names = names,
-    rows = rows }, width)
+    { path = path, separator = separator, decimal = options.decimal, names = names, rows = rows },
+    width
+  )
 end
 
 return M

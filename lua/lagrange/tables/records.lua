@@ -13,17 +13,19 @@ M.separators = { "\t", ";", ",", "|", " " }
 ---@return string
 local function from_utf16(bytes, big_endian)
   local lead
-  return (bytes:gsub("(.)(.)", function(first, second)
-    local unit = big_endian and first:byte() * 256 + second:byte()
-      or second:byte() * 256 + first:byte()
-    if unit >= 0xD800 and unit < 0xDC00 then
-      lead = unit
-      return ""
-    elseif lead and unit >= 0xDC00 and unit < 0xE000 then
-      unit, lead = 0x10000 + (lead - 0xD800) * 0x400 + unit - 0xDC00, nil
-    end
-    return text.character(unit)
-  end))
+  return (
+    bytes:gsub("(.)(.)", function(first, second)
+      local unit = big_endian and first:byte() * 256 + second:byte()
+        or second:byte() * 256 + first:byte()
+      if unit >= 0xD800 and unit < 0xDC00 then
+        lead = unit
+        return ""
+      elseif lead and unit >= 0xDC00 and unit < 0xE000 then
+        unit, lead = 0x10000 + (lead - 0xD800) * 0x400 + unit - 0xDC00, nil
+      end
+      return text.character(unit)
+    end)
+  )
 end
 
 ---UTF-8 with plain line ends, or nil if the bytes are not text.
@@ -51,8 +53,12 @@ local function trim(cell)
   local before
   repeat -- no-break and zero-width spaces too
     before = cell
-    cell = text.trim(cell):gsub("^\194\160", ""):gsub("\194\160$", "")
-      :gsub("^\226\128\139", ""):gsub("\226\128\139$", "")
+    cell = text
+      .trim(cell)
+      :gsub("^\194\160", "")
+      :gsub("\194\160$", "")
+      :gsub("^\226\128\139", "")
+      :gsub("\226\128\139$", "")
   until cell == before
   return cell
 end
@@ -115,8 +121,14 @@ function M.split(source, separator, limit)
     local start, record = position, { line = line }
     local after_mark = source:match("^#+ *()", position)
     -- Neither the header "#" nor a spreadsheet's "#N/A" or "#DIV/0!" opens a comment.
-    if after_mark and not (source:find("^#[,;|\t]", position) or source:find("^#N/A", position)
-      or source:find("^#[%u/0]+[!?]", position)) then
+    if
+      after_mark
+      and not (
+        source:find("^#[,;|\t]", position)
+        or source:find("^#N/A", position)
+        or source:find("^#[%u/0]+[!?]", position)
+      )
+    then
       record.comment, position = true, after_mark
     end
     position = read_record(source, position, separator, record)

@@ -71,7 +71,8 @@ local function csv(list)
     header[j], arrays[j] = M.field(column.label), column.values
     exact = exact and column.numeric and not column.digits
   end
-  return table.concat(header, ",") .. "\n"
+  return table.concat(header, ",")
+    .. "\n"
     .. (exact and system.format_rows(arrays, ",") or join_rows(list, csv_cell, ",", "\n"))
 end
 
@@ -105,7 +106,10 @@ local function latex(list, raw)
     header[j], alignment[j] = cell(column.label), column.numeric and "r" or "l"
   end
   return ("\\begin{tabular}{%s}\n\\hline\n%s \\\\\n\\hline\n%s\\hline\n\\end{tabular}\n"):format(
-    table.concat(alignment), table.concat(header, " & "), join_rows(list, cell, " & ", " \\\\\n"))
+    table.concat(alignment),
+    table.concat(header, " & "),
+    join_rows(list, cell, " & ", " \\\\\n")
+  )
 end
 
 ---@param entry any `array` or `{ array, label = "text" }`
@@ -128,13 +132,21 @@ local function column_of(entry, index, digits)
   for i = 1, check.type(values) == "table" and #values or 0 do
     numeric = numeric and type(values[i]) == "number"
     if not check.is.text(values[i]) then
-      check.fail("write_table: row %d of column %d is %s, not a number or a string", i, index,
-        check.describe(values[i]))
+      check.fail(
+        "write_table: row %d of column %d is %s, not a number or a string",
+        i,
+        index,
+        check.describe(values[i])
+      )
     end
   end
   local label = entry.label or columns.headers[values] or "column " .. index
-  return { values = values, label = tostring(label), numeric = numeric,
-    digits = entry.digits or digits }
+  return {
+    values = values,
+    label = tostring(label),
+    numeric = numeric,
+    digits = entry.digits or digits,
+  }
 end
 
 ---@param path string
@@ -144,16 +156,23 @@ function M.write_table(path, options)
   check.options("write_table", options, table_rules)
   local format, list = files.ending(path), {}
   if format ~= "csv" and format ~= "tex" then
-    check.fail("write_table: cannot tell the format of '%s': its name must end in .csv or .tex",
-      path)
+    check.fail(
+      "write_table: cannot tell the format of '%s': its name must end in .csv or .tex",
+      path
+    )
   elseif #options == 0 then
     check.fail("write_table: list at least one column")
   end
   for j, entry in ipairs(options) do
     list[j] = column_of(entry, j, options.digits)
     if #list[j].values ~= #list[1].values then
-      check.fail("write_table: '%s' has %d rows, but '%s' has %d", list[j].label, #list[j].values,
-        list[1].label, #list[1].values)
+      check.fail(
+        "write_table: '%s' has %d rows, but '%s' has %d",
+        list[j].label,
+        #list[j].values,
+        list[1].label,
+        #list[1].values
+      )
     end
   end
   files.write("write_table", path, format == "csv" and csv(list) or latex(list, options.latex))
