@@ -113,16 +113,16 @@ static lg_enclosure tangent(const lg_enclosure *a)
     return chain(rising(tan, a->value), lg_interval_inverse(lg_interval_square(cosine)), a);
 }
 
-/* 1 / x for an x that is not negative. */
+/* 1 / x for an x that is not negative. An x that rounded to zero has some large inverse. */
 static lg_interval positive_inverse(lg_interval x)
 {
-    return (lg_interval){1 / x.hi, 1 / x.lo};
+    return (lg_interval){x.hi == 0 ? 0 : 1 / x.hi, 1 / x.lo};
 }
 
 static lg_enclosure square_root(const lg_enclosure *a)
 {
     lg_interval x = clip(a->value, 0, INFINITY), root = {sqrt(x.lo), sqrt(x.hi)};
-    return chain(root, (lg_interval){0.5 / root.hi, 0.5 / root.lo}, a);
+    return chain(root, positive_inverse((lg_interval){2 * root.lo, 2 * root.hi}), a);
 }
 
 static lg_enclosure inverse_sine(int op, const lg_enclosure *a)

@@ -58,7 +58,8 @@ static int check_path(lg_graph *graph, const lg_tape *tape, uint64_t *seed)
                 continue; /* at a pole itself, the sign of zero decides */
             }
             CHECK(holds(bounds[k].value, values[n][k], slack));
-            slack = n > 0 ? slack + 1e-9 * size_of(values[n - 1], k + 1) : INFINITY;
+            /* Near zero, sqrt turns a rounding of 1e-16 into 1e-8, which a chord magnifies. */
+            slack = n > 0 ? slack + 1e-6 * size_of(values[n - 1], k + 1) : INFINITY;
             if (isfinite(slack) && !isnan(values[n - 1][k])) {
                 CHECK(holds(bounds[k].slope, (values[n][k] - values[n - 1][k]) / step, slack));
                 chords += isfinite(bounds[k].slope.hi - bounds[k].slope.lo) != 0;
