@@ -166,7 +166,7 @@ install: install-module $(LIBRARY)
 	$(Q)ln -sf $(notdir $(LIBRARY)) $(call to,$(LIBDIR))/liblagrange.so
 	$(Q)mkdir -p $(call to,$(LIBDIR))/pkgconfig $(call to,$(BINDIR))
 	$(Q).ci/launcher pkg-config $(call to,$(LIBDIR))/pkgconfig/lagrange.pc $(VERSION) \
-	  $(call quote,$(INCDIR)) $(call quote,$(LIBDIR))
+	  $(call quote,$(INCDIR)) $(call quote,$(LIBDIR)) $(call quote,$(LUA_LIBDIR)/lagrange/plugins)
 	$(Q)[ ! -f lua/bin/lagrange.lua ] || .ci/launcher command $(call to,$(BINDIR))/lagrange $(LUA) \
 	  $(call quote,$(LUADIR)) $(call quote,$(LUA_LIBDIR))
 	@echo installed lagrange for $(LUA_NAME) under $(call to,$(PREFIX))
@@ -198,11 +198,13 @@ test:
 bench:
 	@.ci/packages build
 	@$(MAKE) all $(CORE)/baseline
-	@$(TREE)/bin/lua tests/bench/run.lua $(CORE)/baseline $(BENCH)
+	@scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
+	  TMPDIR=$$scratch XDG_CACHE_HOME=$$scratch LAGRANGE_BUILD=$(call quote,$(CURDIR))/$(TREE) \
+	  $(TREE)/bin/lua tests/bench/run.lua $(CORE)/baseline $(BENCH)
 
 # The baseline may use all of this processor, as a program written by hand would.
 $(CORE)/baseline: $(wildcard tests/bench/baseline/*.[ch])
-	$(Q)$(CC) $(LANGUAGE) -O2 -march=native $(filter %.c,$^) -lm -o $@
+	$(Q)$(CC) $(LANGUAGE) -O3 -march=native -ffast-math $(filter %.c,$^) -lm -o $@
 
 lint:
 	@.ci/packages build lint
