@@ -1,0 +1,205 @@
+---@meta lagrange.core
+
+---The module: models, functions of expressions, and integrators.
+---@class lagrange
+---@field version string the release, such as "0.1.0"
+---@field integrator lagrange.Integrators the constructors of integrators, by name
+local lg = {}
+
+---What `lg.model` takes.
+---@class lagrange.ModelOptions
+---@field gravity? number[] the acceleration of gravity; three components make the model spatial
+---@field dimension? 2|3 planar, which is the default, or spatial
+
+---A new, empty model. With no options it is planar and has no gravity.
+---@param options? lagrange.ModelOptions its gravity and dimension
+---@return lagrange.Model # the model
+function lg.model(options) end
+
+---The kind of one of this module's objects, such as "expression", "vector", "model", "part", "run",
+---"buffer", "integrator", "hit", "firing" or "now".
+---@param value any anything
+---@return string? # the kind, or nil for any other value
+function lg.type(value) end
+
+---The sine of an angle in radians.
+---@param x lagrange.Scalar a number or an expression
+---@return lagrange.Scalar # a number for a number, else an expression
+function lg.sin(x) end
+
+---The cosine of an angle in radians.
+---@param x lagrange.Scalar a number or an expression
+---@return lagrange.Scalar # a number for a number, else an expression
+function lg.cos(x) end
+
+---The tangent of an angle in radians.
+---@param x lagrange.Scalar a number or an expression
+---@return lagrange.Scalar # a number for a number, else an expression
+function lg.tan(x) end
+
+---The arc sine, in radians.
+---@param x lagrange.Scalar a number or an expression
+---@return lagrange.Scalar # a number for a number, else an expression
+function lg.asin(x) end
+
+---The arc cosine, in radians.
+---@param x lagrange.Scalar a number or an expression
+---@return lagrange.Scalar # a number for a number, else an expression
+function lg.acos(x) end
+
+---The hyperbolic sine.
+---@param x lagrange.Scalar a number or an expression
+---@return lagrange.Scalar # a number for a number, else an expression
+function lg.sinh(x) end
+
+---The hyperbolic cosine.
+---@param x lagrange.Scalar a number or an expression
+---@return lagrange.Scalar # a number for a number, else an expression
+function lg.cosh(x) end
+
+---The hyperbolic tangent.
+---@param x lagrange.Scalar a number or an expression
+---@return lagrange.Scalar # a number for a number, else an expression
+function lg.tanh(x) end
+
+---The exponential.
+---@param x lagrange.Scalar a number or an expression
+---@return lagrange.Scalar # a number for a number, else an expression
+function lg.exp(x) end
+
+---The square root.
+---@param x lagrange.Scalar a number or an expression
+---@return lagrange.Scalar # a number for a number, else an expression
+function lg.sqrt(x) end
+
+---The absolute value.
+---@param x lagrange.Scalar a number or an expression
+---@return lagrange.Scalar # a number for a number, else an expression
+function lg.abs(x) end
+
+---The sign: -1, 0 or 1.
+---@param x lagrange.Scalar a number or an expression
+---@return lagrange.Scalar # a number for a number, else an expression
+function lg.sign(x) end
+
+---The largest whole number that is not above x.
+---@param x lagrange.Scalar a number or an expression
+---@return lagrange.Scalar # a number for a number, else an expression
+function lg.floor(x) end
+
+---The arc tangent of y / x, in the quadrant of the point (x, y).
+---@param y lagrange.Scalar the opposite side
+---@param x? lagrange.Scalar the adjacent side; 1 by default
+---@return lagrange.Scalar # the angle in radians
+function lg.atan(y, x) end
+
+---The logarithm.
+---@param x lagrange.Scalar a number or an expression
+---@param base? lagrange.Scalar e by default
+---@return lagrange.Scalar # a number for numbers, else an expression
+function lg.log(x, base) end
+
+---The least of its arguments.
+---@param a lagrange.Scalar a number or an expression
+---@param ... lagrange.Scalar the others
+---@return lagrange.Scalar # a number for numbers, else an expression
+function lg.min(a, ...) end
+
+---The greatest of its arguments.
+---@param a lagrange.Scalar a number or an expression
+---@param ... lagrange.Scalar the others
+---@return lagrange.Scalar # a number for numbers, else an expression
+function lg.max(a, ...) end
+
+---A choice: a where c > 0, and b elsewhere. A NaN on the side not taken does no harm. An adaptive
+---run locates the switch.
+---@generic T: lagrange.Scalar|lagrange.VectorLike
+---@param c lagrange.Scalar the condition
+---@param a T the value where it is positive
+---@param b T the value elsewhere
+---@return T # the chosen one
+function lg.ifelse(c, a, b) end
+
+---The total time derivative: of a coordinate, its velocity; of a velocity, its acceleration.
+---@generic T: lagrange.Scalar|lagrange.Vector
+---@param e T an expression or a vector
+---@return T # its rate
+function lg.ddt(e) end
+
+---A partial derivative.
+---@generic T: lagrange.Scalar|lagrange.Vector
+---@param e T an expression or a vector
+---@param variable lagrange.Expression a coordinate, a velocity, a parameter or time
+---@return T # the derivative, with the other variables held
+function lg.diff(e, variable) end
+
+---The not-a-knot cubic spline through some points.
+---@param xs lagrange.Numbers rising abscissas
+---@param ys lagrange.Numbers the values there
+---@return fun(x: lagrange.Scalar): lagrange.Scalar # a function that serves in any model
+function lg.spline(xs, ys) end
+
+---Straight lines through some points, constant beyond the ends.
+---@param xs lagrange.Numbers rising abscissas
+---@param ys lagrange.Numbers the values there
+---@return fun(x: lagrange.Scalar): lagrange.Scalar # a function that serves in any model
+function lg.interpolate(xs, ys) end
+
+---A vector of two or three components. One of plain numbers needs no model.
+---@param x lagrange.Scalar|lagrange.PointLike the first component; alone, an array or a body
+---@param y? lagrange.Scalar the second
+---@param z? lagrange.Scalar the third
+---@return lagrange.Vector # the vector
+function lg.vec(x, y, z) end
+
+---The orientation that results from turning about an axis.
+---@param axis lagrange.VectorLike three components, of any length but zero
+---@param angle lagrange.Scalar in radians, by the right-hand rule
+---@return lagrange.Scalar[] # the unit quaternion { w, x, y, z }
+function lg.rotation(axis, angle) end
+
+---Evenly spaced numbers, both ends included.
+---@param a number the first
+---@param b number the last
+---@param n integer how many
+---@return number[] # the numbers
+function lg.linspace(a, b, n) end
+
+---An expression or a vector in LaTeX, never cut.
+---@param e lagrange.Scalar|lagrange.VectorLike what to set
+---@return string # the formula, without dollar signs
+function lg.latex(e) end
+
+---The module as C makes it. `require "lagrange"` gives all of it but `internal`.
+---@class lagrange.Core: lagrange
+---@field internal lagrange.Internal what only the library's own Lua modules use
+local core = {}
+
+---What the C module gives to the library's own Lua modules. It may change in any release.
+---@class lagrange.Internal
+---@field methods table<string, table<string, function>> the methods of `model`, `run` and `sweep`
+local internal = {}
+
+---The name that a word most likely misspells.
+---@param word string the unknown word
+---@param names string[] the known names
+---@return string? # the nearest, or nil if none is near
+function internal.suggest(word, names) end
+
+---The place of the innermost caller outside the library.
+---@return string # "file:line: ", or "" if there is none
+function internal.where() end
+
+---The names of an object's members.
+---@param value any anything
+---@return string[]? # sorted; nil unless the value is a userdata of this module
+function internal.members(value) end
+
+---Many expressions at the same times, from one replay.
+---@param run lagrange.Run the run
+---@param expressions lagrange.Scalar[] what to evaluate
+---@param times lagrange.Numbers when
+---@return number[][] # one array for each expression
+function internal.sample(run, expressions, times) end
+
+return core
