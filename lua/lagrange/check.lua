@@ -3,19 +3,11 @@ local core = require "lagrange.core"
 
 local M = {}
 
-local library = debug.getinfo(1, "S").source:match("^(.*/)[^/]*$") or "@"
-
 ---Raises an error at the nearest caller outside this library.
 ---@param format string
 ---@param ... any
 function M.fail(format, ...)
-  local level = 2
-  local frame = debug.getinfo(level, "Sl")
-  while frame and (frame.currentline < 0 or frame.source:sub(1, #library) == library) do
-    level = level + 1
-    frame = debug.getinfo(level, "Sl")
-  end
-  error(format:format(...), frame and level or 0)
+  error(core.internal.where() .. format:format(...), 0)
 end
 
 ---The kind of a lagrange object, or else Lua's type.
@@ -190,7 +182,7 @@ function M.run(method, run)
   end
 end
 
----Calls into the C module, and moves its error to the script's line.
+---Calls into the C module, and puts the caller's name on its error.
 ---@param caller string
 ---@param callee function
 ---@param ... any
@@ -198,7 +190,7 @@ end
 function M.call(caller, callee, ...)
   local ok, result = pcall(callee, ...)
   if not ok then
-    M.fail("%s: %s", caller, (tostring(result):gsub("^[^\n]-:%d+: ", "")))
+    M.fail("%s: %s", caller, (tostring(result):gsub("^[^\n]-:%d+: ", ""):gsub("^[%w_:.]+: ", "")))
   end
   return result
 end

@@ -60,7 +60,7 @@ function M.collect(caller, names, produce)
       contents[i] = M.read(caller, folder .. "/" .. name)
     end
   end)
-  for _, name in ipairs(names) do
+  for _, name in ipairs(system.list_folder(folder) or {}) do
     os.remove(folder .. "/" .. name)
   end
   os.remove(folder)

@@ -26,14 +26,11 @@ local function anchor(assembly, part, point)
   if rawequal(body, scene.run.model.ground) then
     scene:add(part, function(sheet)
       local place, unit = scene:place(track, sheet.frame), sheet.unit
-      sheet:polygon(
-        "ground",
-        {
-          place,
-          geometry.step(place, { 0, -1 }, 2.4 * unit, 1.5 * unit),
-          geometry.step(place, { 0, -1 }, 2.4 * unit, -1.5 * unit),
-        }
-      )
+      sheet:polygon("ground", {
+        place,
+        geometry.step(place, { 0, -1 }, 2.4 * unit, 1.5 * unit),
+        geometry.step(place, { 0, -1 }, 2.4 * unit, -1.5 * unit),
+      })
       sheet:circle("pin", place, 0.5 * unit)
     end)
   elseif assembly.anchors[body] then
@@ -86,13 +83,10 @@ function painters.prismatic(assembly, part)
     local unit, place = sheet.unit, scene:place(slider, sheet.frame)
     local direction = geometry.heading({ 0, 0 }, scene:place(axis, sheet.frame))
     local guide = scene:places(ends, sheet.frame)
-    sheet:line(
-      "wire",
-      {
-        geometry.step(guide[1], direction, -3 * unit),
-        geometry.step(guide[2], direction, 3 * unit),
-      }
-    )
+    sheet:line("wire", {
+      geometry.step(guide[1], direction, -3 * unit),
+      geometry.step(guide[2], direction, 3 * unit),
+    })
     if turns then
       sheet:circle("pin", place, 0.5 * unit)
     else
@@ -108,13 +102,10 @@ function painters.knife_edge(assembly, part)
   scene:add(part, function(sheet)
     local place = scene:place(blade, sheet.frame)
     local direction = geometry.heading({ 0, 0 }, scene:place(axis, sheet.frame))
-    sheet:line(
-      "blade",
-      {
-        geometry.step(place, direction, -1.2 * sheet.unit),
-        geometry.step(place, direction, 1.2 * sheet.unit),
-      }
-    )
+    sheet:line("blade", {
+      geometry.step(place, direction, -1.2 * sheet.unit),
+      geometry.step(place, direction, 1.2 * sheet.unit),
+    })
   end)
 end
 

@@ -86,26 +86,10 @@ local function write_view(script, drawing, cell)
   local scene, options, box = drawing.scene, drawing.options, drawing.scene.box
   local size = math.max(box.right - box.left, box.top - box.bottom)
   local margin = size > 0 and 0.09 * size or 1
-  local x = axes.fit(
-    scene.caller,
-    {
-      name = "x",
-      arrays = {},
-      margin = 0,
-      label = options.xlabel or "x",
-      range = options.xrange or { box.left - margin, box.right + margin },
-    }
-  )
-  local y = axes.fit(
-    scene.caller,
-    {
-      name = "y",
-      arrays = {},
-      margin = 0,
-      label = options.ylabel or "y",
-      range = options.yrange or { box.bottom - margin, box.top + margin },
-    }
-  )
+  local xrange = options.xrange or { box.left - margin, box.right + margin }
+  local yrange = options.yrange or { box.bottom - margin, box.top + margin }
+  local x = axes.span(scene.caller, "x", xrange, options.xlabel or "x")
+  local y = axes.span(scene.caller, "y", yrange, options.ylabel or "y")
   local ruled = options.axes ~= false and not scene.spatial
   local room = {
     width = cell.width - 0.4 * drawing.readout_width + (ruled and 0 or 3),
@@ -163,7 +147,7 @@ local function write_frame(script, drawing, frame, cell, title)
       script:add(
         "set label %s at graph 1,1 left offset 2,%s tc rgb '%s' noenhanced",
         script:text(line),
-        2.9 - 2.4 * i - row,
+        3.1 - 2.6 * i - row,
         row == 1 and "#606060" or "black"
       )
     end

@@ -38,18 +38,15 @@ Sheet.__index = Sheet
 ---@param unit number
 ---@return lagrange.DrawingSheet
 function Sheet.new(script, frame, unit)
-  return setmetatable(
-    {
-      script = script,
-      frame = frame,
-      unit = unit,
-      strokes = {},
-      commands = {},
-      traces = {},
-      extras = {},
-    },
-    Sheet
-  )
+  return setmetatable({
+    script = script,
+    frame = frame,
+    unit = unit,
+    strokes = {},
+    commands = {},
+    traces = {},
+    extras = {},
+  }, Sheet)
 end
 
 ---@param pen string

@@ -79,8 +79,10 @@ function M.add_curve(scene, part)
   local more = high > low and 0.08 * (high - low) or 1
   local span = { [part.parameter] = core.linspace(low - more, high + more, CURVE_POINTS) }
   for _, component in ipairs(components) do
-    for _, variable in ipairs(check.type(component) == "expression" and component:variables() or {}) do
-      moving = moving or variable.kind ~= "parameter" and not rawequal(variable, part.parameter)
+    local variables = check.type(component) == "expression" and component:variables() or {}
+    for _, variable in ipairs(variables) do
+      local fixed = variable.kind == "parameter" or rawequal(variable, part.parameter)
+      moving = moving or not fixed
     end
   end
   local function find(time)

@@ -121,16 +121,13 @@ local function read_stub(index, source)
       table.insert(block.words, words)
     else
       if owner and classes[owner] then
-        table.insert(
-          classes[owner].functions,
-          {
-            name = name,
-            method = mark == ":",
-            text = table.concat(block.words, " "),
-            parameters = block.parameters,
-            results = block.results,
-          }
-        )
+        table.insert(classes[owner].functions, {
+          name = name,
+          method = mark == ":",
+          text = table.concat(block.words, " "),
+          parameters = block.parameters,
+          results = block.results,
+        })
       elseif block.class then
         classes[line:match("^local ([%w_]+)") or line:match("^([%w_.]+) =") or ""] = block.class
       end

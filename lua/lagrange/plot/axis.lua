@@ -68,23 +68,33 @@ end
 ---@field label? string
 ---@field margin number room beyond the data, as a share of their extent
 
+---An axis over a given range.
+---@param caller string
+---@param name string
+---@param range number[]
+---@param label? string
+---@param log? boolean
+---@return lagrange.Axis
+function M.span(caller, name, range, label, log)
+  if range[1] == range[2] or log and math.min(range[1], range[2]) <= 0 then
+    check.fail(
+      "%s: the range of %s needs two different numbers, positive on a log axis",
+      caller,
+      name
+    )
+  end
+  return { low = range[1], high = range[2], label = label, log = log, offset = 0, power = 0 }
+end
+
+---An axis that holds its data, unless it has a range.
 ---@param caller string
 ---@param request lagrange.AxisRequest
 ---@return lagrange.Axis
 function M.fit(caller, request)
-  local axis, range =
-    { log = request.log, label = request.label, offset = 0, power = 0 }, request.range
-  if range then
-    if range[1] == range[2] or request.log and math.min(range[1], range[2]) <= 0 then
-      check.fail(
-        "%s: '%srange' needs two different numbers, positive on a log axis",
-        caller,
-        request.name
-      )
-    end
-    axis.low, axis.high = range[1], range[2]
-    return axis
+  if request.range then
+    return M.span(caller, request.name, request.range, request.label, request.log)
   end
+  local axis = { log = request.log, label = request.label, offset = 0, power = 0 }
   local low, high = M.extent(request.arrays, request.log)
   if not (low and high) then
     check.fail(

@@ -40,17 +40,13 @@ local function from_data(caller, entry)
   columns.check_numbers(caller, "'y'", entry.y)
   columns.check_numbers(caller, "'x'", entry.x)
   local label = entry.label and tostring(entry.label) or columns.headers[entry.y]
-  return finish(
-    caller,
-    entry,
-    {
-      x = entry.x,
-      y = entry.y,
-      label = label,
-      labelled = entry.label ~= nil,
-      xheader = columns.headers[entry.x],
-    }
-  )
+  return finish(caller, entry, {
+    x = entry.x,
+    y = entry.y,
+    label = label,
+    labelled = entry.label ~= nil,
+    xheader = columns.headers[entry.x],
+  })
 end
 
 ---Impacts and events add the values on both their sides, so that corners and jumps are sharp.

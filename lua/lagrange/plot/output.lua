@@ -12,6 +12,7 @@ local text = require "lagrange.text"
 local M = {}
 
 local NOT_FOUND, INTERRUPTED = 127, 130 -- exit statuses
+local MAX_GIF_FPS = 50 -- viewers slow a faster one down
 
 ---Runs a program, and returns what it wrote.
 ---@param canvas lagrange.Canvas
@@ -150,45 +151,41 @@ function M.still(script)
   end
 end
 
+---Has ffmpeg join smooth frames. A GIF takes two passes, so that memory does not grow with it.
 ---@param script lagrange.Script
 ---@param fps number
----@param ... string ffmpeg's options for the output
 ---@return string movie
-local function encode(script, fps, ...)
-  local canvas = script.canvas
+local function encode(script, fps)
+  local canvas, frames = script.canvas, render(script, "pngcairo")
+  local function ffmpeg(...)
+    local rate = system.format_number(canvas.format == "gif" and math.min(fps, MAX_GIF_FPS) or fps)
+    execute(canvas, frames, "ffmpeg", "-v", "error", "-f", "image2pipe", "-r", rate, "-i", "-", ...)
+  end
   local name = "movie." .. canvas.format
-  local arguments = {
-    "-v",
-    "error",
-    "-f",
-    "image2pipe",
-    "-c:v",
-    "png",
-    "-framerate",
-    system.format_number(fps),
-    "-i",
-    "-",
-    ...,
-  }
   return files.collect(canvas.caller, { name }, function(folder)
-    arguments[#arguments + 1] = folder .. "/" .. name
-    local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
-    execute(canvas, render(script, "pngcairo"), "ffmpeg", unpack(arguments))
+    local movie, palette = folder .. "/" .. name, folder .. "/palette.png"
+    if canvas.format == "mp4" then
+      ffmpeg("-pix_fmt", "yuv420p", "-movflags", "+faststart", movie)
+    else
+      ffmpeg("-vf", "framestep=4,palettegen", palette)
+      ffmpeg("-i", palette, "-lavfi", "paletteuse=dither=none:diff_mode=rectangle", movie)
+    end
   end)[1]
 end
 
----Draws an animation, each of whose frames is one plot command.
+---Draws an animation, each of whose frames is one plot command. With no ffmpeg, gnuplot writes a
+---GIF itself, whose lines are jagged.
 ---@param script lagrange.Script
 ---@param fps number
 function M.movie(script, fps)
-  local canvas = script.canvas
-  local movie
-  if canvas.format == "mp4" then
-    execute(canvas, "", "ffmpeg", "-version") -- to fail before the frames are drawn
-    movie = encode(script, fps, "-pix_fmt", "yuv420p", "-movflags", "+faststart")
+  local canvas, movie = script.canvas, nil
+  if system.execute("", "ffmpeg", "-version") == 0 then
+    movie = encode(script, fps)
+  elseif canvas.format == "gif" then
+    local delay = math.floor(100 / math.min(fps, MAX_GIF_FPS) + 0.5)
+    movie = render(script, ("gif animate delay %d"):format(delay))
   else
-    movie =
-      render(script, ("gif animate delay %d"):format(math.max(2, math.floor(100 / fps + 0.5))))
+    check.fail("%s: cannot start ffmpeg, which an MP4 needs; a GIF does not", canvas.caller)
   end
   files.write(canvas.caller, canvas.output, movie)
 end

@@ -182,28 +182,22 @@ function M.write(script, curves, options, cell)
   local caller = script.canvas.caller
   local xs, ys = gather(curves)
   local only = #curves == 1 and curves[1]
-  local x = axes.fit(
-    caller,
-    {
-      name = "x",
-      arrays = xs,
-      range = options.xrange,
-      log = options.xlog,
-      label = options.xlabel or common(curves, "xname"),
-      margin = common(curves, "timed") and 0 or 0.04,
-    }
-  )
-  local y = axes.fit(
-    caller,
-    {
-      name = "y",
-      arrays = ys,
-      range = options.yrange,
-      log = options.ylog,
-      label = options.ylabel or only and only.label or common(curves, "yname"),
-      margin = 0.05,
-    }
-  )
+  local x = axes.fit(caller, {
+    name = "x",
+    arrays = xs,
+    range = options.xrange,
+    log = options.xlog,
+    label = options.xlabel or common(curves, "xname"),
+    margin = common(curves, "timed") and 0 or 0.04,
+  })
+  local y = axes.fit(caller, {
+    name = "y",
+    arrays = ys,
+    range = options.yrange,
+    log = options.ylog,
+    label = options.ylabel or only and only.label or common(curves, "yname"),
+    margin = 0.05,
+  })
   if options.equal and not (x.log or y.log) then
     M.equalize(x, y, options, cell)
   end

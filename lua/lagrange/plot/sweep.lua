@@ -138,39 +138,17 @@ end
 local function write_map(script, sweep, name, options, cell)
   local element, xrange, yrange = map_of(sweep, name, options)
   local last = #element.columns
-  local x = axes.fit(
-    "plot",
-    {
-      name = "x",
-      arrays = {},
-      range = options.xrange or xrange,
-      margin = 0,
-      log = options.xlog,
-      label = options.xlabel or sweep.axes[1].name,
-    }
-  )
-  local y = axes.fit(
-    "plot",
-    {
-      name = "y",
-      arrays = {},
-      range = options.yrange or yrange,
-      margin = 0,
-      log = options.ylog,
-      label = options.ylabel or sweep.axes[2].name,
-    }
-  )
-  local z = axes.fit(
-    "plot",
-    {
-      name = "cb",
-      arrays = { element.columns[last] },
-      margin = 0,
-      range = options.range,
-      log = options.log,
-      label = tostring(options.label or name),
-    }
-  )
+  local xlabel, ylabel = options.xlabel or sweep.axes[1].name, options.ylabel or sweep.axes[2].name
+  local x = axes.span("plot", "x", options.xrange or xrange, xlabel, options.xlog)
+  local y = axes.span("plot", "y", options.yrange or yrange, ylabel, options.ylog)
+  local z = axes.fit("plot", {
+    name = "cb",
+    arrays = { element.columns[last] },
+    margin = 0,
+    range = options.range,
+    log = options.log,
+    label = tostring(options.label or name),
+  })
   axes.factor(z)
   element.using = ("1:2:3:4:5:6:"):sub(1, 2 * last - 2) .. axes.using(z, last)
   script:add("unset grid; set border 15 front; set palette defined %s", PALETTE)
