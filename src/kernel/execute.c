@@ -1,5 +1,6 @@
 /* The interpreters of a schedule: over numbers, and over lanes of numbers. */
 #include "kernel/elementary.h"
+#include "kernel/merge.h"
 #include "kernel/processor.h"
 #include "kernel/program.h"
 #include "kernel/schedule.h"
@@ -55,15 +56,17 @@ LG_INLINE cursor run_other(const lg_schedule *schedule, lg_stretch stretch, cons
 /* result = formula, for each operation of the stretch, in pieces of `type`. */
 #define SWEEP(type, arity, formula)                                                                \
     do {                                                                                           \
-        for (size_t piece = 0; piece < width; piece += sizeof(type) / sizeof(double)) {            \
-            type a = *(const type *)(r + at.operand[0] * width + piece);                           \
-            type b = *(const type *)(r + at.operand[(arity)-1] * width + piece);                   \
-            (void)b;                                                                               \
-            *(type *)(at.result + piece) = (formula);                                              \
+        _Pragma("GCC unroll 2") for (size_t piece = 0; piece < width;                              \
+                                     piece += sizeof(type) / sizeof(double))                       \
+        {                                                                                          \
+            typedef type value;                                                                    \
+            *(value *)(at.result + piece) = (formula);                                             \
         }                                                                                          \
         at.operand += (arity);                                                                     \
         at.result += width;                                                                        \
     } while (--left > 0)
+
+#define X(k) (*(const value *)(r + at.operand[k] * width + piece))
 
 #define ARITHMETIC(arity, formula)                                                                 \
     if (width == 1) {                                                                              \
@@ -81,23 +84,35 @@ LG_INLINE void run(const lg_schedule *schedule, double *r, size_t width)
         int left = stretch->count;
         switch (stretch->op) {
         case LG_OP_MUL:
-            ARITHMETIC(2, a * b)
+            ARITHMETIC(2, X(0) * X(1))
             break;
         case LG_OP_ADD:
-            ARITHMETIC(2, a + b)
+            ARITHMETIC(2, X(0) + X(1))
             break;
         case LG_OP_SUB:
-            ARITHMETIC(2, a - b)
+            ARITHMETIC(2, X(0) - X(1))
+            break;
+        case LG_OP_ADD_PRODUCT:
+            ARITHMETIC(3, X(0) * X(1) + X(2))
+            break;
+        case LG_OP_SUB_PRODUCT:
+            ARITHMETIC(3, X(2) - X(0) * X(1))
+            break;
+        case LG_OP_DOT:
+            ARITHMETIC(4, X(0) * X(1) + X(2) * X(3))
+            break;
+        case LG_OP_CROSS:
+            ARITHMETIC(4, X(0) * X(1) - X(2) * X(3))
             break;
         case LG_OP_DIV:
-            ARITHMETIC(2, a / b)
+            ARITHMETIC(2, X(0) / X(1))
             break;
         case LG_OP_NEG:
-            ARITHMETIC(1, -a)
+            ARITHMETIC(1, -X(0))
             break;
         case LG_OP_SIN: {
             double *angles = at.result;
-            ARITHMETIC(1, a)
+            ARITHMETIC(1, X(0))
             lg_sincos(stretch->count * (int)width, angles);
             at.result += stretch->count * width;
             break;

@@ -1,6 +1,7 @@
 /* Building a program: each term joins the batch that has its code, banks and kinds of store. */
 #include "kernel/batch.h"
 #include "kernel/elementary.h"
+#include "kernel/merge.h"
 
 #include <stdlib.h>
 
@@ -207,6 +208,15 @@ void lg_program_add(lg_program *program, lg_graph *graph, int count, const lg_ou
     }
 }
 
+static lg_schedule *schedule_merged(const lg_code *code)
+{
+    lg_pool pool = {0};
+    lg_code merged;
+    lg_schedule *schedule = lg_code_merge(code, &pool, &merged) ? lg_schedule_new(&merged) : NULL;
+    lg_pool_clear(&pool);
+    return schedule;
+}
+
 static bool finish_batches(lg_program *program)
 {
     lg_batch_data *data = LG_TAKE(&program->pool, lg_batch_data, program->batches.count);
@@ -214,7 +224,7 @@ static bool finish_batches(lg_program *program)
     for (int b = 0; data && b < program->batches.count; b++) {
         lg_batch *batch = &program->batches.at[b];
         const lg_code *code = &batch->code;
-        batch->schedule = lg_schedule_new(code);
+        batch->schedule = schedule_merged(code);
         if (!batch->schedule || !lg_batch_pack(batch, &data[b], &program->pool)) {
             return false;
         }

@@ -1,6 +1,9 @@
 /* List scheduling: of the operations whose operands are ready, the commonest kind goes next. */
 #include "kernel/schedule.h"
 
+#include "kernel/merge.h"
+
+#include <stdint.h>
 #include <stdlib.h>
 
 typedef struct step_state {
@@ -24,8 +27,8 @@ typedef struct scheduler {
     step_state *states;
     use *uses;
     int *next_operand;
-    queue ready[LG_OP_COUNT];
-    unsigned ready_ops; /* one bit for each queue that is not empty */
+    queue ready[LG_MERGED_OP_COUNT];
+    uint64_t ready_ops; /* one bit for each queue that is not empty */
 } scheduler;
 
 static void enqueue(scheduler *s, int step)
@@ -38,7 +41,7 @@ static void enqueue(scheduler *s, int step)
         s->states[ready->last].next_ready = step;
     }
     ready->last = step;
-    s->ready_ops |= 1U << op;
+    s->ready_ops |= UINT64_C(1) << op;
 }
 
 static int dequeue(scheduler *s, int op)
@@ -47,7 +50,7 @@ static int dequeue(scheduler *s, int op)
     int step = ready->first;
     ready->first = s->states[step].next_ready;
     if (--ready->count == 0) {
-        s->ready_ops &= ~(1U << op);
+        s->ready_ops &= ~(UINT64_C(1) << op);
     }
     return step;
 }
@@ -91,8 +94,8 @@ static void start(scheduler *s)
 static int choose_op(const scheduler *s)
 {
     int best = LG_OP_SIN, most = 0;
-    for (unsigned ops = s->ready_ops & ~(1U << LG_OP_SIN); ops != 0; ops &= ops - 1) {
-        int op = __builtin_ctz(ops);
+    for (uint64_t ops = s->ready_ops & ~(UINT64_C(1) << LG_OP_SIN); ops != 0; ops &= ops - 1) {
+        int op = __builtin_ctzll(ops);
         if (s->ready[op].count > most) {
             most = s->ready[op].count;
             best = op;
