@@ -22,7 +22,7 @@ function M.name(expression, latex)
   return text.shorten(tostring(expression), LABEL_WIDTH)
 end
 
----@class lagrange.Scalar
+---@class lagrange.Labelled
 ---@field expression any
 ---@field label string
 ---@field labelled boolean whether the script chose the label
@@ -32,7 +32,7 @@ end
 ---@param value any
 ---@param label? string|number
 ---@param latex? boolean
----@return lagrange.Scalar[]
+---@return lagrange.Labelled[]
 function M.scalars(caller, value, label, latex)
   local kind, labelled = check.type(value), label ~= nil
   if kind == "expression" or kind == "number" then
@@ -44,10 +44,8 @@ function M.scalars(caller, value, label, latex)
   end
   local scalars = {}
   for _, axis in ipairs { "x", "y", "z" } do
-    local present, component = pcall(function()
-      return value[axis]
-    end)
-    if present and component then
+    local component = value[axis]
+    if component then
       local name = labelled and label .. "." .. axis or M.name(component, latex)
       scalars[#scalars + 1] = { expression = component, label = name, labelled = labelled }
     end
@@ -59,7 +57,7 @@ end
 ---@param caller string
 ---@param list any
 ---@param latex? boolean
----@return lagrange.Scalar[]
+---@return lagrange.Labelled[]
 function M.list(caller, list, latex)
   check.options(caller, list, { check.is.anything })
   local all = {}

@@ -72,6 +72,24 @@ function M.trim(text)
   return first and text:match("^.*[^ \t\r\n]", first) or ""
 end
 
+---Breaks words into lines.
+---@param words string
+---@param width integer
+---@param first? string what opens the first line
+---@param rest? string what opens the others
+---@return string
+function M.wrap(words, width, first, rest)
+  local lines, line, empty = {}, first or "", true
+  for word in words:gmatch("[^ ]+") do
+    if not empty and M.width(line) + 1 + M.width(word) > width then
+      lines[#lines + 1], line, empty = line, rest or "", true
+    end
+    line, empty = line .. (empty and "" or " ") .. word, false
+  end
+  lines[#lines + 1] = line
+  return table.concat(lines, "\n")
+end
+
 ---`format:format(x)`, with a point whatever the locale.
 ---@param format string for one number, with no other text
 ---@param x number

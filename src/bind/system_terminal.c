@@ -44,7 +44,7 @@ static void raise_interrupt(lua_State *L, lua_Debug *where)
 {
     (void)where;
     lua_sethook(L, NULL, 0, 0);
-    lua_pushliteral(L, "interrupted");
+    lua_pushliteral(L, "interrupted!"); /* as the interpreter words it */
     lua_error(L);
 }
 

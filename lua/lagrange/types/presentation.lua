@@ -1,0 +1,149 @@
+---@meta
+
+---An expression, a vector for its components, or `{ e, label = "text" }`.
+---@alias lagrange.Column lagrange.Scalar|lagrange.Vector|table
+
+---What figures take when their own options are silent.
+---@class lagrange.FigureDefaults
+---@field size number[] width and height of one panel in cm; { 14, 9 }
+---@field font_size number in points; 10
+---@field dpi number pixels an inch; 200
+
+---@class lagrange
+---@field figure_defaults lagrange.FigureDefaults the size and type of figures; it may be changed
+local lg = {}
+
+---@class lagrange.Run
+local Run = {}
+
+---What every figure takes.
+---@class lagrange.PageOptions
+---@field output? string the file, whose ending picks the format; else a window or the terminal
+---@field size? number[] width and height in cm
+---@field font_size? number in points
+---@field dpi? number pixels an inch, in a picture made of pixels
+---@field latex? boolean in a .tex figure, labels are LaTeX and not plain text
+
+---What every panel takes.
+---@class lagrange.AxesOptions
+---@field title? string above the panel
+---@field xlabel? string the name of the x axis
+---@field ylabel? string the name of the y axis
+---@field xrange? number[] the ends of the x axis
+---@field yrange? number[] the ends of the y axis
+---@field legend? boolean|string false, "above", "right", or a corner such as "top left"
+
+---What a panel of curves takes.
+---@class lagrange.ScaleOptions: lagrange.AxesOptions
+---@field xlog? boolean a logarithmic x axis
+---@field ylog? boolean a logarithmic y axis
+---@field equal? boolean one scale on both axes
+
+---How a curve looks.
+---@class lagrange.LookOptions
+---@field label? string its name; "" leaves it out of the legend
+---@field style? "line"|"dashed"|"points"|"dots" how it is drawn
+---@field color? string "#RRGGBB", or a name such as "red"
+---@field width? number of lines and marks, as a multiple of the usual
+
+---A curve: `{ e }` in `run:plot`, `{ run, e }`, or `{ x = array, y = array }`.
+---@class lagrange.Curve: lagrange.LookOptions
+---@field x? lagrange.Column|lagrange.Numbers its abscissa; time by default
+---@field y? lagrange.Numbers the values of plain data
+---@field error? lagrange.Numbers an error bar for each point
+---@field at? lagrange.Part one point for each firing of this event or impact
+
+---A panel of curves.
+---@class lagrange.Panel: lagrange.ScaleOptions
+---@field [integer] lagrange.Curve|lagrange.Scalar|lagrange.Vector the curves
+---@field x? lagrange.Column the abscissa of all its curves; time by default
+
+---What `run:plot` and `lg.plot` take.
+---@class lagrange.PlotOptions: lagrange.Panel, lagrange.PageOptions
+
+---Plots expressions, with sharp corners at impacts. The formats are .png, .svg, .pdf, .tex, .txt,
+---and .gp for a gnuplot script with its data.
+---@param options lagrange.PlotOptions the curves and their figure
+function Run:plot(options) end
+
+---Plots several runs and plain data together.
+---@param options lagrange.PlotOptions the curves and their figure
+function lg.plot(options) end
+
+---What `lg.figure` takes.
+---@class lagrange.FigureOptions: lagrange.PageOptions
+---@field [integer] lagrange.Panel the panels, row by row
+---@field columns? integer how many panels stand side by side; 1 by default
+---@field title? string above them all
+
+---Lays out several panels in one figure.
+---@param options lagrange.FigureOptions the panels and their figure
+function lg.figure(options) end
+
+---What drawings and animations take.
+---@class lagrange.SceneOptions: lagrange.AxesOptions, lagrange.PageOptions
+---@field trace? any[] points whose paths are drawn; each may be
+---`{ [run,] point, label, style, color, width }`
+---@field show? table[] lines, marks and arrows through any points, each `{ points..., style, color,
+---width, label }`; `style` may also be "arrow"
+---@field readouts? lagrange.Column[] values to show beside each frame
+---@field from? number when traces and an animation begin; the run's start by default
+---@field view? number[] in space, the eye's azimuth and elevation in degrees; { -60, 22 }
+---@field axes? boolean false leaves the axes out
+
+---What `run:draw` takes.
+---@class lagrange.DrawOptions: lagrange.SceneOptions
+---@field time? number|number[] when; a list gives a panel for each; the run's end by default
+---@field columns? integer how many panels stand side by side
+
+---Pictures the mechanism: its bodies, shapes, joints, springs and wires.
+---@param options? lagrange.DrawOptions when, and what to add
+function Run:draw(options) end
+
+---What `run:animate` takes.
+---@class lagrange.AnimateOptions: lagrange.SceneOptions
+---@field fps? number frames a second; 25 by default
+---@field speed? number the model's time that passes in a second; 1 by default
+---@field to? number when it ends; the run's end by default
+
+---Pictures the mechanism in motion, as a .gif, or as an .mp4 where ffmpeg is installed.
+---@param options lagrange.AnimateOptions the file, and what to add
+function Run:animate(options) end
+
+---What `sweep:plot` takes.
+---@class lagrange.SweepPlotOptions: lagrange.LookOptions, lagrange.ScaleOptions, lagrange.PageOptions
+---@field name? string the measure; it may be left out if there is only one
+---@field log? boolean a logarithmic scale for the measure
+---@field range? number[] the ends of the measure's scale
+
+---Writes the time and some expressions at each sample, under a header. Numbers read back exactly.
+---@param path string the file
+---@param columns lagrange.Column[] what follows the time
+function Run:write_csv(path, columns) end
+
+---What `lg.write_table` takes.
+---@class lagrange.TableOptions
+---@field [integer] table the columns, each `{ array, label = "text", digits }`, of numbers or text
+---@field digits? integer significant digits; by default all in CSV, and 6 in LaTeX
+---@field latex? boolean text is LaTeX already
+
+---Writes arrays as a .csv file, or as a LaTeX `tabular` in a .tex file.
+---@param path string the file
+---@param options lagrange.TableOptions the columns
+function lg.write_table(path, options) end
+
+---What settles a file that could be read in two ways.
+---@class lagrange.ReadOptions
+---@field separator? string ",", ";", "\t", "|", or " " for any run of blanks
+---@field decimal? string the decimal mark, "." or ","
+---@field header? integer|false the line of the header, or false if there is none
+
+---Reads measured data as people and spreadsheets save them. A missing value is NaN.
+---@param path string the file
+---@param options? lagrange.ReadOptions for an ambiguous file
+---@return table<string|integer, any[]> # each column, by its header and by its number
+function lg.read_csv(path, options) end
+
+---Explains a function, an object or an option. With no topic it lists them all.
+---@param topic? any a name such as "rod" or "run:at", or the function or object itself
+function lg.help(topic) end

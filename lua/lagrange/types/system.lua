@@ -1,0 +1,16 @@
+---@meta
+
+---@class lagrange.Internal
+---@field write_file fun(path: string, bytes: string): boolean?, string? whole or not at all
+---@field make_scratch_folder fun(): string, string? or nil and the reason
+---@field list_folder fun(path: string): string[], string? or nil and the reason
+---@field format_number fun(x: number): string reads back exactly, in any locale
+---@field format_rows fun(columns: lagrange.Numbers[], separator: string): string
+---@field pack_rows fun(columns: lagrange.Numbers[]): string binary doubles, row by row
+---@field extent fun(column: lagrange.Numbers, positive?: boolean): number, number or nothing
+---@field execute fun(input: string, program: string, ...: string): integer?, string, string
+---@field isatty fun(descriptor: integer): boolean
+---@field catch_interrupts fun(raise: boolean)
+---@field open_editor fun(library: string): boolean
+---@field edit_line fun(prompt: string, completer: function): string|false|nil
+---@field remember_line fun(line: string)
