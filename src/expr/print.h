@@ -8,3 +8,6 @@ typedef enum lg_notation { LG_NOTATION_TEXT, LG_NOTATION_LATEX } lg_notation;
 
 /* Appends e. Past `limit` characters it stops, appends "..." and returns false. */
 bool lg_print(const lg_graph *graph, lg_expr e, lg_notation notation, int limit, lg_text *text);
+/* Appends a name as a symbol with up to two dots: "theta1" as \theta_{1}, "bead.x" as x with the
+ * subscript "bead". */
+void lg_print_latex_name(const char *name, int dots, lg_text *text);

@@ -235,7 +235,7 @@ int lg_model_variables(lg_model *model, lg_value *result);
 int lg_model_rate(lg_model *model, lg_expr state, lg_expr rate);
 /* Changes a parameter, or the initial value of a coordinate, velocity or state. */
 int lg_model_set(lg_model *model, lg_expr variable, double value);
-/* A vector of numbers or of expressions of parameters. It acts on every body, present and later. */
+/* A vector of numbers or of expressions of parameters. It must be set before any body is added. */
 int lg_model_set_gravity(lg_model *model, const lg_value *gravity);
 
 enum lg_quantity {

@@ -3,6 +3,7 @@
  * and a part's description is constant once it is made, so runs can keep referring to it. */
 #pragma once
 
+#include "base/text.h"
 #include "expr/graph.h"
 
 typedef enum lg_term_kind {
@@ -116,8 +117,9 @@ typedef struct lg_part {
     bool switchable;
     int first_term, term_count;
     int first_row, row_count;
-    lg_expr flag;  /* its LG_FLAG variable, or LG_NONE until one is asked for */
-    void *details; /* the model's own */
+    lg_expr flag; /* its LG_FLAG variable, or LG_NONE until lg_model_flag makes one */
+    int index;    /* in bodies, shapes, interfaces or events, if it is one; else LG_NONE */
+    const struct lg_slot *slots; /* what its members are built from; see model/kind.h */
 } lg_part;
 
 /* What runs derive from the model, kept until the model changes. */
@@ -126,10 +128,15 @@ typedef struct lg_cache {
     void (*release)(void *object);
 } lg_cache;
 
-/* Each variable's `owner` is its part (LG_NONE for time), and goes when that is removed. A
- * position's rate is linear in the velocities, a velocity's is an LG_ACCELERATION variable, and a
- * state's is an LG_STATE_RATE variable whose `initial` is the definition (LG_ZERO until there is
- * one). */
+typedef struct lg_tally {
+    const struct lg_part_kind *kind;
+    int count;
+} lg_tally;
+
+/* Each variable's `owner` is its part (LG_NONE for time and for placeholders), and goes when that
+ * is removed. A position's rate is linear in the velocities, a velocity's is an LG_ACCELERATION
+ * variable, and a state's is an LG_STATE_RATE variable whose `initial` is the definition (LG_ZERO
+ * until there is one). */
 struct lg_model {
     lg_graph graph;
     int references;
@@ -154,6 +161,12 @@ struct lg_model {
     lg_pool pool;              /* for what must stay in place */
     lg_observer observer;
     lg_error error;
+    /* The rest is for this folder alone. */
+    LG_LIST(lg_tally) made;  /* for default names */
+    int absent_count;        /* removed parts and arguments not yet taken */
+    bool all_switchable;     /* there is a function action, which may name any part */
+    LG_LIST(lg_value) items; /* of the latest result */
+    lg_text text;            /* likewise */
 };
 
 /* One more reference, for lg_model_free to drop. */
@@ -162,3 +175,7 @@ lg_model *lg_model_retain(lg_model *model);
 int lg_model_allow_switching(lg_model *model, int part);
 /* Checks that `variable` is a parameter, position, velocity or state of a part not removed. */
 int lg_model_check_settable(lg_model *model, lg_expr variable);
+/* The part's LG_FLAG variable, made if need be; the cache stays. A failure is kept in the graph. */
+lg_expr lg_model_flag(lg_model *model, int part);
+/* Releases the cache, after a change to the description. */
+void lg_model_changed(lg_model *model);

@@ -1,0 +1,300 @@
+/* What remains to be written is a stack of pieces, so the depth of an expression does not matter.
+ * The text form is Lua's syntax. */
+#include "expr/print.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* How tightly a form binds. It gets parentheses where its place asks for more. */
+typedef enum binding { SUM, SIGNED, PRODUCT, POWER, ATOM } binding;
+
+typedef enum piece_kind {
+    LITERAL,
+    WHOLE,
+    UNSIGNED, /* an expression whose leading minus has been written */
+    ADDED,    /* a later term of a sum, which writes its own sign */
+    SUBTRACTED
+} piece_kind;
+
+typedef struct piece {
+    piece_kind kind;
+    lg_expr e;
+    binding least;
+    const char *literal;
+} piece;
+
+typedef struct printer {
+    const lg_graph *graph;
+    bool latex;
+    lg_text *text;
+    LG_LIST(piece) stack;
+} printer;
+
+static void push(printer *p, piece next)
+{
+    p->text->failed |= !LG_PUSH(p->stack, next);
+}
+
+static piece literal(const char *text)
+{
+    return (piece){.kind = LITERAL, .literal = text};
+}
+
+static piece whole(lg_expr e, binding least)
+{
+    return (piece){.kind = WHOLE, .e = e, .least = least};
+}
+
+static void push_in_order(printer *p, size_t count, const piece *pieces)
+{
+    while (count > 0) {
+        push(p, pieces[--count]);
+    }
+}
+
+#define WRITE(p, ...)                                                                              \
+    push_in_order((p), sizeof((piece[]){__VA_ARGS__}) / sizeof(piece), (piece[]){__VA_ARGS__})
+
+static bool is_square(const lg_graph *graph, lg_expr e)
+{
+    return lg_op_of(graph, e) == LG_OP_MUL && lg_operand(graph, e, 0) == lg_operand(graph, e, 1);
+}
+
+static bool is_product(const lg_graph *graph, lg_expr e)
+{
+    return lg_op_of(graph, e) == LG_OP_DIV ||
+           (lg_op_of(graph, e) == LG_OP_MUL && !is_square(graph, e));
+}
+
+/* The first factor, looked for a few levels down only, to keep printing linear. */
+static lg_expr first_factor(const lg_graph *graph, lg_expr e)
+{
+    for (int depth = 0; depth < 16 && is_product(graph, e); depth++) {
+        e = lg_operand(graph, e, 0);
+    }
+    return e;
+}
+
+static bool leads_with_minus(const lg_graph *graph, lg_expr e)
+{
+    e = first_factor(graph, e);
+    return lg_op_of(graph, e) == LG_OP_NEG ||
+           (lg_is_constant(graph, e) && lg_value_of(graph, e) < 0);
+}
+
+/* Whether e could run into a number before it, if the two were only set side by side. */
+static bool may_lead_with_digit(const lg_graph *graph, lg_expr e)
+{
+    e = first_factor(graph, e);
+    if (lg_op_of(graph, e) == LG_OP_POW) {
+        e = lg_operand(graph, e, 0);
+    }
+    return lg_is_constant(graph, e) || is_product(graph, e);
+}
+
+static binding binding_of(const printer *p, lg_expr e)
+{
+    lg_op op = lg_op_of(p->graph, e);
+    if (op == LG_OP_CONSTANT && p->latex) {
+        char number[LG_NUMBER_SIZE];
+        lg_format_number(lg_value_of(p->graph, e), number);
+        return strchr(number, 'e') ? PRODUCT : ATOM;
+    }
+    if (op == LG_OP_ADD || op == LG_OP_SUB) {
+        return SUM;
+    }
+    if (is_product(p->graph, e)) {
+        return PRODUCT;
+    }
+    return op == LG_OP_POW || op == LG_OP_MUL ? POWER : ATOM;
+}
+
+static void write_number(printer *p, double size)
+{
+    char number[LG_NUMBER_SIZE];
+    lg_format_number(size, number);
+    const char *exponent = strchr(number, 'e');
+    if (!isfinite(size)) {
+        const char *infinite = p->latex ? "\\infty" : "inf";
+        lg_text_add(p->text, isinf(size) ? infinite : p->latex ? "\\mathrm{NaN}" : "NaN");
+    } else if (p->latex && exponent) {
+        lg_text_format(p->text, "%.*s \\times 10^{%ld}", (int)(exponent - number), number,
+                       strtol(exponent + 1, NULL, 10));
+    } else {
+        lg_text_add(p->text, number);
+    }
+}
+
+static void write_variable(printer *p, const lg_variable *variable)
+{
+    int order = 0;
+    for (; !variable->name && variable->source != LG_NONE; order++) {
+        variable = lg_variable_of(p->graph, variable->source);
+    }
+    const char *name = variable->name ? variable->name : "?";
+    if (p->latex) {
+        lg_print_latex_name(name, order, p->text);
+        return;
+    }
+    for (int i = 0; i < order; i++) {
+        lg_text_add(p->text, "ddt(");
+        push(p, literal(")"));
+    }
+    lg_text_add(p->text, name);
+}
+
+static void write_call(printer *p, lg_expr e)
+{
+    static const char *const commands[LG_OP_COUNT] = {
+        [LG_OP_SIN] = "\\sin",
+        [LG_OP_COS] = "\\cos",
+        [LG_OP_TAN] = "\\tan",
+        [LG_OP_ASIN] = "\\arcsin",
+        [LG_OP_ACOS] = "\\arccos",
+        [LG_OP_SINH] = "\\sinh",
+        [LG_OP_COSH] = "\\cosh",
+        [LG_OP_TANH] = "\\tanh",
+        [LG_OP_EXP] = "\\exp",
+        [LG_OP_LOG] = "\\ln",
+        [LG_OP_MIN] = "\\min",
+        [LG_OP_MAX] = "\\max",
+        [LG_OP_ATAN2] = "\\mathrm{atan2}",
+        [LG_OP_SIGN] = "\\mathrm{sgn}",
+    };
+    const lg_node *node = &p->graph->nodes.at[e];
+    bool is_atan = node->op == LG_OP_ATAN2 && node->operand[1] == LG_ONE;
+    const char *name =
+        node->op == LG_OP_CALL ? p->graph->functions.at[node->third]->name : lg_op_name(node->op);
+    if (!p->latex) {
+        lg_text_add(p->text, name);
+    } else if (commands[node->op]) {
+        lg_text_add(p->text, is_atan ? "\\arctan" : commands[node->op]);
+    } else {
+        lg_print_latex_name(name, 0, p->text);
+    }
+    lg_text_add(p->text, p->latex ? "\\left(" : "(");
+    push(p, literal(p->latex ? "\\right)" : ")"));
+    for (int k = is_atan ? 0 : node->arity - 1; k >= 0; k--) {
+        WRITE(p, literal(k > 0 ? ", " : ""), whole(lg_operand(p->graph, e, k), SUM));
+    }
+}
+
+/* The functions that LaTeX sets with brackets of their own. */
+static void write_latex_function(printer *p, lg_expr e)
+{
+    piece first = whole(lg_operand(p->graph, e, 0), SUM);
+    switch (lg_op_of(p->graph, e)) {
+    case LG_OP_SQRT:
+        WRITE(p, literal("\\sqrt{"), first, literal("}"));
+        break;
+    case LG_OP_ABS:
+        WRITE(p, literal("\\left|"), first, literal("\\right|"));
+        break;
+    case LG_OP_FLOOR:
+        WRITE(p, literal("\\left\\lfloor "), first, literal(" \\right\\rfloor"));
+        break;
+    case LG_OP_SELECT:
+        WRITE(p, literal("\\left\\{\\begin{array}{ll} "), whole(lg_operand(p->graph, e, 1), SUM),
+              literal(" & \\textrm{if } "), first, literal(" > 0 \\\\ "),
+              whole(lg_operand(p->graph, e, 2), SUM),
+              literal(" & \\textrm{otherwise} \\end{array}\\right\\}"));
+        break;
+    default:
+        write_call(p, e);
+    }
+}
+
+static void write_product(printer *p, lg_expr e, piece_kind first_kind)
+{
+    lg_expr b = lg_operand(p->graph, e, 1);
+    piece first = {.kind = first_kind, .e = lg_operand(p->graph, e, 0), .least = PRODUCT};
+    if (is_square(p->graph, e)) {
+        WRITE(p, whole(b, ATOM), literal(p->latex ? "^{2}" : "^2"));
+    } else if (lg_op_of(p->graph, e) == LG_OP_MUL) {
+        const char *latex = may_lead_with_digit(p->graph, b) ? " \\cdot " : " ";
+        WRITE(p, first, literal(p->latex ? latex : "*"), whole(b, PRODUCT));
+    } else if (p->latex) {
+        first.least = SUM;
+        WRITE(p, literal("\\frac{"), first, literal("}{"), whole(b, SUM), literal("}"));
+    } else {
+        WRITE(p, first, literal("/"), whole(b, POWER));
+    }
+}
+
+static void write_form(printer *p, lg_expr e, piece_kind kind)
+{
+    const lg_graph *graph = p->graph;
+    lg_op op = lg_op_of(graph, e);
+    if (op == LG_OP_CONSTANT) {
+        write_number(p, fabs(lg_value_of(graph, e)));
+    } else if (op == LG_OP_VARIABLE) {
+        write_variable(p, lg_variable_of(graph, e));
+    } else if (op == LG_OP_ADD || op == LG_OP_SUB) {
+        WRITE(p, whole(lg_operand(graph, e, 0), SUM),
+              {.kind = op == LG_OP_ADD ? ADDED : SUBTRACTED, .e = lg_operand(graph, e, 1)});
+    } else if (op == LG_OP_MUL || op == LG_OP_DIV) {
+        write_product(p, e, kind);
+    } else if (op == LG_OP_POW) {
+        WRITE(p, whole(lg_operand(graph, e, 0), ATOM), literal(p->latex ? "^{" : "^"),
+              whole(lg_operand(graph, e, 1), p->latex ? SUM : POWER), literal(p->latex ? "}" : ""));
+    } else if (p->latex) {
+        write_latex_function(p, e);
+    } else {
+        write_call(p, e);
+    }
+}
+
+static void write_term(printer *p, piece term)
+{
+    lg_op op = lg_op_of(p->graph, term.e);
+    if (term.kind == ADDED && (op == LG_OP_ADD || op == LG_OP_SUB)) {
+        WRITE(p, {.kind = ADDED, .e = lg_operand(p->graph, term.e, 0)},
+              {.kind = op == LG_OP_ADD ? ADDED : SUBTRACTED, .e = lg_operand(p->graph, term.e, 1)});
+        return;
+    }
+    bool negative = leads_with_minus(p->graph, term.e);
+    lg_text_add(p->text, negative == (term.kind == ADDED) ? " - " : " + ");
+    push(p, (piece){.kind = negative ? UNSIGNED : WHOLE, .e = term.e, .least = PRODUCT});
+}
+
+static void write_expression(printer *p, piece next)
+{
+    lg_expr e = next.e;
+    bool negative = next.kind == WHOLE && leads_with_minus(p->graph, e);
+    if (next.kind == UNSIGNED && lg_op_of(p->graph, e) == LG_OP_NEG) {
+        push(p, whole(lg_operand(p->graph, e, 0), next.least));
+        return;
+    }
+    if ((negative ? SIGNED : binding_of(p, e)) < next.least) {
+        lg_text_add(p->text, p->latex ? "\\left(" : "(");
+        push(p, literal(p->latex ? "\\right)" : ")"));
+    }
+    if (negative) {
+        lg_text_add(p->text, "-");
+        push(p, (piece){.kind = UNSIGNED, .e = e, .least = PRODUCT});
+    } else {
+        write_form(p, e, next.kind);
+    }
+}
+
+bool lg_print(const lg_graph *graph, lg_expr e, lg_notation notation, int limit, lg_text *text)
+{
+    printer p = {.graph = graph, .latex = notation == LG_NOTATION_LATEX, .text = text};
+    int start = text->chars.count;
+    push(&p, whole(e, SUM));
+    while (p.stack.count > 0 && !text->failed && text->chars.count - start <= limit) {
+        piece next = p.stack.at[--p.stack.count];
+        if (next.kind == LITERAL) {
+            lg_text_add(text, next.literal);
+        } else if (next.kind == ADDED || next.kind == SUBTRACTED) {
+            write_term(&p, next);
+        } else {
+            write_expression(&p, next);
+        }
+    }
+    bool complete = p.stack.count == 0;
+    lg_text_add(text, complete ? "" : "...");
+    free(p.stack.at);
+    return complete;
+}

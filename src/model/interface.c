@@ -1,0 +1,249 @@
+/* Impacts, contacts of shapes and dry friction, as they are described. */
+#include "model/kind.h"
+#include "model/shape.h"
+
+#include <stdlib.h>
+
+enum { RESTITUTION, FRICTION, ACTION, GAP, IMPACT_SLIP };
+enum { SLIP, LIMIT };
+
+static void add_interface(lg_build *build, lg_interface interface)
+{
+    interface.part = build->part;
+    lg_build_part(build)->index = build->model->interfaces.count;
+    LG_BUILD_PUSH(build, interfaces, interface);
+}
+
+static int read_slip(const lg_build *build, const lg_slot *slip, lg_interface *interface)
+{
+    if (!lg_vec_depends(build->graph, slip->v, LG_VELOCITY)) {
+        return LG_REFUSE(build->model, "'slip' must be a velocity, such as lg.ddt(x)");
+    }
+    for (int i = 0; i < slip->count; i++) {
+        LG_TRY(lg_check_linear(build->model, slip->v.c[i], "slip"));
+        interface->slip[i] = slip->v.c[i];
+    }
+    interface->slip_count = slip->count;
+    return LG_OK;
+}
+
+static int add_impact(lg_build *build, lg_interface interface)
+{
+    interface.restitution = build->given[RESTITUTION] ? build->at[RESTITUTION].e : LG_ONE;
+    interface.friction = build->at[FRICTION].e;
+    interface.limit = LG_NONE;
+    LG_TRY(lg_build_action(build, build->given[ACTION], &interface.action));
+    interface.force[0] = lg_build_variable(build, LG_MULTIPLIER, "force", LG_ZERO);
+    add_interface(build, interface);
+    return LG_OK;
+}
+
+static int build_impact(lg_build *build)
+{
+    lg_interface interface = {.gap = build->at[GAP].e};
+    if (!lg_depends(build->graph, interface.gap, LG_POSITION)) {
+        return LG_REFUSE(build->model, "'gap' must hold a coordinate");
+    }
+    if (build->given[IMPACT_SLIP]) {
+        LG_TRY(read_slip(build, &build->at[IMPACT_SLIP], &interface));
+    } else if (build->at[FRICTION].e != LG_ZERO) {
+        return LG_REFUSE(build->model, "'friction' needs 'slip', the velocity that it opposes");
+    }
+    return add_impact(build, interface);
+}
+
+static int build_friction(lg_build *build)
+{
+    static const char *const names[] = {"force.x", "force.y", "force.z"};
+    lg_interface interface = {.gap = LG_NONE, .limit = build->at[LIMIT].e};
+    LG_TRY(read_slip(build, &build->at[SLIP], &interface));
+    for (int i = 0; i < interface.slip_count && i < 3; i++) {
+        const char *name = interface.slip_count == 1 ? "force" : names[i];
+        interface.force[i] = lg_build_variable(build, LG_MULTIPLIER, name, LG_ZERO);
+    }
+    add_interface(build, interface);
+    return LG_OK;
+}
+
+static int compare_ints(const void *a, const void *b)
+{
+    return *(const int *)a - *(const int *)b;
+}
+
+static const char *shape_name(const lg_model *model, const lg_shape *shape)
+{
+    return model->parts.at[shape->part].name;
+}
+
+static int check_pair(lg_model *model, const lg_shape *a, const lg_shape *b)
+{
+    if (!a || a->body == b->body || lg_shapes_can_touch(a, b)) {
+        return LG_OK;
+    }
+    return LG_REFUSE(model, "a contact between the %s%s '%s' and the %s%s '%s' is not supported",
+                     a->hollow ? "hollow " : "", model->parts.at[a->part].kind->name,
+                     shape_name(model, a), b->hollow ? "hollow " : "",
+                     model->parts.at[b->part].kind->name, shape_name(model, b));
+}
+
+/* Two shapes of each class, on different bodies, stand for all of it, so the check is linear. */
+static int check_pairs(lg_model *model, int count, const int *shapes)
+{
+    enum { CLASSES = 2 * (LG_SHAPE_PLANE + 1) };
+    const lg_shape *seen[CLASSES][2] = {{NULL}};
+    bool several_bodies = false;
+    for (int i = 0; i < count; i++) {
+        const lg_shape *shape = &model->shapes.at[shapes[i]];
+        if (i > 0 && shapes[i] == shapes[i - 1]) {
+            return LG_REFUSE(model, "the shape '%s' is given twice", shape_name(model, shape));
+        }
+        for (int k = 0; k < 2 * CLASSES; k++) {
+            LG_TRY(check_pair(model, seen[k / 2][k % 2], shape));
+        }
+        const lg_shape **alike = seen[2 * shape->kind + shape->hollow];
+        if (!alike[0] || alike[0]->body != shape->body) {
+            alike[alike[0] ? 1 : 0] = shape;
+        }
+        several_bodies = several_bodies || shape->body != model->shapes.at[shapes[0]].body;
+    }
+    if (!several_bodies) {
+        int body = model->bodies.at[model->shapes.at[shapes[0]].body].part;
+        return LG_REFUSE(model, "the shapes are all on '%s', so they cannot meet",
+                         model->parts.at[body].name);
+    }
+    return LG_OK;
+}
+
+static int build_contacts(lg_build *build)
+{
+    lg_model *model = build->model;
+    int count = build->rest_count;
+    if (count < 2) {
+        return LG_REFUSE(model, "contacts take at least 2 shapes, not %d", count);
+    }
+    int *shapes = LG_TAKE(&model->pool, int, count);
+    if (!shapes) {
+        return lg_no_memory(&model->error);
+    }
+    for (int i = 0; i < count; i++) {
+        const lg_value *value = build->rest[i];
+        LG_TRY(value->type == LG_VALUE_PART ? lg_check_part(model, value->part) : LG_OK);
+        if (value->type != LG_VALUE_PART ||
+            model->parts.at[value->part].kind->role != LG_ROLE_SHAPE) {
+            return lg_refuse_type(model, value, lg_build_part(build)->kind->name,
+                                  "shapes, such as body:circle{ radius = 1 }");
+        }
+        shapes[i] = model->parts.at[value->part].index;
+    }
+    qsort(shapes, (size_t)count, sizeof *shapes, compare_ints);
+    LG_TRY(check_pairs(model, count, shapes));
+    return add_impact(build,
+                      (lg_interface){.gap = LG_NONE, .shape_count = count, .shapes = shapes});
+}
+
+static int build_contact(lg_build *build)
+{
+    if (build->rest_count != 2) {
+        return LG_REFUSE(build->model, "a contact takes 2 shapes, not %d; m:contacts takes more",
+                         build->rest_count);
+    }
+    return build_contacts(build);
+}
+
+static const lg_interface *interface_of(const lg_query *query)
+{
+    return &query->model->interfaces.at[query->model->parts.at[query->part].index];
+}
+
+static int read_force(const lg_query *query)
+{
+    const lg_interface *interface = interface_of(query);
+    int count = interface->limit == LG_NONE ? 1 : interface->slip_count;
+    *query->result = lg_vector_value(lg_vec_of(interface->force), count);
+    return LG_OK;
+}
+
+/* Of shapes, the least gap over all pairs. */
+static int read_gap(const lg_query *query)
+{
+    enum { MOST_SHAPES = 300 };
+    lg_model *model = query->model;
+    const lg_interface *interface = interface_of(query);
+    if (interface->shape_count > MOST_SHAPES) {
+        return LG_REFUSE(model, "'%s' has too many pairs for a 'gap'; it may have %d shapes",
+                         model->parts.at[query->part].name, MOST_SHAPES);
+    }
+    lg_expr least = interface->gap;
+    for (int i = 0; i < interface->shape_count; i++) {
+        const lg_shape *a = &model->shapes.at[interface->shapes[i]];
+        for (int j = 0; j < i; j++) {
+            const lg_shape *b = &model->shapes.at[interface->shapes[j]];
+            if (a->body != b->body) {
+                lg_expr gap = lg_shapes_gap(model, a, b);
+                least = least == LG_NONE ? gap : lg_binary(query->graph, LG_OP_MIN, least, gap);
+            }
+        }
+    }
+    return lg_give_scalar(query, least);
+}
+
+static const lg_member impact_members[] = {
+    {.name = "gap", .read = read_gap},
+    {.name = "force", .read = read_force},
+    {0},
+};
+
+static const lg_member friction_members[] = {
+    {.name = "slip", .read = lg_member_slot, .slot = SLIP},
+    {.name = "limit", .read = lg_member_slot, .slot = LIMIT},
+    {.name = "force", .read = read_force},
+    {0},
+};
+
+/* clang-format off */
+#define LAW_FIELDS                                                                                 \
+    {.name = "restitution", .range = LG_RANGE_FRACTION},                                           \
+    {.name = "friction", .range = LG_RANGE_NOT_NEGATIVE},                                          \
+    {.name = "action", .type = LG_FIELD_OTHER}
+/* clang-format on */
+
+const lg_part_kind lg_impact_kind = {
+    .name = "impact",
+    .fields = {LAW_FIELDS,
+               {.name = "gap", .flags = LG_REQUIRED, .holds = LG_HOLDS_POSE},
+               {.name = "slip", .type = LG_FIELD_COMPONENTS, .holds = LG_HOLDS_MOTION}},
+    .slot_count = IMPACT_SLIP + 1,
+    .build = build_impact,
+    .members = impact_members,
+};
+
+const lg_part_kind lg_contact_kind = {
+    .name = "contact",
+    .takes_rest = true,
+    .fields = {LAW_FIELDS},
+    .build = build_contact,
+    .members = impact_members,
+};
+
+const lg_part_kind lg_contacts_kind = {
+    .name = "contacts",
+    .takes_rest = true,
+    .fields = {LAW_FIELDS},
+    .build = build_contacts,
+    .members = impact_members,
+};
+
+const lg_part_kind lg_friction_kind = {
+    .name = "friction",
+    .fields = {{.name = "slip",
+                .type = LG_FIELD_COMPONENTS,
+                .flags = LG_OPERAND,
+                .holds = LG_HOLDS_MOTION},
+               {.name = "limit",
+                .flags = LG_OPERAND,
+                .range = LG_RANGE_NOT_NEGATIVE,
+                .holds = LG_HOLDS_ANYTHING}},
+    .slot_count = LIMIT + 1,
+    .build = build_friction,
+    .members = friction_members,
+};

@@ -1,0 +1,46 @@
+/* The geometry that joints share. A joint's first two fields are the points a and b. */
+#pragma once
+
+#include "model/body.h"
+#include "model/kind.h"
+
+enum { LG_END_A, LG_END_B };
+
+/* clang-format off */
+#define LG_END_FIELDS(point_type)                                                                  \
+    {.name = "a", .type = (point_type), .flags = LG_OPERAND},                                      \
+    {.name = "b", .type = (point_type), .flags = LG_OPERAND}
+
+#define LG_END_MEMBERS                                                                             \
+    {.name = "a", .read = lg_member_slot, .slot = LG_END_A},                                       \
+    {.name = "b", .read = lg_member_slot, .slot = LG_END_B}
+/* clang-format on */
+
+/* b - a, in world axes. */
+lg_vec lg_joint_span(lg_graph *graph, const lg_slot *at);
+lg_expr lg_joint_initial_distance(lg_graph *graph, const lg_slot *at);
+/* That the ends are not on one body. */
+int lg_joint_check_ends(const lg_build *build);
+/* A part's angle or, if it has none, its offset. */
+int lg_joint_coordinate(lg_model *model, int part, const char *what, lg_expr *e);
+
+/* Two frames in world axes that coincide in the pose at which the joint is made. One turns with
+ * a's body and one with b's. Their first axis is the joint's. */
+typedef struct lg_joint_frames {
+    lg_frame a, b;
+} lg_joint_frames;
+
+/* `axis` is a unit vector in the axes of a's body. */
+lg_joint_frames lg_joint_frames_along(const lg_build *build, lg_vec axis);
+
+/* The rows that keep b on the line through a along the axis. */
+void lg_joint_keep_on_line(lg_build *build, const lg_joint_frames *frames);
+/* The rows that leave turning about the axis only, and those that leave no turning. A particle has
+ * no orientation, so a joint to one gets none of them. */
+void lg_joint_align_axes(lg_build *build, const lg_joint_frames *frames);
+void lg_joint_lock_turning(lg_build *build, const lg_joint_frames *frames);
+/* The angle of b against a, about the axis in space, which is `start` now and counts whole turns.
+ * LG_NONE for a joint to a particle. */
+lg_expr lg_joint_angle(lg_build *build, const lg_joint_frames *frames, lg_expr start);
+/* A member for a slot that holds such an angle. */
+int lg_member_joint_angle(const lg_query *query);

@@ -1,0 +1,122 @@
+/* Joints that hold two points together: spherical, universal, revolute and weld. */
+#include "model/joint.h"
+
+static int hold_together(lg_build *build)
+{
+    LG_TRY(lg_joint_check_ends(build));
+    lg_build_rows(build, lg_joint_span(build->graph, build->at));
+    return LG_OK;
+}
+
+static const lg_member end_members[] = {LG_END_MEMBERS, {0}};
+
+const lg_part_kind lg_spherical_kind = {
+    .name = "spherical",
+    .role = LG_ROLE_CONSTRAINT,
+    .flags = LG_SPATIAL_ONLY,
+    .fields = {LG_END_FIELDS(LG_FIELD_POINT)},
+    .slot_count = 2,
+    .build = hold_together,
+    .members = end_members,
+};
+
+enum { AXIS = 2, ANGLE, REVOLUTE_SLOTS };
+
+static int build_revolute(lg_build *build)
+{
+    lg_joint_frames frames = {0};
+    LG_TRY(hold_together(build));
+    if (build->model->dimension == 3) {
+        frames = lg_joint_frames_along(build, build->at[AXIS].v);
+        lg_joint_align_axes(build, &frames);
+        build->at[AXIS].v = frames.a.axis[0];
+    }
+    build->at[ANGLE].e = lg_joint_angle(build, &frames, build->at[ANGLE].e);
+    return LG_OK;
+}
+
+static const lg_member revolute_members[] = {
+    LG_END_MEMBERS,
+    {.name = "axis", .read = lg_member_slot, .slot = AXIS, .flags = LG_SPATIAL_ONLY},
+    {.name = "angle", .read = lg_member_joint_angle, .slot = ANGLE},
+    {0},
+};
+
+const lg_part_kind lg_revolute_kind = {
+    .name = "revolute",
+    .role = LG_ROLE_CONSTRAINT,
+    .fields = {LG_END_FIELDS(LG_FIELD_BODY_POINT),
+               {.name = "axis", .type = LG_FIELD_DIRECTION, .flags = LG_REQUIRED | LG_SPATIAL_ONLY},
+               {.name = "angle"}},
+    .slot_count = REVOLUTE_SLOTS,
+    .build = build_revolute,
+    .members = revolute_members,
+};
+
+enum { AXES = 2, UNIVERSAL_SLOTS = 4 };
+
+/* The two arms of the cross, one in each body, stay at right angles. */
+static int build_universal(lg_build *build)
+{
+    static const lg_field field = {.name = "axes", .type = LG_FIELD_DIRECTION};
+    const lg_value *axes = build->given[AXES];
+    if (axes->type != LG_VALUE_LIST || axes->count != 2 || axes->items[0].key ||
+        axes->items[1].key) {
+        return LG_REFUSE(build->model, "'axes' takes two directions, one in each body's axes");
+    }
+    LG_TRY(hold_together(build));
+    for (int end = LG_END_A; end <= LG_END_B; end++) {
+        lg_slot *arm = &build->at[AXES + end];
+        if (lg_is_particle(build->model, build->at[end].part)) {
+            return LG_REFUSE(build->model, "the particle '%s' has no axes; use m:spherical",
+                             build->model->parts.at[build->at[end].part].name);
+        }
+        LG_TRY(lg_build_read(build, &field, &axes->items[end], arm));
+        arm->v = lg_body_vector(build->model, build->at[end].part, arm->v);
+    }
+    lg_build_row(build, lg_vec_dot(build->graph, build->at[AXES].v, build->at[AXES + 1].v));
+    return LG_OK;
+}
+
+static const lg_member universal_members[] = {
+    LG_END_MEMBERS,
+    {.name = "axis", .read = lg_member_slot, .slot = AXES},
+    {0},
+};
+
+const lg_part_kind lg_universal_kind = {
+    .name = "universal",
+    .role = LG_ROLE_CONSTRAINT,
+    .flags = LG_SPATIAL_ONLY,
+    .fields = {LG_END_FIELDS(LG_FIELD_BODY_POINT),
+               {.name = "axes", .type = LG_FIELD_OTHER, .flags = LG_REQUIRED}},
+    .slot_count = UNIVERSAL_SLOTS,
+    .build = build_universal,
+    .members = universal_members,
+};
+
+/* b - a keeps its present value in the axes of a's body, or of b's where a is a particle. */
+static int build_weld(lg_build *build)
+{
+    lg_model *model = build->model;
+    lg_graph *graph = build->graph;
+    LG_TRY(lg_joint_check_ends(build));
+    int end = lg_is_particle(model, build->at[LG_END_A].part) ? LG_END_B : LG_END_A;
+    lg_frame carrier = lg_body_frame(model, build->at[end].part);
+    lg_vec span = lg_joint_span(graph, build->at), start = lg_vec_initially(graph, span);
+    lg_vec offset = lg_frame_in(graph, lg_frame_initially(graph, carrier), start);
+    lg_build_length(build, lg_vec_norm(graph, start));
+    lg_build_rows(build, lg_vec_sub(graph, span, lg_frame_out(graph, carrier, offset)));
+    lg_joint_frames frames = lg_joint_frames_along(build, (lg_vec){{LG_ONE}});
+    lg_joint_lock_turning(build, &frames);
+    return LG_OK;
+}
+
+const lg_part_kind lg_weld_kind = {
+    .name = "weld",
+    .role = LG_ROLE_CONSTRAINT,
+    .fields = {LG_END_FIELDS(LG_FIELD_BODY_POINT)},
+    .slot_count = 2,
+    .build = build_weld,
+    .members = end_members,
+};

@@ -1,0 +1,85 @@
+/* Joints that keep a point on a line: slot, prismatic and cylindrical. */
+#include "model/joint.h"
+
+enum { AXIS = 2, ANGLE, SLOTS };
+
+static int keep_on_line(lg_build *build, lg_joint_frames *frames)
+{
+    LG_TRY(lg_joint_check_ends(build));
+    *frames = lg_joint_frames_along(build, build->at[AXIS].v);
+    build->at[AXIS].v = frames->a.axis[0];
+    lg_joint_keep_on_line(build, frames);
+    return LG_OK;
+}
+
+static int build_slot(lg_build *build)
+{
+    lg_joint_frames frames;
+    return keep_on_line(build, &frames);
+}
+
+static int build_prismatic(lg_build *build)
+{
+    lg_joint_frames frames;
+    LG_TRY(keep_on_line(build, &frames));
+    lg_joint_lock_turning(build, &frames);
+    return LG_OK;
+}
+
+static int build_cylindrical(lg_build *build)
+{
+    lg_joint_frames frames;
+    LG_TRY(keep_on_line(build, &frames));
+    lg_joint_align_axes(build, &frames);
+    build->at[ANGLE].e = lg_joint_angle(build, &frames, build->at[ANGLE].e);
+    return LG_OK;
+}
+
+static int read_offset(const lg_query *query)
+{
+    lg_vec span = lg_joint_span(query->graph, query->at);
+    return lg_give_scalar(query, lg_vec_dot(query->graph, query->at[AXIS].v, span));
+}
+
+/* All but the cylindrical joint leave out the first. */
+static const lg_member members[] = {
+    {.name = "angle", .read = lg_member_joint_angle, .slot = ANGLE},
+    LG_END_MEMBERS,
+    {.name = "axis", .read = lg_member_slot, .slot = AXIS},
+    {.name = "offset", .read = read_offset},
+    {0},
+};
+
+/* clang-format off */
+#define LINE_FIELDS                                                                                \
+    LG_END_FIELDS(LG_FIELD_BODY_POINT),                                                            \
+    {.name = "axis", .type = LG_FIELD_DIRECTION, .flags = LG_REQUIRED}
+/* clang-format on */
+
+const lg_part_kind lg_slot_kind = {
+    .name = "slot",
+    .role = LG_ROLE_CONSTRAINT,
+    .fields = {LINE_FIELDS},
+    .slot_count = ANGLE,
+    .build = build_slot,
+    .members = members + 1,
+};
+
+const lg_part_kind lg_prismatic_kind = {
+    .name = "prismatic",
+    .role = LG_ROLE_CONSTRAINT,
+    .fields = {LINE_FIELDS},
+    .slot_count = ANGLE,
+    .build = build_prismatic,
+    .members = members + 1,
+};
+
+const lg_part_kind lg_cylindrical_kind = {
+    .name = "cylindrical",
+    .role = LG_ROLE_CONSTRAINT,
+    .flags = LG_SPATIAL_ONLY,
+    .fields = {LINE_FIELDS, {.name = "angle"}},
+    .slot_count = SLOTS,
+    .build = build_cylindrical,
+    .members = members,
+};

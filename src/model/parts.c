@@ -1,0 +1,227 @@
+/* The parts of a model: finding them, switching them, and reading their members. */
+#include "model/kind.h"
+
+#include <string.h>
+
+static bool is_listed(const lg_part *part)
+{
+    return !part->removed && part->kind != &lg_ground_kind && part->kind->role != LG_ROLE_VARIABLE;
+}
+
+lg_part_info lg_part_describe(const lg_model *model, int index)
+{
+    if (index < 0 || index >= model->parts.count) {
+        return (lg_part_info){0};
+    }
+    const lg_part *part = &model->parts.at[index];
+    return (lg_part_info){part->name, part->kind->name, part->removed,
+                          part->enabled && !part->removed, part->kind->role == LG_ROLE_BODY};
+}
+
+int lg_model_part_of(lg_model *model, const lg_value *value)
+{
+    lg_expr e = value->type == LG_VALUE_SCALAR ? value->at[0].e : LG_NONE;
+    const lg_variable *variable =
+        lg_variable_kind(model, e) ? lg_variable_of(&model->graph, e) : NULL;
+    int part = LG_NONE;
+    if (variable && variable->owner != LG_NONE) {
+        const lg_part *owner = &model->parts.at[variable->owner];
+        if (owner->kind->role == LG_ROLE_VARIABLE && owner->slots[0].e == e) {
+            return variable->owner;
+        }
+    }
+    LG_TRY(lg_read_part(model, value, "part", &part));
+    return part;
+}
+
+int lg_model_parts(lg_model *model, lg_value *result)
+{
+    lg_list_begin(model);
+    for (int i = 0; i < model->parts.count; i++) {
+        if (is_listed(&model->parts.at[i])) {
+            lg_list_push(model, lg_part_value(i));
+        }
+    }
+    return lg_list_end(model, result);
+}
+
+int lg_model_find(lg_model *model, const char *name, lg_value *result)
+{
+    int found = 0;
+    *result = (lg_value){.type = LG_VALUE_NONE};
+    for (int i = 0; i < model->parts.count; i++) {
+        const lg_part *part = &model->parts.at[i];
+        if ((is_listed(part) || i == LG_GROUND) && strcmp(part->name, name) == 0) {
+            *result = lg_part_value(i);
+            found++;
+        }
+    }
+    for (int i = 0; i < model->graph.variables.count; i++) {
+        const lg_variable *variable = &model->graph.variables.at[i];
+        if (variable->name && variable->owner != LG_NONE && strcmp(variable->name, name) == 0 &&
+            !model->parts.at[variable->owner].removed) {
+            *result = lg_scalar_value(variable->node);
+            found++;
+        }
+    }
+    return found > 1 ? LG_REFUSE(model, "%d parts or variables are named '%s'", found, name)
+                     : LG_OK;
+}
+
+int lg_check_switching(lg_model *model, int index)
+{
+    LG_TRY(lg_check_part(model, index));
+    const lg_part *part = &model->parts.at[index];
+    if (!lg_can_disable(part)) {
+        return LG_REFUSE(model,
+                         "the %s '%s' cannot be enabled or disabled; forces, constraints, contacts "
+                         "and events can",
+                         part->kind->name, part->name);
+    }
+    return LG_OK;
+}
+
+int lg_model_allow_switching(lg_model *model, int part)
+{
+    LG_TRY(lg_check_switching(model, part));
+    if (!model->parts.at[part].switchable) {
+        model->parts.at[part].switchable = true;
+        lg_model_changed(model);
+    }
+    return LG_OK;
+}
+
+int lg_model_enable(lg_model *model, int part, int enabled)
+{
+    LG_TRY(enabled ? lg_check_switching(model, part) : lg_model_allow_switching(model, part));
+    model->parts.at[part].enabled = enabled != 0;
+    model->initial_revision++;
+    return LG_OK;
+}
+
+int lg_give_scalar(const lg_query *query, lg_expr e)
+{
+    *query->result = lg_scalar_value(e);
+    return LG_OK;
+}
+
+int lg_give_vector(const lg_query *query, lg_vec v)
+{
+    return lg_give_point(query, v, LG_NONE);
+}
+
+int lg_give_point(const lg_query *query, lg_vec v, int body)
+{
+    *query->result = lg_point_value(query->model, v, body);
+    return LG_OK;
+}
+
+int lg_member_slot(const lg_query *query)
+{
+    const lg_slot *slot = &query->at[query->slot];
+    if (slot->part == LG_NONE) {
+        *query->result = lg_vector_value(slot->v, slot->count > 1 ? slot->count : 1);
+    } else if (slot->count == 0) {
+        *query->result = lg_part_value(slot->part);
+    } else {
+        *query->result = lg_point_value(query->model, slot->v, slot->part);
+    }
+    return LG_OK;
+}
+
+static int read_word(const lg_query *query)
+{
+    const lg_part *part = &query->model->parts.at[query->part];
+    *query->result =
+        (lg_value){.type = LG_VALUE_TEXT, .text = query->slot ? part->kind->name : part->name};
+    return LG_OK;
+}
+
+static int read_enabled(const lg_query *query)
+{
+    bool can_disable = lg_can_disable(&query->model->parts.at[query->part]);
+    return lg_give_scalar(query, can_disable ? lg_model_flag(query->model, query->part) : LG_ONE);
+}
+
+static const lg_member common_members[] = {
+    {.name = "name", .read = read_word},
+    {.name = "kind", .read = read_word, .slot = 1},
+    {.name = "enabled", .read = read_enabled},
+    {0},
+};
+
+/* The first member with that name or, where it is null, the member at `index`. */
+static const lg_member *find_member(const lg_model *model, int part, const char *name, int index)
+{
+    if (!lg_part_describe(model, part).name) {
+        return NULL;
+    }
+    const lg_part_kind *kind = model->parts.at[part].kind;
+    const lg_member *tables[] = {kind->members,
+                                 kind->role == LG_ROLE_CONSTRAINT ? lg_constraint_members : NULL,
+                                 common_members};
+    for (int k = 0; k < 3; k++) {
+        for (const lg_member *member = tables[k]; member && member->name; member++) {
+            if (lg_suits_model(model, member->flags) &&
+                (name ? strcmp(member->name, name) == 0 : index-- == 0)) {
+                return member;
+            }
+        }
+    }
+    return NULL;
+}
+
+int lg_part_member_type(const lg_model *model, int part, const char *name)
+{
+    const lg_member *member = find_member(model, part, name, LG_NONE);
+    return !member ? LG_MEMBER_NONE : member->most > 0 ? LG_MEMBER_METHOD : LG_MEMBER_FIELD;
+}
+
+const char *lg_part_member_name(const lg_model *model, int part, int index)
+{
+    const lg_member *member = find_member(model, part, NULL, index);
+    return member ? member->name : NULL;
+}
+
+static int refuse_member(lg_model *model, int part, const char *name)
+{
+    enum { MOST_MEMBERS = 32 };
+    const char *known[MOST_MEMBERS];
+    lg_part_info info = lg_part_describe(model, part);
+    if (!info.name) {
+        return LG_REFUSE(model, "%d is no part of this model", part);
+    }
+    int count = 0;
+    while (count < MOST_MEMBERS && (known[count] = lg_part_member_name(model, part, count))) {
+        count++;
+    }
+    lg_refuse_word(model, "member", name, count, known);
+    return LG_REFUSE(model, "%s '%s': %s", info.kind, info.name, model->error.message);
+}
+
+/* A removed part keeps its members, for the runs that were made with it. */
+int lg_part_member(lg_model *model, int part, const char *name, int count,
+                   const lg_value *arguments, lg_value *result)
+{
+    const lg_member *member = find_member(model, part, name, LG_NONE);
+    if (!member) {
+        return refuse_member(model, part, name);
+    }
+    while (count > member->least && arguments[count - 1].type == LG_VALUE_NONE) {
+        count--;
+    }
+    if (count < member->least || count > member->most) {
+        int limit = count < member->least ? member->least : member->most;
+        return LG_REFUSE(model, "'%s' takes %d argument%s, not %d", name, limit,
+                         limit == 1 ? "" : "s", count);
+    }
+    lg_query query = {.model = model,
+                      .graph = &model->graph,
+                      .part = part,
+                      .at = model->parts.at[part].slots,
+                      .slot = member->slot,
+                      .arguments = arguments,
+                      .count = count,
+                      .result = result};
+    return lg_model_finish(model, member->read(&query));
+}

@@ -1,0 +1,214 @@
+/* Parameters, coordinates and states, and their initial values. */
+#include "expr/print.h"
+#include "model/kind.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { VALUE, RATE };
+enum { SETTABLE = LG_PARAMETER | LG_POSITION | LG_VELOCITY | LG_STATE };
+
+static int build_parameter(lg_build *build)
+{
+    if (!lg_is_constant(build->graph, build->at[VALUE].e)) {
+        return LG_REFUSE(build->model, "a parameter's 'value' must be a number; an expression of "
+                                       "other parameters can be used as it is");
+    }
+    build->at[0].e = lg_build_variable(build, LG_PARAMETER, NULL, build->at[VALUE].e);
+    return LG_OK;
+}
+
+static int build_coordinate(lg_build *build)
+{
+    lg_expr rate = build->given[RATE] ? build->at[RATE].e : LG_NONE;
+    build->at[0].e = lg_build_coordinate(build, NULL, build->at[VALUE].e, rate);
+    return LG_OK;
+}
+
+static int build_state(lg_build *build)
+{
+    build->at[0].e = lg_build_variable(build, LG_STATE, NULL, build->at[VALUE].e);
+    lg_graph_rate_variable(build->graph, LG_STATE_RATE, build->at[0].e);
+    return LG_OK;
+}
+
+const lg_part_kind lg_parameter_kind = {
+    .name = "parameter",
+    .prefix = "p",
+    .role = LG_ROLE_VARIABLE,
+    .fields = {{.name = "value", .flags = LG_REQUIRED}},
+    .slot_count = 1,
+    .build = build_parameter,
+};
+
+const lg_part_kind lg_coordinate_kind = {
+    .name = "coordinate",
+    .prefix = "q",
+    .role = LG_ROLE_VARIABLE,
+    .fields = {{.name = "value"}, {.name = "rate"}},
+    .slot_count = 1,
+    .build = build_coordinate,
+};
+
+const lg_part_kind lg_state_kind = {
+    .name = "state",
+    .role = LG_ROLE_VARIABLE,
+    .fields = {{.name = "value"}},
+    .slot_count = 1,
+    .build = build_state,
+};
+
+const char *lg_variable_kind(const lg_model *model, lg_expr e)
+{
+    const lg_variable *variable =
+        e >= 0 && e < model->graph.nodes.count ? lg_variable_of(&model->graph, e) : NULL;
+    if (!variable) {
+        return NULL;
+    }
+    switch (variable->kind) {
+    case LG_TIME:
+        return "time";
+    case LG_PARAMETER:
+        return "parameter";
+    case LG_POSITION:
+        return "coordinate";
+    case LG_VELOCITY:
+        return "velocity";
+    case LG_STATE:
+        return "state";
+    case LG_STATE_RATE:
+        return "rate";
+    case LG_ACCELERATION:
+        return "acceleration";
+    case LG_MULTIPLIER:
+        return "reaction";
+    default:
+        return "flag";
+    }
+}
+
+const char *lg_variable_name(lg_model *model, lg_expr e)
+{
+    if (!lg_variable_kind(model, e)) {
+        return NULL;
+    }
+    lg_text_free(&model->text);
+    lg_print(&model->graph, e, LG_NOTATION_TEXT, INT_MAX, &model->text);
+    return model->text.failed ? NULL : lg_text_string(&model->text);
+}
+
+static bool is_settable(const lg_model *model, const lg_variable *variable)
+{
+    return (variable->kind & SETTABLE) && variable->owner != LG_NONE &&
+           !model->parts.at[variable->owner].removed;
+}
+
+int lg_model_variables(lg_model *model, lg_value *result)
+{
+    lg_list_begin(model);
+    for (int i = 0; i < model->graph.variables.count; i++) {
+        if (is_settable(model, &model->graph.variables.at[i])) {
+            lg_list_push(model, lg_scalar_value(model->graph.variables.at[i].node));
+        }
+    }
+    return lg_list_end(model, result);
+}
+
+/* That e is a variable of one of `kinds`, whose part is still there. */
+static int check_variable(lg_model *model, lg_expr e, unsigned kinds, const char *complaint)
+{
+    enum { SHOWN = 60 };
+    LG_TRY(lg_check_expr(model, e));
+    const lg_variable *variable = lg_variable_of(&model->graph, e);
+    if (variable && (variable->kind & kinds)) {
+        return lg_check_owner(model, e);
+    }
+    lg_text_free(&model->text);
+    lg_print(&model->graph, e, LG_NOTATION_TEXT, SHOWN, &model->text);
+    return LG_REFUSE(model, "'%s' %s", lg_text_string(&model->text), complaint);
+}
+
+int lg_model_check_settable(lg_model *model, lg_expr variable)
+{
+    return check_variable(model, variable, SETTABLE,
+                          "cannot be set: it is no parameter, coordinate, velocity or state");
+}
+
+int lg_model_rate(lg_model *model, lg_expr state, lg_expr rate)
+{
+    LG_TRY(check_variable(model, state, LG_STATE, "is no state; make one with m:state"));
+    LG_TRY(lg_check_expr(model, rate));
+    LG_TRY(lg_model_finish(model, lg_check_present(model, 1, &rate)));
+    if (lg_is_constant(&model->graph, rate) && !isfinite(lg_value_of(&model->graph, rate))) {
+        return LG_REFUSE(model, "the rate of '%s' must be finite",
+                         lg_variable_of(&model->graph, state)->name);
+    }
+    lg_variable_of(&model->graph, model->graph.rates.at[state])->initial = rate;
+    lg_model_changed(model);
+    return LG_OK;
+}
+
+int lg_model_set_all(lg_model *model, int count, const lg_setting *settings)
+{
+    lg_graph *graph = &model->graph;
+    for (int i = 0; i < count; i++) {
+        LG_TRY(lg_model_check_settable(model, settings[i].variable));
+        if (!isfinite(settings[i].value)) {
+            const char *name = lg_variable_name(model, settings[i].variable);
+            return LG_REFUSE(model, "the value of '%s' must be finite", name ? name : "?");
+        }
+        lg_constant(graph, settings[i].value); /* so that nothing below can fail */
+    }
+    lg_constant(graph, 0); /* a search reserves room for one more node */
+    LG_TRY(lg_model_finish(model, LG_OK));
+    for (int i = 0; i < count; i++) {
+        lg_variable_of(graph, settings[i].variable)->initial =
+            lg_constant(graph, settings[i].value);
+    }
+    model->initial_revision++;
+    return LG_OK;
+}
+
+int lg_model_set(lg_model *model, lg_expr variable, double value)
+{
+    return lg_model_set_all(model, 1, &(lg_setting){variable, value});
+}
+
+static int read_state(lg_model *model, int count, const lg_expr *variables, double *values,
+                      lg_setting *settings)
+{
+    int status = lg_model_value(model, count, variables, values), length = 0;
+    if (status == LG_NO_MEMORY || status == LG_INTERRUPTED) {
+        return status;
+    }
+    for (int i = 0; i < count; i++) {
+        lg_expr initial = lg_variable_of(&model->graph, variables[i])->initial;
+        if (status == LG_OK || initial != LG_NONE) {
+            double value = status == LG_OK ? values[i] : lg_present_value(&model->graph, initial);
+            settings[length++] = (lg_setting){variables[i], value};
+        }
+    }
+    return lg_model_finish(model, length);
+}
+
+int lg_model_snapshot(lg_model *model, lg_setting *settings)
+{
+    size_t most = (size_t)model->graph.variables.count;
+    lg_expr *variables = malloc(most * sizeof *variables);
+    double *values = malloc(most * sizeof *values);
+    int length = 0;
+    if (variables && values) {
+        for (size_t i = 0; i < most; i++) {
+            if (is_settable(model, &model->graph.variables.at[i])) {
+                variables[length++] = model->graph.variables.at[i].node;
+            }
+        }
+        length = settings ? read_state(model, length, variables, values, settings) : length;
+    } else {
+        length = lg_no_memory(&model->error);
+    }
+    free(variables);
+    free(values);
+    return length;
+}
