@@ -334,3 +334,4 @@ void bind_open_run(lua_State *L);
 void bind_open_queries(lua_State *L);
 void bind_open_records(lua_State *L);
 void bind_open_buffer(lua_State *L);
+void bind_open_plugin(lua_State *L);

@@ -21,6 +21,7 @@ static void (*const openers[])(lua_State *L) = {
     bind_open_parts,       /* m:rod and its kin */
     bind_open_actions,     /* now */
     bind_open_integrators, /* lg.integrator */
+    bind_open_plugin,      /* lg.plugin */
     bind_open_run,         /* m:run */
     bind_open_queries,     /* run:at and its kin */
     bind_open_records,     /* run.impacts, run.events */

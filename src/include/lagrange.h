@@ -383,4 +383,33 @@ int lg_now_set(lg_now *now, lg_expr variable, double value);
 int lg_now_enable(lg_now *now, int part, int enabled);
 int lg_now_stop(lg_now *now);
 
+/* ---- Plugins ---- */
+
+/* The plugins that one program has loaded. lagrange_plugin.h is their side of the interface. */
+typedef struct lg_registry lg_registry;
+typedef struct lg_plugin lg_plugin;
+
+/* Returns null when out of memory. */
+lg_registry *lg_registry_new(void);
+/* Its plugins go with it, but models, runs and integrators that use them stay valid. */
+void lg_registry_free(lg_registry *registry);
+/* The cause of the last failure to load. */
+const char *lg_registry_error(const lg_registry *registry);
+/* A name with a slash, or one that ends in ".so", is a file. Any other is looked for as NAME.so in
+ * the folders of LAGRANGE_PLUGIN_PATH, then in `last_folder`, which may be null. Loading a plugin
+ * again gives the same one. */
+int lg_registry_load(lg_registry *registry, const char *name, const char *last_folder,
+                     lg_plugin **plugin);
+
+/* What a plugin offers, by index, then null. */
+const char *lg_plugin_function_name(const lg_plugin *plugin, int index);
+const char *lg_plugin_component_name(const lg_plugin *plugin, int index);
+const struct lg_integrator_ops *lg_plugin_integrator(const lg_plugin *plugin, int index);
+/* As lg_apply, for a plugin's function. */
+int lg_plugin_call(lg_model *model, lg_plugin *plugin, const char *name, int count,
+                   const lg_value *arguments, lg_value *result);
+/* As lg_model_add, for a plugin's component. */
+int lg_plugin_add(lg_model *model, lg_plugin *plugin, const char *name, int count,
+                  const lg_value *arguments, lg_value *result);
+
 #pragma GCC visibility pop

@@ -86,3 +86,100 @@ typedef struct lg_integrator_ops {
     /* Optional. The plain bytes that carry over from step to step; checkpoints copy them. */
     void *(*memory)(void *self, int *bytes);
 } lg_integrator_ops;
+
+/* ---- Formulas ----
+ *
+ * A plugin writes expressions as text, as a script would: numbers, names, + - * / ^ %, brackets,
+ * a.x, and calls of lagrange's operations (sin, max, ifelse, ddt, vec, dot, norm...) and of the
+ * plugin's own functions. Definitions may come first: "u = b * x; u / (1 + u^2)". */
+
+/* ---- Functions ---- */
+
+typedef struct lg_function_argument {
+    const char *name;
+    /* Optional: the partial derivative by this argument, as a formula of the arguments. The host
+     * differentiates it in turn for the higher derivatives. */
+    const char *partial;
+} lg_function_argument;
+
+typedef struct lg_plugin_function {
+    int abi, size;
+    const char *name;
+    int argument_count; /* from 1 to 16 */
+    const lg_function_argument *arguments;
+    /* Required. Pure and thread-safe; NaN where the function has no value. */
+    double (*evaluate)(void *data, const double *arguments);
+    void *data;              /* optional */
+    const char *definitions; /* optional: "u = b * x; w = atan(u);" for every partial to use */
+} lg_plugin_function;
+
+/* ---- Components ---- */
+
+enum { LG_MAX_INPUTS = 11, LG_MAX_MEMBERS = 12 };
+
+enum lg_input_kind {
+    LG_INPUT_CONSTANT, /* a number, or an expression of parameters */
+    LG_INPUT_SCALAR,   /* any scalar expression */
+    LG_INPUT_VECTOR,
+    LG_INPUT_POINT, /* a point of a body, a body's centre, or a place in the ground */
+};
+
+/* An entry of a component's option table. Formulas know it by its name. */
+typedef struct lg_input {
+    const char *name;
+    int kind;
+    const char *fallback; /* a formula of the inputs before it; null: the input is required */
+    double least, most;   /* of a constant; both zero: any finite value */
+} lg_input;
+
+typedef struct lg_host lg_host;
+typedef struct lg_builder lg_builder;
+
+typedef struct lg_plugin_component {
+    int abi, size;
+    const char *name;
+    int input_count; /* at most LG_MAX_INPUTS */
+    const lg_input *inputs;
+    int positional_count; /* so many of the first inputs may be given by position */
+    /* Required. Writes one instance into a model, through the host's functions. */
+    int (*build)(const lg_host *host, lg_builder *builder, void *data);
+    void *data; /* optional */
+} lg_plugin_component;
+
+/* ---- The host ---- */
+
+/* A host is valid during the call that it is passed to. Each of its functions returns 0 or a
+ * negative status, and the host remembers the first failure, so a plugin need not test them. */
+struct lg_host {
+    int abi, size;
+    /* Sets the cause of a failure, and returns a negative status. */
+    int (*fail)(const lg_host *host, const char *message);
+
+    /* For lagrange_plugin. The tables, and all that they point to, must be static. */
+    int (*add_function)(const lg_host *host, const lg_plugin_function *function);
+    int (*add_component)(const lg_host *host, const lg_plugin_component *component);
+    int (*add_integrator)(const lg_host *host, const lg_integrator_ops *integrator);
+
+    /* For a component's `build`. Every text but a name is a formula, which knows the inputs,
+     * `time`, and `enabled`: 1 while the part is enabled, else 0. */
+    int (*dimension)(const lg_builder *builder); /* returns 2 or 3 */
+    int (*define)(lg_builder *builder, const char *name, const char *value);
+    int (*define_number)(lg_builder *builder, const char *name, double value);
+    /* Defines the name, and makes it a member of the part, which scripts read as part.name. */
+    int (*member)(lg_builder *builder, const char *name, const char *value);
+    /* Adds a first-order state, as a member. Its rate may use the state itself. */
+    int (*state)(lg_builder *builder, const char *name, const char *initial);
+    int (*rate)(lg_builder *builder, const char *state, const char *rate);
+    /* By virtual work: a scalar on an expression of coordinates, or a vector on a position. */
+    int (*force)(lg_builder *builder, const char *where, const char *force);
+    /* A force against the velocity `slip`, which is linear in the velocities. */
+    int (*resistance)(lg_builder *builder, const char *slip, const char *force);
+    int (*lagrangian)(lg_builder *builder, const char *term);
+    int (*potential)(lg_builder *builder, const char *term);
+    int (*dissipation)(lg_builder *builder, const char *term);
+    /* Holds a scalar or a vector at zero. The part then has all the members of a constraint. */
+    int (*constraint)(lg_builder *builder, const char *value);
+};
+
+/* The one entry point of a plugin. It adds what the plugin offers, and returns 0. */
+__attribute__((visibility("default"))) int lagrange_plugin(const lg_host *host);
