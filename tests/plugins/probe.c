@@ -1,0 +1,128 @@
+/* A plugin that uses the parts of the interface that the shipped ones leave out. Each -D macro
+ * gives it one fault. */
+#include <lagrange_plugin.h>
+
+#include <math.h>
+
+#ifndef ABI
+#define ABI LG_PLUGIN_ABI
+#endif
+#ifndef NAME
+#define NAME "wave"
+#endif
+#ifndef PARTIAL
+#define PARTIAL "cowave(x)"
+#endif
+#ifndef METHOD
+#define METHOD "quitter"
+#endif
+#ifndef ENTRY
+#define ENTRY lagrange_plugin
+#endif
+#ifndef RESULT
+#define RESULT 0
+#endif
+
+static double apply(void *data, const double *arguments)
+{
+    double (**function)(double) = data;
+    return (*function)(arguments[0]);
+}
+
+static double (*sine)(double) = sin, (*cosine)(double) = cos, (*root)(double) = sqrt;
+
+#define FUNCTION(name, partial, data)                                                              \
+    {                                                                                              \
+        ABI, sizeof(lg_plugin_function), name, 1, (const lg_function_argument[]){{"x", partial}},  \
+            apply, data, 0                                                                         \
+    }
+
+static const lg_plugin_function functions[] = {
+    FUNCTION(NAME, PARTIAL, &sine),
+    FUNCTION("cowave", "-" NAME "(x)", &cosine),
+    FUNCTION("root", 0, &root),
+};
+
+/* A joint that keeps a point at a distance from another. */
+static int build_tether(const lg_host *host, lg_builder *builder, void *data)
+{
+    (void)data;
+    host->member(builder, "span", "b - a");
+    host->define_number(builder, "dimension", host->dimension(builder));
+    host->member(builder, "space", "dimension");
+    return host->constraint(builder, "norm(span) - length");
+}
+
+/* A mass on a damped spring, in a coordinate, with a steady push. */
+static int build_bob(const lg_host *host, lg_builder *builder, void *data)
+{
+    (void)data;
+    host->lagrangian(builder, "v = ddt(x); v^2 / 2");
+    host->potential(builder, "x^2 / 2");
+    host->dissipation(builder, "drag * v^2 / 2");
+    return host->force(builder, "x", "push.x");
+}
+
+static int build_and_fail(const lg_host *host, lg_builder *builder, void *data)
+{
+    host->state(builder, "left_over", "1");
+    host->lagrangian(builder, "x^2");
+    return data ? host->define(builder, "y", data) : host->fail(host, "no spare parts");
+}
+
+static const lg_input tether_inputs[] = {
+    {"a", LG_INPUT_POINT, 0, 0, 0},
+    {"b", LG_INPUT_POINT, 0, 0, 0},
+    {"length", LG_INPUT_CONSTANT, 0, 0.1, 10},
+};
+static const lg_input bob_inputs[] = {
+    {"x", LG_INPUT_SCALAR, 0, 0, 0},
+    {"drag", LG_INPUT_CONSTANT, "0", 0, 0},
+    {"push", LG_INPUT_VECTOR, "vec(drag, 0)", 0, 0},
+};
+static const lg_plugin_component components[] = {
+    {ABI, sizeof *components, "tether", 3, tether_inputs, 2, build_tether, 0},
+    {ABI, sizeof *components, "bob", 3, bob_inputs, 1, build_bob, 0},
+    {ABI, sizeof *components, "refuser", 1, bob_inputs, 1, build_and_fail, 0},
+    {ABI, sizeof *components, "misspelt", 1, bob_inputs, 1, build_and_fail, "2 * z"},
+};
+
+static int create(const lg_problem *problem, const double *options, void **self)
+{
+    (void)options;
+    *self = (void *)problem;
+    return 0;
+}
+
+static void destroy(void *self)
+{
+    (void)self;
+}
+
+/* Euler's method, until t = 0.5. */
+static int attempt(void *self, lg_step *step)
+{
+    const lg_problem *problem = self;
+    for (int i = 0; i < problem->length; i++) {
+        step->y_new[i] = step->y[i] + step->h * step->dydt[i];
+    }
+    step->error = 0;
+    return step->t < 0.5 ? 0 : problem->fail(problem->host, "out of patience");
+}
+
+static const lg_option options[] = {{"step", LG_OPTION_POSITIVE, 0.125, 0, 0}};
+static const lg_integrator_ops quitter = {
+    ABI, sizeof quitter, METHOD, 1, 0, 1, options, create, destroy, .attempt = attempt,
+};
+
+int ENTRY(const lg_host *host)
+{
+    for (int i = 0; i < 3; i++) {
+        host->add_function(host, &functions[i]);
+    }
+    for (int i = 0; i < 4; i++) {
+        host->add_component(host, &components[i]);
+    }
+    host->add_integrator(host, &quitter);
+    return RESULT;
+}
