@@ -1,0 +1,133 @@
+---@meta
+
+---Anything that was added to a model. A part is always the same object, so it can be a table's key.
+---@class lagrange.Part
+---@field name string as given, or made from its kind, such as "rod3"
+---@field kind string the call that made it, such as "rod"
+---@field enabled boolean whether runs start with it on
+
+---What every part takes.
+---@class lagrange.PartOptions
+---@field name? string how it prints, and how `m:find` and errors know it
+---@field enabled? boolean false leaves it off until it is enabled
+
+---@class lagrange.Model
+local Model = {}
+
+---A rigid body, a particle or the ground. Where a point is asked for, it stands for its centre.
+---@class lagrange.Body: lagrange.Part
+---@field x lagrange.Expression a coordinate of the centre of mass
+---@field y lagrange.Expression a coordinate of the centre of mass
+---@field z lagrange.Expression a coordinate of the centre of mass, in space
+---@field position lagrange.Point the centre of mass, in world axes
+---@field velocity lagrange.Vector the velocity of the centre of mass, in world axes
+---@field angle lagrange.Expression in the plane: counter-clockwise, in radians, never wrapped
+---@field angular_velocity lagrange.Expression|lagrange.Vector a scalar, or in space a world vector
+---@field orientation lagrange.Expression[] in space: the unit quaternion { w, x, y, z }
+local Body = {}
+
+---A place that is fixed in the body.
+---@param place lagrange.VectorLike in body axes, from the centre of mass
+---@return lagrange.Point # its world position
+function Body:point(place) end
+
+---A direction that is fixed in the body.
+---@param direction lagrange.VectorLike in body axes
+---@return lagrange.Vector # in world axes
+function Body:vector(direction) end
+
+---A world position in the body's frame.
+---@param point lagrange.PointLike the position
+---@return lagrange.Vector # in body axes, from the centre of mass
+function Body:to_local(point) end
+
+---What `m:particle` takes.
+---@class lagrange.ParticleOptions: lagrange.PartOptions
+---@field mass lagrange.Scalar zero will do where constraints determine the motion
+---@field position? lagrange.VectorLike the origin by default
+---@field velocity? lagrange.VectorLike solved for if it is left out
+
+---A point mass.
+---@param options lagrange.ParticleOptions its description
+---@return lagrange.Body # the particle
+function Model:particle(options) end
+
+---What `m:body` takes.
+---@class lagrange.BodyOptions: lagrange.PartOptions
+---@field mass lagrange.Scalar zero will do where constraints determine the motion
+---@field inertia lagrange.Scalar|lagrange.Scalar[]|lagrange.Scalar[][] about the centre of mass;
+---in space, { Ixx, Iyy, Izz } or a 3 by 3 table in body axes
+---@field position? lagrange.VectorLike of the centre of mass; the origin by default
+---@field velocity? lagrange.VectorLike of the centre of mass; solved for if it is left out
+---@field angle? lagrange.Scalar in the plane; 0 by default
+---@field orientation? lagrange.Scalar[] in space: { w, x, y, z }, as `lg.rotation` gives
+---@field angular_velocity? lagrange.Scalar|lagrange.VectorLike in space, in world axes;
+---solved for if it is left out
+
+---A rigid body.
+---@param options lagrange.BodyOptions its description
+---@return lagrange.Body # the body
+function Model:body(options) end
+
+---Adds a term to the Lagrangian.
+---@param e lagrange.Scalar of coordinates, velocities, parameters and time
+---@param options? lagrange.PartOptions its name
+---@return lagrange.Part # the part
+function Model:lagrangian(e, options) end
+
+---Subtracts a term from the Lagrangian.
+---@param e lagrange.Scalar a potential energy
+---@param options? lagrange.PartOptions its name
+---@return lagrange.Part # the part
+function Model:potential(e, options) end
+
+---Adds a Rayleigh function, whose force is `-de/dv`.
+---@param e lagrange.Scalar half the dissipated power, where it is quadratic in the velocities
+---@param options? lagrange.PartOptions its name
+---@return lagrange.Part # the part
+function Model:dissipation(e, options) end
+
+---A force, by its virtual work. It may hold reactions.
+---@param where lagrange.Expression|lagrange.PointLike a point, or a scalar of coordinates
+---@param f lagrange.Scalar|lagrange.VectorLike a world vector on a point, or a scalar
+---@param options? lagrange.PartOptions its name
+---@return lagrange.Part # the part
+function Model:force(where, f, options) end
+
+---A torque on a body.
+---@param body lagrange.Body the body
+---@param t lagrange.Scalar|lagrange.VectorLike a scalar, or in space a world vector
+---@param options? lagrange.PartOptions its name
+---@return lagrange.Part # the part
+function Model:torque(body, t, options) end
+
+---A spring and damper.
+---@class lagrange.Spring: lagrange.Part
+---@field tension lagrange.Expression positive when it pulls its ends together
+
+---What `m:spring` takes.
+---@class lagrange.SpringOptions: lagrange.PartOptions
+---@field [1] lagrange.PointLike the point a
+---@field [2] lagrange.PointLike the point b
+---@field stiffness lagrange.Scalar force for each unit of stretch
+---@field length? lagrange.Scalar at rest; the initial distance by default
+---@field damping? lagrange.Scalar force for each unit of speed; 0 by default
+
+---A linear spring and damper between two points.
+---@param options lagrange.SpringOptions its description
+---@return lagrange.Spring # the spring
+function Model:spring(options) end
+
+---Dry friction.
+---@class lagrange.Friction: lagrange.Part
+---@field force lagrange.Expression|lagrange.Vector what it exerts along the slip
+
+---What `m:friction` takes.
+---@class lagrange.FrictionOptions: lagrange.PartOptions
+---@field [1] lagrange.Scalar|lagrange.VectorLike the slip: the velocity that it opposes
+---@field limit lagrange.Scalar the largest force; it may hold reactions
+
+---Dry friction: it sticks, or slides with a force of size `limit`.
+---@param options lagrange.FrictionOptions its description
+---@return lagrange.Friction # the friction
+function Model:friction(options) end

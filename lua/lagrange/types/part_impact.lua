@@ -1,0 +1,129 @@
+---@meta
+
+---@class lagrange.Model
+local Model = {}
+
+---@class lagrange.Body
+local Body = {}
+
+---An action that needs no Lua. Every expression is read before any variable is set.
+---@class lagrange.ActionTable
+---@field set? table<lagrange.Expression, lagrange.Scalar> new values, by variable
+---@field enable? lagrange.Part[] parts to turn on
+---@field disable? lagrange.Part[] parts to turn off
+---@field stop? boolean whether the run ends
+
+---What an event or impact does. A function is called once a firing, and never in a replay.
+---@alias lagrange.Action "stop"|lagrange.ActionTable|fun(now: lagrange.Now)
+
+---What `m:event` takes.
+---@class lagrange.EventOptions: lagrange.PartOptions
+---@field when? lagrange.Scalar the expression
+---@field every? lagrange.Scalar in place of `when`: fires at the start and after each period
+---@field direction? "both"|"rising"|"falling" which crossings count; both by default
+---@field only_if? lagrange.Scalar it fires only while this is positive
+---@field once? boolean whether it fires only the first time
+---@field action? lagrange.Action what it does; with none, it is only recorded
+
+---Fires where an expression passes through zero, but not at the start; or on a clock.
+---@param options lagrange.EventOptions its description
+---@return lagrange.Part # the event
+function Model:event(options) end
+
+---A one-sided constraint: an impact, or contacts of shapes.
+---@class lagrange.Impact: lagrange.Part
+---@field gap lagrange.Expression the distance to closing, for `m:impact`
+---@field force lagrange.Expression the normal force during lasting contact, else 0
+
+---What impacts and contacts take.
+---@class lagrange.ImpactLaw: lagrange.PartOptions
+---@field restitution? lagrange.Scalar opening speed over closing speed; 1 by default
+---@field friction? lagrange.Scalar Coulomb's coefficient; 0 by default
+---@field action? lagrange.Action what happens after each impulse
+
+---What `m:impact` takes.
+---@class lagrange.ImpactOptions: lagrange.ImpactLaw
+---@field gap lagrange.Scalar of coordinates and time
+---@field slip? lagrange.Scalar|lagrange.VectorLike the tangential velocity that friction opposes
+
+---Keeps a gap from going negative. Bouncing dies out into lasting contact, which ends when its
+---force would pull.
+---@param options lagrange.ImpactOptions its description
+---@return lagrange.Impact # the impact
+function Model:impact(options) end
+
+---What `m:contact` takes.
+---@class lagrange.ContactOptions: lagrange.ImpactLaw
+---@field [1] lagrange.Shape one shape
+---@field [2] lagrange.Shape the other
+
+---Keeps two shapes apart.
+---@param options lagrange.ContactOptions its description
+---@return lagrange.Impact # the contact
+function Model:contact(options) end
+
+---What `m:contacts` takes.
+---@class lagrange.ContactsOptions: lagrange.ImpactLaw
+---@field [integer] lagrange.Shape the shapes
+
+---Keeps every pair of some shapes apart.
+---@param options lagrange.ContactsOptions its description
+---@return lagrange.Impact # the contacts
+function Model:contacts(options) end
+
+---An outline on a body, for contacts. It carries no mass.
+---@class lagrange.Shape: lagrange.Part
+
+---What `b:circle` takes.
+---@class lagrange.CircleOptions: lagrange.PartOptions
+---@field radius lagrange.Scalar its radius
+---@field center? lagrange.VectorLike in body axes; the centre of mass by default
+---@field hollow? boolean true makes it a container
+
+---A circle, in the plane.
+---@param options lagrange.CircleOptions its description
+---@return lagrange.Shape # the shape
+function Body:circle(options) end
+
+---What `b:sphere` takes.
+---@class lagrange.SphereOptions: lagrange.PartOptions
+---@field radius lagrange.Scalar its radius
+---@field center? lagrange.VectorLike in body axes; the centre of mass by default
+---@field hollow? boolean true makes it a container
+
+---A sphere, in space.
+---@param options lagrange.SphereOptions its description
+---@return lagrange.Shape # the shape
+function Body:sphere(options) end
+
+---What `b:box` takes.
+---@class lagrange.BoxOptions: lagrange.PartOptions
+---@field width lagrange.Scalar along x
+---@field height lagrange.Scalar along y
+---@field center? lagrange.VectorLike in body axes; the centre of mass by default
+---@field hollow? boolean true makes it a container
+
+---A rectangle along the body axes.
+---@param options lagrange.BoxOptions its description
+---@return lagrange.Shape # the shape
+function Body:box(options) end
+
+---What `b:polygon` takes.
+---@class lagrange.PolygonOptions: lagrange.PartOptions
+---@field [integer] lagrange.VectorLike its vertices in order, in body axes
+---@field hollow? boolean true makes it a container
+
+---A convex polygon, in the plane.
+---@param options lagrange.PolygonOptions its description
+---@return lagrange.Shape # the shape
+function Body:polygon(options) end
+
+---What `b:plane` takes.
+---@class lagrange.PlaneOptions: lagrange.PartOptions
+---@field point? lagrange.VectorLike on its surface; the origin by default
+---@field normal lagrange.VectorLike pointing out of it
+
+---A half-space, which is solid behind its normal.
+---@param options lagrange.PlaneOptions its description
+---@return lagrange.Shape # the shape
+function Body:plane(options) end
