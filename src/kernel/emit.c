@@ -238,6 +238,20 @@ static void emit_sines(emitter *e, const int *group, int size)
         slot_of(e, group[0], 0));
 }
 
+static void compute(emitter *e, int index)
+{
+    const lg_step *step = &e->code->steps.at[index];
+    for (int k = 0; k < step->arity; k++) {
+        load(e, lg_step_operands(e->code, step)[k]);
+    }
+    for (int copy = 0; copy < e->copies; copy++) {
+        put(e->text, "%s v%d_%d = ", e->type, index, copy);
+        put_formula(e, step, copy);
+        put(e->text, ";\n");
+    }
+    e->named_in[index] = e->part;
+}
+
 static void emit_step(emitter *e, int at)
 {
     int index = e->layout.order[at];
@@ -248,18 +262,14 @@ static void emit_step(emitter *e, int at)
         }
         return;
     }
-    for (int k = 0; k < step->arity; k++) {
-        load(e, lg_step_operands(e->code, step)[k]);
+    if (lg_step_is_leaf(step)) {
+        load(e, index);
+    } else {
+        compute(e, index);
     }
-    for (int copy = 0; copy < e->copies; copy++) {
-        put(e->text, "%s v%d_%d = ", e->type, index, copy);
-        put_formula(e, step, copy);
-        put(e->text, ";\n");
-        if (e->layout.slots[index] != LG_NONE) {
-            put(e->text, "s[%d] = v%d_%d;\n", slot_of(e, index, copy), index, copy);
-        }
+    for (int copy = 0; copy < e->copies && e->layout.slots[index] != LG_NONE; copy++) {
+        put(e->text, "s[%d] = v%d_%d;\n", slot_of(e, index, copy), index, copy);
     }
-    e->named_in[index] = e->part;
 }
 
 static const lg_column *output_column(const emitter *e, int k)
@@ -330,18 +340,41 @@ static void emit_stores(emitter *e)
     }
 }
 
+/* In FORM_TERMS, such a part stores one term: the one in lane h. */
+static void emit_stores_apart(const emitter *e, int first)
+{
+    for (int k = first; k < e->code->outputs.count && k < first + LG_PART_STORES; k++) {
+        int column = e->code->input_count + k;
+        for (int copy = 0; copy < e->copies; copy++) {
+            if (e->form == FORM_TERMS) {
+                put_place(e, column, "i + h");
+            } else {
+                put_home(e, column, copy);
+            }
+            put(e->text, " %s s[%d]%s;\n", assignment(e, k),
+                slot_of(e, e->code->outputs.at[k], copy), e->form == FORM_TERMS ? "[h]" : "");
+        }
+    }
+}
+
+static int all_part_count(const emitter *e)
+{
+    int stores = e->layout.stores_apart ? (e->code->outputs.count - 1) / LG_PART_STORES + 1 : 0;
+    return lg_layout_part_count(&e->layout) + stores;
+}
+
 static void emit_parts(emitter *e, int kernel, int batch)
 {
-    const lg_layout *layout = &e->layout;
-    int part_count = lg_layout_part_count(layout);
-    for (e->part = 1; e->part <= part_count; e->part++) {
+    int computing = lg_layout_part_count(&e->layout), count = all_part_count(e), at = 0;
+    for (e->part = 1; e->part <= count; e->part++) {
         put(e->text, "%s void part_%d_%d_%d(P p, D d, double *const *b, %s *s, long i, long h) {\n",
-            part_count == 1 ? "INLINE" : "APART", kernel, batch, e->part, e->type);
-        for (int at = (e->part - 1) * LG_PART_SIZE;
-             at < layout->count && at < e->part * LG_PART_SIZE; at++) {
+            count == 1 ? "INLINE" : "APART", kernel, batch, e->part, e->type);
+        for (; at < e->layout.count && at < e->part * LG_PART_SIZE; at++) {
             emit_step(e, at);
         }
-        if (e->part == part_count) {
+        if (e->part > computing) {
+            emit_stores_apart(e, (e->part - computing - 1) * LG_PART_STORES);
+        } else if (e->part == count) {
             emit_stores(e);
         }
         put(e->text, "}\n");
@@ -359,10 +392,13 @@ static void emit_loop(const emitter *e, int kernel, int batch)
         put(e->text, "for (long h = 0; h < %d; h += %d) {\n", e->form == FORM_LANES ? LG_LANES : 1,
             e->width * e->copies);
     }
-    for (int part = 1; part <= lg_layout_part_count(&e->layout); part++) {
+    for (int part = 1; part <= all_part_count(e); part++) {
+        if (part == lg_layout_part_count(&e->layout) + 1 && e->form == FORM_TERMS) {
+            put(e->text, "for (; h < W; h++) {\n");
+        }
         put(e->text, "part_%d_%d_%d(p, d, b, (%s *)s, i, h);\n", kernel, batch, part, e->type);
     }
-    put(e->text, "}\n");
+    lg_text_add(e->text, e->layout.stores_apart && e->form == FORM_TERMS ? "}\n}\n" : "}\n");
 }
 
 static emitter choose_form(int width, const lg_native_request *request, int index)
@@ -413,13 +449,15 @@ void lg_emit_kernel(lg_text *text, int width, const lg_native_request *request, 
 
 double lg_emit_size(int width, const lg_native_request *request)
 {
-    enum { FUNCTION_SIZE = 20, PLACE_SIZE = 3 };
+    /* What these cost the compiler, in operations. */
+    enum { FUNCTION_SIZE = 10, GATHER_SIZE = 8, STORE_SIZE = 5 };
     double size = 0;
     for (int batch = 0; batch < request->program->batches.count; batch++) {
         emitter e = choose_form(width, request, batch);
-        double places =
-            lg_batch_column_count(e.batch) * (e.form == FORM_TERMS ? PLACE_SIZE * width : 1);
-        size += FUNCTION_SIZE + (e.code->steps.count + places) * e.copies;
+        double gathers = e.form == FORM_TERMS ? lg_batch_column_count(e.batch) : 0;
+        double stores = e.code->outputs.count;
+        size += FUNCTION_SIZE +
+                (e.code->steps.count + GATHER_SIZE * gathers + STORE_SIZE * stores) * e.copies;
     }
     return size;
 }

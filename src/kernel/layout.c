@@ -1,8 +1,14 @@
 #include "kernel/layout.h"
 
-static bool is_item(const lg_step *step)
+/* Which steps have a place in the order. */
+static void choose_items(const lg_code *code, bool stores_apart, bool *items)
 {
-    return !lg_step_is_leaf(step) && step->op != LG_OP_COS;
+    for (int i = 0; i < code->steps.count; i++) {
+        items[i] = !lg_step_is_leaf(&code->steps.at[i]) && code->steps.at[i].op != LG_OP_COS;
+    }
+    for (int k = 0; stores_apart && k < code->outputs.count; k++) {
+        items[code->outputs.at[k]] |= lg_step_is_leaf(&code->steps.at[code->outputs.at[k]]);
+    }
 }
 
 /* With d sines nested below it, a sine has the phase 2 d + 1. Any other step has the even phase
@@ -36,18 +42,18 @@ static int find_phases(const lg_code *code, int *depths, int *phases)
 }
 
 /* A stable counting sort. `starts` is zero, with two more entries than the last phase. */
-static void sort_by_phase(const lg_code *code, const int *phases, int last, int *starts,
-                          lg_layout *layout)
+static void sort_by_phase(const lg_code *code, const bool *items, const int *phases, int last,
+                          int *starts, lg_layout *layout)
 {
     for (int i = 0; i < code->steps.count; i++) {
-        starts[phases[i] + 1] += is_item(&code->steps.at[i]);
+        starts[phases[i] + 1] += items[i];
     }
     for (int phase = 0; phase <= last; phase++) {
         starts[phase + 1] += starts[phase];
     }
     layout->count = starts[last + 1];
     for (int i = 0; i < code->steps.count; i++) {
-        if (is_item(&code->steps.at[i])) {
+        if (items[i]) {
             layout->order[starts[phases[i]]++] = i;
         }
     }
@@ -79,24 +85,22 @@ static int group_sines(const int *phases, lg_layout *layout)
 
 static void keep_across_parts(const lg_code *code, int *parts, int slot_count, lg_layout *layout)
 {
-    for (int at = 0; at < layout->count + code->outputs.count; at++) {
-        int part = at < layout->count ? at / LG_PART_SIZE : lg_layout_part_count(layout) - 1;
-        int count = 1;
-        const int *operands;
-        if (at < layout->count) {
-            const lg_step *step = &code->steps.at[layout->order[at]];
-            parts[layout->order[at]] = part;
-            operands = lg_step_operands(code, step);
-            count = step->arity;
-        } else {
-            operands = &code->outputs.at[at - layout->count];
-        }
-        for (int k = 0; k < count; k++) {
-            int operand = operands[k];
-            if (layout->slots[operand] == LG_NONE && is_item(&code->steps.at[operand]) &&
-                parts[operand] != part) {
+    for (int at = 0; at < layout->count; at++) {
+        const lg_step *step = &code->steps.at[layout->order[at]];
+        parts[layout->order[at]] = at / LG_PART_SIZE;
+        for (int k = 0; k < step->arity; k++) {
+            int operand = lg_step_operands(code, step)[k];
+            if (layout->slots[operand] == LG_NONE && !lg_step_is_leaf(&code->steps.at[operand]) &&
+                parts[operand] != at / LG_PART_SIZE) {
                 layout->slots[operand] = slot_count++;
             }
+        }
+    }
+    for (int k = 0, last = lg_layout_part_count(layout) - 1; k < code->outputs.count; k++) {
+        int output = code->outputs.at[k];
+        bool at_hand = lg_step_is_leaf(&code->steps.at[output]) || parts[output] == last;
+        if (layout->slots[output] == LG_NONE && (layout->stores_apart || !at_hand)) {
+            layout->slots[output] = slot_count++;
         }
     }
 }
@@ -104,18 +108,21 @@ static void keep_across_parts(const lg_code *code, int *parts, int slot_count, l
 bool lg_lay_out(const lg_code *code, lg_pool *pool, lg_layout *layout)
 {
     int count = code->steps.count;
-    *layout = (lg_layout){.order = LG_TAKE(pool, int, count),
+    *layout = (lg_layout){.stores_apart = code->outputs.count > LG_PART_STORES,
+                          .order = LG_TAKE(pool, int, count),
                           .slots = LG_TAKE(pool, int, count),
                           .groups = LG_TAKE(pool, int, count)};
     int *depths = LG_TAKE(pool, int, count), *phases = LG_TAKE(pool, int, count);
     int *starts = LG_TAKE(pool, int, count + 2), *parts = LG_TAKE(pool, int, count);
+    bool *items = LG_TAKE(pool, bool, count);
     if (pool->failed) {
         return false;
     }
     for (int i = 0; i < count; i++) {
         layout->slots[i] = LG_NONE;
     }
-    sort_by_phase(code, phases, find_phases(code, depths, phases), starts, layout);
+    choose_items(code, layout->stores_apart, items);
+    sort_by_phase(code, items, phases, find_phases(code, depths, phases), starts, layout);
     keep_across_parts(code, parts, group_sines(phases, layout), layout);
     return true;
 }

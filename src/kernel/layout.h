@@ -3,13 +3,15 @@
 
 #include "kernel/code.h"
 
-/* A compiler's time grows faster than a function's length, so long code is cut into parts. */
-enum { LG_PART_SIZE = 1200 };
+/* A compiler's time grows faster than a function's length, and fastest with its stores. So long
+ * code is cut into parts, and many stores are made by parts of their own, from the scratch. */
+enum { LG_PART_SIZE = 1200, LG_PART_STORES = 100 };
 
 /* Steps stay depth first, which keeps few values live, but sines that can be taken together come
- * together. The last part makes all the stores, once every input has been read. */
+ * together. The stores come last, once every input has been read. */
 typedef struct lg_layout {
-    int *order; /* no leaves and no cosines */
+    bool stores_apart;
+    int *order; /* no cosines, and only the leaves that go to the scratch */
     int count;
     int *slots;  /* by step: where the scratch holds it for later parts, or LG_NONE */
     int *groups; /* by step: for the first sine of a group, the group's size; or else 0 */

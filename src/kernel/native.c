@@ -11,8 +11,8 @@
 #include <string.h>
 
 /* Measured with gcc 12. */
-#define SECONDS_TO_START 0.02
-#define SECONDS_PER_STATEMENT 1.2e-4
+#define SECONDS_TO_START 0.025
+#define SECONDS_PER_STATEMENT 1e-4
 
 /* Longer code outgrows the processor's caches, and then runs little faster than the interpreter. */
 enum { MAX_STATEMENTS = 100000 };

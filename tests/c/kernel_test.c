@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { BANK_SIZE = 400, MAX_OUTPUTS = 40, MAX_POOL = 80, TERM_INPUTS = 4 };
+enum { BANK_SIZE = 400, MAX_OUTPUTS = 230, MAX_POOL = 80, TERM_INPUTS = 4 };
 
 /* A program, with what its terms' tapes make of each lane's inputs. */
 typedef struct trial {
@@ -163,12 +163,13 @@ static void test_one_term(uint64_t seed, bool compile)
     lg_expr pool[MAX_POOL] = {t->variables[0], t->variables[1], lg_constant(&t->graph, 0.7),
                               t->variables[2], t->variables[3]};
     grow_pool(&t->graph, &seed, pool, 5, MAX_POOL);
-    lg_output outputs[MAX_OUTPUTS];
-    for (int k = 0; k < MAX_OUTPUTS; k++) {
+    enum { OUTPUTS = 40 };
+    lg_output outputs[OUTPUTS];
+    for (int k = 0; k < OUTPUTS; k++) {
         outputs[k] = (lg_output){pool[k < 3 ? k : MAX_POOL + 2 - k], lg_place_in(1, k), k % 2};
     }
-    outputs[MAX_OUTPUTS - 1].value = outputs[3].value;
-    add_term(t, MAX_OUTPUTS, outputs);
+    outputs[OUTPUTS - 1].value = outputs[3].value;
+    add_term(t, OUTPUTS, outputs);
     end_trial(t, compile);
 }
 
@@ -227,6 +228,24 @@ static void test_long_terms(int count)
     end_trial(t, true);
 }
 
+/* Enough stores for several generated functions: of results, cosines, inputs and constants. */
+static void test_many_outputs(int count)
+{
+    trial *t = start_trial(7);
+    lg_graph *graph = &t->graph;
+    for (int i = 0; i < count; i++) {
+        lg_output outputs[MAX_OUTPUTS];
+        for (int k = 0; k < MAX_OUTPUTS; k++) {
+            lg_expr x = t->variables[i + k % 7];
+            lg_expr kinds[] = {x, lg_constant(graph, i + 1.5), lg_unary(graph, LG_OP_COS, x),
+                               lg_scale(graph, k + 2, x)};
+            outputs[k] = (lg_output){kinds[k % 4], lg_place_in(1, k + 25 * i), LG_STORE_ADD};
+        }
+        add_term(t, MAX_OUTPUTS, outputs);
+    }
+    end_trial(t, true);
+}
+
 /* Terms read before they write, even where the last vector overlaps the one before it. */
 static void test_exchange_in_place(void)
 {
@@ -280,6 +299,8 @@ int main(int argc, char **argv)
     }
     test_long_terms(1);
     test_long_terms(5);
+    test_many_outputs(1);
+    test_many_outputs(6);
     test_exchange_in_place();
     test_regular_batch_is_small();
     return 0;
