@@ -1,5 +1,6 @@
 /* m:run, run:extend, and what a run says about itself. queries.c reads its motion. */
 #include "bind/bind.h"
+#include "model/kind.h"
 
 #include <limits.h>
 #include <string.h>
@@ -178,9 +179,7 @@ static int run_parts(lua_State *L)
     int length = 0;
     lua_newtable(L);
     for (int part = LG_GROUND + 1; part < count; part++) {
-        const char *kind = lg_part_describe(call.scope.model, part).kind;
-        bool is_variable = strcmp(kind, "parameter") == 0 || strcmp(kind, "coordinate") == 0 ||
-                           strcmp(kind, "state") == 0;
+        bool is_variable = call.scope.model->parts.at[part].kind->role == LG_ROLE_VARIABLE;
         if (!is_variable && lg_run_has_part(call.run, part)) {
             bind_push_part(&call.scope, part);
             lua_rawseti(L, -2, ++length);

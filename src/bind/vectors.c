@@ -133,7 +133,7 @@ static int plain_assign(lua_State *L)
 static int plain_to_string(lua_State *L)
 {
     luaL_checktype(L, 1, LUA_TTABLE);
-    lua_pushliteral(L, "(");
+    lua_pushliteral(L, "{");
     for (int i = 1; i <= (int)lua_rawlen(L, 1); i++) {
         lua_rawgeti(L, 1, i);
         if (lua_type(L, -1) == LUA_TNUMBER) {
@@ -144,7 +144,7 @@ static int plain_to_string(lua_State *L)
         lua_remove(L, -2);
         lua_concat(L, 2);
     }
-    lua_pushliteral(L, ")");
+    lua_pushliteral(L, "}");
     lua_concat(L, 2);
     return 1;
 }

@@ -4,12 +4,12 @@
 ---@class lagrange.Part
 ---@field name string as given, or made from its kind, such as "rod3"
 ---@field kind string the call that made it, such as "rod"
----@field enabled boolean whether runs start with it on
+---@field enabled lagrange.Expression 1 while it is on, else 0; read it with `m:value` or `run:at`
 
 ---What every part takes.
 ---@class lagrange.PartOptions
 ---@field name? string how it prints, and how `m:find` and errors know it
----@field enabled? boolean false leaves it off until it is enabled
+---@field enabled? boolean false leaves it off until it is enabled; not for bodies and shapes
 
 ---@class lagrange.Model
 local Model = {}
@@ -19,10 +19,12 @@ local Model = {}
 ---@field x lagrange.Expression a coordinate of the centre of mass
 ---@field y lagrange.Expression a coordinate of the centre of mass
 ---@field z lagrange.Expression a coordinate of the centre of mass, in space
+---@field mass lagrange.Expression its mass
 ---@field position lagrange.Point the centre of mass, in world axes
 ---@field velocity lagrange.Vector the velocity of the centre of mass, in world axes
 ---@field angle lagrange.Expression in the plane: counter-clockwise, in radians, never wrapped
 ---@field angular_velocity lagrange.Expression|lagrange.Vector a scalar, or in space a world vector
+---@field spin lagrange.Vector in space: the angular velocity in body axes
 ---@field orientation lagrange.Expression[] in space: the unit quaternion { w, x, y, z }
 local Body = {}
 
@@ -69,40 +71,52 @@ function Model:particle(options) end
 ---@return lagrange.Body # the body
 function Model:body(options) end
 
+---A term of the Lagrangian or of the dissipation.
+---@class lagrange.Term: lagrange.Part
+---@field value lagrange.Expression the term, as it was given
+
 ---Adds a term to the Lagrangian.
 ---@param e lagrange.Scalar of coordinates, velocities, parameters and time
 ---@param options? lagrange.PartOptions its name
----@return lagrange.Part # the part
+---@return lagrange.Term # the term
 function Model:lagrangian(e, options) end
 
 ---Subtracts a term from the Lagrangian.
 ---@param e lagrange.Scalar a potential energy
 ---@param options? lagrange.PartOptions its name
----@return lagrange.Part # the part
+---@return lagrange.Term # the term
 function Model:potential(e, options) end
 
 ---Adds a Rayleigh function, whose force is `-de/dv`.
 ---@param e lagrange.Scalar half the dissipated power, where it is quadratic in the velocities
 ---@param options? lagrange.PartOptions its name
----@return lagrange.Part # the part
+---@return lagrange.Term # the term
 function Model:dissipation(e, options) end
+
+---An applied force or torque.
+---@class lagrange.Load: lagrange.Part
+---@field where lagrange.Expression|lagrange.Point|lagrange.Body what it acts on
+---@field value lagrange.Expression|lagrange.Vector the force or torque
 
 ---A force, by its virtual work. It may hold reactions.
 ---@param where lagrange.Expression|lagrange.PointLike a point, or a scalar of coordinates
 ---@param f lagrange.Scalar|lagrange.VectorLike a world vector on a point, or a scalar
 ---@param options? lagrange.PartOptions its name
----@return lagrange.Part # the part
+---@return lagrange.Load # the load
 function Model:force(where, f, options) end
 
 ---A torque on a body.
 ---@param body lagrange.Body the body
 ---@param t lagrange.Scalar|lagrange.VectorLike a scalar, or in space a world vector
 ---@param options? lagrange.PartOptions its name
----@return lagrange.Part # the part
+---@return lagrange.Load # the load
 function Model:torque(body, t, options) end
 
 ---A spring and damper.
 ---@class lagrange.Spring: lagrange.Part
+---@field a lagrange.Point its first end
+---@field b lagrange.Point its second end
+---@field length lagrange.Expression its length at rest
 ---@field tension lagrange.Expression positive when it pulls its ends together
 
 ---What `m:spring` takes.
@@ -120,6 +134,8 @@ function Model:spring(options) end
 
 ---Dry friction.
 ---@class lagrange.Friction: lagrange.Part
+---@field slip lagrange.Expression|lagrange.Vector the velocity that it opposes
+---@field limit lagrange.Expression the largest force
 ---@field force lagrange.Expression|lagrange.Vector what it exerts along the slip
 
 ---What `m:friction` takes.

@@ -7,6 +7,7 @@ local Model = {}
 ---@class lagrange.Constraint: lagrange.Part
 ---@field multiplier lagrange.Expression for one equation e: lambda in `L + lambda e`
 ---@field multipliers lagrange.Expression[] one for each equation
+---@field equations lagrange.Expression[] the expressions that it holds at zero
 ---@field residual lagrange.Expression how far it is from holding; never negative
 local Constraint = {}
 
@@ -28,8 +29,15 @@ function Constraint:torque(point, frame) end
 ---@return lagrange.Constraint # the constraint
 function Model:constraint(e, options) end
 
+---A constraint between two points.
+---@class lagrange.Joint: lagrange.Constraint
+---@field a lagrange.Point its first end
+---@field b lagrange.Point its second end
+---@field axis? lagrange.Vector where it has one: the unit axis, in world axes
+
 ---A massless rod.
----@class lagrange.Rod: lagrange.Constraint
+---@class lagrange.Rod: lagrange.Joint
+---@field length lagrange.Expression the distance that it holds
 ---@field tension lagrange.Expression positive when it pulls its ends together
 
 ---What `m:rod` takes.
@@ -44,7 +52,7 @@ function Model:constraint(e, options) end
 function Model:rod(options) end
 
 ---A hinge.
----@class lagrange.Revolute: lagrange.Constraint
+---@class lagrange.Revolute: lagrange.Joint
 ---@field angle lagrange.Expression of b against a; it counts whole turns
 
 ---What `m:revolute` takes.
@@ -60,7 +68,8 @@ function Model:rod(options) end
 function Model:revolute(options) end
 
 ---A joint that slides along a line.
----@class lagrange.Slider: lagrange.Constraint
+---@class lagrange.Slider: lagrange.Joint
+---@field angle lagrange.Expression of a cylindrical joint only: of b against a
 ---@field offset lagrange.Expression of b from a, along the axis
 
 ---What `m:prismatic` takes.
@@ -92,7 +101,7 @@ function Model:slot(options) end
 
 ---Allows no relative motion.
 ---@param options lagrange.WeldOptions its description
----@return lagrange.Constraint # the joint
+---@return lagrange.Joint # the joint
 function Model:weld(options) end
 
 ---What `m:spherical` takes.
@@ -102,7 +111,7 @@ function Model:weld(options) end
 
 ---A ball joint, in space: holds two points together.
 ---@param options lagrange.SphericalOptions its description
----@return lagrange.Constraint # the joint
+---@return lagrange.Joint # the joint
 function Model:spherical(options) end
 
 ---What `m:cylindrical` takes.
@@ -110,6 +119,7 @@ function Model:spherical(options) end
 ---@field [1] lagrange.PointLike the point a
 ---@field [2] lagrange.PointLike the point b
 ---@field axis lagrange.VectorLike in the axes of a's body
+---@field angle? lagrange.Scalar the value of its `angle` at creation; 0 by default
 
 ---In space: b slides along and turns about a line through a.
 ---@param options lagrange.CylindricalOptions its description
@@ -124,7 +134,7 @@ function Model:cylindrical(options) end
 
 ---Hooke's joint, in space: holds two points together and two axes square.
 ---@param options lagrange.UniversalOptions its description
----@return lagrange.Constraint # the joint
+---@return lagrange.Joint # the joint
 function Model:universal(options) end
 
 ---What `m:gear` takes.
@@ -139,7 +149,7 @@ function Model:universal(options) end
 function Model:gear(options) end
 
 ---A point that is held on a curve.
----@class lagrange.OnCurve: lagrange.Constraint
+---@class lagrange.OnCurve: lagrange.Joint
 ---@field parameter lagrange.Expression where on the curve it is
 
 ---What `m:on_curve` takes.
@@ -153,6 +163,11 @@ function Model:gear(options) end
 ---@return lagrange.OnCurve # the constraint
 function Model:on_curve(options) end
 
+---A blade that cannot move sideways.
+---@class lagrange.KnifeEdge: lagrange.Constraint
+---@field a lagrange.Point the point
+---@field axis lagrange.Vector the direction that it may move in, in world axes
+
 ---What `m:knife_edge` takes.
 ---@class lagrange.KnifeEdgeOptions: lagrange.PartOptions
 ---@field [1] lagrange.PointLike the point
@@ -161,8 +176,12 @@ function Model:on_curve(options) end
 ---Allows a point no velocity across a direction in its body. The multiplier is the force along
 ---that direction turned by +90 degrees.
 ---@param options lagrange.KnifeEdgeOptions its description
----@return lagrange.Constraint # the constraint
+---@return lagrange.KnifeEdge # the constraint
 function Model:knife_edge(options) end
+
+---Rolling without slip; `a` is the centre, and `b` the point of contact.
+---@class lagrange.Rolling: lagrange.Joint
+---@field radius lagrange.Expression of the disc, ball or wheel
 
 ---What `m:rolling` takes.
 ---@class lagrange.RollingOptions: lagrange.PartOptions
@@ -172,5 +191,5 @@ function Model:knife_edge(options) end
 
 ---Rolling without slip: a disc or a ball on the plane z = 0, or a planar wheel on y = 0.
 ---@param options lagrange.RollingOptions its description
----@return lagrange.Constraint # the constraint
+---@return lagrange.Rolling # the constraint
 function Model:rolling(options) end

@@ -73,6 +73,12 @@ function Model:contacts(options) end
 
 ---An outline on a body, for contacts. It carries no mass.
 ---@class lagrange.Shape: lagrange.Part
+---@field body lagrange.Body the body that it is fixed in
+---@field center lagrange.Point its centre, or a point of a plane
+---@field hollow boolean whether it is a container
+---@field radius lagrange.Expression of a circle or a sphere
+---@field vertices lagrange.Point[] of a polygon or a box
+---@field normal lagrange.Vector of a plane, in world axes
 
 ---What `b:circle` takes.
 ---@class lagrange.CircleOptions: lagrange.PartOptions
@@ -100,10 +106,11 @@ function Body:sphere(options) end
 ---@class lagrange.BoxOptions: lagrange.PartOptions
 ---@field width lagrange.Scalar along x
 ---@field height lagrange.Scalar along y
+---@field depth? lagrange.Scalar along z, in space
 ---@field center? lagrange.VectorLike in body axes; the centre of mass by default
 ---@field hollow? boolean true makes it a container
 
----A rectangle along the body axes.
+---A rectangle or a cuboid, along the body axes.
 ---@param options lagrange.BoxOptions its description
 ---@return lagrange.Shape # the shape
 function Body:box(options) end
@@ -111,6 +118,7 @@ function Body:box(options) end
 ---What `b:polygon` takes.
 ---@class lagrange.PolygonOptions: lagrange.PartOptions
 ---@field [integer] lagrange.VectorLike its vertices in order, in body axes
+---@field center? lagrange.VectorLike an offset of all the vertices
 ---@field hollow? boolean true makes it a container
 
 ---A convex polygon, in the plane.
