@@ -63,6 +63,8 @@ const bind_class *bind_class_of(lua_State *L, int index);
 void *bind_test(lua_State *L, int index, const bind_class *type);
 /* The object of a method call. */
 void *bind_self(lua_State *L, const bind_class *type);
+/* In a function that reads a member: raises that this `kind` of object has no such one. */
+_Noreturn void bind_unknown_member(lua_State *L, const char *kind);
 /* Replaces the `upvalues` on the stack by a function; they follow its name, upvalue 1. */
 void bind_push_function(lua_State *L, const char *prefix, const char *name, lua_CFunction function,
                         int upvalues);

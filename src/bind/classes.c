@@ -115,6 +115,14 @@ static void push_members(lua_State *L, const bind_class *type)
     }
 }
 
+void bind_unknown_member(lua_State *L, const char *kind)
+{
+    lua_settop(L, 2);
+    const char *noun = lua_pushfstring(L, "%s member", kind);
+    push_members(L, bind_class_of(L, 1));
+    bind_unknown(L, noun, 2, -1);
+}
+
 static int object_index(lua_State *L)
 {
     lua_pushvalue(L, 2);
@@ -133,10 +141,7 @@ static int object_index(lua_State *L)
     if (type->index && type->index(L)) {
         return 1;
     }
-    lua_settop(L, 2);
-    const char *noun = lua_pushfstring(L, "%s member", type->name);
-    push_members(L, type);
-    bind_unknown(L, noun, 2, -1);
+    bind_unknown_member(L, type->name);
 }
 
 static int object_assign(lua_State *L)

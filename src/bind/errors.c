@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MESSAGE_SIZE = 1536, LONGEST_QUOTE = 60, MOST_LISTED = 16 };
+enum { MESSAGE_SIZE = 1536, LONGEST_QUOTE = 60, MOST_LISTED = 24 };
 
 void bind_where(lua_State *L, char place[BIND_PLACE_SIZE])
 {
@@ -114,7 +114,7 @@ static const char *nearest(lua_State *L, const char *word, int known)
 void bind_unknown(lua_State *L, const char *noun, int key, int known)
 {
     if (lua_type(L, key) != LUA_TSTRING) {
-        bind_error(L, "%s is no %s", bind_describe(L, key).text, noun);
+        bind_error(L, "unknown %s: %s", noun, bind_describe(L, key).text);
     }
     known = lua_absindex(L, known);
     const char *word = lua_tostring(L, key);

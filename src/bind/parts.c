@@ -57,6 +57,9 @@ static int add_part(lua_State *L)
     lg_kind_info kind = lg_kind_describe((int)lua_tointeger(L, lua_upvalueindex(2)));
     bool bare = kind.style == LG_CALL_ARGUMENTS && !is_one_table(L, &kind);
     int table = bare ? kind.positional_count + 2 : 2;
+    if (!bare && lua_gettop(L) > 2 && !lua_istable(L, 2)) {
+        bind_error(L, "its arguments go in braces, as in %s{ ... }", kind.name);
+    }
     bind_scope scope;
     if (kind.style == LG_CALL_ON_BODY) {
         begin_part(&scope, L, table);
@@ -106,7 +109,7 @@ static int push_method(lua_State *L, const char *name)
     lua_getfield(L, -1, name);
     if (lua_isnil(L, -1)) {
         lua_pushstring(L, name);
-        bind_push_function(L, ":", name, call_method, 1);
+        bind_push_function(L, "part:", name, call_method, 1);
         lua_pushvalue(L, -1);
         lua_setfield(L, -4, name);
     }
@@ -125,14 +128,16 @@ static int part_index(lua_State *L)
     if (member == LG_MEMBER_METHOD) {
         return push_method(L, name);
     }
-    if (member == LG_MEMBER_NONE && lg_part_describe(scope.model, part).is_body) {
-        lua_rawgetp(L, LUA_REGISTRYINDEX, &shapes_key);
-        lua_getfield(L, -1, name);
-        if (!lua_isnil(L, -1)) {
-            return 1;
-        }
+    if (member == LG_MEMBER_FIELD) {
+        return push_member(&scope, part, name, &(lg_value){0});
     }
-    return push_member(&scope, part, name, &(lg_value){0});
+    lg_part_info info = lg_part_describe(scope.model, part);
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &shapes_key);
+    lua_getfield(L, -1, name);
+    if (!info.is_body || lua_isnil(L, -1)) {
+        bind_unknown_member(L, info.kind);
+    }
+    return 1;
 }
 
 static void list_members(lua_State *L, int object)

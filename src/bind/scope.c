@@ -44,7 +44,7 @@ void bind_adopt(bind_scope *scope, bind_model *owner, int index, const char *wha
         return;
     }
     if (scope->owner) {
-        bind_error(L, "'%s' holds %s of another model", what, bind_describe(L, index).text);
+        bind_error(L, "%s in '%s' belongs to another model", bind_describe(L, index).text, what);
     }
     lua_getuservalue(L, index);
     lua_replace(L, scope->home);

@@ -9,7 +9,7 @@
 ---@field start? number the time at the start; 0 by default
 ---@field integrator? lagrange.Integrator `lg.integrator.dop853()` by default
 ---@field samples? integer how many evenly spaced samples, both ends included; 1001 by default
----@field times? lagrange.Numbers the times of the samples, in the run's order, in place of `samples`
+---@field times? lagrange.Numbers the samples' times, in the run's order, in place of `samples`
 ---@field set? lagrange.Snapshot parameters and initial values for this run only
 ---@field disable? lagrange.Part[]|lagrange.Part parts that this run starts without
 ---@field assemble? boolean|lagrange.AssembleOptions assembles the model after `set`
@@ -113,7 +113,7 @@ function Run:drift(e) end
 ---@return table<lagrange.Expression, number> # a number for each variable
 function Run:snapshot(t) end
 
----Evaluates an expression at one time, while some variables take a row of values in place of theirs.
+---An expression at one time, while some variables take a row of values in place of theirs.
 ---@param t number the time that the other variables come from
 ---@param e lagrange.Scalar what to evaluate
 ---@param over table<lagrange.Expression, lagrange.Numbers> arrays of one length, by variable
