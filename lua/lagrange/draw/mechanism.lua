@@ -183,6 +183,7 @@ end
 ---@param scene lagrange.Scene
 ---@param marked any[] points that the script draws, to which their bodies' links reach
 function M.add(scene, marked)
+  ---@type any[], any[]
   local parts, bodies = scene.run:parts(), {}
   local assembly = { scene = scene, anchors = {}, shaped = {}, owners = {}, scale = 1 }
   for _, part in ipairs(parts) do

@@ -164,11 +164,13 @@ function M.steady_format(values, digits)
   )
 end
 
+---@alias lagrange.Readout { label: string, index: integer, format?: string }
+
 ---Follows the readouts.
 ---@param scene lagrange.Scene
 ---@param entries any[] columns
 ---@param latex boolean
----@return { label: string, index: integer }[]
+---@return lagrange.Readout[]
 function M.add_readouts(scene, entries, latex)
   local readouts = {}
   for i, scalar in ipairs(columns.list(scene.caller .. ": 'readouts'", entries, latex)) do

@@ -39,7 +39,7 @@ local animate_rules =
 ---@field scene lagrange.Scene
 ---@field options table
 ---@field labels string[] of the legend
----@field readouts { label: string, index: integer, format: string }[]
+---@field readouts lagrange.Readout[]
 ---@field readout_width number in characters
 ---@field unit? number the size of symbols, once the view is chosen
 ---@field clock string the format of the time

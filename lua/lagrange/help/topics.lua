@@ -139,7 +139,10 @@ local function search(sections, query)
     end
   end
   found[#found + 1] = #members > 0 and "As a member:\n" .. table.concat(members, "\n") or nil
-  found[#found + 1] = #takers > 0 and "As an argument:\n" .. table.concat(takers, "\n") or nil
+  found[#found + 1] = #found == 0
+      and #takers > 0
+      and "As an argument:\n" .. table.concat(takers, "\n")
+    or nil
   return found, known
 end
 

@@ -136,6 +136,7 @@ function M.of(canvas, panel, own_run)
           own_run and "write each curve as e or { e, label = ... }" or USAGE
         )
       end
+      ---@cast run lagrange.Run
       for _, curve in ipairs(from_run(canvas, run, entry, entry[first], panel.x)) do
         curves[#curves + 1] = curve
       end

@@ -178,7 +178,7 @@ end
 ---@param script lagrange.Script
 ---@param fps number
 function M.movie(script, fps)
-  local canvas, movie = script.canvas, nil
+  local canvas, movie = script.canvas, ""
   if system.execute("", "ffmpeg", "-version") == 0 then
     movie = encode(script, fps)
   elseif canvas.format == "gif" then

@@ -105,6 +105,8 @@ end
 ---@param name string
 ---@param options table
 ---@return lagrange.Element element whose last column holds the results
+---@return number[] xrange
+---@return number[] yrange
 local function map_of(sweep, name, options)
   local across, even_across = cells_of(sweep.axes[1].values, options.xlog)
   local up, even_up = cells_of(sweep.axes[2].values, options.ylog)

@@ -1,5 +1,6 @@
 -- The command line of `lagrange`.
 local errors = require "lagrange.prompt.errors"
+local files = require "lagrange.files"
 local lg = require "lagrange"
 local system = require("lagrange.core").internal
 
@@ -62,26 +63,10 @@ end
 
 ---The text of a script, without a byte-order mark or a `#!` line.
 ---@param path string
----@return string? source
----@return string name for the chunk, or the reason why there is none
+---@return string source
 local function read_script(path)
-  local file, reason = io.stdin, nil
-  if path ~= "-" then
-    file, reason = io.open(path, "rb")
-  end
-  local source
-  if file then
-    source, reason = file:read("*a")
-  end
-  if file and file ~= io.stdin then
-    file:close()
-  end
-  if not source then
-    return nil,
-      ("cannot read '%s': %s"):format(path, tostring(reason):match("([^:]*)$"):gsub("^ ", ""))
-  end
-  return source:gsub("^\239\187\191", ""):gsub("^#[^\n]*", ""),
-    path == "-" and "=stdin" or "@" .. path
+  local source = path == "-" and io.stdin:read("*a") or files.read("script", path)
+  return (source:gsub("^\239\187\191", ""):gsub("^#[^\n]*", ""))
 end
 
 ---@param source string
@@ -130,10 +115,12 @@ local function run_all(request, arguments, run)
   if not request.script then
     return SUCCESS
   end
-  local source, name = read_script(arguments[request.script])
-  if not source then
-    return report(name)
+  local path = arguments[request.script]
+  local found, source = pcall(read_script, path)
+  if not found then
+    return report(source:match("cannot read.*") or source)
   end
+  local name = path == "-" and "=stdin" or "@" .. path
   local ok, message = run(source, name, unpack(arguments, request.script + 1))
   return ok and SUCCESS or report(message)
 end

@@ -19,10 +19,7 @@ end
 ---@param value any
 ---@return any[]
 local function member_names(value)
-  if core.type(value) then
-    return core.internal.members(value)
-  end
-  local names = {}
+  local names = core.internal.members(value) or {}
   for key in next, type(value) == "table" and value or type(value) == "string" and string or {} do
     names[#names + 1] = key
   end

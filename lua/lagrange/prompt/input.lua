@@ -42,7 +42,7 @@ local function load_history()
   for i = first, #lines do
     system.remember_line(lines[i])
   end
-  if #lines > 2 * HISTORY_LINES then
+  if path and #lines > 2 * HISTORY_LINES then
     system.write_file(path, table.concat(lines, "\n", first) .. "\n")
   end
   return path

@@ -87,10 +87,10 @@ function M.run(session)
     )
   end
   system.catch_interrupts(false)
-  local clean, source = true, ""
-  while source ~= nil do
+  local clean = true
+  repeat
     io.stdout:flush()
-    source = read_statement(input)
+    local source = read_statement(input)
     if source then
       local ok, message = evaluate(session, source)
       if not ok then
@@ -104,7 +104,7 @@ function M.run(session)
     elseif input.terminal then
       io.stdout:write("\n")
     end
-  end
+  until source == nil
   return clean
 end
 

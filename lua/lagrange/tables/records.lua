@@ -82,6 +82,7 @@ end
 ---@class lagrange.Record
 ---@field [integer] string
 ---@field line integer
+---@field width integer its cells, with the empty ones at the end
 ---@field comment? boolean it began with `#`
 ---@field broken? boolean a quote in it does not close
 
@@ -118,7 +119,7 @@ function M.split(source, separator, limit)
   source = source .. "\n"
   local records, position, line = {}, 1, 1
   while position <= #source and #records ~= limit do
-    local start, record = position, { line = line }
+    local start, record = position, { line = line, width = 0 }
     local after_mark = source:match("^#+ *()", position)
     -- Neither the header "#" nor a spreadsheet's "#N/A" or "#DIV/0!" opens a comment.
     if

@@ -110,8 +110,11 @@ function Run:draw(options) end
 ---@param options lagrange.AnimateOptions the file, and what to add
 function Run:animate(options) end
 
+---What the plot of a sweep shares with others.
+---@class lagrange.MapOptions: lagrange.LookOptions, lagrange.ScaleOptions, lagrange.PageOptions
+
 ---What `sweep:plot` takes.
----@class lagrange.SweepPlotOptions: lagrange.LookOptions, lagrange.ScaleOptions, lagrange.PageOptions
+---@class lagrange.SweepPlotOptions: lagrange.MapOptions
 ---@field name? string the measure; it may be left out if there is only one
 ---@field log? boolean a logarithmic scale for the measure
 ---@field range? number[] the ends of the measure's scale
