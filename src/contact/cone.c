@@ -1,0 +1,295 @@
+/* Semismooth Newton on the equations of Alart and Curnier (1991), inside a regularization.
+ *
+ * Each level solves the problem with u + softness D (x - centre) for u, where D holds the cones'
+ * scales. While the centre is zero, lowering the softness leads to the least solution (Tikhonov).
+ * Moving the centre to each result then removes the bias (the proximal point method; see Acary,
+ * Bremond and Huber 2018). A level that Newton cannot solve is made softer.
+ */
+#include "contact/cone.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { VECTORS = 9, NEWTON_STEPS = 16, HALVINGS = 6, LEVELS = 300 };
+
+static const double ROUNDING = 4e-15;     /* of a residual, against the size of its terms */
+static const double ACCEPTABLE = 1e-7;    /* a residual, against b */
+static const double LEAST_NORM_AT = 2e-6; /* the softness at which the centre begins to move */
+
+typedef struct solver {
+    const lg_cone_problem *problem;
+    int n;
+    double softness;
+    double *centre, *u, *f, *step, *trial, *kept, *best, *jacobian;
+} solver;
+
+bool lg_cone_resize(lg_cone_problem *problem, int size)
+{
+    if (!LG_RESERVE(problem->numbers, (2LL * size + VECTORS) * size)) {
+        return false;
+    }
+    problem->size = size;
+    problem->w = problem->numbers.at;
+    problem->b = problem->w + (size_t)size * size;
+    problem->x = problem->b + size;
+    return true;
+}
+
+void lg_cone_release(lg_cone_problem *problem)
+{
+    free(problem->cones.at);
+    free(problem->numbers.at);
+}
+
+/* row += factor * the gradient of x_i - u_i / scale, where `scale` includes the softness. */
+static void add_trial_gradient(const solver *s, const lg_cone *cone, int i, double factor,
+                               double *row)
+{
+    const double *w = s->problem->w + (size_t)i * s->n;
+    double gain = factor / (cone->scale * (1 + s->softness));
+    for (int j = 0; j < s->n; j++) {
+        row[j] -= gain * w[j];
+    }
+    row[i] += factor / (1 + s->softness);
+}
+
+/* The cone's part of f = x - the projection of (x - u / scale), and, if asked, of its Jacobian,
+ * which starts as the identity. */
+static void project(const solver *s, const lg_cone *cone, const double *x, bool derive)
+{
+    int normal = cone->first, slip = normal + cone->normals;
+    double gain = 1 / (cone->scale * (1 + s->softness));
+    double press = cone->normals ? x[normal] - gain * s->u[normal] : 0;
+    if (cone->normals) {
+        s->f[normal] = press > 0 ? gain * s->u[normal] : x[normal];
+        if (derive && press > 0) {
+            add_trial_gradient(s, cone, normal, -1, s->jacobian + (size_t)normal * s->n);
+        }
+    }
+    double bound = cone->limit + (press > 0 ? cone->friction * press : 0), z[3], length = 0;
+    for (int k = 0; k < cone->slips; k++) {
+        z[k] = x[slip + k] - gain * s->u[slip + k];
+        length += z[k] * z[k];
+    }
+    length = sqrt(length);
+    for (int k = 0; k < cone->slips; k++) {
+        double *row = s->jacobian + (size_t)(slip + k) * s->n;
+        if (bound <= 0) {
+            s->f[slip + k] = x[slip + k];
+        } else if (length <= bound) {
+            s->f[slip + k] = gain * s->u[slip + k];
+            if (derive) {
+                add_trial_gradient(s, cone, slip + k, -1, row);
+            }
+        } else {
+            s->f[slip + k] = x[slip + k] - bound * (z[k] / length);
+            for (int l = 0; derive && cone->slips > 1 && l < cone->slips; l++) {
+                double across = (k == l) - (z[k] / length) * (z[l] / length);
+                add_trial_gradient(s, cone, slip + l, -bound / length * across, row);
+            }
+            if (derive && press > 0) {
+                add_trial_gradient(s, cone, normal, -cone->friction * z[k] / length, row);
+            }
+        }
+    }
+}
+
+/* The norm of f at x, in the metric of the scales. */
+static double residual(const solver *s, const double *x, bool derive)
+{
+    const lg_cone_problem *p = s->problem;
+    if (derive) {
+        memset(s->jacobian, 0, (size_t)s->n * s->n * sizeof(double));
+        for (int i = 0; i < s->n; i++) {
+            s->jacobian[(size_t)i * s->n + i] = 1;
+        }
+    }
+    double sum = 0;
+    for (int c = 0; c < p->cones.count; c++) {
+        const lg_cone *cone = &p->cones.at[c];
+        int end = cone->first + cone->normals + cone->slips;
+        for (int i = cone->first; i < end; i++) {
+            double u = p->b[i] + s->softness * cone->scale * (x[i] - s->centre[i]);
+            for (int j = 0; j < s->n; j++) {
+                u += p->w[(size_t)i * s->n + j] * x[j];
+            }
+            s->u[i] = u;
+        }
+        project(s, cone, x, derive);
+        for (int i = cone->first; i < end; i++) {
+            sum += cone->scale * s->f[i] * s->f[i];
+        }
+    }
+    return sqrt(sum) * (1 + s->softness);
+}
+
+/* The norm of a force x, with power 1, or of a rate, with power -1. */
+static double norm(const lg_cone_problem *p, const double *x, int power)
+{
+    double sum = 0;
+    for (int c = 0; c < p->cones.count; c++) {
+        const lg_cone *cone = &p->cones.at[c];
+        for (int i = cone->first; i < cone->first + cone->normals + cone->slips; i++) {
+            sum += x[i] * x[i] * (power > 0 ? cone->scale : 1 / cone->scale);
+        }
+    }
+    return sqrt(sum);
+}
+
+static void swap(double *a, double *b)
+{
+    double kept = *a;
+    *a = *b;
+    *b = kept;
+}
+
+/* x = a^-1 x by elimination with row pivoting, which spoils a. It skips zeros, so that a stack or
+ * a chain costs far less than n^3. */
+static bool eliminate(int n, double *a, double *x)
+{
+    for (int k = 0; k < n; k++) {
+        double *top = a + (size_t)k * n;
+        int pivot = k, end = n;
+        for (int i = k + 1; i < n; i++) {
+            pivot = fabs(a[(size_t)i * n + k]) > fabs(a[(size_t)pivot * n + k]) ? i : pivot;
+        }
+        for (int j = k; pivot != k && j < n; j++) {
+            swap(&top[j], &a[(size_t)pivot * n + j]);
+        }
+        swap(&x[k], &x[pivot]);
+        if (!(fabs(top[k]) > 0)) {
+            return false;
+        }
+        while (top[end - 1] == 0) {
+            end--;
+        }
+        for (int i = k + 1; i < n; i++) {
+            double *row = a + (size_t)i * n;
+            if (row[k] != 0) {
+                double factor = row[k] / top[k];
+                for (int j = k + 1; j < end; j++) {
+                    row[j] -= factor * top[j];
+                }
+                x[i] -= factor * x[k];
+            }
+        }
+    }
+    for (int k = n - 1; k >= 0; k--) {
+        for (int j = k + 1; j < n; j++) {
+            x[k] -= a[(size_t)k * n + j] * x[j];
+        }
+        x[k] /= a[(size_t)k * n + k];
+    }
+    return true;
+}
+
+/* Solves one level from x. A step may raise the residual a little, to get past a kink. */
+static bool newton(const solver *s, double *x, double load)
+{
+    double error = residual(s, x, false), first = error;
+    for (int k = 0; k < NEWTON_STEPS; k++) {
+        double goal = ROUNDING * (load + norm(s->problem, x, 1)) * (1 + s->softness);
+        if (error <= goal || (k > 0 && error <= 1e-9 * first)) {
+            return true;
+        }
+        residual(s, x, true);
+        memcpy(s->step, s->f, (size_t)s->n * sizeof *x);
+        if (!eliminate(s->n, s->jacobian, s->step)) {
+            return false;
+        }
+        double allowed = k < 3 ? INFINITY : error;
+        for (int halving = 0; halving <= HALVINGS; halving++) {
+            for (int i = 0; i < s->n; i++) {
+                s->trial[i] = x[i] - ldexp(s->step[i], -halving);
+            }
+            error = residual(s, s->trial, false);
+            if (error < allowed) {
+                break;
+            }
+        }
+        memcpy(x, s->trial, (size_t)s->n * sizeof *x);
+    }
+    return false;
+}
+
+static double true_residual(const solver *s, const double *x)
+{
+    solver exact = *s;
+    exact.softness = 0;
+    return residual(&exact, x, false);
+}
+
+/* Leaves in s->best the x of least residual, and returns that. */
+static double descend(solver *s, double *x, double load, double acceptable)
+{
+    size_t bytes = (size_t)s->n * sizeof *x;
+    double least = true_residual(s, x), last = least, shrink = 0.03;
+    bool centred = false;
+    for (int level = 0; level < LEVELS && least > ROUNDING * (load + norm(s->problem, s->best, 1));
+         level++) {
+        if (!newton(s, x, load)) {
+            memcpy(x, s->kept, bytes);
+            memcpy(s->centre, x, bytes);
+            centred = true;
+            s->softness *= 6;
+            shrink = 0.3;
+            continue;
+        }
+        double error = true_residual(s, x);
+        if (centred && least <= 0.01 * acceptable && error > 0.5 * least) {
+            break; /* dependent rows that disagree by their noise: x would only drift */
+        }
+        memcpy(s->kept, x, bytes);
+        if (error < least) {
+            least = error;
+            memcpy(s->best, x, bytes);
+        }
+        centred |= s->softness <= LEAST_NORM_AT;
+        if (centred) {
+            memcpy(s->centre, x, bytes);
+        }
+        if (!centred || error > 1e-3 * last) {
+            s->softness = fmax(s->softness * shrink, 1e-13);
+        }
+        last = error;
+    }
+    return least;
+}
+
+/* Puts x exactly in its cones, so that an open contact has exactly no force. */
+static void clean(const solver *s, double *x)
+{
+    const lg_cone_problem *p = s->problem;
+    true_residual(s, x);
+    for (int c = 0; c < p->cones.count; c++) {
+        const lg_cone *cone = &p->cones.at[c];
+        double *own = x + cone->first;
+        if (cone->normals && (own[0] <= 0 || own[0] * cone->scale <= s->u[cone->first])) {
+            memset(own, 0, (size_t)(1 + cone->slips) * sizeof *x);
+        }
+    }
+}
+
+bool lg_cone_solve(lg_cone_problem *problem)
+{
+    int n = problem->size;
+    double *x = problem->x;
+    if (n == 1 && problem->cones.at[0].normals && problem->w[0] > 0) {
+        x[0] = problem->b[0] < 0 ? -problem->b[0] / problem->w[0] : 0;
+        return true;
+    }
+    memset(x, 0, (size_t)(VECTORS - 1) * n * sizeof *x);
+    solver s = {problem,   n,         0.03,      x + n,     x + 2 * n, x + 3 * n,
+                x + 4 * n, x + 5 * n, x + 6 * n, x + 7 * n, x + 8 * n};
+    double load = norm(problem, problem->b, -1), noise = 0;
+    for (int c = 0; c < problem->cones.count; c++) {
+        const lg_cone *cone = &problem->cones.at[c];
+        noise += cone->noise * cone->noise / cone->scale;
+    }
+    double acceptable = ACCEPTABLE * load + sqrt(noise);
+    bool solved = descend(&s, x, load, acceptable) <= acceptable;
+    memcpy(x, s.best, (size_t)n * sizeof *x);
+    clean(&s, x);
+    return solved;
+}

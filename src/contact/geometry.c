@@ -1,0 +1,340 @@
+#include "contact/geometry.h"
+
+#include "contact/vector.h"
+
+static double slot_value(const lg_solid *solid, int slot, const double *y)
+{
+    lg_place place = solid->slots[slot];
+    return lg_place_bank(place) == LG_BANK_STATE ? y[lg_place_index(place)] : 0;
+}
+
+static void turn_out(const lg_pose *pose, const double *local, double *world)
+{
+    for (int i = 0; i < 3; i++) {
+        world[i] = lg_dot_n(3, pose->turn[i], local);
+    }
+}
+
+static void place_out(const lg_pose *pose, const double *local, double *world)
+{
+    turn_out(pose, local, world);
+    for (int i = 0; i < 3; i++) {
+        world[i] += pose->origin[i];
+    }
+}
+
+static void place_in(const lg_pose *pose, const double *world, double *local)
+{
+    double arm[3];
+    lg_difference(world, pose->origin, arm);
+    for (int i = 0; i < 3; i++) {
+        local[i] =
+            pose->turn[0][i] * arm[0] + pose->turn[1][i] * arm[1] + pose->turn[2][i] * arm[2];
+    }
+}
+
+static void set_turn(lg_pose *pose, const lg_solid *solid, int dimension, const double *y)
+{
+    double w = slot_value(solid, LG_SLOT_ATTITUDE, y), u[3];
+    if (dimension == 2) {
+        pose->turn[0][0] = pose->turn[1][1] = cos(w);
+        pose->turn[1][0] = sin(w);
+        pose->turn[0][1] = -pose->turn[1][0];
+        return;
+    }
+    for (int i = 0; i < 3; i++) {
+        u[i] = slot_value(solid, LG_SLOT_ATTITUDE + 1 + i, y);
+    }
+    for (int i = 0; i < 3; i++) {
+        int j = (i + 1) % 3, k = (i + 2) % 3;
+        pose->turn[i][i] = 1 - 2 * (u[j] * u[j] + u[k] * u[k]);
+        pose->turn[i][j] = 2 * (u[i] * u[j] - w * u[k]);
+        pose->turn[j][i] = 2 * (u[i] * u[j] + w * u[k]);
+    }
+}
+
+void lg_scene_pose(lg_scene *scene, int index, const double *y)
+{
+    const lg_solid *solid = &scene->set->solids[index];
+    lg_pose *pose = &scene->poses[index];
+    for (int i = 0; i < 3; i++) {
+        pose->centre[i] = pose->origin[i] = slot_value(solid, LG_SLOT_POSITION + i, y);
+    }
+    if (scene->bounds[index].arm > 0) { /* a centred ball looks the same however it turns */
+        if (solid->turns) {
+            set_turn(pose, solid, scene->set->dimension, y);
+        }
+        place_out(pose, scene->bounds[index].centre, pose->centre);
+    }
+}
+
+static int solid_index(const lg_scene *scene, int feature)
+{
+    return scene->set->features.at[feature].solid;
+}
+
+static const lg_solid *solid_of(const lg_scene *scene, int feature)
+{
+    return &scene->set->solids[solid_index(scene, feature)];
+}
+
+static const lg_pose *pose_of(const lg_scene *scene, int feature)
+{
+    return &scene->poses[solid_index(scene, feature)];
+}
+
+void lg_scene_pose_site(lg_scene *scene, lg_site site, const double *y)
+{
+    lg_scene_pose(scene, solid_index(scene, site.feature), y);
+    lg_scene_pose(scene, solid_index(scene, site.ball), y);
+}
+
+/* The centre of the site's ball, in the axes of the feature's body. */
+static void locate_ball(const lg_scene *scene, lg_site site, double *centre)
+{
+    double world[3];
+    place_out(pose_of(scene, site.ball), scene->figures[site.ball].point, world);
+    place_in(pose_of(scene, site.feature), world, centre);
+}
+
+static double height_above(const lg_scene *scene, int feature, const double *centre)
+{
+    const lg_figure *figure = &scene->figures[feature];
+    double apart[3];
+    lg_difference(centre, figure->point, apart);
+    switch (scene->set->features.at[feature].type) {
+    case LG_FEATURE_FACE:
+        return lg_dot_n(3, apart, figure->axes[0]);
+    case LG_FEATURE_EDGE:
+        return hypot(lg_dot_n(3, apart, figure->axes[0]), lg_dot_n(3, apart, figure->axes[2]));
+    case LG_FEATURE_BOWL:
+        return figure->radius - lg_length_n(3, apart);
+    default:
+        return lg_length_n(3, apart) - figure->radius;
+    }
+}
+
+static bool is_bounded(const lg_solid *solid)
+{
+    return solid->kind != LG_SHAPE_BALL && !lg_solid_is_wall(solid);
+}
+
+bool lg_scene_is_bounded(const lg_scene *scene, lg_site site)
+{
+    return site.feature != LG_NONE && is_bounded(solid_of(scene, site.feature));
+}
+
+static int extents_at(const lg_scene *scene, int feature, const double *centre, double *extents)
+{
+    const lg_figure *figure = &scene->figures[feature];
+    lg_feature_type type = scene->set->features.at[feature].type;
+    double apart[3], along[3];
+    lg_difference(centre, figure->point, apart);
+    for (int k = 0; k < 3; k++) {
+        along[k] = lg_dot_n(3, apart, figure->axes[k]);
+        extents[k] = -along[k];
+    }
+    if (type == LG_FEATURE_BALL) {
+        return scene->set->dimension;
+    }
+    extents[0] = figure->half[0] - along[1];
+    extents[1] = figure->half[0] + along[1];
+    extents[2] = type == LG_FEATURE_FACE ? figure->half[1] - along[2] : along[0];
+    extents[3] = figure->half[1] + along[2];
+    return scene->set->dimension == 2 ? 2 : 4;
+}
+
+int lg_scene_extents(const lg_scene *scene, lg_site site, double extents[LG_MAX_EXTENTS])
+{
+    double centre[3];
+    locate_ball(scene, site, centre);
+    return extents_at(scene, site.feature, centre, extents);
+}
+
+static double least_extent(const lg_scene *scene, int feature, const double *centre)
+{
+    double extents[LG_MAX_EXTENTS], least = INFINITY;
+    for (int k = extents_at(scene, feature, centre, extents) - 1; k >= 0; k--) {
+        least = lg_smaller(least, extents[k]);
+    }
+    return least;
+}
+
+/* The greatest height above the solid's faces: negative inside it. */
+static double height_outside(const lg_scene *scene, const lg_solid *solid, const double *centre)
+{
+    double most = -INFINITY;
+    for (int k = 0; k < solid->faces; k++) {
+        most = lg_larger(most, height_above(scene, solid->first + solid->balls + k, centre));
+    }
+    return most;
+}
+
+double lg_scene_distance(const lg_scene *scene, lg_site site)
+{
+    double centre[3];
+    locate_ball(scene, site, centre);
+    return height_above(scene, site.feature, centre) - scene->figures[site.ball].radius;
+}
+
+double lg_scene_clearance(const lg_scene *scene, int wall, const double centre[3])
+{
+    const lg_solid *solid = &scene->set->solids[wall];
+    double local[3], least = INFINITY;
+    place_in(&scene->poses[wall], centre, local);
+    for (int k = 0; k < solid->balls + solid->faces; k++) {
+        least = lg_smaller(least, height_above(scene, solid->first + k, local));
+    }
+    return least;
+}
+
+/* The sites of a's features from `first` on, with b's balls. */
+static bool add_sites(const lg_scene *scene, int law, const lg_solid *a, int first,
+                      const lg_solid *b, double reach, lg_sites *sites)
+{
+    int end = a->first + a->balls + a->faces + a->edges;
+    for (int ball = b->first; ball < b->first + b->balls; ball++) {
+        double centre[3], near = reach + scene->figures[ball].radius;
+        locate_ball(scene, (lg_site){law, a->first, ball}, centre);
+        double outside = is_bounded(a) ? height_outside(scene, a, centre) : -INFINITY;
+        if (outside > near) {
+            continue;
+        }
+        /* A face farther behind the ball than the nearest one cannot be reached from inside. */
+        double behind = is_bounded(a) ? lg_smaller(outside, 0) - near : -INFINITY;
+        for (int feature = first; feature < end; feature++) {
+            double height = height_above(scene, feature, centre);
+            if (height <= near && height >= behind &&
+                !LG_PUSH(*sites, (lg_site){law, feature, ball})) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+bool lg_scene_sites(const lg_scene *scene, int law, int a, int b, double reach, lg_sites *sites)
+{
+    const lg_solid *p = &scene->set->solids[a], *q = &scene->set->solids[b];
+    if (is_bounded(p) && is_bounded(q)) {
+        reach += LG_SKIN_BANDS * scene->band;
+        double depth = 2 * lg_scene_overlap(scene, a, b);
+        return add_sites(scene, law, p, p->first + p->balls, q, reach + depth, sites) &&
+               add_sites(scene, law, q, q->first + q->balls, p, reach + depth, sites);
+    }
+    if (lg_solid_is_wall(q) || (is_bounded(q) && !lg_solid_is_wall(p))) {
+        return add_sites(scene, law, q, q->first, p, reach, sites);
+    }
+    return add_sites(scene, law, p, p->first, q, reach, sites);
+}
+
+/* The widest clearance that a face of a leaves to all of b's vertices. */
+static double separation(const lg_scene *scene, const lg_solid *a, const lg_solid *b)
+{
+    double widest = -INFINITY;
+    for (int face = a->first + a->balls; face < a->first + a->balls + a->faces; face++) {
+        double least = INFINITY;
+        for (int ball = b->first; ball < b->first + b->balls && least > widest; ball++) {
+            least = lg_smaller(least, lg_scene_distance(scene, (lg_site){0, face, ball}));
+        }
+        widest = lg_larger(widest, least);
+    }
+    return widest;
+}
+
+double lg_scene_overlap(const lg_scene *scene, int a, int b)
+{
+    const lg_solid *p = &scene->set->solids[a], *q = &scene->set->solids[b];
+    if (!is_bounded(p) || !is_bounded(q)) {
+        return 0;
+    }
+    double apart = separation(scene, p, q);
+    return apart >= 0 ? 0 : lg_larger(0, -lg_larger(apart, separation(scene, q, p)));
+}
+
+/* Whether neither edge of a polygon's vertex points behind a plane with this normal. */
+static bool stands_on(const lg_scene *scene, int vertex, const double *normal, double slope)
+{
+    for (int k = 0; k < 2; k++) {
+        double edge[3];
+        turn_out(pose_of(scene, vertex), scene->figures[vertex].axes[k], edge);
+        if (lg_dot_n(3, edge, normal) < -slope) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Adds `sign` times the velocity of a polygon's vertex, and returns the size of its terms. */
+static double add_velocity(const lg_scene *scene, int vertex, const double *y, double sign,
+                           double *velocity)
+{
+    const lg_solid *solid = solid_of(scene, vertex);
+    double arm[3], spin = slot_value(solid, LG_SLOT_SPIN + 2, y);
+    double vx = slot_value(solid, LG_SLOT_VELOCITY, y);
+    double vy = slot_value(solid, LG_SLOT_VELOCITY + 1, y);
+    turn_out(pose_of(scene, vertex), scene->figures[vertex].point, arm);
+    velocity[0] += sign * (vx - spin * arm[1]);
+    velocity[1] += sign * (vy + spin * arm[0]);
+    return fabs(vx) + fabs(vy) + fabs(spin) * lg_length_n(3, arm);
+}
+
+/* Where the site's vertex meets `corner`, each of the four faces there may separate the two
+ * polygons. They stay apart as long as one does, so the one that closes least is the constraint. */
+static lg_verdict judge_corner(const lg_scene *scene, lg_site site, int corner, double slope,
+                               const double *y, double direction)
+{
+    double normal[3], velocity[3] = {0};
+    turn_out(pose_of(scene, site.feature), scene->figures[site.feature].axes[0], normal);
+    if (!stands_on(scene, site.ball, normal, slope)) {
+        return LG_SITE_MISSED;
+    }
+    double noise = 1e-9 * (add_velocity(scene, site.ball, y, direction, velocity) +
+                           add_velocity(scene, corner, y, -direction, velocity));
+    double own = lg_dot_n(3, velocity, normal), rival = -INFINITY;
+    for (int k = 0; k < 4; k++) {
+        int vertex = k < 2 ? corner : site.ball, other = k < 2 ? site.ball : corner;
+        const lg_solid *solid = solid_of(scene, vertex);
+        int face = (vertex - solid->first + solid->faces - k % 2) % solid->faces;
+        double side = k < 2 ? 1 : -1, axis[3];
+        turn_out(pose_of(scene, vertex), scene->figures[solid->first + solid->balls + face].axes[0],
+                 axis);
+        if (side * lg_dot_n(3, axis, normal) < 1 - 2 * slope * slope &&
+            stands_on(scene, other, axis, slope)) {
+            rival = lg_larger(rival, side * lg_dot_n(3, velocity, axis));
+        }
+    }
+    return rival > own + noise ? LG_SITE_OUTRANKED
+           : rival >= -noise   ? LG_SITE_SPARE
+                               : LG_SITE_COUNTS;
+}
+
+lg_verdict lg_scene_judge(const lg_scene *scene, lg_site site, const double *y, double direction)
+{
+    if (!lg_scene_is_bounded(scene, site)) {
+        return LG_SITE_COUNTS;
+    }
+    const lg_solid *solid = solid_of(scene, site.feature);
+    double centre[3], extents[LG_MAX_EXTENTS];
+    double skin = LG_SKIN_BANDS * scene->band;
+    locate_ball(scene, site, centre);
+    double extent = least_extent(scene, site.feature, centre);
+    if (scene->set->features.at[site.feature].type != LG_FEATURE_FACE) {
+        return extent >= -skin ? LG_SITE_COUNTS : LG_SITE_MISSED;
+    }
+    skin = lg_larger(skin, 2 * lg_scene_overlap(scene, solid_index(scene, site.feature),
+                                                solid_index(scene, site.ball)));
+    if (extent < -skin ||
+        height_above(scene, site.feature, centre) < height_outside(scene, solid, centre) - skin) {
+        return LG_SITE_MISSED;
+    }
+    if (extent > skin || !is_bounded(solid_of(scene, site.ball))) {
+        return LG_SITE_COUNTS;
+    }
+    extents_at(scene, site.feature, centre, extents);
+    int face = site.feature - solid->first - solid->balls;
+    int corner = solid->first + (face + (extents[0] < extents[1])) % solid->faces;
+    double size = lg_smaller(scene->bounds[solid_index(scene, site.ball)].radius,
+                             scene->bounds[solid_index(scene, site.feature)].radius);
+    return judge_corner(scene, site, corner, lg_smaller(sqrt(skin / size), 0.3), y, direction);
+}

@@ -1,0 +1,68 @@
+/* Plain geometry of shapes at one instant: which sites two solids have, and which of them count. */
+#pragma once
+
+#include "contact/set.h"
+#include "contact/vector.h"
+
+/* Where a solid is, and how far it may go within the time that is being searched. */
+typedef struct lg_pose {
+    double origin[3], turn[3][3]; /* its body's */
+    double centre[3];             /* of its bounding ball */
+    double speed;                 /* a bound for all its features, by the search's s */
+    double travel;
+} lg_pose;
+
+typedef struct lg_bounds {
+    double centre[3], radius; /* a ball around the solid, in the axes of its body */
+    double arm;               /* the farthest that a feature is from the body's origin */
+} lg_bounds;
+
+typedef struct lg_scene {
+    const lg_contact_set *set;
+    lg_figure *figures; /* by feature */
+    lg_bounds *bounds;  /* by solid */
+    lg_pose *poses;     /* by solid */
+    double band;        /* the distance at which shapes touch */
+} lg_scene;
+
+typedef LG_LIST(lg_site) lg_sites;
+
+/* Within this many bands of the end of a face, a point is at its corner. */
+enum { LG_SKIN_BANDS = 64, LG_MAX_EXTENTS = 4 };
+
+typedef enum lg_verdict {
+    LG_SITE_MISSED,    /* the ball is beside the feature, or behind it */
+    LG_SITE_OUTRANKED, /* corner meets corner, and another normal closes more slowly */
+    LG_SITE_SPARE,     /* corner meets corner, and another normal does not close either */
+    LG_SITE_COUNTS
+} lg_verdict;
+
+/* Fills the figures and bounds from the values of the set's measures. */
+void lg_scene_measure(lg_scene *scene, const double *measures);
+void lg_scene_pose(lg_scene *scene, int solid, const double *y);
+void lg_scene_pose_site(lg_scene *scene, lg_site site, const double *y);
+
+/* The rest need the poses of the solids that they concern. */
+
+/* False if two solids are surely more than `reach` apart. */
+static inline bool lg_scene_within(const lg_scene *scene, int a, int b, double reach)
+{
+    double apart = scene->bounds[a].radius + scene->bounds[b].radius + reach;
+    return lg_distance_squared(scene->poses[a].centre, scene->poses[b].centre) <= apart * apart ||
+           scene->set->solids[a].hollow || scene->set->solids[b].hollow;
+}
+
+/* Appends the sites between two solids that may be within `reach` of touching. */
+bool lg_scene_sites(const lg_scene *scene, int law, int a, int b, double reach, lg_sites *sites);
+/* A lower bound on the distance between a site's ball and its feature. */
+double lg_scene_distance(const lg_scene *scene, lg_site site);
+/* The same between a wall and a ball with this centre and no radius. */
+double lg_scene_clearance(const lg_scene *scene, int wall, const double centre[3]);
+/* How deep two solid polygons are in each other; 0 if they are apart or are other shapes. */
+double lg_scene_overlap(const lg_scene *scene, int a, int b);
+/* The distances by which the ball is within the feature's extent. Returns how many there are. */
+int lg_scene_extents(const lg_scene *scene, lg_site site, double extents[LG_MAX_EXTENTS]);
+/* Whether the feature has an extent at all. */
+bool lg_scene_is_bounded(const lg_scene *scene, lg_site site);
+/* For a site whose gap is closed. y gives the velocities, and `direction` is time's. */
+lg_verdict lg_scene_judge(const lg_scene *scene, lg_site site, const double *y, double direction);

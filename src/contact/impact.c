@@ -1,0 +1,179 @@
+/* The impact law.
+ *
+ * Impacts are resolved in rounds, each over the gaps that are closing (Smith, Kaufman, Vouga,
+ * Tamstorf and Grinspun 2012). A round solves Newton's restitution, u+ >= -e u-, together with
+ * Coulomb's law on the whole impulse against the slip after it. If that would add energy, the
+ * round's restitutions are scaled down until it does not. Rounds that do not end are finished by
+ * one plastic impact (Vouga, Smith, Kaufman, Tamstorf and Grinspun 2017).
+ */
+#include "contact/state.h"
+
+#include "contact/vector.h"
+
+#include <string.h>
+
+enum { BISECTIONS = 50 };
+
+/* What a round asks of the gaps. */
+typedef struct demand {
+    double direction;
+    double bounce; /* the part of each restitution that applies */
+    double lift;   /* in units of noise: how fast each gap must open besides */
+} demand;
+
+static bool solve(lg_contacts *contacts, int cluster, demand d)
+{
+    for (int k = 0; k < lg_cluster_size(contacts, cluster); k++) {
+        lg_touch *touch = lg_cluster_touch(contacts, cluster, k);
+        for (int r = 0; r < touch->end; r++) {
+            touch->excess[r] = d.direction * touch->rate[r];
+        }
+        touch->excess[0] += d.bounce * touch->restitution * lg_smaller(touch->excess[0], 0) -
+                            d.lift * lg_touch_noise(contacts, touch);
+    }
+    return lg_cluster_solve(contacts, cluster);
+}
+
+/* The energy changes by x . (u- + u+) / 2. With rates taken against the obstacles, that leaves out
+ * the work of those that move. */
+static bool gains_energy(const lg_contacts *contacts, int cluster, double direction)
+{
+    const lg_cone_problem *problem = &contacts->problem;
+    double gain = 0, size = 0;
+    for (int k = 0, i = 0; k < lg_cluster_size(contacts, cluster); k++) {
+        const lg_touch *touch = lg_cluster_touch(contacts, cluster, k);
+        for (int r = 0; r < touch->end; r++, i++) {
+            double jump =
+                lg_dot_n(problem->size, problem->w + (size_t)i * problem->size, problem->x);
+            gain += problem->x[i] * (direction * touch->rate[r] + jump / 2);
+            size += fabs(problem->x[i] * touch->rate[r]);
+        }
+    }
+    return gain > 1e-13 * size;
+}
+
+static bool admissible(lg_contacts *contacts, int cluster, demand d)
+{
+    return solve(contacts, cluster, d) && !gains_energy(contacts, cluster, d.direction);
+}
+
+static int check_reversible(lg_contacts *contacts, int cluster)
+{
+    for (int k = 0; k < lg_cluster_size(contacts, cluster); k++) {
+        const lg_touch *touch = lg_cluster_touch(contacts, cluster, k);
+        if (touch->restitution < 1 || touch->end > 1) {
+            return lg_cluster_fail(contacts, cluster,
+                                   "cannot be run backward: only an impact with restitution 1 and "
+                                   "no friction can be undone");
+        }
+    }
+    return LG_OK;
+}
+
+static int strike(lg_contacts *contacts, int cluster, demand d)
+{
+    if (d.direction < 0) {
+        LG_TRY(check_reversible(contacts, cluster));
+    }
+    LG_TRY(lg_cluster_prepare(contacts, cluster, false));
+    if (d.bounce > 0 && admissible(contacts, cluster, d)) {
+        return LG_OK;
+    }
+    double low = 0, high = d.bounce;
+    for (int k = 0; k < BISECTIONS && high > 0; k++) {
+        d.bounce = (low + high) / 2;
+        *(admissible(contacts, cluster, d) ? &low : &high) = d.bounce;
+    }
+    d.bounce = low;
+    if (!solve(contacts, cluster, d)) {
+        return lg_cluster_fail(
+            contacts, cluster,
+            "cannot be kept from closing by any impulse: the mechanism is driven "
+            "into a wall, or is wedged");
+    }
+    return LG_OK;
+}
+
+/* Applies the active touches' impulses to the velocities and to every touch's rates. */
+static void apply(lg_contacts *contacts, double *velocities, double direction)
+{
+    double *change = contacts->change;
+    LG_EACH_TOUCH (touch, contacts) {
+        for (int r = 0; touch->active && r < touch->end; r++) {
+            lg_touch_move(contacts, touch, r, direction * touch->force[r], change);
+            touch->impulse[r] += touch->force[r];
+        }
+    }
+    LG_EACH_TOUCH (touch, contacts) {
+        for (int r = touch->first; r < touch->end; r++) {
+            double jump = lg_touch_read(contacts, touch, r, change);
+            touch->rate[r] += jump;
+            touch->mode.speed = lg_larger(touch->mode.speed, fabs(jump));
+        }
+    }
+    LG_EACH_TOUCH (touch, contacts) {
+        for (int k = 0; touch->active && k < touch->span; k++) {
+            int i = contacts->supports.at[touch->support + k];
+            velocities[i] += change[i];
+            change[i] = 0;
+        }
+    }
+}
+
+static int play_round(lg_contacts *contacts, double *y, demand d)
+{
+    LG_TRY(lg_clusters_find(contacts));
+    for (int cluster = 0; cluster < contacts->cluster_count; cluster++) {
+        LG_TRY(strike(contacts, cluster, d));
+    }
+    apply(contacts, y + contacts->set->system->positions, d.direction);
+    return LG_OK;
+}
+
+/* Marks the touches of the next round, and counts them; 0 if none closes. A plastic one that has
+ * been struck stays in, which gives at once what further rounds would only converge to. */
+static int choose_round(lg_contacts *contacts, double direction, bool all)
+{
+    int count = 0;
+    bool any = false;
+    LG_EACH_TOUCH (touch, contacts) {
+        bool closing = direction * touch->rate[0] < -lg_touch_noise(contacts, touch);
+        bool struck = touch->restitution == 0 && touch->impulse[0] > 0;
+        touch->active = touch->first == 0 && (closing || struck || all);
+        touch->sliding = false;
+        count += touch->active;
+        any |= closing;
+    }
+    return any ? count : 0;
+}
+
+int lg_impacts_resolve(lg_contacts *contacts, double *y, double direction, bool *struck)
+{
+    double n = contacts->touches.count, allowance = 1e5 + 20 * n * n;
+    *struck = false;
+    for (int count; (count = choose_round(contacts, direction, allowance <= 0)) > 0;) {
+        *struck = true;
+        LG_TRY(play_round(contacts, y, (demand){direction, allowance > 0, 0}));
+        if (allowance <= 0) {
+            break;
+        }
+        allowance -= (double)count * count * count;
+    }
+    return LG_OK;
+}
+
+/* Where a slide drives its gap shut, the least closing speed takes an impulse that stops it. */
+int lg_impacts_jam(lg_contacts *contacts, double *y, bool *struck)
+{
+    LG_EACH_TOUCH (touch, contacts) {
+        touch->active = touch->active && touch->first == 0;
+        touch->sliding = false;
+        touch->rate[0] = touch->active ? 0 : touch->rate[0];
+    }
+    LG_TRY(play_round(contacts, y, (demand){1, 0, 0.5}));
+    *struck = false;
+    LG_EACH_TOUCH (touch, contacts) {
+        *struck |= touch->impulse[0] * touch->mobility[0] > 1e3 * lg_touch_noise(contacts, touch);
+    }
+    return LG_OK;
+}

@@ -1,0 +1,24 @@
+/* The pairs of solids that are near each other (Verlet's list).
+ *
+ * The list is made for enlarged bounding balls, and serves until a solid may leave its own. It only
+ * leaves out pairs that cannot touch, and its order is fixed, so no result depends on its age. */
+#pragma once
+
+#include "contact/geometry.h"
+
+typedef struct lg_pair {
+    int law, a, b;
+} lg_pair;
+
+/* Starts as {0}. */
+typedef struct lg_neighbours {
+    bool valid;
+    LG_LIST(lg_pair) pairs;
+    LG_LIST(struct lg_territory) territories; /* by solid */
+    LG_LIST(struct lg_span) spans;
+} lg_neighbours;
+
+/* Afterwards the list has every pair that can touch while each solid stays within its pose's
+ * `travel`. False when out of memory. */
+bool lg_neighbours_update(lg_neighbours *list, const lg_scene *scene);
+void lg_neighbours_release(lg_neighbours *list);

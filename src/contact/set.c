@@ -1,0 +1,310 @@
+/* Reading a model's impacts, frictions and shapes into a contact set. */
+#include "contact/set.h"
+
+#include "contact/partition.h"
+
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct builder {
+    lg_contact_set *set;
+    lg_model *model;
+    int *solid_of; /* by shape of the model, or LG_NONE */
+    lg_ints measures;
+} builder;
+
+static bool keep_name(builder *b, int part)
+{
+    const char *name = b->model->parts.at[part].name;
+    b->set->names[part] = lg_pool_copy(&b->set->pool, name, strlen(name) + 1, 1);
+    return b->set->names[part] != NULL;
+}
+
+static lg_place place_of(const builder *b, lg_expr member)
+{
+    if (lg_variable_of(&b->model->graph, member)) {
+        return lg_system_locate((void *)b->set->system, &b->model->graph, member);
+    }
+    size_t offset = member == LG_ONE ? offsetof(lg_figure, one) : offsetof(lg_figure, radius);
+    return lg_place_in(LG_BANK_CONTACT, (int)(offset / sizeof(double)));
+}
+
+static void place_body(const builder *b, lg_solid *solid, const lg_body *body)
+{
+    for (int i = 0; i < 3; i++) {
+        solid->slots[LG_SLOT_POSITION + i] = place_of(b, body->position[i]);
+        solid->slots[LG_SLOT_VELOCITY + i] = place_of(b, body->velocity[i]);
+        solid->slots[LG_SLOT_SPIN + i] = place_of(b, body->spin[i]);
+    }
+    for (int i = 0; i < 4; i++) {
+        lg_expr planar = i == 0 ? body->angle : LG_ZERO;
+        solid->slots[LG_SLOT_ATTITUDE + i] =
+            place_of(b, b->set->dimension == 3 ? body->quaternion[i] : planar);
+    }
+    solid->fixed = lg_place_bank(solid->slots[LG_SLOT_POSITION]) != LG_BANK_STATE;
+    solid->turns = lg_place_bank(solid->slots[LG_SLOT_ATTITUDE]) == LG_BANK_STATE;
+}
+
+static bool add_features(lg_contact_set *set, lg_feature_type type, int count)
+{
+    for (int i = 0; i < count; i++) {
+        if (!LG_PUSH(set->features, (lg_feature){type, set->solid_count})) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool add_solid(builder *b, const lg_shape *shape)
+{
+    lg_contact_set *set = b->set;
+    const lg_body *body = &b->model->bodies.at[shape->body];
+    lg_solid *solid = &set->solids[set->solid_count];
+    *solid = (lg_solid){.part = shape->part,
+                        .body = body->part,
+                        .kind = shape->kind,
+                        .hollow = shape->hollow,
+                        .first = set->features.count,
+                        .measure = b->measures.count,
+                        .points = shape->point_count};
+    place_body(b, solid, body);
+    bool round = shape->kind == LG_SHAPE_BALL;
+    solid->balls = round ? 1 : lg_solid_is_wall(solid) ? 0 : shape->point_count;
+    solid->faces = shape->kind == LG_SHAPE_POLYGON  ? shape->point_count
+                   : shape->kind == LG_SHAPE_CUBOID ? 6
+                                                    : !round;
+    solid->edges = shape->kind == LG_SHAPE_CUBOID && !shape->hollow ? 12 : 0;
+    bool ok = keep_name(b, shape->part) && LG_PUSH(b->measures, round ? shape->radius : LG_ZERO) &&
+              add_features(set, shape->hollow ? LG_FEATURE_BOWL : LG_FEATURE_BALL, solid->balls) &&
+              add_features(set, LG_FEATURE_FACE, solid->faces) &&
+              add_features(set, LG_FEATURE_EDGE, solid->edges);
+    for (int k = 0; ok && k < 3 * shape->point_count; k++) {
+        ok = LG_PUSH(b->measures, k % 3 < set->dimension ? shape->points[k / 3][k % 3] : LG_ZERO);
+    }
+    set->solid_count++;
+    return ok;
+}
+
+/* Refuses two walls, or two boxes in space, unless they are on one body. */
+static int check_pairs(const builder *b, const lg_law *law)
+{
+    const lg_contact_set *set = b->set;
+    const lg_solid *first[2] = {NULL, NULL};
+    for (int k = 0; k < law->solid_count; k++) {
+        const lg_solid *solid = &set->solids[law->solids[k]];
+        bool wall = lg_solid_is_wall(solid);
+        if (!wall && solid->kind != LG_SHAPE_CUBOID) {
+            continue;
+        }
+        if (!first[wall]) {
+            first[wall] = solid;
+        } else if (first[wall]->body != solid->body) {
+            return LG_FAIL(&b->model->error, LG_INVALID,
+                           "'%s': contact between '%s' and '%s' is not supported: %s",
+                           set->names[law->part], set->names[first[wall]->part],
+                           set->names[solid->part],
+                           wall ? "one of the two must be solid and bounded"
+                                : "in space, a box meets spheres, planes and hollow shapes");
+        }
+    }
+    return LG_OK;
+}
+
+static int add_solids(builder *b, lg_law *law, const lg_interface *interface)
+{
+    lg_contact_set *set = b->set;
+    law->solids = LG_TAKE(&set->pool, int, interface->shape_count);
+    if (!law->solids) {
+        return lg_no_memory(&b->model->error);
+    }
+    for (int k = 0; k < interface->shape_count; k++) {
+        int shape = interface->shapes[k];
+        if (!set->system->present[b->model->shapes.at[shape].part]) {
+            continue;
+        }
+        if (b->solid_of[shape] == LG_NONE) {
+            b->solid_of[shape] = set->solid_count;
+            if (!add_solid(b, &b->model->shapes.at[shape])) {
+                return lg_no_memory(&b->model->error);
+            }
+        }
+        law->solids[law->solid_count++] = b->solid_of[shape];
+    }
+    return check_pairs(b, law);
+}
+
+static int add_law(builder *b, const lg_interface *interface)
+{
+    lg_contact_set *set = b->set;
+    int index = set->law_count++;
+    lg_law *law = &set->laws[index];
+    law->part = interface->part;
+    law->dry = interface->limit != LG_NONE;
+    law->force_count = law->dry ? interface->slip_count : 1;
+    for (int k = 0; k < law->force_count; k++) {
+        law->forces[k] = lg_place_index(place_of(b, interface->force[k]));
+    }
+    if (!keep_name(b, law->part)) {
+        return lg_no_memory(&b->model->error);
+    }
+    b->measures.at[2 * index] = law->dry ? LG_ZERO : interface->restitution;
+    b->measures.at[2 * index + 1] = law->dry ? LG_ZERO : interface->friction;
+    if (interface->shape_count > 0) {
+        return add_solids(b, law, interface);
+    }
+    if (law->dry) {
+        LG_TRY(lg_gauge_init(&law->limit, set->system, 1, &interface->limit));
+        set->reads_reactions |= (law->limit.depends & LG_SOLVED) != 0;
+    }
+    return lg_form_from_interface(&law->form, set->system, interface, &set->pool);
+}
+
+static bool find_islands(lg_contact_set *set)
+{
+    const lg_pattern *pattern = &set->system->structure->pattern;
+    int n = pattern->variables;
+    int *root = LG_TAKE(&set->pool, int, n);
+    set->island_of = LG_TAKE(&set->pool, int, n);
+    set->island_start = LG_TAKE(&set->pool, int, n + 2);
+    set->island_members = LG_TAKE(&set->pool, int, n);
+    if (set->pool.failed) {
+        return false;
+    }
+    lg_partition_reset(root, n);
+    for (int k = n; k < pattern->mass_count; k++) {
+        lg_partition_join(root, pattern->mass_row[k], pattern->mass_column[k]);
+    }
+    for (int r = 0; r < pattern->rows; r++) {
+        for (int k = pattern->row_start[r] + 1; k < pattern->row_start[r + 1]; k++) {
+            lg_partition_join(root, pattern->row_column[k - 1], pattern->row_column[k]);
+        }
+    }
+    set->island_count =
+        lg_partition_list(root, n, set->island_of, set->island_start, set->island_members);
+    return true;
+}
+
+static void make_room(lg_contact_set *set, const lg_gauge *gauge)
+{
+    if (gauge->tape) {
+        int scratch = lg_tape_scratch(gauge->tape), outputs = lg_tape_output_count(gauge->tape);
+        set->scratch = scratch > set->scratch ? scratch : set->scratch;
+        set->outputs = outputs > set->outputs ? outputs : set->outputs;
+    }
+}
+
+static int finish(builder *b)
+{
+    lg_contact_set *set = b->set;
+    LG_TRY(lg_graph_check(&b->model->graph, &b->model->error));
+    LG_TRY(lg_gauge_init(&set->measures, set->system, b->measures.count, b->measures.at));
+    make_room(set, &set->measures);
+    for (int k = 1; k < set->features.count; k++) {
+        lg_feature_type type = set->features.at[k].type;
+        if (!set->forms[type].columns) {
+            LG_TRY(lg_form_from_feature(&set->forms[type], set->system, type, &set->pool));
+            make_room(set, &set->forms[type].gap);
+            make_room(set, &set->forms[type].rows);
+        }
+    }
+    for (int k = 0; k < set->law_count; k++) {
+        make_room(set, &set->laws[k].form.gap);
+        make_room(set, &set->laws[k].form.rows);
+        make_room(set, &set->laws[k].limit);
+    }
+    return find_islands(set) ? LG_OK : lg_no_memory(&b->model->error);
+}
+
+static int build(builder *b, int laws)
+{
+    lg_contact_set *set = b->set;
+    const lg_model *model = b->model;
+    set->dimension = model->dimension;
+    set->laws = LG_TAKE(&set->pool, lg_law, laws);
+    set->solids = LG_TAKE(&set->pool, lg_solid, model->shapes.count);
+    set->names = LG_TAKE(&set->pool, char *, model->parts.count);
+    b->solid_of = LG_TAKE(&set->pool, int, model->shapes.count);
+    b->measures.count = 2 * laws;
+    if (set->pool.failed || !LG_RESERVE(b->measures, 2 * laws) ||
+        !add_features(set, LG_FEATURE_BALL, 1)) {
+        return lg_no_memory(&b->model->error);
+    }
+    for (int k = 0; k < model->shapes.count; k++) {
+        b->solid_of[k] = LG_NONE;
+    }
+    for (int k = 0; set->law_count < laws; k++) {
+        if (set->system->present[model->interfaces.at[k].part]) {
+            LG_TRY(add_law(b, &model->interfaces.at[k]));
+        }
+    }
+    return finish(b);
+}
+
+int lg_contact_set_new(const lg_system *system, lg_contact_set **set)
+{
+    builder b = {.model = system->model};
+    int laws = 0;
+    for (int k = 0; k < b.model->interfaces.count; k++) {
+        int part = b.model->interfaces.at[k].part;
+        laws += part < system->part_count && system->present[part];
+    }
+    *set = NULL;
+    if (laws == 0) {
+        return LG_OK;
+    }
+    b.set = calloc(1, sizeof *b.set);
+    if (!b.set) {
+        return lg_no_memory(&b.model->error);
+    }
+    b.set->system = system;
+    int status = build(&b, laws);
+    free(b.measures.at);
+    if (status != LG_OK) {
+        lg_contact_set_free(b.set);
+        return status;
+    }
+    *set = b.set;
+    return LG_OK;
+}
+
+void lg_contact_set_free(lg_contact_set *set)
+{
+    if (!set) {
+        return;
+    }
+    for (int k = 0; k < set->law_count; k++) {
+        lg_form_release(&set->laws[k].form);
+        lg_gauge_release(&set->laws[k].limit);
+    }
+    for (int type = 0; type < LG_FEATURE_TYPES; type++) {
+        lg_form_release(&set->forms[type]);
+    }
+    lg_gauge_release(&set->measures);
+    free(set->features.at);
+    lg_pool_clear(&set->pool);
+    free(set);
+}
+
+lg_place lg_site_place(const lg_contact_set *set, lg_site site, int slot)
+{
+    if (slot < 2 * LG_BODY_SLOTS) {
+        int feature = slot < LG_BODY_SLOTS ? site.feature : site.ball;
+        return set->solids[set->features.at[feature].solid].slots[slot % LG_BODY_SLOTS];
+    }
+    slot -= 2 * LG_BODY_SLOTS;
+    int feature = slot < LG_FIGURE_SLOTS ? site.feature : site.ball;
+    return lg_place_in(LG_BANK_CONTACT, feature * LG_FIGURE_SLOTS + slot % LG_FIGURE_SLOTS);
+}
+
+const lg_place *lg_site_places(const lg_contact_set *set, lg_site site, const lg_gauge *gauge,
+                               lg_place room[LG_SITE_SLOTS])
+{
+    if (site.feature == LG_NONE) {
+        return gauge->places;
+    }
+    for (int k = lg_tape_input_count(gauge->tape) - 1; k >= 0; k--) {
+        room[k] = lg_site_place(set, site, gauge->places[k]);
+    }
+    return room;
+}

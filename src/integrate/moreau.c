@@ -1,0 +1,116 @@
+/* Moreau's time stepping (Moreau 1988): a midpoint rule whose velocities may jump.
+ *
+ *     q_m = q + h/2 N v        M(q_m) (v+ - v) = h f + G' P        q+ = q + h/2 N (v + v+)
+ *
+ * The contacts that are closed at q_m give the impulses P; see contact/stepping.c. No impact is
+ * located, so a step costs the same however many there are. The forces are read at a predicted
+ * midpoint velocity, which keeps a free spin. The order is 2 in free motion and 1 through contacts.
+ */
+#include "integrate/methods.h"
+
+#include "contact/state.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct moreau {
+    const lg_problem *problem;
+    double *middle, *rate; /* each as long as y */
+    double *move, *shift;  /* by velocity */
+    double numbers[];
+} moreau;
+
+static int create(const lg_problem *problem, const double *options, void **self)
+{
+    (void)options;
+    size_t n = (size_t)problem->length;
+    moreau *m = calloc(1, sizeof *m + 4 * n * sizeof(double));
+    if (!m) {
+        return lg_no_memory(problem->engine->dynamics->error);
+    }
+    m->problem = problem;
+    m->middle = m->numbers;
+    m->rate = m->middle + n;
+    m->move = m->rate + n;
+    m->shift = m->move + n;
+    *self = m;
+    return LG_OK;
+}
+
+static void destroy(void *self)
+{
+    free(self);
+}
+
+/* Moves y's positions by `share` of a step with these velocities, and by the shift. */
+static void displace(const moreau *m, double *y, double share, const double *velocities)
+{
+    for (int i = 0; i < m->problem->velocities; i++) {
+        m->move[i] = share * velocities[i] + m->shift[i];
+    }
+    lg_dynamics_displace(m->problem->engine->dynamics, y, m->move);
+}
+
+static int attempt(void *self, lg_step *step)
+{
+    moreau *m = self;
+    const lg_problem *problem = m->problem;
+    lg_contacts *contacts = problem->engine->contacts;
+    int positions = problem->positions, states = positions + problem->velocities;
+    double h = step->h, t = step->t + h / 2, *y = step->y_new;
+    if (contacts && h < 0) {
+        return problem->fail(problem->host, "lg.integrator.moreau cannot run contacts backward");
+    }
+    for (int i = 0; i < problem->length; i++) {
+        y[i] = step->y[i];
+        m->middle[i] = i < positions ? y[i] : y[i] + h / 2 * step->dydt[i];
+    }
+    memset(m->shift, 0, (size_t)problem->velocities * sizeof *m->shift);
+    displace(m, m->middle, h / 2, step->y + positions);
+    if (!contacts || states < problem->length || lg_contacts_read_reactions(contacts)) {
+        LG_TRY(problem->derivative(problem->host, t, m->middle, m->rate));
+        for (int i = positions; i < problem->length; i++) {
+            y[i] += h * m->rate[i];
+        }
+    }
+    memcpy(y, m->middle, (size_t)positions * sizeof *y);
+    if (contacts) {
+        LG_TRY(lg_stepping_solve(contacts, t, h, m->middle, step->y + positions, y + positions,
+                                 m->shift));
+    }
+    displace(m, y, h / 2, y + positions);
+    step->error = 0;
+    return LG_OK;
+}
+
+/* The velocities change evenly over a step, so the positions are parabolas. */
+static int interpolate(void *self, const lg_step *step, double *coefficients)
+{
+    const lg_problem *problem = ((moreau *)self)->problem;
+    memset(coefficients, 0, (size_t)problem->length * (LG_MAX_DEGREE + 1) * sizeof *coefficients);
+    for (int i = 0; i < problem->length; i++) {
+        double *c = coefficients + (size_t)i * (LG_MAX_DEGREE + 1);
+        double change = step->y_new[i] - step->y[i];
+        c[0] = step->y[i];
+        c[1] = i < problem->positions ? step->h * step->dydt[i] : change;
+        c[2] = change - c[1];
+    }
+    return LG_OK;
+}
+
+static const lg_option options[] = {{"step", LG_OPTION_POSITIVE, NAN, 0, 0}};
+
+const lg_integrator_ops lg_moreau = {
+    .abi = LG_PLUGIN_ABI,
+    .size = sizeof(lg_integrator_ops),
+    .name = "moreau",
+    .order = 2,
+    .flags = LG_STEPS_CONTACTS,
+    .option_count = 1,
+    .options = options,
+    .create = create,
+    .destroy = destroy,
+    .attempt = attempt,
+    .interpolate = interpolate,
+};
