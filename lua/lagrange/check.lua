@@ -30,16 +30,16 @@ function M.describe(value)
   return (kind:find("^[aeiou]") and "an " or "a ") .. kind
 end
 
----" (did you mean ...?)" for the nearest name, or else the list of names.
+---"; did you mean ...?" for the nearest name, or else the list of names.
 ---@param word any
 ---@param names string[]
 ---@return string
 function M.suggestion(word, names)
   local nearest = type(word) == "string" and core.internal.suggest(word, names)
   if nearest then
-    return (" (did you mean '%s'?)"):format(nearest)
+    return ("; did you mean '%s'?"):format(nearest)
   end
-  return (" (known: %s)"):format(table.concat(names, ", "))
+  return ("; choose from %s"):format(table.concat(names, ", "))
 end
 
 ---The keys of a table, sorted.
@@ -178,7 +178,7 @@ end
 ---@param run any
 function M.run(method, run)
   if M.type(run) ~= "run" then
-    M.fail("%s: expected a run; write run:%s with a colon", method, method)
+    M.fail("run:%s: call it on a run with a colon, not a dot", method)
   end
 end
 

@@ -165,13 +165,13 @@ end
 function M.draw(run, options)
   check.run("draw", run)
   options = options or {}
-  check.options("draw", options, draw_rules)
+  check.options("run:draw", options, draw_rules)
   local time = options.time or run.end_time
   local times = type(time) == "table" and time or { time }
   local columns = math.min(#times, options.columns or (#times == 4 and 2 or 3))
   local rows = math.ceil(#times / columns)
   local scale = #times > 1 and { 1.25, math.min(0.8, 2.1 / columns) * rows } or { 1, 1.15 }
-  local script = canvases.script(canvases.new("draw", options, canvases.stills, scale))
+  local script = canvases.script(canvases.new("run:draw", options, canvases.stills, scale))
   local drawing = compose(script.canvas, run, times, options)
   canvases.grid(script, #times, columns, #times > 1 and options.title or nil, function(frame, cell)
     drawing.unit = drawing.unit or write_view(script, drawing, cell)
@@ -192,7 +192,7 @@ local function frame_times(run, options, fps)
     frames = frames < FEW_FRAMES and 4 * fps or math.min(20 * fps, MANY_FRAMES)
   elseif frames > MAX_FRAMES then
     check.fail(
-      "animate: %.0f frames are over the limit of %d; raise 'speed' or lower 'fps'",
+      "run:animate: %.0f frames are over the limit of %d; raise 'speed' or lower 'fps'",
       frames,
       MAX_FRAMES
     )
@@ -204,12 +204,12 @@ end
 ---@param options lagrange.AnimateOptions
 function M.animate(run, options)
   check.run("animate", run)
-  check.options("animate", options, animate_rules)
+  check.options("run:animate", options, animate_rules)
   if not options.output then
-    check.fail("animate: 'output' must name a .gif or .mp4 file")
+    check.fail("run:animate: 'output' must name a .gif or .mp4 file")
   end
   local fps = options.fps or 25
-  local script = canvases.script(canvases.new("animate", options, canvases.movies, { 1, 1.15 }))
+  local script = canvases.script(canvases.new("run:animate", options, canvases.movies, { 1, 1.15 }))
   local drawing = compose(script.canvas, run, frame_times(run, options, fps), options)
   canvases.grid(script, 1, 1, nil, function(_, cell)
     drawing.unit = write_view(script, drawing, cell)

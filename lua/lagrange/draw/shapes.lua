@@ -156,10 +156,8 @@ M.box = M.polygon
 function M.rolling(scene, part)
   local spatial = scene.spatial
   add_plane(scene, nil, spatial and { 0, 0, 0 } or { 0, 0 }, spatial and { 0, 0, 1 } or { 0, 1 })
-  local has_axis, axis = pcall(function()
-    return spatial and part.axis
-  end)
-  if not (has_axis and axis) then
+  local axis = spatial and part.axis
+  if not axis then
     add_round(scene, part, part.a)
     return
   end

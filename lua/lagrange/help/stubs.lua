@@ -144,13 +144,13 @@ function M.index()
     local folder = debug.getinfo(1, "S").source:match("^@(.*)/help/[^/]*$") .. "/types"
     local names, reason = system.list_folder(folder)
     if not names then
-      check.fail("help: cannot read '%s': %s", folder, reason)
+      check.fail("lg.help: cannot read '%s': %s", folder, reason)
     end
     table.sort(names)
     local found = {}
     for _, name in ipairs(names) do
       if name:find("%.lua$") then
-        read_stub(found, files.read("help", folder .. "/" .. name) .. "\n")
+        read_stub(found, files.read("lg.help", folder .. "/" .. name) .. "\n")
       end
     end
     index = found

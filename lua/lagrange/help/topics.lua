@@ -100,7 +100,7 @@ local function query_of(topic)
     or core.type(topic)
   if not query then
     check.fail(
-      "help: expected a name, or one of lagrange's functions or objects, not %s",
+      "lg.help: expected a name, or one of lagrange's functions or objects, not %s",
       check.describe(topic)
     )
   end

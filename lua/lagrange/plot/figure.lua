@@ -30,27 +30,27 @@ end
 ---@param options lagrange.PlotOptions
 function M.plot_run(run, options)
   check.run("plot", run)
-  plot("plot", options, run)
+  plot("run:plot", options, run)
 end
 
 ---@param options lagrange.PlotOptions
 function M.plot(options)
-  plot("plot", options)
+  plot("lg.plot", options)
 end
 
 ---@param options lagrange.FigureOptions
 function M.figure(options)
-  check.options("figure", options, figure_rules)
+  check.options("lg.figure", options, figure_rules)
   if #options == 0 then
-    check.fail("figure: nothing to draw: list at least one panel")
+    check.fail("lg.figure: nothing to draw: list at least one panel")
   end
   local columns = math.min(options.columns or 1, #options)
   local rows = math.ceil(#options / columns)
   local scale = { math.max(1, 0.5 * columns, math.min(columns, 1.25)), 0.15 + 0.65 * rows }
-  local script = canvases.script(canvases.new("figure", options, canvases.stills, scale))
+  local script = canvases.script(canvases.new("lg.figure", options, canvases.stills, scale))
   canvases.grid(script, #options, columns, options.title, function(index, cell)
     local entry = options[index]
-    check.options("figure: panel " .. index, entry, panel_rules)
+    check.options("lg.figure: panel " .. index, entry, panel_rules)
     panel.write(script, curves.of(script.canvas, entry), entry, cell)
   end)
   output.still(script)

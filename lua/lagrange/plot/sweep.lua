@@ -24,10 +24,10 @@ local PALETTE = "(0 '#440154', 1 '#414487', 2 '#2A788E', 3 '#22A884', 4 '#7AD151
 local function measure_name(sweep, options)
   local name = options.name or options[1]
   if name == nil and #sweep.measures ~= 1 then
-    check.fail("plot: 'name' must choose a measure: %s", table.concat(sweep.measures, ", "))
+    check.fail("sweep:plot: 'name' must choose a measure: %s", table.concat(sweep.measures, ", "))
   elseif name ~= nil and not check.one_of(sweep.measures)(name) then
     check.fail(
-      "plot: the sweep has no measure %s%s",
+      "sweep:plot: the sweep has no measure %s%s",
       check.describe(name),
       check.suggestion(name, sweep.measures)
     )
@@ -116,7 +116,7 @@ local function map_of(sweep, name, options)
       local k, value = #z + 1, result(sweep, name, cell.index, row.index)
       if type(value) == "table" then
         check.fail(
-          "plot: '%s' has a value for each firing, which needs a sweep over one axis",
+          "sweep:plot: '%s' has a value for each firing, which needs a sweep over one axis",
           name
         )
       end
@@ -141,9 +141,9 @@ local function write_map(script, sweep, name, options, cell)
   local element, xrange, yrange = map_of(sweep, name, options)
   local last = #element.columns
   local xlabel, ylabel = options.xlabel or sweep.axes[1].name, options.ylabel or sweep.axes[2].name
-  local x = axes.span("plot", "x", options.xrange or xrange, xlabel, options.xlog)
-  local y = axes.span("plot", "y", options.yrange or yrange, ylabel, options.ylog)
-  local z = axes.fit("plot", {
+  local x = axes.span("sweep:plot", "x", options.xrange or xrange, xlabel, options.xlog)
+  local y = axes.span("sweep:plot", "y", options.yrange or yrange, ylabel, options.ylog)
+  local z = axes.fit("sweep:plot", {
     name = "cb",
     arrays = { element.columns[last] },
     margin = 0,
@@ -164,16 +164,19 @@ end
 ---@param options? lagrange.SweepPlotOptions
 function M.plot(sweep, options)
   if not (check.type(sweep) == "sweep" or type(sweep) == "table" and sweep.axes) then
-    check.fail("plot: expected a sweep; write sweep:plot with a colon")
+    check.fail("sweep:plot: expected a sweep; write sweep:plot with a colon")
   end
   options = options or {}
-  check.options("plot", options, rules)
+  check.options("sweep:plot", options, rules)
   local name, dimensions = measure_name(sweep, options), #sweep.axes
   if dimensions < 1 or dimensions > 2 then
-    check.fail("plot: a sweep over %d axes has no picture; plot a slice with lg.plot", dimensions)
+    check.fail(
+      "sweep:plot: a sweep over %d axes has no picture; plot a slice with lg.plot",
+      dimensions
+    )
   end
   local scale = dimensions == 2 and { 1, 1.25 } or nil
-  local script = canvases.script(canvases.new("plot", options, canvases.stills, scale))
+  local script = canvases.script(canvases.new("sweep:plot", options, canvases.stills, scale))
   canvases.grid(script, 1, 1, nil, function(_, cell)
     if dimensions == 2 then
       write_map(script, sweep, name, options, cell)

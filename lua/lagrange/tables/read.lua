@@ -29,7 +29,7 @@ local rules = {
 ---@param format string
 ---@param ... any
 local function fail(path, record, format, ...)
-  check.fail("read_csv: '%s', line %d: %s", path, record.line, format:format(...))
+  check.fail("lg.read_csv: '%s', line %d: %s", path, record.line, format:format(...))
 end
 
 ---@param cell string
@@ -53,7 +53,7 @@ local function find_layout(path, all, header, guessed_comma)
     end
   end
   if header then
-    check.fail("read_csv: '%s' has no header on line %d", path, header)
+    check.fail("lg.read_csv: '%s' has no header on line %d", path, header)
   end
   local layout = headers.find(all)
   local above = all[layout.first - 1]
@@ -246,12 +246,12 @@ end
 ---@param options? lagrange.ReadOptions
 ---@return table data
 function M.read_csv(path, options)
-  check.argument("read_csv", "the path", path, check.is.path)
+  check.argument("lg.read_csv", "the path", path, check.is.path)
   options = options or {}
-  check.options("read_csv", options, rules)
-  local source = records.decode(files.read("read_csv", path))
+  check.options("lg.read_csv", options, rules)
+  local source = records.decode(files.read("lg.read_csv", path))
   if not source then
-    check.fail("read_csv: '%s' is not text; if it is a spreadsheet, save it as CSV", path)
+    check.fail("lg.read_csv: '%s' is not text; if it is a spreadsheet, save it as CSV", path)
   end
   ---@cast source string
   local declared, rest = source:match('^"?sep=([\t;,| ])"?(\n.*)$') -- Excel's hint
@@ -262,7 +262,7 @@ function M.read_csv(path, options)
   end
   local all = records.split(source, separator)
   if #all == 0 then
-    check.fail("read_csv: '%s' is empty", path)
+    check.fail("lg.read_csv: '%s' is empty", path)
   end
   local layout = find_layout(path, all, options.header, separator == "," and not options.separator)
   local rows, width = data_rows(path, all, layout)

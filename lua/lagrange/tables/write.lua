@@ -123,7 +123,7 @@ local function column_of(entry, index, digits)
   if check.type(entry) ~= "table" or not (is_array(entry[1]) or entry.label) then
     entry = { entry }
   end
-  check.options("write_table", entry, column_rules)
+  check.options("lg.write_table", entry, column_rules)
   local values = entry[1]
   if #entry ~= 1 or not is_array(values) then
     check.fail('write_table: write column %d as { array, label = "text" }', index)
@@ -133,7 +133,7 @@ local function column_of(entry, index, digits)
     numeric = numeric and type(values[i]) == "number"
     if not check.is.text(values[i]) then
       check.fail(
-        "write_table: row %d of column %d is %s, not a number or a string",
+        "lg.write_table: row %d of column %d is %s, not a number or a string",
         i,
         index,
         check.describe(values[i])
@@ -152,22 +152,22 @@ end
 ---@param path string
 ---@param options lagrange.TableOptions
 function M.write_table(path, options)
-  check.argument("write_table", "the path", path, check.is.path)
-  check.options("write_table", options, table_rules)
+  check.argument("lg.write_table", "the path", path, check.is.path)
+  check.options("lg.write_table", options, table_rules)
   local format, list = files.ending(path), {}
   if format ~= "csv" and format ~= "tex" then
     check.fail(
-      "write_table: cannot tell the format of '%s': its name must end in .csv or .tex",
+      "lg.write_table: cannot tell the format of '%s': its name must end in .csv or .tex",
       path
     )
   elseif #options == 0 then
-    check.fail("write_table: list at least one column")
+    check.fail("lg.write_table: list at least one column")
   end
   for j, entry in ipairs(options) do
     list[j] = column_of(entry, j, options.digits)
     if #list[j].values ~= #list[1].values then
       check.fail(
-        "write_table: '%s' has %d rows, but '%s' has %d",
+        "lg.write_table: '%s' has %d rows, but '%s' has %d",
         list[j].label,
         #list[j].values,
         list[1].label,
@@ -175,7 +175,7 @@ function M.write_table(path, options)
       )
     end
   end
-  files.write("write_table", path, format == "csv" and csv(list) or latex(list, options.latex))
+  files.write("lg.write_table", path, format == "csv" and csv(list) or latex(list, options.latex))
 end
 
 ---@param run lagrange.Run
@@ -183,18 +183,18 @@ end
 ---@param entries lagrange.Column[]
 function M.write_run(run, path, entries)
   check.run("write_csv", run)
-  check.argument("write_csv", "the path", path, check.is.path)
-  local scalars = columns.list("write_csv", entries)
+  check.argument("run:write_csv", "the path", path, check.is.path)
+  local scalars = columns.list("run:write_csv", entries)
   table.insert(scalars, 1, { expression = run.model.time, label = "time", labelled = true })
   local list = {}
   for j, scalar in ipairs(scalars) do
     list[j] = {
-      values = check.call("write_csv", run.buffer, run, scalar.expression),
+      values = check.call("run:write_csv", run.buffer, run, scalar.expression),
       label = scalar.labelled and scalar.label or tostring(scalar.expression),
       numeric = true,
     }
   end
-  files.write("write_csv", path, csv(list))
+  files.write("run:write_csv", path, csv(list))
 end
 
 return M
