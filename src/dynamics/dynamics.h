@@ -49,12 +49,13 @@ typedef struct lg_dynamics {
     const lg_system *system;
     double *banks[LG_BANK_COUNT];
     lg_kernel kernels[LG_PROGRAM_COUNT]; /* the interpreter, until native code is put here */
-    double *data, *multipliers, *mask, *rate, *fixed_matrix, *out;
+    double *data, *multipliers, *mask, *rate, *fixed_matrix, *fixed_vector, *out;
     double health[2];
     double length; /* the model's scale, never zero */
     double *unit;  /* by velocity: a natural step of its coordinate, `length` or one radian */
     /* These grow with the extra rows, which come after the system's. */
-    lg_doubles matrix, vector, residual, extra_values, slack, row_scale, solution, mixing;
+    lg_doubles matrix, vector, residual, extra_values, slack, row_scale, solution, targets, mixing;
+    LG_LIST(bool) chosen; /* workspace: a further choice of unknowns to omit */
     lg_doubles scratch;
     lg_solver joints;   /* the system's rows */
     lg_solver extended; /* with the extra rows, if there are any */
@@ -64,6 +65,7 @@ typedef struct lg_dynamics {
     bool straight;       /* whether the fused programs apply in this mode */
     bool factored;       /* whether `solver` holds the factorization of the last evaluation */
     double cancellation; /* of the pivots in the last evaluation; large near a singular position */
+    bool drifted;        /* whether the last projection found a dropped row broken */
     double evaluations;
     unsigned epoch;  /* rises when a mode or a parameter changes */
     int culprit;     /* after LG_RETRY: an entry of y whose rate is not finite, or LG_NONE */
@@ -98,6 +100,9 @@ void lg_dynamics_run(lg_dynamics *dynamics, lg_program_id id);
 
 /* ---- Modes ---- */
 
+/* For a new run from this state: sets the scale, forgets every mode, and refreshes. */
+int lg_dynamics_reset(lg_dynamics *dynamics, double t, const double *y);
+
 /* After a change of parameters or flags in `data`, or a jump of the state: brings the fixed
  * entries, the switches and the masks up to date. It does not choose rows. */
 void lg_dynamics_refresh(lg_dynamics *dynamics, double t, const double *y);
@@ -130,6 +135,9 @@ void lg_dynamics_spread(lg_solver *solver, double *x);
 
 /* q = q + N(q) step, then with its quaternions made unit: the one way in which positions move. */
 void lg_dynamics_displace(lg_dynamics *dynamics, double *y, const double *step);
+/* The inverse, to first order: the step that moves the positions of y by `change`. */
+void lg_dynamics_step_of(const lg_dynamics *dynamics, const double *y, const double *change,
+                         double *step);
 /* Fills `residual` at the state: position errors by row, then velocity errors by row. */
 void lg_dynamics_residuals(lg_dynamics *dynamics, double t, const double *y);
 

@@ -27,9 +27,10 @@ enum lg_bank {
 };
 
 enum { LG_DATA_TIME = 0, LG_DATA_PARAMETERS = 1 };
+enum { LG_ROTATION_SIZE = 7 };
 
 typedef enum lg_program_id {
-    LG_PROGRAM_FIXED,       /* adds the entries of MATRIX that only parameters change */
+    LG_PROGRAM_FIXED,       /* adds what only parameters change to MATRIX and VECTOR */
     LG_PROGRAM_EQUATIONS,   /* dq/dt to RATE; adds the other entries to MATRIX, and f to VECTOR */
     LG_PROGRAM_COUPLED,     /* adds to VECTOR the forces that hold reactions or accelerations */
     LG_PROGRAM_STATE_RATES, /* ds/dt to RATE, after the solve */
@@ -87,7 +88,7 @@ typedef struct lg_system {
     int *position_of; /* by velocity: the position that it is the rate of, or LG_NONE */
     bool *is_angle;   /* by entry of y: dimensionless, or the rate of what is */
     int rotation_count;
-    int *rotations; /* for each quaternion, the indices of its four numbers in y */
+    int *rotations; /* LG_ROTATION_SIZE each: a quaternion's indices in y, then its velocities' */
     int parameter_count;
     lg_expr *parameters;
     int part_count;
@@ -100,11 +101,13 @@ typedef struct lg_system {
     lg_expr *state_rates; /* by state: the definitions, written out */
     lg_structure *structure;
     lg_program *programs[LG_PROGRAM_COUNT]; /* null where there is nothing to compute */
+    bool has_nonholonomic_rows;
     bool has_coupled_forces;
     bool reads_reactions; /* in a force or a state's rate */
     bool has_weights;
     bool mass_is_fixed;
-    size_t scratch; /* doubles, for any of the programs */
+    double model_length; /* as it was */
+    size_t scratch;      /* doubles, for any of the programs */
     lg_pool pool;
 } lg_system;
 
@@ -119,6 +122,11 @@ size_t lg_system_bytes(const lg_system *system);
 lg_place lg_system_locate(void *system, lg_graph *graph, lg_expr variable);
 /* In place: writes out the rates of states, and puts 0 for the flags of parts that came later. */
 void lg_system_expand(const lg_system *system, int count, lg_expr *expressions);
+
+/* Appends the name of entry i of y, or of a part, to a list of names for a message. */
+struct lg_text;
+void lg_system_name_variable(const lg_system *system, int i, struct lg_text *names);
+void lg_system_name_part(const lg_system *system, int part, struct lg_text *names);
 
 /* These build in the model's graph, so they are for the model's own thread, and report in the
  * model's error. They expand the expressions. Release the result in any case. */

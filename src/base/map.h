@@ -1,0 +1,13 @@
+/* A hash map from 64-bit keys to indices. It starts as {0}, and ends with free(map.slots). */
+#pragma once
+
+#include <stdint.h>
+
+typedef struct lg_map {
+    struct lg_map_slot *slots;
+    unsigned size, count;
+} lg_map;
+
+/* Where the key's index is kept: -1 for a new key. Valid until the next call; null when out of
+ * memory. */
+int *lg_map_entry(lg_map *map, uint64_t key);

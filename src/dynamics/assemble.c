@@ -1,0 +1,282 @@
+/* Assembly: the nearest state on the constraints, from however far away. Distance counts each
+ * coordinate in its own unit, and holds no masses, since a model may not have them all yet. */
+#include "dynamics/initial.h"
+
+#include "base/text.h"
+#include "dynamics/rows.h"
+#include "linear/vector.h"
+
+enum { NEWTON_STEPS = 200, HALVINGS = 24, SLIDES = 60, ATTEMPTS = 4 };
+/* The most that one Newton step turns an angle, so that a linkage stays on the nearest branch. */
+static const double LONGEST_TURN = 0.4;
+/* How little a velocity that the script left out counts. */
+static const double LEFT_OUT_WEIGHT = 1e-8;
+
+typedef struct assembly {
+    lg_dynamics *d;
+    double t, *y;
+    lg_level level;
+    const bool *given;
+    bool *omit;
+    double *target; /* by row: a hold's value, else 0 */
+    double *values; /* K with the metric in place of M */
+    double *origin, *trial, *kept, *step;
+} assembly;
+
+static double row_error(const assembly *a, int r)
+{
+    return a->omit[a->d->system->velocities + r] ? 0
+                                                 : lg_rows_error(a->d, a->level, r) - a->target[r];
+}
+
+static void measure_errors(const assembly *a, const double *y)
+{
+    lg_dynamics_hold_switches(a->d, a->t, y);
+    lg_dynamics_residuals(a->d, a->t, y);
+}
+
+/* The sum of the squares of the rows' errors, each over its scale. */
+static double misfit(const assembly *a, const double *y)
+{
+    double sum = 0;
+    measure_errors(a, y);
+    for (int r = 0; r < a->d->solver->rows; r++) {
+        double scale = a->d->row_scale.at[r], error = row_error(a, r) / (scale > 0 ? scale : 1);
+        sum += error * error;
+    }
+    return sum;
+}
+
+static double metric(const assembly *a, int j)
+{
+    double weight = a->level == LG_VELOCITIES && !a->given[j] ? LEFT_OUT_WEIGHT : 1;
+    return weight / (a->d->unit[j] * a->d->unit[j]);
+}
+
+static int linearize(const assembly *a)
+{
+    lg_dynamics *d = a->d;
+    const lg_pattern *pattern = &d->solver->structure->pattern;
+    measure_errors(a, a->y);
+    lg_rows_evaluate(d, d->solver, a->t, a->y, d->rate);
+    lg_rows_measure(d);
+    lg_copy(lg_pattern_entries(pattern), a->values, d->matrix.at);
+    for (int i = 0; i < pattern->mass_count; i++) {
+        a->values[i] = i < pattern->variables ? metric(a, i) : 0;
+    }
+    return lg_rows_factor(d, d->solver, a->values, a->omit);
+}
+
+static void move(const assembly *a, double *y, double factor)
+{
+    const lg_system *system = a->d->system;
+    double *scaled = a->d->solution.at;
+    for (int j = 0; j < system->velocities; j++) {
+        scaled[j] = factor * a->step[j];
+    }
+    if (a->level == LG_POSITIONS) {
+        lg_dynamics_displace(a->d, y, scaled);
+    } else {
+        lg_add_multiple(system->velocities, y + system->positions, 1, scaled);
+    }
+}
+
+static double allowed_error(const assembly *a, int r, double looseness)
+{
+    const lg_dynamics *d = a->d;
+    return a->level == LG_POSITIONS
+               ? 2 * d->slack.at[r] + looseness * d->row_scale.at[r]
+               : (1e-15 + looseness) * d->row_scale.at[r] * lg_rows_speed(d, a->y);
+}
+
+static bool rows_hold(const assembly *a, double looseness, lg_text *names)
+{
+    bool hold = true;
+    for (int r = 0; r < a->d->solver->rows && (hold || names); r++) {
+        if (row_error(a, r) != 0 && !(fabs(row_error(a, r)) <= allowed_error(a, r, looseness))) {
+            hold = false;
+            if (names) {
+                lg_system_name_part(a->d->system, lg_rows_part(a->d, r), names);
+            }
+        }
+    }
+    return hold;
+}
+
+/* Takes as much of the step as lowers the misfit. False if none of it does. */
+static bool descend(const assembly *a)
+{
+    const lg_system *system = a->d->system;
+    double before = misfit(a, a->y), factor = 1;
+    for (int j = 0; j < system->velocities && a->level == LG_POSITIONS; j++) {
+        factor = system->is_angle[system->positions + j]
+                     ? lg_smaller(LONGEST_TURN / fabs(a->step[j]), factor)
+                     : factor;
+    }
+    for (int halving = 0; halving < HALVINGS; halving++) {
+        lg_copy(system->length, a->trial, a->y);
+        move(a, a->trial, ldexp(factor, -halving));
+        if (misfit(a, a->trial) < before) {
+            lg_copy(system->length, a->y, a->trial);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Damped Newton steps of least length. LG_RETRY if they end short of the constraints. */
+static int reach_constraints(const assembly *a)
+{
+    int nv = a->d->system->velocities;
+    for (int iteration = 0; iteration < NEWTON_STEPS; iteration++) {
+        LG_TRY(linearize(a));
+        if (rows_hold(a, 0, NULL)) {
+            return LG_OK;
+        }
+        for (int i = 0; i < a->d->solver->structure->size; i++) {
+            a->step[i] = i < nv ? 0 : -row_error(a, i - nv);
+        }
+        lg_saddle_solve(&a->d->solver->saddle, a->step);
+        if (!descend(a)) {
+            break;
+        }
+    }
+    measure_errors(a, a->y);
+    return rows_hold(a, LG_LOOSE_ROW, NULL) ? LG_OK : LG_RETRY;
+}
+
+/* Leaves in `step` the pull towards the origin, and returns the square of the distance. */
+static double pull_to_origin(const assembly *a)
+{
+    const lg_system *system = a->d->system;
+    double square = 0;
+    for (int i = 0; i < system->positions; i++) {
+        a->trial[i] = a->origin[i] - a->y[i];
+    }
+    lg_dynamics_step_of(a->d, a->y, a->trial, a->step);
+    for (int j = 0; j < system->velocities; j++) {
+        square += metric(a, j) * a->step[j] * a->step[j];
+        a->step[j] *= metric(a, j);
+    }
+    lg_clear(a->d->solver->rows, a->step + system->velocities);
+    return square;
+}
+
+/* Newton's steps are each the shortest, but not their sum: slide along the constraints to the foot
+ * of the perpendicular. */
+static int slide_to_nearest(const assembly *a)
+{
+    int length = a->d->system->length;
+    double factor = 1;
+    for (int slide = 0; slide < SLIDES && factor > 1e-3; slide++) {
+        LG_TRY(linearize(a));
+        double before = pull_to_origin(a), along = 0;
+        lg_saddle_solve(&a->d->solver->saddle, a->step);
+        for (int j = 0; j < a->d->system->velocities; j++) {
+            along += metric(a, j) * a->step[j] * a->step[j];
+        }
+        if (!(along > 1e-24 * before + 1e-30)) {
+            break;
+        }
+        lg_copy(length, a->kept, a->y);
+        move(a, a->y, factor);
+        int status = reach_constraints(a);
+        if (status < 0) {
+            return status;
+        }
+        if (status != LG_OK || !(pull_to_origin(a) < before)) {
+            lg_copy(length, a->y, a->kept);
+            factor /= 2;
+        }
+    }
+    return LG_OK;
+}
+
+static void choose_level(assembly *a, lg_level level)
+{
+    const lg_system *system = a->d->system;
+    a->level = level;
+    measure_errors(a, a->origin);
+    for (int r = 0; r < system->row_count; r++) {
+        bool is_hold = system->rows[r].part == LG_NONE, holonomic = system->rows[r].holonomic;
+        bool applies = level == LG_POSITIONS ? holonomic : !is_hold || !holonomic;
+        a->omit[system->velocities + r] = !applies || !lg_rows_enabled(a->d, r);
+        a->target[r] = is_hold ? lg_rows_error(a->d, level, r) : 0;
+    }
+}
+
+static int refuse(const assembly *a)
+{
+    lg_text names = {0};
+    measure_errors(a, a->y);
+    rows_hold(a, LG_LOOSE_ROW, &names);
+    lg_error_format(a->d->error, "cannot assemble: no %s near the initial ones meet %s",
+                    a->level == LG_POSITIONS ? "positions" : "velocities",
+                    names.chars.count > 0 ? lg_text_string(&names) : "the constraints");
+    lg_text_free(&names);
+    return LG_INVALID;
+}
+
+/* A symmetric start, such as a flat linkage, can be a saddle of the misfit; a nudge leaves it. */
+static int assemble_positions(assembly *a)
+{
+    choose_level(a, LG_POSITIONS);
+    int status = reach_constraints(a);
+    for (int attempt = 1; attempt < ATTEMPTS && status == LG_RETRY; attempt++) {
+        lg_copy(a->d->system->length, a->y, a->origin);
+        for (int j = 0; j < a->d->system->velocities; j++) {
+            a->step[j] = a->d->unit[j] * sin(1.0 + attempt + (double)j * j);
+        }
+        move(a, a->y, 0.02 * attempt * attempt);
+        status = reach_constraints(a);
+    }
+    status = status == LG_OK ? slide_to_nearest(a) : status;
+    return status == LG_RETRY ? refuse(a) : status;
+}
+
+static int assemble_velocities(assembly *a, bool *given)
+{
+    const lg_system *system = a->d->system;
+    bool holds_velocities = false, moved = false;
+    for (int r = 0; r < system->row_count; r++) {
+        holds_velocities |= system->rows[r].part == LG_NONE && !system->rows[r].holonomic;
+    }
+    choose_level(a, LG_VELOCITIES);
+    int status = reach_constraints(a);
+    if (status != LG_OK) {
+        return status == LG_RETRY ? refuse(a) : status;
+    }
+    double *v = a->y + system->positions, speed = lg_rows_speed(a->d, a->y);
+    const double *v0 = a->origin + system->positions;
+    for (int j = 0; j < system->velocities; j++) {
+        moved |= given[j] && fabs(v[j] - v0[j]) > 30 * LEFT_OUT_WEIGHT * speed * a->d->unit[j];
+    }
+    for (int j = 0; j < system->velocities; j++) {
+        given[j] |= holds_velocities;
+        v[j] = given[j] && (moved || holds_velocities) ? v[j] : v0[j];
+    }
+    return LG_OK;
+}
+
+int lg_initial_assemble(lg_dynamics *dynamics, double t, double *y, bool *given)
+{
+    const lg_system *system = dynamics->system;
+    const lg_structure *structure = system->structure;
+    lg_pool pool = {0};
+    lg_rows_normalize(system, y);
+    assembly a = {.d = dynamics,
+                  .t = t,
+                  .y = y,
+                  .given = given,
+                  .omit = LG_TAKE(&pool, bool, structure->size),
+                  .target = LG_TAKE(&pool, double, system->row_count),
+                  .values = LG_TAKE(&pool, double, lg_pattern_entries(&structure->pattern)),
+                  .origin = lg_pool_copy(&pool, y, (size_t)system->length, sizeof *y),
+                  .trial = LG_TAKE(&pool, double, system->length),
+                  .kept = LG_TAKE(&pool, double, system->length),
+                  .step = LG_TAKE(&pool, double, structure->size)};
+    int status = pool.failed ? lg_no_memory(dynamics->error) : assemble_positions(&a);
+    status = status == LG_OK ? assemble_velocities(&a, given) : status;
+    lg_pool_clear(&pool);
+    return status;
+}

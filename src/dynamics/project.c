@@ -1,0 +1,347 @@
+/* Projection onto the constraints (Hairer and Wanner, Solving Ordinary Differential Equations II,
+ * VII.2). */
+#include "dynamics/rows.h"
+
+#include "base/text.h"
+#include "linear/vector.h"
+
+#include <float.h>
+
+enum { FUSED_ITERATIONS = 4, MOST_ITERATIONS = 16, VELOCITY_ITERATIONS = 4 };
+/* A dropped row has drifted once it is off by this many times its rounding. */
+static const double DRIFT = 1e3;
+/* The part of an error across the constraints that the filter leaves. It bounds a step whose error
+ * is all across them, as a driven mechanism's is. */
+static const double UNFILTERED = 1e-3;
+
+void lg_rows_normalize(const lg_system *system, double *y)
+{
+    for (int k = 0; k < system->rotation_count; k++) {
+        const int *index = system->rotations + (size_t)k * LG_ROTATION_SIZE;
+        double square = 0;
+        for (int c = 0; c < 4; c++) {
+            square += y[index[c]] * y[index[c]];
+        }
+        double scale = 1 / sqrt(square);
+        for (int c = 0; c < 4; c++) {
+            y[index[c]] *= scale;
+        }
+    }
+}
+
+/* out = N(q) step */
+static void positions_of_step(lg_dynamics *d, const double *y, const double *step)
+{
+    d->banks[LG_BANK_STATE] = (double *)y;
+    d->banks[LG_BANK_VECTOR] = (double *)step;
+    lg_dynamics_run(d, LG_PROGRAM_DISPLACE);
+    d->banks[LG_BANK_VECTOR] = d->vector.at;
+}
+
+void lg_dynamics_displace(lg_dynamics *dynamics, double *y, const double *step)
+{
+    positions_of_step(dynamics, y, step);
+    lg_add_multiple(dynamics->system->positions, y, 1, dynamics->out);
+    lg_rows_normalize(dynamics->system, y);
+}
+
+void lg_dynamics_step_of(const lg_dynamics *dynamics, const double *y, const double *change,
+                         double *step)
+{
+    const lg_system *system = dynamics->system;
+    for (int j = 0; j < system->velocities; j++) {
+        step[j] = system->position_of[j] == LG_NONE ? 0 : change[system->position_of[j]];
+    }
+    for (int k = 0; k < system->rotation_count; k++) { /* twice the vector part of conj(q) dq */
+        const int *q = system->rotations + (size_t)k * LG_ROTATION_SIZE;
+        for (int c = 0; c < 3; c++) {
+            int own = q[1 + c], next = q[1 + (c + 1) % 3], last = q[1 + (c + 2) % 3];
+            step[q[4 + c]] = 2 * (y[q[0]] * change[own] - y[own] * change[q[0]] -
+                                  y[next] * change[last] + y[last] * change[next]);
+        }
+    }
+}
+
+void lg_dynamics_residuals(lg_dynamics *dynamics, double t, const double *y)
+{
+    lg_dynamics_look(dynamics, t, y);
+    lg_dynamics_run(dynamics, LG_PROGRAM_RESIDUALS);
+    if (dynamics->extra.count > 0) {
+        lg_rows_evaluate_extra(dynamics);
+    }
+}
+
+double lg_rows_speed(const lg_dynamics *d, const double *y)
+{
+    const lg_system *system = d->system;
+    double fastest[2] = {0, 0};
+    for (int i = system->positions; i < system->positions + system->velocities; i++) {
+        double speed = fabs(y[i]);
+        fastest[0] = lg_larger(system->is_angle[i] ? 0 : speed, fastest[0]);
+        fastest[1] = lg_larger(system->is_angle[i] ? speed : 0, fastest[1]);
+    }
+    return lg_larger(fastest[0] / d->length, fastest[1]);
+}
+
+/* One projection. Rows count unless `omit`, by unknown, holds for them. */
+typedef struct projector {
+    lg_dynamics *d;
+    double t, *y;
+    lg_projection kind;
+    const bool *omit;
+    bool factored;
+} projector;
+
+/* Whether a row is off by more than slacks * its slack + scales * its scale. NaN is. */
+static bool any_exceeds(const projector *p, lg_level level, double slacks, double scales)
+{
+    const lg_dynamics *d = p->d;
+    const bool *omit = p->omit + d->system->velocities;
+    bool exceeds = false;
+    for (int r = 0; r < d->solver->rows; r++) {
+        double allowed = slacks * d->slack.at[r] + scales * d->row_scale.at[r];
+        exceeds |= !omit[r] & !(fabs(lg_rows_error(d, level, r)) <= allowed);
+    }
+    return exceeds;
+}
+
+static int factor_here(projector *p)
+{
+    p->factored = true;
+    if (p->omit == p->d->solver->omit) {
+        return lg_dynamics_factor(p->d, p->d->solver, p->t, p->y);
+    }
+    lg_rows_evaluate(p->d, p->d->solver, p->t, p->y, p->d->rate);
+    int status = lg_rows_factor(p->d, p->d->solver, p->d->matrix.at, p->omit);
+    return status == LG_FAILED ? LG_RETRY : status;
+}
+
+/* Leaves in `solution` the step that takes out the errors, and returns its size in units. */
+static double solve_for_errors(const projector *p, lg_level level)
+{
+    lg_dynamics *d = p->d;
+    int nv = d->system->velocities;
+    double *x = d->solution.at, size = 0;
+    lg_clear(nv, x);
+    for (int r = 0; r < d->solver->rows; r++) {
+        x[nv + r] = p->omit[nv + r] ? 0 : -lg_rows_error(d, level, r);
+    }
+    lg_saddle_solve(&d->solver->saddle, x);
+    for (int j = 0; j < nv; j++) {
+        size += fabs(x[j]) / d->unit[j];
+    }
+    return size;
+}
+
+/* Newton's method, until the rows hold to rounding or the steps stop shrinking. */
+static int project_positions(projector *p)
+{
+    lg_dynamics *d = p->d;
+    double previous = INFINITY;
+    for (int iteration = 0;; iteration++) {
+        lg_dynamics_residuals(d, p->t, p->y);
+        if (!any_exceeds(p, LG_POSITIONS, 1, 0)) {
+            return LG_OK;
+        }
+        if (!p->factored || iteration > 0) {
+            LG_TRY(factor_here(p));
+        }
+        double size = solve_for_errors(p, LG_POSITIONS);
+        if (!(size < 0.7 * previous) || iteration == MOST_ITERATIONS) {
+            break;
+        }
+        previous = size;
+        lg_dynamics_displace(d, p->y, d->solution.at);
+    }
+    if (p->kind != LG_PROJECT_SAMPLE) { /* the rounding grows as the bodies travel */
+        lg_rows_measure(d);
+    }
+    return any_exceeds(p, LG_POSITIONS, 4, LG_LOOSE_ROW) ? LG_RETRY : LG_OK;
+}
+
+/* The rows are linear in the velocities, so only a factorization from nearby needs a second pass.
+ */
+static int project_velocities(projector *p)
+{
+    lg_dynamics *d = p->d;
+    double speed = lg_rows_speed(d, p->y);
+    for (int iteration = 0; iteration < VELOCITY_ITERATIONS; iteration++) {
+        if (!any_exceeds(p, LG_VELOCITIES, 0, 2 * DBL_EPSILON * speed)) {
+            break;
+        }
+        if (!p->factored || iteration == 2) {
+            LG_TRY(factor_here(p));
+        }
+        double size = solve_for_errors(p, LG_VELOCITIES);
+        if (!isfinite(size)) {
+            return LG_RETRY;
+        }
+        lg_add_multiple(d->system->velocities, p->y + d->system->positions, 1, d->solution.at);
+        if (size <= 1e-12 * speed * d->system->velocities) {
+            break;
+        }
+        lg_dynamics_residuals(d, p->t, p->y);
+    }
+    return LG_OK;
+}
+
+static bool project_fused(lg_dynamics *d, double t, double *y)
+{
+    lg_dynamics_look(d, t, y);
+    for (int iteration = 0; iteration < FUSED_ITERATIONS; iteration++) {
+        lg_dynamics_run(d, LG_PROGRAM_PROJECT);
+        if (!(d->health[0] < LG_CANCELLATION_LIMIT)) {
+            return false;
+        }
+        for (int i = 0; i < d->system->positions + d->system->velocities; i++) {
+            y[i] = d->out[i];
+        }
+        if (d->health[1] <= 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static const bool *choose_enabled(lg_dynamics *d, bool holonomic_only)
+{
+    int nv = d->system->velocities;
+    memset(d->chosen.at, 0, (size_t)nv);
+    for (int r = 0; r < d->solver->rows; r++) {
+        d->chosen.at[nv + r] =
+            !lg_rows_enabled(d, r) || (holonomic_only && !lg_rows_holonomic(d, r));
+    }
+    return d->chosen.at;
+}
+
+int lg_rows_project_positions(lg_dynamics *d, double t, double *y)
+{
+    int status = project_positions(&(projector){d, t, y, LG_PROJECT_JUMP, d->solver->omit, false});
+    return status == LG_RETRY ? LG_OK : status;
+}
+
+/* The dropped rows should follow from the others. Where they do not, all the rows are met together.
+ */
+static int meet_dropped_rows(projector *p)
+{
+    lg_dynamics *d = p->d;
+    projector all = {d, p->t, p->y, p->kind, choose_enabled(d, true), false};
+    lg_dynamics_residuals(d, p->t, p->y);
+    if (any_exceeds(&all, LG_POSITIONS, DRIFT, 0)) {
+        d->drifted = true;
+        LG_TRY(project_positions(&all));
+        for (int r = 0; r < d->solver->rows && p->kind != LG_PROJECT_SAMPLE; r++) {
+            double error = d->solver->dropped[r] ? fabs(lg_rows_error(d, LG_POSITIONS, r)) : 0;
+            d->slack.at[r] = lg_larger(4 * error / DRIFT, d->slack.at[r]);
+        }
+        p->factored = false;
+        LG_TRY(project_velocities(p));
+        lg_dynamics_residuals(d, p->t, p->y);
+    }
+    all.omit = choose_enabled(d, false);
+    if (any_exceeds(&all, LG_VELOCITIES, 0, 10 * LG_LOOSE_ROW * lg_rows_speed(d, p->y) + DBL_MIN)) {
+        d->drifted = true;
+        return LG_RETRY;
+    }
+    return LG_OK;
+}
+
+int lg_dynamics_project(lg_dynamics *dynamics, double t, double *y, lg_projection kind)
+{
+    lg_dynamics *d = dynamics;
+    projector p = {d, t, y, kind, d->solver->omit, kind == LG_PROJECT_STEP && d->factored};
+    d->drifted = false;
+    lg_rows_normalize(d->system, y);
+    if (d->solver->rows == 0) {
+        return LG_OK;
+    }
+    if (!d->straight || !project_fused(d, t, y)) {
+        LG_TRY(project_positions(&p));
+        LG_TRY(project_velocities(&p));
+    }
+    return d->solver->redundant > 0 ? meet_dropped_rows(&p) : LG_OK;
+}
+
+/* Leaves in `solution` the part of `step` that lies across the constraints. */
+static void across_constraints(lg_dynamics *d, double *step)
+{
+    int nv = d->system->velocities;
+    lg_clear(d->solver->rows, step + nv);
+    lg_pattern_multiply(&d->solver->structure->pattern, d->matrix.at, step, d->solution.at);
+    lg_clear(nv, d->solution.at);
+    lg_saddle_solve(&d->solver->saddle, d->solution.at);
+}
+
+void lg_dynamics_filter(lg_dynamics *dynamics, double *error)
+{
+    lg_dynamics *d = dynamics;
+    const double *y = d->banks[LG_BANK_STATE];
+    int nq = d->system->positions, nv = d->system->velocities;
+    if (d->solver->rows == 0 ||
+        (!d->factored && lg_dynamics_factor(d, d->solver, d->data[LG_DATA_TIME], y) != LG_OK)) {
+        return;
+    }
+    lg_dynamics_step_of(d, y, error, d->targets.at);
+    across_constraints(d, d->targets.at);
+    positions_of_step(d, y, d->solution.at);
+    lg_add_multiple(nq, error, UNFILTERED - 1, d->out);
+    lg_copy(nv, d->targets.at, error + nq);
+    across_constraints(d, d->targets.at);
+    lg_add_multiple(nv, error + nq, UNFILTERED - 1, d->solution.at);
+}
+
+bool lg_rows_name_broken(const lg_dynamics *d, lg_level level, double allowed, lg_text *names)
+{
+    bool found = false;
+    for (int r = 0; r < d->solver->rows; r++) {
+        double limit =
+            allowed * d->row_scale.at[r] + (level == LG_POSITIONS ? 4 * d->slack.at[r] : 0);
+        if (lg_rows_enabled(d, r) && !(fabs(lg_rows_error(d, level, r)) <= limit)) {
+            lg_system_name_part(d->system, lg_rows_part(d, r), names);
+            found = true;
+        }
+    }
+    return found;
+}
+
+void lg_dynamics_name_conflict(lg_dynamics *dynamics, lg_text *names)
+{
+    lg_dynamics *d = dynamics;
+    lg_saddle *saddle = &d->solver->saddle;
+    const double *y = d->banks[LG_BANK_STATE];
+    lg_rows_evaluate(d, d->solver, d->data[LG_DATA_TIME], y, d->rate);
+    if (lg_saddle_factor(saddle, d->matrix.at, choose_enabled(d, false), d->unit) != LG_OK) {
+        saddle->block = 0;
+    }
+    /* Among the nearly dependent sets of rows, those whose accelerations disagree most. */
+    double *shares = d->solution.at;
+    int nv = d->system->velocities, size = d->solver->structure->size;
+    lg_dynamics_residuals(d, d->data[LG_DATA_TIME], y);
+    lg_clear(size, shares);
+    for (int a = 0; a < saddle->block; a++) {
+        const double *w = saddle->basis.at + (size_t)a * size;
+        double disagreement = 0;
+        for (int r = 0; r < d->solver->rows; r++) {
+            disagreement +=
+                w[nv + r] * (lg_rows_enabled(d, r)
+                                 ? d->vector.at[nv + r] - lg_rows_error(d, LG_VELOCITIES, r)
+                                 : 0);
+        }
+        lg_add_multiple(size, shares, disagreement, w);
+    }
+    const double *culprits = lg_largest(size - nv, shares + nv) > 0 ? shares
+                             : saddle->block > 0                    ? saddle->weakest
+                                                                    : NULL;
+    double largest = 0;
+    for (int r = 0; culprits && r < d->solver->rows; r++) {
+        largest = lg_larger(fabs(culprits[nv + r]) * d->row_scale.at[r], largest);
+    }
+    for (int r = 0; culprits && r < d->solver->rows; r++) {
+        if (fabs(culprits[nv + r]) * d->row_scale.at[r] > 1e-2 * largest) {
+            lg_system_name_part(d->system, lg_rows_part(d, r), names);
+        }
+    }
+    if (names->chars.count == 0) {
+        lg_rows_name_broken(d, LG_POSITIONS, LG_LOOSE_ROW, names);
+    }
+}
