@@ -156,7 +156,7 @@ typedef struct lg_spline lg_spline;
 /* Degree 3: the not-a-knot cubic spline. Degree 1: straight lines, constant beyond the ends. xs
  * must rise. `model` only receives the cause of a failure. */
 int lg_spline_new(lg_model *model, int degree, int count, const double *xs, const double *ys,
-                  lg_spline **spline);
+                  lg_spline **made);
 /* Models that use it keep it alive. */
 void lg_spline_free(lg_spline *spline);
 double lg_spline_at(const lg_spline *spline, double x);

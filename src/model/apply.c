@@ -67,10 +67,10 @@ static const char *shape_name(operand x)
 }
 
 /* Null if the operands fit the operation; else what it takes. */
-static const char *misfit(int fn, int count, const operand *x)
+static const char *misfit(int operation, int count, const operand *x)
 {
     int a = x[0].count, b = x[1].count, c = x[2].count;
-    switch (fn) {
+    switch (operation) {
     case LG_FN_ADD:
     case LG_FN_SUB:
         return a == b ? NULL : "two scalars or two vectors of one dimension";
@@ -96,13 +96,13 @@ static const char *misfit(int fn, int count, const operand *x)
     }
 }
 
-static int check_shapes(lg_model *model, int fn, int count, const operand *x)
+static int check_shapes(lg_model *model, int operation, int count, const operand *x)
 {
-    const char *wanted = misfit(fn, count, x);
+    const char *wanted = misfit(operation, count, x);
     if (!wanted) {
         return LG_OK;
     }
-    lg_error_format(&model->error, "'%s' takes %s, not ", operations[fn].name, wanted);
+    lg_error_format(&model->error, "'%s' takes %s, not ", operations[operation].name, wanted);
     for (int i = 0; i < count; i++) {
         lg_error_format(&model->error, "%s%s%s", model->error.message, i > 0 ? " and " : "",
                         shape_name(x[i]));
@@ -110,10 +110,10 @@ static int check_shapes(lg_model *model, int fn, int count, const operand *x)
     return LG_INVALID;
 }
 
-static lg_expr apply_to_scalars(lg_graph *graph, int fn, int count, const lg_expr *x)
+static lg_expr apply_to_scalars(lg_graph *graph, int operation, int count, const lg_expr *x)
 {
-    lg_op op = operations[fn].op;
-    switch (fn) {
+    lg_op op = operations[operation].op;
+    switch (operation) {
     case LG_FN_MOD:
         return lg_mod(graph, x[0], x[1]);
     case LG_FN_ATAN:
@@ -137,7 +137,7 @@ static lg_expr apply_to_scalars(lg_graph *graph, int fn, int count, const lg_exp
 }
 
 /* A scalar operand serves every component. */
-static lg_value apply_to_components(lg_graph *graph, int fn, int count, const operand *x)
+static lg_value apply_to_components(lg_graph *graph, int operation, int count, const operand *x)
 {
     operand result = {.count = 1};
     for (int k = 0; k < count; k++) {
@@ -148,7 +148,7 @@ static lg_value apply_to_components(lg_graph *graph, int fn, int count, const op
         for (int k = 0; k < 3; k++) {
             scalars[k] = x[k].v.c[x[k].count == 1 ? 0 : i];
         }
-        result.v.c[i] = apply_to_scalars(graph, fn, count, scalars);
+        result.v.c[i] = apply_to_scalars(graph, operation, count, scalars);
     }
     return lg_vector_value(result.v, result.count);
 }
@@ -166,12 +166,13 @@ static int make_rotation(lg_model *model, lg_vec axis, lg_expr angle, lg_value *
     return lg_list_of_scalars(model, 4, quaternion, result);
 }
 
-static int apply_to_operands(lg_model *model, int fn, int count, const operand *x, lg_value *result)
+static int apply_to_operands(lg_model *model, int operation, int count, const operand *x,
+                             lg_value *result)
 {
     lg_graph *graph = &model->graph;
     lg_vec a = x[0].v, b = x[1].v;
-    LG_TRY(check_shapes(model, fn, count, x));
-    switch (fn) {
+    LG_TRY(check_shapes(model, operation, count, x));
+    switch (operation) {
     case LG_FN_VEC:
         *result = count == 1 ? lg_vector_value(a, x[0].count)
                              : lg_vector_value((lg_vec){{a.c[0], b.c[0], x[2].v.c[0]}}, count);
@@ -189,7 +190,7 @@ static int apply_to_operands(lg_model *model, int fn, int count, const operand *
     case LG_FN_ROTATION:
         return make_rotation(model, a, b.c[0], result);
     default:
-        *result = apply_to_components(graph, fn, count, x);
+        *result = apply_to_components(graph, operation, count, x);
         return LG_OK;
     }
 }
@@ -204,10 +205,10 @@ static bool holds_nan(const lg_graph *graph, lg_vec v)
     return false;
 }
 
-static int apply_in(lg_model *model, int fn, int count, const lg_value *arguments, bool allow_nan,
-                    lg_value *result)
+static int apply_in(lg_model *model, int operation, int count, const lg_value *arguments,
+                    bool allow_nan, lg_value *result)
 {
-    const signature *info = &operations[fn];
+    const signature *info = &operations[operation];
     operand x[3] = {{.count = 1}, {.count = 1}, {.count = 1}};
     int held = 0;
     for (int k = 0; k < count; k++) {
@@ -219,12 +220,12 @@ static int apply_in(lg_model *model, int fn, int count, const lg_value *argument
         LG_TRY(info->takes_vectors
                    ? lg_read_components(model, &arguments[k], info->name, &next->v, &next->count)
                    : lg_read_scalar(model, &arguments[k], info->name, next->v.c));
-        bool is_branch = fn == LG_FN_IFELSE && k > 0;
+        bool is_branch = operation == LG_FN_IFELSE && k > 0;
         if (!allow_nan && !is_branch && holds_nan(&model->graph, next->v)) {
             return LG_REFUSE(model, "an operand of '%s' is NaN", info->name);
         }
     }
-    return apply_to_operands(model, fn, held, x, result);
+    return apply_to_operands(model, operation, held, x, result);
 }
 
 static bool has_plain_components(const lg_value *value)
@@ -259,14 +260,14 @@ static lg_value made_plain(const lg_graph *graph, lg_value value)
 }
 
 /* Numbers are folded in a graph of their own, so that they leave nothing in the model's. */
-static int apply_to_numbers(lg_model *model, int fn, int count, const lg_value *arguments,
+static int apply_to_numbers(lg_model *model, int operation, int count, const lg_value *arguments,
                             lg_value *result)
 {
     lg_model spare = {0};
     lg_value folded = {0};
     int status = lg_graph_init(&spare.graph);
     if (status == LG_OK) {
-        status = apply_in(&spare, fn, count, arguments, true, &folded);
+        status = apply_in(&spare, operation, count, arguments, true, &folded);
     }
     status = lg_model_finish(&spare, status);
     if (status != LG_OK) {
@@ -285,12 +286,12 @@ static int apply_to_numbers(lg_model *model, int fn, int count, const lg_value *
     return status;
 }
 
-int lg_apply(lg_model *model, int fn, int count, const lg_value *arguments, lg_value *result)
+int lg_apply(lg_model *model, int operation, int count, const lg_value *arguments, lg_value *result)
 {
-    if (!lg_operation_name(fn)) {
-        return LG_REFUSE(model, "%d is no operation", fn);
+    if (!lg_operation_name(operation)) {
+        return LG_REFUSE(model, "%d is no operation", operation);
     }
-    const signature *info = &operations[fn];
+    const signature *info = &operations[operation];
     if (count < info->least || count > info->most) {
         int limit = count < info->least ? info->least : info->most;
         const char *bound = count < info->least ? "at least " : "at most ";
@@ -299,9 +300,9 @@ int lg_apply(lg_model *model, int fn, int count, const lg_value *arguments, lg_v
                          count);
     }
     if (are_plain(count, arguments)) {
-        return apply_to_numbers(model, fn, count, arguments, result);
+        return apply_to_numbers(model, operation, count, arguments, result);
     }
-    return lg_model_finish(model, apply_in(model, fn, count, arguments, false, result));
+    return lg_model_finish(model, apply_in(model, operation, count, arguments, false, result));
 }
 
 lg_expr lg_expr_constant(lg_model *model, double value)
@@ -309,7 +310,7 @@ lg_expr lg_expr_constant(lg_model *model, double value)
     return lg_model_finish(model, lg_constant(&model->graph, value));
 }
 
-lg_expr lg_expr_apply(lg_model *model, int fn, int count, const lg_expr *operands)
+lg_expr lg_expr_apply(lg_model *model, int operation, int count, const lg_expr *operands)
 {
     lg_value result = {0};
     lg_value *arguments = calloc(count > 0 ? (size_t)count : 1, sizeof *arguments);
@@ -319,11 +320,11 @@ lg_expr lg_expr_apply(lg_model *model, int fn, int count, const lg_expr *operand
         arguments[k] = lg_scalar_value(operands[k]);
     }
     if (status == LG_OK) {
-        status = lg_apply(model, fn, count, arguments, &result);
+        status = lg_apply(model, operation, count, arguments, &result);
     }
     free(arguments);
     if (status == LG_OK && result.type != LG_VALUE_SCALAR) {
-        return LG_REFUSE(model, "'%s' gives no scalar; call lg_apply", operations[fn].name);
+        return LG_REFUSE(model, "'%s' gives no scalar; call lg_apply", operations[operation].name);
     }
     return status == LG_OK ? result.at[0].e : status;
 }

@@ -8,14 +8,14 @@ static bool is_listed(const lg_part *part)
     return !part->removed && part->kind != &lg_ground_kind && part->kind->role != LG_ROLE_VARIABLE;
 }
 
-lg_part_info lg_part_describe(const lg_model *model, int index)
+lg_part_info lg_part_describe(const lg_model *model, int part)
 {
-    if (index < 0 || index >= model->parts.count) {
+    if (part < 0 || part >= model->parts.count) {
         return (lg_part_info){0};
     }
-    const lg_part *part = &model->parts.at[index];
-    return (lg_part_info){part->name, part->kind->name, part->removed,
-                          part->enabled && !part->removed, part->kind->role == LG_ROLE_BODY};
+    const lg_part *p = &model->parts.at[part];
+    return (lg_part_info){p->name, p->kind->name, p->removed, p->enabled && !p->removed,
+                          p->kind->role == LG_ROLE_BODY};
 }
 
 int lg_model_part_of(lg_model *model, const lg_value *value)
@@ -68,15 +68,15 @@ int lg_model_find(lg_model *model, const char *name, lg_value *result)
                      : LG_OK;
 }
 
-int lg_check_switching(lg_model *model, int index)
+int lg_check_switching(lg_model *model, int part)
 {
-    LG_TRY(lg_check_part(model, index));
-    const lg_part *part = &model->parts.at[index];
-    if (!lg_can_disable(part)) {
+    LG_TRY(lg_check_part(model, part));
+    const lg_part *p = &model->parts.at[part];
+    if (!lg_can_disable(p)) {
         return LG_REFUSE(model,
                          "the %s '%s' cannot be enabled or disabled; forces, constraints, contacts "
                          "and events can",
-                         part->kind->name, part->name);
+                         p->kind->name, p->name);
     }
     return LG_OK;
 }
