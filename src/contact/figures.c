@@ -17,7 +17,7 @@ static void set_between(lg_figure *figure, const double *a, const double *b)
 static double set_direction(double *axis, const double *from, const double *to)
 {
     lg_difference(to, from, axis);
-    return lg_normalize_n(3, axis);
+    return lg_normalize(3, axis);
 }
 
 static void measure_plane(lg_figure *face, points p)
@@ -25,7 +25,7 @@ static void measure_plane(lg_figure *face, points p)
     double *normal = face->axes[0], *tangent = face->axes[1];
     memcpy(face->point, p[0], sizeof face->point);
     memcpy(normal, p[1], sizeof face->point);
-    lg_normalize_n(3, normal);
+    lg_normalize(3, normal);
     int least = 0;
     for (int i = 1; i < 3; i++) {
         least = fabs(normal[i]) < fabs(normal[least]) ? i : least;
@@ -33,7 +33,7 @@ static void measure_plane(lg_figure *face, points p)
     for (int i = 0; i < 3; i++) {
         tangent[i] = (i == least) - normal[least] * normal[i];
     }
-    lg_normalize_n(3, tangent);
+    lg_normalize(3, tangent);
 }
 
 /* Face k runs from vertex k to vertex k + 1. */
@@ -96,7 +96,7 @@ static lg_bounds bounds_of(const lg_solid *solid, double radius, points p)
     }
     for (int k = 0; k < solid->points; k++) {
         bounds.radius = lg_larger(bounds.radius, sqrt(lg_distance_squared(p[k], bounds.centre)));
-        bounds.arm = lg_larger(bounds.arm, lg_length_n(3, p[k]));
+        bounds.arm = lg_larger(bounds.arm, lg_length(3, p[k]));
     }
     return bounds;
 }

@@ -11,7 +11,7 @@ static double slot_value(const lg_solid *solid, int slot, const double *y)
 static void turn_out(const lg_pose *pose, const double *local, double *world)
 {
     for (int i = 0; i < 3; i++) {
-        world[i] = lg_dot_n(3, pose->turn[i], local);
+        world[i] = lg_dot(3, pose->turn[i], local);
     }
 }
 
@@ -104,13 +104,13 @@ static double height_above(const lg_scene *scene, int feature, const double *cen
     lg_difference(centre, figure->point, apart);
     switch (scene->set->features.at[feature].type) {
     case LG_FEATURE_FACE:
-        return lg_dot_n(3, apart, figure->axes[0]);
+        return lg_dot(3, apart, figure->axes[0]);
     case LG_FEATURE_EDGE:
-        return hypot(lg_dot_n(3, apart, figure->axes[0]), lg_dot_n(3, apart, figure->axes[2]));
+        return hypot(lg_dot(3, apart, figure->axes[0]), lg_dot(3, apart, figure->axes[2]));
     case LG_FEATURE_BOWL:
-        return figure->radius - lg_length_n(3, apart);
+        return figure->radius - lg_length(3, apart);
     default:
-        return lg_length_n(3, apart) - figure->radius;
+        return lg_length(3, apart) - figure->radius;
     }
 }
 
@@ -131,7 +131,7 @@ static int extents_at(const lg_scene *scene, int feature, const double *centre, 
     double apart[3], along[3];
     lg_difference(centre, figure->point, apart);
     for (int k = 0; k < 3; k++) {
-        along[k] = lg_dot_n(3, apart, figure->axes[k]);
+        along[k] = lg_dot(3, apart, figure->axes[k]);
         extents[k] = -along[k];
     }
     if (type == LG_FEATURE_BALL) {
@@ -258,7 +258,7 @@ static bool stands_on(const lg_scene *scene, int vertex, const double *normal, d
     for (int k = 0; k < 2; k++) {
         double edge[3];
         turn_out(pose_of(scene, vertex), scene->figures[vertex].axes[k], edge);
-        if (lg_dot_n(3, edge, normal) < -slope) {
+        if (lg_dot(3, edge, normal) < -slope) {
             return false;
         }
     }
@@ -276,7 +276,7 @@ static double add_velocity(const lg_scene *scene, int vertex, const double *y, d
     turn_out(pose_of(scene, vertex), scene->figures[vertex].point, arm);
     velocity[0] += sign * (vx - spin * arm[1]);
     velocity[1] += sign * (vy + spin * arm[0]);
-    return fabs(vx) + fabs(vy) + fabs(spin) * lg_length_n(3, arm);
+    return fabs(vx) + fabs(vy) + fabs(spin) * lg_length(3, arm);
 }
 
 /* Where the site's vertex meets `corner`, each of the four faces there may separate the two
@@ -291,7 +291,7 @@ static lg_verdict judge_corner(const lg_scene *scene, lg_site site, int corner, 
     }
     double noise = 1e-9 * (add_velocity(scene, site.ball, y, direction, velocity) +
                            add_velocity(scene, corner, y, -direction, velocity));
-    double own = lg_dot_n(3, velocity, normal), rival = -INFINITY;
+    double own = lg_dot(3, velocity, normal), rival = -INFINITY;
     for (int k = 0; k < 4; k++) {
         int vertex = k < 2 ? corner : site.ball, other = k < 2 ? site.ball : corner;
         const lg_solid *solid = solid_of(scene, vertex);
@@ -299,9 +299,9 @@ static lg_verdict judge_corner(const lg_scene *scene, lg_site site, int corner, 
         double side = k < 2 ? 1 : -1, axis[3];
         turn_out(pose_of(scene, vertex), scene->figures[solid->first + solid->balls + face].axes[0],
                  axis);
-        if (side * lg_dot_n(3, axis, normal) < 1 - 2 * slope * slope &&
+        if (side * lg_dot(3, axis, normal) < 1 - 2 * slope * slope &&
             stands_on(scene, other, axis, slope)) {
-            rival = lg_larger(rival, side * lg_dot_n(3, velocity, axis));
+            rival = lg_larger(rival, side * lg_dot(3, velocity, axis));
         }
     }
     return rival > own + noise ? LG_SITE_OUTRANKED

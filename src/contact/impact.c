@@ -43,8 +43,7 @@ static bool gains_energy(const lg_contacts *contacts, int cluster, double direct
     for (int k = 0, i = 0; k < lg_cluster_size(contacts, cluster); k++) {
         const lg_touch *touch = lg_cluster_touch(contacts, cluster, k);
         for (int r = 0; r < touch->end; r++, i++) {
-            double jump =
-                lg_dot_n(problem->size, problem->w + (size_t)i * problem->size, problem->x);
+            double jump = lg_dot(problem->size, problem->w + (size_t)i * problem->size, problem->x);
             gain += problem->x[i] * (direction * touch->rate[r] + jump / 2);
             size += fabs(problem->x[i] * touch->rate[r]);
         }

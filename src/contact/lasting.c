@@ -53,11 +53,11 @@ void lg_lasting_slide(const lg_contacts *contacts, lg_touch *touch, const double
 {
     int slips = touch->end - 1;
     memcpy(touch->mode.heading, slip, (size_t)slips * sizeof *slip);
-    lg_normalize_n(slips, touch->mode.heading);
+    lg_normalize(slips, touch->mode.heading);
     touch->mode.hold = LG_HOLD_SLIDE;
     touch->mode.onset =
         slips > 1 && contacts->accuracy < ONSET &&
-        lg_length_n(slips, touch->rate + 1) < ONSET_END / 2 * ONSET * touch->mode.speed;
+        lg_length(slips, touch->rate + 1) < ONSET_END / 2 * ONSET * touch->mode.speed;
 }
 
 /* The slip's direction, carried on smoothly past a stop so that a step can straddle one. */
@@ -66,11 +66,11 @@ static void set_sliding_force(const lg_contacts *contacts, lg_touch *touch)
     int slips = touch->end - 1;
     const double *heading = touch->mode.heading;
     double direction[LG_MAX_SLIPS], blend = blend_of(contacts, touch);
-    double side = lg_dot_n(slips, touch->rate + 1, heading) < 0 ? -1 : 1;
+    double side = lg_dot(slips, touch->rate + 1, heading) < 0 ? -1 : 1;
     for (int k = 0; k < slips; k++) {
         direction[k] = side * touch->rate[1 + k] + blend * heading[k];
     }
-    bool turns = slips > 1 && lg_normalize_n(slips, direction) > 0;
+    bool turns = slips > 1 && lg_normalize(slips, direction) > 0;
     for (int k = 0; k < slips; k++) {
         touch->force[1 + k] = -lg_touch_bound(touch) * (turns ? direction[k] : heading[k]);
     }
@@ -195,7 +195,7 @@ static void add_margin(margins *m, double value, double slack)
 
 static void add_stick_margins(margins *m, const lg_touch *touch, double noise)
 {
-    double bound = lg_touch_bound(touch), size = lg_length_n(touch->end - 1, touch->force + 1);
+    double bound = lg_touch_bound(touch), size = lg_length(touch->end - 1, touch->force + 1);
     if (touch->end == 2) {
         add_margin(m, bound - touch->force[1], noise);
         add_margin(m, bound + touch->force[1], noise);
@@ -209,14 +209,14 @@ static void add_stick_margins(margins *m, const lg_touch *touch, double noise)
 static void add_slide_margins(margins *m, const lg_contacts *contacts, const lg_touch *touch)
 {
     int slips = touch->end - 1;
-    double along = lg_dot_n(slips, touch->rate + 1, touch->mode.heading);
+    double along = lg_dot(slips, touch->rate + 1, touch->mode.heading);
     double noise = lg_touch_noise(contacts, touch);
     add_margin(m, along, noise);
     if (touch->mode.onset) {
         add_margin(m, ONSET_END * ONSET * touch->mode.speed - along, noise);
     }
     if (slips > 1) {
-        double slip = lg_length_n(slips, touch->rate + 1), blend = blend_of(contacts, touch);
+        double slip = lg_length(slips, touch->rate + 1), blend = blend_of(contacts, touch);
         add_margin(m, along * along - slip * slip / 4, 100 * blend * blend + noise * slip);
     }
 }

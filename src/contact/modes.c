@@ -40,8 +40,8 @@ static bool mark_candidates(lg_contacts *contacts)
             continue;
         }
         any = true;
-        touch->sliding = lg_length_n(touch->end - 1, touch->rate + 1) >
-                         STOPPED * lg_touch_noise(contacts, touch);
+        touch->sliding =
+            lg_length(touch->end - 1, touch->rate + 1) > STOPPED * lg_touch_noise(contacts, touch);
         if (touch->sliding) {
             lg_lasting_slide(contacts, touch, touch->rate + 1);
             touch->active = touch->first == 0; /* sliding dry friction is a known force */
@@ -111,10 +111,10 @@ static void set_hold(const lg_contacts *contacts, lg_touch *touch)
     } else if (touch->sliding) {
         touch->mode.hold = LG_HOLD_SLIDE;
     } else if (slips > 0 && bound > 0 &&
-               lg_length_n(slips, touch->force + 1) >= bound * (1 - 1e-13) &&
-               lg_length_n(slips, touch->excess + 1) > noise) {
+               lg_length(slips, touch->force + 1) >= bound * (1 - 1e-13) &&
+               lg_length(slips, touch->excess + 1) > noise) {
         slide_against_force(contacts, touch);
-    } else if (bound <= 0 && lg_length_n(slips, touch->excess + 1) > noise) {
+    } else if (bound <= 0 && lg_length(slips, touch->excess + 1) > noise) {
         lg_lasting_slide(contacts, touch, touch->excess + 1);
     } else {
         touch->mode.hold = LG_HOLD_STICK;
@@ -183,7 +183,7 @@ static double strain_of(const lg_contacts *contacts, const lg_touch *touch)
     if (touch->mode.hold != LG_HOLD_STICK || touch->end == 1) {
         return 0;
     }
-    return lg_length_n(touch->end - 1, touch->force + 1) - lg_touch_bound(touch) -
+    return lg_length(touch->end - 1, touch->force + 1) - lg_touch_bound(touch) -
            lg_lasting_noise(contacts, touch) / 2;
 }
 
@@ -192,7 +192,7 @@ static bool was_at_bound(const lg_touch *touch, bool pulls)
 {
     double bound = pulls ? 0 : touch->limit + touch->friction * touch->excess[0];
     return pulls ? touch->excess[0] <= 0
-                 : lg_length_n(touch->end - 1, touch->excess + 1) >= bound * (1 - 1e-6);
+                 : lg_length(touch->end - 1, touch->excess + 1) >= bound * (1 - 1e-6);
 }
 
 /* Changes the holds that fail one test: with `expected`, all that were at their bound, and
@@ -213,7 +213,7 @@ static bool give_way(lg_contacts *contacts, bool pulls, bool expected)
         if (pulls) {
             touch->mode.hold = LG_HOLD_IDLE;
         } else {
-            if (expected && lg_length_n(touch->end - 1, touch->excess + 1) > 0) {
+            if (expected && lg_length(touch->end - 1, touch->excess + 1) > 0) {
                 memcpy(touch->force, touch->excess, sizeof touch->force);
             }
             slide_against_force(contacts, touch);

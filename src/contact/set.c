@@ -86,31 +86,6 @@ static bool add_solid(builder *b, const lg_shape *shape)
     return ok;
 }
 
-/* Refuses two walls, or two boxes in space, unless they are on one body. */
-static int check_pairs(const builder *b, const lg_law *law)
-{
-    const lg_contact_set *set = b->set;
-    const lg_solid *first[2] = {NULL, NULL};
-    for (int k = 0; k < law->solid_count; k++) {
-        const lg_solid *solid = &set->solids[law->solids[k]];
-        bool wall = lg_solid_is_wall(solid);
-        if (!wall && solid->kind != LG_SHAPE_CUBOID) {
-            continue;
-        }
-        if (!first[wall]) {
-            first[wall] = solid;
-        } else if (first[wall]->body != solid->body) {
-            return LG_FAIL(&b->model->error, LG_INVALID,
-                           "'%s': contact between '%s' and '%s' is not supported: %s",
-                           set->names[law->part], set->names[first[wall]->part],
-                           set->names[solid->part],
-                           wall ? "one of the two must be solid and bounded"
-                                : "in space, a box meets spheres, planes and hollow shapes");
-        }
-    }
-    return LG_OK;
-}
-
 static int add_solids(builder *b, lg_law *law, const lg_interface *interface)
 {
     lg_contact_set *set = b->set;
@@ -131,7 +106,7 @@ static int add_solids(builder *b, lg_law *law, const lg_interface *interface)
         }
         law->solids[law->solid_count++] = b->solid_of[shape];
     }
-    return check_pairs(b, law);
+    return LG_OK;
 }
 
 static int add_law(builder *b, const lg_interface *interface)

@@ -81,7 +81,7 @@ static double relax_slips(lg_contacts *contacts, lg_touch *touch)
     for (int r = 1; r < touch->end; r++) {
         trial[r - 1] = touch->force[r] - rate_now(contacts, touch, r) / mobility;
     }
-    double size = lg_length_n(touch->end - 1, trial), bound = lg_touch_bound(touch);
+    double size = lg_length(touch->end - 1, trial), bound = lg_touch_bound(touch);
     for (int r = 1; r < touch->end; r++) {
         double force = size > bound ? trial[r - 1] * (bound / size) : trial[r - 1];
         most = lg_larger(most, fabs(force - touch->force[r]));
