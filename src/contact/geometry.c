@@ -1,6 +1,6 @@
 #include "contact/geometry.h"
 
-#include "contact/vector.h"
+#include <float.h>
 
 static double slot_value(const lg_solid *solid, int slot, const double *y)
 {
@@ -60,6 +60,7 @@ void lg_scene_pose(lg_scene *scene, int index, const double *y)
     for (int i = 0; i < 3; i++) {
         pose->centre[i] = pose->origin[i] = slot_value(solid, LG_SLOT_POSITION + i, y);
     }
+    pose->band = scene->band / 2 + 16 * DBL_EPSILON * lg_largest(3, pose->origin);
     if (scene->bounds[index].arm > 0) { /* a centred ball looks the same however it turns */
         if (solid->turns) {
             set_turn(pose, solid, scene->set->dimension, y);
@@ -217,7 +218,7 @@ bool lg_scene_sites(const lg_scene *scene, int law, int a, int b, double reach, 
 {
     const lg_solid *p = &scene->set->solids[a], *q = &scene->set->solids[b];
     if (is_bounded(p) && is_bounded(q)) {
-        reach += LG_SKIN_BANDS * scene->band;
+        reach += LG_SKIN_BANDS * lg_scene_band(scene, a, b);
         double depth = 2 * lg_scene_overlap(scene, a, b);
         return add_sites(scene, law, p, p->first + p->balls, q, reach + depth, sites) &&
                add_sites(scene, law, q, q->first + q->balls, p, reach + depth, sites);
@@ -316,7 +317,7 @@ lg_verdict lg_scene_judge(const lg_scene *scene, lg_site site, const double *y, 
     }
     const lg_solid *solid = solid_of(scene, site.feature);
     double centre[3], extents[LG_MAX_EXTENTS];
-    double skin = LG_SKIN_BANDS * scene->band;
+    double skin = LG_SKIN_BANDS * lg_scene_site_band(scene, site);
     locate_ball(scene, site, centre);
     double extent = least_extent(scene, site.feature, centre);
     if (scene->set->features.at[site.feature].type != LG_FEATURE_FACE) {

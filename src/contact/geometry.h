@@ -10,6 +10,7 @@ typedef struct lg_pose {
     double centre[3];             /* of its bounding ball */
     double speed;                 /* a bound for all its features, by the search's s */
     double travel;
+    double band; /* its share of the distance at which two solids touch */
 } lg_pose;
 
 typedef struct lg_bounds {
@@ -22,7 +23,7 @@ typedef struct lg_scene {
     lg_figure *figures; /* by feature */
     lg_bounds *bounds;  /* by solid */
     lg_pose *poses;     /* by solid */
-    double band;        /* the distance at which shapes touch */
+    double band;        /* the distance at which solids near the origin touch */
 } lg_scene;
 
 typedef LG_LIST(lg_site) lg_sites;
@@ -43,6 +44,17 @@ void lg_scene_pose(lg_scene *scene, int solid, const double *y);
 void lg_scene_pose_site(lg_scene *scene, lg_site site, const double *y);
 
 /* The rest need the poses of the solids that they concern. */
+
+static inline double lg_scene_band(const lg_scene *scene, int a, int b)
+{
+    return scene->poses[a].band + scene->poses[b].band;
+}
+
+static inline double lg_scene_site_band(const lg_scene *scene, lg_site site)
+{
+    const lg_feature *features = scene->set->features.at;
+    return lg_scene_band(scene, features[site.feature].solid, features[site.ball].solid);
+}
 
 /* False if two solids are surely more than `reach` apart. */
 static inline bool lg_scene_within(const lg_scene *scene, int a, int b, double reach)

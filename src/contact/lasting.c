@@ -96,9 +96,6 @@ static void report(const lg_contacts *contacts, const lg_touch *touch)
 static void react(void *self, const double *multipliers, double *force)
 {
     lg_contacts *contacts = self;
-    if (contacts->row_part.count == 0) {
-        evaluate_touches(contacts);
-    }
     clear_reactions(contacts);
     LG_EACH_TOUCH (touch, contacts) {
         for (int r = touch->first; r < touch->end; r++) {
@@ -137,7 +134,6 @@ static bool add_row(lg_contacts *contacts, const lg_touch *touch, bool holonomic
 
 int lg_lasting_withdraw(lg_contacts *contacts)
 {
-    clear_reactions(contacts);
     contacts->installed = false;
     return lg_dynamics_set_extra(contacts->dynamics, NULL);
 }

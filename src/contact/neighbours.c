@@ -23,7 +23,7 @@ static bool stays_inside(const lg_neighbours *list, const lg_scene *scene)
     for (int k = 0; k < scene->set->solid_count; k++) {
         const territory *own = &list->territories.at[k];
         const lg_pose *pose = &scene->poses[k];
-        double left = own->slack - pose->travel - scene->band;
+        double left = own->slack - pose->travel - pose->band;
         if (!lg_solid_is_wall(&scene->set->solids[k]) &&
             !(left >= 0 && lg_distance_squared(pose->centre, own->centre) <= left * left)) {
             return false;
@@ -112,7 +112,7 @@ bool lg_neighbours_update(lg_neighbours *list, const lg_scene *scene)
         territory *own = &list->territories.at[k];
         double radius = scene->bounds[k].radius;
         memcpy(own->centre, scene->poses[k].centre, sizeof own->centre);
-        own->slack = 2 * (scene->poses[k].travel + scene->band) +
+        own->slack = 2 * (scene->poses[k].travel + scene->poses[k].band) +
                      (set->solids[k].fixed ? 0 : SLACK_RADII * radius);
         own->radius = radius + own->slack;
     }

@@ -162,10 +162,12 @@ static int try_site(lg_contacts *contacts, lg_site site, lg_pair pair, double de
     touch->size = size_of(contacts, touch);
     double rounding = ROUNDING * touch->magnitude;
     double band = contacts->accuracy * touch->size + rounding;
-    touch->mode.band = band;
     if (site.feature == LG_NONE) {
         contacts->bands[site.law] = isfinite(band) ? band : 0;
+    } else {
+        band = lg_larger(lg_scene_site_band(&contacts->scene, site), band);
     }
+    touch->mode.band = band;
     if (depth > 0 && touch->gap < -(depth * touch->size + rounding)) {
         return fail_inside(contacts, pair, -touch->gap);
     }
@@ -206,7 +208,7 @@ static int list_sites(lg_contacts *contacts, lg_pair pair, const double *y, doub
                       double depth)
 {
     const lg_scene *scene = &contacts->scene;
-    double reach = 16 * scene->band;
+    double reach = 16 * lg_scene_band(scene, pair.a, pair.b);
     if (!lg_scene_within(scene, pair.a, pair.b, reach) || !lg_pair_enabled(contacts, pair)) {
         return LG_OK;
     }
@@ -234,7 +236,7 @@ static int list_shape_sites(lg_contacts *contacts, const double *y, double direc
     scene->band = contacts->accuracy * contacts->dynamics->length;
     for (int k = 0; k < contacts->set->solid_count; k++) {
         lg_scene_pose(scene, k, y);
-        scene->poses[k].travel = 16 * scene->band;
+        scene->poses[k].travel = 16 * scene->poses[k].band;
     }
     if (!lg_neighbours_update(&contacts->neighbours, scene)) {
         return lg_no_memory(contacts->dynamics->error);

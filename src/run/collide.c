@@ -78,11 +78,12 @@ static bool site_closes(const search *s, lg_site site, double from, double *to)
     const lg_scene *scene = &s->contacts->scene;
     const lg_gauge *gap = &lg_site_form(set, site)->gap;
     lg_place room[LG_SITE_SLOTS];
-    lg_guard guard = {gap->tape, lg_site_places(set, site, gap, room), 1, scene->band, NULL};
+    lg_guard guard = {gap->tape, lg_site_places(set, site, gap, room), 1,
+                      lg_scene_site_band(scene, site), NULL};
     if (!lg_scene_is_bounded(scene, site)) {
         return lg_search_crossing(s->path, &guard, from, to);
     }
-    bool beside = lg_search_value(s->path, guard.tape, guard.places, from) <= scene->band &&
+    bool beside = lg_search_value(s->path, guard.tape, guard.places, from) <= guard.band &&
                   judge_at(s, site, from) <= LG_SITE_OUTRANKED;
     for (int k = 0; k < MOST_CROSSINGS; k++, beside = !beside) {
         double at = *to;
@@ -143,7 +144,7 @@ static int search_pair(search *s, lg_pair pair, double from, double *end)
     lg_contacts *contacts = s->contacts;
     const lg_scene *scene = &contacts->scene;
     const lg_pose *a = &scene->poses[pair.a], *b = &scene->poses[pair.b];
-    double speed = a->speed + b->speed, reach = speed * (*end - from) + scene->band;
+    double speed = a->speed + b->speed, reach = speed * (*end - from) + a->band + b->band;
     if (speed == 0 || !lg_scene_within(scene, pair.a, pair.b, reach) ||
         !lg_pair_enabled(contacts, pair)) {
         return LG_OK;
