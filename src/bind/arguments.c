@@ -114,7 +114,7 @@ int bind_count_items(lua_State *L, int index, const char *what, int *others)
         last = fmax(last, key);
         items++;
     }
-    for (int i = 1; last != items; i++) {
+    for (int i = 1; last != items && i <= items; i++) {
         lua_rawgeti(L, index, i);
         if (lua_isnil(L, -1)) {
             bind_error(L, "item %d of '%s' is nil", i, what);
