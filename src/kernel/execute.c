@@ -1,5 +1,6 @@
 /* The interpreters of a schedule: over numbers, and over lanes of numbers. */
 #include "kernel/elementary.h"
+#include "kernel/interval.h"
 #include "kernel/merge.h"
 #include "kernel/processor.h"
 #include "kernel/program.h"
@@ -30,24 +31,31 @@ static cursor run_calls(const lg_schedule *schedule, int count, const double *r,
     return at;
 }
 
-/* The operations that go number by number, whatever the width of a register. */
-LG_INLINE cursor run_other(const lg_schedule *schedule, lg_stretch stretch, const double *r,
-                           size_t width, cursor at)
+LG_INLINE double apply(int op, double a, double b, double c)
 {
-    if (stretch.op == LG_OP_CALL) {
-        return run_calls(schedule, stretch.count, r, width, at);
+    switch (op) {
+    case LG_OP_SQRT:
+        return sqrt(a);
+    case LG_OP_ABS:
+        return fabs(a);
+    case LG_OP_MAX:
+        return isnan(a) ? a : lg_greater(a, b);
+    case LG_OP_SELECT:
+        return lg_choose(a, b, c);
+    default:
+        return lg_elementary(op, a, b);
     }
-    int arity = 1 + (stretch.op >= LG_OP_ADD) + (stretch.op == LG_OP_SELECT);
-    for (int i = 0; i < stretch.count; i++, at.operand += arity) {
+}
+
+/* The operations that go number by number, whatever the width of a register. */
+LG_INLINE cursor run_singly(int op, int count, const double *r, size_t width, cursor at)
+{
+    int arity = 1 + (op >= LG_OP_ADD) + (op == LG_OP_SELECT);
+    for (int i = 0; i < count; i++, at.operand += arity) {
         const double *a = r + at.operand[0] * width, *b = r + at.operand[arity > 1] * width;
+        const double *c = r + at.operand[arity - 1] * width;
         for (size_t l = 0; l < width; l++) {
-            if (stretch.op == LG_OP_SQRT) {
-                *at.result++ = sqrt(a[l]);
-            } else if (stretch.op == LG_OP_SELECT) {
-                *at.result++ = lg_choose(a[l], b[l], r[at.operand[2] * width + l]);
-            } else {
-                *at.result++ = lg_elementary(stretch.op, a[l], b[l]);
-            }
+            *at.result++ = apply(op, a[l], b[l], c[l]);
         }
     }
     return at;
@@ -117,8 +125,23 @@ LG_INLINE void run(const lg_schedule *schedule, double *r, size_t width)
             at.result += stretch->count * width;
             break;
         }
+        case LG_OP_SQRT:
+            at = run_singly(LG_OP_SQRT, left, r, width, at);
+            break;
+        case LG_OP_ABS:
+            at = run_singly(LG_OP_ABS, left, r, width, at);
+            break;
+        case LG_OP_MAX:
+            at = run_singly(LG_OP_MAX, left, r, width, at);
+            break;
+        case LG_OP_SELECT:
+            at = run_singly(LG_OP_SELECT, left, r, width, at);
+            break;
+        case LG_OP_CALL:
+            at = run_calls(schedule, left, r, width, at);
+            break;
         default:
-            at = run_other(schedule, *stretch, r, width, at);
+            at = run_singly(stretch->op, left, r, width, at);
         }
     }
 }
