@@ -11,11 +11,7 @@ local library = debug.getinfo(1, "S").source:match("^(.*/)prompt/[^/]*$") or "@"
 ---@param message string
 ---@return boolean
 local function about_expression(message)
-  return (
-    message:find("userdata")
-    or message:find("lagrange%.expr")
-    or message:find("got expression")
-  ) ~= nil
+  return message:find("userdata") ~= nil or message:find("lagrange%.expression") ~= nil
 end
 
 ---The name in `math` of the function that raised the error.

@@ -14,15 +14,16 @@ local NAME = "=prompt"
 ---@return string? chunk the source to run, which returns the value of a bare expression
 ---@return boolean unfinished more lines could complete it
 local function interpret(source)
-  local unfinished = false
-  for _, form in ipairs { "return " .. source, source } do
-    local chunk, message = load(form, NAME, "t")
-    if chunk then
-      return form, false
-    end
-    unfinished = unfinished or tostring(message):find("<eof>'?$") ~= nil
+  local expression, as_expression = load("return " .. source, NAME, "t")
+  local statement, as_statement = load(source, NAME, "t")
+  -- `return f()` would be a tail call, whose errors could not name their line.
+  local shown = "return (function(...) return ... end)(" .. source .. "\n)"
+  if expression and load(shown, NAME, "t") then
+    return shown, false
+  elseif expression or statement then
+    return statement and source or "return " .. source, false
   end
-  return nil, unfinished
+  return nil, (as_expression .. "\n" .. as_statement .. "\n"):find("<eof>'?\n") ~= nil
 end
 
 ---Whether a line carries on the expression above it, as scripts often break a long one.
