@@ -313,6 +313,7 @@ typedef struct lg_run_info {
     int stopped;    /* by an action */
     int part_count; /* the model's, when the run began */
     int impact_count, event_count;
+    double bytes; /* about how much memory it holds */
 } lg_run_info;
 
 enum lg_record_kind { LG_RECORD_IMPACT, LG_RECORD_EVENT };

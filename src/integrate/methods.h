@@ -3,6 +3,15 @@
 
 #include "contact/contacts.h"
 #include "include/lagrange_plugin.h"
+#include "kernel/processor.h"
+
+/* Compiles a function for wide vectors too; the loader picks. ThreadSanitizer starts too late for
+ * it. */
+#if defined(__x86_64__) && defined(__linux__) && !defined(__SANITIZE_THREAD__)
+#define LG_VECTORIZED __attribute__((target_clones("avx2", "default")))
+#else
+#define LG_VECTORIZED
+#endif
 
 /* What a built-in method may use beyond f(t, y). */
 struct lg_engine {
@@ -12,6 +21,7 @@ struct lg_engine {
 
 extern const lg_integrator_ops lg_dop853;
 extern const lg_integrator_ops lg_rk4;
+extern const lg_integrator_ops lg_moreau;
 
 /* The integrator's value of an option, or `fallback` if its method has no such option. */
 double lg_integrator_option(const lg_integrator *integrator, const char *name, double fallback);

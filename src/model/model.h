@@ -126,6 +126,7 @@ typedef struct lg_part {
 typedef struct lg_cache {
     void *object;
     void (*release)(void *object);
+    size_t bytes;
 } lg_cache;
 
 typedef struct lg_tally {

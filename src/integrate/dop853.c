@@ -1,0 +1,203 @@
+/* The default integrator: Dormand and Prince's explicit Runge-Kutta method of order 8. */
+#include "integrate/dop853_tableau.h"
+#include "integrate/methods.h"
+#include "integrate/path.h"
+#include "linear/vector.h"
+
+#include <stdlib.h>
+
+/* Below this length, loading as a vector what a kernel has just stored singly costs more than it
+ * saves. */
+enum { SHORTEST_VECTORIZED = 12 };
+/* Stiffness is tested once in so many steps, and reported once so many more tests show it than not.
+ */
+enum { STIFFNESS_INTERVAL = 16, STIFFNESS_PATIENCE = 100 };
+
+typedef struct dop853 {
+    const lg_problem *problem;
+    const double *k[DOP853_ALL_STAGES];
+    double *rates, *stage, *error5, *error3, *allowed;
+    bool refused; /* the last attempt */
+    double last_end, last_h;
+    int attempts, stiff_tests;
+} dop853;
+
+static int create(const lg_problem *problem, const double *options, void **self)
+{
+    (void)options;
+    size_t n = (size_t)problem->length;
+    dop853 *method = *self =
+        calloc(1, sizeof *method + (DOP853_ALL_STAGES + 4) * n * sizeof(double));
+    if (!method) {
+        return LG_NO_MEMORY;
+    }
+    method->problem = problem;
+    method->rates = (double *)(method + 1);
+    for (size_t s = 0; s < DOP853_ALL_STAGES; s++) {
+        method->k[s] = method->rates + s * n;
+    }
+    method->stage = method->rates + DOP853_ALL_STAGES * n;
+    method->error5 = method->stage + n;
+    method->error3 = method->error5 + n;
+    method->allowed = method->error3 + n;
+    return LG_OK;
+}
+
+/* out = y + h sum weights[j] k[j] over j < count; y may be null. */
+LG_INLINE void combine(const dop853 *method, const double *weights, int count, const double *y,
+                       double h, double *restrict out)
+{
+    int n = method->problem->length, i = 0;
+    const double *const *k = method->k;
+    for (; n >= SHORTEST_VECTORIZED && i + 4 <= n; i += 4) {
+        lg_quad sum = weights[0] * *(const lg_quad *)(k[0] + i);
+#pragma GCC unroll 16
+        for (int j = 1; j < count; j++) {
+            if (weights[j] != 0) {
+                sum += weights[j] * *(const lg_quad *)(k[j] + i);
+            }
+        }
+        *(lg_quad *)(out + i) = y ? *(const lg_quad *)(y + i) + h * sum : h * sum;
+    }
+    for (; i < n; i++) {
+        double sum = weights[0] * k[0][i];
+#pragma GCC unroll 16
+        for (int j = 1; j < count; j++) {
+            if (weights[j] != 0) {
+                sum += weights[j] * k[j][i];
+            }
+        }
+        out[i] = y ? y[i] + h * sum : h * sum;
+    }
+}
+
+LG_INLINE int evaluate_stages(const dop853 *method, const lg_step *step, int first, int end)
+{
+    const lg_problem *problem = method->problem;
+#pragma GCC unroll 16
+    for (int s = first; s < end; s++) {
+        combine(method, DOP853_WEIGHTS[s], s, step->y, step->h, method->stage);
+        LG_TRY(problem->derivative(problem->host, step->t + DOP853_TIMES[s] * step->h,
+                                   method->stage,
+                                   method->rates + (size_t)s * (size_t)problem->length));
+    }
+    return LG_OK;
+}
+
+/* The last stage and the end of the last step are at one time, so their rates differ by about the
+ * largest eigenvalue times their distance. The method is stable up to h lambda = 6.1 (Hairer and
+ * Wanner, Solving Ordinary Differential Equations II, section IV.2). */
+static void test_stiffness(dop853 *method, const lg_step *step)
+{
+    double rates = 0, states = 0;
+    for (int i = 0; i < method->problem->length; i++) {
+        double rate = (step->dydt[i] - method->k[DOP853_STAGES - 1][i]) / method->allowed[i];
+        double state = (step->y[i] - method->stage[i]) / method->allowed[i];
+        rates += rate * rate;
+        states += state * state;
+    }
+    bool at_limit = method->last_h * method->last_h * rates > 4.5 * 4.5 * states;
+    method->stiff_tests += at_limit ? 1 : -(method->stiff_tests > 0);
+    if (method->stiff_tests == STIFFNESS_PATIENCE) {
+        method->problem->warn(method->problem->host,
+                              "the model is stiff, so dop853 takes very short steps; "
+                              "lg.integrator.radau will be quicker");
+    }
+}
+
+/* The estimate of order 5, made smaller where that of order 3 shows it to be pessimistic. */
+static void judge(dop853 *method, lg_step *step)
+{
+    const lg_problem *problem = method->problem;
+    problem->filter(problem->host, method->error5);
+    problem->filter(problem->host, method->error3);
+    problem->allowance(problem->host, step->h, step->y_new, method->allowed);
+    double fifth = 0, third = 0;
+    for (int i = 0; i < problem->length; i++) {
+        double weight = 1 / method->allowed[i];
+        fifth = lg_larger(fabs(method->error5[i]) * weight, fifth);
+        third = lg_larger(fabs(method->error3[i]) * weight, third);
+    }
+    step->error = fifth > 1e-100 && fifth < 1e100
+                      ? fifth * fifth / sqrt(fifth * fifth + 0.01 * third * third)
+                      : fifth;
+    double growth = 0.9 / sqrt(sqrt(sqrt(step->error)));
+    step->h_next = step->h * lg_smaller(lg_larger(growth, 0.2), method->refused ? 1 : 6);
+    method->refused = !(step->error <= 1);
+}
+
+LG_VECTORIZED static int attempt(void *self, lg_step *step)
+{
+    dop853 *method = self;
+    if (++method->attempts % STIFFNESS_INTERVAL == 0 && !step->restart &&
+        step->t == method->last_end) {
+        test_stiffness(method, step);
+    }
+    method->attempts %= STIFFNESS_INTERVAL;
+    method->last_end = step->t + step->h;
+    method->last_h = step->h;
+    method->k[0] = step->dydt;
+    LG_TRY(evaluate_stages(method, step, 1, DOP853_STAGES));
+    combine(method, DOP853_WEIGHTS[DOP853_STAGES], DOP853_STAGES, step->y, step->h, step->y_new);
+    combine(method, DOP853_ERROR5, DOP853_STAGES, NULL, step->h, method->error5);
+    combine(method, DOP853_ERROR3, DOP853_STAGES, NULL, step->h, method->error3);
+    judge(method, step);
+    return LG_OK;
+}
+
+/* The cubic Hermite plus s^2 (1 - s)^2 (a + s (b + (1 - s) (c + s d))), in powers of s. */
+LG_VECTORIZED static int interpolate(void *self, const lg_step *step, double *coefficients)
+{
+    dop853 shifted = *(dop853 *)self, *method = &shifted;
+    int n = method->problem->length;
+    /* The last stage stays as it is for the test of stiffness; the errors' arrays are free. */
+    method->stage = method->error5;
+    method->k[DOP853_STAGES] = step->dydt_new;
+    LG_TRY(evaluate_stages(method, step, DOP853_STAGES + 1, DOP853_ALL_STAGES));
+    double *terms[4] = {method->error5, method->error3, method->rates,
+                        method->rates + (size_t)DOP853_STAGES * (size_t)n};
+#pragma GCC unroll 4
+    for (int row = 0; row < 4; row++) {
+        combine(method, DOP853_DENSE[row], DOP853_ALL_STAGES, NULL, step->h, terms[row]);
+    }
+    lg_path_hermite(n, step, coefficients);
+    for (int i = 0; i < n; i++) {
+        double *c = coefficients + (size_t)i * LG_PATH_TERMS;
+        double p0 = terms[0][i], p1 = terms[1][i] + terms[2][i], p2 = terms[3][i] - terms[2][i],
+               p3 = -terms[3][i];
+        c[2] += p0;
+        c[3] += p1 - 2 * p0;
+        c[4] = p2 - 2 * p1 + p0;
+        c[5] = p3 - 2 * p2 + p1;
+        c[6] = p2 - 2 * p3;
+        c[7] = p3;
+    }
+    return LG_OK;
+}
+
+static void *memory(void *self, int *bytes)
+{
+    dop853 *method = self;
+    *bytes = sizeof method->refused;
+    return &method->refused;
+}
+
+static const lg_option options[] = {
+    {"tolerance", LG_OPTION_POSITIVE, 1e-10, 1e-16, 0.1},
+    {"max_step", LG_OPTION_POSITIVE, INFINITY, 0, 0},
+    {"project", LG_OPTION_BOOLEAN, 1, 0, 0},
+};
+
+const lg_integrator_ops lg_dop853 = {
+    .abi = LG_PLUGIN_ABI,
+    .size = sizeof(lg_integrator_ops),
+    .name = "dop853",
+    .order = 8,
+    .option_count = sizeof options / sizeof *options,
+    .options = options,
+    .create = create,
+    .destroy = free,
+    .attempt = attempt,
+    .interpolate = interpolate,
+    .memory = memory,
+};

@@ -1,0 +1,62 @@
+#include "integrate/path.h"
+
+#include "linear/vector.h"
+
+#include <stdlib.h>
+
+void lg_path_state(const lg_path *path, double s, double *y)
+{
+    for (int i = 0; i < path->length; i++) {
+        y[i] = lg_path_value(path, i, s);
+    }
+}
+
+/* From the Taylor series about the middle, whose square term keeps its sign. */
+lg_enclosure lg_path_enclose(const lg_path *path, int i, double from, double to)
+{
+    double b[LG_PATH_TERMS], middle = (from + to) / 2, radius = (to - from) / 2;
+    lg_copy(LG_PATH_TERMS, b, path->coefficients + (size_t)i * LG_PATH_TERMS);
+#pragma GCC unroll 8
+    for (int pass = 0; pass < LG_MAX_DEGREE; pass++) {
+#pragma GCC unroll 8
+        for (int k = LG_MAX_DEGREE - 1; k >= pass; k--) {
+            b[k] += middle * b[k + 1];
+        }
+    }
+    double tail = 0, tail_slope = 0;
+#pragma GCC unroll 8
+    for (int k = LG_MAX_DEGREE; k > 2; k--) {
+        tail = (tail + fabs(b[k])) * radius;
+        tail_slope = (tail_slope + k * fabs(b[k])) * radius;
+    }
+    double bend = (2 * fabs(b[2]) + tail_slope) * radius;
+    lg_interval slope = {b[1] - bend, b[1] + bend};
+    if (slope.lo >= 0 || slope.hi <= 0) {
+        double first = lg_path_value(path, i, from), last = lg_path_value(path, i, to);
+        return (lg_enclosure){{lg_smaller(first, last), lg_larger(first, last)}, slope};
+    }
+    double swing = (fabs(b[1]) + tail * radius) * radius, square = b[2] * radius * radius;
+    return (lg_enclosure){
+        {b[0] - swing + lg_smaller(square, 0), b[0] + swing + lg_larger(square, 0)}, slope};
+}
+
+void lg_path_hermite(int length, const lg_step *step, double *coefficients)
+{
+    for (int i = 0; i < length; i++) {
+        double *c = coefficients + (size_t)i * LG_PATH_TERMS;
+        double change = step->y_new[i] - step->y[i];
+        double first = step->h * step->dydt[i], last = step->h * step->dydt_new[i];
+        c[0] = step->y[i];
+        c[1] = first;
+        c[2] = 2 * (change - first) + (change - last);
+        c[3] = (first - change) + (last - change);
+        c[4] = c[5] = c[6] = c[7] = 0;
+    }
+}
+
+void lg_path_release(lg_path *path)
+{
+    free(path->enclosures.at);
+    free(path->numbers.at);
+    free(path->places.at);
+}

@@ -1,0 +1,152 @@
+#include "run/accuracy.h"
+
+#include "linear/vector.h"
+
+#include <float.h>
+
+/* The part of the largest size that an entry may borrow; and that lengths and angles, each in its
+ * unit, may borrow from each other. */
+static const double BORROWED = 1e-3;
+static const double ROUNDING = 2 * DBL_EPSILON;
+/* Far below anything that matters, and yet it ends the refusals where a motion starts as t^30. */
+static const double NEGLIGIBLE = 1e-100;
+
+void lg_accuracy_init(lg_accuracy *accuracy, const lg_system *system, double tolerance,
+                      lg_pool *pool)
+{
+    *accuracy = (lg_accuracy){tolerance, LG_TAKE(pool, double, system->length),
+                              LG_TAKE(pool, double, system->positions),
+                              LG_TAKE(pool, double, system->states)};
+}
+
+void lg_accuracy_reset(lg_accuracy *accuracy, const lg_system *system, const double *y)
+{
+    lg_copy(system->positions, accuracy->origin, y);
+    lg_clear(system->length, accuracy->size);
+    lg_clear(system->states, accuracy->noise);
+    lg_accuracy_record(accuracy, system, y);
+}
+
+void lg_accuracy_pass(lg_accuracy *accuracy, const lg_system *system, lg_archive *archive)
+{
+    LG_PASS_ARRAY(archive, accuracy->size, system->length);
+    LG_PASS_ARRAY(archive, accuracy->origin, system->positions);
+    LG_PASS_ARRAY(archive, accuracy->noise, system->states);
+}
+
+void lg_accuracy_record(lg_accuracy *accuracy, const lg_system *system, const double *y)
+{
+    for (int i = 0; i < system->positions; i++) {
+        accuracy->size[i] = lg_larger(fabs(y[i] - accuracy->origin[i]), accuracy->size[i]);
+    }
+    for (int i = system->positions; i < system->length; i++) {
+        accuracy->size[i] = lg_larger(fabs(y[i]), accuracy->size[i]);
+    }
+}
+
+void lg_blur_solution(lg_dynamics *dynamics)
+{
+    const lg_system *system = dynamics->system;
+    double *acceleration = dynamics->banks[LG_BANK_RATE] + system->positions, quickest = 0;
+    double strongest = lg_largest(system->multiplier_count, dynamics->multipliers);
+    for (int j = 0; j < system->velocities; j++) {
+        quickest = lg_larger(fabs(acceleration[j]) / dynamics->unit[j], quickest);
+    }
+    for (int j = 0; j < system->velocities; j++) {
+        acceleration[j] = quickest * dynamics->unit[j];
+    }
+    for (int r = 0; r < system->row_count; r++) {
+        dynamics->multipliers[r] = strongest;
+    }
+}
+
+void lg_accuracy_measure_noise(lg_accuracy *accuracy, lg_dynamics *dynamics)
+{
+    const lg_system *system = dynamics->system;
+    lg_blur_solution(dynamics);
+    lg_dynamics_run(dynamics, LG_PROGRAM_MAGNITUDES);
+    for (int i = 0; i < system->states; i++) {
+        double magnitude = dynamics->out[system->row_count + i];
+        accuracy->noise[i] = isfinite(magnitude) ? 16 * ROUNDING * magnitude : 0;
+    }
+}
+
+/* The largest value among lengths, and among angles. */
+typedef struct by_dimension {
+    double length, angle;
+} by_dimension;
+
+static inline void take_in(by_dimension *largest, bool is_angle, double value)
+{
+    if (is_angle) {
+        largest->angle = lg_larger(value, largest->angle);
+    } else {
+        largest->length = lg_larger(value, largest->length);
+    }
+}
+
+static inline by_dimension share(by_dimension own, double length, double per_length, double part)
+{
+    return (by_dimension){lg_larger(part * own.angle * length, own.length),
+                          lg_larger(part * own.length * per_length, own.angle)};
+}
+
+void lg_accuracy_allow(const lg_accuracy *accuracy, const lg_dynamics *dynamics, double h,
+                       const double *y_new, double *allowed)
+{
+    const lg_system *system = dynamics->system;
+    const bool *is_angle = system->is_angle;
+    int nq = system->positions, moving = nq + system->velocities;
+    double tolerance = accuracy->tolerance, length = dynamics->length, per_length = 1 / length;
+    by_dimension range = {0}, reach = {0}, speed = {0};
+    for (int i = 0; i < nq; i++) {
+        allowed[i] = lg_larger(fabs(y_new[i] - accuracy->origin[i]), accuracy->size[i]);
+        take_in(&range, is_angle[i], allowed[i]);
+        take_in(&reach, is_angle[i], fabs(y_new[i]));
+    }
+    for (int i = nq; i < moving; i++) {
+        allowed[i] = lg_larger(fabs(y_new[i]), accuracy->size[i]);
+        take_in(&speed, is_angle[i], allowed[i]);
+    }
+    /* Positions are rounded to a part `blur` of their range, and so are the forces that follow from
+     * them. */
+    double rounding = ROUNDING * lg_larger(reach.length * per_length, reach.angle);
+    double blur =
+        rounding / (lg_larger(range.length * per_length, range.angle) + rounding / 2 + NEGLIGIBLE);
+    range = share(range, length, per_length, BORROWED);
+    speed = share(speed, length, per_length, lg_smaller(BORROWED + blur, 1));
+    double of_range = tolerance * BORROWED, of_speed = tolerance * BORROWED + blur;
+    by_dimension least_position = {
+        of_range * lg_smaller(range.length, length) +
+            ROUNDING * (reach.length + lg_smaller(reach.angle, 1) * length) + NEGLIGIBLE,
+        of_range * lg_smaller(range.angle, 1) +
+            ROUNDING * (reach.angle + lg_smaller(reach.length * per_length, 1)) + NEGLIGIBLE};
+    by_dimension least_velocity = {of_speed * speed.length + NEGLIGIBLE,
+                                   of_speed * speed.angle + NEGLIGIBLE};
+    for (int i = 0; i < nq; i++) {
+        allowed[i] =
+            tolerance * allowed[i] + (is_angle[i] ? least_position.angle : least_position.length);
+    }
+    for (int i = nq; i < moving; i++) {
+        allowed[i] =
+            tolerance * allowed[i] + (is_angle[i] ? least_velocity.angle : least_velocity.length);
+    }
+    for (int i = moving; i < system->length; i++) {
+        allowed[i] = (tolerance + ROUNDING) * lg_larger(fabs(y_new[i]), accuracy->size[i]) +
+                     fabs(h) * accuracy->noise[i - moving] + NEGLIGIBLE;
+    }
+}
+
+double lg_accuracy_first_step(const lg_dynamics *dynamics, const double *y, const double *dydt)
+{
+    const lg_system *system = dynamics->system;
+    double frequency = 0, square = 0;
+    for (int j = 0; j < system->velocities; j++) {
+        frequency = lg_larger(fabs(y[system->positions + j]) / dynamics->unit[j], frequency);
+        square = lg_larger(fabs(dydt[system->positions + j]) / dynamics->unit[j], square);
+    }
+    for (int i = system->length - system->states; i < system->length; i++) {
+        frequency = lg_larger(y[i] != 0 ? fabs(dydt[i] / y[i]) : 0, frequency);
+    }
+    return 0.05 / lg_larger(frequency, sqrt(square));
+}

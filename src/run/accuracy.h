@@ -1,0 +1,33 @@
+/* What `tolerance` means: the error that a step may make in each entry of y.
+ *
+ * It is relative to the size that the entry's motion has had: for a position, its distance from
+ * where it began, and for a velocity or state, its absolute value. An entry that has hardly moved
+ * borrows a part of the others' size, and none is asked for more than its rounding allows.
+ */
+#pragma once
+
+#include "dynamics/dynamics.h"
+
+typedef struct lg_accuracy {
+    double tolerance;
+    double *size;   /* by entry of y */
+    double *origin; /* by position */
+    double *noise;  /* by state: the rounding in its rate */
+} lg_accuracy;
+
+void lg_accuracy_init(lg_accuracy *accuracy, const lg_system *system, double tolerance,
+                      lg_pool *pool);
+void lg_accuracy_reset(lg_accuracy *accuracy, const lg_system *system, const double *y);
+void lg_accuracy_pass(lg_accuracy *accuracy, const lg_system *system, lg_archive *archive);
+/* Takes in a state that the motion has reached. */
+void lg_accuracy_record(lg_accuracy *accuracy, const lg_system *system, const double *y);
+/* Takes in the rounding of the states' rates. The banks show a solved state, and are spoilt. */
+void lg_accuracy_measure_noise(lg_accuracy *accuracy, lg_dynamics *dynamics);
+void lg_accuracy_allow(const lg_accuracy *accuracy, const lg_dynamics *dynamics, double h,
+                       const double *y_new, double *allowed);
+/* A length for the first step, from the state's own time scales; infinite if it has none. */
+double lg_accuracy_first_step(const lg_dynamics *dynamics, const double *y, const double *dydt);
+
+/* Puts the largest multiplier, and acceleration, in place of each one, so that a magnitude read
+ * from the banks counts the rounding of the solve. */
+void lg_blur_solution(lg_dynamics *dynamics);

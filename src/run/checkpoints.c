@@ -1,0 +1,91 @@
+/* A run's checkpoints. When they grow too many, every other one goes, so their memory is bounded.
+ */
+#include "run/run.h"
+
+#include <string.h>
+
+enum { FEWEST = 8, MOST = 1024, BUDGET_BYTES = 16 << 20, FIRST_BYTES = 32 << 10 };
+
+static void thin_out(lg_run *run)
+{
+    int kept = 0, bytes = 0;
+    bool keeps = true;
+    for (int i = 0; i < run->checkpoints.count; i++) {
+        lg_checkpoint checkpoint = run->checkpoints.at[i];
+        keeps = checkpoint.opens_leg || !keeps;
+        if (keeps) {
+            memmove(run->archive.bytes.at + bytes, run->archive.bytes.at + checkpoint.offset,
+                    (size_t)checkpoint.size);
+            checkpoint.offset = bytes;
+            bytes += checkpoint.size;
+            run->checkpoints.at[kept++] = checkpoint;
+        }
+    }
+    run->checkpoints.count = kept;
+    run->archive.bytes.count = bytes;
+    run->checkpoint_interval *= 2;
+}
+
+static bool are_too_many(const lg_run *run, int size)
+{
+    int count = run->checkpoints.count - run->legs;
+    return count >= MOST || (count >= FEWEST && (long long)count * size > BUDGET_BYTES);
+}
+
+int lg_checkpoint_save(lg_motion *motion, lg_archive *archive, lg_checkpoint *checkpoint)
+{
+    const lg_progress *progress = &motion->progress;
+    *checkpoint = (lg_checkpoint){.t = progress->t,
+                                  .attempts = progress->attempts,
+                                  .moments = progress->moments,
+                                  .offset = archive->bytes.count};
+    archive->loading = archive->failed = false;
+    int status = lg_motion_pass(motion, archive);
+    archive->bytes.count = status == LG_OK ? archive->bytes.count : checkpoint->offset;
+    checkpoint->size = archive->bytes.count - checkpoint->offset;
+    return status;
+}
+
+int lg_checkpoint_load(lg_run *run, lg_archive *archive, int offset)
+{
+    archive->loading = true;
+    archive->failed = run->at_end = false;
+    archive->cursor = offset;
+    return lg_motion_pass(&run->motion, archive);
+}
+
+int lg_checkpoint_take(lg_run *run, bool opens_leg)
+{
+    lg_checkpoint checkpoint;
+    if (!LG_RESERVE(run->archive.bytes, FIRST_BYTES) ||
+        !LG_RESERVE(run->checkpoints, run->checkpoints.count + 64)) {
+        return lg_no_memory(&run->motion.error);
+    }
+    LG_TRY(lg_checkpoint_save(&run->motion, &run->archive, &checkpoint));
+    checkpoint.opens_leg = opens_leg;
+    run->legs += opens_leg;
+    run->checkpoints.at[run->checkpoints.count++] = checkpoint;
+    if (are_too_many(run, checkpoint.size)) {
+        thin_out(run);
+    }
+    run->next_checkpoint = checkpoint.attempts + run->checkpoint_interval;
+    return LG_OK;
+}
+
+int lg_run_save_end(lg_run *run)
+{
+    lg_checkpoint checkpoint;
+    run->end.bytes.count = 0;
+    run->at_end = true;
+    return lg_checkpoint_save(&run->motion, &run->end, &checkpoint);
+}
+
+int lg_run_load_end(lg_run *run)
+{
+    if (!run->at_end && run->end.bytes.count == 0) {
+        return lg_no_memory(&run->motion.error);
+    }
+    LG_TRY(run->at_end ? LG_OK : lg_checkpoint_load(run, &run->end, 0));
+    run->at_end = true;
+    return LG_OK;
+}

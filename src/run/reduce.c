@@ -1,0 +1,240 @@
+/* Each piece of a step is fitted by a Chebyshev polynomial, on halves until that resolves the
+ * expression. Where the expression has an enclosure, that shows which pieces cannot hold an
+ * extreme, and which hide a spike or a jump between the fit's points. */
+#include "run/reduce.h"
+
+#include "integrate/chebyshev.h"
+#include "linear/vector.h"
+#include "run/run.h"
+
+#include <float.h>
+
+enum { DEGREE = 12, MOST_FITS = 1 << 22 };
+/* A fit resolves the expression to this part of the tolerance, times the expression's size. */
+static const double RESOLUTION = 0.3;
+
+lg_reducer lg_reducer_new(const lg_signal *signal, int reduction, double from, double to)
+{
+    return (lg_reducer){.signal = signal,
+                        .reduction = reduction,
+                        .from = from,
+                        .to = to,
+                        .best = -INFINITY,
+                        .best_time = NAN};
+}
+
+static bool seeks_extreme(const lg_reducer *reducer)
+{
+    return reducer->reduction == LG_REDUCE_MAX || reducer->reduction == LG_REDUCE_MIN;
+}
+
+/* A minimum is sought as the maximum of -e. */
+static double sign_of(const lg_reducer *reducer)
+{
+    return reducer->reduction == LG_REDUCE_MIN ? -1 : 1;
+}
+
+/* Reads the expression, and gives what is maximized or integrated. */
+static int take_value(lg_reducer *reducer, lg_motion *motion, double t, const double *y,
+                      double *value)
+{
+    LG_TRY(lg_motion_read(motion, &reducer->signal->value, t, y, value));
+    reducer->largest = lg_larger(fabs(*value), reducer->largest);
+    *value *= sign_of(reducer);
+    if (*value > reducer->best || (isnan(*value) && !isnan(reducer->best))) {
+        reducer->best = *value;
+        reducer->best_time = t;
+    }
+    return LG_OK;
+}
+
+static int take_at(lg_reducer *reducer, lg_motion *motion, double s, double *value)
+{
+    LG_TRY(lg_motion_view(motion, s));
+    return take_value(reducer, motion, lg_motion_time(motion, s), motion->probe, value);
+}
+
+/* Bounds on what take_value gives over a span. False if the expression has none. */
+static bool enclose(const lg_reducer *reducer, lg_motion *motion, double near, double far,
+                    lg_interval *bounds)
+{
+    const lg_gauge *gauge = &reducer->signal->value;
+    if ((gauge->depends & (LG_SOLVED | LG_OPAQUE)) ||
+        !lg_search_reserve(&motion->path, gauge->tape)) {
+        return false;
+    }
+    lg_interval value =
+        lg_search_enclose(&motion->path, gauge->tape, gauge->places, near, far).value;
+    *bounds = sign_of(reducer) > 0 ? value : (lg_interval){-value.hi, -value.lo};
+    return true;
+}
+
+typedef struct span {
+    double near, far;
+    double values[DEGREE + 1], noise;
+    lg_fit fit;
+    bool enclosed;
+    lg_interval bounds;
+} span;
+
+static int fit_span(lg_reducer *reducer, lg_motion *motion, span *p)
+{
+    p->noise = 0;
+    for (int k = 0; k <= DEGREE; k++) {
+        double noise = 0;
+        LG_TRY(
+            take_at(reducer, motion,
+                    k == DEGREE ? p->far : p->near + (p->far - p->near) * lg_fit_point(DEGREE, k),
+                    &p->values[k]));
+        if (k % (DEGREE / 2) == 0) {
+            LG_TRY(lg_motion_read_noise(motion, reducer->signal, &noise));
+        }
+        p->noise = lg_larger(noise, p->noise);
+    }
+    lg_fit_values(&p->fit, DEGREE, p->values, 1);
+    return LG_OK;
+}
+
+static bool is_resolved(const lg_reducer *reducer, const lg_motion *motion, const span *p)
+{
+    double tail = lg_fit_tail(&p->fit), swing = lg_fit_swing(&p->fit), middle = p->fit.c[0];
+    double allowed = RESOLUTION * motion->setup->tolerance * reducer->largest + 4 * p->noise;
+    /* Cancelling terms widen an enclosure by a part of their magnitude; a spike, by more. */
+    double room = 4 * swing + allowed + 0.1 * p->noise / DBL_EPSILON;
+    if (p->enclosed && (p->bounds.hi > middle + room ||
+                        (!seeks_extreme(reducer) && p->bounds.lo < middle - room))) {
+        return false;
+    }
+    return tail <= allowed || (seeks_extreme(reducer) && tail < 1e-2 * swing &&
+                               middle + swing + 10 * tail < reducer->best);
+}
+
+static int take_span(lg_reducer *reducer, lg_motion *motion, span *p)
+{
+    double width = p->far - p->near, where, value;
+    if (!seeks_extreme(reducer)) {
+        lg_fit *fit = &p->fit;
+        if (reducer->reduction == LG_REDUCE_RMS) { /* the square has twice the degree */
+            double squares[2 * DEGREE + 1];
+            for (int k = 0; k <= 2 * DEGREE; k++) {
+                value = lg_fit_at(fit, lg_fit_point(2 * DEGREE, k));
+                squares[k] = value * value;
+            }
+            lg_fit_values(fit, 2 * DEGREE, squares, 1);
+        }
+        reducer->sum += lg_fit_mean(fit) * width * fabs(motion->step.h);
+        reducer->covered += width * fabs(motion->step.h);
+    } else if (p->fit.c[0] + lg_fit_swing(&p->fit) > reducer->best &&
+               -lg_fit_least(&p->fit, -1, &where) > reducer->best) {
+        LG_TRY(take_at(reducer, motion, p->near + width * where, &value));
+    }
+    return LG_OK;
+}
+
+int lg_reducer_piece(lg_reducer *reducer, lg_motion *motion, double from, double to)
+{
+    const lg_step *step = &motion->step;
+    from = lg_larger((reducer->from - step->t) / step->h, from);
+    to = lg_smaller((reducer->to - step->t) / step->h, to);
+    if (!(from < to)) {
+        return LG_OK;
+    }
+    LG_TRY(lg_motion_interpolate(motion));
+    span p = {.near = from};
+    double width = to - from, narrowest = 16 * DBL_EPSILON * (1 + fabs(step->t / step->h));
+    for (int fits = 0; p.near < to && !isnan(reducer->best); fits++) {
+        p.far = lg_smaller(p.near + width, to);
+        width = p.far - p.near;
+        p.enclosed = enclose(reducer, motion, p.near, p.far, &p.bounds);
+        if (!(p.enclosed && seeks_extreme(reducer) && p.bounds.hi < reducer->best)) {
+            if (fits > MOST_FITS) {
+                return LG_FAIL(&motion->error, LG_FAILED,
+                               "near t = %g the expression varies too quickly to follow",
+                               lg_motion_time(motion, p.near));
+            }
+            LG_TRY(fit_span(reducer, motion, &p));
+            if (width > narrowest && !is_resolved(reducer, motion, &p)) {
+                width /= 2;
+                continue;
+            }
+            LG_TRY(take_span(reducer, motion, &p));
+        }
+        p.near = p.far;
+        width *= 2;
+    }
+    return LG_OK;
+}
+
+int lg_reducer_state(lg_reducer *reducer, lg_motion *motion, double t, const double *y)
+{
+    double value;
+    bool inside =
+        t >= lg_smaller(reducer->from, reducer->to) && t <= lg_larger(reducer->from, reducer->to);
+    return inside ? take_value(reducer, motion, t, y, &value) : LG_OK;
+}
+
+double lg_reducer_result(const lg_reducer *reducer)
+{
+    if (isnan(reducer->best) || isnan(reducer->best_time)) {
+        return NAN;
+    }
+    switch (reducer->reduction) {
+    case LG_REDUCE_INTEGRAL:
+        return reducer->to < reducer->from ? -reducer->sum : reducer->sum;
+    case LG_REDUCE_MEAN:
+        return reducer->covered > 0 ? reducer->sum / reducer->covered : reducer->best;
+    case LG_REDUCE_RMS:
+        return reducer->covered > 0 ? sqrt(reducer->sum / reducer->covered) : fabs(reducer->best);
+    default:
+        return sign_of(reducer) * reducer->best;
+    }
+}
+
+static int replay_piece(void *self, lg_motion *motion, double from, double to)
+{
+    lg_reducer *reducer = self;
+    LG_TRY(lg_reducer_piece(reducer, motion, from, to));
+    return (lg_motion_time(motion, to) - reducer->to) * motion->progress.direction >= 0
+               ? LG_REPLAY_DONE
+               : LG_OK;
+}
+
+static int visit_state(void *reducer, lg_motion *motion, int index, double t, const double *y,
+                       const double *impulses)
+{
+    (void)index, (void)impulses;
+    return lg_reducer_state(reducer, motion, t, y);
+}
+
+static int reduce_run(lg_run *run, lg_reducer *reducer)
+{
+    if (reducer->from != reducer->to) {
+        LG_TRY(lg_run_replay(run, (lg_listener){.self = reducer, .piece = replay_piece},
+                             &reducer->from, NULL));
+    }
+    return lg_run_visit_times(run, 1, &reducer->to, (lg_visitor){reducer, visit_state});
+}
+
+int lg_run_reduce(lg_run *run, lg_expr e, int reduction, double from, double to, double *value,
+                  double *time)
+{
+    LG_TRY(lg_run_check_idle(run));
+    LG_TRY(lg_check_expressions(run->setup.model, 1, &e));
+    LG_TRY(lg_run_clamp_time(run, &from));
+    LG_TRY(lg_run_clamp_time(run, &to));
+    if (reduction < LG_REDUCE_MAX || reduction > LG_REDUCE_INTEGRAL) {
+        return LG_FAIL(&run->setup.model->error, LG_INVALID, "there is no such reduction");
+    }
+    bool reversed = (to - from) * run->direction < 0;
+    lg_signal signal;
+    lg_reducer reducer =
+        lg_reducer_new(&signal, reduction, reversed ? to : from, reversed ? from : to);
+    int status = lg_signal_init(&signal, run->motion.system, e);
+    status = status == LG_OK ? lg_run_report(run, reduce_run(run, &reducer)) : status;
+    lg_signal_release(&signal);
+    *value = lg_reducer_result(&reducer) * (reversed && reduction == LG_REDUCE_INTEGRAL ? -1 : 1);
+    if (time) {
+        *time = reducer.best_time;
+    }
+    return status;
+}

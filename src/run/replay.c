@@ -1,0 +1,290 @@
+/* Replaying a run from its checkpoints. The same loop takes the same steps, so the result is exact
+ * even in chaos; only function actions are replaced, by what they did. */
+#include "run/run.h"
+
+#include "base/clock.h"
+#include "linear/vector.h"
+
+#include <stdlib.h>
+
+enum { ATTEMPTS_BETWEEN_POLLS = 8 };
+
+typedef struct replay {
+    lg_run *run;
+    lg_listener listener;
+    const double *time;
+    const long long *moment;
+    int next; /* the first checkpoint that lies ahead */
+} replay;
+
+static int on_piece(void *self, lg_motion *motion, double from, double to)
+{
+    const lg_listener *listener = &((replay *)self)->listener;
+    return listener->piece ? listener->piece(listener->self, motion, from, to) : LG_OK;
+}
+
+static int on_moment(void *self, lg_motion *motion, double t, const double *y,
+                     const double *impulses)
+{
+    const lg_listener *listener = &((replay *)self)->listener;
+    return listener->moment ? listener->moment(listener->self, motion, t, y, impulses) : LG_OK;
+}
+
+static int on_action(void *self, const lg_action *action, lg_now *now)
+{
+    const lg_run *run = ((replay *)self)->run;
+    long long call = now->motion->progress.calls - 1;
+    (void)action;
+    if (call >= run->calls.count) { /* it failed, and the run ended there */
+        return LG_REPLAY_DONE;
+    }
+    for (int i = call > 0 ? run->calls.at[call - 1].end : 0; i < run->calls.at[call].end; i++) {
+        LG_TRY(lg_now_write(now, run->written.at[i]));
+    }
+    now->stops = run->calls.at[call].stops;
+    return LG_OK;
+}
+
+static void on_warning(void *self, const char *message)
+{
+    lg_run_warn(((replay *)self)->run, message);
+}
+
+static bool precedes_goal(const replay *r, const lg_checkpoint *checkpoint)
+{
+    return r->time ? (checkpoint->t - *r->time) * r->run->direction <= 0
+                   : checkpoint->moments < *r->moment;
+}
+
+/* The last checkpoint before the goal, or the first of all. */
+static int best_checkpoint(const replay *r)
+{
+    int low = 0, high = r->run->checkpoints.count - 1;
+    while (low < high) {
+        int middle = high - (high - low) / 2;
+        if (precedes_goal(r, &r->run->checkpoints.at[middle])) {
+            low = middle;
+        } else {
+            high = middle - 1;
+        }
+    }
+    return low;
+}
+
+static int jump_to(replay *r, int index)
+{
+    r->next = index + 1;
+    return lg_checkpoint_load(r->run, &r->run->archive, r->run->checkpoints.at[index].offset);
+}
+
+static int begin(replay *r)
+{
+    lg_run *run = r->run;
+    int best = best_checkpoint(r);
+    if (run->recent.bytes.count > 0 && run->recent_next == best + 1 &&
+        precedes_goal(r, &run->recent_checkpoint)) {
+        r->next = best + 1;
+        return lg_checkpoint_load(run, &run->recent, 0);
+    }
+    return jump_to(r, best);
+}
+
+/* Crosses to the next leg where this one ends, and skips to a checkpoint that is nearer the goal.
+ */
+static int find_way(replay *r)
+{
+    const lg_run *run = r->run;
+    const lg_motion *motion = &run->motion;
+    while (r->next < run->checkpoints.count) {
+        const lg_checkpoint *next = &run->checkpoints.at[r->next];
+        bool reached = next->attempts <= motion->progress.attempts;
+        if (reached && !next->opens_leg) {
+            r->next++;
+        } else if (reached &&
+                   (lg_motion_is_over(motion) || next->moments <= motion->progress.moments)) {
+            LG_TRY(jump_to(r, r->next));
+        } else if (!reached && precedes_goal(r, next)) {
+            LG_TRY(jump_to(r, best_checkpoint(r)));
+        } else {
+            break;
+        }
+    }
+    return LG_OK;
+}
+
+/* Reading in order, as of one impact after another, then goes on from here. */
+static int remember_place(const replay *r)
+{
+    lg_run *run = r->run;
+    if (!lg_motion_can_checkpoint(&run->motion)) {
+        return LG_OK;
+    }
+    run->recent.bytes.count = 0;
+    run->recent_next = r->next;
+    return lg_checkpoint_save(&run->motion, &run->recent, &run->recent_checkpoint);
+}
+
+static bool is_near_goal(const replay *r)
+{
+    const lg_progress *progress = &r->run->motion.progress;
+    double step = lg_larger(progress->h, r->run->setup.step);
+    return r->time ? fabs(*r->time - progress->t) <= 2 * step : *r->moment - progress->moments <= 8;
+}
+
+static int follow(replay *r)
+{
+    lg_run *run = r->run;
+    lg_motion *motion = &run->motion;
+    LG_TRY(begin(r));
+    for (int count = 1;; count++) {
+        LG_TRY(find_way(r));
+        bool is_last = motion->progress.attempts >= run->final_attempts &&
+                       motion->progress.phase >= LG_PHASE_MOVING;
+        if (lg_motion_is_over(motion) || is_last) {
+            return LG_OK;
+        }
+        if (is_near_goal(r)) {
+            LG_TRY(remember_place(r));
+        }
+        int status = lg_motion_advance(motion);
+        if (status != LG_OK) {
+            bool as_before = run->broken && status == LG_FAILED &&
+                             motion->progress.attempts >= run->final_attempts;
+            return status == LG_REPLAY_DONE || as_before ? LG_OK : status;
+        }
+        if (count % ATTEMPTS_BETWEEN_POLLS == 0) {
+            double done = (motion->progress.t - run->info.start_time) /
+                          (run->info.end_time - run->info.start_time);
+            LG_TRY(lg_run_poll(run, lg_seconds(), done));
+            count = 0;
+        }
+    }
+}
+
+int lg_run_replay(lg_run *run, lg_listener listener, const double *time, const long long *moment)
+{
+    replay r = {run, listener, time, moment, 0};
+    lg_listener idle = run->motion.listener;
+    run->motion.listener = (lg_listener){
+        .self = &r, .piece = on_piece, .moment = on_moment, .act = on_action, .warn = on_warning};
+    run->busy = true;
+    int status = follow(&r);
+    run->busy = false;
+    run->motion.listener = idle;
+    return status;
+}
+
+/* A place to visit: a time along the run's direction, or a moment. */
+typedef struct goal {
+    double key;
+    int index;
+} goal;
+
+typedef struct tour {
+    lg_visitor visitor;
+    double direction;
+    goal *goals;
+    int count, done;
+    double time; /* of the next goal */
+    long long moment;
+} tour;
+
+static int compare_goals(const void *first, const void *second)
+{
+    const goal *a = first, *b = second;
+    return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : a->index - b->index;
+}
+
+static void aim(tour *t)
+{
+    if (t->done < t->count) {
+        t->time = t->direction * t->goals[t->done].key;
+        t->moment = t->direction == 0 ? (long long)t->goals[t->done].key : 0;
+    }
+}
+
+static int visit_next(tour *t, lg_motion *motion, double time, const double *y,
+                      const double *impulses)
+{
+    LG_TRY(t->visitor.visit(t->visitor.self, motion, t->goals[t->done++].index, time, y, impulses));
+    aim(t);
+    return LG_OK;
+}
+
+static int visit_piece(void *self, lg_motion *motion, double from, double to)
+{
+    tour *t = self;
+    while (t->done < t->count && (t->time - lg_motion_time(motion, to)) * t->direction < 0) {
+        double s = lg_larger((t->time - motion->step.t) / motion->step.h, from);
+        LG_TRY(lg_motion_state(motion, s, motion->probe));
+        LG_TRY(s == 0 ? LG_OK : lg_motion_project_sample(motion, t->time, motion->probe));
+        LG_TRY(visit_next(t, motion, t->time, motion->probe, NULL));
+    }
+    return t->done < t->count ? LG_OK : LG_REPLAY_DONE;
+}
+
+static int visit_moment(void *self, lg_motion *motion, double time, const double *y,
+                        const double *impulses)
+{
+    tour *t = self;
+    while (t->done < t->count && t->moment == motion->progress.moments) {
+        LG_TRY(visit_next(t, motion, time, y, impulses));
+    }
+    return t->done < t->count ? LG_OK : LG_REPLAY_DONE;
+}
+
+static int tour_times(lg_run *run, tour *t)
+{
+    int all = t->count;
+    while (t->count > 0 && t->goals[t->count - 1].key >= run->direction * run->info.end_time) {
+        t->count--;
+    }
+    if (t->count > 0) {
+        LG_TRY(lg_run_replay(run, (lg_listener){.self = t, .piece = visit_piece}, &t->time, NULL));
+    }
+    for (t->count = all; t->done < all;) {
+        LG_TRY(lg_run_load_end(run));
+        LG_TRY(visit_next(t, &run->motion, run->info.end_time, run->motion.y, NULL));
+    }
+    return LG_OK;
+}
+
+static int tour_moments(lg_run *run, tour *t)
+{
+    LG_TRY(lg_run_replay(run, (lg_listener){.self = t, .moment = visit_moment}, NULL, &t->moment));
+    return t->done == t->count ? LG_OK
+                               : LG_FAIL(&run->motion.error, LG_FAILED,
+                                         "the replay did not repeat the run; a plugin's function "
+                                         "or integrator may not be deterministic");
+}
+
+static int take_tour(lg_run *run, int count, const double *times, const long long *moments,
+                     lg_visitor visitor)
+{
+    if (count == 0) {
+        return LG_OK;
+    }
+    tour t = {visitor, times ? run->direction : 0, malloc((size_t)count * sizeof(goal)),
+              .count = count};
+    if (!t.goals) {
+        return lg_no_memory(&run->motion.error);
+    }
+    for (int i = 0; i < count; i++) {
+        t.goals[i] = (goal){times ? run->direction * times[i] : (double)moments[i], i};
+    }
+    qsort(t.goals, (size_t)count, sizeof *t.goals, compare_goals);
+    aim(&t);
+    int status = times ? tour_times(run, &t) : tour_moments(run, &t);
+    free(t.goals);
+    return status;
+}
+
+int lg_run_visit_times(lg_run *run, int count, const double *times, lg_visitor visitor)
+{
+    return take_tour(run, count, times, NULL, visitor);
+}
+
+int lg_run_visit_moments(lg_run *run, int count, const long long *moments, lg_visitor visitor)
+{
+    return take_tour(run, count, NULL, moments, visitor);
+}

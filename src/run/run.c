@@ -1,0 +1,284 @@
+/* Making a run, and going on with it. */
+#include "run/run.h"
+
+#include "base/clock.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_RECORDS = 20000000, FIRST_CHECKPOINT_INTERVAL = 32 };
+static const double POLL_SECONDS = 0.02;
+/* The clock is read after about this many evaluations of an entry of y. */
+enum { WORK_BETWEEN_POLLS = 4000 };
+
+int lg_run_report(lg_run *run, int status)
+{
+    if (status < 0) {
+        run->setup.model->error = run->motion.error;
+    }
+    return status;
+}
+
+void lg_run_warn(lg_run *run, const char *message)
+{
+    const lg_observer *observer = &run->setup.model->observer;
+    unsigned hash = 0;
+    for (const char *c = message; *c; c++) {
+        hash = hash * 31 + (unsigned char)*c;
+    }
+    for (int i = 0; i < run->warned.count; i++) {
+        if (run->warned.at[i] == (int)hash) {
+            return;
+        }
+    }
+    if (observer->warn && LG_PUSH(run->warned, (int)hash)) {
+        observer->warn(observer->context, message);
+    }
+}
+
+int lg_run_poll(lg_run *run, double now, double fraction)
+{
+    const lg_observer *observer = &run->setup.model->observer;
+    if (now < run->next_poll || !observer->poll) {
+        return LG_OK;
+    }
+    run->next_poll = now + POLL_SECONDS;
+    return observer->poll(observer->context, fraction) == 0
+               ? LG_OK
+               : LG_FAIL(&run->motion.error, LG_INTERRUPTED, "interrupted");
+}
+
+static int on_piece(void *run, lg_motion *motion, double from, double to)
+{
+    (void)motion;
+    return lg_samples_take(run, from, to);
+}
+
+static int on_record(void *self, lg_motion *motion, int kind, const lg_record *record,
+                     long long before, const double *y)
+{
+    lg_run *run = self;
+    (void)y;
+    if (run->records[kind].count >= MOST_RECORDS) {
+        return LG_FAIL(&motion->error, LG_FAILED, "the run has reached the limit of %d %s",
+                       MOST_RECORDS, kind == LG_RECORD_IMPACT ? "impacts" : "events");
+    }
+    bool stored =
+        LG_PUSH(run->records[kind], (lg_stored_record){*record, before, motion->progress.moments});
+    return stored ? LG_OK : lg_no_memory(&motion->error);
+}
+
+/* Keeps what the function did, for replays. */
+static int on_action(void *self, const lg_action *action, lg_now *now)
+{
+    lg_run *run = self;
+    int first = now->writes.count;
+    LG_TRY(lg_now_call(action, now));
+    if (!LG_RESERVE(run->written, (long long)run->written.count + now->writes.count) ||
+        !LG_PUSH(run->calls,
+                 (lg_call_log){run->written.count + now->writes.count - first, now->stops})) {
+        return lg_no_memory(&run->motion.error);
+    }
+    for (int i = first; i < now->writes.count; i++) {
+        run->written.at[run->written.count++] = now->writes.at[i];
+    }
+    return LG_OK;
+}
+
+static void on_warning(void *run, const char *message)
+{
+    lg_run_warn(run, message);
+}
+
+/* Charges the time since `*since` to the tape, and changes to machine code once that pays. */
+static int consider_compiling(lg_run *run, double *since, double now)
+{
+    lg_plan *plan = run->setup.plan;
+    if (!run->info.native && run->setup.native != LG_NATIVE_NEVER) {
+        plan->interpreted += now - *since;
+        int status = lg_plan_compile(plan, run->setup.native);
+        run->motion.error = status == LG_OK ? run->motion.error : run->setup.model->error;
+        LG_TRY(status);
+        lg_motion_use_native(&run->motion);
+        run->info.native = plan->native != NULL;
+    }
+    *since = now;
+    return LG_OK;
+}
+
+/* `*clean` says that a failure came between two steps, so that the run can go on from there. */
+static int advance_to_end(lg_run *run, bool *clean)
+{
+    lg_motion *motion = &run->motion;
+    const lg_progress *progress = &motion->progress;
+    double from = progress->t, since = lg_seconds();
+    int between_polls = motion->contacts || run->setup.plan->event_count > 0
+                            ? 4
+                            : 1 + WORK_BETWEEN_POLLS / (12 * motion->system->length + 50);
+    run->next_poll = since + POLL_SECONDS;
+    for (int countdown = between_polls; !lg_motion_is_over(motion);) {
+        *clean = false;
+        LG_TRY(lg_motion_advance(motion));
+        *clean = true;
+        if (progress->attempts >= run->next_checkpoint && !lg_motion_is_over(motion) &&
+            lg_motion_can_checkpoint(motion)) {
+            LG_TRY(lg_checkpoint_take(run, false));
+        }
+        if (--countdown == 0 && !lg_motion_is_over(motion)) {
+            double now = lg_seconds();
+            countdown = between_polls;
+            LG_TRY(consider_compiling(run, &since, now));
+            LG_TRY(lg_run_poll(run, now, (progress->t - from) / (progress->end - from)));
+        }
+    }
+    run->setup.plan->interpreted += run->info.native ? 0 : lg_seconds() - since;
+    return LG_OK;
+}
+
+static void describe_leg(lg_run *run, double began)
+{
+    const lg_motion *motion = &run->motion;
+    run->direction = motion->progress.direction;
+    run->final_attempts = motion->progress.attempts;
+    run->info.end_time = motion->progress.t;
+    run->info.steps = (double)motion->progress.steps;
+    run->info.rejected = (double)(motion->progress.attempts - motion->progress.steps);
+    run->info.evaluations += motion->dynamics.evaluations;
+    run->info.stopped = motion->progress.phase == LG_PHASE_STOPPED;
+    run->info.seconds += lg_seconds() - began;
+}
+
+/* Runs the motion, which is ready, to its end. Whatever happens, the run can then be read. */
+static int run_leg(lg_run *run, double began)
+{
+    lg_motion *motion = &run->motion;
+    bool clean = true;
+    motion->listener = (lg_listener){
+        .self = run, .piece = on_piece, .record = on_record, .act = on_action, .warn = on_warning};
+    motion->dynamics.evaluations = 0;
+    run->direction = motion->progress.direction;
+    run->recent.bytes.count = 0;
+    run->busy = true;
+    int status = lg_checkpoint_take(run, true);
+    status = status == LG_OK ? advance_to_end(run, &clean) : status;
+    run->busy = false;
+    run->broken = status != LG_OK && !clean;
+    lg_error cause = motion->error;
+    describe_leg(run, began);
+    int saved = lg_samples_finish(run, motion->progress.t != motion->progress.end);
+    saved = saved == LG_OK ? lg_run_save_end(run) : saved;
+    motion->listener = (lg_listener){.self = run, .warn = on_warning};
+    if (status != LG_OK) {
+        return LG_FAIL(&run->setup.model->error, status, "at t = %.10g: %s", motion->progress.t,
+                       cause.message);
+    }
+    return lg_run_report(run, saved);
+}
+
+static int prepare_run(lg_run *run, lg_model *model, const lg_run_options *options)
+{
+    LG_TRY(lg_setup_init(&run->setup, model, options));
+    LG_TRY(lg_run_report(run, lg_motion_init(&run->motion, &run->setup)));
+    LG_TRY(lg_samples_plan(run, options));
+    LG_TRY(lg_run_report(run, lg_motion_begin(&run->motion, 0, NULL)));
+    LG_TRY(lg_plan_compile(run->setup.plan, options->native));
+    lg_motion_use_native(&run->motion);
+    run->checkpoint_interval = FIRST_CHECKPOINT_INTERVAL;
+    run->info =
+        (lg_run_info){.start_time = options->start,
+                      .part_count = run->motion.system->part_count,
+                      .native = run->setup.plan->native && options->native != LG_NATIVE_NEVER};
+    return LG_OK;
+}
+
+int lg_run_new(lg_model *model, const lg_run_options *options, lg_run **run)
+{
+    double began = lg_seconds();
+    lg_run_options known = lg_run_defaults();
+    *run = NULL;
+    if (!options || options->size <= 0 || (size_t)options->size > sizeof known) {
+        return LG_FAIL(&model->error, LG_INVALID,
+                       "the options of a run must start from lg_run_defaults()");
+    }
+    memcpy(&known, options, (size_t)options->size);
+    lg_run *made = calloc(1, sizeof *made);
+    int status = made ? prepare_run(made, model, &known) : lg_no_memory(&model->error);
+    if (status == LG_OK) {
+        status = run_leg(made, began);
+        *run = made->end.bytes.count > 0 && made->checkpoints.count > 0 ? made : NULL;
+    }
+    if (!*run) {
+        lg_run_free(made);
+    }
+    return status;
+}
+
+static int prepare_extension(lg_run *run, double end, const lg_writes *writes)
+{
+    LG_TRY(lg_run_report(run, lg_run_load_end(run)));
+    run->at_end = false;
+    LG_TRY(lg_run_report(run, lg_motion_resume(&run->motion, end, writes->count, writes->at)));
+    return lg_samples_plan_more(run, end);
+}
+
+int lg_run_extend(lg_run *run, double duration, int setting_count, const lg_setting *settings)
+{
+    lg_error *error = &run->setup.model->error;
+    double began = lg_seconds(), end = run->info.end_time + duration;
+    LG_TRY(lg_run_check_idle(run));
+    if (run->broken) {
+        return LG_FAIL(error, LG_INVALID,
+                       "a run that failed cannot go on; start a new one from run:snapshot()");
+    }
+    if (!isfinite(end) ||
+        (duration * run->direction < 0 && run->info.end_time != run->info.start_time)) {
+        return LG_FAIL(error, LG_INVALID,
+                       "the duration must be finite, and go on in the run's direction");
+    }
+    lg_writes writes = {0};
+    int status = lg_setup_resolve(&run->setup, setting_count, settings, &writes);
+    status = status == LG_OK ? prepare_extension(run, end, &writes) : status;
+    free(writes.at);
+    return status == LG_OK ? run_leg(run, began) : status;
+}
+
+void lg_run_free(lg_run *run)
+{
+    if (!run) {
+        return;
+    }
+    lg_motion_release(&run->motion);
+    lg_samples_release(&run->samples);
+    free(run->checkpoints.at);
+    free(run->archive.bytes.at);
+    free(run->end.bytes.at);
+    free(run->recent.bytes.at);
+    free(run->records[LG_RECORD_IMPACT].at);
+    free(run->records[LG_RECORD_EVENT].at);
+    free(run->calls.at);
+    free(run->written.at);
+    free(run->warned.at);
+    lg_setup_release(&run->setup);
+    free(run);
+}
+
+lg_run_info lg_run_describe(const lg_run *run)
+{
+    lg_run_info info = run->info;
+    const lg_samples *samples = &run->samples;
+    info.impact_count = run->records[LG_RECORD_IMPACT].count;
+    info.event_count = run->records[LG_RECORD_EVENT].count;
+    info.bytes =
+        (double)(sizeof *run + run->motion.pool.bytes + lg_dynamics_bytes(&run->motion.dynamics)) +
+        (double)sizeof(double) * (2.0 * samples->times.capacity + samples->states.capacity) +
+        (double)sizeof(lg_stored_record) * ((double)info.impact_count + info.event_count) +
+        run->archive.bytes.capacity + samples->modes.bytes.capacity;
+    return info;
+}
+
+int lg_run_has_part(const lg_run *run, int part)
+{
+    const lg_system *system = run->motion.system;
+    return part >= 0 && part < system->part_count && system->present[part];
+}

@@ -1,0 +1,118 @@
+/* A run: the samples and records of a motion, and the checkpoints from which the rest is replayed.
+ */
+#pragma once
+
+#include "run/motion.h"
+
+typedef struct lg_checkpoint {
+    double t;
+    long long attempts, moments;
+    int offset, size; /* in the run's archive */
+    bool opens_leg;   /* the start, or where `extend` went on; it is never thinned out */
+} lg_checkpoint;
+
+typedef struct lg_stored_record {
+    lg_record record;
+    long long before, after; /* moments */
+} lg_stored_record;
+
+/* What one call of a function action did. */
+typedef struct lg_call_log {
+    int end; /* of its writes */
+    bool stops;
+} lg_call_log;
+
+typedef struct lg_sample {
+    int modes; /* an offset in the samples' archive */
+    bool projected;
+} lg_sample;
+
+typedef struct lg_samples {
+    lg_doubles times;
+    double origin, spacing; /* of the even ones */
+    int taken;
+    bool stored; /* false once they would need too much memory; they are then replayed */
+    lg_doubles states;
+    LG_LIST(lg_sample) notes;
+    lg_archive modes;
+    unsigned epoch; /* of the dynamics, at the latest modes */
+} lg_samples;
+
+struct lg_run {
+    lg_setup setup;
+    lg_motion motion; /* makes the run, and then reads it */
+    lg_run_info info;
+    double direction;
+    bool busy, broken;
+    lg_samples samples;
+    LG_LIST(lg_checkpoint) checkpoints;
+    lg_archive archive;
+    long long checkpoint_interval, next_checkpoint;
+    lg_archive end, recent; /* the last state; and the step at which the latest replay stopped */
+    lg_checkpoint recent_checkpoint;
+    int recent_next; /* the checkpoint that follows it */
+    int legs;
+    long long final_attempts;
+    bool at_end; /* whether the motion holds the last state */
+    LG_LIST(lg_stored_record) records[2];
+    LG_LIST(lg_call_log) calls;
+    lg_writes written;
+    lg_ints warned; /* hashes of the warnings shown */
+    double next_poll;
+};
+
+/* Copies a failure of the motion to the model, and returns the status. */
+int lg_run_report(lg_run *run, int status);
+/* An lg_listener's `warn`. */
+void lg_run_warn(lg_run *run, const char *message);
+/* Asks the observer whether to go on, if it is time to. */
+int lg_run_poll(lg_run *run, double now, double fraction);
+
+/* ---- samples.c ---- */
+
+int lg_samples_plan(lg_run *run, const lg_run_options *options);
+int lg_samples_plan_more(lg_run *run, double end);
+int lg_samples_take(lg_run *run, double from, double to);
+/* Takes those at the end, after a last one there if the run ended early. */
+int lg_samples_finish(lg_run *run, bool ended_early);
+int lg_samples_read(lg_run *run, const lg_gauge *gauge, double *values);
+void lg_samples_release(lg_samples *samples);
+
+/* ---- checkpoints.c ---- */
+
+/* Appends the motion to an archive; and loads the run's motion from one. */
+int lg_checkpoint_save(lg_motion *motion, lg_archive *archive, lg_checkpoint *checkpoint);
+int lg_checkpoint_load(lg_run *run, lg_archive *archive, int offset);
+int lg_checkpoint_take(lg_run *run, bool opens_leg);
+int lg_run_save_end(lg_run *run);
+int lg_run_load_end(lg_run *run);
+
+/* ---- replay.c ---- */
+
+/* A listener returns this to end a replay. */
+enum { LG_REPLAY_DONE = -100 };
+
+/* Replays until a listener's function returns LG_REPLAY_DONE or the run ends. It starts at or
+ * before the place that `*time`, or if that is null `*moment`, holds, and skips ahead as they move
+ * on. */
+int lg_run_replay(lg_run *run, lg_listener listener, const double *time, const long long *moment);
+
+/* Something to do at each of some states. The motion is then in their modes. */
+typedef struct lg_visitor {
+    void *self;
+    int (*visit)(void *self, lg_motion *motion, int index, double t, const double *y,
+                 const double *impulses);
+} lg_visitor;
+
+/* Visits the states at these times, or moments, in any order. */
+int lg_run_visit_times(lg_run *run, int count, const double *times, lg_visitor visitor);
+int lg_run_visit_moments(lg_run *run, int count, const long long *moments, lg_visitor visitor);
+
+/* ---- read.c ---- */
+
+/* Fails if the run is in progress, as it is inside its own action. */
+int lg_run_check_idle(lg_run *run);
+/* Checks that a time lies in the run, to within rounding, and brings it inside. */
+int lg_run_clamp_time(lg_run *run, double *t);
+int lg_run_read_times(lg_run *run, const lg_gauge *gauge, int count, const double *times,
+                      double *values);

@@ -1,0 +1,275 @@
+/* One step: choosing its length, and judging, projecting and keeping it. */
+#include "run/loop.h"
+
+#include "linear/vector.h"
+
+#include <float.h>
+
+/* Where the error estimate sees nothing, as at rest before a force sets in, a step is at most this
+ * part of the run. */
+static const double BLIND_STEP = 1.0 / 16, BLIND_ERROR = 1e-8;
+/* A step that ends, or has a stage, where the pivots cancel this much, and this many times more
+ * than at its start, is close to a singular position. */
+static const double SINGULAR = 1e3, SINGULAR_RISE = 16;
+enum { MOST_DETOURS = 6 };
+
+static int ensure_rate(lg_motion *motion)
+{
+    lg_dynamics *dynamics = &motion->dynamics;
+    if (!motion->has_rate) {
+        int status = lg_dynamics_derivative(dynamics, motion->progress.t, motion->y, motion->dydt);
+        LG_TRY(status == LG_RETRY ? lg_explain_undefined(motion) : status);
+        motion->cancellation = dynamics->cancellation;
+        motion->has_rate = true;
+    }
+    return LG_OK;
+}
+
+static double span_of(const lg_progress *progress)
+{
+    return fabs(progress->end - progress->start);
+}
+
+/* Where an adaptive step would end, if nothing were in its way. */
+static double adaptive_end(lg_motion *motion)
+{
+    lg_progress *progress = &motion->progress;
+    if (progress->h == 0) {
+        double first = lg_accuracy_first_step(&motion->dynamics, motion->y, motion->dydt);
+        progress->h = lg_larger(lg_smaller(first, BLIND_STEP * span_of(progress)),
+                                64 * DBL_EPSILON * fabs(progress->t));
+    }
+    return progress->t + progress->direction * lg_smaller(progress->h, motion->setup->max_step);
+}
+
+static double grid_end(lg_motion *motion)
+{
+    lg_progress *progress = &motion->progress;
+    double step = progress->direction * motion->setup->step;
+    while ((progress->grid_origin + progress->grid * step - progress->t) / step < 1e-9) {
+        progress->grid++;
+    }
+    return progress->grid_origin + progress->grid * step;
+}
+
+int lg_motion_prepare(lg_motion *motion)
+{
+    lg_progress *progress = &motion->progress;
+    if (progress->phase < LG_PHASE_MOVING) {
+        LG_TRY(lg_handle_start(motion));
+    }
+    if (lg_motion_is_over(motion)) {
+        return LG_OK;
+    }
+    LG_TRY(ensure_rate(motion));
+    if (progress->t == progress->end) {
+        progress->phase = LG_PHASE_DONE;
+        return LG_OK;
+    }
+    bool fixed = motion->setup->step > 0;
+    double end = fixed ? grid_end(motion) : adaptive_end(motion), landing = lg_next_landing(motion);
+    double stretch = fixed ? 1e-6 : progress->h < motion->setup->max_step ? 0.01 : 1e-9;
+    motion->lands = (landing - end) * progress->direction <= stretch * fabs(end - progress->t);
+    motion->step_end = motion->lands ? landing : end;
+    motion->step = (lg_step){.t = progress->t,
+                             .h = motion->step_end - progress->t,
+                             .y = motion->y,
+                             .dydt = motion->dydt,
+                             .restart = progress->restart,
+                             .y_new = motion->y_new,
+                             .dydt_new = motion->dydt_new};
+    motion->has_path = motion->dynamics.factored = motion->dynamics.unsolvable = false;
+    motion->dynamics.culprit = LG_NONE;
+    motion->step_cancellation = 0;
+    motion->error.message[0] = '\0';
+    return LG_OK;
+}
+
+/* Tries again with a step of length h, or else fails in the words of `explain`. */
+static int refuse(lg_motion *motion, double h, int (*explain)(lg_motion *motion))
+{
+    lg_progress *progress = &motion->progress;
+    double shortest = lg_larger(4 * DBL_EPSILON * fabs(progress->t), 1e-25 * span_of(progress));
+    progress->h = fabs(h);
+    progress->restart |= (motion->ops->flags & LG_KEEPS_HISTORY) != 0;
+    return motion->setup->step > 0 || !(progress->h > shortest) ? explain(motion) : LG_OK;
+}
+
+static int refuse_inaccurate(lg_motion *motion)
+{
+    lg_step *step = &motion->step;
+    /* A trial that is right to a digit shows sizes that the motion is about to have. */
+    if (step->error * motion->accuracy.tolerance < 1e-2) {
+        lg_accuracy_record(&motion->accuracy, motion->system, step->y_new);
+    }
+    if (motion->system->states > 0 &&
+        lg_dynamics_reactions(&motion->dynamics, step->t, step->y) == LG_OK) {
+        lg_accuracy_measure_noise(&motion->accuracy, &motion->dynamics);
+    }
+    return refuse(motion, lg_smaller(fabs(step->h_next), 0.95 * fabs(step->h)), lg_explain_stall);
+}
+
+/* Close to a singular position, the least error across the constraints can turn the motion onto
+ * another branch. A step of another length passes over the place. */
+static bool takes_detour(lg_motion *motion, double at_end)
+{
+    lg_progress *progress = &motion->progress;
+    double threshold = lg_larger(SINGULAR, SINGULAR_RISE * motion->cancellation);
+    if (!(at_end > threshold) || motion->setup->step > 0 || motion->lands ||
+        progress->detours >= MOST_DETOURS) {
+        return false;
+    }
+    static const double factors[] = {1.5, 0.6};
+    progress->h = fabs(motion->step.h) * factors[progress->detours++ % 2];
+    progress->restart |= (motion->ops->flags & LG_KEEPS_HISTORY) != 0;
+    return true;
+}
+
+/* Rows that were redundant at the step's start may not be at its end, if it began at a singular
+ * position. Then the step is taken again with the rows of its end. */
+static int reconsider_rows(lg_motion *motion, bool *again)
+{
+    lg_dynamics *dynamics = &motion->dynamics;
+    int redundant = dynamics->solver->redundant;
+    LG_TRY(lg_dynamics_choose_rows(dynamics, motion->step_end, motion->y_new));
+    *again = dynamics->solver->redundant < redundant && motion->progress.rechoices++ < MOST_DETOURS;
+    motion->has_rate = false;
+    motion->progress.restart = true;
+    return LG_OK;
+}
+
+static int project_end(lg_motion *motion, bool *again)
+{
+    lg_dynamics *dynamics = &motion->dynamics;
+    if (!motion->setup->projects || (motion->ops->flags & LG_HOLDS_CONSTRAINTS)) {
+        return LG_OK;
+    }
+    int status = lg_dynamics_project(dynamics, motion->step_end, motion->y_new, LG_PROJECT_STEP);
+    if (status >= 0 && dynamics->drifted && dynamics->solver->redundant > 0) {
+        LG_TRY(reconsider_rows(motion, again));
+    }
+    if (status == LG_RETRY && !*again) {
+        *again = true;
+        return refuse(motion, motion->step.h / 4, lg_explain_conflict);
+    }
+    return status < 0 ? status : LG_OK;
+}
+
+static void choose_next_length(lg_motion *motion, double s)
+{
+    lg_progress *progress = &motion->progress;
+    double h = fabs(motion->step.h), next = fabs(motion->step.h_next);
+    if (motion->step.error < BLIND_ERROR) {
+        next = lg_smaller(next, lg_larger(BLIND_STEP * span_of(progress), h));
+    }
+    if (s < 1) { /* aim at about twice the time between stops */
+        next = lg_smaller(next, s < 1e-3 ? h : h * lg_larger(0.5, 2 * s));
+    } else if (motion->lands &&
+               next > h) { /* it was shortened to land, which says nothing of the next */
+        next = lg_larger(next, lg_smaller(progress->h, 64 * h));
+        next = motion->step.error < BLIND_ERROR ? lg_larger(next, progress->h) : next;
+    }
+    progress->h = next;
+}
+
+/* The kept rows of a redundant mechanism may be drawing near a dependence of their own. */
+static int keep_rows_independent(lg_motion *motion)
+{
+    lg_solver *solver = motion->dynamics.solver;
+    if (solver->redundant == 0 || !motion->has_rate) {
+        return LG_OK;
+    }
+    if (solver->chosen_at == 0 || motion->cancellation < solver->chosen_at) {
+        solver->chosen_at = motion->cancellation;
+    } else if (motion->cancellation > lg_larger(100, 2 * solver->chosen_at) &&
+               motion->setup->projects) {
+        motion->has_rate = false;
+        return lg_dynamics_choose_rows(&motion->dynamics, motion->progress.t, motion->y);
+    }
+    return LG_OK;
+}
+
+static void exchange(double **a, double **b)
+{
+    double *first = *a;
+    *a = *b;
+    *b = first;
+}
+
+static int keep_step(lg_motion *motion, double end_cancellation)
+{
+    lg_progress *progress = &motion->progress;
+    lg_stop stop = {.s = 1};
+    LG_TRY(lg_find_stop(motion, &stop));
+    if (stop.s < 1) {
+        lg_path_state(&motion->path, stop.s, motion->y_new);
+    }
+    exchange(&motion->y, &motion->y_new);
+    exchange(&motion->dydt, &motion->dydt_new);
+    motion->has_rate = stop.s == 1;
+    motion->cancellation = end_cancellation;
+    progress->t =
+        stop.s < 1 && (lg_motion_time(motion, stop.s) - motion->step_end) * progress->direction < 0
+            ? lg_motion_time(motion, stop.s)
+            : motion->step_end;
+    progress->steps++;
+    progress->detours = progress->rechoices = 0;
+    progress->restart = stop.s < 1;
+    if (motion->setup->step == 0) {
+        choose_next_length(motion, stop.s);
+        lg_accuracy_record(&motion->accuracy, motion->system, motion->y);
+    }
+    if (stop.contacts || stop.switches || stop.events ||
+        (motion->lands && motion->setup->plan->event_count > 0)) {
+        LG_TRY(lg_handle_stop(motion, &stop));
+    }
+    if (progress->t == progress->end && progress->phase == LG_PHASE_MOVING) {
+        progress->phase = LG_PHASE_DONE;
+    }
+    return keep_rows_independent(motion);
+}
+
+int lg_motion_conclude(lg_motion *motion, int status)
+{
+    lg_step *step = &motion->step;
+    motion->progress.attempts++;
+    if (status < 0) {
+        return motion->error.message[0] ? status
+                                        : LG_FAIL(&motion->error, LG_FAILED,
+                                                  "the integrator %s failed", motion->ops->name);
+    }
+    if (status > 0) {
+        return refuse(motion, step->h / 4, lg_explain_undefined);
+    }
+    if (!(step->error <= 1)) {
+        return refuse_inaccurate(motion);
+    }
+    if (step->h != motion->step_end - step->t) { /* the method has shortened it */
+        motion->step_end = step->t + step->h;
+        motion->lands = false;
+        if (!((motion->step_end - step->t) * motion->progress.direction > 0)) {
+            return lg_explain_stall(motion);
+        }
+    }
+    bool again = false;
+    LG_TRY(project_end(motion, &again));
+    if (again) {
+        return LG_OK;
+    }
+    status = lg_dynamics_derivative(&motion->dynamics, motion->step_end, motion->y_new,
+                                    motion->dydt_new);
+    if (status != LG_OK) {
+        return status < 0 ? status : refuse(motion, step->h / 4, lg_explain_undefined);
+    }
+    double cancellation = motion->dynamics.cancellation;
+    return takes_detour(motion, cancellation) ? LG_OK : keep_step(motion, cancellation);
+}
+
+int lg_motion_advance(lg_motion *motion)
+{
+    LG_TRY(lg_motion_prepare(motion));
+    if (lg_motion_is_over(motion)) {
+        return LG_OK;
+    }
+    return lg_motion_conclude(motion, motion->ops->attempt(motion->method, &motion->step));
+}
