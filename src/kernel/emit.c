@@ -9,9 +9,6 @@
  * registers, so it takes the lanes in passes. */
 enum { MAX_INTERLEAVED_STEPS = 400, MIN_VECTOR_TERMS = 4 };
 
-#define QUOTE(...) #__VA_ARGS__
-#define QUOTE_EXPANDED(...) QUOTE(__VA_ARGS__)
-
 typedef enum form {
     FORM_SCALAR, /* one term at a time */
     FORM_TERMS,  /* a vector of the terms from i; the first h of them are already stored */
@@ -67,64 +64,6 @@ __attribute__((format(printf, 2, 3))) static void put(lg_text *text, const char 
     }
     va_end(arguments);
     lg_text_append(text, line, (size_t)(out - line));
-}
-
-/* The helpers of type S, a number, and of type V, a vector. They mirror kernel/elementary.h. */
-static const char preamble[] = "struct lg_function;\n" QUOTE_EXPANDED(
-    LG_NATIVE_INTERFACE) "\n"
-                         "typedef double S;\n"
-                         "typedef double V __attribute__((vector_size(8 * W), aligned(8)));\n"
-                         "typedef long long M __attribute__((vector_size(8 * W)));\n"
-                         "typedef const struct lg_program_data *P;\n"
-                         "typedef const struct lg_batch_data *D;\n"
-                         "#define INLINE static inline __attribute__((always_inline))\n"
-                         "#define APART static __attribute__((noinline))\n"
-                         "#define S_all(x) (x)\n"
-                         "#define S_sqrt __builtin_sqrt\n"
-                         "#define S_abs __builtin_fabs\n"
-                         "#define S_sign(a) (a > 0 ? 1 : a < 0 ? -1 : a == 0 ? 0 : a)\n"
-                         "#define S_select(c, a, b) (c > 0 ? a : c <= 0 ? b : c)\n"
-                         "#define S_elementary(op, a, b) p->elementary(op, a, b)\n"
-                         "#define PICK(m, a, b) (V)(((M)(m) & (M)(a)) | (~(M)(m) & (M)(b)))\n"
-                         "#define V_all(x) EACH(x)\n"
-                         "#define V_abs(a) (V)((M)a & 0x7fffffffffffffff)\n"
-                         "#define V_sign(a) PICK(a > 0, EACH(1), PICK(a < 0, EACH(-1), PICK(a == "
-                         "0, EACH(0), a)))\n"
-                         "#define V_select(c, a, b) PICK(c > 0, a, PICK(c <= 0, b, c))\n"
-                         "#define V_elementary(op, a, b) EACH(p->elementary(op, a[l], b[l]))\n"
-                         /* x86's own min and max give b for a NaN a, so a mask of ones makes the
-                            result NaN. */
-                         "#if W == 4\n"
-                         "typedef double Pair __attribute__((vector_size(16)));\n"
-                         "typedef long long PairMask __attribute__((vector_size(16)));\n"
-                         "#define X86(T, M, f, a, b) ((T)((M)__builtin_ia32_##f(a, b) | (M)(a != "
-                         "a)))\n"
-                         "#define S_min(a, b) X86(Pair, PairMask, minpd, ((Pair){a, a}), "
-                         "((Pair){b, b}))[0]\n"
-                         "#define S_max(a, b) X86(Pair, PairMask, maxpd, ((Pair){a, a}), "
-                         "((Pair){b, b}))[0]\n"
-                         "#define V_min(a, b) X86(V, M, minpd256, a, b)\n"
-                         "#define V_max(a, b) X86(V, M, maxpd256, a, b)\n"
-                         "#else\n"
-                         "#define S_min(a, b) (a < b || a != a ? a : b)\n"
-                         "#define S_max(a, b) (a > b || a != a ? a : b)\n"
-                         "#define V_min(a, b) PICK((M)(a < b) | (M)(a != a), a, b)\n"
-                         "#define V_max(a, b) PICK((M)(a > b) | (M)(a != a), a, b)\n"
-                         "#endif\n"
-                         "#define LANE(n, ...) ({ enum { l = n }; __VA_ARGS__; })\n"
-                         "#if W == 4\n"
-                         "#define EACH(...) (V){LANE(0, __VA_ARGS__), LANE(1, __VA_ARGS__), \\\n"
-                         "    LANE(2, __VA_ARGS__), LANE(3, __VA_ARGS__)}\n"
-                         "#define V_sqrt __builtin_ia32_sqrtpd256\n"
-                         "#else\n"
-                         "#define EACH(...) (V){LANE(0, __VA_ARGS__), LANE(1, __VA_ARGS__)}\n"
-                         "#define V_sqrt(a) EACH(__builtin_sqrt(a[l]))\n"
-                         "#endif\n";
-
-void lg_emit_preamble(lg_text *text, int width)
-{
-    put(text, "#define W %d\n", width);
-    lg_text_add(text, preamble);
 }
 
 /* Where column c is for the term, as an element of its bank. A lone term's places are written into

@@ -1,0 +1,57 @@
+/* What generated C starts with: the helpers of type S, a number, and of type V, a vector of W.
+ * Each gives the bits that the interpreter does. None needs a header or a library. */
+#include "kernel/batch.h"
+#include "kernel/emit.h"
+
+#define QUOTE(...) #__VA_ARGS__
+#define QUOTE_EXPANDED(...) QUOTE(__VA_ARGS__)
+
+static const char common[] =
+    "\ntypedef double S;\n"
+    "typedef double V __attribute__((vector_size(8 * W), aligned(8)));\n"
+    "typedef long long M __attribute__((vector_size(8 * W)));\n"
+    "typedef const struct lg_program_data *P;\n"
+    "typedef const struct lg_batch_data *D;\n"
+    "#define INLINE static inline __attribute__((always_inline))\n"
+    "#define APART static __attribute__((noinline))\n"
+    "#define LANE(n, ...) ({ enum { l = n }; __VA_ARGS__; })\n"
+    "#define PICK(m, a, b) (V)(((M)(m) & (M)(a)) | (~(M)(m) & (M)(b)))\n"
+    "#define S_all(x) (x)\n"
+    "#define S_sqrt __builtin_sqrt\n"
+    "#define S_abs __builtin_fabs\n"
+    "#define S_sign(a) (a > 0 ? 1 : a < 0 ? -1 : a == 0 ? 0 : a)\n"
+    "#define S_select(c, a, b) (c > 0 ? a : c <= 0 ? b : c)\n"
+    "#define S_elementary(op, a, b) p->elementary(op, a, b)\n"
+    "#define V_all(x) EACH(x)\n"
+    "#define V_abs(a) (V)((M)a & 0x7fffffffffffffff)\n"
+    "#define V_sign(a) PICK(a > 0, EACH(1), PICK(a < 0, EACH(-1), PICK(a == 0, EACH(0), a)))\n"
+    "#define V_select(c, a, b) PICK(c > 0, a, PICK(c <= 0, b, c))\n"
+    "#define V_elementary(op, a, b) EACH(p->elementary(op, a[l], b[l]))\n";
+
+static const char portable[] = "#define EACH(...) (V){LANE(0, __VA_ARGS__), LANE(1, __VA_ARGS__)}\n"
+                               "#define S_min(a, b) (a < b || a != a ? a : b)\n"
+                               "#define S_max(a, b) (a > b || a != a ? a : b)\n"
+                               "#define V_min(a, b) PICK((M)(a < b) | (M)(a != a), a, b)\n"
+                               "#define V_max(a, b) PICK((M)(a > b) | (M)(a != a), a, b)\n"
+                               "#define V_sqrt(a) EACH(__builtin_sqrt(a[l]))\n";
+
+/* The processor's min and max give b where a is NaN; there, a mask of ones makes the result NaN. */
+static const char avx2[] =
+    "typedef double S2 __attribute__((vector_size(16)));\n"
+    "typedef long long M2 __attribute__((vector_size(16)));\n"
+    "#define EACH(...) (V){LANE(0, __VA_ARGS__), LANE(1, __VA_ARGS__), \\\n"
+    "    LANE(2, __VA_ARGS__), LANE(3, __VA_ARGS__)}\n"
+    "#define EXTREME(T, M, f, a, b) ((T)((M)__builtin_ia32_##f(a, b) | (M)(a != a)))\n"
+    "#define S_min(a, b) EXTREME(S2, M2, minpd, ((S2){a, a}), ((S2){b, b}))[0]\n"
+    "#define S_max(a, b) EXTREME(S2, M2, maxpd, ((S2){a, a}), ((S2){b, b}))[0]\n"
+    "#define V_min(a, b) EXTREME(V, M, minpd256, a, b)\n"
+    "#define V_max(a, b) EXTREME(V, M, maxpd256, a, b)\n"
+    "#define V_sqrt __builtin_ia32_sqrtpd256\n";
+
+void lg_emit_preamble(lg_text *text, int width)
+{
+    lg_text_format(text, "#define W %d\nstruct lg_function;\n", width);
+    lg_text_add(text, QUOTE_EXPANDED(LG_NATIVE_INTERFACE));
+    lg_text_add(text, common);
+    lg_text_add(text, width == 4 ? avx2 : portable);
+}
