@@ -138,6 +138,8 @@ $(CORE)/plugins/%.so: src/plugin/shipped/%.c $(HEADERS) $(CORE)/flags
 	@mkdir -p $(@D); echo "cc $<"
 	$(Q)$(COMPILE) -Isrc/include -shared $< $(LDFLAGS) $(PLUGIN_LIBS_$*) -lm -o $@
 
+TEST_LDFLAGS_allocation := $(patsubst %,-Xlinker --wrap=%,malloc calloc realloc aligned_alloc free)
+
 $(CORE)/tests/c/%_test: $(CORE)/tests/c/%_test.o $(CORE)/liblagrange.a
 	$(Q)$(LINK) $^ $(LIBS) $(TEST_LDFLAGS_$*) -o $@
 

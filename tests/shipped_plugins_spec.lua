@@ -42,7 +42,8 @@ describe("hunt_crossley", function()
   it("without damping, reaches Hertz's depth and keeps the energy", function()
     local m, x, v = slider(2, 0.1, -1)
     local contact = hunt_crossley(m, { gap = x, stiffness = 1e5 })
-    local run = m:run{ duration = 0.3 }
+    -- d^1.5 has no second derivative at the touch, which costs the integrator its order there.
+    local run = m:run{ duration = 0.3, integrator = lg.integrator.dop853{ tolerance = 1e-12 } }
     local depth = (2.5 * 1 / 1e5)^(1 / 2.5) -- k d^2.5 / 2.5 = m v^2 / 2
     assert.near(depth, run:max(contact.depth), 1e-8)
     assert.near(1e5 * depth^1.5, run:max(contact.force), 1e-4)

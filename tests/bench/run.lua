@@ -24,7 +24,8 @@ function bench.to_accuracy(goal, solve, miss)
   local looser
   for half_decades = 10, 28 do
     local tolerance = 10 ^ (-half_decades / 2)
-    if not (miss(solve(lg.integrator.dop853{ tolerance = tolerance })) <= goal) then
+    local accurate = miss(solve(lg.integrator.dop853{ tolerance = tolerance })) <= goal
+    if not accurate then
       looser = nil
     elseif not looser then
       looser = tolerance

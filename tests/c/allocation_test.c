@@ -1,0 +1,180 @@
+/* Fails each allocation of a small scenario in turn, and counts those of a run's steps. The linker
+ * sends the library's calls of malloc and its kin through the wrappers below. */
+#include "include/lagrange.h"
+
+#include "base/error.h"
+
+#include <math.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static long calls, live, doomed = -1;
+
+void *__real_malloc(size_t size);
+void *__real_calloc(size_t count, size_t size);
+void *__real_realloc(void *block, size_t size);
+void *__real_aligned_alloc(size_t alignment, size_t size);
+void __real_free(void *block);
+
+static void *counted(void *block)
+{
+    live += block != NULL;
+    return block;
+}
+
+void *__wrap_malloc(size_t size)
+{
+    return calls++ == doomed ? NULL : counted(__real_malloc(size));
+}
+
+void *__wrap_calloc(size_t count, size_t size)
+{
+    return calls++ == doomed ? NULL : counted(__real_calloc(count, size));
+}
+
+void *__wrap_aligned_alloc(size_t alignment, size_t size)
+{
+    return calls++ == doomed ? NULL : counted(__real_aligned_alloc(alignment, size));
+}
+
+void *__wrap_realloc(void *block, size_t size)
+{
+    if (!block) {
+        return __wrap_malloc(size);
+    }
+    return calls++ == doomed ? NULL : __real_realloc(block, size);
+}
+
+void __wrap_free(void *block)
+{
+    live -= block != NULL;
+    __real_free(block);
+}
+
+static lg_value scalar(const char *key, lg_expr e, double number)
+{
+    return (lg_value){.key = key, .type = LG_VALUE_SCALAR, .at = {{e, number}}};
+}
+
+static lg_value pair(const char *key, double x, double y)
+{
+    return (lg_value){key, LG_VALUE_VECTOR, .count = 2, .at = {{LG_PLAIN, x}, {LG_PLAIN, y}}};
+}
+
+static int add(lg_model *model, const char *kind, int count, const lg_value *arguments,
+               lg_value *part)
+{
+    int result = lg_model_add(model, kind, count, arguments, part);
+    return result < 0 ? result : LG_OK;
+}
+
+/* A pendulum of 1 kg and 1 m under g = 10, released level; optionally with a wall at x = 0. */
+static int build_pendulum(lg_model *model, bool wall, lg_expr *tension)
+{
+    lg_value bob, rod, x, member;
+    lg_value options[] = {scalar("mass", LG_PLAIN, 1), pair("position", 1, 0)};
+    LG_TRY(add(model, "particle", 2, options, &bob));
+    LG_TRY(add(model, "rod", 2, (lg_value[]){pair(NULL, 0, 0), bob}, &rod));
+    LG_TRY(lg_part_member(model, rod.part, "tension", 0, NULL, &member));
+    LG_TRY(lg_part_member(model, bob.part, "x", 0, NULL, &x));
+    *tension = member.at[0].e;
+    return wall ? add(model, "impact", 1, (lg_value[]){scalar("gap", x.at[0].e, 0)}, NULL) : LG_OK;
+}
+
+static int find_peak_tension(lg_model *model, lg_run **run, double *peak)
+{
+    lg_expr tension = 0;
+    LG_TRY(build_pendulum(model, true, &tension));
+    lg_run_options options = lg_run_defaults();
+    options.duration = 0.5;
+    options.samples = 5;
+    options.native = LG_NATIVE_NEVER;
+    LG_TRY(lg_run_new(model, &options, run));
+    LG_TRY(lg_run_extend(*run, 0.5, 0, NULL));
+    return lg_run_reduce(*run, tension, LG_REDUCE_MAX, 0, 1, peak, NULL);
+}
+
+/* A failed allocation must give the error for it, or else the right answer, 3 m g. */
+static bool scenario_ends_cleanly(void)
+{
+    lg_model *model = lg_model_new(2, (double[]){0, -10});
+    if (!model) {
+        return live == 0;
+    }
+    lg_run *run = NULL;
+    double peak = 0;
+    int status = find_peak_tension(model, &run, &peak);
+    bool clean = status == LG_OK ? fabs(peak - 30) < 1e-6
+                                 : doomed >= 0 && status == LG_NO_MEMORY &&
+                                       strstr(lg_model_error(model), "memory");
+    if (!clean) {
+        printf("status %d, peak %g: %s\n", status, peak, lg_model_error(model));
+    }
+    lg_run_free(run);
+    lg_model_free(model);
+    return clean && live == 0;
+}
+
+static int fail_each_allocation(void)
+{
+    int failures = !scenario_ends_cleanly();
+    long total = calls;
+    for (doomed = 0; doomed < total && failures < 10; doomed++) {
+        calls = live = 0;
+        if (!scenario_ends_cleanly()) {
+            printf("failing allocation %ld of %ld: %ld blocks left\n", doomed, total, live);
+            failures++;
+        }
+    }
+    doomed = -1;
+    printf("failed each of %ld allocations\n", total);
+    return failures + (total == 0);
+}
+
+static long allocations_of_run(const struct lg_integrator_ops *method, double step, double *steps)
+{
+    lg_model *model = lg_model_new(2, (double[]){0, -10});
+    lg_integrator integrator = lg_integrator_defaults(method);
+    if (lg_integrator_set(&integrator, "step", step) != LG_OK) {
+        lg_integrator_set(&integrator, "max_step", step);
+    }
+    lg_run_options options = lg_run_defaults();
+    options.duration = 1;
+    options.samples = 2;
+    options.native = LG_NATIVE_NEVER;
+    options.integrator = &integrator;
+    lg_expr tension = 0;
+    lg_run *run = NULL;
+    calls = 0;
+    bool ran = build_pendulum(model, false, &tension) == LG_OK &&
+               lg_run_new(model, &options, &run) == LG_OK;
+    long allocations = calls;
+    *steps = ran ? lg_run_describe(run).steps : 0;
+    lg_run_free(run);
+    lg_model_free(model);
+    return allocations;
+}
+
+/* Only the list of checkpoints may grow with the steps, and it grows by doubling. */
+static int count_allocations_of_steps(void)
+{
+    int failures = 0;
+    for (int i = 0; lg_integrator_builtin(i); i++) {
+        double few = 0, many = 0;
+        long before = allocations_of_run(lg_integrator_builtin(i), 1e-2, &few);
+        long after = allocations_of_run(lg_integrator_builtin(i), 1e-4, &many);
+        printf("method %d: %ld allocations in %g steps, %ld in %g\n", i, before, few, after, many);
+        failures += few == 0 || many < 10000 || after > before + 16;
+    }
+    return failures;
+}
+
+int main(void)
+{
+    setvbuf(stdout, NULL, _IONBF, 0);
+    int failures = fail_each_allocation();
+    failures += count_allocations_of_steps();
+    return failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
