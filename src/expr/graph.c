@@ -95,6 +95,17 @@ static int *find_entry(const lg_graph *graph, const lg_node *node)
     }
 }
 
+/* The same for a node that is known to be new. It reads no other node, which spares cache misses.
+ */
+static int *find_vacancy(const lg_graph *graph, const lg_node *node)
+{
+    unsigned mask = graph->table_size - 1, i = hash_node(graph, node);
+    while (graph->table[i & mask] != LG_NONE) {
+        i++;
+    }
+    return &graph->table[i & mask];
+}
+
 /* Nodes go in by rising index, so that lg_graph_rewind can take the newest out with no tombstones.
  */
 static bool resize_table(lg_graph *graph, unsigned size)
@@ -109,7 +120,7 @@ static bool resize_table(lg_graph *graph, unsigned size)
     graph->table_size = size;
     for (lg_expr e = 0; e < graph->nodes.count; e++) {
         if (lg_op_of(graph, e) != LG_OP_VARIABLE) {
-            *find_entry(graph, &graph->nodes.at[e]) = e;
+            *find_vacancy(graph, &graph->nodes.at[e]) = e;
         }
     }
     return true;
@@ -144,7 +155,11 @@ static lg_expr share_node(lg_graph *graph, const lg_node *node)
     if (!reserve_node(graph)) {
         return LG_ZERO;
     }
-    int *entry = find_entry(graph, node);
+    /* Nothing is built on the newest node yet. */
+    lg_expr newest = graph->nodes.count - 1;
+    bool is_new = node->arity > 0 && node->op != LG_OP_CALL &&
+                  (node->operand[0] == newest || node->operand[1] == newest);
+    int *entry = is_new ? find_vacancy(graph, node) : find_entry(graph, node);
     if (*entry == LG_NONE) {
         *entry = append_node(graph, node);
     }

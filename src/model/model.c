@@ -98,7 +98,7 @@ lg_expr lg_model_time(const lg_model *model)
 double lg_model_bytes(const lg_model *model)
 {
     return (double)(sizeof *model + lg_graph_bytes(&model->graph) + model->pool.bytes +
-                    (size_t)model->parts.capacity * sizeof(lg_part) +
+                    model->cache.bytes + (size_t)model->parts.capacity * sizeof(lg_part) +
                     (size_t)model->terms.capacity * sizeof(lg_term) +
                     (size_t)model->bodies.capacity * sizeof(lg_body));
 }
