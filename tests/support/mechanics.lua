@@ -1,0 +1,69 @@
+-- What the specs of models and joints share.
+local lg = require "lagrange"
+
+local mechanics = {}
+
+-- Compares numbers, or arrays of them, to an absolute tolerance.
+function mechanics.near(expected, actual, tolerance)
+  if type(expected) == "number" then
+    expected, actual = { expected }, { actual }
+  end
+  for i, value in ipairs(expected) do
+    local within = math.abs(actual[i] - value) <= tolerance
+    if not within then
+      error(("entry %d: expected %.17g +- %g, got %.17g"):format(i, value, tolerance, actual[i]), 2)
+    end
+  end
+end
+
+-- The size of a scalar or vector expression.
+local function size(e)
+  return lg.type(e) == "expression" and lg.abs(e) or e:norm()
+end
+
+-- The largest size of an expression over a run's samples.
+function mechanics.worst(run, e)
+  local worst = 0
+  for _, value in ipairs(run:series(size(e))) do
+    worst = (value > worst or value ~= value) and value or worst
+  end
+  return worst
+end
+
+-- Asserts m a = m g + sum F and dH/dt = sum M for a body on which only the joints act. `inertia`
+-- is a number in the plane, and three rows in space.
+function mechanics.closes(m, run, body, inertia, joints, tolerance)
+  local spin
+  if m.dimension == 2 then
+    spin = inertia * body.angular_velocity
+  else
+    local w = body.spin
+    spin = body:vector{ w:dot(inertia[1]), w:dot(inertia[2]), w:dot(inertia[3]) }
+  end
+  local newton, euler = body.mass * (lg.ddt(body.velocity) - m.gravity), lg.ddt(spin)
+  for _, joint in ipairs(joints) do
+    newton, euler = newton - joint:force(body), euler - joint:torque(body)
+  end
+  mechanics.near({ 0, 0 }, { mechanics.worst(run, newton), mechanics.worst(run, euler) }, tolerance)
+end
+
+-- A uniform planar bar between two places, and its two ends.
+function mechanics.bar(m, mass, from, to, angular_velocity)
+  local span = lg.vec(to) - from
+  local length = span:norm()
+  local body = m:body{ mass = mass, inertia = mass * length^2 / 12, position = span / 2 + from,
+                       angle = lg.atan(span.y, span.x), angular_velocity = angular_velocity }
+  return body, body:point{ -length / 2, 0 }, body:point{ length / 2, 0 }
+end
+
+-- The point of a body that is now at a place in the world.
+function mechanics.at(m, body, place)
+  return body:point(m:value(body:to_local(place)))
+end
+
+-- The direction in a body's axes that now lies along one in the world.
+function mechanics.along(m, body, direction)
+  return m:value(body:to_local(body.position + direction))
+end
+
+return mechanics
