@@ -1,0 +1,60 @@
+-- Helpers for the specs of contact.
+local lg = require "lagrange"
+
+local mechanics = { g = 9.81 }
+
+-- Asserts that two numbers, or two lists of them, differ by at most `tolerance`.
+function mechanics.near(expected, actual, tolerance)
+  if type(expected) == "number" then
+    expected, actual = { expected }, { actual }
+  end
+  for i, value in ipairs(expected) do
+    if not (math.abs(actual[i] - value) <= tolerance) then
+      error(("[%d]: expected %.15g, got %.15g (%.2g apart)"):format(
+        i, value, actual[i], math.abs(actual[i] - value)), 2)
+    end
+  end
+end
+
+-- The values of some expressions at the run's end, or at `time`.
+function mechanics.read(run, expressions, time)
+  local values = {}
+  for i, e in ipairs(expressions) do
+    values[i] = run:at(time or run.end_time, e)
+  end
+  return values
+end
+
+-- Uniform numbers in (low, high) that are the same under every interpreter.
+function mechanics.random(seed)
+  local state = seed * 7919 + 1
+  return function(low, high)
+    for _ = 1, 3 do
+      state = state * 16807 % 2147483647
+    end
+    return low + (high - low) * state / 2147483647
+  end
+end
+
+-- A model with gravity, and the plane of its floor.
+function mechanics.room(dimension)
+  local spatial = dimension == 3
+  local m = lg.model{ gravity = spatial and { 0, 0, -mechanics.g } or { 0, -mechanics.g } }
+  return m, m.ground:plane{
+    name = "floor", point = spatial and { 0, 0, 0 } or { 0, 0 },
+    normal = spatial and { 0, 0, 1 } or { 0, 1 },
+  }
+end
+
+-- A uniform planar box of unit mass, and its shape. `motion` holds further options of m:body.
+function mechanics.box(m, width, height, position, motion)
+  local options = { mass = 1, position = position }
+  for key, value in pairs(motion or {}) do
+    options[key] = value
+  end
+  options.inertia = options.mass * (width ^ 2 + height ^ 2) / 12
+  local body = m:body(options)
+  return body, body:box{ width = width, height = height }
+end
+
+return mechanics
