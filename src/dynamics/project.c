@@ -222,7 +222,7 @@ int lg_rows_project_positions(lg_dynamics *d, double t, double *y)
 
 /* The dropped rows should follow from the others. Where they do not, all the rows are met together.
  */
-static int meet_dropped_rows(projector *p)
+static int meet_dropped_rows(projector *p, double speed)
 {
     lg_dynamics *d = p->d;
     projector all = {d, p->t, p->y, p->kind, choose_enabled(d, true), false};
@@ -239,7 +239,8 @@ static int meet_dropped_rows(projector *p)
         lg_dynamics_residuals(d, p->t, p->y);
     }
     all.omit = choose_enabled(d, false);
-    if (any_exceeds(&all, LG_VELOCITIES, 0, 10 * LG_LOOSE_ROW * lg_rows_speed(d, p->y) + DBL_MIN)) {
+    speed = lg_larger(lg_rows_speed(d, p->y), speed);
+    if (any_exceeds(&all, LG_VELOCITIES, 0, 10 * LG_LOOSE_ROW * speed + DBL_MIN)) {
         d->drifted = true;
         return LG_RETRY;
     }
@@ -255,11 +256,13 @@ int lg_dynamics_project(lg_dynamics *dynamics, double t, double *y, lg_projectio
     if (d->solver->rows == 0) {
         return LG_OK;
     }
+    /* Where the rows stop all motion, what is left is the rounding of the speed before. */
+    double speed = d->solver->redundant > 0 ? lg_rows_speed(d, y) : 0;
     if (!d->straight || !project_fused(d, t, y)) {
         LG_TRY(project_positions(&p));
         LG_TRY(project_velocities(&p));
     }
-    return d->solver->redundant > 0 ? meet_dropped_rows(&p) : LG_OK;
+    return d->solver->redundant > 0 ? meet_dropped_rows(&p, speed) : LG_OK;
 }
 
 /* Leaves in `solution` the part of `step` that lies across the constraints. */

@@ -146,11 +146,17 @@ bool lg_search_crossing(lg_path *path, const lg_guard *guard, double from, doubl
     }
     lg_bracket span = {from, *to, value_at(&f, from), 0};
     f.band = lg_search_band(path, guard, from);
-    f.level = span.f_near <= f.band ? lg_smaller(span.f_near, 0) - f.band : 0;
+    double base = lg_smaller(span.f_near, 0);
+    bool risen = !(span.f_near <= f.band);
+    f.level = risen ? 0 : base - f.band;
     for (int count = 0;; count++) {
         double width = span.far - span.near;
         span.f_far = value_at(&f, span.far);
-        if (is_decided(&f, &e, &span) || width <= 2 * DBL_EPSILON * span.far + 1e-24 ||
+        /* A whole flight may fit in the span, and its landing is then due at `base`. */
+        bool hides_rise = !risen && fabs(span.f_far - base) <= f.band &&
+                          value_at(&f, span.near + width / 2) > base + f.band;
+        if ((!hides_rise && is_decided(&f, &e, &span)) ||
+            width <= 2 * DBL_EPSILON * span.far + 1e-24 ||
             (count > MOST_ENCLOSURES && width <= COARSE_WIDTH)) {
             if (span.f_far < f.level && !isnan(span.f_near)) {
                 *to = locate(&f, span);
@@ -159,8 +165,11 @@ bool lg_search_crossing(lg_path *path, const lg_guard *guard, double from, doubl
             if (span.far >= *to) {
                 return false;
             }
-            bool risen = span.f_far > f.band;
-            f.level = risen ? 0 : span.f_far < f.level ? span.f_far - f.band : f.level;
+            risen |= span.f_far > base + f.band;
+            f.level = span.f_far > f.band          ? 0
+                      : span.f_far > base + f.band ? lg_larger(base, f.level)
+                      : span.f_far < f.level       ? span.f_far - f.band
+                                                   : f.level;
             span = (lg_bracket){span.far, lg_smaller(span.far + 2 * width, *to), span.f_far, 0};
         } else {
             span.far = span.near + width / 2;

@@ -36,7 +36,8 @@ static int search_impacts(search *s)
             lg_touches_find(s->contacts, (lg_site){k, LG_NONE, LG_NONE})) {
             continue;
         }
-        lg_guard guard = {law->form.gap.tape, law->form.gap.places, 1, s->contacts->bands[k], NULL};
+        lg_guard guard = {law->form.gap.tape, law->form.gap.places, 1, s->contacts->bands[k] / 2,
+                          NULL};
         if (!lg_search_reserve(s->path, guard.tape)) {
             return lg_no_memory(s->contacts->dynamics->error);
         }
@@ -79,11 +80,11 @@ static bool site_closes(const search *s, lg_site site, double from, double *to)
     const lg_gauge *gap = &lg_site_form(set, site)->gap;
     lg_place room[LG_SITE_SLOTS];
     lg_guard guard = {gap->tape, lg_site_places(set, site, gap, room), 1,
-                      lg_scene_site_band(scene, site), NULL};
+                      lg_scene_site_band(scene, site) / 2, NULL};
     if (!lg_scene_is_bounded(scene, site)) {
         return lg_search_crossing(s->path, &guard, from, to);
     }
-    bool beside = lg_search_value(s->path, guard.tape, guard.places, from) <= guard.band &&
+    bool beside = lg_search_value(s->path, guard.tape, guard.places, from) <= 2 * guard.band &&
                   judge_at(s, site, from) <= LG_SITE_OUTRANKED;
     for (int k = 0; k < MOST_CROSSINGS; k++, beside = !beside) {
         double at = *to;
