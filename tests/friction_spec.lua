@@ -1,8 +1,8 @@
 local lg = require "lagrange"
-local mechanics = require "tests.support.contact"
+local rig = require "tests.support.contact"
 local support = require "tests.support"
 
-local g, near, read = mechanics.g, mechanics.near, mechanics.read
+local g, near, read = rig.g, rig.near, rig.read
 
 local function slider(value, rate)
   local m = lg.model()
@@ -124,7 +124,7 @@ describe("friction at a contact", function()
   end)
 
   it("brings a sliding ball to roll at 5/7 of its speed", function()
-    local m, floor = mechanics.room(3)
+    local m, floor = rig.room(3)
     local ball = m:body{
       mass = 1, inertia = { 0.1, 0.1, 0.1 }, position = { 0, 0, 0.5 }, velocity = { 7, 0, 0 },
       angular_velocity = { 7, 0, 3 },

@@ -1,8 +1,8 @@
 local lg = require "lagrange"
-local mechanics = require "tests.support.contact"
+local rig = require "tests.support.contact"
 local support = require "tests.support"
 
-local g, near, read = mechanics.g, mechanics.near, mechanics.read
+local g, near, read = rig.g, rig.near, rig.read
 
 local function dropped(height, restitution, gravity)
   local m = lg.model{ gravity = { 0, -(gravity or g) } }
@@ -139,7 +139,7 @@ describe("simultaneous impacts", function()
 
   -- A body that meets up to four rough walls at once, in units of `scale` and in either order.
   local function struck(seed, scale, reversed)
-    local random, m, walls = mechanics.random(seed), lg.model(), {}
+    local random, m, walls = rig.random(seed), lg.model(), {}
     local body = m:body{
       mass = 1, inertia = random(0.05, 1) * scale ^ 2, angular_velocity = random(-2, 2),
       velocity = { random(-2, 2) * scale, -scale },

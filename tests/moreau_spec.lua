@@ -1,8 +1,8 @@
 local lg = require "lagrange"
-local mechanics = require "tests.support.contact"
+local rig = require "tests.support.contact"
 local support = require "tests.support"
 
-local g, near, read, box = mechanics.g, mechanics.near, mechanics.read, mechanics.box
+local g, near, read, box = rig.g, rig.near, rig.read, rig.box
 
 local function stepped(m, duration, step)
   return m:run{ duration = duration, integrator = lg.integrator.moreau{ step = step } }
@@ -41,7 +41,7 @@ describe("Moreau's time stepping", function()
 
   it("sticks with no creep, and slides as Coulomb says", function()
     for _, pull in ipairs{ 0.29, 0.4 } do
-      local m, floor = mechanics.room(2)
+      local m, floor = rig.room(2)
       local block, shape = box(m, 1, 0.4, { 0, 0.2 })
       m:contact{ shape, floor, restitution = 0, friction = 0.3 }
       m:force(block, lg.vec(pull * g, 0))
@@ -66,7 +66,7 @@ describe("Moreau's time stepping", function()
   end)
 
   it("brings a sliding ball to roll", function()
-    local m, floor = mechanics.room(3)
+    local m, floor = rig.room(3)
     local ball = m:body{
       mass = 1, inertia = { 0.1, 0.1, 0.1 }, position = { 0, 0, 0.5 }, velocity = { 4.2, 5.6, 0 },
     }
@@ -75,7 +75,7 @@ describe("Moreau's time stepping", function()
   end)
 
   it("keeps a tower of boxes standing under a heavy one", function()
-    local m, floor = mechanics.room(2)
+    local m, floor = rig.room(2)
     local shapes, top = { floor, restitution = 0, friction = 0.5 }, nil
     for i = 1, 8 do
       top, shapes[i + 1] = box(m, 1, 1, { 0, i - 0.5 }, { mass = i == 8 and 100 or 1 })
@@ -85,7 +85,7 @@ describe("Moreau's time stepping", function()
   end)
 
   it("lets a heap settle with little overlap", function()
-    local m, random = lg.model{ gravity = { 0, -g } }, mechanics.random(1)
+    local m, random = lg.model{ gravity = { 0, -g } }, rig.random(1)
     local shapes = { m.ground:box{ width = 4, height = 10, hollow = true } }
     for i = 0, 15 do
       local place = { i % 4 * 0.9 - 1.35 + random(-0.05, 0.05), math.floor(i / 4) - 4.4 }

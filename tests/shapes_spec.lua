@@ -1,8 +1,8 @@
 local lg = require "lagrange"
-local mechanics = require "tests.support.contact"
+local rig = require "tests.support.contact"
 local support = require "tests.support"
 
-local g, near, read, box = mechanics.g, mechanics.near, mechanics.read, mechanics.box
+local g, near, read, box = rig.g, rig.near, rig.read, rig.box
 
 local function disc(m, radius, position, velocity)
   local body = m:particle{ mass = 1, position = position, velocity = velocity }
@@ -52,7 +52,7 @@ describe("round shapes", function()
   end)
 
   it("follow a radius that is a parameter", function()
-    local m, floor = mechanics.room(2)
+    local m, floor = rig.room(2)
     local radius = m:parameter{ value = 0.1 }
     local ball, shape = disc(m, radius, { 0, 1 })
     m:contact{ shape, floor, restitution = 0 }
@@ -61,14 +61,14 @@ describe("round shapes", function()
   end)
 
   it("are named if they overlap at the start", function()
-    local m, floor = mechanics.room(2)
+    local m, floor = rig.room(2)
     m:contact{ m:particle{ mass = 1 }:circle{ name = "pea", radius = 1 }, floor }
     support.raises(function() m:run{ duration = 1 } end, "pea", "floor")
   end)
 
   it("keep their energy and their room in a crowd, whatever their order", function()
     local function crowd(reversed)
-      local m, random, shapes = lg.model(), mechanics.random(3), {}
+      local m, random, shapes = lg.model(), rig.random(3), {}
       for i = 0, 35 do
         local place = { i % 6 - 2.5, math.floor(i / 6) - 2.5 }
         local _, shape = disc(m, random(0.1, 0.45), place, { random(-1, 1), random(-1, 1) })
@@ -109,7 +109,7 @@ end)
 
 describe("polygons", function()
   it("stand in a stack, corner on corner, and weigh on the floor", function()
-    local m, floor = mechanics.room(2)
+    local m, floor = rig.room(2)
     local shapes, top = {}, nil
     for i = 1, 4 do
       top, shapes[i] = box(m, 1, 1, { 0, 1.01 * i - 0.5 })
@@ -138,7 +138,7 @@ describe("polygons", function()
   end)
 
   it("rock with Housner's loss at each impact", function()
-    local m, floor = mechanics.room(2)
+    local m, floor = rig.room(2)
     local tilt = 0.1
     local corner = lg.vec(0.25 * math.cos(tilt) - math.sin(tilt), 0.25 * math.sin(tilt) + math.cos(tilt))
     local block, shape = box(m, 0.5, 2, corner, { angle = tilt })
@@ -151,7 +151,7 @@ describe("polygons", function()
 
   it("tumble into a heap with no overlap and no gain of energy", function()
     for seed = 1, 4 do
-      local m, random = lg.model{ gravity = { 0, -g } }, mechanics.random(seed)
+      local m, random = lg.model{ gravity = { 0, -g } }, rig.random(seed)
       local shapes = { m.ground:box{ width = 3, height = 8, hollow = true } }
       for i = 1, 3 do
         shapes[i + 1] = select(2, box(m, random(0.5, 1), random(0.3, 1),
@@ -186,7 +186,7 @@ describe("a box in space", function()
   end
 
   it("slides to a stop on four corners", function()
-    local m, floor = mechanics.room(3)
+    local m, floor = rig.room(3)
     local body, shape = brick(m, { position = { 0, 0, 0.25 }, velocity = { 3, 4, 0 } })
     local contact = m:contact{ shape, floor, friction = 0.5, restitution = 0 }
     near({ 15 / g, 20 / g, 12 * g },
@@ -194,7 +194,7 @@ describe("a box in space", function()
   end)
 
   it("holds until the push is that of friction's whole bound", function()
-    local m, floor = mechanics.room(3)
+    local m, floor = rig.room(3)
     local body, shape = brick(m, { position = { 0, 0, 0.25 } })
     m:contact{ shape, floor, friction = 0.5, restitution = 0 }
     m:force(body, lg.vec(6 * g * m.time, 0, 0))
@@ -203,7 +203,7 @@ describe("a box in space", function()
   end)
 
   it("comes to rest on a face after a throw", function()
-    local m, floor = mechanics.room(3)
+    local m, floor = rig.room(3)
     local body, shape = brick(m, {
       position = { 0, 0, 1.5 }, velocity = { 1, 0, 0 }, angular_velocity = { 1, 0.5, 2 },
     })

@@ -1,23 +1,10 @@
 -- Helpers for the specs of contact.
 local lg = require "lagrange"
 
-local mechanics = { g = 9.81 }
-
--- Asserts that two numbers, or two lists of them, differ by at most `tolerance`.
-function mechanics.near(expected, actual, tolerance)
-  if type(expected) == "number" then
-    expected, actual = { expected }, { actual }
-  end
-  for i, value in ipairs(expected) do
-    if not (math.abs(actual[i] - value) <= tolerance) then
-      error(("[%d]: expected %.15g, got %.15g (%.2g apart)"):format(
-        i, value, actual[i], math.abs(actual[i] - value)), 2)
-    end
-  end
-end
+local contact = { g = 9.81, near = require("tests.support.mechanics").near }
 
 -- The values of some expressions at the run's end, or at `time`.
-function mechanics.read(run, expressions, time)
+function contact.read(run, expressions, time)
   local values = {}
   for i, e in ipairs(expressions) do
     values[i] = run:at(time or run.end_time, e)
@@ -26,7 +13,7 @@ function mechanics.read(run, expressions, time)
 end
 
 -- Uniform numbers in (low, high) that are the same under every interpreter.
-function mechanics.random(seed)
+function contact.random(seed)
   local state = seed * 7919 + 1
   return function(low, high)
     for _ = 1, 3 do
@@ -37,9 +24,9 @@ function mechanics.random(seed)
 end
 
 -- A model with gravity, and the plane of its floor.
-function mechanics.room(dimension)
+function contact.room(dimension)
   local spatial = dimension == 3
-  local m = lg.model{ gravity = spatial and { 0, 0, -mechanics.g } or { 0, -mechanics.g } }
+  local m = lg.model{ gravity = spatial and { 0, 0, -contact.g } or { 0, -contact.g } }
   return m, m.ground:plane{
     name = "floor", point = spatial and { 0, 0, 0 } or { 0, 0 },
     normal = spatial and { 0, 0, 1 } or { 0, 1 },
@@ -47,7 +34,7 @@ function mechanics.room(dimension)
 end
 
 -- A uniform planar box of unit mass, and its shape. `motion` holds further options of m:body.
-function mechanics.box(m, width, height, position, motion)
+function contact.box(m, width, height, position, motion)
   local options = { mass = 1, position = position }
   for key, value in pairs(motion or {}) do
     options[key] = value
@@ -57,4 +44,4 @@ function mechanics.box(m, width, height, position, motion)
   return body, body:box{ width = width, height = height }
 end
 
-return mechanics
+return contact
