@@ -26,10 +26,12 @@ local function anchor(assembly, part, point)
   if rawequal(body, scene.run.model.ground) then
     scene:add(part, function(sheet)
       local place, unit = scene:place(track, sheet.frame), sheet.unit
+      local hangs = place[2] > 0.4 * scene.box.bottom + 0.6 * scene.box.top
+      local away = { 0, hangs and 1 or -1 }
       sheet:polygon("ground", {
         place,
-        geometry.step(place, { 0, -1 }, 2.4 * unit, 1.5 * unit),
-        geometry.step(place, { 0, -1 }, 2.4 * unit, -1.5 * unit),
+        geometry.step(place, away, 2.4 * unit, 1.5 * unit),
+        geometry.step(place, away, 2.4 * unit, -1.5 * unit),
       })
       sheet:circle("pin", place, 0.5 * unit)
     end)
@@ -192,7 +194,7 @@ function M.add(scene, marked)
       assembly.owners[part.x], assembly.owners[part.y] = part, part
     end
   end
-  assembly.scale = math.max(0.2, math.min(1, math.sqrt(CROWD / math.max(#bodies, 1))))
+  assembly.scale = math.max(0.2, math.min(1, (CROWD / math.max(#bodies, 1)) ^ 0.75))
   for _, part in ipairs(parts) do
     if painters[part.kind] then
       painters[part.kind](assembly, part)

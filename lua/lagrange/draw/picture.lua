@@ -14,6 +14,7 @@ local text = require "lagrange.text"
 local M = {}
 
 local UNITS = 65 -- the width of the view, in the unit of symbols
+local MARGIN = 0.09 -- around the scene, as a share of its size
 local FEW_FRAMES, MANY_FRAMES, MAX_FRAMES = 5, 1500, 20000
 
 local is = check.is
@@ -41,6 +42,7 @@ local animate_rules =
 ---@field labels string[] of the legend
 ---@field readouts lagrange.Readout[]
 ---@field readout_width number in characters
+---@field ruled boolean it has axes with scales
 ---@field unit? number the size of symbols, once the view is chosen
 ---@field clock string the format of the time
 
@@ -73,8 +75,36 @@ local function compose(canvas, run, times, options)
     labels = labels,
     readouts = readouts,
     readout_width = width,
+    ruled = options.axes ~= false and not scene.spatial,
     clock = overlays.steady_format(times, 3),
   }
+end
+
+---The room inside a panel's margins and beside its readouts, as `panel.equalize` counts it.
+---@param drawing lagrange.Drawing
+---@param cell lagrange.Cell
+---@return lagrange.Cell
+local function room_in(drawing, cell)
+  return {
+    width = cell.width - 0.4 * drawing.readout_width + (drawing.ruled and 0 or 3),
+    height = cell.height - math.min(#drawing.labels, 1) + (drawing.ruled and -0.5 or 2),
+  }
+end
+
+---Lowers a page of the default size to the height that a wide scene needs.
+---@param canvas lagrange.Canvas
+---@param drawing lagrange.Drawing
+---@param columns integer
+---@param rows integer
+local function trim_page(canvas, drawing, columns, rows)
+  local box, line = drawing.scene.box, canvases.line_height(canvas)
+  local width = box.right - box.left
+  local room = room_in(drawing, { width = canvas.width / columns / line, height = 0 })
+  local aspect = (box.top - box.bottom + 2 * MARGIN * width) / ((1 + 2 * MARGIN) * width)
+  local lines = math.max((room.width - 5) * aspect, 2.6 * #drawing.readouts, 5) + 4 - room.height
+  if not drawing.options.size and not drawing.options.yrange and width > 0 then
+    canvas.height = math.min(canvas.height, rows * lines * line + (rows > 1 and line or 0))
+  end
 end
 
 ---Chooses the view, which stays fixed through the frames, and writes its axes.
@@ -85,16 +115,12 @@ end
 local function write_view(script, drawing, cell)
   local scene, options, box = drawing.scene, drawing.options, drawing.scene.box
   local size = math.max(box.right - box.left, box.top - box.bottom)
-  local margin = size > 0 and 0.09 * size or 1
+  local margin = size > 0 and MARGIN * size or 1
   local xrange = options.xrange or { box.left - margin, box.right + margin }
   local yrange = options.yrange or { box.bottom - margin, box.top + margin }
   local x = axes.span(scene.caller, "x", xrange, options.xlabel or "x")
   local y = axes.span(scene.caller, "y", yrange, options.ylabel or "y")
-  local ruled = options.axes ~= false and not scene.spatial
-  local room = {
-    width = cell.width - 0.4 * drawing.readout_width + (ruled and 0 or 3),
-    height = cell.height - (#drawing.labels > 0 and 1 or 0) + (ruled and -0.5 or 2),
-  }
+  local ruled, room = drawing.ruled, room_in(drawing, cell)
   panel.equalize(x, y, options, room)
   panel.write_axes(script, x, y, room, true)
   script:add("set lmargin %s; set bmargin %s", ruled and 8 or 1, ruled and 3 or 0.5)
@@ -173,6 +199,7 @@ function M.draw(run, options)
   local scale = #times > 1 and { 1.25, math.min(0.8, 2.1 / columns) * rows } or { 1, 1.15 }
   local script = canvases.script(canvases.new("run:draw", options, canvases.stills, scale))
   local drawing = compose(script.canvas, run, times, options)
+  trim_page(script.canvas, drawing, columns, rows)
   canvases.grid(script, #times, columns, #times > 1 and options.title or nil, function(frame, cell)
     drawing.unit = drawing.unit or write_view(script, drawing, cell)
     write_frame(script, drawing, frame, cell, #times == 1 and options.title or nil)
@@ -211,6 +238,7 @@ function M.animate(run, options)
   local fps = options.fps or 25
   local script = canvases.script(canvases.new("run:animate", options, canvases.movies, { 1, 1.15 }))
   local drawing = compose(script.canvas, run, frame_times(run, options, fps), options)
+  trim_page(script.canvas, drawing, 1, 1)
   canvases.grid(script, 1, 1, nil, function(_, cell)
     drawing.unit = write_view(script, drawing, cell)
     for frame = 1, #drawing.scene.times do

@@ -73,7 +73,7 @@ function M.new(caller, options, formats, scale)
   local size = options.size or { defaults.size[1] * scale[1], defaults.size[2] * scale[2] }
   local format = options.output and format_of(caller, options.output, formats)
     or require("lagrange.plot.output").screen_format()
-  local dpi = options.dpi or (formats == M.movies and math.min(defaults.dpi, 110) or defaults.dpi)
+  local dpi = options.dpi or (formats == M.movies and math.min(defaults.dpi, 100) or defaults.dpi)
   if math.max(size[1], size[2]) / INCH * dpi > MAX_PIXELS then
     check.fail("%s: the figure is over %d pixels long; lower 'size' or 'dpi'", caller, MAX_PIXELS)
   end
@@ -163,6 +163,13 @@ function M.script(canvas)
   return script
 end
 
+---The height of a line of text, in cm.
+---@param canvas lagrange.Canvas
+---@return number
+function M.line_height(canvas)
+  return 1.4 * canvas.font_size * POINT
+end
+
 ---Lays out `count` panels row by row, and calls `write` for each.
 ---@param script lagrange.Script
 ---@param count integer
@@ -171,7 +178,7 @@ end
 ---@param write fun(index: integer, cell: lagrange.Cell)
 function M.grid(script, count, columns, title, write)
   local canvas, rows = script.canvas, math.ceil(count / columns)
-  local line = 1.4 * canvas.font_size * POINT
+  local line = M.line_height(canvas)
   local cell = { width = canvas.width / columns / line, height = canvas.height / rows / line }
   cell.aligned = rows > 1 and canvas.format ~= "txt"
   if cell.aligned then

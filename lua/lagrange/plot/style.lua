@@ -51,7 +51,7 @@ function M.clause(look, index, bars)
   if bars then
     return Script.format("yerrorbars lc rgb '%s' lw %s pt -1", color, width)
   elseif look.style == "points" then
-    local marker = markers[(index - 1) % #markers + 1]
+    local marker = markers[look.color and 1 or (index - 1) % #markers + 1]
     return Script.format("points lc rgb '%s' pt %s ps %s", color, marker, 0.7 * width)
   elseif look.style == "dots" then
     return Script.format("points lc rgb '%s' pt 7 ps %s lw 0.2", color, 0.2 * width)

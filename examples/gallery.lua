@@ -1,0 +1,73 @@
+-- Writes docs/gallery.md, with each example's opening comment and its figure NAME.png, and
+-- docs/reference.md. `make gallery` runs it from the project's root; names given redraw only those.
+local reference = require "lagrange.help.reference"
+
+local DPI = 96 -- small pictures keep the repository light
+
+local function quote(word)
+  return "'" .. word:gsub("'", [['\'']]) .. "'"
+end
+
+local function shell(line)
+  local pipe = assert(io.popen("(" .. line .. ") 2>&1 && echo ok"))
+  local output = pipe:read("*a")
+  pipe:close()
+  return assert(output:match("^(.-)\n?ok\n$"), output)
+end
+
+local function write(path, text)
+  local file = assert(io.open(path, "w"))
+  assert(file:write(text))
+  assert(file:close())
+end
+
+local function opening_comment(path)
+  local lines = {}
+  for line in io.lines(path) do
+    local words = line:match("^%-%-+ ?(.*)$")
+    if not words or words == "" then
+      break
+    end
+    lines[#lines + 1] = words:gsub("[*<]", "\\%0")
+  end
+  return table.concat(lines, "\n")
+end
+
+-- Runs an example in a scratch folder and keeps its figure, in fewer colours if ffmpeg is at hand.
+local function draw(name)
+  print("examples/" .. name .. ".lua")
+  shell(([[
+    root=$PWD name=%s scratch=$(mktemp -d) && trap 'rm -rf "$scratch"' EXIT && cd "$scratch" &&
+    %s -e 'require("lagrange").figure_defaults.dpi = %d' "$root/examples/$name.lua" &&
+    if [ -f "$name.png" ]; then
+      ffmpeg -v error -y -i "$name.png" -vf %s "$root/docs/gallery/$name.png" ||
+        cp "$name.png" "$root/docs/gallery"
+    fi]]):format(quote(name), quote(arg[-1]), DPI,
+    quote("split[a][b];[a]palettegen=128:0[p];[b][p]paletteuse=dither=none")))
+end
+
+local wanted = {}
+for _, name in ipairs(arg) do
+  wanted[name] = true
+end
+
+shell("mkdir -p docs/gallery")
+local page = { "# Gallery\n\nEach example runs as `lagrange examples/NAME.lua`, prints its results "
+  .. "and writes its figures into\nthe current folder. `make gallery` makes this page.\n" }
+for name in shell("ls examples"):gmatch("([^\n]+)%.lua%f[\n%z]") do
+  if name ~= "gallery" then
+    local comment = opening_comment("examples/" .. name .. ".lua")
+    local runs = jit or not name:find("ffi")
+    if runs and (#arg == 0 or wanted[name]) then
+      draw(name)
+    end
+    local figure = io.open("docs/gallery/" .. name .. ".png")
+    page[#page + 1] = ("## [%s](../examples/%s.lua)\n\n%s\n"):format(name, name, comment)
+    if figure then
+      figure:close()
+      page[#page + 1] = ("![The figure of %s.lua](gallery/%s.png)\n"):format(name, name)
+    end
+  end
+end
+write("docs/gallery.md", table.concat(page, "\n"))
+write("docs/reference.md", reference.markdown())

@@ -1,0 +1,133 @@
+local figures = require "tests.support.figures"
+local lg = require "lagrange"
+local support = require "tests.support"
+
+local folder = support.folder()
+
+-- The rows of the curves whose style holds `mark`, less those that lift the pen.
+local function rows_of(curves, mark)
+  local rows = {}
+  for _, curve in ipairs(curves) do
+    for _, row in ipairs(curve.style:find(mark, 1, true) and curve or {}) do
+      rows[#rows + 1] = row[1] == row[1] and row or nil
+    end
+  end
+  return rows
+end
+
+local WIRE, MASS, ROD = "#707070", "#0072B2' fs", "lines lc rgb '#303030' lw 2"
+
+-- A mass that circles on a rod of length 1, at 1 rad/s.
+local function whirl()
+  local m = lg.model()
+  local bob = m:particle({ mass = 1, position = { 1, 0 }, velocity = { 0, 1 } })
+  return m, bob, m:rod({ m.ground, bob })
+end
+
+describe("run:draw", function()
+  it("puts rods, masses and traces where they are at that time", function()
+    local m, bob = whirl()
+    local _, curves = figures.of(m:run({ duration = 3 }), "draw",
+      { time = 2, trace = { { bob, color = "#123456" } } })
+    local trace = rows_of(curves, "#123456")
+    for _, place in ipairs({ rows_of(curves, MASS)[1], rows_of(curves, ROD)[2], trace[#trace] }) do
+      assert.near(math.cos(2), place[1], 1e-8)
+      assert.near(math.sin(2), place[2], 1e-8)
+    end
+    assert.same({ 1, 0 }, trace[1])
+  end)
+
+  it("leaves out a part that is disabled", function()
+    local m, _, rod = whirl()
+    local _, curves = figures.of(m:run({ duration = 1, disable = { rod } }), "draw", {})
+    assert.same({}, rows_of(curves, ROD))
+  end)
+
+  it("finds the wire in a constraint", function()
+    local m = lg.model({ gravity = { 0, -10 } })
+    local bead = m:particle({ mass = 1, position = { 1, 1 } })
+    m:constraint(bead.y - bead.x ^ 2)
+    local _, curves = figures.of(m:run({ duration = 2 }), "draw", { time = 1 })
+    local wire = rows_of(curves, WIRE)
+    assert.is_true(#wire > 100)
+    for _, place in ipairs(wire) do
+      assert.near(place[1] ^ 2, place[2], 1e-3) -- a chord of a grid cell
+    end
+  end)
+
+  it("follows a parametric curve", function()
+    local m = lg.model()
+    local bead = m:particle({ mass = 1, position = { 2, 0 }, velocity = { 0, 3 } })
+    m:on_curve({ bead, curve = function(s) return { 2 * lg.cos(s), lg.sin(s) } end })
+    local wire = rows_of(select(2, figures.of(m:run({ duration = 2 }), "draw", {})), WIRE)
+    assert.is_true(#wire > 100)
+    for _, place in ipairs(wire) do
+      assert.near(1, place[1] ^ 2 / 4 + place[2] ^ 2, 1e-12)
+    end
+  end)
+
+  it("pictures a Lagrangian through show, with labels and readouts", function()
+    local m = lg.model()
+    local x = m:coordinate({ rate = 2 })
+    m:lagrangian(lg.ddt(x) ^ 2 / 2)
+    local run = m:run({ duration = 1 })
+    support.raises(function() run:draw({}) end, "'show'")
+    local script, curves = figures.of(run, "draw", {
+      show = { { { 0, 0 }, { x, 1 }, label = "arm" } }, readouts = { { 3 * x, label = "triple" } },
+    })
+    assert.near(2, curves[1][2][1], 1e-12)
+    for _, label in ipairs({ '"arm"', '"triple"', '"6.000"' }) do
+      assert.truthy(script:find(label, 1, true), label)
+    end
+  end)
+
+  it("projects space along the line of sight", function()
+    local m = lg.model({ dimension = 3 })
+    m:particle({ mass = 1, position = { 1, 2, 3 }, velocity = { 1, 1, 1 } })
+    local run = m:run({ duration = 1 })
+    local views = { [{ -90, 0 }] = { 2, 4 }, [{ 0, 0 }] = { 3, 4 }, [{ -90, 90 }] = { 2, 3 } }
+    for view, expected in pairs(views) do
+      local mass = rows_of(select(2, figures.of(run, "draw", { view = view })), MASS)[1]
+      assert.near(expected[1], mass[1], 1e-9)
+      assert.near(expected[2], mass[2], 1e-9)
+    end
+  end)
+
+  it("refuses a time outside the run, and what is no point", function()
+    local run = whirl():run({ duration = 1 })
+    support.raises(function() run:draw({ time = 2 }) end, "drawings_spec.lua:", "2")
+    support.raises(function() run:draw({ trace = { "tip" } }) end, "expected a point")
+  end)
+end)
+
+describe("run:animate", function()
+  local function frames(options)
+    options.output, options.size = folder .. "/a.gif", { 6, 5 }
+    whirl():run({ duration = 1 }):animate(options)
+    return select(2, support.read(options.output):gsub("\33\249\4...[%z\1-\255]%z,", ""))
+  end
+
+  it("has a frame for each tick of its clock", function()
+    assert.equal(11, frames({ fps = 10 }))
+    assert.equal(6, frames({ fps = 10, from = 0.5, to = 0.75, speed = 0.5 }))
+  end)
+
+  it("refuses endless films and still formats", function()
+    support.raises(function() frames({ speed = 1e-9 }) end, "limit", "'speed'")
+    support.raises(function() whirl():run({ duration = 1 }):animate({ output = "a.png" }) end,
+      ".gif")
+  end)
+
+  it("writes an MP4, or says that ffmpeg is missing #once", function()
+    local path = folder .. "/a.mp4"
+    local function animate()
+      whirl():run({ duration = 1 }):animate({ fps = 5, size = { 6, 5 }, output = path })
+    end
+    if select(2, support.shell("command -v ffmpeg")) == 0 then
+      animate()
+      assert.equal("ftyp", support.read(path):sub(5, 8))
+    else
+      support.raises(animate, "cannot start ffmpeg")
+    end
+  end)
+end)
