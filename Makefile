@@ -206,7 +206,7 @@ bench:
 
 # The baseline may use all of this processor, as a program written by hand would.
 $(CORE)/baseline: $(wildcard tests/bench/baseline/*.[ch])
-	$(Q)$(CC) $(LANGUAGE) -O3 -march=native -ffast-math $(filter %.c,$^) -lm -o $@
+	$(Q)$(CC) $(LANGUAGE) -O2 -march=native -ffast-math $(filter %.c,$^) -lm -o $@
 
 lint:
 	@.ci/packages build lint

@@ -1,4 +1,4 @@
-/* The benchmarks' equations, reduced on paper to dy/dt = f(y) in the fewest coordinates. */
+/* The benchmarks' equations, reduced on paper to dy/dt = f(y). */
 #pragma once
 
 #include <math.h>
@@ -17,36 +17,41 @@ INLINE void bead(const double *y, double *rate)
     rate[1] = -2 * y[0] * (g + 2 * y[1] * y[1]) / (1 + 4 * y[0] * y[0]);
 }
 
-/* n unit links and unit masses. With c_i and s_i the cosine and sine of the bend above link i, the
- * tensions solve a tridiagonal system, and
- *     d_i T_i - c_i T_(i-1) - c_(i+1) T_(i+1) = w_i^2,    w_i' = s_(i+1) T_(i+1) - s_i T_(i-1),
- * where d_i = 2, except that d_0 = 1, and gravity acts as a link above with T = g. */
-INLINE void chain(int n, const double *y, double *rate)
+/* n unit links and unit masses. y holds the x and the y of the links' directions u, then their
+ * rates. With c_i = u_i . u_(i-1), the tensions solve a tridiagonal system:
+ *     d_i T_i - c_i T_(i-1) - c_(i+1) T_(i+1) = |u_i'|^2,
+ *     u_i'' = T_(i-1) u_(i-1) - d_i T_i u_i + T_(i+1) u_(i+1),
+ * where d_i = 2, except that d_0 = 1, and gravity acts as a hanging link above with T = g. */
+INLINE void chain(int n, const double *restrict y, double *restrict rate)
 {
-    static double c[MOST_LINKS + 1], s[MOST_LINKS + 1], ratio[MOST_LINKS], above[MOST_LINKS + 2];
-    double *tension = above + 1;
-    const double *w = y + n;
-    s[0] = y[0];
-    for (int i = 1; i < n; i++) {
-        s[i] = y[i] - y[i - 1];
-    }
+    static double ratio[MOST_LINKS], reduced[MOST_LINKS];
+    const double *ux = y, *uy = y + n, *vx = y + 2 * n, *vy = y + 3 * n;
+    double *ax = rate + 2 * n, *ay = rate + 3 * n;
+    double c = -uy[0], tension = g, inverse = 1;
     for (int i = 0; i < n; i++) {
-        c[i] = sin(s[i] + quarter_turn); /* unlike cos beside sin, this is vectorized */
-        s[i] = sin(s[i]);
+        reduced[i] = tension = (vx[i] * vx[i] + vy[i] * vy[i] + c * tension) * inverse;
+        c = i + 1 < n ? ux[i] * ux[i + 1] + uy[i] * uy[i + 1] : 0;
+        ratio[i] = c * inverse;
+        inverse = 1 / (2 - c * ratio[i]);
     }
-    c[n] = s[n] = tension[n] = 0;
-    tension[-1] = g;
-    for (int i = 0; i < n; i++) {
-        double inverse = i == 0 ? 1 : 1 / (2 - c[i] * ratio[i - 1]);
-        ratio[i] = c[i + 1] * inverse;
-        tension[i] = (w[i] * w[i] + c[i] * tension[i - 1]) * inverse;
+    /* Up from the tip: the pull of link i, less that of the link below, accelerates mass i. */
+    double below_x = 0, below_y = 0, lower_x = 0, lower_y = 0;
+    for (int i = n - 1; i >= 0; i--) {
+        tension = reduced[i] + ratio[i] * tension;
+        double mass_x = below_x - tension * ux[i], mass_y = below_y - tension * uy[i];
+        if (i + 1 < n) {
+            ax[i + 1] = lower_x - mass_x;
+            ay[i + 1] = lower_y - mass_y;
+        }
+        below_x = tension * ux[i];
+        below_y = tension * uy[i];
+        lower_x = mass_x;
+        lower_y = mass_y;
     }
-    for (int i = n - 2; i >= 0; i--) {
-        tension[i] += ratio[i] * tension[i + 1];
-    }
-    for (int i = 0; i < n; i++) {
-        rate[i] = w[i];
-        rate[n + i] = s[i + 1] * tension[i + 1] - s[i] * tension[i - 1];
+    ax[0] = lower_x;
+    ay[0] = lower_y - g;
+    for (int i = 0; i < 2 * n; i++) {
+        rate[i] = y[2 * n + i];
     }
 }
 
@@ -55,7 +60,8 @@ INLINE void pendulum(const double *y, double *rate)
     chain(LINKS, y, rate);
 }
 
-/* The chain of two links in closed form, for LANES pendulums side by side. */
+/* The chain of two links in angles, for LANES pendulums side by side. A cosine is written as a
+ * sine, since the compiler would otherwise fuse the two into a call that it cannot vectorize. */
 INLINE void double_pendulums(const double *restrict y, double *restrict rate)
 {
     for (int k = 0; k < LANES; k++) {

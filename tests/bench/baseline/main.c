@@ -29,8 +29,9 @@ static void solve_bead(double tolerance, double answer[2])
 static void hang_chain(int links, double *y)
 {
     for (int i = 0; i < links; i++) {
-        y[i] = 0.5;
-        y[links + i] = 0;
+        y[i] = sin(0.5);
+        y[links + i] = -cos(0.5);
+        y[2 * links + i] = y[3 * links + i] = 0;
     }
 }
 
@@ -38,16 +39,16 @@ static void find_tip(int links, const double *y, double tip[2])
 {
     tip[0] = tip[1] = 0;
     for (int i = 0; i < links; i++) {
-        tip[0] += sin(y[i]);
-        tip[1] -= cos(y[i]);
+        tip[0] += y[i];
+        tip[1] += y[links + i];
     }
 }
 
 static void solve_pendulum(double tolerance, double answer[2])
 {
-    double y[2 * LINKS];
+    double y[4 * LINKS];
     hang_chain(LINKS, y);
-    dop853(pendulum, 2 * LINKS, 1, y, 5, tolerance);
+    dop853(pendulum, 4 * LINKS, 1, y, 5, tolerance);
     find_tip(LINKS, y, answer);
 }
 
@@ -125,7 +126,7 @@ static int time_to_accuracy(const workload *work)
 
 static int time_chain(int links, int steps)
 {
-    static double y[2 * MOST_LINKS];
+    static double y[4 * MOST_LINKS];
     double least = 1e9, tip[2];
     if (links < 1 || links > MOST_LINKS) {
         return EXIT_FAILURE;

@@ -76,20 +76,20 @@ INLINE void dop853(void (*f)(const double *, double *), int n, int lanes, double
 
 static void rk4_chain_step(int links, double *y, double h)
 {
-    static double rate[2 * MOST_LINKS], stage[2 * MOST_LINKS], sum[2 * MOST_LINKS];
+    static double rate[4 * MOST_LINKS], stage[4 * MOST_LINKS], sum[4 * MOST_LINKS];
     chain(links, y, sum);
-    for (int i = 0; i < 2 * links; i++) {
+    for (int i = 0; i < 4 * links; i++) {
         stage[i] = y[i] + h / 2 * sum[i];
     }
     for (int s = 1; s <= 2; s++) {
         chain(links, stage, rate);
-        for (int i = 0; i < 2 * links; i++) {
+        for (int i = 0; i < 4 * links; i++) {
             sum[i] += 2 * rate[i];
             stage[i] = y[i] + h * s / 2 * rate[i];
         }
     }
     chain(links, stage, rate);
-    for (int i = 0; i < 2 * links; i++) {
+    for (int i = 0; i < 4 * links; i++) {
         y[i] += h / 6 * (sum[i] + rate[i]);
     }
 }
