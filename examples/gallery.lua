@@ -2,7 +2,10 @@
 -- docs/reference.md. `make gallery` runs it from the project's root; names given redraw only those.
 local reference = require "lagrange.help.reference"
 
-local DPI = 96 -- small pictures keep the repository light
+-- Small pictures keep the repository light, and the gallery has no use for animations.
+local SETUP = [[
+  require("lagrange").figure_defaults.dpi = 96
+  require("lagrange.core").internal.methods.run.animate = function() end]]
 
 local function quote(word)
   return "'" .. word:gsub("'", [['\'']]) .. "'"
@@ -21,9 +24,15 @@ local function write(path, text)
   assert(file:close())
 end
 
-local function opening_comment(path)
+local function read(path)
+  local file = io.open(path, "rb")
+  local text = file and file:read("*a")
+  return file and file:close() and text
+end
+
+local function opening_comment(source)
   local lines = {}
-  for line in io.lines(path) do
+  for line in source:gmatch("([^\n]*)\n") do
     local words = line:match("^%-%-+ ?(.*)$")
     if not words or words == "" then
       break
@@ -38,11 +47,11 @@ local function draw(name)
   print("examples/" .. name .. ".lua")
   shell(([[
     root=$PWD name=%s scratch=$(mktemp -d) && trap 'rm -rf "$scratch"' EXIT && cd "$scratch" &&
-    %s -e 'require("lagrange").figure_defaults.dpi = %d' "$root/examples/$name.lua" &&
+    %s -e %s "$root/examples/$name.lua" &&
     if [ -f "$name.png" ]; then
       ffmpeg -v error -y -i "$name.png" -vf %s "$root/docs/gallery/$name.png" ||
         cp "$name.png" "$root/docs/gallery"
-    fi]]):format(quote(name), quote(arg[-1]), DPI,
+    fi]]):format(quote(name), quote(arg[-1]), quote(SETUP),
     quote("split[a][b];[a]palettegen=128:0[p];[b][p]paletteuse=dither=none")))
 end
 
@@ -56,15 +65,13 @@ local page = { "# Gallery\n\nEach example runs as `lagrange examples/NAME.lua`, 
   .. "and writes its figures into\nthe current folder. `make gallery` makes this page.\n" }
 for name in shell("ls examples"):gmatch("([^\n]+)%.lua%f[\n%z]") do
   if name ~= "gallery" then
-    local comment = opening_comment("examples/" .. name .. ".lua")
-    local runs = jit or not name:find("ffi")
-    if runs and (#arg == 0 or wanted[name]) then
+    local source = read("examples/" .. name .. ".lua")
+    if source:find(".png", 1, true) and (#arg == 0 or wanted[name]) then
       draw(name)
     end
-    local figure = io.open("docs/gallery/" .. name .. ".png")
-    page[#page + 1] = ("## [%s](../examples/%s.lua)\n\n%s\n"):format(name, name, comment)
-    if figure then
-      figure:close()
+    page[#page + 1] = ("## [%s](../examples/%s.lua)\n\n%s\n"):format(
+      name, name, opening_comment(source))
+    if read("docs/gallery/" .. name .. ".png") then
       page[#page + 1] = ("![The figure of %s.lua](gallery/%s.png)\n"):format(name, name)
     end
   end

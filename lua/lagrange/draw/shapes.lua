@@ -41,7 +41,7 @@ local function paint_grid(scene, sheet, chart)
   local function snap(coordinate)
     return math.abs(area) > 0.05 and pitch * math.floor(coordinate / area / pitch + 0.5) or 0
   end
-  local a, b, reach = snap(dx * vy - dy * vx), snap(ux * dy - uy * dx), 8
+  local a, b, reach = snap(dx * vy - dy * vx), snap(ux * dy - uy * dx), 20
   for k = -reach, reach do
     sheet:line(
       "hatch",

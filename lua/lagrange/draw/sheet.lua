@@ -3,10 +3,11 @@ local Script = require "lagrange.plot.script"
 
 local INK, BODY, PALE = "#303030", "#0B4F7C", "#BBD9EE"
 
--- In the order of drawing. Polygons lie under them all.
+-- In the order of drawing. An entry with no style is a list of elements in the sheet.
 local pens = {
   { "hatch", "lines lc rgb '#C8C8C8' lw 1" },
   { "wire", "lines lc rgb '#707070' lw 2" },
+  { "polygons" },
   { "disc", "circles fc rgb '" .. PALE .. "' fs solid 1 border lc rgb '" .. BODY .. "' lw 1.5" },
   { "ring", "circles fc rgb '" .. INK .. "' fs empty border lc rgb '" .. INK .. "' lw 2" },
   { "traces" },
@@ -20,11 +21,13 @@ local pens = {
   { "extras" },
 }
 
-local fills = { body = { PALE, BODY }, ground = { "#D9D9D9", INK } }
+local FILL = "filledcurves closed fc rgb '%s' fs solid 1 border lc rgb '%s' lw 1.5"
+local fills = { body = FILL:format(PALE, BODY), ground = FILL:format("#D9D9D9", INK) }
 
 ---@class lagrange.DrawingSheet
 ---@field frame integer its index among the frames
 ---@field unit number a length that looks small in the view, for symbols
+---@field private polygons lagrange.Element[]
 ---@field traces lagrange.Element[]
 ---@field extras lagrange.Element[]
 ---@field private strokes table<string, number[][]>
@@ -44,6 +47,7 @@ function Sheet.new(script, frame, unit)
     unit = unit,
     strokes = {},
     commands = {},
+    polygons = {},
     traces = {},
     extras = {},
   }, Sheet)
@@ -82,19 +86,11 @@ end
 ---@param fill "body"|"ground"
 ---@param places lagrange.Place[]
 function Sheet:polygon(fill, places)
-  local corners = {}
-  for _, place in ipairs(places) do
-    corners[#corners + 1] = position(place)
+  local xs, ys = {}, {}
+  for i, place in ipairs(places) do
+    xs[i], ys[i] = place[1], place[2]
   end
-  if #corners >= 3 then
-    table.insert(
-      self.commands,
-      (
-        "set object polygon from %s to %s back fc rgb '%s' fs solid 1 "
-        .. "border lc rgb '%s' lw 1.5"
-      ):format(table.concat(corners, " to "), corners[1], fills[fill][1], fills[fill][2])
-    )
-  end
+  table.insert(self.polygons, { columns = { xs, ys }, style = fills[fill] })
 end
 
 ---@param from lagrange.Place
@@ -148,7 +144,7 @@ function Sheet:finish()
   end
   self.script:add("%s", table.concat(self.commands, "\n"))
   self.script:plot(elements)
-  self.script:add("unset object; unset label; unset arrow")
+  self.script:add("unset label; unset arrow")
 end
 
 return Sheet
