@@ -20,5 +20,6 @@ int lg_native_load(int count, const lg_native_request *requests, bool may_compil
                    const lg_observer *observer, lg_native **native, lg_error *error);
 void lg_native_free(lg_native *native);
 
-/* Valid while `native` lives, for the program of that request. */
+/* Valid while `native` lives, for the program of that request. For a program too long to gain
+ * from compiling, it is the interpreter. */
 lg_kernel lg_native_kernel(const lg_native *native, int request);
