@@ -24,7 +24,7 @@ m:assemble()
 
 local run = m:run{ duration = 2 * math.pi / omega }
 local degrees = { crank.angle * 180 / math.pi, label = "crank angle (degrees)" }
-local loads = { x = degrees, ylabel = "load (kN)" }
+local loads = { x = degrees, ylabel = "load (kN)", output = "four_bar_loads.png" }
 for _, bearing in ipairs{ { main, crank }, { pivot, rocker } } do
   local name, load = bearing[1].name, bearing[1]:force(bearing[2]):norm() / 1000
   local peak, time = run:max(load)
@@ -36,7 +36,6 @@ local swing = run:max(rocker.angle) - run:min(rocker.angle)
 print(("rocker swing  %.2f degrees"):format(math.deg(swing)))
 print(("motor torque  peak %.1f N m"):format((run:max(lg.abs(motor.multiplier)))))
 
-run:draw{ time = 0.004, trace = { { coupler:point{ 0, 0.05 }, label = "coupler curve" } },
-          xlabel = "x (m)", ylabel = "y (m)", output = "four_bar.png" }
-loads.output = "four_bar_loads.png"
 lg.plot(loads)
+run:extend(1.2 / omega):draw{ trace = { { coupler:point{ 0, -0.04 }, label = "coupler curve" } },
+                              xlabel = "x (m)", ylabel = "y (m)", output = "four_bar.png" }

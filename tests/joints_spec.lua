@@ -88,6 +88,14 @@ describe("a reaction", function()
   end)
 end)
 
+describe("a rod's residual", function()
+  it("is the error of its length", function()
+    local m = lg.model()
+    local rod = m:rod{ m.ground, m:particle{ mass = 1, position = { 3, 4 } }, length = 1 }
+    near(4, m:value(rod.residual), 1e-15)
+  end)
+end)
+
 describe("a gear", function()
   it("turns a rack, and a torque on a hinge drives both", function()
     local m = lg.model()

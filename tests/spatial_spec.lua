@@ -50,6 +50,10 @@ describe("a spatial body", function()
     raises(body{ { 1, 0.2, 0 }, { 0, 1, 0 }, { 0, 0, 1 } }, "'inertia'", "symmetric")
     raises(body{ { 1, 2, 0 }, { 2, 1, 0 }, { 0, 0, 1 } }, "'inertia'", "negative")
     raises(body{ 1, 2 }, "'inertia'", "3")
+
+    local product = m:parameter{ value = 0.2 }
+    body{ { 1, product, 0 }, { 0.2, 1, 0 }, { 0, 0, 1 } }()
+    raises(function() m:run{ duration = 1, set = { [product] = 0.3 } } end, "symmetry", "body1")
   end)
 end)
 

@@ -95,8 +95,9 @@ static int check_tensor(lg_build *build, lg_frame *tensor)
     lg_expr minors[4], slack = lg_scale(graph, rounding, lg_mul(graph, trace, trace));
     for (int i = 0; i < 3; i++) {
         int j = (i + 1) % 3;
-        double skew = lg_present_value(graph, lg_sub(graph, column[i].c[j], column[j].c[i]));
-        if (!(fabs(skew) <= rounding * lg_present_value(graph, trace))) {
+        lg_expr skew = lg_unary(graph, LG_OP_ABS, lg_sub(graph, column[i].c[j], column[j].c[i]));
+        lg_expr margin = lg_sub(graph, lg_scale(graph, rounding, trace), skew);
+        if (lg_build_check(build, margin, "symmetry of inertia", LG_RANGE_NOT_NEGATIVE) != LG_OK) {
             return LG_REFUSE(build->model, "'inertia' must be symmetric");
         }
         column[j].c[i] = column[i].c[j];

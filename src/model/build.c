@@ -161,8 +161,8 @@ static int add_multipliers(lg_build *build)
     return LG_OK;
 }
 
-/* An action nests deepest: its `set`, a pair, a vector's table, a component. */
-enum { DEEPEST_VALUE = 5 };
+/* An action nests deepest: its table, its `set`, and a pair. */
+enum { DEEPEST_VALUE = 3 };
 
 /* NOLINTNEXTLINE(misc-no-recursion): the depth is bounded */
 static int check_values_present(lg_model *model, int count, const lg_value *values, int depth)

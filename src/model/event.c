@@ -2,6 +2,7 @@
 #include "model/kind.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* The index of the value's text among `words`. */
@@ -16,53 +17,47 @@ static int read_choice(lg_model *model, const char *noun, const char *text, int 
     return lg_refuse_word(model, noun, text, count, words);
 }
 
-/* Appends the assignments of one entry, whose variable may be a vector of them. */
-static int read_assignment(lg_model *model, const lg_value *entry, lg_assignment *set, int *count)
+static int read_assignment(lg_model *model, const lg_value *entry, lg_assignment *set)
 {
     if (entry->key || entry->type != LG_VALUE_LIST || entry->count != 2) {
         return LG_REFUSE(model, "'set' takes entries of the form [variable] = value");
     }
-    lg_vec variables, values;
-    int wanted, given;
-    LG_TRY(lg_read_components(model, &entry->items[0], "set", &variables, &wanted));
-    LG_TRY(lg_read_components(model, &entry->items[1], "set", &values, &given));
-    if (given != wanted) {
-        return LG_REFUSE(model, "'set' gives %d values to %d variables", given, wanted);
+    LG_TRY(lg_read_scalar(model, &entry->items[0], "set", &set->variable));
+    LG_TRY(lg_read_scalar(model, &entry->items[1], "set", &set->value));
+    if (lg_is_constant(&model->graph, set->value) &&
+        !isfinite(lg_value_of(&model->graph, set->value))) {
+        return LG_REFUSE(model, "a value in 'set' must be finite");
     }
-    for (int i = 0; i < wanted; i++) {
-        lg_expr value = values.c[i];
-        LG_TRY(lg_model_check_settable(model, variables.c[i]));
-        if (lg_is_constant(&model->graph, value) && !isfinite(lg_value_of(&model->graph, value))) {
-            return LG_REFUSE(model, "a value in 'set' must be finite");
-        }
-        /* A table's order is arbitrary, so they are kept in the order of their variables. */
-        int at = (*count)++;
-        for (; at > 0 && set[at - 1].variable > variables.c[i]; at--) {
-            set[at] = set[at - 1];
-        }
-        set[at] = (lg_assignment){variables.c[i], value};
-        if (at > 0 && set[at - 1].variable == variables.c[i]) {
-            const char *name = lg_variable_name(model, variables.c[i]);
-            return LG_REFUSE(model, "'set' gives '%s' two values", name ? name : "?");
-        }
-    }
-    return LG_OK;
+    return lg_model_check_settable(model, set->variable);
 }
 
+static int compare_assignments(const void *a, const void *b)
+{
+    return ((const lg_assignment *)a)->variable - ((const lg_assignment *)b)->variable;
+}
+
+/* A table's order is arbitrary, so they are kept in the order of their variables. */
 static int read_assignments(lg_model *model, const lg_value *list, lg_action *action)
 {
     if (list->type != LG_VALUE_LIST) {
         return lg_refuse_type(model, list, "set", "a table from variables to values");
     }
-    lg_assignment *set = LG_TAKE(&model->pool, lg_assignment, 3 * (size_t)list->count);
+    lg_assignment *set = LG_TAKE(&model->pool, lg_assignment, list->count);
     if (!set) {
         return lg_no_memory(&model->error);
     }
-    action->set = set;
-    action->set_count = 0;
     for (int i = 0; i < list->count; i++) {
-        LG_TRY(read_assignment(model, &list->items[i], set, &action->set_count));
+        LG_TRY(read_assignment(model, &list->items[i], &set[i]));
     }
+    qsort(set, (size_t)list->count, sizeof *set, compare_assignments);
+    for (int i = 1; i < list->count; i++) {
+        if (set[i].variable == set[i - 1].variable) {
+            const char *name = lg_variable_name(model, set[i].variable);
+            return LG_REFUSE(model, "'set' gives '%s' two values", name ? name : "?");
+        }
+    }
+    action->set = set;
+    action->set_count = list->count;
     return LG_OK;
 }
 

@@ -90,7 +90,7 @@ static int match_positional(lg_build *build, const lg_part_kind *kind, int place
         return LG_OK;
     }
     if (field->name) {
-        return LG_REFUSE(build->model, "one value too many has no key; write it as in '%s = ...'",
+        return LG_REFUSE(build->model, "a value has no key; write it as in '%s = ...'",
                          field->name);
     }
     return LG_REFUSE(build->model, "too many values without a key");

@@ -32,9 +32,18 @@ static int read_tension(const lg_query *query)
     return lg_give_scalar(query, lg_neg(query->graph, row->multiplier));
 }
 
+static int read_residual(const lg_query *query)
+{
+    lg_graph *graph = query->graph;
+    lg_expr distance = lg_vec_norm(graph, lg_joint_span(graph, query->at));
+    return lg_give_scalar(query,
+                          lg_unary(graph, LG_OP_ABS, lg_sub(graph, distance, query->at[LENGTH].e)));
+}
+
 static const lg_member members[] = {
     LG_END_MEMBERS,
     {.name = "tension", .read = read_tension},
+    {.name = "residual", .read = read_residual},
     {.name = "length", .read = lg_member_slot, .slot = LENGTH},
     {0},
 };

@@ -179,7 +179,11 @@ int lg_part_member_type(const lg_model *model, int part, const char *name)
 
 const char *lg_part_member_name(const lg_model *model, int part, int index)
 {
-    const lg_member *member = find_member(model, part, NULL, index);
+    const lg_member *member = NULL;
+    for (int i = 0; index >= 0 && (member = find_member(model, part, NULL, i)); i++) {
+        index -=
+            find_member(model, part, member->name, LG_NONE) == member; /* else it is overridden */
+    }
     return member ? member->name : NULL;
 }
 
