@@ -55,7 +55,7 @@ local function draw(name)
     quote("split[a][b];[a]palettegen=128:0[p];[b][p]paletteuse=dither=none")))
 end
 
-local wanted = {}
+local wanted, failures = {}, {}
 for _, name in ipairs(arg) do
   wanted[name] = true
 end
@@ -67,7 +67,8 @@ for name in shell("ls examples"):gmatch("([^\n]+)%.lua%f[\n%z]") do
   if name ~= "gallery" then
     local source = read("examples/" .. name .. ".lua")
     if source:find(".png", 1, true) and (#arg == 0 or wanted[name]) then
-      draw(name)
+      local drawn, message = pcall(draw, name)
+      failures[#failures + 1] = not drawn and message or nil
     end
     page[#page + 1] = ("## [%s](../examples/%s.lua)\n\n%s\n"):format(
       name, name, opening_comment(source))
@@ -78,3 +79,4 @@ for name in shell("ls examples"):gmatch("([^\n]+)%.lua%f[\n%z]") do
 end
 write("docs/gallery.md", table.concat(page, "\n"))
 write("docs/reference.md", reference.markdown())
+assert(#failures == 0, table.concat(failures, "\n"))

@@ -57,7 +57,7 @@ print(("energy drift over %d impacts: %.1e J"):format(#run.impacts, run:drift(m:
 
 lg.write_table("jack.csv", { { times, label = "time" }, { tip_hit, label = "tip" },
                              { wall_hit, label = "wall" }, { impulses, label = "impulse" } })
-run:draw{ time = lg.linspace(0, 4, 6), show = show, axes = false, output = "jack.png" }
+run:draw{ time = lg.linspace(0, 4, 6), show = show, output = "jack.png" }
 run:animate{
   fps = 20, show = show, readouts = { { m:energy(), label = "energy (J)" } }, output = "jack.gif",
 }

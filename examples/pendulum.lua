@@ -51,7 +51,7 @@ local run = chain:run{ duration = 2, integrator = lg.integrator.dop853{ toleranc
 print(("200 links: %d steps, energy from %.4f to %.4f J"):format(
   run.stats.steps, run:at(0, chain:energy()), run:final(chain:energy())))
 
-run:draw{ time = lg.linspace(0, 2, 6), trace = { tip }, axes = false, output = "pendulum.png" }
+run:draw{ time = lg.linspace(0, 2, 6), trace = { tip }, output = "pendulum.png" }
 run:animate{
   trace = { tip }, readouts = { { chain:energy(), label = "energy (J)" } }, output = "pendulum.gif",
 }

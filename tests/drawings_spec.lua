@@ -30,11 +30,23 @@ describe("run:draw", function()
     local _, curves = figures.of(m:run({ duration = 3 }), "draw",
       { time = 2, trace = { { bob, color = "#123456" } } })
     local trace = rows_of(curves, "#123456")
-    for _, place in ipairs({ rows_of(curves, MASS)[1], rows_of(curves, ROD)[2], trace[#trace] }) do
+    for _, place in ipairs({ rows_of(curves, MASS)[1], rows_of(curves, ROD)[2] }) do
       assert.near(math.cos(2), place[1], 1e-8)
       assert.near(math.sin(2), place[2], 1e-8)
     end
     assert.same({ 1, 0 }, trace[1])
+    assert.near(math.cos(3), trace[#trace][1], 1e-8)
+  end)
+
+  it("shows in each of several panels the trace so far", function()
+    local m, bob = whirl()
+    local _, curves = figures.of(m:run({ duration = 3 }), "draw",
+      { time = { 2, 1 }, trace = { { bob, color = "#123456" } } })
+    local traces = rows_of(curves, "#123456")
+    assert.near(math.cos(1), traces[#traces][1], 1e-8)
+    for _, place in ipairs(traces) do
+      assert.is_true(place[1] > math.cos(2) - 1e-8)
+    end
   end)
 
   it("leaves out a part that is disabled", function()

@@ -14,6 +14,11 @@ local RED = 2 -- traces start at this colour of the palette, since bodies have t
 local show_rules =
   check.merge(style.rules, { style = check.one_of { "line", "dashed", "points", "dots", "arrow" } })
 
+---@class lagrange.TraceSpan
+---@field from number
+---@field to number
+---@field growing boolean each frame shows the path so far, and not the whole of it
+
 ---Whether a table is a plain `{ x, y }`, and no list of points.
 ---@param entry any
 ---@return boolean
@@ -22,15 +27,15 @@ local function is_point(entry)
   return not first or first == "number" or first == "expression"
 end
 
----The path of a point from `from` to the scene's last frame, with its corners at impacts.
+---The path of a point over a span of time, with its corners at impacts.
 ---@param scene lagrange.Scene
 ---@param run lagrange.Run
 ---@param point any
----@param from number
+---@param span lagrange.TraceSpan
 ---@return number[] times
 ---@return number[] xs
 ---@return number[] ys
-local function path_of(scene, run, point, from)
+local function path_of(scene, run, point, span)
   local expressions = { run.model.time }
   for i, component in ipairs(scene:components(point)) do
     expressions[i + 1] = component
@@ -44,14 +49,9 @@ local function path_of(scene, run, point, from)
       scene:evaluate(run, expressions, core.linspace(run.start_time, run.end_time, TRACE_POINTS))
   end
   local sense = run.end_time < run.start_time and -1 or 1
-  local last = sense
-    * math.max(
-      sense * core.internal.extent(scene.times),
-      sense * select(2, core.internal.extent(scene.times))
-    )
   local times, xs, ys = {}, {}, {}
   for k, time in ipairs(values[1]) do
-    if sense * time >= sense * from and sense * time <= sense * last then
+    if sense * time >= sense * span.from and sense * time <= sense * span.to then
       local place = scene:project(values[2][k], values[3][k], values[4] and values[4][k])
       scene:include(place)
       times[#times + 1], xs[#xs + 1], ys[#ys + 1] = time, place[1], place[2]
@@ -60,13 +60,13 @@ local function path_of(scene, run, point, from)
   return times, xs, ys
 end
 
----Adds the paths that points have taken up to each frame.
+---Adds the paths of points.
 ---@param scene lagrange.Scene
 ---@param entries any[] each a point, or `{ [run,] point, label, style, color, width }`
----@param from number the time at which they begin
+---@param span lagrange.TraceSpan
 ---@return string[] labels
 ---@return any[] points those fixed in bodies of the scene's run
-function M.add_traces(scene, entries, from)
+function M.add_traces(scene, entries, span)
   local labels, points = {}, {}
   check.options(scene.caller .. ": 'trace'", entries, { check.is.anything })
   for index, entry in ipairs(entries) do
@@ -74,14 +74,16 @@ function M.add_traces(scene, entries, from)
     check.options(scene.caller .. ": 'trace'", entry, style.rules)
     local own = check.type(entry[1]) ~= "run"
     local run, point = own and scene.run or entry[1], entry[own and 1 or 2]
-    local times, xs, ys = path_of(scene, run, point, from)
-    local head, sense = own and scene:vector(point), run.end_time < run.start_time and -1 or 1
+    local times, xs, ys = path_of(scene, run, point, span)
+    local head = own and span.growing and scene:vector(point)
+    local sense = run.end_time < run.start_time and -1 or 1
     local label = entry.label and tostring(entry.label)
     local clause = style.clause(check.merge({ width = 0.7 }, entry), index + RED - 1)
     labels[#labels + 1] = label
     points[#points + 1] = own and check.type(point) == "vector" and point or nil
     scene:add(nil, function(sheet)
-      local x, y, now = { xs[1] }, { ys[1] }, sense * scene.times[sheet.frame]
+      local x, y = { xs[1] }, { ys[1] }
+      local now = sense * (span.growing and scene.times[sheet.frame] or span.to)
       while times[#x + 1] and sense * times[#x + 1] <= now do
         x[#x + 1], y[#y + 1] = xs[#x + 1], ys[#y + 1]
       end

@@ -19,7 +19,7 @@ local FEW_FRAMES, MANY_FRAMES, MAX_FRAMES = 5, 1500, 20000
 
 local is = check.is
 local shared_rules = check.merge(canvases.rules, {
-  trace = is.list, show = is.list, readouts = is.list, view = is.pair, from = is.number,
+  trace = is.list, show = is.list, readouts = is.list, view = is.pair, from = is.number, to = is.number,
   title = is.text, xlabel = is.text, ylabel = is.text, xrange = is.pair, yrange = is.pair,
   legend = panel.rules.legend, axes = is.boolean,
 })
@@ -34,7 +34,7 @@ local draw_rules = check.merge(shared_rules, {
   end,
 })
 local animate_rules =
-  check.merge(shared_rules, { fps = check.between(0.1, 120), speed = is.positive, to = is.number })
+  check.merge(shared_rules, { fps = check.between(0.1, 120), speed = is.positive })
 
 ---@class lagrange.Drawing
 ---@field scene lagrange.Scene
@@ -53,8 +53,14 @@ local animate_rules =
 ---@return lagrange.Drawing
 local function compose(canvas, run, times, options)
   local scene = Scene.new(canvas.caller, run, times, options.view)
-  local labels, traced =
-    overlays.add_traces(scene, options.trace or {}, options.from or run.start_time)
+  local growing = #times > 1
+  local earliest, latest = core.internal.extent(times)
+  local last = run.end_time < run.start_time and earliest or latest
+  local labels, traced = overlays.add_traces(scene, options.trace or {}, {
+    from = options.from or run.start_time,
+    to = options.to or growing and last or run.end_time,
+    growing = growing,
+  })
   mechanism.add(scene, traced)
   overlays.add_shown(scene, options.show or {})
   local readouts, width = overlays.add_readouts(scene, options.readouts or {}, canvas.latex), 0
@@ -76,7 +82,7 @@ local function compose(canvas, run, times, options)
     readouts = readouts,
     readout_width = width,
     ruled = options.axes ~= false and not scene.spatial,
-    clock = overlays.steady_format(times, 3),
+    clock = growing and overlays.steady_format(times, 3) or "%.4g",
   }
 end
 
@@ -194,6 +200,7 @@ function M.draw(run, options)
   check.options("run:draw", options, draw_rules)
   local time = options.time or run.end_time
   local times = type(time) == "table" and time or { time }
+  options = check.merge({ axes = #times == 1 or run.model.dimension == 3 }, options)
   local columns = math.min(#times, options.columns or (#times == 4 and 2 or 3))
   local rows = math.ceil(#times / columns)
   local scale = #times > 1 and { 1.25, math.min(0.8, 2.1 / columns) * rows } or { 1, 1.15 }

@@ -90,6 +90,7 @@ function Sheet:polygon(fill, places)
   for i, place in ipairs(places) do
     xs[i], ys[i] = place[1], place[2]
   end
+  xs[#xs + 1], ys[#ys + 1] = xs[1], ys[1]
   table.insert(self.polygons, { columns = { xs, ys }, style = fills[fill] })
 end
 

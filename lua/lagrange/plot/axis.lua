@@ -190,7 +190,7 @@ end
 function M.write(script, name, axis, ticks)
   script:add("%s logscale %s", axis.log and "set" or "unset", name)
   script:add("set %srange [%s:%s]", name, axis.low / 10 ^ axis.power, axis.high / 10 ^ axis.power)
-  write_ticks(script, name, axis, math.max(ticks, 3))
+  write_ticks(script, name, axis, math.max(ticks, 4))
   script:add("set %slabel %s noenhanced", name, full_label(script, name, axis))
 end
 

@@ -88,8 +88,9 @@ function lg.figure(options) end
 ---width, label }`; `style` may also be "arrow"
 ---@field readouts? lagrange.Column[] values to show beside each frame
 ---@field from? number when traces and an animation begin; the run's start by default
+---@field to? number when they end; the run's end by default
 ---@field view? number[] in space, the eye's azimuth and elevation in degrees; { -60, 22 }
----@field axes? boolean false leaves the axes out
+---@field axes? boolean whether axes are drawn; by default, all but planar panels side by side
 
 ---What `run:draw` takes.
 ---@class lagrange.DrawOptions: lagrange.SceneOptions
@@ -104,7 +105,6 @@ function Run:draw(options) end
 ---@class lagrange.AnimateOptions: lagrange.SceneOptions
 ---@field fps? number frames a second; 25 by default
 ---@field speed? number the model's time that passes in a second; 1 by default
----@field to? number when it ends; the run's end by default
 
 ---Pictures the mechanism in motion, as a .gif, or as an .mp4 where ffmpeg is installed.
 ---@param options lagrange.AnimateOptions the file, and what to add
