@@ -39,6 +39,7 @@ int lg_contacts_new(const lg_contact_set *set, lg_dynamics *dynamics, double tol
     c->island_use = LG_TAKE(pool, int, set->island_count);
     c->vector = LG_TAKE(pool, double, system->velocities + system->row_count);
     c->free_motion = LG_TAKE(pool, double, system->velocities + system->row_count);
+    c->motion = LG_TAKE(pool, double, system->velocities);
     c->change = LG_TAKE(pool, double, system->velocities);
     c->impulses = LG_TAKE(pool, double, system->multiplier_count);
     c->held_force = LG_TAKE(pool, double, stepped ? system->velocities : 0);
@@ -156,14 +157,18 @@ static int check_limits(const lg_contacts *c)
     return LG_OK;
 }
 
-/* Gives the holds to the dynamics, and corrects them until the forces that it finds bear them out.
- */
+static int project_on_holds(lg_contacts *c, const instant *now)
+{
+    LG_TRY(lg_lasting_install(c));
+    LG_TRY(lg_dynamics_choose_rows(c->dynamics, now->t, now->y));
+    return lg_dynamics_project(c->dynamics, now->t, now->y, LG_PROJECT_JUMP);
+}
+
+/* Gives the holds to the dynamics, and corrects them until its forces bear them out. */
 static int confirm_holds(lg_contacts *c, const instant *now)
 {
     do {
-        LG_TRY(lg_lasting_install(c));
-        LG_TRY(lg_dynamics_choose_rows(c->dynamics, now->t, now->y));
-        LG_TRY(lg_dynamics_project(c->dynamics, now->t, now->y, LG_PROJECT_JUMP));
+        LG_TRY(project_on_holds(c, now));
         LG_TRY(lg_dynamics_reactions(c->dynamics, now->t, now->y));
     } while (lg_modes_correct(c));
     return LG_OK;
@@ -183,7 +188,7 @@ static unsigned digest_holds(const lg_contacts *c)
 /* Evaluates the touches anew, with the reactions of the present holds. */
 static int linearize(lg_contacts *c, const instant *now)
 {
-    if (now->reads_reactions && !c->installed) {
+    if (now->reads_reactions) {
         LG_TRY(lg_dynamics_reactions(c->dynamics, now->t, now->y));
     }
     lg_dynamics_look(c->dynamics, now->t, now->y);
@@ -198,22 +203,6 @@ static int relinearize(lg_contacts *c, const instant *now)
         lg_touch_evaluate(c, touch);
     }
     return linearize(c, now);
-}
-
-static bool all_leave(const lg_contacts *c)
-{
-    double push = 0;
-    LG_EACH_TOUCH (touch, c) {
-        push = lg_larger(push, touch->mode.push / touch->size);
-    }
-    LG_EACH_TOUCH (touch, c) {
-        double rate = fabs(touch->rate[0]);
-        if (rate <= 100 * lg_touch_noise(c, touch) ||
-            !(rate * rate > 1e3 * push * touch->size * touch->mode.band)) {
-            return false;
-        }
-    }
-    return true;
 }
 
 static int strike(lg_contacts *c, const instant *now, bool *struck)
@@ -235,22 +224,41 @@ static int jam(lg_contacts *c, const instant *now)
     return strike(c, now, &struck);
 }
 
-/* Closing a gap that still moves changes the velocities, and the reactions change the forces that
- * read them, so either calls for another pass. */
+/* Ends the bouncing and slipping that would end within their bands. That may set another gap
+ * closing, as slowly. */
+static int end_spent_motion(lg_contacts *c, const instant *now)
+{
+    for (int pass = 0; pass < MOST_PASSES; pass++) {
+        bool any;
+        LG_TRY(lg_modes_spend(c, &any));
+        if (!any) {
+            break;
+        }
+        LG_TRY(project_on_holds(c, now));
+        LG_TRY(relinearize(c, now));
+        LG_TRY(lg_impacts_absorb(c, now->y, now->direction, &any));
+        if (!any) {
+            break;
+        }
+        LG_TRY(relinearize(c, now));
+    }
+    return LG_OK;
+}
+
+/* Forces that read reactions change with the holds, so the holds are chosen until they agree. */
 static int choose_holds(lg_contacts *c, const instant *now)
 {
     unsigned last = 0;
     for (int pass = 1;; pass++) {
-        bool slow;
-        int status = lg_modes_choose(c, &slow);
+        LG_TRY(end_spent_motion(c, now));
+        int status = lg_modes_choose(c);
         if (status == LG_RETRY) {
             LG_TRY(pass < MOST_PASSES ? jam(c, now) : LG_FAILED);
         } else {
             LG_TRY(status);
             LG_TRY(confirm_holds(c, now));
             unsigned digest = digest_holds(c);
-            bool agreed = !now->reads_reactions || (pass > 1 && digest == last);
-            if ((!slow && agreed) || pass >= MOST_PASSES) {
+            if (!now->reads_reactions || (pass > 1 && digest == last) || pass >= MOST_PASSES) {
                 return check_limits(c);
             }
             last = digest;
@@ -285,7 +293,7 @@ static int settle(lg_contacts *c, const instant *now, bool disturbed)
     bool struck;
     LG_TRY(linearize(c, now));
     LG_TRY(strike(c, now, &struck));
-    if (all_leave(c)) {
+    if (lg_modes_all_leave(c)) {
         return LG_OK;
     }
     if (struck) {

@@ -10,8 +10,6 @@
 
 #include "contact/vector.h"
 
-#include <string.h>
-
 enum { BISECTIONS = 50 };
 
 /* What a round asks of the gaps. */
@@ -157,6 +155,16 @@ int lg_impacts_resolve(lg_contacts *contacts, double *y, double direction, bool 
             break;
         }
         allowance -= (double)count * count * count;
+    }
+    return LG_OK;
+}
+
+int lg_impacts_absorb(lg_contacts *contacts, double *y, double direction, bool *struck)
+{
+    *struck = direction > 0 && choose_round(contacts, direction, true) > 0;
+    LG_TRY(*struck ? play_round(contacts, y, (demand){direction, 0, 0}) : LG_OK);
+    LG_EACH_TOUCH (touch, contacts) {
+        lg_clear(LG_SITE_ROWS, touch->impulse);
     }
     return LG_OK;
 }

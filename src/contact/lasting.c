@@ -6,9 +6,9 @@
 
 #include <string.h>
 
-/* A slip in space has no direction as it begins, and turns infinitely fast. So its heading is added
- * to it with this part of the touch's speed, until it is ONSET_END times as large as that. */
-static const double ONSET = 1e-7, ONSET_END = 100;
+/* A slip in space has no direction as it begins, and turns infinitely fast. So until it is this
+ * many noises, it keeps the heading that its acceleration had. */
+static const double ONSET = 1000;
 
 static int held_end(const lg_touch *touch)
 {
@@ -44,20 +44,19 @@ static void evaluate(void *self, const lg_row_values *values)
     }
 }
 
-static double blend_of(const lg_contacts *contacts, const lg_touch *touch)
+double lg_lasting_onset(const lg_contacts *contacts, const lg_touch *touch)
 {
-    return touch->mode.onset ? ONSET * touch->mode.speed : lg_touch_noise(contacts, touch);
+    return touch->end > 2 ? ONSET * lg_touch_noise(contacts, touch) : 0;
 }
 
 void lg_lasting_slide(const lg_contacts *contacts, lg_touch *touch, const double *slip)
 {
     int slips = touch->end - 1;
-    memcpy(touch->mode.heading, slip, (size_t)slips * sizeof *slip);
+    lg_copy(slips, touch->mode.heading, slip);
     lg_normalize(slips, touch->mode.heading);
     touch->mode.hold = LG_HOLD_SLIDE;
     touch->mode.onset =
-        slips > 1 && contacts->accuracy < ONSET &&
-        lg_length(slips, touch->rate + 1) < ONSET_END / 2 * ONSET * touch->mode.speed;
+        slips > 1 && lg_length(slips, touch->rate + 1) <= lg_lasting_onset(contacts, touch);
 }
 
 /* The slip's direction, carried on smoothly past a stop so that a step can straddle one. */
@@ -65,12 +64,12 @@ static void set_sliding_force(const lg_contacts *contacts, lg_touch *touch)
 {
     int slips = touch->end - 1;
     const double *heading = touch->mode.heading;
-    double direction[LG_MAX_SLIPS], blend = blend_of(contacts, touch);
+    double direction[LG_MAX_SLIPS];
     double side = lg_dot(slips, touch->rate + 1, heading) < 0 ? -1 : 1;
     for (int k = 0; k < slips; k++) {
-        direction[k] = side * touch->rate[1 + k] + blend * heading[k];
+        direction[k] = side * touch->rate[1 + k] + lg_touch_noise(contacts, touch) * heading[k];
     }
-    bool turns = slips > 1 && lg_normalize(slips, direction) > 0;
+    bool turns = slips > 1 && !touch->mode.onset && lg_normalize(slips, direction) > 0;
     for (int k = 0; k < slips; k++) {
         touch->force[1 + k] = -lg_touch_bound(touch) * (turns ? direction[k] : heading[k]);
     }
@@ -92,7 +91,8 @@ static void report(const lg_contacts *contacts, const lg_touch *touch)
     }
 }
 
-/* Held forces come first, since the limit of a dry friction may read them. */
+/* Held forces come first, since the limit of a dry friction may read them. `force` is null only if
+ * nothing slides or is preloaded. */
 static void react(void *self, const double *multipliers, double *force)
 {
     lg_contacts *contacts = self;
@@ -100,6 +100,10 @@ static void react(void *self, const double *multipliers, double *force)
     LG_EACH_TOUCH (touch, contacts) {
         for (int r = touch->first; r < touch->end; r++) {
             touch->force[r] = r < held_end(touch) ? *multipliers++ : 0;
+        }
+        for (int r = touch->first; touch->mode.preloaded && r < held_end(touch); r++) {
+            touch->force[r] += touch->mode.chosen[r];
+            lg_touch_push(contacts, touch, r, touch->mode.chosen[r], force);
         }
         report(contacts, touch);
     }
@@ -114,7 +118,7 @@ static void react(void *self, const double *multipliers, double *force)
         if (touch->first == 1) {
             report(contacts, touch);
         }
-        for (int r = 1; force && r < touch->end; r++) {
+        for (int r = 1; r < touch->end; r++) {
             lg_touch_push(contacts, touch, r, touch->force[r], force);
         }
     }
@@ -147,7 +151,7 @@ int lg_lasting_install(lg_contacts *contacts)
         for (int r = touch->first; r < held_end(touch); r++) {
             room = room && add_row(contacts, touch, r == 0);
         }
-        coupled |= touch->mode.hold == LG_HOLD_SLIDE;
+        coupled |= touch->mode.hold == LG_HOLD_SLIDE || touch->mode.preloaded;
         any |= touch->mode.hold != LG_HOLD_NONE;
     }
     if (!room) {
@@ -208,12 +212,11 @@ static void add_slide_margins(margins *m, const lg_contacts *contacts, const lg_
     double along = lg_dot(slips, touch->rate + 1, touch->mode.heading);
     double noise = lg_touch_noise(contacts, touch);
     add_margin(m, along, noise);
+    double slip = lg_length(slips, touch->rate + 1), onset = lg_lasting_onset(contacts, touch);
     if (touch->mode.onset) {
-        add_margin(m, ONSET_END * ONSET * touch->mode.speed - along, noise);
-    }
-    if (slips > 1) {
-        double slip = lg_length(slips, touch->rate + 1), blend = blend_of(contacts, touch);
-        add_margin(m, along * along - slip * slip / 4, 100 * blend * blend + noise * slip);
+        add_margin(m, 4 * onset * onset - slip * slip, onset * onset / 10);
+    } else if (slips > 1) {
+        add_margin(m, along * along - slip * slip / 4, onset * onset / 10 + noise * slip);
     }
 }
 

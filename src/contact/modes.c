@@ -3,45 +3,79 @@
  * The touches at rest pose the problem of cone.h in forces and accelerations. Its least solution
  * also tells how a load that is shared among more points than it needs is to be split: a point that
  * would pull is idle, and one whose share would leave its cone slides, with no slip.
+ *
+ * Bouncing and rattling end through the same problem. A rate u is spent if it would stop within the
+ * touch's band, which takes the acceleration u |u| / (2 band). So that is added to its row.
  */
 #include "contact/state.h"
 
 #include "contact/vector.h"
 
-#include <string.h>
-
 /* A slip within this many noises of zero has stopped. */
 static const double STOPPED = 10;
+/* A force within this part of its bound was at the bound before the solver removed its bias. */
+static const double AT_BOUND = 1e-4;
+
+static double slip_of(const lg_touch *touch)
+{
+    return lg_length(touch->end - 1, touch->rate + 1);
+}
 
 static bool is_still(const lg_contacts *contacts, const lg_touch *touch)
 {
     return fabs(touch->rate[0]) <= lg_touch_noise(contacts, touch);
 }
 
-/* Against this acceleration, its rebound u^2 / 2a would be lower than its band. */
-static bool is_spent(const lg_touch *touch, double acceleration)
+static bool has_stopped(const lg_contacts *contacts, const lg_touch *touch)
 {
-    return touch->rate[0] * touch->rate[0] <= 2 * acceleration * touch->mode.band;
+    return slip_of(touch) <= STOPPED * lg_touch_noise(contacts, touch);
 }
 
 /* A load reaches a touch through the others, so the strongest push counts for all. */
-static bool mark_candidates(lg_contacts *contacts)
+static double find_pace(const lg_contacts *contacts)
 {
     double pace = 0;
-    bool any = false;
     LG_EACH_TOUCH (touch, contacts) {
         pace = touch->size > 0 ? lg_larger(pace, touch->mode.push / touch->size) : pace;
     }
+    return pace;
+}
+
+/* The rate above which none is spent. */
+static double slow_rate(const lg_touch *touch, double pace)
+{
+    return sqrt(32 * pace * touch->size * touch->mode.band);
+}
+
+bool lg_modes_all_leave(const lg_contacts *contacts)
+{
+    double pace = find_pace(contacts);
     LG_EACH_TOUCH (touch, contacts) {
+        if (!(fabs(touch->rate[0]) > lg_touch_noise(contacts, touch) + slow_rate(touch, pace))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Marks the touches whose forces are unknown. With `spending`, those that move slowly are among
+ * them, and the result tells whether there is one. */
+static bool mark_candidates(lg_contacts *contacts, bool spending)
+{
+    double pace = find_pace(contacts);
+    bool any = false;
+    LG_EACH_TOUCH (touch, contacts) {
+        double slow = spending ? slow_rate(touch, pace) : 0;
         touch->mode.hold = LG_HOLD_NONE;
+        touch->mode.preloaded = touch->sliding = false;
         touch->mode.push = lg_larger(touch->mode.push, 1e-3 * pace * touch->size);
-        touch->active = is_still(contacts, touch) || is_spent(touch, 4 * pace * touch->size);
+        touch->active = is_still(contacts, touch) || fabs(touch->rate[0]) <= slow;
         if (!touch->active) {
             continue;
         }
-        any = true;
-        touch->sliding =
-            lg_length(touch->end - 1, touch->rate + 1) > STOPPED * lg_touch_noise(contacts, touch);
+        touch->sliding = !has_stopped(contacts, touch) &&
+                         slip_of(touch) > lg_larger(slow, lg_lasting_onset(contacts, touch));
+        any |= !is_still(contacts, touch) || (!touch->sliding && !has_stopped(contacts, touch));
         if (touch->sliding) {
             lg_lasting_slide(contacts, touch, touch->rate + 1);
             touch->active = touch->first == 0; /* sliding dry friction is a known force */
@@ -50,17 +84,30 @@ static bool mark_candidates(lg_contacts *contacts)
     return any;
 }
 
-static void read_accelerations(lg_contacts *contacts, const double *motion)
+static void read_accelerations(lg_contacts *contacts, const double *motion, bool spending)
 {
     LG_EACH_TOUCH (touch, contacts) {
         for (int r = touch->first; r < touch->end; r++) {
             touch->excess[r] = lg_touch_read(contacts, touch, r, motion) - touch->gamma[r];
+            if (spending && touch->mode.band > 0) {
+                double size = r == 0 ? fabs(touch->rate[0]) : slip_of(touch);
+                touch->excess[r] += touch->rate[r] * size / (2 * touch->mode.band);
+            }
         }
     }
 }
 
-static int solve_forces(lg_contacts *contacts)
+/* Leaves in each touch its force, and in its excess its accelerations. */
+static int solve_forces(lg_contacts *contacts, bool spending)
 {
+    double *motion = contacts->motion;
+    lg_copy(contacts->set->system->velocities, motion, contacts->free_motion);
+    LG_EACH_TOUCH (touch, contacts) {
+        for (int r = 1; touch->first == 1 && touch->sliding && r < touch->end; r++) {
+            lg_touch_move(contacts, touch, r, -touch->limit * touch->mode.heading[r - 1], motion);
+        }
+    }
+    read_accelerations(contacts, motion, spending);
     LG_TRY(lg_clusters_find(contacts));
     for (int cluster = 0; cluster < contacts->cluster_count; cluster++) {
         LG_TRY(lg_cluster_prepare(contacts, cluster, true));
@@ -72,62 +119,80 @@ static int solve_forces(lg_contacts *contacts)
             return LG_RETRY;
         }
     }
+    lg_touches_apply(contacts, motion);
+    read_accelerations(contacts, motion, spending);
     return LG_OK;
 }
 
-/* Lets go of the touches that move too fast for the force that they were found to carry. */
-static bool release_moving(lg_contacts *contacts)
+/* The acceleration below which a row is held. */
+static double held_within(const lg_contacts *contacts, const lg_touch *touch)
 {
-    bool any = false;
-    LG_EACH_TOUCH (touch, contacts) {
-        if (touch->active && !is_still(contacts, touch) &&
-            !is_spent(touch, touch->force[0] * touch->mobility[0])) {
-            touch->active = false;
-            touch->mode.hold = LG_HOLD_NONE;
-            any = true;
-        }
-    }
-    return any;
+    double load = lg_length(touch->end, touch->force) * lg_largest(touch->end, touch->mobility);
+    return 0.01 * contacts->accuracy * (touch->mode.push + load);
 }
 
-static void slide_against_force(const lg_contacts *contacts, lg_touch *touch)
+static bool slips_on(const lg_contacts *contacts, const lg_touch *touch)
+{
+    int slips = touch->end - 1;
+    return lg_length(slips, touch->excess + 1) > held_within(contacts, touch) &&
+           lg_length(slips, touch->force + 1) >= lg_touch_bound(touch) * (1 - 1e-9);
+}
+
+int lg_modes_spend(lg_contacts *contacts, bool *any)
+{
+    *any = false;
+    if (!mark_candidates(contacts, true)) {
+        return LG_OK;
+    }
+    int status = solve_forces(contacts, true);
+    if (status != LG_OK) {
+        return status == LG_RETRY ? LG_OK : status;
+    }
+    LG_EACH_TOUCH (touch, contacts) {
+        if (!touch->active) {
+            continue;
+        }
+        bool closed =
+            touch->first == 1 || touch->force[0] > 0 ||
+            (is_still(contacts, touch) && touch->excess[0] <= held_within(contacts, touch));
+        bool stuck = closed && !touch->sliding && !slips_on(contacts, touch);
+        touch->mode.hold = stuck ? LG_HOLD_STICK : closed ? LG_HOLD_SLIDE : LG_HOLD_NONE;
+        *any |= (closed && !is_still(contacts, touch)) || (stuck && !has_stopped(contacts, touch));
+    }
+    return LG_OK;
+}
+
+static void slide_against(const lg_contacts *contacts, lg_touch *touch, const double *force)
 {
     double slip[LG_MAX_SLIPS];
     for (int r = 1; r < touch->end; r++) {
-        slip[r - 1] = -touch->force[r];
+        slip[r - 1] = -force[r];
     }
     lg_lasting_slide(contacts, touch, slip);
 }
 
-/* From its force, and from its accelerations, which are in its excess. */
 static void set_hold(const lg_contacts *contacts, lg_touch *touch)
 {
-    double noise = 0.01 * contacts->accuracy * touch->mode.push, bound = lg_touch_bound(touch);
-    int slips = touch->end - 1;
-    if (touch->first == 0 && touch->force[0] <= 0 && touch->excess[0] > noise) {
+    if (touch->first == 0 && touch->force[0] <= 0 &&
+        touch->excess[0] > held_within(contacts, touch)) {
         touch->mode.hold = LG_HOLD_NONE;
     } else if (touch->first == 0 && touch->mobility[0] == 0) {
         touch->mode.hold = LG_HOLD_IDLE; /* the joints hold it */
     } else if (touch->sliding) {
         touch->mode.hold = LG_HOLD_SLIDE;
-    } else if (slips > 0 && bound > 0 &&
-               lg_length(slips, touch->force + 1) >= bound * (1 - 1e-13) &&
-               lg_length(slips, touch->excess + 1) > noise) {
-        slide_against_force(contacts, touch);
-    } else if (bound <= 0 && lg_length(slips, touch->excess + 1) > noise) {
-        lg_lasting_slide(contacts, touch, touch->excess + 1);
-    } else {
+    } else if (!slips_on(contacts, touch)) {
         touch->mode.hold = LG_HOLD_STICK;
+    } else if (lg_touch_bound(touch) > 0) {
+        slide_against(contacts, touch, touch->force);
+    } else {
+        lg_lasting_slide(contacts, touch, touch->excess + 1);
     }
 }
 
 static void set_loads(lg_contacts *contacts)
 {
     LG_EACH_TOUCH (touch, contacts) {
-        double mobility = 0;
-        for (int r = touch->first; r < touch->end; r++) {
-            mobility = lg_larger(mobility, touch->mobility[r]);
-        }
+        double mobility = lg_largest(touch->end, touch->mobility);
         touch->mode.load = mobility > 0 ? touch->mode.push / mobility : 0;
     }
     for (int cluster = 0; cluster < contacts->cluster_count; cluster++) {
@@ -141,89 +206,68 @@ static void set_loads(lg_contacts *contacts)
     }
 }
 
-int lg_modes_choose(lg_contacts *contacts, bool *slow)
+int lg_modes_choose(lg_contacts *contacts)
 {
-    *slow = false;
-    if (!mark_candidates(contacts)) {
-        return LG_OK;
-    }
-    double *motion = contacts->free_motion;
-    LG_EACH_TOUCH (touch, contacts) {
-        for (int r = 1; touch->first == 1 && touch->sliding && r < touch->end; r++) {
-            lg_touch_move(contacts, touch, r, -touch->limit * touch->mode.heading[r - 1], motion);
-        }
-    }
-    read_accelerations(contacts, motion);
-    do {
-        LG_TRY(solve_forces(contacts));
-    } while (release_moving(contacts));
-    lg_touches_apply(contacts, motion);
-    read_accelerations(contacts, motion);
+    mark_candidates(contacts, false);
+    LG_TRY(solve_forces(contacts, false));
     set_loads(contacts);
     LG_EACH_TOUCH (touch, contacts) {
         if (touch->active) {
             set_hold(contacts, touch);
-            *slow |= touch->mode.hold != LG_HOLD_NONE && !is_still(contacts, touch);
         }
-        /* What the solution left at its bound is the first to give way in lg_modes_correct. */
-        memcpy(touch->excess, touch->force, sizeof touch->excess);
+        lg_copy(LG_SITE_ROWS, touch->mode.chosen, touch->force);
     }
     return LG_OK;
 }
 
-/* How far, in noises, the touch's force is outside what its hold allows. */
-static double pull_of(const lg_contacts *contacts, const lg_touch *touch)
+static bool pulls(const lg_contacts *contacts, const lg_touch *touch)
 {
-    bool held = touch->first == 0 && touch->mode.hold >= LG_HOLD_STICK;
-    return held ? -touch->force[0] - lg_lasting_noise(contacts, touch) / 2 : 0;
+    return touch->first == 0 && touch->mode.hold >= LG_HOLD_STICK &&
+           touch->force[0] < -lg_lasting_noise(contacts, touch) / 2;
 }
 
-static double strain_of(const lg_contacts *contacts, const lg_touch *touch)
+static bool leaves_cone(const lg_contacts *contacts, const lg_touch *touch)
 {
-    if (touch->mode.hold != LG_HOLD_STICK || touch->end == 1) {
-        return 0;
-    }
-    return lg_length(touch->end - 1, touch->force + 1) - lg_touch_bound(touch) -
-           lg_lasting_noise(contacts, touch) / 2;
+    return touch->mode.hold == LG_HOLD_STICK && touch->end > 1 &&
+           lg_length(touch->end - 1, touch->force + 1) >
+               lg_larger(lg_touch_bound(touch), 0) + lg_lasting_noise(contacts, touch) / 2;
 }
 
-/* Whether the chosen solution had the touch with no force, or with all of its friction. */
-static bool was_at_bound(const lg_touch *touch, bool pulls)
+/* Lets a touch that the chosen forces left at a bound stay there. */
+static bool give_way(const lg_contacts *contacts, lg_touch *touch)
 {
-    double bound = pulls ? 0 : touch->limit + touch->friction * touch->excess[0];
-    return pulls ? touch->excess[0] <= 0
-                 : lg_length(touch->end - 1, touch->excess + 1) >= bound * (1 - 1e-6);
-}
-
-/* Changes the holds that fail one test: with `expected`, all that were at their bound, and
- * otherwise the worst. */
-static bool give_way(lg_contacts *contacts, bool pulls, bool expected)
-{
-    double (*fault)(const lg_contacts *, const lg_touch *) = pulls ? pull_of : strain_of;
-    double least = 0;
-    bool any = false;
-    LG_EACH_TOUCH (touch, contacts) {
-        least = expected ? 0 : lg_larger(least, fault(contacts, touch) * (1 - 1e-6));
+    const double *chosen = touch->mode.chosen;
+    double friction = lg_length(touch->end - 1, chosen + 1);
+    if (touch->first == 0 && chosen[0] <= lg_lasting_noise(contacts, touch)) {
+        touch->mode.hold = LG_HOLD_IDLE;
+        return true;
     }
-    LG_EACH_TOUCH (touch, contacts) {
-        if (!(fault(contacts, touch) > least) || (expected && !was_at_bound(touch, pulls))) {
-            continue;
-        }
-        any = true;
-        if (pulls) {
-            touch->mode.hold = LG_HOLD_IDLE;
-        } else {
-            if (expected && lg_length(touch->end - 1, touch->excess + 1) > 0) {
-                memcpy(touch->force, touch->excess, sizeof touch->force);
-            }
-            slide_against_force(contacts, touch);
-        }
+    if (touch->mode.hold == LG_HOLD_STICK && friction > 0 &&
+        friction >= (touch->limit + touch->friction * chosen[0]) * (1 - AT_BOUND)) {
+        slide_against(contacts, touch, chosen);
+        return true;
     }
-    return any;
+    return false;
 }
 
 bool lg_modes_correct(lg_contacts *contacts)
 {
-    return give_way(contacts, true, true) || give_way(contacts, false, true) ||
-           give_way(contacts, true, false) || give_way(contacts, false, false);
+    bool broken = false, changed = false;
+    LG_EACH_TOUCH (touch, contacts) {
+        if (pulls(contacts, touch) || leaves_cone(contacts, touch)) {
+            broken = true;
+            changed |= give_way(contacts, touch);
+        }
+    }
+    if (changed || !broken || contacts->dynamics->solver->redundant == 0) {
+        return changed;
+    }
+    /* The dynamics' even split does not fit the cones, so it is left only the changes. */
+    LG_EACH_TOUCH (touch, contacts) {
+        if (touch->active && touch->mode.hold >= LG_HOLD_STICK && !touch->mode.preloaded) {
+            give_way(contacts, touch);
+            changed = touch->mode.preloaded = true;
+        }
+    }
+    return changed;
 }

@@ -15,11 +15,13 @@ typedef enum lg_hold {
 typedef struct lg_mode {
     lg_site site;
     lg_hold hold;
-    int slips;                      /* 0 where there is no friction */
-    int onset;                      /* whether the slip has only just begun */
-    double heading[LG_MAX_SLIPS];   /* the slip's direction, or under time stepping the impulse */
-    double band, speed, push, load; /* the gap's tolerance; scales of its rate, its acceleration
-                                       and its force */
+    int slips;                    /* 0 where there is no friction */
+    bool onset;                   /* whether the slip is too small to have a direction of its own */
+    bool preloaded;               /* whether its multipliers are only the changes from `chosen` */
+    double heading[LG_MAX_SLIPS]; /* the slip's direction */
+    double chosen[LG_SITE_ROWS];  /* its forces when the hold was chosen */
+    double band;                  /* the gap's tolerance */
+    double speed, push, load;     /* the scales of its rates, accelerations and forces */
 } lg_mode;
 
 /* A site that is touching. Arrays of LG_SITE_ROWS have the normal first, also for dry friction. */
@@ -71,7 +73,8 @@ struct lg_contacts {
     int *island_use;
     double *vector;      /* one for each velocity and row of the system */
     double *free_motion; /* by velocity: the accelerations without contacts */
-    double *change;      /* by velocity */
+    double *motion;      /* by velocity: those with them */
+    double *change;      /* by velocity; zero between uses */
 
     /* The active touches that act on each other; see lg_partition_list. */
     int cluster_count;
@@ -219,14 +222,20 @@ static inline lg_touch *lg_cluster_touch(const lg_contacts *contacts, int cluste
 
 /* Changes y's velocities until no touch closes, and adds to the touches' impulses. */
 int lg_impacts_resolve(lg_contacts *contacts, double *y, double direction, bool *struck);
+/* One plastic impact of all the touches, if any closes. It is not recorded. */
+int lg_impacts_absorb(lg_contacts *contacts, double *y, double direction, bool *struck);
 /* The impact with no collision that ends a slide which no force can carry on (Painleve). */
 int lg_impacts_jam(lg_contacts *contacts, double *y, bool *struck);
 
 /* ---- modes.c ---- */
 
+/* Whether every touch opens too fast to last. */
+bool lg_modes_all_leave(const lg_contacts *contacts);
+/* Finds the slow rates that are spent. If there are `any`, projecting on the holds ends them. */
+int lg_modes_spend(lg_contacts *contacts, bool *any);
 /* Gives each touch its hold, from the complementarity of forces and accelerations. LG_RETRY, with
- * the message for a failure, if there is none. *slow tells if a gap that still moves was closed. */
-int lg_modes_choose(lg_contacts *contacts, bool *slow);
+ * the message for a failure, if that has no solution. */
+int lg_modes_choose(lg_contacts *contacts);
 /* After the dynamics has found the forces: changes the holds that those break, and says so. */
 bool lg_modes_correct(lg_contacts *contacts);
 
@@ -237,6 +246,8 @@ int lg_lasting_install(lg_contacts *contacts);
 int lg_lasting_withdraw(lg_contacts *contacts);
 /* The force below which a touch carries none. */
 double lg_lasting_noise(const lg_contacts *contacts, const lg_touch *touch);
+/* The slip below which a touch slides along its heading. */
+double lg_lasting_onset(const lg_contacts *contacts, const lg_touch *touch);
 /* Sets a touch sliding along `slip`, which need not be unit. */
 void lg_lasting_slide(const lg_contacts *contacts, lg_touch *touch, const double *slip);
 /* The functions that stay positive while the holds last, and their noise, at the state of the last

@@ -66,6 +66,8 @@ typedef struct lg_dynamics {
     bool factored;       /* whether `solver` holds the factorization of the last evaluation */
     double cancellation; /* of the pivots in the last evaluation; large near a singular position */
     bool drifted;        /* whether the last projection found a dropped row broken */
+    /* With extra rows: the largest force over mass of the last evaluation, in units. Else 0. */
+    double held_pace;
     double evaluations;
     unsigned epoch;  /* rises when a mode or a parameter changes */
     int culprit;     /* after LG_RETRY: an entry of y whose rate is not finite, or LG_NONE */

@@ -172,6 +172,11 @@ static int solve_in_general(lg_dynamics *d, double t, const double *y, double *d
     d->culprit = LG_NONE;
     d->unsolvable = false;
     int status = evaluate_and_factor(d, d->solver, t, y, dydt);
+    d->held_pace = 0;
+    for (int j = 0; d->extra.count > 0 && j < system->velocities; j++) {
+        double mass = d->matrix.at[j] * d->unit[j];
+        d->held_pace = lg_larger(mass > 0 ? fabs(d->vector.at[j]) / mass : 0, d->held_pace);
+    }
     if (status == LG_OK && (system->has_coupled_forces || d->extra.coupled)) {
         status = lg_rows_respond_coupled(d);
     } else if (status == LG_OK) {

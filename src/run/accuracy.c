@@ -121,8 +121,12 @@ void lg_accuracy_allow(const lg_accuracy *accuracy, const lg_dynamics *dynamics,
             ROUNDING * (reach.length + lg_smaller(reach.angle, 1) * length) + NEGLIGIBLE,
         of_range * lg_smaller(range.angle, 1) +
             ROUNDING * (reach.angle + lg_smaller(reach.length * per_length, 1)) + NEGLIGIBLE};
-    by_dimension least_velocity = {of_speed * speed.length + NEGLIGIBLE,
-                                   of_speed * speed.angle + NEGLIGIBLE};
+    /* Where contacts hold a load, the accelerations are its rounding. */
+    double jitter = 64 * ROUNDING * fabs(h) * dynamics->held_pace;
+    least_position.length += fabs(h) * jitter * length;
+    least_position.angle += fabs(h) * jitter;
+    by_dimension least_velocity = {of_speed * speed.length + jitter * length + NEGLIGIBLE,
+                                   of_speed * speed.angle + jitter + NEGLIGIBLE};
     for (int i = 0; i < nq; i++) {
         allowed[i] =
             tolerance * allowed[i] + (is_angle[i] ? least_position.angle : least_position.length);
