@@ -49,6 +49,19 @@ describe("run:draw", function()
     end
   end)
 
+  it("draws a body with one joint as a bar about its centre, all in view", function()
+    local m = lg.model()
+    local bar = m:body({ mass = 1, inertia = 1, position = { 2, 0 } })
+    m:revolute({ { 0, 0 }, bar:point({ -2, 0 }) })
+    local script, curves = figures.of(m:run({ duration = 1 }), "draw", {})
+    local far = 0
+    for _, place in ipairs(rows_of(curves, "filledcurves")) do
+      far = math.max(far, place[1])
+    end
+    assert.near(4, far, 0.1) -- its rounded end
+    assert.is_true(tonumber(script:match("xrange %[.-:(.-)%]")) > far)
+  end)
+
   it("leaves out a part that is disabled", function()
     local m, _, rod = whirl()
     local _, curves = figures.of(m:run({ duration = 1, disable = { rod } }), "draw", {})

@@ -157,3 +157,25 @@ describe("run:write_csv", function()
     assert.near(5 * data.time[4] ^ 2, data.depth[4], 1e-12)
   end)
 end)
+
+describe("in a decimal-comma locale", function()
+  it("tables and figures are the same bytes", function()
+    support.succeed("localedef -i de_DE -f ISO-8859-1 ./de", folder)
+    local output, status = support.script([[
+      local lg = require "lagrange"
+      local x, y = { 0.5, 1.25 }, { 9.81 + 1e-9, 9.81 - 1.5e-9 }
+      local function write(name)
+        lg.write_table(name .. ".csv", { { x, label = "x", digits = 3 }, { y, label = "y" } })
+        lg.write_table(name .. ".tex", { { x, label = "x" } })
+        lg.plot{ { x = x, y = y, width = 0.5 }, size = { 9.5, 7.5 }, output = name .. ".svg" }
+        assert(lg.read_csv(name .. ".csv").y[2] == y[2])
+      end
+      write("point")
+      assert(os.setlocale("de"))
+      write("comma")
+      for _, ending in ipairs{ ".csv", ".tex", ".svg" } do
+        assert(io.open("point" .. ending):read("*a") == io.open("comma" .. ending):read("*a"))
+      end]], "LOCPATH=" .. support.quote(folder))
+    assert.same({ "", 0 }, { output, status })
+  end)
+end)

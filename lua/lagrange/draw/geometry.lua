@@ -37,6 +37,21 @@ function M.mean(places)
   return { x / #places, y / #places }
 end
 
+---The image of the places through a centre, if they are all one place.
+---@param center lagrange.Place
+---@param places lagrange.Place[]
+---@return lagrange.Place?
+function M.opposite(center, places)
+  local first = places[1] or center
+  local _, reach = M.heading(center, first)
+  for _, place in ipairs(places) do
+    if select(2, M.heading(first, place)) > 1e-3 * reach then
+      return nil
+    end
+  end
+  return { 2 * center[1] - first[1], 2 * center[2] - first[2] }
+end
+
 ---The convex hull, counter-clockwise, by Andrew's monotone chain.
 ---@param places lagrange.Place[]
 ---@return lagrange.Place[]

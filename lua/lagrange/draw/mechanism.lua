@@ -1,4 +1,5 @@
 -- Painters of a model's parts. A body with no shape is drawn as a link through its joints.
+local check = require "lagrange.check"
 local geometry = require "lagrange.draw.geometry"
 local shapes = require "lagrange.draw.shapes"
 local system = require("lagrange.core").internal
@@ -138,16 +139,14 @@ end
 ---@param unit number
 ---@return lagrange.Place[]
 local function link_outline(center, places, heading, unit)
-  local reach, spread = 0, 0
+  local reach = 0
   for _, place in ipairs(places) do
     reach = math.max(reach, (select(2, geometry.heading(center, place))))
-    spread = math.max(spread, (select(2, geometry.heading(places[1], place))))
   end
   if reach < 0.1 * unit then
     return geometry.rectangle(center, geometry.heading({ 0, 0 }, heading), 2.2 * unit, 1.4 * unit)
   end
-  places[#places + 1] = spread > 0.1 * unit and center
-    or { 2 * center[1] - places[1][1], 2 * center[2] - places[1][2] }
+  places[#places + 1] = geometry.opposite(center, places) or center
   return geometry.rounded_hull(places, 0.9 * unit)
 end
 
@@ -162,9 +161,7 @@ local function add_body(assembly, body)
     end)
     return
   end
-  if #anchors == 1 then
-    scene:mirror(anchors[1], center)
-  end
+  scene:mirror(anchors, center)
   local heading = scene:vector(body:vector { 1, 0, scene.spatial and 0 or nil })
   scene:add(body, function(sheet)
     local place, unit = scene:place(center, sheet.frame), sheet.unit * assembly.scale
@@ -183,8 +180,7 @@ end
 
 ---Adds the parts of the scene's run.
 ---@param scene lagrange.Scene
----@param marked any[] points that the script draws, to which their bodies' links reach
-function M.add(scene, marked)
+function M.add(scene)
   ---@type any[], any[]
   local parts, bodies = scene.run:parts(), {}
   local assembly = { scene = scene, anchors = {}, shaped = {}, owners = {}, scale = 1 }
@@ -200,8 +196,8 @@ function M.add(scene, marked)
       painters[part.kind](assembly, part)
     end
   end
-  for _, point in ipairs(marked) do
-    local anchors = assembly.anchors[point.body]
+  for _, point in ipairs(scene.marked) do
+    local anchors = check.type(point) == "vector" and assembly.anchors[point.body]
     if anchors then
       anchors[#anchors + 1] = scene:point(point)
     end

@@ -65,9 +65,8 @@ end
 ---@param entries any[] each a point, or `{ [run,] point, label, style, color, width }`
 ---@param span lagrange.TraceSpan
 ---@return string[] labels
----@return any[] points those fixed in bodies of the scene's run
 function M.add_traces(scene, entries, span)
-  local labels, points = {}, {}
+  local labels = {}
   check.options(scene.caller .. ": 'trace'", entries, { check.is.anything })
   for index, entry in ipairs(entries) do
     entry = is_point(entry) and { entry } or entry
@@ -80,7 +79,7 @@ function M.add_traces(scene, entries, span)
     local label = entry.label and tostring(entry.label)
     local clause = style.clause(check.merge({ width = 0.7 }, entry), index + RED - 1)
     labels[#labels + 1] = label
-    points[#points + 1] = own and check.type(point) == "vector" and point or nil
+    scene.marked[#scene.marked + 1] = own and point or nil
     scene:add(nil, function(sheet)
       local x, y = { xs[1] }, { ys[1] }
       local now = sense * (span.growing and scene.times[sheet.frame] or span.to)
@@ -92,7 +91,7 @@ function M.add_traces(scene, entries, span)
       table.insert(sheet.traces, { columns = { x, y }, style = clause, label = label })
     end)
   end
-  return labels, points
+  return labels
 end
 
 ---@param sheet lagrange.DrawingSheet
@@ -145,6 +144,9 @@ function M.add_shown(scene, entries)
       check.fail("%s: entry %d needs %s", caller, index, #entry == 0 and "a point" or "two points")
     end
     local tracks = scene:points(entry)
+    for _, point in ipairs(entry) do
+      table.insert(scene.marked, point)
+    end
     scene:add(nil, function(sheet)
       paint_shown(sheet, entry, scene:places(tracks, sheet.frame), index)
     end)

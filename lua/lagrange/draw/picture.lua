@@ -19,9 +19,9 @@ local FEW_FRAMES, MANY_FRAMES, MAX_FRAMES = 5, 1500, 20000
 
 local is = check.is
 local shared_rules = check.merge(canvases.rules, {
-  trace = is.list, show = is.list, readouts = is.list, view = is.pair, from = is.number, to = is.number,
+  trace = is.list, show = is.list, readouts = is.list, from = is.number, to = is.number,
   title = is.text, xlabel = is.text, ylabel = is.text, xrange = is.pair, yrange = is.pair,
-  legend = panel.rules.legend, axes = is.boolean,
+  legend = panel.rules.legend, axes = is.boolean, view = is.pair,
 })
 local draw_rules = check.merge(shared_rules, {
   columns = is.count,
@@ -56,13 +56,13 @@ local function compose(canvas, run, times, options)
   local growing = #times > 1
   local earliest, latest = core.internal.extent(times)
   local last = run.end_time < run.start_time and earliest or latest
-  local labels, traced = overlays.add_traces(scene, options.trace or {}, {
+  local labels = overlays.add_traces(scene, options.trace or {}, {
     from = options.from or run.start_time,
     to = options.to or growing and last or run.end_time,
     growing = growing,
   })
-  mechanism.add(scene, traced)
   overlays.add_shown(scene, options.show or {})
+  mechanism.add(scene)
   local readouts, width = overlays.add_readouts(scene, options.readouts or {}, canvas.latex), 0
   scene:sample()
   if scene.box.left > scene.box.right then

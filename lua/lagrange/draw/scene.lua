@@ -2,6 +2,7 @@
 -- A spatial scene is projected onto the page here, so painters and gnuplot see only plane figures.
 local check = require "lagrange.check"
 local core = require "lagrange.core"
+local geometry = require "lagrange.draw.geometry"
 
 ---@class lagrange.Track the components of a point or vector, each with one value a frame
 ---@field [integer] integer indices into the scene's values
@@ -17,10 +18,12 @@ local core = require "lagrange.core"
 ---@field run lagrange.Run
 ---@field times number[] one a frame
 ---@field spatial boolean
+---@field marked any[] points that the script draws, to which their bodies' links reach
 ---@field box lagrange.Box what must be in view
 ---@field values number[][] by expression and frame, once sampled
 ---@field private expressions any[]
----@field private bounds { track: lagrange.Track, radius?: integer, about?: lagrange.Track }[]
+---@field private bounds { track: lagrange.Track, radius?: integer }[]
+---@field private mirrors { tracks: lagrange.Track[], center: lagrange.Track }[]
 ---@field private painters { paint: fun(sheet: lagrange.DrawingSheet), enabled?: integer }[]
 ---@field private right number[] the page's axes, in the world's
 ---@field private up number[]
@@ -40,6 +43,8 @@ function Scene.new(caller, run, times, view)
     spatial = run.model.dimension == 3,
     expressions = {},
     bounds = {},
+    mirrors = {},
+    marked = {},
     painters = {},
     values = {},
     right = { 1, 0, 0 },
@@ -119,11 +124,11 @@ function Scene:points(points)
   return tracks
 end
 
----Keeps in view the image of a point through a centre.
----@param track lagrange.Track
+---Keeps in view the image of a point through a centre, if all the given points are that one.
+---@param tracks lagrange.Track[]
 ---@param center lagrange.Track
-function Scene:mirror(track, center)
-  table.insert(self.bounds, { track = track, about = center })
+function Scene:mirror(tracks, center)
+  table.insert(self.mirrors, { tracks = tracks, center = center })
 end
 
 ---Adds a painter, for the frames in which `part` is enabled.
@@ -196,12 +201,14 @@ function Scene:sample()
   self.values = self:evaluate(self.run, self.expressions, self.times)
   for _, bound in ipairs(self.bounds) do
     for frame = 1, #self.times do
-      local place = self:place(bound.track, frame)
-      if bound.about then
-        local center = self:place(bound.about, frame)
-        place = { 2 * center[1] - place[1], 2 * center[2] - place[2] }
-      end
-      self:include(place, bound.radius and self.values[bound.radius][frame])
+      local radius = bound.radius and self.values[bound.radius][frame]
+      self:include(self:place(bound.track, frame), radius)
+    end
+  end
+  for _, mirror in ipairs(self.mirrors) do
+    for frame = 1, #self.times do
+      local center, places = self:place(mirror.center, frame), self:places(mirror.tracks, frame)
+      self:include(geometry.opposite(center, places) or center)
     end
   end
 end
