@@ -126,6 +126,7 @@ describe("a failed figure", function()
     ["'color' must be"] = { { x = { 1 }, y = { 1 }, color = "'; quit" } },
     ["is a positive number"] = { { x = { 1 }, y = { -1 } }, ylog = true },
     ["is a finite number"] = { { x = { 1 }, y = { 0 / 0 } } },
+    ["too large to draw"] = { { x = { 1, 2 }, y = { -1e308, 1e308 } } },
     ["entry 1 is nil"] = { nil, line },
     ["at least one curve"] = {},
     ["must end in .png"] = { line, output = "a.jpg" },

@@ -68,6 +68,17 @@ end
 ---@field label? string
 ---@field margin number room beyond the data, as a share of their extent
 
+---@param caller string
+---@param name string
+---@param axis lagrange.Axis
+---@return lagrange.Axis
+local function check_width(caller, name, axis)
+  if math.abs(axis.high - axis.low) == math.huge then
+    check.fail("%s: the values along %s are too large to draw; scale them down", caller, name)
+  end
+  return axis
+end
+
 ---An axis over a given range.
 ---@param caller string
 ---@param name string
@@ -83,7 +94,8 @@ function M.span(caller, name, range, label, log)
       name
     )
   end
-  return { low = range[1], high = range[2], label = label, log = log, offset = 0, power = 0 }
+  local axis = { low = range[1], high = range[2], label = label, log = log, offset = 0, power = 0 }
+  return check_width(caller, name, axis)
 end
 
 ---An axis that holds its data, unless it has a range.
@@ -110,7 +122,7 @@ function M.fit(caller, request)
     local factor = high / low < 1.001 and 2 or (high / low) ^ request.margin
     factor = math.min(factor, 10)
     axis.low, axis.high = low / factor, high * factor
-    return axis
+    return check_width(caller, request.name, axis)
   end
   if low < high and high - low < OFFSET_SPREAD * math.abs(low) then
     axis.offset = round_offset(low, high)
@@ -120,7 +132,7 @@ function M.fit(caller, request)
     or low ~= 0 and math.abs(low) / 10
     or 1
   axis.low, axis.high = low - margin, high + margin
-  return axis
+  return check_width(caller, request.name, axis)
 end
 
 ---@param script lagrange.Script

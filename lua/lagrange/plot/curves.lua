@@ -71,6 +71,9 @@ end
 local function from_run(canvas, run, entry, value, x)
   local caller = canvas.caller
   x = entry.x or x
+  if check.type(x) == "table" and type(x[1]) == "number" then
+    check.fail("%s: 'x' of a run's curve must be an expression, not an array", caller)
+  end
   local abscissa = columns.list(caller, { x or run.model.time }, canvas.latex)
   if #abscissa ~= 1 then
     check.fail("%s: 'x' must be one expression, not a vector", caller)
