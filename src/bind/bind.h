@@ -130,6 +130,7 @@ typedef struct bind_scope {
     lg_model *model;
     int home, anchor; /* stack indices: the model's home, and what keeps the scratch */
     bool takes_functions;
+    bool finite_only;         /* for calls whose numbers the library does not check */
     const char *function_key; /* see lg_kind_info */
     char *free;
     size_t room, taken;
@@ -202,6 +203,8 @@ lg_value bind_scalar_value(lg_expr e);
 lg_expr bind_expression(bind_scope *scope, int index, const char *what);
 bind_quantity bind_read_quantity(bind_scope *scope, int index, const char *what);
 int bind_part(bind_scope *scope, int index, const char *what);
+/* An event, an impact or a contact. */
+int bind_firing_part(bind_scope *scope, int index, const char *what);
 /* An array of parts, or one part. */
 const int *bind_parts(bind_scope *scope, int index, const char *what, int *count);
 

@@ -60,6 +60,7 @@ static int push_quantity(lua_State *L, int quantity, int arguments)
 {
     bind_scope scope;
     bind_begin_model(&scope, L, arguments);
+    scope.finite_only = true;
     bool has_point = quantity == LG_QUANTITY_ANGULAR_MOMENTUM && !lua_isnil(L, 2);
     lg_value about = has_point ? bind_value(&scope, 2, "point") : (lg_value){0};
     lg_value result;

@@ -99,6 +99,7 @@ static int call_method(lua_State *L)
         bind_error(L, "'%s' has no such method; call it on its part with a colon, not a dot",
                    lg_part_describe(scope.model, part).name);
     }
+    scope.finite_only = true;
     lg_value arguments = read_arguments(&scope, 2, last, 0);
     return push_member(&scope, part, name, &arguments);
 }

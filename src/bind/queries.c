@@ -60,7 +60,7 @@ static row_choice choose_rows(bind_run_scope *call, int index)
     }
     if (at) {
         choice.rows = LG_ROWS_FIRINGS;
-        choice.part = bind_part(&call->scope, first + AT, "at");
+        choice.part = bind_firing_part(&call->scope, first + AT, "at");
     }
     choice.count = bind_check(&call->scope, lg_run_row_count(call->run, choice.rows, choice.part));
     return choice;

@@ -112,15 +112,6 @@ static lg_run_options read_run_options(bind_scope *scope, int index)
     return options;
 }
 
-/* A state for each sample and record, and a workspace of some tens of states. */
-static double estimate_bytes(lg_run *run)
-{
-    lg_run_info info = lg_run_describe(run);
-    double rows = lg_run_row_count(run, LG_ROWS_SAMPLES, LG_GROUND);
-    double states = 64 + rows + 2.0 * (info.impact_count + info.event_count);
-    return 16384 + states * 4 * info.part_count * sizeof(double);
-}
-
 /* Makes the run its model's latest, whether or not it failed, and then raises if it did. */
 static int finish(bind_run_scope *call, int status)
 {
@@ -132,7 +123,7 @@ static int finish(bind_run_scope *call, int status)
         lua_pushvalue(L, -1);
         lua_rawseti(L, call->scope.home, BIND_MODEL_LAST_RUN);
         bind_refresh_records(call);
-        bind_weigh(L, &call->self->holder, estimate_bytes(call->run));
+        bind_weigh(L, &call->self->holder, lg_run_describe(call->run).bytes);
     }
     bind_weigh(L, &call->scope.owner->holder, lg_model_bytes(call->scope.model));
     bind_watch_check(&call->watch, status);

@@ -24,6 +24,7 @@ void bind_begin(bind_scope *scope, lua_State *L, int arguments)
     scope->home = arguments + 1;
     scope->anchor = arguments + 2;
     scope->takes_functions = false;
+    scope->finite_only = false;
     scope->function_key = NULL;
     scope->free = scope->first_block;
     scope->room = sizeof scope->first_block;

@@ -1,6 +1,7 @@
 /* Lua values as the library's values. The library checks what they mean. */
 #include "bind/bind.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -155,6 +156,9 @@ static lg_value read_value(bind_scope *scope, int index, const char *what, int d
     case LUA_TNIL:
         return (lg_value){.type = LG_VALUE_NONE};
     case LUA_TNUMBER:
+        if (scope->finite_only && !isfinite(lua_tonumber(L, index))) {
+            bind_error(L, "'%s' cannot hold %s", what, bind_describe(L, index).text);
+        }
         return (lg_value){
             .type = LG_VALUE_SCALAR, .count = 1, .at = {{LG_PLAIN, lua_tonumber(L, index)}}};
     case LUA_TBOOLEAN:
@@ -239,6 +243,18 @@ int bind_part(bind_scope *scope, int index, const char *what)
         return value.part;
     }
     return bind_check(scope, lg_model_part_of(scope->model, &value));
+}
+
+int bind_firing_part(bind_scope *scope, int index, const char *what)
+{
+    int part = bind_part(scope, index, what);
+    lg_part_info info = lg_part_describe(scope->model, part);
+    bool is_impact = lg_part_member_type(scope->model, part, "gap") != LG_MEMBER_NONE;
+    if (!is_impact && strcmp(info.kind, "event") != 0) {
+        bind_error(scope->L, "'%s' must be an event, an impact or a contact, not the %s '%s'", what,
+                   info.kind, info.name);
+    }
+    return part;
 }
 
 const int *bind_parts(bind_scope *scope, int index, const char *what, int *count)

@@ -73,7 +73,7 @@ function Model:angular_momentum(point) end
 ---@param value? number|number[] its new value, unless a snapshot is given
 function Model:set(variable, value) end
 
----Changes gravity, for the bodies that the model has and for later ones.
+---Sets gravity before the first body is added. With parameters in it, it can change between runs.
 ---@param gravity lagrange.VectorLike numbers or expressions of parameters
 function Model:set_gravity(gravity) end
 
