@@ -3,6 +3,7 @@
 #include "model/kind.h"
 
 #include <limits.h>
+#include <math.h>
 #include <string.h>
 
 enum run_option { DURATION, START, INTEGRATOR, SAMPLES, TIMES, SET, DISABLE, ASSEMBLE, NATIVE };
@@ -72,6 +73,15 @@ void bind_read_assemble(bind_scope *scope, int index, lg_run_options *options)
     options->assemble = lua_toboolean(L, index);
 }
 
+/* The steps of a subnormal duration would round to nothing. */
+static double check_duration(lua_State *L, double duration)
+{
+    if (fpclassify(duration) == FP_SUBNORMAL) {
+        bind_error(L, "a 'duration' of %g is too short to divide into steps", duration);
+    }
+    return duration;
+}
+
 /* With `times` and no `duration`, the run ends at the last of the times. */
 static void read_span(bind_scope *scope, int first, lg_run_options *options)
 {
@@ -89,9 +99,10 @@ static void read_span(bind_scope *scope, int first, lg_run_options *options)
             bind_error(L, "'times' is empty");
         }
     }
-    options->duration = options->times && lua_isnil(L, first + DURATION)
-                            ? options->times[options->samples - 1] - options->start
-                            : bind_number(L, first + DURATION, "duration");
+    double duration = options->times && lua_isnil(L, first + DURATION)
+                          ? options->times[options->samples - 1] - options->start
+                          : bind_number(L, first + DURATION, "duration");
+    options->duration = check_duration(L, duration);
 }
 
 static lg_run_options read_run_options(bind_scope *scope, int index)
@@ -155,7 +166,7 @@ static int run_extend(lua_State *L)
     static const char *const keys[] = {"set", NULL};
     bind_run_scope call;
     bind_begin_run(&call, L, 3);
-    double duration = bind_number(L, 2, "duration");
+    double duration = check_duration(L, bind_number(L, 2, "duration"));
     bind_settings settings = bind_read_settings(&call.scope, bind_options(L, 3, keys), "set");
     bind_run_work(&call);
     return finish(&call, lg_run_extend(call.run, duration, settings.count, settings.at));
