@@ -13,7 +13,7 @@ static const double FINEST = 1e-12, COARSEST = 1e-9;
  */
 static const double START_DEPTH = 1e-6, ACTION_DEPTH = 1e-4;
 
-enum { MOST_PASSES = 8 };
+enum { MOST_PASSES = 8, MOST_TUNINGS = 60 };
 
 int lg_contacts_new(const lg_contact_set *set, lg_dynamics *dynamics, double tolerance,
                     bool stepped, lg_contacts **contacts)
@@ -169,7 +169,11 @@ static int confirm_holds(lg_contacts *c, const instant *now)
 {
     do {
         LG_TRY(project_on_holds(c, now));
-        LG_TRY(lg_dynamics_reactions(c->dynamics, now->t, now->y));
+        double stride = 0;
+        int tunings = 0;
+        do {
+            LG_TRY(lg_dynamics_reactions(c->dynamics, now->t, now->y));
+        } while (tunings++ < MOST_TUNINGS && lg_modes_tune(c, &stride));
     } while (lg_modes_correct(c));
     return LG_OK;
 }

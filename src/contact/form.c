@@ -153,6 +153,11 @@ static triple cross(lg_graph *g, triple a, triple b)
     return c;
 }
 
+static triple unit(lg_graph *g, triple a)
+{
+    return combine(g, (triple){{0}}, lg_div(g, LG_ONE, lg_unary(g, LG_OP_SQRT, dot(g, a, a))), a);
+}
+
 /* The variables that stand for a site's slots. */
 typedef struct stand_ins {
     lg_graph graph;
@@ -269,15 +274,12 @@ static void sketch_feature(sketch *s, stand_ins *in, lg_feature_type type)
     s->rate[0] = dot(g, relative, normal);
     if (in->dimension == 2) {
         s->rate[++s->slips] = cross(g, relative, normal).at[2];
-    } else if (type == LG_FEATURE_FACE || type == LG_FEATURE_EDGE) {
-        s->rate[++s->slips] = dot(g, relative, axis_of(in, 1));
-        s->rate[++s->slips] = dot(g, relative, cross(g, normal, axis_of(in, 1)));
     } else {
-        /* A sphere has no smooth pair of tangents, so its slip has three dependent components. */
-        triple slip = combine(g, relative, lg_neg(g, s->rate[0]), normal);
-        for (int i = 0; i < 3; i++) {
-            s->rate[++s->slips] = slip.at[i];
-        }
+        bool round = type == LG_FEATURE_BALL || type == LG_FEATURE_BOWL;
+        triple tangent =
+            round ? unit(g, cross(g, normal, triple_at(in, LG_SLOT_POLE))) : axis_of(in, 1);
+        s->rate[++s->slips] = dot(g, relative, tangent);
+        s->rate[++s->slips] = dot(g, relative, cross(g, normal, tangent));
     }
     for (int r = 0; r <= s->slips; r++) {
         lg_gradient(g, 1, &s->rate[r], NULL, LG_VELOCITY, &s->gradient[r]);

@@ -152,6 +152,23 @@ int lg_scene_extents(const lg_scene *scene, lg_site site, double extents[LG_MAX_
     return extents_at(scene, site.feature, centre, extents);
 }
 
+bool lg_scene_lean(const lg_scene *scene, lg_site site, double squares[3])
+{
+    if (scene->set->dimension == 2 || site.feature == LG_NONE ||
+        scene->set->features.at[site.feature].type > LG_FEATURE_BOWL) {
+        return false;
+    }
+    double centre[3], ball[3];
+    place_out(pose_of(scene, site.feature), scene->figures[site.feature].point, centre);
+    place_out(pose_of(scene, site.ball), scene->figures[site.ball].point, ball);
+    lg_difference(ball, centre, squares);
+    lg_normalize(3, squares);
+    for (int i = 0; i < 3; i++) {
+        squares[i] *= squares[i];
+    }
+    return true;
+}
+
 static double least_extent(const lg_scene *scene, int feature, const double *centre)
 {
     double extents[LG_MAX_EXTENTS], least = INFINITY;
@@ -196,7 +213,7 @@ static bool add_sites(const lg_scene *scene, int law, const lg_solid *a, int fir
     int end = a->first + a->balls + a->faces + a->edges;
     for (int ball = b->first; ball < b->first + b->balls; ball++) {
         double centre[3], near = reach + scene->figures[ball].radius;
-        locate_ball(scene, (lg_site){law, a->first, ball}, centre);
+        locate_ball(scene, (lg_site){law, a->first, ball, 0}, centre);
         double outside = is_bounded(a) ? height_outside(scene, a, centre) : -INFINITY;
         if (outside > near) {
             continue;
@@ -206,7 +223,7 @@ static bool add_sites(const lg_scene *scene, int law, const lg_solid *a, int fir
         for (int feature = first; feature < end; feature++) {
             double height = height_above(scene, feature, centre);
             if (height <= near && height >= behind &&
-                !LG_PUSH(*sites, (lg_site){law, feature, ball})) {
+                !LG_PUSH(*sites, (lg_site){law, feature, ball, 0})) {
                 return false;
             }
         }
@@ -236,7 +253,7 @@ static double separation(const lg_scene *scene, const lg_solid *a, const lg_soli
     for (int face = a->first + a->balls; face < a->first + a->balls + a->faces; face++) {
         double least = INFINITY;
         for (int ball = b->first; ball < b->first + b->balls && least > widest; ball++) {
-            least = lg_smaller(least, lg_scene_distance(scene, (lg_site){0, face, ball}));
+            least = lg_smaller(least, lg_scene_distance(scene, (lg_site){0, face, ball, 0}));
         }
         widest = lg_larger(widest, least);
     }

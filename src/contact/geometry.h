@@ -76,5 +76,7 @@ double lg_scene_overlap(const lg_scene *scene, int a, int b);
 int lg_scene_extents(const lg_scene *scene, lg_site site, double extents[LG_MAX_EXTENTS]);
 /* Whether the feature has an extent at all. */
 bool lg_scene_is_bounded(const lg_scene *scene, lg_site site);
+/* Whether the site has a pole; if so, the squares of its normal's components. */
+bool lg_scene_lean(const lg_scene *scene, lg_site site, double squares[3]);
 /* For a site whose gap is closed. y gives the velocities, and `direction` is time's. */
 lg_verdict lg_scene_judge(const lg_scene *scene, lg_site site, const double *y, double direction);

@@ -10,29 +10,17 @@
  * many noises, it keeps the heading that its acceleration had. */
 static const double ONSET = 1000;
 
-static int held_end(const lg_touch *touch)
-{
-    return touch->mode.hold == LG_HOLD_STICK ? touch->end : touch->mode.hold == LG_HOLD_SLIDE;
-}
-
-static void evaluate_touches(lg_contacts *contacts)
-{
-    lg_contacts_measure(contacts);
-    LG_EACH_TOUCH (touch, contacts) {
-        if (touch->mode.hold != LG_HOLD_NONE) {
-            lg_touch_evaluate(contacts, touch);
-        }
-    }
-}
-
 static void evaluate(void *self, const lg_row_values *values)
 {
     lg_contacts *contacts = self;
     double *gradient = values->gradient;
     int row = 0;
-    evaluate_touches(contacts);
+    lg_contacts_measure(contacts);
     LG_EACH_TOUCH (touch, contacts) {
-        for (int r = touch->first; r < held_end(touch); r++, row++) {
+        if (touch->mode.hold != LG_HOLD_NONE) {
+            lg_touch_evaluate(contacts, touch);
+        }
+        for (int r = touch->first; r < lg_touch_held_end(touch); r++, row++) {
             memcpy(gradient, lg_touch_gradient(contacts, touch, r),
                    (size_t)touch->width * sizeof *gradient);
             gradient += touch->width;
@@ -99,11 +87,11 @@ static void react(void *self, const double *multipliers, double *force)
     clear_reactions(contacts);
     LG_EACH_TOUCH (touch, contacts) {
         for (int r = touch->first; r < touch->end; r++) {
-            touch->force[r] = r < held_end(touch) ? *multipliers++ : 0;
+            touch->force[r] = r < lg_touch_held_end(touch) ? *multipliers++ : 0;
         }
-        for (int r = touch->first; touch->mode.preloaded && r < held_end(touch); r++) {
-            touch->force[r] += touch->mode.chosen[r];
-            lg_touch_push(contacts, touch, r, touch->mode.chosen[r], force);
+        for (int r = touch->first; touch->mode.preloaded && r < lg_touch_held_end(touch); r++) {
+            touch->force[r] += touch->mode.preload[r];
+            lg_touch_push(contacts, touch, r, touch->mode.preload[r], force);
         }
         report(contacts, touch);
     }
@@ -148,7 +136,7 @@ int lg_lasting_install(lg_contacts *contacts)
     contacts->row_part.count = contacts->row_holonomic.count = 0;
     bool room = LG_PUSH(contacts->row_start, 0), coupled = false, any = false;
     LG_EACH_TOUCH (touch, contacts) {
-        for (int r = touch->first; r < held_end(touch); r++) {
+        for (int r = touch->first; r < lg_touch_held_end(touch); r++) {
             room = room && add_row(contacts, touch, r == 0);
         }
         coupled |= touch->mode.hold == LG_HOLD_SLIDE || touch->mode.preloaded;
@@ -220,12 +208,26 @@ static void add_slide_margins(margins *m, const lg_contacts *contacts, const lg_
     }
 }
 
+/* A ball leaves a feature at the end of its extent, and a site takes a new pole in time. */
+static void add_shape_margins(margins *m, const lg_scene *scene, const lg_mode *mode)
+{
+    double extents[LG_MAX_EXTENTS], squares[3];
+    int count =
+        lg_scene_is_bounded(scene, mode->site) ? lg_scene_extents(scene, mode->site, extents) : 0;
+    for (int k = 0; k < count; k++) {
+        add_margin(m, extents[k], 2 * LG_SKIN_BANDS * mode->band);
+    }
+    if (mode->slips > 0 && lg_scene_lean(scene, mode->site, squares)) {
+        add_margin(m, 0.75 - squares[mode->site.pole], 0.01);
+    }
+}
+
 int lg_lasting_margins(lg_contacts *contacts, const double *y, double *values, double *noise)
 {
     margins m = {values, noise, 0};
     LG_EACH_TOUCH (touch, contacts) {
-        lg_mode *mode = &touch->mode;
-        double force_noise = lg_lasting_noise(contacts, touch), extents[LG_MAX_EXTENTS];
+        const lg_mode *mode = &touch->mode;
+        double force_noise = lg_lasting_noise(contacts, touch);
         if (mode->hold == LG_HOLD_IDLE) {
             add_margin(&m, touch->gap, mode->band);
             add_margin(&m, -touch->gap, 4 * mode->band);
@@ -237,14 +239,11 @@ int lg_lasting_margins(lg_contacts *contacts, const double *y, double *values, d
         } else if (mode->hold == LG_HOLD_STICK && touch->end > 1) {
             add_stick_margins(&m, touch, force_noise);
         }
-        if (lg_scene_is_bounded(&contacts->scene, mode->site)) {
+        if (mode->site.feature != LG_NONE) {
             if (y) {
                 lg_scene_pose_site(&contacts->scene, mode->site, y);
             }
-            int count = lg_scene_extents(&contacts->scene, mode->site, extents);
-            for (int k = 0; k < count; k++) {
-                add_margin(&m, extents[k], 2 * LG_SKIN_BANDS * mode->band);
-            }
+            add_shape_margins(&m, &contacts->scene, mode);
         }
     }
     return m.count;

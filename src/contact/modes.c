@@ -16,6 +16,9 @@ static const double STOPPED = 10;
 /* A force within this part of its bound was at the bound before the solver removed its bias. */
 static const double AT_BOUND = 1e-4;
 
+/* A preload that has less effect than one over this is not changing the split. */
+static const double LONGEST_STRIDE = 1e4;
+
 static double slip_of(const lg_touch *touch)
 {
     return lg_length(touch->end - 1, touch->rate + 1);
@@ -215,7 +218,7 @@ int lg_modes_choose(lg_contacts *contacts)
         if (touch->active) {
             set_hold(contacts, touch);
         }
-        lg_copy(LG_SITE_ROWS, touch->mode.chosen, touch->force);
+        lg_copy(LG_SITE_ROWS, touch->chosen, touch->force);
     }
     return LG_OK;
 }
@@ -236,7 +239,7 @@ static bool leaves_cone(const lg_contacts *contacts, const lg_touch *touch)
 /* Lets a touch that the chosen forces left at a bound stay there. */
 static bool give_way(const lg_contacts *contacts, lg_touch *touch)
 {
-    const double *chosen = touch->mode.chosen;
+    const double *chosen = touch->chosen;
     double friction = lg_length(touch->end - 1, chosen + 1);
     if (touch->first == 0 && chosen[0] <= lg_lasting_noise(contacts, touch)) {
         touch->mode.hold = LG_HOLD_IDLE;
@@ -262,12 +265,40 @@ bool lg_modes_correct(lg_contacts *contacts)
     if (changed || !broken || contacts->dynamics->solver->redundant == 0) {
         return changed;
     }
-    /* The dynamics' even split does not fit the cones, so it is left only the changes. */
+    /* The dynamics' even split does not fit the cones, so a preload shifts it. */
     LG_EACH_TOUCH (touch, contacts) {
         if (touch->active && touch->mode.hold >= LG_HOLD_STICK && !touch->mode.preloaded) {
             give_way(contacts, touch);
+            lg_copy(LG_SITE_ROWS, touch->mode.preload, touch->chosen);
             changed = touch->mode.preloaded = true;
         }
     }
     return changed;
+}
+
+/* Joints share in the even split, so the chosen forces themselves are not the preload that gives
+ * them. It is found by the steps of Barzilai and Borwein (1988). The excess keeps the last miss. */
+bool lg_modes_tune(lg_contacts *contacts, double *stride)
+{
+    double before = 0, change = 0;
+    bool off = false;
+    LG_EACH_TOUCH (touch, contacts) {
+        for (int r = touch->first; touch->mode.preloaded && r < lg_touch_held_end(touch); r++) {
+            double miss = touch->chosen[r] - touch->force[r];
+            off |= fabs(miss) > lg_lasting_noise(contacts, touch) / 8;
+            before += touch->excess[r] * touch->excess[r];
+            change += touch->excess[r] * (touch->excess[r] - miss);
+            touch->excess[r] = miss;
+        }
+    }
+    if (!off || (*stride > 0 && !(*stride * before < LONGEST_STRIDE * change))) {
+        return false;
+    }
+    *stride = *stride > 0 ? *stride * before / change : 1;
+    LG_EACH_TOUCH (touch, contacts) {
+        for (int r = touch->first; touch->mode.preloaded && r < lg_touch_held_end(touch); r++) {
+            touch->mode.preload[r] += *stride * touch->excess[r];
+        }
+    }
+    return true;
 }

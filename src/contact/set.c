@@ -21,13 +21,19 @@ static bool keep_name(builder *b, int part)
     return b->set->names[part] != NULL;
 }
 
+/* Of zero or one, in the figure of feature 0. */
+static lg_place constant_place(bool one)
+{
+    size_t offset = one ? offsetof(lg_figure, one) : offsetof(lg_figure, radius);
+    return lg_place_in(LG_BANK_CONTACT, (int)(offset / sizeof(double)));
+}
+
 static lg_place place_of(const builder *b, lg_expr member)
 {
     if (lg_variable_of(&b->model->graph, member)) {
         return lg_system_locate((void *)b->set->system, &b->model->graph, member);
     }
-    size_t offset = member == LG_ONE ? offsetof(lg_figure, one) : offsetof(lg_figure, radius);
-    return lg_place_in(LG_BANK_CONTACT, (int)(offset / sizeof(double)));
+    return constant_place(member == LG_ONE);
 }
 
 static void place_body(const builder *b, lg_solid *solid, const lg_body *body)
@@ -266,6 +272,9 @@ lg_place lg_site_place(const lg_contact_set *set, lg_site site, int slot)
     if (slot < 2 * LG_BODY_SLOTS) {
         int feature = slot < LG_BODY_SLOTS ? site.feature : site.ball;
         return set->solids[set->features.at[feature].solid].slots[slot % LG_BODY_SLOTS];
+    }
+    if (slot >= LG_SLOT_POLE) {
+        return constant_place(slot - LG_SLOT_POLE == site.pole);
     }
     slot -= 2 * LG_BODY_SLOTS;
     int feature = slot < LG_FIGURE_SLOTS ? site.feature : site.ball;

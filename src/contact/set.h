@@ -47,7 +47,7 @@ typedef struct lg_figure {
 } lg_figure;
 
 /* The variables of a body, and a site's slots: those of the feature's body and of the ball's, then
- * the numbers of the feature's figure and of the ball's. */
+ * the numbers of the feature's figure and of the ball's, then its pole. */
 enum {
     LG_SLOT_POSITION = 0,
     LG_SLOT_ATTITUDE = 3, /* the angle, or the quaternion */
@@ -55,7 +55,8 @@ enum {
     LG_SLOT_SPIN = 10,
     LG_BODY_SLOTS = 13,
     LG_FIGURE_SLOTS = sizeof(lg_figure) / sizeof(double),
-    LG_SITE_SLOTS = 2 * LG_BODY_SLOTS + 2 * LG_FIGURE_SLOTS
+    LG_SLOT_POLE = 2 * LG_BODY_SLOTS + 2 * LG_FIGURE_SLOTS,
+    LG_SITE_SLOTS = LG_SLOT_POLE + 3
 };
 
 /* A shape on its body. Its features are its balls, then its faces, then its edges. */
@@ -102,6 +103,9 @@ struct lg_contact_set {
 /* The features are LG_NONE unless the law has solids. */
 typedef struct lg_site {
     int law, feature, ball;
+    /* Two spheres have no smooth pair of tangents everywhere. They take theirs from this axis of
+     * the world, which must stay away from their normal. It is no part of the site's identity. */
+    int pole;
 } lg_site;
 
 static inline int lg_site_compare(const lg_site *a, const lg_site *b)

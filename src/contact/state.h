@@ -17,11 +17,11 @@ typedef struct lg_mode {
     lg_hold hold;
     int slips;                    /* 0 where there is no friction */
     bool onset;                   /* whether the slip is too small to have a direction of its own */
-    bool preloaded;               /* whether its multipliers are only the changes from `chosen` */
+    bool preloaded;               /* whether `preload` acts, and its multipliers add to that */
     double heading[LG_MAX_SLIPS]; /* the slip's direction */
-    double chosen[LG_SITE_ROWS];  /* its forces when the hold was chosen */
-    double band;                  /* the gap's tolerance */
-    double speed, push, load;     /* the scales of its rates, accelerations and forces */
+    double preload[LG_SITE_ROWS];
+    double band;              /* the gap's tolerance */
+    double speed, push, load; /* the scales of its rates, accelerations and forces */
 } lg_mode;
 
 /* A site that is touching. Arrays of LG_SITE_ROWS have the normal first, also for dry friction. */
@@ -40,6 +40,7 @@ typedef struct lg_touch {
     /* For a solve: b and x, as in cone.h. A sliding touch has its friction along the heading. */
     bool active, sliding;
     double excess[LG_SITE_ROWS], force[LG_SITE_ROWS];
+    double chosen[LG_SITE_ROWS];  /* its forces when its hold was chosen */
     double impulse[LG_SITE_ROWS]; /* in all, at this instant */
 } lg_touch;
 
@@ -153,6 +154,12 @@ static inline double lg_touch_noise(const lg_contacts *contacts, const lg_touch 
     return contacts->accuracy * touch->mode.speed;
 }
 
+/* One past the last of its rows that its hold keeps at zero. */
+static inline int lg_touch_held_end(const lg_touch *touch)
+{
+    return touch->mode.hold == LG_HOLD_STICK ? touch->end : touch->mode.hold == LG_HOLD_SLIDE;
+}
+
 /* The bound on its friction, given its normal force. */
 static inline double lg_touch_bound(const lg_touch *touch)
 {
@@ -238,6 +245,10 @@ int lg_modes_spend(lg_contacts *contacts, bool *any);
 int lg_modes_choose(lg_contacts *contacts);
 /* After the dynamics has found the forces: changes the holds that those break, and says so. */
 bool lg_modes_correct(lg_contacts *contacts);
+
+/* After the dynamics has found the forces again: moves the preloads towards the chosen forces, or
+ * says that they are there. `stride` starts at 0. */
+bool lg_modes_tune(lg_contacts *contacts, double *stride);
 
 /* ---- lasting.c ---- */
 

@@ -20,7 +20,7 @@ void lg_contacts_measure(lg_contacts *contacts)
     if (contacts->measured) {
         return;
     }
-    run_gauge(contacts, (lg_site){0, LG_NONE, LG_NONE}, &contacts->set->measures,
+    run_gauge(contacts, (lg_site){0, LG_NONE, LG_NONE, 0}, &contacts->set->measures,
               contacts->measures);
     lg_scene_measure(&contacts->scene, contacts->measures);
     contacts->neighbours.valid = false;
@@ -184,7 +184,7 @@ static int try_site(lg_contacts *contacts, lg_site site, lg_pair pair, double de
 static int try_law(lg_contacts *contacts, int index, double depth)
 {
     const lg_law *law = &contacts->set->laws[index];
-    lg_site site = {index, LG_NONE, LG_NONE};
+    lg_site site = {index, LG_NONE, LG_NONE, 0};
     if (!lg_dynamics_enabled(contacts->dynamics, law->part)) {
         return LG_OK;
     }
@@ -250,6 +250,16 @@ static int list_shape_sites(lg_contacts *contacts, const double *y, double direc
     return LG_OK;
 }
 
+static lg_site with_pole(const lg_scene *scene, lg_site site)
+{
+    double squares[3];
+    if (lg_scene_lean(scene, site, squares)) {
+        site.pole = squares[1] < squares[0];
+        site.pole = squares[2] < squares[site.pole] ? 2 : site.pole;
+    }
+    return site;
+}
+
 int lg_touches_gather(lg_contacts *contacts, double t, const double *y, double direction,
                       double depth)
 {
@@ -265,7 +275,7 @@ int lg_touches_gather(lg_contacts *contacts, double t, const double *y, double d
             LG_TRY(try_law(contacts, law, depth));
         }
         for (; k < contacts->sites.count && contacts->sites.at[k].law == law; k++) {
-            lg_site site = contacts->sites.at[k];
+            lg_site site = with_pole(&contacts->scene, contacts->sites.at[k]);
             lg_pair pair = {law, set->features.at[site.feature].solid,
                             set->features.at[site.ball].solid};
             LG_TRY(try_site(contacts, site, pair, depth));

@@ -33,7 +33,7 @@ static int search_impacts(search *s)
     for (int k = 0; k < set->law_count; k++) {
         const lg_law *law = &set->laws[k];
         if (law->solids || law->dry || !lg_dynamics_enabled(s->contacts->dynamics, law->part) ||
-            lg_touches_find(s->contacts, (lg_site){k, LG_NONE, LG_NONE})) {
+            lg_touches_find(s->contacts, (lg_site){k, LG_NONE, LG_NONE, 0})) {
             continue;
         }
         lg_guard guard = {law->form.gap.tape, law->form.gap.places, 1, s->contacts->bands[k] / 2,
