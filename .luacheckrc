@@ -8,6 +8,7 @@ read_globals = {
   table = { fields = { "unpack", "pack", "move" } },
 }
 max_line_length = 100
+ignore = { "581" } -- `not (x > y)` is how to catch a NaN too
 exclude_files = { "build/**" }
 files["tests/**/*_spec.lua"] = { std = "+busted" }
 files["lua/lagrange/types"] = { unused = false }

@@ -51,7 +51,7 @@ ifdef SANITIZE
 SANITIZER := $(or $(SANITIZE_$(SANITIZE)),$(error SANITIZE must be address or thread))
 SANITIZER += -fno-omit-frame-pointer
 VARIANT := -$(SANITIZE)
-PRELOAD := $(shell $(CC) -print-file-name=$(RUNTIME_$(SANITIZE)))
+RUNTIME := $(shell $(CC) -print-file-name=$(RUNTIME_$(SANITIZE)))
 endif
 
 COMPILE := $(CC) $(LANGUAGE) $(CODEGEN) $(CPPFLAGS) $(CFLAGS) $(SANITIZER) $(if $(WERROR),-Werror)
@@ -90,7 +90,7 @@ Q := $(if $(V),,@)
 # ---- Building ----
 
 # The build folder is laid out like an installation, with links to the Lua sources.
-all: $(TREE_LIB)/lagrange/core.so $(LIBRARY) $(PLUGINS)
+all: $(TREE_LIB)/lagrange/core.so $(LIBRARY) $(PLUGINS) $(if $(SANITIZE),$(TREE)/bin/preload.so)
 	$(Q)rm -rf $(TREE_LUA).new && mkdir -p $(TREE_LUA).new/lagrange $(TREE)/bin
 	$(Q)[ ! -d lua/lagrange ] || cp -Rs $(call quote,$(CURDIR))/lua/lagrange $(TREE_LUA).new
 	$(Q)ln -s $(call quote,$(CURDIR))/src/include $(TREE_LUA).new/lagrange/include
@@ -99,7 +99,7 @@ all: $(TREE_LIB)/lagrange/core.so $(LIBRARY) $(PLUGINS)
 	$(Q)rm -rf $(TREE_LUA).new
 	$(Q)ln -sfn $(call quote,$(CURDIR))/$(CORE)/plugins $(TREE_LIB)/lagrange/plugins
 	$(Q).ci/launcher interpreter $(TREE)/bin/lua $(LUA) \
-	  $(call quote,$(CURDIR)/$(TREE_LUA)) $(call quote,$(CURDIR)/$(TREE_LIB)) $(PRELOAD)
+	  $(call quote,$(CURDIR)/$(TREE_LUA)) $(call quote,$(CURDIR)/$(TREE_LIB)) $(RUNTIME)
 	$(Q)[ ! -f lua/bin/lagrange.lua ] || \
 	  .ci/launcher command $(TREE)/bin/lagrange $(call quote,$(CURDIR))/$(TREE)/bin/lua \
 	  $(call quote,$(CURDIR)/$(TREE_LUA)) $(call quote,$(CURDIR)/$(TREE_LIB))
@@ -137,6 +137,10 @@ $(CORE)/liblagrange.a: $(CORE_OBJECTS) $(CORE)/objects
 $(CORE)/plugins/%.so: src/plugin/shipped/%.c $(HEADERS) $(CORE)/flags
 	@mkdir -p $(@D); echo "cc $<"
 	$(Q)$(COMPILE) -Isrc/include -shared $< $(LDFLAGS) $(PLUGIN_LIBS_$*) -lm -o $@
+
+$(TREE)/bin/preload.so: tests/support/preload.c
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(LANGUAGE) -shared -fPIC $< -o $@
 
 TEST_LDFLAGS_allocation := $(patsubst %,-Xlinker --wrap=%,malloc calloc realloc aligned_alloc free)
 
