@@ -12,7 +12,9 @@ static const bind_class integrator_class;
 
 static _Noreturn void refuse_option(lua_State *L, int index, const lg_option *option)
 {
-    const char *noun = option->kind == LG_OPTION_POSITIVE ? "a positive number" : "a finite number";
+    const char *noun = option->kind == LG_OPTION_POSITIVE ? "a positive number"
+                       : option->kind == LG_OPTION_EVEN   ? "an even number"
+                                                          : "a finite number";
     if (option->least == 0 && option->most == 0) {
         lua_pushstring(L, noun);
     } else {

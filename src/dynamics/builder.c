@@ -1,6 +1,7 @@
 /* Collecting derived expressions into programs, with their switches held. */
 #include "dynamics/builder.h"
 
+#include "dynamics/jacobian.h"
 #include "expr/walk.h"
 
 #include <stdlib.h>
@@ -110,6 +111,13 @@ static lg_expr hold_switch(lg_graph *graph, void *builder, lg_expr e)
     }
 }
 
+void lg_builder_hold_in(lg_builder *builder, int count, lg_expr *expressions)
+{
+    if (builder->hold_switches) {
+        lg_rewrite(builder->graph, count, expressions, LG_SWITCHES, hold_switch, builder);
+    }
+}
+
 void lg_builder_hold(lg_builder *builder)
 {
     static const lg_program_id smooth[] = {LG_PROGRAM_EQUATIONS, LG_PROGRAM_COUPLED,
@@ -122,8 +130,7 @@ void lg_builder_hold(lg_builder *builder)
         for (int i = 0; i < outputs->count; i++) {
             builder->roots.at[i] = outputs->at[i].value;
         }
-        lg_rewrite(builder->graph, outputs->count, builder->roots.at, LG_SWITCHES, hold_switch,
-                   builder);
+        lg_builder_hold_in(builder, outputs->count, builder->roots.at);
         for (int i = 0; i < outputs->count; i++) {
             outputs->at[i].value = builder->roots.at[i];
         }
@@ -167,6 +174,7 @@ void lg_builder_begin(lg_builder *builder, int part)
 
 void lg_builder_end(lg_builder *builder)
 {
+    lg_jacobian_derive(builder);
     if (!builder->small) {
         lg_builder_hold(builder);
         lg_builder_flush(builder);

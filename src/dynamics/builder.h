@@ -7,10 +7,16 @@
 
 typedef LG_LIST(lg_output) lg_outputs;
 
+/* A summand of one of the equations in dynamics/jacobian.h. */
+typedef struct lg_summand {
+    int equation;
+    lg_expr value;
+} lg_summand;
+
 typedef struct lg_builder {
     lg_system *system;
     lg_graph *graph;
-    bool hold_switches;
+    bool hold_switches, derives_jacobian, derives_momenta;
     /* A small system is one term of each program, so that all of it shares subexpressions. A large
      * one has a term for each part, so that like parts share a kernel. */
     bool small;
@@ -22,6 +28,7 @@ typedef struct lg_builder {
     int *spin_of;           /* by velocity: its index in the system's `rotations`, or 0 */
     lg_ints roots, weights; /* workspace */
     lg_partials partials, momenta;
+    LG_LIST(lg_summand) summands; /* of the part being derived */
 } lg_builder;
 
 /* Keeps a failure to allocate in the graph, and passes `ok` on. */
@@ -39,6 +46,8 @@ void lg_builder_emit(lg_builder *builder, lg_program_id id, lg_expr value, int b
                      lg_store store);
 /* Replaces the switches in the pending outputs by held values. */
 void lg_builder_hold(lg_builder *builder);
+/* The same for any expressions, in place. */
+void lg_builder_hold_in(lg_builder *builder, int count, lg_expr *expressions);
 /* Makes the pending outputs of each program one term. */
 void lg_builder_flush(lg_builder *builder);
 /* Around the derivation of one part. In a large system they make it a term and drop its nodes. */

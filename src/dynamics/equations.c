@@ -6,6 +6,7 @@
  */
 #include "dynamics/builder.h"
 
+#include "dynamics/jacobian.h"
 #include "expr/walk.h"
 
 #include <stdlib.h>
@@ -50,6 +51,7 @@ static void emit_entry(lg_builder *b, lg_expr value, int bank, int index, lg_sto
     lg_program_id id = lg_depends(b->graph, value, LG_SOLVED)             ? LG_PROGRAM_COUPLED
                        : lg_depends(b->graph, value, LG_MOVING | LG_HELD) ? LG_PROGRAM_EQUATIONS
                                                                           : LG_PROGRAM_FIXED;
+    b->system->mechanics_depends |= b->graph->nodes.at[value].depends;
     b->system->has_coupled_forces |= id == LG_PROGRAM_COUPLED;
     b->system->mass_is_fixed &=
         id == LG_PROGRAM_FIXED || bank != LG_BANK_MATRIX || store != LG_STORE_ADD;
@@ -59,6 +61,16 @@ static void emit_entry(lg_builder *b, lg_expr value, int bank, int index, lg_sto
 static void add_force(lg_builder *b, int j, lg_expr value)
 {
     emit_entry(b, value, LG_BANK_VECTOR, j, LG_STORE_ADD);
+    lg_jacobian_subtract(b, b->system->positions + j, value, LG_ONE);
+}
+
+/* Entry i of what LG_PROGRAM_MOMENTA computes. */
+static void add_to_momenta(lg_builder *b, int i, lg_expr value)
+{
+    if (b->derives_momenta) {
+        b->system->mechanics_depends |= b->graph->nodes.at[value].depends;
+        lg_builder_emit(b, LG_PROGRAM_MOMENTA, value, LG_BANK_OUT, i, LG_STORE_ADD);
+    }
 }
 
 /* M[i][j] += value, for i >= j. */
@@ -99,6 +111,7 @@ static void derive_momenta(lg_builder *b, bool counts_as_mass)
     for (int i = 0; i < count && b->graph->status == LG_OK; i++) {
         int j = velocity_index(b, b->momenta.at[i].variable);
         add_force(b, j, lg_neg(b->graph, b->roots.at[i]));
+        add_to_momenta(b, j, b->momenta.at[i].value);
         if (b->spin_of[j] > 0) {
             add_gyroscopic_force(b, j, b->momenta.at[i].value);
         }
@@ -107,6 +120,8 @@ static void derive_momenta(lg_builder *b, bool counts_as_mass)
         for (int n = 0; n < b->partials.count; n++) {
             int k = velocity_index(b, b->partials.at[n].variable);
             b->has_mass[j] |= k == j && counts_as_mass;
+            b->system->mass_depends |= b->graph->nodes.at[b->partials.at[n].value].depends;
+            lg_jacobian_add_product(b, b->system->positions + j, b->partials.at[n]);
             if (k <= j) {
                 add_mass(b, j, k, b->partials.at[n].value);
             }
@@ -134,7 +149,9 @@ static void derive_group(lg_builder *b, term_group *group, bool counts_as_mass)
     lg_gradient(b->graph, power->roots.count, power->roots.at, power->weights.at, LG_VELOCITY,
                 &b->partials);
     for (int i = 0; i < b->partials.count; i++) {
-        add_force(b, velocity_index(b, b->partials.at[i].variable), b->partials.at[i].value);
+        int j = velocity_index(b, b->partials.at[i].variable);
+        add_force(b, j, b->partials.at[i].value);
+        add_to_momenta(b, b->system->velocities + j, b->partials.at[i].value);
     }
     lagrangian->roots.count = power->roots.count = 0;
 }
@@ -335,11 +352,16 @@ static void derive_row(lg_builder *b, int r)
         is_linear &= row->part == LG_NONE || !lg_depends(b->graph, partial.value, LG_VELOCITY);
         emit_entry(b, partial.value, LG_BANK_MATRIX, b->mass_row.count + b->row_column.count,
                    LG_STORE_ASSIGN);
-        lg_builder_got(b, LG_PUSH(b->row_column, velocity_index(b, partial.variable)));
+        int j = velocity_index(b, partial.variable);
+        lg_builder_got(b, LG_PUSH(b->row_column, j));
+        lg_jacobian_subtract(b, system->positions + j, partial.value, row->multiplier);
+        lg_jacobian_add_product(b, system->length + r, partial);
     }
     if (!is_linear) {
         refuse_row(b, row);
     }
+    lg_jacobian_subtract(b, system->length + r, gamma, LG_ONE);
+    system->mechanics_depends |= b->graph->nodes.at[position].depends;
     b->row_start.at[r + 1] = b->row_column.count;
     emit_entry(b, gamma, LG_BANK_VECTOR, system->velocities + r, LG_STORE_ASSIGN);
     lg_builder_emit(b, LG_PROGRAM_RESIDUALS, position, LG_BANK_RESIDUAL, r, LG_STORE_ASSIGN);
@@ -367,10 +389,23 @@ static void derive_state(lg_builder *b, int i)
     lg_system *system = b->system;
     lg_expr rate = system->state_rates[i];
     system->reads_reactions |= lg_depends(b->graph, rate, LG_MULTIPLIER);
+    lg_jacobian_subtract(b, system->length - system->states + i, rate, LG_ONE);
     lg_builder_emit(b, LG_PROGRAM_STATE_RATES, rate, LG_BANK_RATE,
                     system->length - system->states + i, LG_STORE_ASSIGN);
     lg_builder_emit(b, LG_PROGRAM_MAGNITUDES, lg_magnitude(b->graph, rate), LG_BANK_OUT,
                     system->row_count + i, LG_STORE_ASSIGN);
+}
+
+static void derive_position(lg_builder *b, int i)
+{
+    lg_expr position = b->system->variables[i], rate = lg_ddt(b->graph, position);
+    lg_builder_emit(b, LG_PROGRAM_EQUATIONS, rate, LG_BANK_RATE, i, LG_STORE_ASSIGN);
+    lg_builder_emit(b, LG_PROGRAM_DISPLACE, rate, LG_BANK_OUT, i, LG_STORE_ASSIGN);
+    lg_jacobian_subtract(b, i, rate, LG_ONE);
+    lg_expr angle = lg_variable_of(b->graph, position)->follows;
+    if (b->derives_momenta && angle != LG_ZERO) {
+        lg_builder_emit(b, LG_PROGRAM_TURNS, angle, LG_BANK_OUT, i, LG_STORE_ASSIGN);
+    }
 }
 
 /* The rates of positions and states, a part at a time. */
@@ -383,10 +418,7 @@ static void derive_rates(lg_builder *b)
         for (; i < system->length && lg_variable_of(b->graph, system->variables[i])->owner == part;
              i++) {
             if (i < system->positions) {
-                lg_builder_emit(b, LG_PROGRAM_EQUATIONS, lg_ddt(b->graph, system->variables[i]),
-                                LG_BANK_RATE, i, LG_STORE_ASSIGN);
-                lg_builder_emit(b, LG_PROGRAM_DISPLACE, lg_ddt(b->graph, system->variables[i]),
-                                LG_BANK_OUT, i, LG_STORE_ASSIGN);
+                derive_position(b, i);
             } else if (i >= system->length - system->states) {
                 derive_state(b, i - (system->length - system->states));
             }

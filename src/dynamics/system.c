@@ -121,6 +121,7 @@ static void place_rows(lg_system *system, const lg_system_options *options)
             const lg_row *row = &model->rows.at[model->parts.at[p].first_row + i];
             *place_of(system, row->multiplier) = lg_place_in(LG_BANK_MULTIPLIER, r);
             add_row(system, r, p, row->value);
+            system->rows[r].multiplier = row->multiplier;
         }
     }
     for (int i = 0; i < options->hold_count; i++) {
@@ -328,6 +329,7 @@ static void release_builder(lg_builder *builder)
     free(builder->weights.at);
     free(builder->partials.at);
     free(builder->momenta.at);
+    free(builder->summands.at);
 }
 
 int lg_system_new(lg_model *model, const lg_system_options *options, lg_system **system)
@@ -338,8 +340,11 @@ int lg_system_new(lg_model *model, const lg_system_options *options, lg_system *
     }
     (*system)->model = model;
     (*system)->model_length = model->length;
-    lg_builder builder = {
-        .system = *system, .graph = &model->graph, .hold_switches = options->hold_switches};
+    lg_builder builder = {.system = *system,
+                          .graph = &model->graph,
+                          .hold_switches = options->hold_switches,
+                          .derives_jacobian = options->jacobian,
+                          .derives_momenta = options->momenta};
     lg_pool scratch = {0};
     int status = build(&builder, &scratch, options);
     release_builder(&builder);
@@ -364,6 +369,7 @@ void lg_system_free(lg_system *system)
     }
     free(system->switches.at);
     free(system->places.at);
+    free(system->jacobian.at);
     lg_structure_free(system->structure);
     lg_pool_clear(&system->pool);
     free(system);
@@ -371,7 +377,8 @@ void lg_system_free(lg_system *system)
 
 size_t lg_system_bytes(const lg_system *system)
 {
-    size_t bytes = system->pool.bytes + system->structure->pool.bytes;
+    size_t bytes = system->pool.bytes + system->structure->pool.bytes +
+                   (size_t)system->jacobian.capacity * sizeof(lg_jacobian_entry);
     for (int id = 0; id < LG_PROGRAM_COUNT; id++) {
         bytes += system->programs[id] ? lg_program_bytes(system->programs[id]) : 0;
     }

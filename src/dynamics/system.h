@@ -42,6 +42,10 @@ typedef enum lg_program_id {
     /* Small systems only; see dynamics/fuse.h. */
     LG_PROGRAM_ACCELERATE,
     LG_PROGRAM_PROJECT,
+    /* On request; see lg_system_options. */
+    LG_PROGRAM_JACOBIAN, /* to OUT: the entries that `jacobian` lists */
+    LG_PROGRAM_MOMENTA,  /* adds to OUT: dL/dv, then the applied force N' dL/dq + Q */
+    LG_PROGRAM_TURNS,    /* to OUT, by position: the angle that it follows, if it follows one */
     LG_PROGRAM_COUNT
 } lg_program_id;
 
@@ -58,8 +62,9 @@ typedef struct lg_signal {
 } lg_signal;
 
 typedef struct lg_system_row {
-    int part;      /* LG_NONE for a hold */
-    lg_expr value; /* with the rates of states written out */
+    int part;           /* LG_NONE for a hold */
+    lg_expr value;      /* with the rates of states written out */
+    lg_expr multiplier; /* LG_ZERO for a hold */
     bool holonomic;
     bool weighted; /* M holds weight * g' g for its gradient g, since it moves a massless coordinate
                     */
@@ -74,8 +79,16 @@ typedef struct lg_switch {
     int part;
 } lg_switch;
 
+/* An entry of the Jacobian that dynamics/jacobian.h describes. */
+typedef struct lg_jacobian_entry {
+    int row, column;
+    bool by_rate; /* the derivative is by the rate of y[column] */
+} lg_jacobian_entry;
+
 typedef struct lg_system_options {
     bool hold_switches;
+    bool jacobian; /* derive LG_PROGRAM_JACOBIAN */
+    bool momenta;  /* derive LG_PROGRAM_MOMENTA and LG_PROGRAM_TURNS */
     /* For assembly: further rows, after the model's. */
     int hold_count;
     const lg_expr *hold;
@@ -101,6 +114,8 @@ typedef struct lg_system {
     lg_expr *state_rates; /* by state: the definitions, written out */
     lg_structure *structure;
     lg_program *programs[LG_PROGRAM_COUNT]; /* null where there is nothing to compute */
+    LG_LIST(lg_jacobian_entry) jacobian;
+    unsigned mass_depends, mechanics_depends; /* lg_kind bits: of M; of M, G, f and the rows */
     bool has_nonholonomic_rows;
     bool has_coupled_forces;
     bool reads_reactions; /* in a force or a state's rate */

@@ -89,6 +89,7 @@ typedef struct lg_variable {
     /* The rest is for the model, and the graph only keeps it. */
     lg_expr initial; /* of parameters alone; LG_NONE for a velocity that is left to be solved for.
                         For LG_STATE_RATE: its definition. */
+    lg_expr follows; /* for a position that counts whole turns: the angle; else LG_ZERO */
 } lg_variable;
 
 typedef struct lg_interval {

@@ -43,7 +43,7 @@ typedef struct lg_step {
     const double *dydt_new;
 } lg_step;
 
-enum lg_option_kind { LG_OPTION_NUMBER, LG_OPTION_POSITIVE, LG_OPTION_BOOLEAN };
+enum lg_option_kind { LG_OPTION_NUMBER, LG_OPTION_POSITIVE, LG_OPTION_BOOLEAN, LG_OPTION_EVEN };
 
 /* The host itself reads the options named "tolerance", "max_step", "step" and "project". A method
  * has either "tolerance", and adapts its steps, or "step". */

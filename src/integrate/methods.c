@@ -5,9 +5,7 @@
 #include <string.h>
 
 static const lg_integrator_ops *const builtin[] = {
-    &lg_dop853,
-    &lg_rk4,
-    &lg_moreau,
+    &lg_dop853, &lg_rk4, &lg_symplectic, &lg_radau, &lg_moreau,
 };
 
 const lg_integrator_ops *lg_integrator_builtin(int index)
@@ -49,6 +47,9 @@ static bool is_allowed(const lg_option *option, double value)
     bool bounded = option->least != 0 || option->most != 0;
     if (!isfinite(value) || (bounded && (value < option->least || value > option->most))) {
         return value == option->fallback;
+    }
+    if (option->kind == LG_OPTION_EVEN) {
+        return fmod(value, 2) == 0;
     }
     return option->kind == LG_OPTION_BOOLEAN ? value == 0 || value == 1
                                              : option->kind != LG_OPTION_POSITIVE || value > 0;

@@ -19,8 +19,13 @@ struct lg_engine {
     lg_contacts *contacts; /* or null */
 };
 
+/* Flags of built-in methods, beside lg_integrator_flags: the further programs that they run. */
+enum { LG_USES_JACOBIAN = 1 << 16, LG_USES_MOMENTA = 1 << 17 };
+
 extern const lg_integrator_ops lg_dop853;
 extern const lg_integrator_ops lg_rk4;
+extern const lg_integrator_ops lg_symplectic;
+extern const lg_integrator_ops lg_radau;
 extern const lg_integrator_ops lg_moreau;
 
 /* The integrator's value of an option, or `fallback` if its method has no such option. */

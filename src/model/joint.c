@@ -131,6 +131,9 @@ static lg_expr spatial_turn(lg_build *build, const lg_joint_frames *frames)
     lg_expr turn = lg_add(graph, reference, rest);
     lg_graph_set_rate(graph, reference, rate);
     lg_graph_set_rate(graph, turn, rate);
+    if (lg_variable_of(graph, reference)) {
+        lg_variable_of(graph, reference)->follows = turn;
+    }
     return turn;
 }
 

@@ -8,7 +8,7 @@
 /* What the model's cache holds. */
 typedef struct plans {
     bool has_switches;
-    lg_plan *held, *live;
+    lg_plan *variants[LG_PLAN_VARIANTS];
 } plans;
 
 static void release_action(lg_plan_action *action)
@@ -83,10 +83,12 @@ static int plan_event(lg_plan *plan, const lg_event *event, lg_plan_event *plann
                : lg_gauge_init(&planned->only_if, plan->system, 1, &event->only_if);
 }
 
-static int build_plan(lg_model *model, bool hold_switches, lg_plan *plan)
+static int build_plan(lg_model *model, int needs, lg_plan *plan)
 {
-    LG_TRY(
-        lg_system_new(model, &(lg_system_options){.hold_switches = hold_switches}, &plan->system));
+    lg_system_options options = {.hold_switches = (needs & LG_PLAN_HELD) != 0,
+                                 .jacobian = (needs & LG_PLAN_JACOBIAN) != 0,
+                                 .momenta = (needs & LG_PLAN_MOMENTA) != 0};
+    LG_TRY(lg_system_new(model, &options, &plan->system));
     LG_TRY(lg_contact_set_new(plan->system, &plan->contacts));
     plan->events = LG_TAKE(&plan->pool, lg_plan_event, model->events.count);
     plan->impact_actions = LG_TAKE(&plan->pool, lg_plan_action, model->interfaces.count);
@@ -111,8 +113,9 @@ static int build_plan(lg_model *model, bool hold_switches, lg_plan *plan)
 static void release_plans(void *object)
 {
     plans *cache = object;
-    lg_plan_release(cache->held);
-    lg_plan_release(cache->live);
+    for (int i = 0; i < LG_PLAN_VARIANTS; i++) {
+        lg_plan_release(cache->variants[i]);
+    }
     free(cache);
 }
 
@@ -136,7 +139,7 @@ static bool has_switches(const lg_model *model)
     return found;
 }
 
-int lg_plan_acquire(lg_model *model, bool hold_switches, lg_plan **plan)
+int lg_plan_acquire(lg_model *model, int needs, lg_plan **plan)
 {
     *plan = NULL;
     if (!model->cache.object) {
@@ -148,15 +151,15 @@ int lg_plan_acquire(lg_model *model, bool hold_switches, lg_plan **plan)
         model->cache = (lg_cache){.object = fresh, .release = release_plans};
     }
     plans *cache = model->cache.object;
-    hold_switches = hold_switches && cache->has_switches;
-    lg_plan **kept = hold_switches ? &cache->held : &cache->live;
+    needs = cache->has_switches ? needs : needs & ~LG_PLAN_HELD;
+    lg_plan **kept = &cache->variants[needs];
     if (!*kept) {
         lg_plan *built = calloc(1, sizeof *built);
         if (!built) {
             return lg_no_memory(&model->error);
         }
         built->references = 1;
-        int status = build_plan(model, hold_switches, built);
+        int status = build_plan(model, needs, built);
         if (status != LG_OK) {
             lg_plan_release(built);
             return status;
@@ -188,9 +191,9 @@ static bool is_hot(const lg_plan *plan, int id)
         id == LG_PROGRAM_SWITCHES) {
         return false;
     }
-    bool always_fused =
-        system->programs[LG_PROGRAM_ACCELERATE] && system->row_count == 0 && !plan->contacts;
-    return id == LG_PROGRAM_ACCELERATE || !always_fused;
+    bool always_fused = system->programs[LG_PROGRAM_ACCELERATE] && system->row_count == 0 &&
+                        !plan->contacts && !system->programs[LG_PROGRAM_MOMENTA];
+    return id == LG_PROGRAM_ACCELERATE || id == LG_PROGRAM_JACOBIAN || !always_fused;
 }
 
 int lg_plan_compile(lg_plan *plan, int choice)

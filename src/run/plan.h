@@ -39,8 +39,11 @@ typedef struct lg_plan {
     lg_pool pool;
 } lg_plan;
 
-/* A reference to the model's plan. An adaptive integrator needs switches held. */
-int lg_plan_acquire(lg_model *model, bool hold_switches, lg_plan **plan);
+/* What an integrator may need of a plan. An adaptive one needs switches held. */
+enum { LG_PLAN_HELD = 1, LG_PLAN_JACOBIAN = 2, LG_PLAN_MOMENTA = 4, LG_PLAN_VARIANTS = 8 };
+
+/* A reference to the model's plan for a sum of those needs. */
+int lg_plan_acquire(lg_model *model, int needs, lg_plan **plan);
 void lg_plan_release(lg_plan *plan);
 
 /* The action of the impact or contact `part`, or null. */

@@ -1,0 +1,61 @@
+/* Solves (sigma - J) x = b for an implicit method, where J is the Jacobian of dy/dt = f(t, y).
+ *
+ * J is dense wherever there are constraints, so it is never formed. With F as in
+ * dynamics/jacobian.h, A = dF/d(dy/dt) and B = dF/d(y, lambda), the sparse system is
+ * (sigma A + B) (x, mu) = A b. Lasting contacts add their rows' gradients, but no curvature.
+ *
+ * The pivots are kept from step to step. So that a replay has the same bits, the origin says where
+ * they were chosen, and they are chosen there again when it has been loaded from a checkpoint.
+ */
+#pragma once
+
+#include "dynamics/dynamics.h"
+#include "linear/pencil.h"
+
+#include <stdint.h>
+
+/* Plain bytes, followed by a state y. All zero: no pivots have been chosen. */
+typedef struct lg_pivot_origin {
+    double t;
+    lg_shifts shifts;
+    uint64_t modes; /* a hash of the parameters, switches and rows */
+} lg_pivot_origin;
+
+/* A number of A that is not 0. */
+typedef struct lg_rate_entry {
+    int row, column;
+    double value;
+} lg_rate_entry;
+
+typedef struct lg_resolvent {
+    lg_dynamics *dynamics;
+    lg_pivot_origin *origin; /* in the method's memory */
+    lg_pivot_origin *chosen; /* the origin of the pivots that `pencil` has */
+    size_t origin_bytes;
+    lg_pencil pencil;
+    lg_ints rows, columns; /* of the entries: the diagonal, the system's, the contacts' */
+    LG_LIST(lg_rate_entry) rates;
+    lg_doubles work;
+    double *entries, *dydt;
+    lg_shifts shifts;
+    bool singular; /* then J is taken as 0 */
+    lg_pool pool;
+} lg_resolvent;
+
+static inline size_t lg_pivot_origin_bytes(int length)
+{
+    return sizeof(lg_pivot_origin) + (size_t)length * sizeof(double);
+}
+
+/* False when out of memory; release it in either case. */
+bool lg_resolvent_init(lg_resolvent *resolvent, lg_dynamics *dynamics, lg_pivot_origin *origin);
+void lg_resolvent_release(lg_resolvent *resolvent);
+
+/* Takes J at the state, and factors. It allocates only where the rows or the pivots change. */
+int lg_resolvent_prepare(lg_resolvent *resolvent, double t, const double *y, lg_shifts shifts);
+/* The next lg_resolvent_prepare chooses its pivots anew. */
+void lg_resolvent_forget(lg_resolvent *resolvent);
+
+/* In place, b -> x. */
+void lg_resolvent_solve_real(lg_resolvent *resolvent, double *x);
+void lg_resolvent_solve_complex(lg_resolvent *resolvent, double *re, double *im);

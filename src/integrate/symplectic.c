@@ -1,0 +1,204 @@
+/* Fixed steps with no drift of the energy: a symmetric step of order 2, composed to orders 4 and 6.
+ *
+ * That step is integrate/rattle.h. Mechanics that has no such form, as with rolling or a force that
+ * holds a reaction, is not symplectic by any method; the trapezoidal rule then keeps the order.
+ */
+#include "integrate/methods.h"
+#include "integrate/path.h"
+#include "integrate/rattle.h"
+#include "linear/vector.h"
+
+#include <stdlib.h>
+
+/* The first half of a symmetric sequence of parts of a step, with its middle. No part of either
+ * leaves the step. Order 4 is Suzuki's (1990), and order 6 is Kahan and Li's (1997). */
+typedef struct composition {
+    int count;
+    double parts[5];
+} composition;
+
+static const composition COMPOSITIONS[] = {
+    {1, {1}},
+    {5, {0.41449077179437573714, 0.41449077179437573714, -0.65796308717750294857}},
+    {9,
+     {0.39216144400731413928, 0.33259913678935943860, -0.70624617255763935981,
+      0.08221359629355080023, 0.79854399093482996340}},
+};
+
+/* Order 6 fits its interpolant to the rates this far from the middle of the step. */
+static const double FITTED_AT = 0.35;
+
+typedef struct symplectic {
+    const lg_problem *problem;
+    lg_dynamics *dynamics;
+    int order;
+    lg_rattle rattle;
+    double *from, *rate, *rate_new; /* of one part of a step */
+    lg_pool pool;
+} symplectic;
+
+static void destroy(void *self)
+{
+    symplectic *method = self;
+    lg_rattle_release(&method->rattle);
+    lg_pool_clear(&method->pool);
+    free(method);
+}
+
+static int create(const lg_problem *problem, const double *options, void **self)
+{
+    symplectic *method = *self = calloc(1, sizeof *method);
+    if (!method) {
+        return LG_NO_MEMORY;
+    }
+    method->problem = problem;
+    method->dynamics = problem->engine->dynamics;
+    method->order = (int)options[1];
+    method->from = LG_TAKE(&method->pool, double, problem->length);
+    method->rate = LG_TAKE(&method->pool, double, problem->length);
+    method->rate_new = LG_TAKE(&method->pool, double, problem->length);
+    return lg_rattle_init(&method->rattle, method->dynamics) && !method->pool.failed ? LG_OK
+                                                                                     : LG_NO_MEMORY;
+}
+
+/* One pass of y = from + h/2 (rate + rate_new) over the entries from `first` on. The velocities'
+ * change is relative to them all, in their units, and that of any other entry to itself. */
+static enum lg_verdict update(symplectic *method, int first, double h, double *y,
+                              lg_iteration *iteration)
+{
+    const lg_system *system = method->dynamics->system;
+    int nq = system->positions, moving = nq + system->velocities;
+    double change = 0, size = 1e-300, worst = 0;
+    for (int i = first; i < system->length; i++) {
+        double before = y[i], rise = h / 2 * method->rate[i],
+               rise_new = h / 2 * method->rate_new[i];
+        y[i] = method->from[i] + (rise + rise_new);
+        double gross = fabs(method->from[i]) + fabs(rise) + fabs(rise_new);
+        if (i < nq) {
+            double unit = system->is_angle[i] ? 1 : method->dynamics->length;
+            worst += fabs(y[i] - before) / (gross + unit);
+        } else if (i < moving) {
+            change += fabs(y[i] - before) / method->dynamics->unit[i - nq];
+            size += gross / method->dynamics->unit[i - nq];
+        } else {
+            worst += fabs(y[i] - before) / (gross + 1e-300);
+        }
+    }
+    return lg_iteration_judge(iteration, worst + change / size, 1);
+}
+
+/* The trapezoidal rule for the entries from `first` on, whose values at t are in `from`. The others
+ * are at t + h already. `rate` is f at t, and then at t + h. */
+static int trapezoid(symplectic *method, int first, double t, double h, double *y)
+{
+    const lg_problem *problem = method->problem;
+    int n = problem->length;
+    lg_add_multiple(n - first, y + first, h, method->rate + first);
+    lg_iteration iteration = {0};
+    enum lg_verdict verdict = LG_ITERATE;
+    while (verdict == LG_ITERATE) {
+        LG_TRY(problem->derivative(problem->host, t + h, y, method->rate_new));
+        verdict = update(method, first, h, y, &iteration);
+    }
+    lg_copy(n, method->rate, method->rate_new);
+    return verdict == LG_CONVERGED ? LG_OK : LG_RETRY;
+}
+
+static int compose(symplectic *method, lg_step *step, bool by_rattle)
+{
+    const lg_problem *problem = method->problem;
+    const composition *sequence = &COMPOSITIONS[method->order / 2 - 1];
+    int n = problem->length, first = by_rattle ? problem->positions + problem->velocities : 0;
+    double *y = step->y_new, elapsed = 0;
+    lg_copy(n, y, step->y);
+    lg_copy(n, method->rate, step->dydt);
+    for (int k = 0; k < sequence->count; k++) {
+        double h = step->h * sequence->parts[2 * k < sequence->count ? k : sequence->count - 1 - k];
+        double t = step->t + elapsed;
+        if (by_rattle && (k == 0 || first < n)) {
+            LG_TRY(lg_rattle_begin(&method->rattle, t, y));
+        }
+        if (by_rattle) {
+            LG_TRY(lg_rattle_step(&method->rattle, t, h, y, method->rate + problem->positions));
+        }
+        if (first < n) {
+            lg_copy(n, method->from, y);
+            LG_TRY(trapezoid(method, first, t, h, y));
+        }
+        elapsed += h;
+    }
+    return LG_OK;
+}
+
+static int attempt(void *self, lg_step *step)
+{
+    symplectic *method = self;
+    int status = compose(method, step, lg_rattle_applies(method->dynamics));
+    if (status == LG_RETRY && method->dynamics->culprit == LG_NONE &&
+        !method->dynamics->unsolvable) {
+        return method->problem->fail(method->problem->host,
+                                     "symplectic cannot solve a step: 'step' is too long for this "
+                                     "motion, or the model is stiff and needs lg.integrator.radau");
+    }
+    return status;
+}
+
+/* With x = s - 1/2, adds (1/4 - x^2)^2 (a + b x) to each entry's polynomial so that it has the
+ * slopes `early` and `late` at x = -+FITTED_AT. */
+static void fit_slopes(int n, double h, const double *early, const double *late,
+                       double *coefficients)
+{
+    double x = FITTED_AT, bump = 0.25 - x * x;
+    for (int i = 0; i < n; i++) {
+        double *c = coefficients + (size_t)i * LG_PATH_TERMS, lack[2];
+        for (int side = 0; side < 2; side++) {
+            double s = side ? 0.5 + x : 0.5 - x;
+            lack[side] = h * (side ? late : early)[i] -
+                         (c[1] + s * (2 * c[2] + s * (3 * c[3] + s * (4 * c[4] + s * 5 * c[5]))));
+        }
+        double a = (lack[0] - lack[1]) / (8 * x * bump);
+        double b = (lack[0] + lack[1]) / (2 * bump * (0.25 - 5 * x * x)), at_start = a - b / 2;
+        c[2] += at_start;
+        c[3] += b - 2 * at_start;
+        c[4] += at_start - 2 * b;
+        c[5] += b;
+    }
+}
+
+/* The cubic Hermite has order 4, and each fit to the rates along it gains one more. */
+static int interpolate(void *self, const lg_step *step, double *coefficients)
+{
+    symplectic *method = self;
+    const lg_problem *problem = method->problem;
+    lg_path path = {.length = problem->length, .coefficients = coefficients};
+    lg_path_hermite(problem->length, step, coefficients);
+    for (int order = 4; order < method->order; order++) {
+        for (int side = 0; side < 2; side++) {
+            double s = side ? 0.5 + FITTED_AT : 0.5 - FITTED_AT;
+            lg_path_state(&path, s, method->from);
+            LG_TRY(problem->derivative(problem->host, step->t + s * step->h, method->from,
+                                       side ? method->rate_new : method->rate));
+        }
+        fit_slopes(problem->length, step->h, method->rate, method->rate_new, coefficients);
+    }
+    return LG_OK;
+}
+
+static const lg_option options[] = {
+    {"step", LG_OPTION_POSITIVE, NAN, 0, 0},
+    {"order", LG_OPTION_EVEN, 2, 2, 6},
+};
+
+const lg_integrator_ops lg_symplectic = {
+    .abi = LG_PLUGIN_ABI,
+    .size = sizeof(lg_integrator_ops),
+    .name = "symplectic",
+    .order = 2,
+    .flags = LG_USES_MOMENTA,
+    .option_count = sizeof options / sizeof *options,
+    .options = options,
+    .create = create,
+    .destroy = destroy,
+    .attempt = attempt,
+    .interpolate = interpolate,
+};
