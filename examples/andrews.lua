@@ -44,7 +44,8 @@ print(("peak load on the lever's pin: %.1f N at %.5f s"):format(run:max(load)))
 print(("energy less the motor's work drifts by %.1e J")
   :format(run:drift(m:energy() - 0.033 * crank.angle)))
 
-run:draw{ trace = { knuckle }, xlabel = "x (m)", ylabel = "y (m)", output = "andrews.png" }
+run:draw{ time = 0, trace = { knuckle }, xlabel = "x (m)", ylabel = "y (m)",
+          output = "andrews.png" }
 lg.figure{
   { { run, lever.angle }, { run, upper.angle }, { run, lower.angle }, ylabel = "angle (rad)" },
   { { run, load, label = "load on the lever's pin (N)" } },

@@ -37,5 +37,5 @@ print(("rocker swing  %.2f degrees"):format(math.deg(swing)))
 print(("motor torque  peak %.1f N m"):format((run:max(lg.abs(motor.multiplier)))))
 
 lg.plot(loads)
-run:extend(1.2 / omega):draw{ trace = { { coupler:point{ 0, -0.04 }, label = "coupler curve" } },
-                              xlabel = "x (m)", ylabel = "y (m)", output = "four_bar.png" }
+run:draw{ time = 0.004, trace = { { coupler:point{ 0, -0.04 }, label = "coupler curve" } },
+          xlabel = "x (m)", ylabel = "y (m)", output = "four_bar.png" }

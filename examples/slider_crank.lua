@@ -31,4 +31,4 @@ end
 print(("the work of one stroke asks for a mean of %.3f N m"):format(thrust * radius / math.pi))
 
 lg.plot(plot)
-run:extend(0.006):draw{ trace = { rod }, output = "slider_crank_pose.png" }
+run:draw{ time = 0.006, trace = { rod }, output = "slider_crank_pose.png" }
