@@ -47,7 +47,7 @@ describe("every call, with each argument and option spoiled in turn,", function(
   -- Values that some calls take.
   local function doubtful(s)
     return {
-      false, true, "", "1", {}, { 1 }, { 1, 2, 3, 4 }, { x = 1, y = 2 }, { { {} } }, print, 0, -1,
+      false, true, "", "1", {}, { 1 }, { 1, 2, 3, 4 }, { x = 1, y = 2 }, { { {} } }, type, 0, -1,
       0.5, 2 ^ 53, 1e308, -1e308, 5e-324, s.m.ground, s.m.time, s.pin or s.top,
       s.ball and s.ball.velocity or s.top.velocity, s.removed, s.removed_x, s.removed_point,
     }
