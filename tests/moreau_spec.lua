@@ -15,7 +15,7 @@ describe("Moreau's time stepping", function()
     m:rod{ { 0, 0 }, bob }
     m:impact{ gap = bob.y + 5 }
     local exact = m:run{ duration = 1 }:final(bob.y)
-    local coarse, fine = stepped(m, 1, 2e-3), stepped(m, 1, 1e-3)
+    local coarse, fine = stepped(m, 1, 4e-4), stepped(m, 1, 2e-4)
     near(4, (coarse:final(bob.y) - exact) / (fine:final(bob.y) - exact), 0.1)
     near(0, fine:drift(bob.position:norm()), 1e-12)
   end)

@@ -55,8 +55,8 @@ static lg_cone cone_of(const lg_contacts *contacts, const lg_touch *touch, bool 
 {
     lg_cone cone = {.normals = 1 - touch->first,
                     .slips = unknown_end(touch) - 1,
-                    .friction = touch->friction,
-                    .limit = touch->limit};
+                    .friction = touch->friction * (1 - touch->reserve),
+                    .limit = touch->limit * (1 - touch->reserve)};
     for (int r = touch->first; r < unknown_end(touch); r++) {
         cone.scale = lg_larger(cone.scale, touch->mobility[r]);
     }

@@ -12,11 +12,14 @@
 
 enum { BISECTIONS = 50 };
 
+/* Small, and yet more than the solver would pass over. */
+static const double JAM_LIFT = 1e-6;
+
 /* What a round asks of the gaps. */
 typedef struct demand {
     double direction;
     double bounce; /* the part of each restitution that applies */
-    double lift;   /* in units of noise: how fast each gap must open besides */
+    double lift;   /* the part of its speed at which each gap must open besides */
 } demand;
 
 static bool solve(lg_contacts *contacts, int cluster, demand d)
@@ -27,7 +30,7 @@ static bool solve(lg_contacts *contacts, int cluster, demand d)
             touch->excess[r] = d.direction * touch->rate[r];
         }
         touch->excess[0] += d.bounce * touch->restitution * lg_smaller(touch->excess[0], 0) -
-                            d.lift * lg_touch_noise(contacts, touch);
+                            d.lift * touch->mode.speed;
     }
     return lg_cluster_solve(contacts, cluster);
 }
@@ -177,10 +180,10 @@ int lg_impacts_jam(lg_contacts *contacts, double *y, bool *struck)
         touch->sliding = false;
         touch->rate[0] = touch->active ? 0 : touch->rate[0];
     }
-    LG_TRY(play_round(contacts, y, (demand){1, 0, 0.5}));
+    LG_TRY(play_round(contacts, y, (demand){1, 0, JAM_LIFT}));
     *struck = false;
     LG_EACH_TOUCH (touch, contacts) {
-        *struck |= touch->impulse[0] * touch->mobility[0] > 1e3 * lg_touch_noise(contacts, touch);
+        *struck |= touch->impulse[0] * touch->mobility[0] > 10 * JAM_LIFT * touch->mode.speed;
     }
     return LG_OK;
 }

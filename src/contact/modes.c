@@ -218,6 +218,7 @@ int lg_modes_choose(lg_contacts *contacts)
         if (touch->active) {
             set_hold(contacts, touch);
         }
+        touch->gripping = touch->mode.hold == LG_HOLD_STICK;
         lg_copy(LG_SITE_ROWS, touch->chosen, touch->force);
     }
     return LG_OK;
@@ -253,27 +254,63 @@ static bool give_way(const lg_contacts *contacts, lg_touch *touch)
     return false;
 }
 
+/* Whether the touches that grip still do with a part of their friction in reserve. */
+static bool grips_with_reserve(lg_contacts *contacts, double reserve)
+{
+    LG_EACH_TOUCH (touch, contacts) {
+        touch->reserve = touch->gripping ? reserve : 0;
+    }
+    bool grips = solve_forces(contacts, false) == LG_OK;
+    LG_EACH_TOUCH (touch, contacts) {
+        touch->reserve = 0;
+        int held = touch->gripping ? touch->end : touch->mode.hold >= LG_HOLD_STICK;
+        for (int r = touch->first; touch->active && r < held; r++) {
+            grips &= fabs(touch->excess[r]) <= held_within(contacts, touch);
+        }
+    }
+    return grips;
+}
+
+/* The dynamics' even split does not fit the cones, so a preload shifts it to one that does. That
+ * lasts longer the farther inside them it is. */
+static void preload(lg_contacts *contacts)
+{
+    static const double reserves[] = {0.2, 0.02, 0.002};
+    bool inside = false;
+    for (size_t k = 0; !inside && k < sizeof reserves / sizeof *reserves; k++) {
+        inside = grips_with_reserve(contacts, reserves[k]);
+    }
+    LG_EACH_TOUCH (touch, contacts) {
+        if (!touch->active || touch->mode.hold == LG_HOLD_NONE) {
+            continue;
+        }
+        if (inside) {
+            set_hold(contacts, touch);
+            lg_copy(LG_SITE_ROWS, touch->chosen, touch->force);
+        }
+        if (touch->mode.hold != LG_HOLD_NONE) {
+            give_way(contacts, touch);
+        }
+        lg_copy(LG_SITE_ROWS, touch->mode.preload, touch->chosen);
+        touch->mode.preloaded = true;
+    }
+}
+
 bool lg_modes_correct(lg_contacts *contacts)
 {
-    bool broken = false, changed = false;
+    bool broken = false, changed = false, preloaded = false;
     LG_EACH_TOUCH (touch, contacts) {
+        preloaded |= touch->mode.preloaded;
         if (pulls(contacts, touch) || leaves_cone(contacts, touch)) {
             broken = true;
             changed |= give_way(contacts, touch);
         }
     }
-    if (changed || !broken || contacts->dynamics->solver->redundant == 0) {
+    if (changed || !broken || preloaded || contacts->dynamics->solver->redundant == 0) {
         return changed;
     }
-    /* The dynamics' even split does not fit the cones, so a preload shifts it. */
-    LG_EACH_TOUCH (touch, contacts) {
-        if (touch->active && touch->mode.hold >= LG_HOLD_STICK && !touch->mode.preloaded) {
-            give_way(contacts, touch);
-            lg_copy(LG_SITE_ROWS, touch->mode.preload, touch->chosen);
-            changed = touch->mode.preloaded = true;
-        }
-    }
-    return changed;
+    preload(contacts);
+    return true;
 }
 
 /* Joints share in the even split, so the chosen forces themselves are not the preload that gives

@@ -39,6 +39,8 @@ typedef struct lg_touch {
     double mobility[LG_SITE_ROWS]; /* the diagonal of G M^-1 G' */
     /* For a solve: b and x, as in cone.h. A sliding touch has its friction along the heading. */
     bool active, sliding;
+    bool gripping;  /* whether its hold was chosen with no slip and none beginning */
+    double reserve; /* the part of its friction that a solve may not use */
     double excess[LG_SITE_ROWS], force[LG_SITE_ROWS];
     double chosen[LG_SITE_ROWS];  /* its forces when its hold was chosen */
     double impulse[LG_SITE_ROWS]; /* in all, at this instant */

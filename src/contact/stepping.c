@@ -20,11 +20,11 @@ typedef struct lg_load {
     double force[LG_SITE_ROWS];
 } lg_load;
 
-enum { FEW_SWEEPS = 30, MOST_SWEEPS = 200, SHIFT_SWEEPS = 20, SMALL_CLUSTER = 48 };
+enum { FEW_SWEEPS = 20, MOST_SWEEPS = 60, SHIFT_SWEEPS = 20, SMALL_CLUSTER = 48 };
 
 /* A sweep has converged when it changes the rates by this part of what gravity and the like do in
- * a step. */
-static const double CONVERGED = 1e-9;
+ * a step. A large cluster stops sooner, and goes on in the next step. */
+static const double CONVERGED = 1e-9, ROUGHLY = 1e-4;
 /* The overlap that is left alone, against the size of the smaller shape, and the part of the rest
  * that one step undoes. */
 static const double SLOP = 1e-3, RECOVERY = 0.2;
@@ -91,7 +91,7 @@ static double relax_slips(lg_contacts *contacts, lg_touch *touch)
 }
 
 /* Whether they converged. */
-static bool sweep(lg_contacts *contacts, int cluster, int sweeps, double h, bool friction)
+static bool sweep(lg_contacts *contacts, int cluster, int sweeps, double allowed, bool friction)
 {
     for (int k = 0; k < sweeps; k++) {
         bool converged = true;
@@ -99,7 +99,7 @@ static bool sweep(lg_contacts *contacts, int cluster, int sweeps, double h, bool
             lg_touch *touch = lg_cluster_touch(contacts, cluster, i);
             double change = touch->first == 0 ? relax_normal(contacts, touch) : 0;
             change += friction ? relax_slips(contacts, touch) : 0;
-            converged &= change <= CONVERGED * h * touch->mode.push + 1e-14 * touch->mode.speed;
+            converged &= change <= allowed * touch->mode.push + 1e-14 * touch->mode.speed;
         }
         if (converged) {
             return true;
@@ -131,12 +131,13 @@ static int solve_exactly(lg_contacts *contacts, int cluster, bool *solved)
 
 static int solve_cluster(lg_contacts *contacts, int cluster, double h)
 {
-    bool solved = sweep(contacts, cluster, FEW_SWEEPS, h, true);
-    if (!solved && lg_cluster_size(contacts, cluster) <= SMALL_CLUSTER) {
+    bool small = lg_cluster_size(contacts, cluster) <= SMALL_CLUSTER;
+    bool solved = small && sweep(contacts, cluster, FEW_SWEEPS, CONVERGED * h, true);
+    if (small && !solved) {
         LG_TRY(solve_exactly(contacts, cluster, &solved));
     }
     if (!solved) {
-        sweep(contacts, cluster, MOST_SWEEPS, h, true);
+        sweep(contacts, cluster, MOST_SWEEPS, ROUGHLY * h, true);
     }
     return LG_OK;
 }

@@ -60,7 +60,7 @@ lg_touch *lg_touch_add(lg_contacts *contacts, const lg_mode *mode)
     touch->first = contacts->set->laws[mode->site.law].dry;
     touch->end = 1 + mode->slips;
     touch->column = contacts->columns.count;
-    touch->limit = touch->friction = touch->gap = 0;
+    touch->limit = touch->friction = touch->gap = touch->reserve = 0;
     touch->active = touch->sliding = false;
     for (int r = 0; r < LG_SITE_ROWS; r++) {
         touch->rate[r] = touch->force[r] = touch->impulse[r] = touch->excess[r] = 0;
