@@ -62,12 +62,11 @@ typedef struct lg_dynamics {
     lg_structure *extended_structure;
     lg_solver *solver; /* the one in use */
     lg_extra_rows extra;
-    bool straight;       /* whether the fused programs apply in this mode */
-    bool factored;       /* whether `solver` holds the factorization of the last evaluation */
-    double cancellation; /* of the pivots in the last evaluation; large near a singular position */
-    bool drifted;        /* whether the last projection found a dropped row broken */
-    /* With extra rows: the largest force over mass of the last evaluation, in units. Else 0. */
-    double held_pace;
+    bool straight;        /* whether the fused programs apply in this mode */
+    bool factored;        /* whether `solver` holds the factorization of the last evaluation */
+    double cancellation;  /* of the pivots in the last evaluation; large near a singular position */
+    bool drifted;         /* whether the last projection found a dropped row broken */
+    bool met_singularity; /* set by an evaluation that is damped; the caller clears it */
     double evaluations;
     unsigned epoch;  /* rises when a mode or a parameter changes */
     int culprit;     /* after LG_RETRY: an entry of y whose rate is not finite, or LG_NONE */
@@ -152,8 +151,9 @@ typedef enum lg_projection {
 /* Moves y onto the constraints, least in the mass metric: positions, then velocities. For the
  * velocities that is a plastic impact. LG_RETRY if the positions do not converge. */
 int lg_dynamics_project(lg_dynamics *dynamics, double t, double *y, lg_projection kind);
-/* Takes from each of the position and velocity parts of an error what projection would remove. */
-void lg_dynamics_filter(lg_dynamics *dynamics, double *error);
+/* Takes from the position and velocity parts of an error what projection would remove, all but the
+ * part `left` of it. */
+void lg_dynamics_filter(lg_dynamics *dynamics, double *error, double left);
 /* After LG_RETRY from a projection: names the constraints that cannot be met, in `names`. */
 struct lg_text;
 void lg_dynamics_name_conflict(lg_dynamics *dynamics, struct lg_text *names);

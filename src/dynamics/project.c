@@ -10,9 +10,6 @@
 enum { FUSED_ITERATIONS = 4, MOST_ITERATIONS = 16, VELOCITY_ITERATIONS = 4 };
 /* A dropped row has drifted once it is off by this many times its rounding. */
 static const double DRIFT = 1e3;
-/* The part of an error across the constraints that the filter leaves. It bounds a step whose error
- * is all across them, as a driven mechanism's is. */
-static const double UNFILTERED = 1e-3;
 
 void lg_rows_normalize(const lg_system *system, double *y)
 {
@@ -275,7 +272,7 @@ static void across_constraints(lg_dynamics *d, double *step)
     lg_saddle_solve(&d->solver->saddle, d->solution.at);
 }
 
-void lg_dynamics_filter(lg_dynamics *dynamics, double *error)
+void lg_dynamics_filter(lg_dynamics *dynamics, double *error, double left)
 {
     lg_dynamics *d = dynamics;
     const double *y = d->banks[LG_BANK_STATE];
@@ -287,10 +284,10 @@ void lg_dynamics_filter(lg_dynamics *dynamics, double *error)
     lg_dynamics_step_of(d, y, error, d->targets.at);
     across_constraints(d, d->targets.at);
     positions_of_step(d, y, d->solution.at);
-    lg_add_multiple(nq, error, UNFILTERED - 1, d->out);
+    lg_add_multiple(nq, error, left - 1, d->out);
     lg_copy(nv, d->targets.at, error + nq);
     across_constraints(d, d->targets.at);
-    lg_add_multiple(nv, error + nq, UNFILTERED - 1, d->solution.at);
+    lg_add_multiple(nv, error + nq, left - 1, d->solution.at);
 }
 
 bool lg_rows_name_broken(const lg_dynamics *d, lg_level level, double allowed, lg_text *names)

@@ -187,6 +187,7 @@ static int solve_in_general(lg_dynamics *d, double t, const double *y, double *d
     }
     if (status == LG_OK) {
         d->cancellation = d->solver->saddle.cancellation;
+        d->met_singularity |= d->solver->saddle.singular;
         lg_dynamics_run(d, LG_PROGRAM_STATE_RATES);
         status = all_finite(system->length - system->positions, dydt + system->positions)
                      ? LG_OK

@@ -149,6 +149,7 @@ bool lg_search_crossing(lg_path *path, const lg_guard *guard, double from, doubl
     double base = lg_smaller(span.f_near, 0);
     bool risen = !(span.f_near <= f.band);
     f.level = risen ? 0 : base - f.band;
+    lg_bracket last = span; /* from the last positive value, if there was one */
     for (int count = 0;; count++) {
         double width = span.far - span.near;
         span.f_far = value_at(&f, span.far);
@@ -159,6 +160,8 @@ bool lg_search_crossing(lg_path *path, const lg_guard *guard, double from, doubl
             width <= 2 * DBL_EPSILON * span.far + 1e-24 ||
             (count > MOST_ENCLOSURES && width <= COARSE_WIDTH)) {
             if (span.f_far < f.level && !isnan(span.f_near)) {
+                span = last.f_near > 0 ? (lg_bracket){last.near, span.far, last.f_near, span.f_far}
+                                       : span;
                 *to = locate(&f, span);
                 return true;
             }
@@ -171,6 +174,7 @@ bool lg_search_crossing(lg_path *path, const lg_guard *guard, double from, doubl
                       : span.f_far < f.level       ? span.f_far - f.band
                                                    : f.level;
             span = (lg_bracket){span.far, lg_smaller(span.far + 2 * width, *to), span.f_far, 0};
+            last = span.f_near > 0 ? span : last;
         } else {
             span.far = span.near + width / 2;
         }

@@ -28,6 +28,26 @@ static bool use_plain_metric(lg_saddle *saddle, const double *values, const doub
     return true;
 }
 
+/* A row that moves next to nothing but omitted variables would pass for independent. */
+static int drop_empty_rows(const lg_saddle *saddle, bool *omit)
+{
+    const lg_pattern *pattern = &saddle->factor.structure->pattern;
+    int count = 0;
+    for (int r = 0; r < pattern->rows; r++) {
+        double kept = 0;
+        for (int p = pattern->row_start[r]; p < pattern->row_start[r + 1]; p++) {
+            int j = pattern->row_column[p];
+            double entry = omit[j] ? 0 : saddle->values[pattern->mass_count + p] * saddle->unit[j];
+            kept += entry * entry;
+        }
+        bool drops =
+            !omit[pattern->variables + r] && kept <= DEPENDENT * DEPENDENT * saddle->row_norm[r];
+        omit[pattern->variables + r] |= drops;
+        count += drops;
+    }
+    return count;
+}
+
 /* Gram-Schmidt with pivoting on what each doubtful row adds to the kept ones. Those that add
  * something are cleared in `omit`. */
 static void keep_independent(lg_saddle *saddle, bool *omit)
@@ -75,6 +95,9 @@ int lg_saddle_drop_dependent(lg_saddle *saddle, const double *values, bool *omit
     if (!use_plain_metric(saddle, values, unit)) {
         return LG_NO_MEMORY;
     }
+    saddle->omit = omit;
+    lg_saddle_measure_rows(saddle);
+    *dropped = drop_empty_rows(saddle, omit);
     lg_factor_compute(factor, saddle->values, omit, DOUBTFUL_LIMIT);
     if (factor->passed_count > MOST_COMPARED) {
         lg_factor_compute(factor, saddle->values, omit, SURE_LIMIT);
@@ -87,10 +110,8 @@ int lg_saddle_drop_dependent(lg_saddle *saddle, const double *values, bool *omit
         omit[factor->passed[a]] = true;
     }
     if (compares) {
-        lg_saddle_measure_rows(saddle);
         keep_independent(saddle, omit);
     }
-    *dropped = 0;
     for (int a = 0; a < factor->passed_count; a++) {
         *dropped += omit[factor->passed[a]];
     }

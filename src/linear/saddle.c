@@ -17,12 +17,15 @@ void dsyev_(const char *job, const char *triangle, const int *order, double *mat
             size_t, size_t);
 
 /* A direction of independence s^2 counts by s^2 / (s^2 + DAMPING), before the refinements. */
-static const double DAMPING = 1e-9;
+static const double DAMPING = 3e-9;
+static const double NEARLY_DEPENDENT = 1e-5;
+/* A pivot that cancels this much goes to the dense block. */
+static const double PIVOT_LIMIT = 1e6;
 /* Past LARGEST_CHEAP_BLOCK, pivots are kept up to this cancellation, and refinement repairs them.
  */
 static const double LENIENT_LIMIT = 1e11;
 static const double NO_INERTIA = 1e-13;
-enum { LARGEST_CHEAP_BLOCK = 96, LARGEST_BLOCK = 1000, REFINEMENTS = 3 };
+enum { LARGEST_CHEAP_BLOCK = 200, LARGEST_BLOCK = 1000, REFINEMENTS = 3 };
 
 bool lg_saddle_init(lg_saddle *saddle, const lg_structure *structure)
 {
@@ -83,6 +86,9 @@ double lg_saddle_independence(const lg_saddle *saddle, const double *z, double *
             int j = pattern->row_column[p];
             force[j] += weight * gradient[p] * saddle->unit[j];
         }
+    }
+    for (int j = 0; saddle->omit && j < pattern->variables; j++) {
+        force[j] = saddle->omit[j] ? 0 : force[j];
     }
     return size > 0 ? lg_dot(pattern->variables, force, force) / size : 0;
 }
@@ -153,6 +159,7 @@ static int weigh_directions(lg_saddle *saddle, const double *columns, const doub
         if (a == 0 || independence < least) {
             least = independence;
             saddle->weakest = w;
+            saddle->singular = independence < NEARLY_DEPENDENT;
         }
     }
     return LG_OK;
@@ -206,12 +213,14 @@ int lg_saddle_factor(lg_saddle *saddle, const double *values, const bool *omit, 
     saddle->omit = omit;
     saddle->unit = unit;
     saddle->block = 0;
-    lg_factor_compute(factor, values, omit, LG_CANCELLATION_LIMIT);
+    saddle->singular = false;
+    lg_factor_compute(factor, values, omit, PIVOT_LIMIT);
     saddle->cancellation = factor->cancellation;
-    saddle->refine = factor->passed_count > 0;
-    if (!saddle->refine) {
+    if (factor->passed_count == 0) {
+        saddle->refinements = factor->cancellation >= LG_CANCELLATION_LIMIT;
         return LG_OK;
     }
+    saddle->refinements = REFINEMENTS;
     if (lg_first_not_finite(lg_pattern_entries(&factor->structure->pattern), values) >= 0) {
         return LG_RETRY;
     }
@@ -239,7 +248,7 @@ static void apply_inverse(const lg_saddle *saddle, const double *b, double *x)
 
 void lg_saddle_solve(lg_saddle *saddle, double *x)
 {
-    if (!saddle->refine) {
+    if (saddle->refinements == 0) {
         lg_factor_solve(&saddle->factor, x);
         return;
     }
@@ -247,7 +256,7 @@ void lg_saddle_solve(lg_saddle *saddle, double *x)
     double *b = saddle->work[0], *residual = saddle->work[1], *correction = saddle->work[2];
     lg_copy(structure->size, b, x);
     apply_inverse(saddle, b, x);
-    for (int pass = 0; pass < REFINEMENTS; pass++) {
+    for (int pass = 0; pass < saddle->refinements; pass++) {
         lg_pattern_multiply(&structure->pattern, saddle->values, x, residual);
         for (int i = 0; i < structure->size; i++) {
             residual[i] = b[i] - residual[i];

@@ -9,8 +9,8 @@
 #include "base/error.h"
 #include "linear/factor.h"
 
-/* A pivot that cancels this much is not used as it is. */
-#define LG_CANCELLATION_LIMIT 1e4
+/* Where a pivot cancels this much, a solution needs refining. */
+#define LG_CANCELLATION_LIMIT 1e5
 
 typedef struct lg_saddle {
     lg_factor factor;
@@ -23,7 +23,8 @@ typedef struct lg_saddle {
     double *row_norm;    /* squared, in the norm with no masses */
     double *free_mode;   /* after LG_FAILED: a motion that has no inertia and no constraint */
     double *weakest; /* if block > 0: the eigenvector that comes nearest to making rows dependent */
-    bool refine;
+    bool singular;   /* whether it makes them nearly so */
+    int refinements;
     double *work[7];
     lg_doubles metric;
     lg_pool pool;

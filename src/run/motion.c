@@ -7,28 +7,42 @@
 #include <float.h>
 #include <stdlib.h>
 
-/* Where pivots cancel this much, a singular position may be near. */
-static const double FILTERED_CANCELLATION = 300;
+/* Where pivots cancel this much, and by this factor more than elsewhere in the step, a singular
+ * position is near. */
+static const double FILTERED_CANCELLATION = 300, FILTERED_RISE = 3;
+/* Rounding, amplified at a singular position, allows a step through it no better than this. */
+static const double SINGULAR_TOLERANCE = 1e-10;
 
 static int derivative(void *host, double t, const double *y, double *dydt)
 {
     lg_motion *motion = host;
     int status = lg_dynamics_derivative(&motion->dynamics, t, y, dydt);
     motion->step_cancellation = lg_larger(motion->dynamics.cancellation, motion->step_cancellation);
+    motion->least_cancellation =
+        lg_smaller(motion->dynamics.cancellation, motion->least_cancellation);
     return status;
 }
 
 static void allowance(void *host, double h, const double *y_new, double *allowed)
 {
     lg_motion *motion = host;
-    lg_accuracy_allow(&motion->accuracy, &motion->dynamics, h, y_new, allowed);
+    lg_accuracy accuracy = motion->accuracy;
+    if (motion->dynamics.met_singularity) {
+        accuracy.tolerance = lg_larger(accuracy.tolerance, SINGULAR_TOLERANCE);
+    }
+    lg_accuracy_allow(&accuracy, &motion->dynamics, h, y_new, allowed);
 }
 
+/* Projection removes an error across the constraints but for its square, so near a singular
+ * position, which amplifies that error alone, it may reach about the root of the tolerance. */
 static void filter(void *host, double *error)
 {
     lg_motion *motion = host;
-    if (motion->step_cancellation > FILTERED_CANCELLATION && motion->setup->projects) {
-        lg_dynamics_filter(&motion->dynamics, error);
+    double usual = lg_larger(FILTERED_CANCELLATION, FILTERED_RISE * motion->least_cancellation);
+    if ((motion->step_cancellation > usual || motion->dynamics.met_singularity) &&
+        motion->setup->projects) {
+        lg_dynamics_filter(&motion->dynamics, error,
+                           lg_smaller(3 * sqrt(motion->setup->tolerance), 1e-2));
     }
 }
 

@@ -96,7 +96,8 @@ struct lg_motion {
     double step_end; /* its time, exactly */
     bool lands;      /* whether that time was prescribed */
     bool has_rate, has_path;
-    double cancellation, step_cancellation; /* at y, and the worst in the step's stages */
+    double cancellation;                          /* at y */
+    double step_cancellation, least_cancellation; /* the extremes over the step's stages */
     lg_path path;
     lg_sampler sampler;
     const lg_signal *sampled; /* what the sampler reads, and on which side */

@@ -8,9 +8,10 @@
 /* Where the error estimate sees nothing, as at rest before a force sets in, a step is at most this
  * part of the run. */
 static const double BLIND_STEP = 1.0 / 16, BLIND_ERROR = 1e-8;
-/* A step that ends, or has a stage, where the pivots cancel this much, and this many times more
- * than at its start, is close to a singular position. */
-static const double SINGULAR = 1e3, SINGULAR_RISE = 16;
+/* A step ends close to a singular position if the pivots cancel this much there, and this many
+ * times more than at its start. The second pair tells the same of a stage, against both ends. */
+static const double SINGULAR_END = 1e3, RISE_TO_END = 16;
+static const double SINGULAR_STAGE = 1e6, RISE_TO_STAGE = 100;
 enum { MOST_DETOURS = 6 };
 
 static int ensure_rate(lg_motion *motion)
@@ -79,8 +80,9 @@ int lg_motion_prepare(lg_motion *motion)
                              .y_new = motion->y_new,
                              .dydt_new = motion->dydt_new};
     motion->has_path = motion->dynamics.factored = motion->dynamics.unsolvable = false;
+    motion->dynamics.met_singularity = false;
     motion->dynamics.culprit = LG_NONE;
-    motion->step_cancellation = 0;
+    motion->step_cancellation = motion->least_cancellation = motion->cancellation;
     motion->error.message[0] = '\0';
     return LG_OK;
 }
@@ -111,18 +113,29 @@ static int refuse_inaccurate(lg_motion *motion)
 
 /* Close to a singular position, the least error across the constraints can turn the motion onto
  * another branch. A step of another length passes over the place. */
-static bool takes_detour(lg_motion *motion, double at_end)
+static bool takes_detour(lg_motion *motion, double factor)
 {
     lg_progress *progress = &motion->progress;
-    double threshold = lg_larger(SINGULAR, SINGULAR_RISE * motion->cancellation);
-    if (!(at_end > threshold) || motion->setup->step > 0 || motion->lands ||
-        progress->detours >= MOST_DETOURS) {
+    if (motion->setup->step > 0 || progress->detours >= MOST_DETOURS) {
         return false;
     }
-    static const double factors[] = {1.5, 0.6};
-    progress->h = fabs(motion->step.h) * factors[progress->detours++ % 2];
+    progress->detours++;
+    progress->h = fabs(motion->step.h) * factor;
     progress->restart |= (motion->ops->flags & LG_KEEPS_HISTORY) != 0;
     return true;
+}
+
+static bool avoids_singular_stage(lg_motion *motion)
+{
+    double at_ends = lg_larger(motion->cancellation, motion->dynamics.cancellation);
+    return motion->step_cancellation > lg_larger(SINGULAR_STAGE, RISE_TO_STAGE * at_ends) &&
+           takes_detour(motion, 0.93);
+}
+
+static bool avoids_singular_end(lg_motion *motion, double at_end)
+{
+    return at_end > lg_larger(SINGULAR_END, RISE_TO_END * motion->cancellation) && !motion->lands &&
+           takes_detour(motion, motion->progress.detours % 2 == 0 ? 1.5 : 0.6);
 }
 
 /* Rows that were redundant at the step's start may not be at its end, if it began at a singular
@@ -241,6 +254,9 @@ int lg_motion_conclude(lg_motion *motion, int status)
     if (status > 0) {
         return refuse(motion, step->h / 4, lg_explain_undefined);
     }
+    if (avoids_singular_stage(motion)) {
+        return LG_OK;
+    }
     if (!(step->error <= 1)) {
         return refuse_inaccurate(motion);
     }
@@ -262,7 +278,7 @@ int lg_motion_conclude(lg_motion *motion, int status)
         return status < 0 ? status : refuse(motion, step->h / 4, lg_explain_undefined);
     }
     double cancellation = motion->dynamics.cancellation;
-    return takes_detour(motion, cancellation) ? LG_OK : keep_step(motion, cancellation);
+    return avoids_singular_end(motion, cancellation) ? LG_OK : keep_step(motion, cancellation);
 }
 
 int lg_motion_advance(lg_motion *motion)
