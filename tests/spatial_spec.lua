@@ -207,6 +207,21 @@ describe("an overconstrained mechanism", function()
     near(0, worst(run, hinges[1].angle + hinges[3].angle), 1e-8)
   end)
 
+  it("keeps its energy between the steps too, as Sarrus's linkage folds flat", function()
+    local x, y, vec = { 1, 0, 0 }, { 0, 1, 0 }, lg.vec
+    local places = { vec(1, 0, 0), vec(1.6, 0, 0.8), vec(1, 0, 1.6),
+                     vec(0, 1, 1.6), vec(0, 1.6, 0.8), vec(0, 1, 0) }
+    local m = lg.model{ dimension = 3 }
+    local pull = m:parameter{ value = 0 }
+    m:set_gravity{ pull, -g, 2 }
+    loop(m, places, { y, y, y, x, x, x })
+    local integrator = lg.integrator.dop853{ tolerance = 1e-9 }
+    for _, value in ipairs(lg.linspace(-5, 5, 21)) do -- each gives another sequence of steps
+      local run = m:run{ duration = 4, set = { [pull] = value }, integrator = integrator }
+      near(0, run:drift(m:energy()), 1e-4) -- of some tens of joules that change form
+    end
+  end)
+
   it("keeps the energy and the threefold symmetry of Bricard's mechanism", function()
     local places, axes = {}, {}
     local cube = { { 0, 0, 1 }, { 1, 0, 1 }, { 1, 0, 0 }, { 1, 1, 0 }, { 0, 1, 0 }, { 0, 1, 1 } }

@@ -287,7 +287,7 @@ int lg_dynamics_set_extra(lg_dynamics *dynamics, const lg_extra_rows *extra)
     d->epoch += extra || d->extra.react;
     d->solver = &d->joints;
     d->extra = (lg_extra_rows){0};
-    d->held_pace = 0;
+
     lg_clear(system->multiplier_count - system->row_count, d->multipliers + system->row_count);
     bool ok = !has_rows || has_pattern(d, extra) || extend_structure(d, extra);
     if (ok && extra) {

@@ -126,6 +126,8 @@ int lg_dynamics_reactions(lg_dynamics *dynamics, double t, const double *y);
 /* Evaluates M, G (in `matrix`), f and gamma (in `vector`) at the state, and factors them with the
  * rows of `solver`, which is &dynamics->joints or dynamics->solver. f lacks the coupled forces. */
 int lg_dynamics_factor(lg_dynamics *dynamics, lg_solver *solver, double t, const double *y);
+/* The largest acceleration, in units, that the forces would give with no constraints. */
+double lg_dynamics_pace(lg_dynamics *dynamics, double t, const double *y);
 /* In place, (f, c) -> (a, lambda) with M a = f + G' lambda and G a = c. With an impulse for f and
  * c = 0, that is the jump of the velocities and the impulses of the rows. */
 void lg_dynamics_solve(lg_dynamics *dynamics, lg_solver *solver, double *x);
@@ -141,6 +143,9 @@ void lg_dynamics_step_of(const lg_dynamics *dynamics, const double *y, const dou
                          double *step);
 /* Fills `residual` at the state: position errors by row, then velocity errors by row. */
 void lg_dynamics_residuals(lg_dynamics *dynamics, double t, const double *y);
+
+/* Whether a state is off some row by more than `allowed`, as a part of that row's scale. */
+bool lg_dynamics_strays(lg_dynamics *dynamics, double t, const double *y, double allowed);
 
 typedef enum lg_projection {
     LG_PROJECT_STEP,  /* y is close to the state of the last evaluation; the slack may adapt */

@@ -211,6 +211,13 @@ static const bool *choose_enabled(lg_dynamics *d, bool holonomic_only)
     return d->chosen.at;
 }
 
+bool lg_dynamics_strays(lg_dynamics *dynamics, double t, const double *y, double allowed)
+{
+    projector all = {.d = dynamics, .omit = choose_enabled(dynamics, false)};
+    lg_dynamics_residuals(dynamics, t, y);
+    return any_exceeds(&all, LG_VELOCITIES, 0, allowed * lg_rows_speed(dynamics, y) + DBL_MIN);
+}
+
 int lg_rows_project_positions(lg_dynamics *d, double t, double *y)
 {
     int status = project_positions(&(projector){d, t, y, LG_PROJECT_JUMP, d->solver->omit, false});

@@ -95,6 +95,17 @@ int lg_dynamics_factor(lg_dynamics *dynamics, lg_solver *solver, double t, const
     return evaluate_and_factor(dynamics, solver, t, y, dynamics->rate);
 }
 
+double lg_dynamics_pace(lg_dynamics *dynamics, double t, const double *y)
+{
+    double pace = 0;
+    lg_rows_evaluate(dynamics, &dynamics->joints, t, y, dynamics->rate);
+    for (int j = 0; j < dynamics->system->velocities; j++) {
+        double mass = dynamics->matrix.at[j] * dynamics->unit[j];
+        pace = lg_larger(mass > 0 ? fabs(dynamics->vector.at[j]) / mass : 0, pace);
+    }
+    return pace;
+}
+
 void lg_dynamics_solve(lg_dynamics *dynamics, lg_solver *solver, double *x)
 {
     const lg_system *system = dynamics->system;
@@ -172,11 +183,6 @@ static int solve_in_general(lg_dynamics *d, double t, const double *y, double *d
     d->culprit = LG_NONE;
     d->unsolvable = false;
     int status = evaluate_and_factor(d, d->solver, t, y, dydt);
-    d->held_pace = 0;
-    for (int j = 0; d->extra.count > 0 && j < system->velocities; j++) {
-        double mass = d->matrix.at[j] * d->unit[j];
-        d->held_pace = lg_larger(mass > 0 ? fabs(d->vector.at[j]) / mass : 0, d->held_pace);
-    }
     if (status == LG_OK && (system->has_coupled_forces || d->extra.coupled)) {
         status = lg_rows_respond_coupled(d);
     } else if (status == LG_OK) {

@@ -16,7 +16,7 @@ void lg_accuracy_init(lg_accuracy *accuracy, const lg_system *system, double tol
 {
     *accuracy = (lg_accuracy){tolerance, LG_TAKE(pool, double, system->length),
                               LG_TAKE(pool, double, system->positions),
-                              LG_TAKE(pool, double, system->states)};
+                              LG_TAKE(pool, double, system->states), 0};
 }
 
 void lg_accuracy_reset(lg_accuracy *accuracy, const lg_system *system, const double *y)
@@ -24,6 +24,7 @@ void lg_accuracy_reset(lg_accuracy *accuracy, const lg_system *system, const dou
     lg_copy(system->positions, accuracy->origin, y);
     lg_clear(system->length, accuracy->size);
     lg_clear(system->states, accuracy->noise);
+    accuracy->pace = 0;
     lg_accuracy_record(accuracy, system, y);
 }
 
@@ -32,6 +33,7 @@ void lg_accuracy_pass(lg_accuracy *accuracy, const lg_system *system, lg_archive
     LG_PASS_ARRAY(archive, accuracy->size, system->length);
     LG_PASS_ARRAY(archive, accuracy->origin, system->positions);
     LG_PASS_ARRAY(archive, accuracy->noise, system->states);
+    LG_PASS(archive, accuracy->pace);
 }
 
 void lg_accuracy_record(lg_accuracy *accuracy, const lg_system *system, const double *y)
@@ -60,9 +62,14 @@ void lg_blur_solution(lg_dynamics *dynamics)
     }
 }
 
-void lg_accuracy_measure_noise(lg_accuracy *accuracy, lg_dynamics *dynamics)
+void lg_accuracy_measure_noise(lg_accuracy *accuracy, lg_dynamics *dynamics, double t,
+                               const double *y)
 {
     const lg_system *system = dynamics->system;
+    accuracy->pace = dynamics->solver->rows > 0 ? lg_dynamics_pace(dynamics, t, y) : 0;
+    if (system->states == 0 || lg_dynamics_reactions(dynamics, t, y) != LG_OK) {
+        return;
+    }
     lg_blur_solution(dynamics);
     lg_dynamics_run(dynamics, LG_PROGRAM_MAGNITUDES);
     for (int i = 0; i < system->states; i++) {
@@ -121,8 +128,8 @@ void lg_accuracy_allow(const lg_accuracy *accuracy, const lg_dynamics *dynamics,
             ROUNDING * (reach.length + lg_smaller(reach.angle, 1) * length) + NEGLIGIBLE,
         of_range * lg_smaller(range.angle, 1) +
             ROUNDING * (reach.angle + lg_smaller(reach.length * per_length, 1)) + NEGLIGIBLE};
-    /* Where contacts hold a load, the accelerations are its rounding. */
-    double jitter = 64 * ROUNDING * fabs(h) * dynamics->held_pace;
+    /* Where constraints hold a load, the accelerations are its rounding. */
+    double jitter = 64 * ROUNDING * fabs(h) * accuracy->pace;
     least_position.length += fabs(h) * jitter * length;
     least_position.angle += fabs(h) * jitter;
     by_dimension least_velocity = {of_speed * speed.length + jitter * length + NEGLIGIBLE,

@@ -13,6 +13,7 @@ typedef struct lg_accuracy {
     double *size;   /* by entry of y */
     double *origin; /* by position */
     double *noise;  /* by state: the rounding in its rate */
+    double pace;    /* lg_dynamics_pace, whose rounding is in the accelerations */
 } lg_accuracy;
 
 void lg_accuracy_init(lg_accuracy *accuracy, const lg_system *system, double tolerance,
@@ -21,8 +22,9 @@ void lg_accuracy_reset(lg_accuracy *accuracy, const lg_system *system, const dou
 void lg_accuracy_pass(lg_accuracy *accuracy, const lg_system *system, lg_archive *archive);
 /* Takes in a state that the motion has reached. */
 void lg_accuracy_record(lg_accuracy *accuracy, const lg_system *system, const double *y);
-/* Takes in the rounding of the states' rates. The banks show a solved state, and are spoilt. */
-void lg_accuracy_measure_noise(lg_accuracy *accuracy, lg_dynamics *dynamics);
+/* Takes in the rounding of the rates at a state. That is only worth its cost after a refusal. */
+void lg_accuracy_measure_noise(lg_accuracy *accuracy, lg_dynamics *dynamics, double t,
+                               const double *y);
 void lg_accuracy_allow(const lg_accuracy *accuracy, const lg_dynamics *dynamics, double h,
                        const double *y_new, double *allowed);
 /* A length for the first step, from the state's own time scales; infinite if it has none. */

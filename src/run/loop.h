@@ -17,6 +17,9 @@ int lg_handle_stop(lg_motion *motion, const lg_stop *stop);
 /* The same at the start, or where the motion resumes. */
 int lg_handle_start(lg_motion *motion);
 
+/* Whether the stages of the current step have come near a singular position. */
+bool lg_motion_nears_singularity(const lg_motion *motion);
+
 /* The time of the next tick of a clock, or the end if that comes first. */
 double lg_next_landing(const lg_motion *motion);
 /* Whether an event's crossing to `side` fires it, at this state. */

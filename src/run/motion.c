@@ -9,7 +9,7 @@
 
 /* Where pivots cancel this much, and by this factor more than elsewhere in the step, a singular
  * position is near. */
-static const double FILTERED_CANCELLATION = 300, FILTERED_RISE = 3;
+static const double FILTERED_CANCELLATION = 100, FILTERED_RISE = 3;
 /* Rounding, amplified at a singular position, allows a step through it no better than this. */
 static const double SINGULAR_TOLERANCE = 1e-10;
 
@@ -33,14 +33,19 @@ static void allowance(void *host, double h, const double *y_new, double *allowed
     lg_accuracy_allow(&accuracy, &motion->dynamics, h, y_new, allowed);
 }
 
+bool lg_motion_nears_singularity(const lg_motion *motion)
+{
+    double usual = lg_larger(FILTERED_CANCELLATION, FILTERED_RISE * motion->least_cancellation);
+    return (motion->step_cancellation > usual || motion->dynamics.met_singularity) &&
+           motion->setup->projects;
+}
+
 /* Projection removes an error across the constraints but for its square, so near a singular
  * position, which amplifies that error alone, it may reach about the root of the tolerance. */
 static void filter(void *host, double *error)
 {
     lg_motion *motion = host;
-    double usual = lg_larger(FILTERED_CANCELLATION, FILTERED_RISE * motion->least_cancellation);
-    if ((motion->step_cancellation > usual || motion->dynamics.met_singularity) &&
-        motion->setup->projects) {
+    if (lg_motion_nears_singularity(motion)) {
         lg_dynamics_filter(&motion->dynamics, error,
                            lg_smaller(3 * sqrt(motion->setup->tolerance), 1e-2));
     }

@@ -89,6 +89,9 @@ int lg_setup_init(lg_setup *setup, lg_model *model, const lg_run_options *option
     if (!isfinite(options->start + options->duration)) {
         return LG_FAIL(&model->error, LG_INVALID, "'start' and 'duration' must be finite");
     }
+    if (options->duration != 0 && fabs(options->duration) < 1e-100 + 1e-15 * fabs(options->start)) {
+        return LG_FAIL(&model->error, LG_INVALID, "'duration' is too short to be told from zero");
+    }
     LG_TRY(read_integrator(setup, options));
     for (int i = 0; i < options->disable_count; i++) {
         LG_TRY(lg_model_allow_switching(model, options->disable[i]));

@@ -13,6 +13,12 @@ static const double BLIND_STEP = 1.0 / 16, BLIND_ERROR = 1e-8;
 static const double SINGULAR_END = 1e3, RISE_TO_END = 16;
 static const double SINGULAR_STAGE = 1e6, RISE_TO_STAGE = 100;
 enum { MOST_DETOURS = 6 };
+/* Near a singular position, a step's path may be off the constraints by this many tolerances, or by
+ * what rounding allows there. */
+static const double STRAY = 100, LEAST_STRAY = 1e-7;
+/* A motion has stalled if so many steps cover less than this part of the run. */
+enum { STALL_STEPS = 20000 };
+static const double STALL_PROGRESS = 1e-13;
 
 static int ensure_rate(lg_motion *motion)
 {
@@ -104,10 +110,7 @@ static int refuse_inaccurate(lg_motion *motion)
     if (step->error * motion->accuracy.tolerance < 1e-2) {
         lg_accuracy_record(&motion->accuracy, motion->system, step->y_new);
     }
-    if (motion->system->states > 0 &&
-        lg_dynamics_reactions(&motion->dynamics, step->t, step->y) == LG_OK) {
-        lg_accuracy_measure_noise(&motion->accuracy, &motion->dynamics);
-    }
+    lg_accuracy_measure_noise(&motion->accuracy, &motion->dynamics, step->t + step->h, step->y);
     return refuse(motion, lg_smaller(fabs(step->h_next), 0.95 * fabs(step->h)), lg_explain_stall);
 }
 
@@ -136,6 +139,28 @@ static bool avoids_singular_end(lg_motion *motion, double at_end)
 {
     return at_end > lg_larger(SINGULAR_END, RISE_TO_END * motion->cancellation) && !motion->lands &&
            takes_detour(motion, motion->progress.detours % 2 == 0 ? 1.5 : 0.6);
+}
+
+/* A stage close to a singular position, be it one of the kept rows alone, can spoil the path of a
+ * step whose end is right: the error estimate is filtered there, and never sees the interpolant's
+ * own stages. Such a path leaves the constraints. A longer step moves the stages off the place;
+ * shorter ones would creep up to it. */
+static int avoid_stray_path(lg_motion *motion, bool *again)
+{
+    static const double places[] = {0.2, 0.5, 0.8};
+    double allowed = lg_larger(STRAY * motion->accuracy.tolerance, LEAST_STRAY);
+    if (motion->setup->step > 0 || !lg_motion_nears_singularity(motion)) {
+        return LG_OK;
+    }
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
+        LG_TRY(lg_motion_state(motion, places[i], motion->probe));
+        if (lg_dynamics_strays(&motion->dynamics, lg_motion_time(motion, places[i]), motion->probe,
+                               allowed)) {
+            *again = takes_detour(motion, motion->lands ? 0.7 : 1.1);
+            break;
+        }
+    }
+    return LG_OK;
 }
 
 /* Rows that were redundant at the step's start may not be at its end, if it began at a singular
@@ -239,6 +264,10 @@ static int keep_step(lg_motion *motion, double end_cancellation)
     if (progress->t == progress->end && progress->phase == LG_PHASE_MOVING) {
         progress->phase = LG_PHASE_DONE;
     }
+    if (progress->steps == STALL_STEPS &&
+        fabs(progress->t - progress->start) < STALL_PROGRESS * span_of(progress)) {
+        return lg_explain_stall(motion);
+    }
     return keep_rows_independent(motion);
 }
 
@@ -278,7 +307,11 @@ int lg_motion_conclude(lg_motion *motion, int status)
         return status < 0 ? status : refuse(motion, step->h / 4, lg_explain_undefined);
     }
     double cancellation = motion->dynamics.cancellation;
-    return avoids_singular_end(motion, cancellation) ? LG_OK : keep_step(motion, cancellation);
+    if (avoids_singular_end(motion, cancellation)) {
+        return LG_OK;
+    }
+    LG_TRY(avoid_stray_path(motion, &again));
+    return again ? LG_OK : keep_step(motion, cancellation);
 }
 
 int lg_motion_advance(lg_motion *motion)

@@ -295,6 +295,22 @@ static int guard_against_chatter(lg_motion *motion, const lg_stop *stop)
     return LG_OK;
 }
 
+/* After a jump. A switch that has only been rounded back over its edge keeps its new branch. */
+static int update_switches(lg_motion *motion)
+{
+    for (int k = 0; k < motion->system->switches.count; k++) {
+        const lg_signal *signal = &motion->system->switches.at[k].signal;
+        double margin, noise = 0;
+        LG_TRY(lg_motion_read(motion, &signal->value, motion->progress.t, motion->y, &margin));
+        LG_TRY(margin < 0 ? lg_motion_read_noise(motion, signal, &noise) : LG_OK);
+        if (margin < -noise) {
+            lg_dynamics_hold_switches(&motion->dynamics, motion->progress.t, motion->y);
+            break;
+        }
+    }
+    return LG_OK;
+}
+
 int lg_handle_stop(lg_motion *motion, const lg_stop *stop)
 {
     lg_dynamics *dynamics = &motion->dynamics;
@@ -313,7 +329,7 @@ int lg_handle_stop(lg_motion *motion, const lg_stop *stop)
     }
     if (stop->contacts || switched) {
         LG_TRY(settle(motion, false));
-        lg_dynamics_hold_switches(dynamics, motion->progress.t, motion->y);
+        LG_TRY(update_switches(motion));
     }
     if (may_jump) {
         LG_TRY(follow_jumps(motion, true));
