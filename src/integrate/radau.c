@@ -4,6 +4,7 @@
  * It finds the cubic u(s) = y(t + s h) whose slope is f at three nodes. The unknowns are the
  * changes z of y at the nodes, and the equations are W z = h f(y + z).
  */
+#include "dynamics/rows.h"
 #include "integrate/methods.h"
 #include "integrate/path.h"
 #include "integrate/resolvent.h"
@@ -39,6 +40,7 @@ static const stage_matrix TO_MODES = {
 static const double WORST_PLACE = 0.86;
 /* An iteration that has stopped improving below this part of the allowance has met its rounding. */
 static const double STALLED = 0.1;
+static const double NOISE_MARGIN = 16;
 
 /* What carries over between steps. The arrays `powers` and `seen`, and the pivots' origin, follow.
  */
@@ -46,12 +48,17 @@ typedef struct history {
     double t, h;          /* of the cubic in `powers`; h is 0 if there is none */
     double kept_h, error; /* of the last accepted step, or 0 */
     double slowness;      /* rate / (1 - rate) of the last iteration */
-    int iterations, refused;
+    double ceiling;       /* on the step's length, since an iteration failed; or 0 */
+    double noise;         /* in the velocities, in their units */
+    unsigned draws;       /* of rounding errors, for that */
+    int iterations, refused, successes;
 } history;
 
 typedef struct radau {
     const lg_problem *problem;
     double precision; /* the part of the allowance to which the stages are solved */
+    double depth;     /* the part of its allowance down to which a state keeps its leading digits */
+    double speed, cancellation; /* at the start, in units; the worst in this attempt */
     history *past;
     size_t memory_bytes;
     double *powers;
@@ -81,6 +88,7 @@ static int create(const lg_problem *problem, const double *options, void **self)
     method->problem = problem;
     method->precision =
         lg_smaller(lg_larger(sqrt(options[0]), 10 * DBL_EPSILON / options[0]), 0.03);
+    method->depth = lg_smaller(lg_larger(1e-13 / options[0], 1e-8), 1);
     method->memory_bytes = sizeof(history) + (STAGES + 1) * n * sizeof(double) +
                            lg_pivot_origin_bytes(problem->length);
     method->past = lg_pool_take(pool, 1, method->memory_bytes);
@@ -136,6 +144,42 @@ static void predict(radau *method, const lg_step *step)
     transform((const double(*)[STAGES])rise, n, method->powers, method->z);
 }
 
+/* A stiff spring turns the rounding of positions into velocities, which no step can make more
+ * exact. Their size is measured by the response to made-up rounding errors. */
+static void measure_noise(radau *method, const lg_step *step)
+{
+    const lg_problem *problem = method->problem;
+    history *past = method->past;
+    double *response = method->error, scale = NOISE_MARGIN * DBL_EPSILON * EIGENVALUES.real / step->h;
+    lg_clear(problem->length, response);
+    for (int i = 0; i < problem->positions; i++) {
+        past->draws = past->draws * 1664525U + 1013904223U;
+        response[i] = (past->draws >> 31U ? scale : -scale) * step->y[i];
+    }
+    lg_resolvent_solve_real(&method->resolvent, response);
+    past->noise *= 0.75;
+    method->speed = lg_rows_speed(method->resolvent.dynamics, step->y);
+    method->cancellation = method->resolvent.dynamics->cancellation;
+    for (int j = 0; j < problem->velocities; j++) {
+        double size = fabs(response[problem->positions + j]) / method->resolvent.dynamics->unit[j];
+        past->noise = isfinite(size) ? lg_larger(size, past->noise) : past->noise;
+    }
+}
+
+/* The host allows a state the rounding of its rate over the whole step, but a stiff state forgets
+ * that sooner. And one that has decayed keeps two digits, since its sign may decide stability. */
+static void tighten_states(radau *method, const lg_step *step)
+{
+    const lg_problem *problem = method->problem;
+    double *plain = method->error;
+    problem->allowance(problem->host, 0, method->state, plain);
+    for (int i = problem->positions + problem->velocities; i < problem->length; i++) {
+        double decay = fabs(step->h) * lg_resolvent_decay(&method->resolvent, i);
+        double digits = 0.01 * (fabs(step->y[i]) + fabs(step->y_new[i])) + method->depth * plain[i];
+        method->allowed[i] = lg_smaller(plain[i], digits) + (method->allowed[i] - plain[i]) / (1 + decay);
+    }
+}
+
 /* Sets y_new from z, and the allowance from that. */
 static void set_end(radau *method, lg_step *step)
 {
@@ -143,10 +187,27 @@ static void set_end(radau *method, lg_step *step)
     int n = problem->length;
     for (int i = 0; i < n; i++) {
         step->y_new[i] = step->y[i] + method->z[2 * n + i];
-        method->state[i] =
-            method->seen[i] > fabs(step->y_new[i]) ? method->seen[i] : step->y_new[i];
+        method->state[i] = method->seen[i] > fabs(step->y_new[i]) ? method->seen[i] : step->y_new[i];
     }
     problem->allowance(problem->host, step->h, method->state, method->allowed);
+    if (problem->positions + problem->velocities < n) {
+        tighten_states(method, step);
+    }
+}
+
+/* The largest entry of x in allowances, beyond the noise; infinite if one is not finite. */
+static double size_of(const radau *method, const double *x)
+{
+    const lg_problem *problem = method->problem;
+    const double *unit = method->resolvent.dynamics->unit;
+    double blur = method->past->noise + method->speed * lg_smaller(NOISE_MARGIN * DBL_EPSILON * method->cancellation, 1e-3);
+    double largest = 0, sum = 0;
+    for (int i = 0, j = -problem->positions; i < problem->length; i++, j++) {
+        double noise = j >= 0 && j < problem->velocities ? blur * unit[j] : 0;
+        largest = lg_larger((fabs(x[i]) - noise) / method->allowed[i], largest);
+        sum += x[i];
+    }
+    return isfinite(sum) ? largest : INFINITY;
 }
 
 /* One step of the simplified Newton's method. `size` is that of its change, in allowances. */
@@ -161,6 +222,7 @@ static int improve(radau *method, lg_step *step, double *size)
         }
         LG_TRY(problem->derivative(problem->host, step->t + NODES[k] * step->h, method->state,
                                    change + k * n));
+        method->cancellation = lg_larger(method->resolvent.dynamics->cancellation, method->cancellation);
         for (size_t i = 0; i < n; i++) {
             change[k * n + i] -= row_times(W[k], n, z + i) * per_h;
         }
@@ -171,12 +233,10 @@ static int improve(radau *method, lg_step *step, double *size)
     transform(FROM_MODES, n, change, change);
     lg_add_multiple(STAGES * (int)n, z, 1, change);
     set_end(method, step);
-    *size = lg_first_not_finite((int)n, step->y_new) < 0 ? 0 : INFINITY;
     for (size_t i = 0; i < n; i++) {
-        double largest =
-            lg_larger(lg_larger(fabs(change[i]), fabs(change[n + i])), fabs(change[2 * n + i]));
-        *size = lg_larger(largest / method->allowed[i], *size);
+        change[i] = (fabs(change[i]) + fabs(change[n + i]) + fabs(change[2 * n + i])) / 2;
     }
+    *size = size_of(method, change);
     return LG_OK;
 }
 
@@ -199,7 +259,7 @@ static int solve_stages(radau *method, lg_step *step, bool *converged)
         /* The first change is mostly the linear part, so its successor's ratio flatters. */
         bool is_close =
             rate < 0.9 && size < (k > 2 ? 1e3 : 1e2) && slowness * size <= method->precision;
-        if (is_close || (rate >= 0.5 && size <= STALLED)) {
+        if (is_close || (k > 3 && rate >= 0.5 && size <= STALLED)) {
             *converged = true;
             past->slowness = slowness;
             past->iterations = k;
@@ -218,16 +278,13 @@ static double error_of_defect(radau *method, const lg_step *step, double s)
 {
     const lg_problem *problem = method->problem;
     size_t n = (size_t)problem->length;
-    double slope[STAGES] = {1 / step->h, 2 * s / step->h, 3 * s * s / step->h}, worst = 0;
+    double slope[STAGES] = {1 / step->h, 2 * s / step->h, 3 * s * s / step->h};
     for (size_t i = 0; i < n; i++) {
         method->error[i] -= row_times(slope, n, method->powers + i);
     }
     lg_resolvent_solve_real(&method->resolvent, method->error);
     problem->filter(problem->host, method->error);
-    for (size_t i = 0; i < n; i++) {
-        worst = lg_larger(fabs(method->error[i]) / method->allowed[i], worst);
-    }
-    return lg_first_not_finite((int)n, method->error) < 0 ? worst : INFINITY;
+    return size_of(method, method->error);
 }
 
 /* The defect at the start gives the usual estimate, of order 3. A stiff entry is right at the nodes
@@ -282,6 +339,13 @@ static void choose_next(radau *method, lg_step *step)
     if (accepted && past->kept_h != 0 && !step->restart) {
         growth *= lg_smaller(step->h / past->kept_h * sqrt(sqrt(past->error / error)), 1);
     }
+    if (past->ceiling > 0) { /* it rises ever faster */
+        past->ceiling *= 1 + 0.01 * ++past->successes;
+        past->ceiling = past->successes < 100 ? past->ceiling : 0;
+    }
+    if (past->ceiling > 0 && !step->restart) {
+        growth = lg_smaller(growth, past->ceiling / fabs(step->h));
+    }
     step->h_next = step->h * lg_smaller(lg_larger(growth, 0.2), past->refused ? 1 : 8);
     past->refused = !accepted;
     if (accepted) {
@@ -305,12 +369,15 @@ static int attempt(void *self, lg_step *step)
     lg_shifts shifts = {EIGENVALUES.real / h, EIGENVALUES.complex_re / h,
                         EIGENVALUES.complex_im / h};
     LG_TRY(lg_resolvent_prepare(&method->resolvent, step->t, step->y, shifts));
+    measure_noise(method, step);
     bool converged = false;
     LG_TRY(solve_stages(method, step, &converged));
     if (!converged) {
         lg_resolvent_forget(&method->resolvent);
         past->refused = true;
         past->slowness = 1;
+        past->successes = 0;
+        past->ceiling = step->restart ? 0 : 0.6 * fabs(h);
         step->error = INFINITY;
         step->h_next = h / (step->restart ? 8 : 2);
         return LG_OK;

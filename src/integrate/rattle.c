@@ -12,14 +12,17 @@
 #include "integrate/rattle.h"
 
 #include "dynamics/rows.h"
+#include "linear/mixer.h"
 #include "linear/vector.h"
 
 #include <float.h>
 #include <stdlib.h>
 
-enum { MOST_ITERATIONS = 200, MOST_STALLS = 6 };
+enum { MOST_ITERATIONS = 200, MOST_STALLS = 12 };
 /* Changes that stop shrinking below this are taken for rounding. */
 static const double NOISE = 1e-10;
+/* An iteration whose changes shrink by less than this is accelerated. */
+static const double SLOW = 0.3;
 /* Half a turn in one step is as far as a mean angular velocity has a meaning. */
 static const double LONGEST_TURN = 3;
 
@@ -54,6 +57,7 @@ bool lg_rattle_init(lg_rattle *rattle, lg_dynamics *dynamics)
     r->at_end = LG_TAKE(&r->pool, double, 2 * system->velocities);
     r->momentum = LG_TAKE(&r->pool, double, system->velocities);
     r->turn = LG_TAKE(&r->pool, double, system->velocities);
+    r->mixing = LG_TAKE(&r->pool, double, (size_t)LG_MIXER_VECTORS * (size_t)system->velocities);
     return !r->pool.failed;
 }
 
@@ -187,6 +191,16 @@ static double size_from_rows(const lg_dynamics *d, double h)
     return size / (8 * DBL_EPSILON * fabs(h));
 }
 
+/* Across a singular position a row's gradient turns round, and plain corrections lead away. */
+static void mix(const lg_rattle *r, lg_mixer *mixer, double *v)
+{
+    for (int j = 0; j < mixer->n; j++) {
+        mixer->image[j] = v[j];
+        mixer->residual[j] = r->x.at[j] / r->dynamics->unit[j];
+    }
+    lg_mixer_advance(mixer, v);
+}
+
 /* Newton's method for the mean velocity, with the factorization at the start. It leaves both ends
  * and their momenta as they are for the velocity before its last, negligible, change. */
 static int find_mean_velocity(lg_rattle *r, double t, double h, double least)
@@ -196,6 +210,7 @@ static int find_mean_velocity(lg_rattle *r, double t, double h, double least)
     double *v = r->start + d->system->positions, *x = r->x.at;
     lg_iteration iteration = {0};
     enum lg_verdict verdict = LG_ITERATE;
+    lg_mixer mixer = lg_mixer_start(nv, r->mixing);
     while (verdict == LG_ITERATE && drift(r, h)) {
         read_momenta(d, t, r->start, r->at_start);
         read_momenta(d, t + h, r->end, r->at_end);
@@ -207,7 +222,12 @@ static int find_mean_velocity(lg_rattle *r, double t, double h, double least)
             x[j] = r->momentum[j] - x[j] + h / 2 * r->at_start[nv + j];
         }
         read_errors(r, t + h, r->end, LG_POSITIONS, -1 / h);
+        double previous = iteration.least;
         verdict = correct(r, v, &iteration, least);
+        bool is_slow = iteration.count > 1 && iteration.least > SLOW * previous && iteration.least > 64 * DBL_EPSILON * least;
+        if (verdict == LG_ITERATE && (mixer.has_last || is_slow)) {
+            mix(r, &mixer, v);
+        }
     }
     return verdict == LG_CONVERGED ? LG_OK : LG_RETRY;
 }

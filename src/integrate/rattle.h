@@ -7,7 +7,7 @@ typedef struct lg_rattle {
     lg_dynamics *dynamics;
     double *start, *end;       /* the states at both ends, each with the mean velocity */
     double *at_start, *at_end; /* LG_PROGRAM_MOMENTA there */
-    double *momentum, *turn;
+    double *momentum, *turn, *mixing;
     lg_doubles x, gradient;
     lg_pool pool;
 } lg_rattle;

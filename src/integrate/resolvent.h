@@ -12,6 +12,7 @@
 #include "dynamics/dynamics.h"
 #include "linear/pencil.h"
 
+#include <math.h>
 #include <stdint.h>
 
 /* Plain bytes, followed by a state y. All zero: no pivots have been chosen. */
@@ -55,6 +56,12 @@ void lg_resolvent_release(lg_resolvent *resolvent);
 int lg_resolvent_prepare(lg_resolvent *resolvent, double t, const double *y, lg_shifts shifts);
 /* The next lg_resolvent_prepare chooses its pivots anew. */
 void lg_resolvent_forget(lg_resolvent *resolvent);
+
+/* |J[i][i]| for a state i, as far as its rate holds the state itself. */
+static inline double lg_resolvent_decay(const lg_resolvent *resolvent, int i)
+{
+    return fabs(resolvent->pencil.b[resolvent->pencil.home[i]]);
+}
 
 /* In place, b -> x. */
 void lg_resolvent_solve_real(lg_resolvent *resolvent, double *x);
