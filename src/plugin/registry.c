@@ -172,7 +172,7 @@ int lg_registry_load(lg_registry *registry, const char *name, const char *last_f
     }
     lg_text_free(&path);
     if (status != LG_OK) {
-        lg_error_format(error, "plugin '%.200s': %s", name, error->message);
+        lg_error_format(error, "'%.200s': %s", name, error->message);
     }
     return status;
 }

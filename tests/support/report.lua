@@ -6,7 +6,9 @@ return function()
   local function show(heading, entries)
     for _, entry in ipairs(entries) do
       print(("  %s: %s"):format(heading, entry.name))
-      print((("    " .. tostring(entry.message)):gsub("\n", "\n    ")))
+      if entry.message then
+        print((("    " .. tostring(entry.message)):gsub("\n", "\n    ")))
+      end
     end
   end
 
