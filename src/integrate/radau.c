@@ -150,7 +150,8 @@ static void measure_noise(radau *method, const lg_step *step)
 {
     const lg_problem *problem = method->problem;
     history *past = method->past;
-    double *response = method->error, scale = NOISE_MARGIN * DBL_EPSILON * EIGENVALUES.real / step->h;
+    double *response = method->error,
+           scale = NOISE_MARGIN * DBL_EPSILON * EIGENVALUES.real / step->h;
     lg_clear(problem->length, response);
     for (int i = 0; i < problem->positions; i++) {
         past->draws = past->draws * 1664525U + 1013904223U;
@@ -176,7 +177,8 @@ static void tighten_states(radau *method, const lg_step *step)
     for (int i = problem->positions + problem->velocities; i < problem->length; i++) {
         double decay = fabs(step->h) * lg_resolvent_decay(&method->resolvent, i);
         double digits = 0.01 * (fabs(step->y[i]) + fabs(step->y_new[i])) + method->depth * plain[i];
-        method->allowed[i] = lg_smaller(plain[i], digits) + (method->allowed[i] - plain[i]) / (1 + decay);
+        method->allowed[i] =
+            lg_smaller(plain[i], digits) + (method->allowed[i] - plain[i]) / (1 + decay);
     }
 }
 
@@ -187,7 +189,8 @@ static void set_end(radau *method, lg_step *step)
     int n = problem->length;
     for (int i = 0; i < n; i++) {
         step->y_new[i] = step->y[i] + method->z[2 * n + i];
-        method->state[i] = method->seen[i] > fabs(step->y_new[i]) ? method->seen[i] : step->y_new[i];
+        method->state[i] =
+            method->seen[i] > fabs(step->y_new[i]) ? method->seen[i] : step->y_new[i];
     }
     problem->allowance(problem->host, step->h, method->state, method->allowed);
     if (problem->positions + problem->velocities < n) {
@@ -200,7 +203,9 @@ static double size_of(const radau *method, const double *x)
 {
     const lg_problem *problem = method->problem;
     const double *unit = method->resolvent.dynamics->unit;
-    double blur = method->past->noise + method->speed * lg_smaller(NOISE_MARGIN * DBL_EPSILON * method->cancellation, 1e-3);
+    double blur =
+        method->past->noise +
+        method->speed * lg_smaller(NOISE_MARGIN * DBL_EPSILON * method->cancellation, 1e-3);
     double largest = 0, sum = 0;
     for (int i = 0, j = -problem->positions; i < problem->length; i++, j++) {
         double noise = j >= 0 && j < problem->velocities ? blur * unit[j] : 0;
@@ -222,7 +227,8 @@ static int improve(radau *method, lg_step *step, double *size)
         }
         LG_TRY(problem->derivative(problem->host, step->t + NODES[k] * step->h, method->state,
                                    change + k * n));
-        method->cancellation = lg_larger(method->resolvent.dynamics->cancellation, method->cancellation);
+        method->cancellation =
+            lg_larger(method->resolvent.dynamics->cancellation, method->cancellation);
         for (size_t i = 0; i < n; i++) {
             change[k * n + i] -= row_times(W[k], n, z + i) * per_h;
         }

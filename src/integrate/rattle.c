@@ -57,7 +57,7 @@ bool lg_rattle_init(lg_rattle *rattle, lg_dynamics *dynamics)
     r->at_end = LG_TAKE(&r->pool, double, 2 * system->velocities);
     r->momentum = LG_TAKE(&r->pool, double, system->velocities);
     r->turn = LG_TAKE(&r->pool, double, system->velocities);
-    r->mixing = LG_TAKE(&r->pool, double, (size_t)LG_MIXER_VECTORS * (size_t)system->velocities);
+    r->mixing = LG_TAKE(&r->pool, double, (size_t)LG_MIXER_VECTORS *(size_t)system->velocities);
     return !r->pool.failed;
 }
 
@@ -224,7 +224,8 @@ static int find_mean_velocity(lg_rattle *r, double t, double h, double least)
         read_errors(r, t + h, r->end, LG_POSITIONS, -1 / h);
         double previous = iteration.least;
         verdict = correct(r, v, &iteration, least);
-        bool is_slow = iteration.count > 1 && iteration.least > SLOW * previous && iteration.least > 64 * DBL_EPSILON * least;
+        bool is_slow = iteration.count > 1 && iteration.least > SLOW * previous &&
+                       iteration.least > 64 * DBL_EPSILON * least;
         if (verdict == LG_ITERATE && (mixer.has_last || is_slow)) {
             mix(r, &mixer, v);
         }

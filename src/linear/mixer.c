@@ -5,7 +5,12 @@
 lg_mixer lg_mixer_start(int n, double *work)
 {
     size_t size = (size_t)n;
-    return (lg_mixer){.n = n, .image = work, .residual = work + size, .last_image = work + 2 * size, .last_residual = work + 3 * size, .changes = work + 4 * size};
+    return (lg_mixer){.n = n,
+                      .image = work,
+                      .residual = work + size,
+                      .last_image = work + 2 * size,
+                      .last_residual = work + 3 * size,
+                      .changes = work + 4 * size};
 }
 
 /* Adds the latest change to the history. False if it says nothing new. */
@@ -35,7 +40,7 @@ static bool remember(lg_mixer *m)
 
 void lg_mixer_advance(lg_mixer *mixer, double *x)
 {
- lg_mixer *m = mixer;
+    lg_mixer *m = mixer;
     int n = m->n;
     if (m->has_last && (m->depth == LG_MIXER_DEPTH || !remember(m))) {
         m->depth = 0;

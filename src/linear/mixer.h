@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-enum { LG_MIXER_DEPTH = 12, LG_MIXER_VECTORS = 2 * LG_MIXING_DEPTH + 4 };
+enum { LG_MIXER_DEPTH = 12, LG_MIXER_VECTORS = 2 * LG_MIXER_DEPTH + 4 };
 
 typedef struct lg_mixer {
     int n, depth;
