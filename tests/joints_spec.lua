@@ -211,6 +211,18 @@ describe("a linkage", function()
     near(0, worst(run, 4 * motor.multiplier - lg.ddt(m:energy())), 1e-8)
   end)
 
+  it("passes the switches of a load that follows its driven crank, at any speed", function()
+    local m = lg.model()
+    local speed, crank = m:parameter{ value = 1 }, m:body{ mass = 2, inertia = 0.004 }
+    m:revolute{ m.ground, crank }
+    local motor = m:constraint(crank.angle - speed * m.time)
+    m:torque(crank, lg.ifelse(-lg.sin(crank.angle), -8, 0))
+    for rpm = 100, 1000, 50 do
+      local run = m:run{ duration = 60 / rpm, set = { [speed] = rpm * pi / 30 } }:extend(240 / rpm)
+      near(4, run:mean(motor.multiplier), 1e-8)
+    end
+  end)
+
   it("names its parts and the time when it locks up", function()
     local m = lg.model()
     local slider = m:particle{ mass = 1, position = { 0.6, 0.8 } }
