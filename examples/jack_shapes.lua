@@ -23,7 +23,7 @@ for i = 1, 6 do
   local hit = run.impacts[i]
   print(("%6.3f  %8.4f   (%.3f, %.3f)"):format(hit.time, hit.impulse, hit.point.x, hit.point.y))
 end
-print(("%d impacts; the box's spin fell from 1.5 to %.3f rad/s"):format(
+print(("%d impacts; the box's spin went from 1.5 to %.3f rad/s"):format(
   #run.impacts, run:final(box.angular_velocity)))
 
 run:draw{

@@ -16,15 +16,15 @@ for row = 1, rows do
   end
 end
 local ball = m:body{
-  name = "ball", mass = 12, inertia = 0.375, position = { -3, 0.8 }, velocity = { 5, 2 },
+  name = "ball", mass = 40, inertia = 1.25, position = { -4, 0.6 }, velocity = { 7, 2.5 },
 }
 shapes[#shapes + 1] = ball:circle{ radius = 0.25 }
 m:contacts(shapes)
 
-local run = m:run{ duration = 3, integrator = lg.integrator.moreau{ step = 1e-3 } }
+local run = m:run{ duration = 1.5, integrator = lg.integrator.moreau{ step = 1e-3 } }
 print(("before the blow, the top box has moved %.1e m"):format(
   run:at(0.3, (top.position - m:value(top.position)):norm())))
-print(("it ends at (%.2f, %.2f)"):format(run:final(top.x), run:final(top.y)))
+print(("after 1.5 s it is at (%.2f, %.2f)"):format(run:final(top.x), run:final(top.y)))
 print(("energy lost: %.1f J"):format(m:value(m:energy()) - run:final(m:energy())))
 
-run:draw{ time = { 0.3, 0.7, 1.1, 3 }, columns = 2, output = "stack.png" }
+run:draw{ time = { 0.3, 0.6, 0.9, 1.5 }, columns = 2, output = "stack.png" }

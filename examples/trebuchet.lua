@@ -13,7 +13,7 @@ local arm = m:body{
   position = pivot - (long - short) / 2 * along,
 }
 local arm_tip = arm:point{ -(long + short) / 2, 0 }
-local weight = m:particle{ name = "weight", mass = 1000, position = pivot + short * along - { 0, 1 } }
+local weight = m:particle{ name = "weight", mass = 500, position = pivot + short * along - { 0, 1 } }
 local stone = m:particle{
   name = "stone", mass = 8, position = { tip.x + math.sqrt(rope ^ 2 - tip.y ^ 2), 0 },
 }

@@ -1,5 +1,5 @@
--- The woodpecker toy: a bird on a spring, on a sleeve that jams on a pole and slips by turns. From
--- any start it finds one limit cycle. The data are those of Leine, Glocker and van Campen (2001).
+-- The woodpecker toy: a bird on a spring, on a sleeve that jams on a pole and slips by turns. It
+-- settles into a limit cycle. The data are those of Leine, Glocker and van Campen (2001).
 local lg = require "lagrange"
 
 local g, ddt = 9.81, lg.ddt
@@ -10,7 +10,7 @@ local pole_radius, stiffness, friction = 0.0025, 0.0056, 0.3
 local m = lg.model()
 local y = m:coordinate{ name = "y" }
 local tilt = m:coordinate{ name = "tilt" }
-local nod = m:coordinate{ name = "nod", value = -0.3 }
+local nod = m:coordinate{ name = "nod", value = -0.53 }
 local hinge = y + sleeve.arm * tilt
 local height = hinge + bird.arm * nod
 m:lagrangian((sleeve.mass * ddt(y) ^ 2 + sleeve.inertia * ddt(tilt) ^ 2) / 2)
