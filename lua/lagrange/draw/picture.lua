@@ -129,9 +129,9 @@ local function write_view(script, drawing, cell)
   local ruled, room = drawing.ruled, room_in(drawing, cell)
   panel.equalize(x, y, options, room)
   panel.write_axes(script, x, y, room, true)
-  script:add("set lmargin %s; set bmargin %s", ruled and 8 or 1, ruled and 3 or 0.5)
   if not ruled then
     script:add("unset border; unset tics; unset grid; unset xlabel; unset ylabel")
+    script:add("set lmargin 1; set bmargin 0.5")
   end
   scene.box = {
     left = math.min(x.low, x.high),

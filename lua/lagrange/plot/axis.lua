@@ -139,12 +139,14 @@ end
 ---@param name string
 ---@param axis lagrange.Axis
 ---@param ticks number the most that fit
+---@return integer width of the longest tick label, in characters
 local function write_ticks(script, name, axis, ticks)
   local format = script.canvas.format
   local plain, math_mode = format == "txt", format == "tex" and "$%s$" or "%s"
   local unit = 10 ^ axis.power
   local low, high = math.min(axis.low, axis.high) / unit, math.max(axis.low, axis.high) / unit
   local decades = axis.log and math.log(high, 10) - math.log(low, 10) or 0
+  local width = 5
   local numbers = plain and "%g" or math_mode:format("%h")
   if decades >= 2 then
     script:add("set %stics %s logscale", name, 10 ^ math.ceil(decades / ticks))
@@ -157,9 +159,13 @@ local function write_ticks(script, name, axis, ticks)
     script:add("set %stics (%s)", name, table.concat(marks, ", "))
   else
     local step = round_step((high - low) / ticks)
+    local places = math.max(0, -math.floor(math.log(step, 10) + 1e-9))
+    local fixed = "%." .. math.min(places, 20) .. "f"
+    width = math.max(#fixed:format(low), #fixed:format(high))
     script:add("set %stics %s %s", name, step, axis.log and "nologscale" or "")
   end
   script:add("set format %s '%s'", name, numbers)
+  return width
 end
 
 ---Moves a large or small power of ten from the tick labels to the axis label.
@@ -199,11 +205,12 @@ end
 ---@param name string
 ---@param axis lagrange.Axis
 ---@param ticks number the most tick marks that fit
+---@return integer width of the longest tick label, in characters
 function M.write(script, name, axis, ticks)
   script:add("%s logscale %s", axis.log and "set" or "unset", name)
   script:add("set %srange [%s:%s]", name, axis.low / 10 ^ axis.power, axis.high / 10 ^ axis.power)
-  write_ticks(script, name, axis, math.max(ticks, 4))
   script:add("set %slabel %s noenhanced", name, full_label(script, name, axis))
+  return write_ticks(script, name, axis, math.max(ticks, 4))
 end
 
 ---The entry of gnuplot's `using` that reads a column along this axis.

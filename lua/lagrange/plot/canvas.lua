@@ -181,9 +181,6 @@ function M.grid(script, count, columns, title, write)
   local line = M.line_height(canvas)
   local cell = { width = canvas.width / columns / line, height = canvas.height / rows / line }
   cell.aligned = rows > 1 and canvas.format ~= "txt"
-  if cell.aligned then
-    script:add("set lmargin 9")
-  end
   local multiple = count > 1 or title ~= nil
   if multiple then
     script:add(

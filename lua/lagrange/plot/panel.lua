@@ -147,7 +147,10 @@ function M.write_axes(script, x, y, cell, equal)
   end
   script:add(equal and "set size ratio -1" or "set size noratio")
   axes.write(script, "x", x, width / 2.2)
-  axes.write(script, "y", y, equal and height / 2.2 or height / 1.4)
+  local digits = axes.write(script, "y", y, equal and height / 2.2 or height / 1.4)
+  if cell.aligned then
+    script:add("set lmargin %s", math.max(digits, 4) + 5)
+  end
 end
 
 ---@param curves lagrange.Series[]
