@@ -21,7 +21,7 @@ describe("the manual #once #slow", function()
       it("has samples that run in " .. page, function()
         local folder, name = support.folder(), page:match("[^/]+$")
         support.write(folder .. "/" .. name, script)
-        support.succeed(support.command .. " " .. support.quote(name), folder)
+        support.succeed("timeout 100 " .. support.command .. " " .. support.quote(name), folder)
       end)
     end
 
