@@ -11,6 +11,8 @@
 
 /* Where a pivot cancels this much, a solution needs refining. */
 #define LG_CANCELLATION_LIMIT 1e5
+/* Where nearly dependent rows cancel this much, the damping changes the solution. */
+#define LG_DAMPED_CANCELLATION 1e8
 
 typedef struct lg_saddle {
     lg_factor factor;

@@ -314,6 +314,11 @@ int lg_motion_read(lg_motion *motion, const lg_gauge *gauge, double t, const dou
     if (gauge->depends & LG_SOLVED) {
         int status = lg_dynamics_reactions(dynamics, t, y);
         LG_TRY(status == LG_RETRY ? lg_explain_undefined(motion) : status);
+        if (dynamics->factored && dynamics->solver->saddle.singular &&
+            dynamics->cancellation > LG_DAMPED_CANCELLATION) {
+            warn(motion, "the mechanism is at a singular position, where reactions may be "
+                         "unbounded; those read there are not reliable");
+        }
     }
     if ((gauge->depends & LG_MULTIPLIER) && dynamics->solver->redundant > 0) {
         warn(motion, "some constraints are redundant, so statics cannot determine all reactions; "

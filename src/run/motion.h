@@ -46,7 +46,9 @@ typedef struct lg_progress {
     long long attempts, steps, moments, calls;
     double window_start; /* of the latest stops, to notice when they pile up */
     int window_weight;
-    int detours, rechoices; /* of this step, around a singular position */
+    int detours, rechoices;                  /* of this step, around a singular position */
+    double spell_cancellation, spell_travel; /* of the latest steps spent at a singular position */
+    int spell_steps;
     lg_phase phase;
     int restart;
 } lg_progress;

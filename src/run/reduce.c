@@ -71,7 +71,7 @@ static bool enclose(const lg_reducer *reducer, lg_motion *motion, double near, d
 
 typedef struct span {
     double near, far;
-    double values[DEGREE + 1], noise;
+    double values[DEGREE + 1], noise, jitter;
     lg_fit fit;
     bool enclosed;
     lg_interval bounds;
@@ -79,7 +79,7 @@ typedef struct span {
 
 static int fit_span(lg_reducer *reducer, lg_motion *motion, span *p)
 {
-    p->noise = 0;
+    p->noise = p->jitter = 0;
     for (int k = 0; k <= DEGREE; k++) {
         double noise = 0;
         LG_TRY(
@@ -95,10 +95,34 @@ static int fit_span(lg_reducer *reducer, lg_motion *motion, span *p)
     return LG_OK;
 }
 
+/* Projection leaves a state off its constraints by the rounding of the model's scale, which may be
+ * far more than the expression's own. Moving the last state by that much shows what it does. */
+static int add_projection_noise(const lg_reducer *reducer, lg_motion *motion, span *p)
+{
+    const lg_system *system = motion->system;
+    double speed = lg_largest(system->velocities, motion->probe + system->positions), value;
+    for (int pattern = 1; pattern <= 2 && motion->dynamics.solver->rows > 0; pattern++) {
+        for (int i = 0; i < system->positions + system->velocities; i++) {
+            double scale = i >= system->positions ? speed
+                           : system->is_angle[i]  ? 1
+                                                  : motion->dynamics.length;
+            motion->probe[i] += 8 * DBL_EPSILON * (scale + fabs(motion->probe[i])) *
+                                sin(pattern + (double)i * i * pattern);
+        }
+        LG_TRY(lg_motion_read(motion, &reducer->signal->value, lg_motion_time(motion, p->far),
+                              motion->probe, &value));
+        double change = fabs(sign_of(reducer) * value - p->values[DEGREE]);
+        bool jumped = change > 1e-3 * reducer->largest + 1e-6 * p->noise / DBL_EPSILON + 1e-12;
+        p->jitter = jumped ? p->jitter : lg_larger(change, p->jitter);
+    }
+    return LG_OK;
+}
+
 static bool is_resolved(const lg_reducer *reducer, const lg_motion *motion, const span *p)
 {
     double tail = lg_fit_tail(&p->fit), swing = lg_fit_swing(&p->fit), middle = p->fit.c[0];
-    double allowed = RESOLUTION * motion->setup->tolerance * reducer->largest + 4 * p->noise;
+    double allowed =
+        RESOLUTION * motion->setup->tolerance * reducer->largest + 4 * (p->noise + p->jitter);
     /* Cancelling terms widen an enclosure by a part of their magnitude; a spike, by more. */
     double room = 4 * swing + allowed + 0.1 * p->noise / DBL_EPSILON;
     if (p->enclosed && (p->bounds.hi > middle + room ||
@@ -153,6 +177,8 @@ int lg_reducer_piece(lg_reducer *reducer, lg_motion *motion, double from, double
                                lg_motion_time(motion, p.near));
             }
             LG_TRY(fit_span(reducer, motion, &p));
+            LG_TRY(is_resolved(reducer, motion, &p) ? LG_OK
+                                                    : add_projection_noise(reducer, motion, &p));
             if (width > narrowest && !is_resolved(reducer, motion, &p)) {
                 width /= 2;
                 continue;

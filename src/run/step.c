@@ -12,10 +12,12 @@ static const double BLIND_STEP = 1.0 / 16, BLIND_ERROR = 1e-8;
  * times more than at its start. The second pair tells the same of a stage, against both ends. */
 static const double SINGULAR_END = 1e3, RISE_TO_END = 16;
 static const double SINGULAR_STAGE = 1e6, RISE_TO_STAGE = 100;
-enum { MOST_DETOURS = 6 };
+enum { MOST_DETOURS = 8 };
 /* Near a singular position, a step's path may be off the constraints by this many tolerances, or by
  * what rounding allows there. */
 static const double STRAY = 100, LEAST_STRAY = 1e-7;
+enum { JAM_STEPS = 60 };
+static const double LEAST_JAM_TRAVEL = 1e-6, MOST_JAM_TRAVEL = 1e-2;
 /* A motion has stalled if so many steps cover less than this part of the run. */
 enum { STALL_STEPS = 20000 };
 static const double STALL_PROGRESS = 1e-13;
@@ -143,20 +145,22 @@ static bool avoids_singular_end(lg_motion *motion, double at_end)
 
 /* A stage close to a singular position, be it one of the kept rows alone, can spoil the path of a
  * step whose end is right: the error estimate is filtered there, and never sees the interpolant's
- * own stages. Such a path leaves the constraints. A longer step moves the stages off the place;
- * shorter ones would creep up to it. */
+ * own stages. Such a path leaves the constraints. A step of another length moves the stages off the
+ * place. */
 static int avoid_stray_path(lg_motion *motion, bool *again)
 {
     static const double places[] = {0.2, 0.5, 0.8};
     double allowed = lg_larger(STRAY * motion->accuracy.tolerance, LEAST_STRAY);
-    if (motion->setup->step > 0 || !lg_motion_nears_singularity(motion)) {
+    if (motion->setup->step > 0 || !lg_motion_nears_singularity(motion) ||
+        (motion->lands && motion->cancellation > SINGULAR_STAGE)) {
         return LG_OK;
     }
     for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
         LG_TRY(lg_motion_state(motion, places[i], motion->probe));
         if (lg_dynamics_strays(&motion->dynamics, lg_motion_time(motion, places[i]), motion->probe,
                                allowed)) {
-            *again = takes_detour(motion, motion->lands ? 0.7 : 1.1);
+            *again =
+                takes_detour(motion, motion->lands || motion->progress.detours > 0 ? 0.7 : 1.1);
             break;
         }
     }
@@ -227,6 +231,25 @@ static int keep_rows_independent(lg_motion *motion)
     return LG_OK;
 }
 
+/* A load against a singular position, as on a string pulled straight, needs infinite reactions. The
+ * damped solve gives way a little instead, and the mechanism stays on the spot, step after step. */
+static bool is_jammed(lg_motion *motion)
+{
+    lg_progress *progress = &motion->progress;
+    double change = motion->cancellation / progress->spell_cancellation;
+    if (!motion->dynamics.met_singularity || !(change > 0.25 && change < 4)) {
+        progress->spell_cancellation = motion->dynamics.met_singularity ? motion->cancellation : 0;
+        progress->spell_travel = progress->spell_steps = 0;
+        return false;
+    }
+    for (int j = 0; j < motion->system->velocities; j++) {
+        progress->spell_travel += fabs(motion->step.h * motion->y[motion->system->positions + j]) /
+                                  motion->dynamics.unit[j];
+    }
+    return ++progress->spell_steps >= JAM_STEPS && motion->cancellation > LG_DAMPED_CANCELLATION &&
+           progress->spell_travel > LEAST_JAM_TRAVEL && progress->spell_travel < MOST_JAM_TRAVEL;
+}
+
 static void exchange(double **a, double **b)
 {
     double *first = *a;
@@ -238,6 +261,9 @@ static int keep_step(lg_motion *motion, double end_cancellation)
 {
     lg_progress *progress = &motion->progress;
     lg_stop stop = {.s = 1};
+    if (is_jammed(motion)) {
+        return lg_explain_conflict(motion);
+    }
     LG_TRY(lg_find_stop(motion, &stop));
     if (stop.s < 1) {
         lg_path_state(&motion->path, stop.s, motion->y_new);
