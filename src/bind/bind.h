@@ -120,6 +120,7 @@ enum bind_model_slot {
     BIND_MODEL_VARIABLES = BIND_HOME_OWN, /* weak, by node */
     BIND_MODEL_PARTS,                     /* weak, by number + 1 */
     BIND_MODEL_ACTIONS,
+    BIND_MODEL_LAST_SWEEP,
     BIND_MODEL_LAST_RUN,
 };
 
@@ -303,15 +304,20 @@ double *bind_new_buffer(lua_State *L, int length);
 const lg_integrator *bind_integrator(lua_State *L, int index);
 /* Adds lg.integrator.<name>. The operations must outlive the Lua state's runs. */
 void bind_add_integrator(lua_State *L, const struct lg_integrator_ops *ops);
-/* Reads the option `native` into an lg_native_choice. */
-int bind_native_choice(lua_State *L, int index);
-/* Reads the option `assemble`. */
-void bind_read_assemble(bind_scope *scope, int index, lg_run_options *options);
+
+/* The options that m:run and m:sweep share; the keys of each begin with these. */
+#define BIND_RUN_KEYS "duration", "start", "integrator", "set", "disable", "assemble", "native"
+enum { BIND_RUN_KEY_COUNT = 7 };
+/* Reads them from the stack, where bind_options has put them. */
+lg_run_options bind_read_run_options(bind_scope *scope, int first);
+
+/* Pushes a sweep that has no results yet, and then its home. */
+bind_holder *bind_new_sweep(lua_State *L);
 
 /* ---- The module ---- */
 
 extern const bind_class bind_expression_class, bind_vector_class, bind_part_class, bind_model_class,
-    bind_run_class, bind_buffer_class;
+    bind_run_class, bind_buffer_class, bind_sweep_class;
 
 /* The registry's key for the metatable of vectors of numbers. */
 extern const char bind_plain_vector_key;
@@ -339,4 +345,6 @@ void bind_open_run(lua_State *L);
 void bind_open_queries(lua_State *L);
 void bind_open_records(lua_State *L);
 void bind_open_buffer(lua_State *L);
+void bind_open_sweep(lua_State *L);
+void bind_open_sweep_results(lua_State *L);
 void bind_open_plugin(lua_State *L);

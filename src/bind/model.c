@@ -287,6 +287,13 @@ static int model_last_run(lua_State *L)
     return 1;
 }
 
+static int model_last_sweep(lua_State *L)
+{
+    lua_getuservalue(L, 1);
+    lua_rawgeti(L, -1, BIND_MODEL_LAST_SWEEP);
+    return 1;
+}
+
 static int model_to_string(lua_State *L)
 {
     bind_scope scope;
@@ -330,6 +337,7 @@ static const luaL_Reg fields[] = {
     {"dimension", model_dimension},
     {"pointer", model_pointer},
     {"last_run", model_last_run},
+    {"last_sweep", model_last_sweep},
     {NULL, NULL},
 };
 

@@ -10,23 +10,25 @@ static void open_system(lua_State *L)
 
 /* Each may use what those above it define. */
 static void (*const openers[])(lua_State *L) = {
-    bind_open_holders,     /* the state, and the release of C objects */
-    bind_open_errors,      /* internal.where, internal.suggest */
-    bind_open_classes,     /* lg.type, internal.members */
-    bind_open_watch,       /* progress, warnings, Ctrl-C */
-    bind_open_expressions, /* operators, lg.latex */
-    bind_open_vectors,     /* vectors and points */
-    bind_open_functions,   /* lg.sin and its kin, splines */
-    bind_open_model,       /* lg.model */
-    bind_open_parts,       /* m:rod and its kin */
-    bind_open_actions,     /* now */
-    bind_open_integrators, /* lg.integrator */
-    bind_open_plugin,      /* lg.plugin */
-    bind_open_run,         /* m:run */
-    bind_open_queries,     /* run:at and its kin */
-    bind_open_records,     /* run.impacts, run.events */
-    bind_open_buffer,      /* run:buffer */
-    open_system,           /* for the Lua side of plots, tables and the prompt */
+    bind_open_holders,       /* the state, and the release of C objects */
+    bind_open_errors,        /* internal.where, internal.suggest */
+    bind_open_classes,       /* lg.type, internal.members */
+    bind_open_watch,         /* progress, warnings, Ctrl-C */
+    bind_open_expressions,   /* operators, lg.latex */
+    bind_open_vectors,       /* vectors and points */
+    bind_open_functions,     /* lg.sin and its kin, splines */
+    bind_open_model,         /* lg.model */
+    bind_open_parts,         /* m:rod and its kin */
+    bind_open_actions,       /* now */
+    bind_open_integrators,   /* lg.integrator */
+    bind_open_plugin,        /* lg.plugin */
+    bind_open_run,           /* m:run */
+    bind_open_queries,       /* run:at and its kin */
+    bind_open_records,       /* run.impacts, run.events */
+    bind_open_buffer,        /* run:buffer */
+    bind_open_sweep,         /* m:sweep */
+    bind_open_sweep_results, /* sweep:get and its kin */
+    open_system,             /* for the Lua side of plots, tables and the prompt */
 };
 
 /* internal.methods holds the tables to which the Lua modules add their methods. */
@@ -37,6 +39,8 @@ static void share_methods(lua_State *L)
     lua_setfield(L, -2, "model");
     bind_push_methods(L, &bind_run_class);
     lua_setfield(L, -2, "run");
+    bind_push_methods(L, &bind_sweep_class);
+    lua_setfield(L, -2, "sweep");
     lua_pop(L, 1);
 }
 
@@ -51,8 +55,6 @@ static void create_tables(lua_State *L)
     lua_setfield(L, BIND_MODULE, "internal");
 
     lua_newtable(L);
-    lua_newtable(L);
-    lua_setfield(L, -2, "sweep");
     lua_setfield(L, BIND_INTERNAL, "methods");
 }
 

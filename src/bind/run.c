@@ -6,10 +6,9 @@
 #include <math.h>
 #include <string.h>
 
-enum run_option { DURATION, START, INTEGRATOR, SAMPLES, TIMES, SET, DISABLE, ASSEMBLE, NATIVE };
+enum run_option { DURATION, START, INTEGRATOR, SET, DISABLE, ASSEMBLE, NATIVE, SAMPLES, TIMES };
 
-static const char *const run_keys[] = {"duration", "start",   "integrator", "samples", "times",
-                                       "set",      "disable", "assemble",   "native",  NULL};
+static const char *const run_keys[] = {BIND_RUN_KEYS, "samples", "times", NULL};
 
 static void release_run(void *run)
 {
@@ -48,7 +47,7 @@ int bind_run_done(bind_run_scope *call, int status)
     return bind_watch_end(&call->watch, status);
 }
 
-int bind_native_choice(lua_State *L, int index)
+static int native_choice(lua_State *L, int index)
 {
     if (lua_isboolean(L, index)) {
         return lua_toboolean(L, index) ? LG_NATIVE_ALWAYS : LG_NATIVE_NEVER;
@@ -60,7 +59,7 @@ int bind_native_choice(lua_State *L, int index)
     return LG_NATIVE_AUTO;
 }
 
-void bind_read_assemble(bind_scope *scope, int index, lg_run_options *options)
+static void read_assemble(bind_scope *scope, int index, lg_run_options *options)
 {
     lua_State *L = scope->L;
     if (lua_istable(L, index)) {
@@ -82,35 +81,12 @@ static double check_duration(lua_State *L, double duration)
     return duration;
 }
 
-/* With `times` and no `duration`, the run ends at the last of the times. */
-static void read_span(bind_scope *scope, int first, lg_run_options *options)
+lg_run_options bind_read_run_options(bind_scope *scope, int first)
 {
     lua_State *L = scope->L;
-    options->start = bind_optional_number(L, first + START, "start", options->start);
-    if (!lua_isnil(L, first + SAMPLES)) {
-        options->samples = bind_integer(L, first + SAMPLES, "samples", 2, INT_MAX);
-    }
-    if (!lua_isnil(L, first + TIMES)) {
-        if (!lua_isnil(L, first + SAMPLES)) {
-            bind_error(L, "give 'samples' or 'times', not both");
-        }
-        options->times = bind_numbers(scope, first + TIMES, "times", &options->samples);
-        if (options->samples == 0) {
-            bind_error(L, "'times' is empty");
-        }
-    }
-    double duration = options->times && lua_isnil(L, first + DURATION)
-                          ? options->times[options->samples - 1] - options->start
-                          : bind_number(L, first + DURATION, "duration");
-    options->duration = check_duration(L, duration);
-}
-
-static lg_run_options read_run_options(bind_scope *scope, int index)
-{
-    lua_State *L = scope->L;
-    int first = bind_options(L, index, run_keys);
     lg_run_options options = lg_run_defaults();
-    read_span(scope, first, &options);
+    options.start = bind_optional_number(L, first + START, "start", options.start);
+    options.duration = check_duration(L, bind_number(L, first + DURATION, "duration"));
     options.integrator = bind_integrator(L, first + INTEGRATOR);
     bind_settings settings = bind_read_settings(scope, first + SET, "set");
     options.setting_count = settings.count;
@@ -118,8 +94,40 @@ static lg_run_options read_run_options(bind_scope *scope, int index)
     if (!lua_isnil(L, first + DISABLE)) {
         options.disable = bind_parts(scope, first + DISABLE, "disable", &options.disable_count);
     }
-    bind_read_assemble(scope, first + ASSEMBLE, &options);
-    options.native = bind_native_choice(L, first + NATIVE);
+    read_assemble(scope, first + ASSEMBLE, &options);
+    options.native = native_choice(L, first + NATIVE);
+    return options;
+}
+
+/* With `times` and no `duration`, the run ends at the last of the times. */
+static const double *read_times(bind_scope *scope, int first, int *count)
+{
+    lua_State *L = scope->L;
+    if (!lua_isnil(L, first + SAMPLES)) {
+        bind_error(L, "give 'samples' or 'times', not both");
+    }
+    const double *times = bind_numbers(scope, first + TIMES, "times", count);
+    if (*count == 0) {
+        bind_error(L, "'times' is empty");
+    }
+    if (lua_isnil(L, first + DURATION)) {
+        lua_pushnumber(L, times[*count - 1] - bind_optional_number(L, first + START, "start", 0));
+        lua_replace(L, first + DURATION);
+    }
+    return times;
+}
+
+static lg_run_options read_run_options(bind_scope *scope, int index)
+{
+    lua_State *L = scope->L;
+    int first = bind_options(L, index, run_keys), samples = lg_run_defaults().samples;
+    if (!lua_isnil(L, first + SAMPLES)) {
+        samples = bind_integer(L, first + SAMPLES, "samples", 2, INT_MAX);
+    }
+    const double *times = lua_isnil(L, first + TIMES) ? NULL : read_times(scope, first, &samples);
+    lg_run_options options = bind_read_run_options(scope, first);
+    options.samples = samples;
+    options.times = times;
     return options;
 }
 

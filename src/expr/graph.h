@@ -110,6 +110,7 @@ typedef struct lg_function {
     void (*enclose)(void *data, const lg_interval *arguments, lg_interval *value,
                     lg_interval *partials);
     void (*release)(void *data); /* optional; called when the graph is freed */
+    unsigned long long digest;   /* of its data, where functions of one name differ */
 } lg_function;
 
 /* Marks for one traversal at a time; see expr/walk.h. */

@@ -384,6 +384,69 @@ int lg_now_set(lg_now *now, lg_expr variable, double value);
 int lg_now_enable(lg_now *now, int part, int enabled);
 int lg_now_stop(lg_now *now);
 
+/* ---- Sweeps ---- */
+
+/* The results of a grid of runs, its members. They are numbered from 0, with the last axis varying
+ * fastest. A sweep keeps nothing of its model. */
+typedef struct lg_sweep lg_sweep;
+
+typedef struct lg_sweep_axis {
+    const char *name; /* null: the variable's */
+    lg_expr variable;
+    int count;
+    const double *values;
+} lg_sweep_axis;
+
+enum lg_measure_kind {
+    LG_MEASURE_FINAL,
+    LG_MEASURE_REDUCED, /* by `reduction` */
+    LG_MEASURE_FIRINGS  /* just after each firing of `part` */
+};
+
+typedef struct lg_sweep_measure {
+    const char *name;
+    lg_expr e;
+    int kind, reduction, part;
+    double from, to; /* the times that count, unless it is final; NaN: the run's start or end */
+} lg_sweep_measure;
+
+/* Start from lg_sweep_defaults(). Nothing that it points to is used after lg_sweep_new returns. */
+typedef struct lg_sweep_options {
+    int size;                  /* of this structure, so that it can grow */
+    const lg_run_options *run; /* for every member; its samples are ignored */
+    int axis_count;
+    const lg_sweep_axis *axes;
+    int measure_count;
+    const lg_sweep_measure *measures;
+    int threads;            /* 0: one for each processor that the process may use */
+    int shard, shard_count; /* runs the members whose number % shard_count is shard */
+} lg_sweep_options;
+
+typedef struct lg_sweep_info {
+    int member_count; /* of the whole grid */
+    int shard, shard_count;
+    int done, stopped, failed, not_run; /* among the shard's members */
+    int threads, native;
+    double steps, seconds;
+    double bytes; /* about how much memory it holds */
+    /* A digest of all that decides the results, which the shards of one sweep share. */
+    char identity[24];
+} lg_sweep_info;
+
+lg_sweep_options lg_sweep_defaults(void);
+/* A member that fails does not fail the sweep. If the sweep is interrupted, or an action's function
+ * fails, *sweep holds the members that had finished; otherwise it is null on failure. The observer
+ * and the functions of actions are called on the caller's thread only. */
+int lg_sweep_new(lg_model *model, const lg_sweep_options *options, lg_sweep **sweep);
+void lg_sweep_free(lg_sweep *sweep);
+lg_sweep_info lg_sweep_describe(const lg_sweep *sweep);
+/* "done", "stopped", "not run" or the cause of a failure; null if there is no such member. */
+const char *lg_sweep_status(const lg_sweep *sweep, int member);
+/* Points *values at a member's result, and returns its length: 1, or the number of firings. A
+ * member that failed or was not run has NaN, or no firings. LG_INVALID if the shard has no such
+ * member, or the sweep no such measure. */
+int lg_sweep_values(const lg_sweep *sweep, int measure, int member, const double **values);
+
 /* ---- Plugins ---- */
 
 /* The plugins that one program has loaded. lagrange_plugin.h is their side of the interface. */

@@ -1,5 +1,6 @@
 /* The default integrator: Dormand and Prince's explicit Runge-Kutta method of order 8. */
 #include "integrate/dop853_tableau.h"
+#include "integrate/lane_method.h"
 #include "integrate/methods.h"
 #include "integrate/path.h"
 #include "linear/vector.h"
@@ -43,21 +44,28 @@ static int create(const lg_problem *problem, const double *options, void **self)
     return LG_OK;
 }
 
-/* out = y + h sum weights[j] k[j] over j < count; y may be null. */
+/* Four entries of out = y + h sum weights[j] k[j] over j < count, from entry i; y may be null. */
+LG_INLINE void combine_four(const double *const *k, const double *weights, int count,
+                            const double *y, const lg_quad *h, size_t i, double *out)
+{
+    lg_quad sum = weights[0] * *(const lg_quad *)(k[0] + i);
+#pragma GCC unroll 16
+    for (int j = 1; j < count; j++) {
+        if (weights[j] != 0) {
+            sum += weights[j] * *(const lg_quad *)(k[j] + i);
+        }
+    }
+    *(lg_quad *)(out + i) = y ? *(const lg_quad *)(y + i) + *h * sum : *h * sum;
+}
+
+/* The same for all the entries. */
 LG_INLINE void combine(const dop853 *method, const double *weights, int count, const double *y,
                        double h, double *restrict out)
 {
     int n = method->problem->length, i = 0;
     const double *const *k = method->k;
     for (; n >= SHORTEST_VECTORIZED && i + 4 <= n; i += 4) {
-        lg_quad sum = weights[0] * *(const lg_quad *)(k[0] + i);
-#pragma GCC unroll 16
-        for (int j = 1; j < count; j++) {
-            if (weights[j] != 0) {
-                sum += weights[j] * *(const lg_quad *)(k[j] + i);
-            }
-        }
-        *(lg_quad *)(out + i) = y ? *(const lg_quad *)(y + i) + h * sum : h * sum;
+        combine_four(k, weights, count, y, &(lg_quad){h, h, h, h}, (size_t)i, out);
     }
     for (; i < n; i++) {
         double sum = weights[0] * k[0][i];
@@ -126,9 +134,8 @@ static void judge(dop853 *method, lg_step *step)
     method->refused = !(step->error <= 1);
 }
 
-LG_VECTORIZED static int attempt(void *self, lg_step *step)
+LG_INLINE void begin_attempt(dop853 *method, const lg_step *step)
 {
-    dop853 *method = self;
     if (++method->attempts % STIFFNESS_INTERVAL == 0 && !step->restart &&
         step->t == method->last_end) {
         test_stiffness(method, step);
@@ -137,12 +144,75 @@ LG_VECTORIZED static int attempt(void *self, lg_step *step)
     method->last_end = step->t + step->h;
     method->last_h = step->h;
     method->k[0] = step->dydt;
+}
+
+LG_VECTORIZED static int attempt(void *self, lg_step *step)
+{
+    dop853 *method = self;
+    begin_attempt(method, step);
     LG_TRY(evaluate_stages(method, step, 1, DOP853_STAGES));
     combine(method, DOP853_WEIGHTS[DOP853_STAGES], DOP853_STAGES, step->y, step->h, step->y_new);
     combine(method, DOP853_ERROR5, DOP853_STAGES, NULL, step->h, method->error5);
     combine(method, DOP853_ERROR3, DOP853_STAGES, NULL, step->h, method->error3);
     judge(method, step);
     return LG_OK;
+}
+
+/* The arrays of the work in lanes: the rate of each stage after the first, and then these. */
+enum { LANE_STAGE = DOP853_STAGES, LANE_END, LANE_ERROR5, LANE_ERROR3, LANE_ARRAYS };
+/* Of the stages after the first, the interpolant uses this one and those after it. */
+enum { FIRST_DENSE_STAGE = 5 };
+
+LG_INLINE double *lane_array(const lg_lane_step *lanes, int array)
+{
+    return lanes->work + (size_t)array * (size_t)lanes->length * LG_LANES;
+}
+
+LG_INLINE void combine_lanes(const lg_lane_step *lanes, const double *const *k,
+                             const double *weights, int count, const double *y, int array)
+{
+    double *out = lane_array(lanes, array);
+    for (size_t i = 0, end = (size_t)lanes->length * LG_LANES; i < end; i += LG_LANES) {
+#pragma GCC unroll 16
+        for (size_t l = 0; l < LG_LANES; l += 4) {
+            combine_four(k, weights, count, y, (const lg_quad *)(lanes->h + l), i + l, out);
+        }
+    }
+}
+
+LG_VECTORIZED static void attempt_lanes(const lg_lane_step *lanes)
+{
+    const double *k[DOP853_STAGES] = {lanes->dydt};
+#pragma GCC unroll 16
+    for (int s = 1; s < DOP853_STAGES; s++) {
+        combine_lanes(lanes, k, DOP853_WEIGHTS[s], s, lanes->y, LANE_STAGE);
+        lanes->derivative(lanes->host, DOP853_TIMES[s], lane_array(lanes, LANE_STAGE),
+                          lane_array(lanes, s));
+        k[s] = lane_array(lanes, s);
+    }
+    combine_lanes(lanes, k, DOP853_WEIGHTS[DOP853_STAGES], DOP853_STAGES, lanes->y, LANE_END);
+    combine_lanes(lanes, k, DOP853_ERROR5, DOP853_STAGES, NULL, LANE_ERROR5);
+    combine_lanes(lanes, k, DOP853_ERROR3, DOP853_STAGES, NULL, LANE_ERROR3);
+}
+
+static void deliver(void *self, lg_step *step, const lg_lane_step *lanes, int lane)
+{
+    dop853 *method = self;
+    lg_dynamics *dynamics = method->problem->engine->dynamics;
+    int n = lanes->length;
+    begin_attempt(method, step);
+    lg_lane_get((DOP853_STAGES - FIRST_DENSE_STAGE) * n,
+                method->rates + (size_t)FIRST_DENSE_STAGE * (size_t)n,
+                lane_array(lanes, FIRST_DENSE_STAGE) + lane);
+    for (size_t i = 0; i < (size_t)n; i++) {
+        size_t at = i * LG_LANES + (size_t)lane;
+        method->stage[i] = lane_array(lanes, LANE_STAGE)[at];
+        step->y_new[i] = lane_array(lanes, LANE_END)[at];
+        method->error5[i] = lane_array(lanes, LANE_ERROR5)[at];
+        method->error3[i] = lane_array(lanes, LANE_ERROR3)[at];
+    }
+    lg_dynamics_look(dynamics, step->t + step->h, method->stage); /* for the filter */
+    judge(method, step);
 }
 
 /* The cubic Hermite plus s^2 (1 - s)^2 (a + s (b + (1 - s) (c + s d))), in powers of s. */
@@ -201,3 +271,5 @@ const lg_integrator_ops lg_dop853 = {
     .interpolate = interpolate,
     .memory = memory,
 };
+
+const lg_lane_method lg_dop853_lanes = {&lg_dop853, LANE_ARRAYS, attempt_lanes, deliver};

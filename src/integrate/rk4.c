@@ -1,8 +1,12 @@
 /* The classical Runge-Kutta method of order 4, with fixed steps. */
+#include "integrate/lane_method.h"
 #include "integrate/methods.h"
 
 #include <math.h>
 #include <stdlib.h>
+
+/* Of the stages after the first. */
+static const double TIMES[] = {0.5, 0.5, 1}, WEIGHTS[] = {2, 2, 1};
 
 typedef struct rk4 {
     const lg_problem *problem;
@@ -35,18 +39,53 @@ LG_VECTORIZED static void advance(int n, double *out, const double *x, double fa
 
 static int attempt(void *self, lg_step *step)
 {
-    static const double times[] = {0.5, 0.5, 1}, weights[] = {2, 2, 1};
     rk4 *method = self;
     const lg_problem *problem = method->problem;
     int n = problem->length;
     double *stage = method->work, *rate = stage + n, *sum = step->y_new;
     for (int s = 0; s < 3; s++) {
-        advance(n, stage, step->y, times[s] * step->h, s == 0 ? step->dydt : rate);
-        LG_TRY(problem->derivative(problem->host, step->t + times[s] * step->h, stage, rate));
-        advance(n, sum, s == 0 ? step->dydt : sum, weights[s], rate);
+        advance(n, stage, step->y, TIMES[s] * step->h, s == 0 ? step->dydt : rate);
+        LG_TRY(problem->derivative(problem->host, step->t + TIMES[s] * step->h, stage, rate));
+        advance(n, sum, s == 0 ? step->dydt : sum, WEIGHTS[s], rate);
     }
     advance(n, step->y_new, step->y, step->h / 6, sum);
     return LG_OK;
+}
+
+/* The same with a factor for each lane. */
+LG_INLINE void advance_lanes(size_t size, double *out, const double *x, const double *factors,
+                             const double *k)
+{
+    for (size_t i = 0; i < size; i += 4) {
+        *(lg_quad *)(out + i) =
+            *(const lg_quad *)(x + i) +
+            *(const lg_quad *)(factors + i % LG_LANES) * *(const lg_quad *)(k + i);
+    }
+}
+
+/* The work holds the step's end, a stage, and its rate. */
+LG_VECTORIZED static void attempt_lanes(const lg_lane_step *lanes)
+{
+    size_t size = (size_t)lanes->length * LG_LANES;
+    double *sum = lanes->work, *stage = sum + size, *rate = stage + size, factors[LG_LANES];
+    for (int s = 0; s < 3; s++) {
+        for (int l = 0; l < LG_LANES; l++) {
+            factors[l] = TIMES[s] * lanes->h[l];
+        }
+        advance_lanes(size, stage, lanes->y, factors, s == 0 ? lanes->dydt : rate);
+        lanes->derivative(lanes->host, TIMES[s], stage, rate);
+        advance((int)size, sum, s == 0 ? lanes->dydt : sum, WEIGHTS[s], rate);
+    }
+    for (int l = 0; l < LG_LANES; l++) {
+        factors[l] = lanes->h[l] / 6;
+    }
+    advance_lanes(size, sum, lanes->y, factors, sum);
+}
+
+static void deliver(void *self, lg_step *step, const lg_lane_step *lanes, int lane)
+{
+    (void)self;
+    lg_lane_get(lanes->length, step->y_new, lanes->work + lane);
 }
 
 static const lg_option options[] = {
@@ -65,3 +104,5 @@ const lg_integrator_ops lg_rk4 = {
     .destroy = free,
     .attempt = attempt,
 };
+
+const lg_lane_method lg_rk4_lanes = {&lg_rk4, 3, attempt_lanes, deliver};

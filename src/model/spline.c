@@ -5,6 +5,8 @@
  * any switch of floor. */
 #include "model/value.h"
 
+#include "base/digest.h"
+
 #include <math.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -97,6 +99,10 @@ static lg_expr call_column(lg_graph *graph, lg_function function, column *c, lg_
     int index = lg_graph_function(graph, &function);
     if (graph->functions.count > known) {
         c->spline->references++;
+        for (int i = 0; i < c->spline->piece_count; i++) {
+            lg_function *added = graph->functions.at[index];
+            added->digest = lg_digest_number(added->digest, c->at[i], 0);
+        }
     }
     return lg_call(graph, index, &argument);
 }
