@@ -16,7 +16,7 @@ const lg_lane_method *lg_lanes_method(const lg_setup *setup)
     return setup->plan->system->programs[LG_PROGRAM_ACCELERATE] ? *method : NULL;
 }
 
-LG_VECTORIZED static void derivative(void *host, double part, const double *y, double *dydt)
+static void derivative(void *host, double part, const double *y, double *dydt)
 {
     lg_lanes *lanes = host;
     double *restrict time = lanes->banks[LG_BANK_DATA] + (size_t)LG_DATA_TIME * LG_LANES;
