@@ -33,6 +33,8 @@ int lg_contacts_new(const lg_contact_set *set, lg_dynamics *dynamics, double tol
     c->out = LG_TAKE(pool, double, set->outputs);
     c->scratch = LG_TAKE(pool, double, set->scratch);
     c->bands = LG_TAKE(pool, double, set->law_count);
+    c->branches = LG_TAKE(pool, double, set->branch_count);
+    c->bore = LG_TAKE(pool, int, set->law_count);
     c->scene.figures = LG_TAKE(pool, lg_figure, set->features.count);
     c->scene.bounds = LG_TAKE(pool, lg_bounds, set->solid_count);
     c->scene.poses = LG_TAKE(pool, lg_pose, set->solid_count);
@@ -75,8 +77,9 @@ int lg_contacts_start(lg_contacts *c, double t, const double *y)
 {
     c->fresh = true;
     c->measured = false;
-    c->loads.count = c->records.count = 0;
-    memset(c->bands, 0, (size_t)c->set->law_count * sizeof *c->bands);
+    c->touches.count = c->loads.count = c->records.count = 0;
+    lg_clear(c->set->law_count, c->bands);
+    lg_clear(c->set->branch_count, c->branches);
     LG_TRY(lg_lasting_withdraw(c));
     LG_TRY(lg_touches_gather(c, t, y, 1, START_DEPTH));
     c->touches.count = 0;
@@ -88,6 +91,7 @@ int lg_contacts_pass(lg_contacts *c, lg_archive *archive)
     int count = c->stepped ? 0 : c->touches.count;
     LG_PASS(archive, count);
     LG_PASS_ARRAY(archive, c->bands, c->set->law_count);
+    LG_PASS_ARRAY(archive, c->branches, c->set->branch_count);
     if (archive->loading) {
         c->touches.count = c->columns.count = 0;
         c->measured = c->fresh = false;

@@ -18,6 +18,7 @@ typedef struct sketch {
     lg_expr rate[LG_SITE_ROWS], gamma[LG_SITE_ROWS];
     lg_partials gradient[LG_SITE_ROWS];
     lg_ints velocities, outputs;
+    lg_kinks kinks;
 } sketch;
 
 static void sketch_release(sketch *s)
@@ -27,16 +28,8 @@ static void sketch_release(sketch *s)
     }
     free(s->velocities.at);
     free(s->outputs.at);
-}
-
-static int index_of(const lg_expr *list, int count, lg_expr e)
-{
-    for (int i = 0; i < count; i++) {
-        if (list[i] == e) {
-            return i;
-        }
-    }
-    return LG_NONE;
+    free(s->kinks.held.at);
+    free(s->kinks.outputs.at);
 }
 
 /* Lists the velocities that any row holds, and the outputs of the `rows` tape. */
@@ -45,7 +38,7 @@ static bool lay_out(sketch *s, lg_graph *graph)
     for (int r = 0; r <= s->slips; r++) {
         for (int k = 0; k < s->gradient[r].count; k++) {
             lg_expr velocity = s->gradient[r].at[k].variable;
-            if (index_of(s->velocities.at, s->velocities.count, velocity) == LG_NONE &&
+            if (lg_index_of(s->velocities.at, s->velocities.count, velocity) == LG_NONE &&
                 !LG_PUSH(s->velocities, velocity)) {
                 return false;
             }
@@ -71,7 +64,7 @@ static bool lay_out(sketch *s, lg_graph *graph)
         row[1] = s->gamma[r];
         for (int k = 0; k < s->gradient[r].count; k++) {
             lg_partial partial = s->gradient[r].at[k];
-            row[2 + index_of(s->velocities.at, width, partial.variable)] = partial.value;
+            row[2 + lg_index_of(s->velocities.at, width, partial.variable)] = partial.value;
         }
     }
     return true;
@@ -88,9 +81,13 @@ static bool size_form(lg_form *form, const sketch *s, lg_pool *pool)
 static int compile_interface(lg_form *form, const lg_system *system, sketch *s, lg_pool *pool)
 {
     lg_model *model = system->model;
-    lg_system_expand(system, 1, &s->gap);
-    s->rate[0] = lg_ddt(&model->graph, s->gap);
+    LG_TRY(lg_gauge_init(&form->gap, system, 1, &s->gap));
+    s->rate[0] = s->gap;
     lg_system_expand(system, 1 + s->slips, s->rate);
+    lg_kinks_hold(&s->kinks, &model->graph, 1 + s->slips, s->rate);
+    s->gap = s->rate[0];
+    s->rate[0] = lg_ddt(&model->graph, s->gap);
+    lg_system_expand(system, 1, s->rate);
     for (int r = 0; r <= s->slips; r++) {
         s->gamma[r] = lg_system_derive_row(system, s->rate[r], &s->gradient[r]);
     }
@@ -101,9 +98,14 @@ static int compile_interface(lg_form *form, const lg_system *system, sketch *s, 
         lg_place place = lg_system_locate((void *)system, &model->graph, s->velocities.at[k]);
         form->columns[k] = lg_place_index(place) - system->positions;
     }
+    lg_system_expand(system, s->outputs.count, s->outputs.at);
     LG_TRY(lg_graph_check(&model->graph, &model->error));
-    LG_TRY(lg_gauge_init(&form->gap, system, 1, &s->gap));
-    return lg_gauge_init(&form->rows, system, s->outputs.count, s->outputs.at);
+    form->switch_count = s->kinks.held.count;
+    if (form->switch_count > 0) {
+        LG_TRY(lg_kinks_gauge(&s->kinks, &form->switches, system, s->kinks.outputs.count,
+                              s->kinks.outputs.at));
+    }
+    return lg_kinks_gauge(&s->kinks, &form->rows, system, s->outputs.count, s->outputs.at);
 }
 
 int lg_form_from_interface(lg_form *form, const lg_system *system, const lg_interface *interface,
@@ -296,7 +298,7 @@ static bool tape_on_slots(lg_gauge *gauge, stand_ins *in, int count, const lg_ex
         return false;
     }
     for (int k = 0; k < lg_tape_input_count(gauge->tape); k++) {
-        gauge->places[k] = index_of(in->slots, LG_SITE_SLOTS, lg_tape_inputs(gauge->tape)[k]);
+        gauge->places[k] = lg_index_of(in->slots, LG_SITE_SLOTS, lg_tape_inputs(gauge->tape)[k]);
     }
     return true;
 }
@@ -314,7 +316,7 @@ static bool compile_feature(lg_form *form, stand_ins *in, lg_feature_type type, 
         return false;
     }
     for (int k = 0; k < form->width; k++) {
-        form->columns[k] = index_of(in->slots, LG_SITE_SLOTS, s->velocities.at[k]);
+        form->columns[k] = lg_index_of(in->slots, LG_SITE_SLOTS, s->velocities.at[k]);
     }
     return tape_on_slots(&form->gap, in, 1, &s->gap) &&
            tape_on_slots(&form->rows, in, s->outputs.count, s->outputs.at);
@@ -335,4 +337,5 @@ void lg_form_release(lg_form *form)
 {
     lg_gauge_release(&form->gap);
     lg_gauge_release(&form->rows);
+    lg_gauge_release(&form->switches);
 }

@@ -356,3 +356,18 @@ lg_verdict lg_scene_judge(const lg_scene *scene, lg_site site, const double *y, 
                              scene->bounds[solid_index(scene, site.feature)].radius);
     return judge_corner(scene, site, corner, lg_smaller(sqrt(skin / size), 0.3), y, direction);
 }
+
+bool lg_scene_mirrors(const lg_scene *scene, lg_site a, lg_site b)
+{
+    if (solid_index(scene, a.feature) != solid_index(scene, b.ball)) {
+        return false;
+    }
+    double p[3], q[3], skin = LG_SKIN_BANDS * lg_scene_site_band(scene, a);
+    turn_out(pose_of(scene, a.feature), scene->figures[a.feature].axes[0], p);
+    turn_out(pose_of(scene, b.feature), scene->figures[b.feature].axes[0], q);
+    bool parallel = lg_dot(3, p, q) < 0 &&
+                    fabs(p[0] * q[1] - p[1] * q[0]) < 0.1 / LG_SKIN_BANDS / LG_SKIN_BANDS;
+    place_out(pose_of(scene, a.ball), scene->figures[a.ball].point, p);
+    place_out(pose_of(scene, b.ball), scene->figures[b.ball].point, q);
+    return parallel && lg_distance_squared(p, q) <= skin * skin;
+}

@@ -204,7 +204,7 @@ static void add_slide_margins(margins *m, const lg_contacts *contacts, const lg_
     if (touch->mode.onset) {
         add_margin(m, 4 * onset * onset - slip * slip, onset * onset / 10);
     } else if (slips > 1) {
-        add_margin(m, along * along - slip * slip / 4, onset * onset / 10 + noise * slip);
+        add_margin(m, along * along - slip * slip / 4, noise * (100 * noise + slip));
     }
 }
 
@@ -244,6 +244,9 @@ int lg_lasting_margins(lg_contacts *contacts, const double *y, double *values, d
                 lg_scene_pose_site(&contacts->scene, mode->site, y);
             }
             add_shape_margins(&m, &contacts->scene, mode);
+        } else {
+            m.count += lg_kinks_margins(contacts, mode->site, values ? values + m.count : NULL,
+                                        values ? noise + m.count : NULL);
         }
     }
     return m.count;

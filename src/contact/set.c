@@ -192,7 +192,10 @@ static int finish(builder *b)
     for (int k = 0; k < set->law_count; k++) {
         make_room(set, &set->laws[k].form.gap);
         make_room(set, &set->laws[k].form.rows);
+        make_room(set, &set->laws[k].form.switches);
         make_room(set, &set->laws[k].limit);
+        set->laws[k].first_branch = set->branch_count;
+        set->branch_count += 3 * set->laws[k].form.switch_count;
     }
     return find_islands(set) ? LG_OK : lg_no_memory(&b->model->error);
 }

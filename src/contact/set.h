@@ -20,7 +20,26 @@ typedef struct lg_form {
     lg_gauge gap, rows;
     int slips, width;
     int *columns; /* `width` velocities */
+    int switch_count;
+    lg_gauge switches; /* LG_KINK_OUTPUTS for each */
 } lg_form;
+
+/* The branches that a site's switches hold; see kinks.c. */
+enum { LG_BANK_BRANCH = LG_BANK_CONTACT + 1 };
+/* A switch's value now, two margins that are positive on its branch, and their sizes. */
+enum {
+    LG_KINK_LIVE,
+    LG_KINK_LOWER,
+    LG_KINK_UPPER,
+    LG_KINK_SLOPE,
+    LG_KINK_MAGNITUDE,
+    LG_KINK_OUTPUTS
+};
+
+/* The switches of a form that is being made. Starts as {0}; free its lists. */
+typedef struct lg_kinks {
+    lg_ints held, outputs;
+} lg_kinks;
 
 typedef enum lg_feature_type {
     LG_FEATURE_BALL,
@@ -78,6 +97,7 @@ typedef struct lg_law {
     lg_gauge limit;
     int forces[LG_MAX_SLIPS]; /* in LG_BANK_MULTIPLIER: the normal force, or dry friction's */
     int force_count;
+    int first_branch; /* of its own, its twin's, and room for a copy */
     int solid_count;
     int *solids;
 } lg_law;
@@ -85,7 +105,7 @@ typedef struct lg_law {
 struct lg_contact_set {
     const lg_system *system;
     int dimension;
-    int law_count, solid_count;
+    int law_count, solid_count, branch_count;
     lg_law *laws;
     lg_solid *solids;
     LG_LIST(lg_feature) features; /* feature 0 only holds constants */
@@ -100,7 +120,10 @@ struct lg_contact_set {
     lg_pool pool;
 };
 
-/* The features are LG_NONE unless the law has solids. */
+enum { LG_TWIN = 0 };
+
+/* The features are LG_NONE unless the law has solids. A scripted gap may have a second site, whose
+ * ball is LG_TWIN. */
 typedef struct lg_site {
     int law, feature, ball;
     /* Two spheres have no smooth pair of tangents everywhere. They take theirs from this axis of
@@ -132,6 +155,22 @@ lg_place lg_site_place(const lg_contact_set *set, lg_site site, int slot);
 /* Where a gauge of the site's form reads its inputs; `room` may be used to hold that. */
 const lg_place *lg_site_places(const lg_contact_set *set, lg_site site, const lg_gauge *gauge,
                                lg_place room[LG_SITE_SLOTS]);
+
+static inline int lg_index_of(const lg_expr *list, int count, lg_expr e)
+{
+    for (int i = 0; i < count; i++) {
+        if (list[i] == e) {
+            return i;
+        }
+    }
+    return LG_NONE;
+}
+
+/* In place: makes the expressions' switches keep their branches. A failure is kept in the graph. */
+void lg_kinks_hold(lg_kinks *kinks, lg_graph *graph, int count, lg_expr *expressions);
+/* lg_gauge_init for such expressions, already expanded. */
+int lg_kinks_gauge(const lg_kinks *kinks, lg_gauge *gauge, const lg_system *system, int count,
+                   const lg_expr *expressions);
 
 /* These report in the model's error. Release the form in any case. */
 int lg_form_from_interface(lg_form *form, const lg_system *system, const lg_interface *interface,

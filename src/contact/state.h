@@ -60,7 +60,9 @@ struct lg_contacts {
     bool measured;  /* whether `measures` and the scene follow the parameters */
     bool installed; /* whether the dynamics has our extra rows */
     double *measures, *out, *scratch;
-    double *bands; /* by law: the tolerance of an m:impact's gap */
+    double *bands;    /* by law: the tolerance of an m:impact's gap */
+    double *branches; /* of the laws' switches */
+    int *bore;        /* by law: lg_kinks_advance */
     lg_scene scene;
     lg_neighbours neighbours;
     lg_sites sites;
@@ -196,6 +198,17 @@ int lg_touches_gather(lg_contacts *contacts, double t, const double *y, double d
                       double depth);
 /* The touch at a site, or null. */
 const lg_touch *lg_touches_find(const lg_contacts *contacts, lg_site site);
+
+/* ---- kinks.c ---- */
+
+/* Points the banks at the branches of a scripted site. */
+void lg_kinks_look(const lg_contacts *contacts, lg_site site);
+/* Gives a law's switches the branches that they have on the banks, while the touches are still the
+ * last ones. If another branch was in contact, that becomes the twin's, and the result is how many
+ * were in contact; otherwise it is 0. */
+int lg_kinks_advance(lg_contacts *contacts, int law);
+/* lg_lasting_margins for a scripted site's switches. */
+int lg_kinks_margins(const lg_contacts *contacts, lg_site site, double *values, double *slacks);
 
 /* ---- response.c ---- */
 

@@ -7,6 +7,10 @@
 #include <stdlib.h>
 
 static const double ROUNDING = 16 * DBL_EPSILON;
+/* Branches whose gradients differ by less than this part meet smoothly, as at a spline's knot. */
+static const double SMOOTH = 1e-6;
+/* A gap that is this deep, against its size, has jumped there. */
+static const double JUMP_DEPTH = 1e-3;
 
 static void run_gauge(lg_contacts *contacts, lg_site site, const lg_gauge *gauge, double *out)
 {
@@ -81,6 +85,9 @@ void lg_touch_evaluate(lg_contacts *contacts, lg_touch *touch)
     const lg_form *form = lg_site_form(contacts->set, site);
     const double *out = contacts->out, *rows = out + LG_OUT_ROWS;
     int stride = 2 + form->width;
+    if (form->switch_count > 0) {
+        lg_kinks_look(contacts, site);
+    }
     run_gauge(contacts, site, &form->rows, contacts->out);
     touch->gap = out[LG_OUT_GAP];
     touch->magnitude = out[LG_OUT_MAGNITUDE];
@@ -136,7 +143,7 @@ static void drop_last(lg_contacts *contacts)
 static int fail_inside(const lg_contacts *contacts, lg_pair pair, double depth)
 {
     const lg_contact_set *set = contacts->set;
-    const char *when = contacts->fresh ? "at the start" : "after an action";
+    const char *when = contacts->fresh ? "at the start" : "after a jump";
     const char *name = set->names[set->laws[pair.law].part];
     if (pair.a == LG_NONE) {
         return LG_FAIL(contacts->dynamics->error, LG_INVALID,
@@ -168,6 +175,8 @@ static int try_site(lg_contacts *contacts, lg_site site, lg_pair pair, double de
         band = lg_larger(lg_scene_site_band(&contacts->scene, site), band);
     }
     touch->mode.band = band;
+    bool may_jump = law->form.switch_count > 0 && site.ball != LG_TWIN && !contacts->stepped;
+    depth = depth == 0 && may_jump ? JUMP_DEPTH : depth;
     if (depth > 0 && touch->gap < -(depth * touch->size + rounding)) {
         return fail_inside(contacts, pair, -touch->gap);
     }
@@ -181,7 +190,33 @@ static int try_site(lg_contacts *contacts, lg_site site, lg_pair pair, double de
     return LG_OK;
 }
 
-static int try_law(lg_contacts *contacts, int index, double depth)
+/* After the law's own touch. A branch that was left still bears if the new one closes against it,
+ * which makes their kink a valley, or if both bore. */
+static int try_twin(lg_contacts *contacts, int law, double direction)
+{
+    int own = contacts->touches.count - 1;
+    double band = contacts->bands[law];
+    LG_TRY(try_site(contacts, (lg_site){law, LG_NONE, LG_TWIN, 0}, (lg_pair){law, LG_NONE, LG_NONE},
+                    0));
+    contacts->bands[law] = band;
+    if (contacts->touches.count == own + 2) {
+        const lg_touch *touch = &contacts->touches.at[own], *twin = touch + 1;
+        double turn = 0;
+        for (int k = 0; k < touch->width; k++) {
+            double change =
+                lg_touch_gradient(contacts, touch, 0)[k] - lg_touch_gradient(contacts, twin, 0)[k];
+            turn +=
+                fabs(change) * contacts->dynamics->unit[contacts->columns.at[touch->column + k]];
+        }
+        bool valley = contacts->bore[law] == 2 || direction * (touch->rate[0] - twin->rate[0]) < 0;
+        if (!valley || twin->gap < -band || turn <= SMOOTH * touch->size) {
+            drop_last(contacts);
+        }
+    }
+    return LG_OK;
+}
+
+static int try_law(lg_contacts *contacts, int index, double direction, double depth)
 {
     const lg_law *law = &contacts->set->laws[index];
     lg_site site = {index, LG_NONE, LG_NONE, 0};
@@ -195,7 +230,10 @@ static int try_law(lg_contacts *contacts, int index, double depth)
             return LG_OK;
         }
     }
-    return try_site(contacts, site, (lg_pair){index, LG_NONE, LG_NONE}, depth);
+    int before = contacts->touches.count;
+    LG_TRY(try_site(contacts, site, (lg_pair){index, LG_NONE, LG_NONE}, depth));
+    bool kinked = contacts->touches.count > before && contacts->bore[index] > 0 && !law->dry;
+    return kinked ? try_twin(contacts, index, direction) : LG_OK;
 }
 
 static int compare_sites(const void *a, const void *b)
@@ -221,8 +259,12 @@ static int list_sites(lg_contacts *contacts, lg_pair pair, const double *y, doub
     if (!lg_scene_sites(scene, pair.law, pair.a, pair.b, reach, sites)) {
         return lg_no_memory(contacts->dynamics->error);
     }
-    for (int k = kept; k < sites->count; k++) {
-        if (lg_scene_judge(scene, sites->at[k], y, direction) == LG_SITE_COUNTS) {
+    for (int first = kept, k = kept; k < sites->count; k++) {
+        bool counts = lg_scene_judge(scene, sites->at[k], y, direction) == LG_SITE_COUNTS;
+        for (int other = first; counts && other < kept; other++) {
+            counts = !lg_scene_mirrors(scene, sites->at[other], sites->at[k]);
+        }
+        if (counts) {
             sites->at[kept++] = sites->at[k];
         }
     }
@@ -266,13 +308,17 @@ int lg_touches_gather(lg_contacts *contacts, double t, const double *y, double d
     const lg_contact_set *set = contacts->set;
     lg_dynamics_look(contacts->dynamics, t, y);
     lg_contacts_measure(contacts);
+    for (int law = 0; set->branch_count > 0 && law < set->law_count; law++) {
+        contacts->bore[law] =
+            set->laws[law].form.switch_count > 0 ? lg_kinks_advance(contacts, law) : 0;
+    }
     contacts->touches.count = contacts->columns.count = contacts->sites.count = 0;
     if (set->solid_count > 0) {
         LG_TRY(list_shape_sites(contacts, y, direction, depth));
     }
     for (int law = 0, k = 0; law < set->law_count; law++) {
         if (!set->laws[law].solids) {
-            LG_TRY(try_law(contacts, law, depth));
+            LG_TRY(try_law(contacts, law, direction, depth));
         }
         for (; k < contacts->sites.count && contacts->sites.at[k].law == law; k++) {
             lg_site site = with_pole(&contacts->scene, contacts->sites.at[k]);
