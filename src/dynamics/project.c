@@ -238,7 +238,10 @@ static int meet_dropped_rows(projector *p, double speed)
             double error = d->solver->dropped[r] ? fabs(lg_rows_error(d, LG_POSITIONS, r)) : 0;
             d->slack.at[r] = lg_larger(4 * error / DRIFT, d->slack.at[r]);
         }
-        p->factored = false;
+        p->factored =
+            false; /* the kept rows may have had a branch of their own, and bent the velocities */
+        lg_copy(d->system->velocities, p->y + d->system->positions, d->targets.at);
+        lg_dynamics_residuals(d, p->t, p->y);
         LG_TRY(project_velocities(p));
         lg_dynamics_residuals(d, p->t, p->y);
     }
@@ -262,6 +265,9 @@ int lg_dynamics_project(lg_dynamics *dynamics, double t, double *y, lg_projectio
     }
     /* Where the rows stop all motion, what is left is the rounding of the speed before. */
     double speed = d->solver->redundant > 0 ? lg_rows_speed(d, y) : 0;
+    if (d->solver->redundant > 0) {
+        lg_copy(d->system->velocities, d->targets.at, y + d->system->positions);
+    }
     if (!d->straight || !project_fused(d, t, y)) {
         LG_TRY(project_positions(&p));
         LG_TRY(project_velocities(&p));

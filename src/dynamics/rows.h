@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dynamics/dynamics.h"
+#include "linear/mixer.h"
 
 /* A row may be left off by this part of its scale where it cannot be met better: it is redundant
  * only to the digits that the script gave, or the position is singular. */
@@ -55,4 +56,4 @@ void lg_rows_normalize(const lg_system *system, double *y);
 void lg_rows_respond(lg_dynamics *d, double *x, bool least_norm);
 /* The same where forces hold reactions or accelerations. */
 int lg_rows_respond_coupled(lg_dynamics *d);
-enum { LG_MIXING_DEPTH = 12, LG_MIXING_VECTORS = 2 * LG_MIXING_DEPTH + 5 };
+enum { LG_MIXING_VECTORS = LG_MIXER_VECTORS + 1 };

@@ -7,7 +7,7 @@
 static const double DEPENDENT = 1e-7;
 /* Rows that cancel this much are compared with each other, so that the best are kept. Where they
  * are too many for that, only those past the second limit are, or else they are all dropped. */
-static const double DOUBTFUL_LIMIT = 1e2, SURE_LIMIT = 1e10;
+static const double DOUBTFUL_LIMIT = 15, SURE_LIMIT = 1e10;
 enum { MOST_COMPARED = 200 };
 
 /* K with the identity in steps of `unit` in place of M. */

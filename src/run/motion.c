@@ -320,7 +320,7 @@ int lg_motion_read(lg_motion *motion, const lg_gauge *gauge, double t, const dou
                          "unbounded; those read there are not reliable");
         }
     }
-    if ((gauge->depends & LG_MULTIPLIER) && dynamics->solver->redundant > 0) {
+    if ((gauge->depends & LG_MULTIPLIER) && dynamics->joints.redundant > 0) {
         warn(motion, "some constraints are redundant, so statics cannot determine all reactions; "
                      "these are the least-norm ones");
     }

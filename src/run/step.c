@@ -13,6 +13,8 @@ static const double BLIND_STEP = 1.0 / 16, BLIND_ERROR = 1e-8;
 static const double SINGULAR_END = 1e3, RISE_TO_END = 16;
 static const double SINGULAR_STAGE = 1e6, RISE_TO_STAGE = 100;
 enum { MOST_DETOURS = 8 };
+/* Redundant rows are chosen anew once the kept ones cancel this much, and twice what they did. */
+static const double RECHOICE = 25;
 /* Near a singular position, a step's path may be off the constraints by this many tolerances, or by
  * what rounding allows there. */
 static const double STRAY = 100, LEAST_STRAY = 1e-7;
@@ -223,7 +225,7 @@ static int keep_rows_independent(lg_motion *motion)
     }
     if (solver->chosen_at == 0 || motion->cancellation < solver->chosen_at) {
         solver->chosen_at = motion->cancellation;
-    } else if (motion->cancellation > lg_larger(100, 2 * solver->chosen_at) &&
+    } else if (motion->cancellation > lg_larger(RECHOICE, 2 * solver->chosen_at) &&
                motion->setup->projects) {
         motion->has_rate = false;
         return lg_dynamics_choose_rows(&motion->dynamics, motion->progress.t, motion->y);
