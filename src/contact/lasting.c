@@ -192,19 +192,20 @@ static void add_stick_margins(margins *m, const lg_touch *touch, double noise)
     }
 }
 
-/* A slide ends when its slip stops. One in space also takes a new heading after turning 60 degrees.
- */
+/* A slide ends when its slip stops. One that turns ends just short of that, where its direction is
+ * still defined, and takes a new heading after 60 degrees. */
 static void add_slide_margins(margins *m, const lg_contacts *contacts, const lg_touch *touch)
 {
     int slips = touch->end - 1;
     double along = lg_dot(slips, touch->rate + 1, touch->mode.heading);
-    double noise = lg_touch_noise(contacts, touch);
-    add_margin(m, along, noise);
     double slip = lg_length(slips, touch->rate + 1), onset = lg_lasting_onset(contacts, touch);
-    if (touch->mode.onset) {
-        add_margin(m, 4 * onset * onset - slip * slip, onset * onset / 10);
-    } else if (slips > 1) {
+    double noise = lg_touch_noise(contacts, touch);
+    bool turns = slips > 1 && !touch->mode.onset;
+    add_margin(m, turns ? along - 4 * noise : along, noise);
+    if (turns) {
         add_margin(m, along * along - slip * slip / 4, noise * (100 * noise + slip));
+    } else if (touch->mode.onset) {
+        add_margin(m, 4 * onset * onset - slip * slip, onset * onset / 10);
     }
 }
 
