@@ -5,14 +5,6 @@
 #include "include/lagrange_plugin.h"
 #include "kernel/processor.h"
 
-/* Compiles a function for wide vectors too; the loader picks. ThreadSanitizer starts too late for
- * it. */
-#if defined(__x86_64__) && defined(__linux__) && !defined(__SANITIZE_THREAD__)
-#define LG_VECTORIZED __attribute__((target_clones("avx2", "default")))
-#else
-#define LG_VECTORIZED
-#endif
-
 /* What a built-in method may use beyond f(t, y). */
 struct lg_engine {
     lg_dynamics *dynamics;

@@ -14,5 +14,13 @@
 #define lg_has_wide_vectors() false
 #endif
 
+/* Compiles a function for wide vectors too; the loader picks. ThreadSanitizer starts too late for
+ * it. */
+#if defined(__x86_64__) && defined(__linux__) && !defined(__SANITIZE_THREAD__)
+#define LG_VECTORIZED __attribute__((target_clones("avx2", "default")))
+#else
+#define LG_VECTORIZED
+#endif
+
 /* Four doubles at any address of a double. */
 typedef double lg_quad __attribute__((vector_size(32), aligned(8)));

@@ -1,10 +1,11 @@
 #include "linear/factor.h"
 
+#include "kernel/processor.h"
+
 #include <math.h>
 #include <string.h>
 
 /* Each loop over a run is written once, and inlined for every short length so that it unrolls. */
-#define UNROLLED static inline __attribute__((always_inline))
 #define FOR_LENGTH_OF(run, loop, ...)                                                              \
     switch ((run).length) {                                                                        \
     case 0:                                                                                        \
@@ -49,15 +50,12 @@ void lg_factor_release(lg_factor *factor)
     lg_pool_clear(&factor->pool);
 }
 
-static void subtract_multiple(int count, double *restrict y, double factor,
-                              const double *restrict x)
+LG_INLINE void subtract_multiple(int count, double *restrict y, double factor,
+                                 const double *restrict x)
 {
     int i = 0;
     for (; i + 4 <= count; i += 4) {
-        y[i] -= factor * x[i];
-        y[i + 1] -= factor * x[i + 1];
-        y[i + 2] -= factor * x[i + 2];
-        y[i + 3] -= factor * x[i + 3];
+        *(lg_quad *)(y + i) -= factor * *(const lg_quad *)(x + i);
     }
     for (; i < count; i++) {
         y[i] -= factor * x[i];
@@ -66,7 +64,7 @@ static void subtract_multiple(int count, double *restrict y, double factor,
 
 /* Applies the earlier long columns to column k. One whose tail is as long has the same pattern; the
  * others go through `work`, which is zero between calls. */
-static void pull_updates(lg_factor *factor, int k)
+LG_VECTORIZED static void pull_updates(lg_factor *factor, int k)
 {
     const lg_structure *s = factor->structure;
     double *lower = factor->numbers + s->size, *column = lower + s->start[k];
@@ -111,7 +109,7 @@ static void pass_over(const elimination *e, int k)
     }
 }
 
-UNROLLED void eliminate_run(elimination *e, lg_column_run run, int fixed)
+LG_INLINE void eliminate_run(elimination *e, lg_column_run run, int fixed)
 {
     lg_factor *factor = e->factor;
     const lg_structure *s = factor->structure;
@@ -183,7 +181,8 @@ void lg_factor_compute(lg_factor *factor, const double *values, const bool *omit
     }
 }
 
-UNROLLED void forward_run(const lg_factor *factor, double *restrict x, lg_column_run run, int fixed)
+LG_INLINE void forward_run(const lg_factor *factor, double *restrict x, lg_column_run run,
+                           int fixed)
 {
     const lg_structure *s = factor->structure;
     const double *column = factor->numbers + s->size + s->start[run.first];
@@ -198,8 +197,8 @@ UNROLLED void forward_run(const lg_factor *factor, double *restrict x, lg_column
     }
 }
 
-UNROLLED void backward_run(const lg_factor *factor, double *restrict x, lg_column_run run,
-                           int fixed)
+LG_INLINE void backward_run(const lg_factor *factor, double *restrict x, lg_column_run run,
+                            int fixed)
 {
     const lg_structure *s = factor->structure;
     const double *column = factor->numbers + s->size + s->start[run.end],

@@ -214,10 +214,12 @@ int lg_saddle_factor(lg_saddle *saddle, const double *values, const bool *omit, 
     saddle->unit = unit;
     saddle->block = 0;
     saddle->singular = false;
-    lg_factor_compute(factor, values, omit, PIVOT_LIMIT);
+    /* The last pivot of a chain cancels by its length, and loses no more than its sums have. */
+    double of_size = 2.0 * factor->structure->size;
+    lg_factor_compute(factor, values, omit, lg_larger(PIVOT_LIMIT, 10 * of_size));
     saddle->cancellation = factor->cancellation;
     if (factor->passed_count == 0) {
-        saddle->refinements = factor->cancellation >= LG_CANCELLATION_LIMIT;
+        saddle->refinements = factor->cancellation >= lg_larger(LG_CANCELLATION_LIMIT, of_size);
         return LG_OK;
     }
     saddle->refinements = REFINEMENTS;

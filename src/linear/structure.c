@@ -75,6 +75,23 @@ static void trace_rows(const analysis *a, int *below)
     }
 }
 
+/* A chain leaves a tridiagonal band of rows at the top of the tree, in which each pivot waits for
+ * the last. Eliminating it from both ends adds no fill, and halves the wait. */
+static void fold_top_band(const analysis *a)
+{
+    lg_structure *s = a->s;
+    int first = s->size - 1;
+    while (first > 0 && s->order[first - 1] >= s->pattern.variables && a->length[first - 1] == 1 &&
+           a->parent[first - 1] == first && s->order[first] >= s->pattern.variables) {
+        first--;
+    }
+    for (int low = (first + s->size) / 2, high = s->size - 1; low < high; low++, high--) {
+        int unknown = s->order[low];
+        s->order[low] = s->order[high];
+        s->order[high] = unknown;
+    }
+}
+
 static int compare_keys(const void *first, const void *second)
 {
     const pivot_key *a = first, *b = second;
@@ -89,6 +106,7 @@ static int compare_keys(const void *first, const void *second)
 static void sort_by_level(const analysis *a)
 {
     lg_structure *s = a->s;
+    memset(a->keys, 0, (size_t)s->size * sizeof *a->keys);
     for (int k = 0; k < s->size; k++) {
         pivot_key *key = &a->keys[k];
         *key = (pivot_key){key->level, a->length[k], k, s->order[k]};
@@ -205,11 +223,14 @@ static bool analyse(lg_structure *s, lg_pool *scratch)
         return false;
     }
     list_entries(&a);
-    permute(&a);
-    trace_rows(&a, NULL);
-    sort_by_level(&a);
-    permute(&a);
-    trace_rows(&a, NULL);
+    void (*const refinements[])(const analysis *) = {sort_by_level, fold_top_band, sort_by_level};
+    for (size_t i = 0; i <= sizeof refinements / sizeof *refinements; i++) {
+        if (i > 0) {
+            refinements[i - 1](&a);
+        }
+        permute(&a);
+        trace_rows(&a, NULL);
+    }
     if (!allocate_columns(&a)) {
         return false;
     }
