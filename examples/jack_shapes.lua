@@ -11,10 +11,11 @@ local jack = m:body{
 }
 m:force(box, lg.vec(0, 11 * g))
 
-local shapes = { box:box{ width = 2, height = 2, hollow = true }, restitution = 0.7, friction = 0.3 }
+local shapes = { box:box{ width = 2, height = 2, hollow = true } }
 for _, tip in ipairs{ { reach, 0 }, { 0, reach }, { -reach, 0 }, { 0, -reach } } do
   shapes[#shapes + 1] = jack:circle{ radius = 0.06, center = tip }
 end
+shapes.restitution, shapes.friction = 0.7, 0.3
 m:contacts(shapes)
 
 local run = m:run{ duration = 8 }

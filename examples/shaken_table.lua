@@ -12,7 +12,8 @@ local takeoff = m:event{ when = top.gap - 1e-6, direction = "rising" }
 
 local run = m:run{ duration = 1.8, samples = 2001 }
 local first = run:series(m.time, { at = takeoff })[1]
-print(("first flight at %.3f s, where the shaking is %.2f g"):format(first, run:at(first, strength)))
+print(("first flight at %.3f s, where the shaking is %.2f g"):format(
+  first, run:at(first, strength)))
 print(("%d impacts; the highest flight is %.1f mm"):format(#run.impacts, 1000 * run:max(top.gap)))
 
 lg.figure{

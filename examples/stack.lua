@@ -4,7 +4,7 @@ local lg = require "lagrange"
 
 local rows, side = 7, 0.3
 local m = lg.model{ gravity = { 0, -9.81 } }
-local shapes = { m.ground:plane{ point = { 0, 0 }, normal = { 0, 1 } }, restitution = 0, friction = 0.5 }
+local shapes = { m.ground:plane{ point = { 0, 0 }, normal = { 0, 1 } } }
 local top
 for row = 1, rows do
   for k = 0, rows - row do
@@ -19,6 +19,7 @@ local ball = m:body{
   name = "ball", mass = 40, inertia = 1.25, position = { -4, 0.6 }, velocity = { 7, 2.5 },
 }
 shapes[#shapes + 1] = ball:circle{ radius = 0.25 }
+shapes.restitution, shapes.friction = 0, 0.5
 m:contacts(shapes)
 
 local run = m:run{ duration = 1.5, integrator = lg.integrator.moreau{ step = 1e-3 } }

@@ -13,13 +13,17 @@ local arm = m:body{
   position = pivot - (long - short) / 2 * along,
 }
 local arm_tip = arm:point{ -(long + short) / 2, 0 }
-local weight = m:particle{ name = "weight", mass = 500, position = pivot + short * along - { 0, 1 } }
+local weight = m:particle{
+  name = "weight", mass = 500, position = pivot + short * along - { 0, 1 },
+}
 local stone = m:particle{
   name = "stone", mass = 8, position = { tip.x + math.sqrt(rope ^ 2 - tip.y ^ 2), 0 },
 }
 m:revolute{ pivot, arm:point{ (long - short) / 2, 0 } }
 m:rod{ arm:point{ (long + short) / 2, 0 }, weight }
-local sling = m:impact{ name = "sling", gap = rope - (stone.position - arm_tip):norm(), restitution = 0 }
+local sling = m:impact{
+  name = "sling", gap = rope - (stone.position - arm_tip):norm(), restitution = 0,
+}
 m:impact{ name = "ground", gap = stone.y, slip = stone.velocity.x, friction = 0.2, restitution = 0 }
 
 local aim = math.rad(42)

@@ -4,7 +4,7 @@ local lg = require "lagrange"
 
 local g, ddt = 9.81, lg.ddt
 local sleeve = { mass = 3e-4, inertia = 5e-9, radius = 0.0031, half_height = 0.0058, arm = 0.010 }
-local bird = { mass = 4.5e-3, inertia = 7e-7, arm = 0.015, beak_reach = 0.0201, beak_height = 0.020 }
+local bird = { mass = 4.5e-3, inertia = 7e-7, arm = 0.015, beak_reach = 0.0201, beak_height = 0.02 }
 local pole_radius, stiffness, friction = 0.0025, 0.0056, 0.3
 
 local m = lg.model()

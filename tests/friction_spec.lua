@@ -67,7 +67,8 @@ describe("dry friction", function()
     local m = lg.model()
     local puck = m:particle{ mass = 1, velocity = { 3, 4 } }
     m:friction{ puck.velocity, limit = 2 }
-    near({ 3.75, 5, 0 }, read(m:run{ duration = 9 }, { puck.x, puck.y, puck.velocity:norm() }), 1e-8)
+    near({ 3.75, 5, 0 }, read(m:run{ duration = 9 }, { puck.x, puck.y, puck.velocity:norm() }),
+      1e-8)
   end)
 
   it("refuses a limit that turns negative", function()
@@ -93,7 +94,8 @@ describe("friction at a contact", function()
       local m = lg.model()
       local ball = m:particle{ mass = 1, position = { 0, 1 }, velocity = { 2, -1 } }
       m:impact{ gap = ball.y, slip = ball.velocity.x, friction = row[1], restitution = 0.5 }
-      near({ row[2], 0.5 }, read(m:run{ duration = 2 }, { ball.velocity.x, ball.velocity.y }), 1e-12)
+      near({ row[2], 0.5 }, read(m:run{ duration = 2 }, { ball.velocity.x, ball.velocity.y }),
+        1e-12)
     end
   end)
 
@@ -132,6 +134,22 @@ describe("friction at a contact", function()
     m:contact{ ball:sphere{ radius = 0.5 }, floor, friction = 0.3, restitution = 0 }
     near({ 5, -1, 3 }, read(m:run{ duration = 2 },
       { ball.velocity.x, ball.velocity.y, ball.angular_velocity.z }), 1e-8)
+  end)
+
+  it("turns a tippe top over, and keeps Jellett's integral", function()
+    local m, floor = rig.room(3)
+    local radius, offset, inertia = 0.025, 0.005, lg.vec(2.4e-6, 2.4e-6, 2.3e-6)
+    local top = m:body{
+      mass = 0.015, inertia = { inertia.x, inertia.y, inertia.z },
+      position = { 0, 0, radius - offset * math.cos(0.1) },
+      orientation = lg.rotation({ 1, 0, 0 }, 0.1), angular_velocity = { 0, 0, 180 },
+    }
+    m:contact{ top:sphere{ radius = radius, center = { 0, 0, offset } }, floor, friction = 0.3 }
+    local axis = top:vector{ 0, 0, 1 }
+    local jellett = m:angular_momentum(top):dot(offset * axis - { 0, 0, radius })
+    local run = m:run{ duration = 4 }
+    near(0, run:drift(jellett) / m:value(jellett), 1e-7)
+    assert.is_true(run:final(axis.z) < -0.5)
   end)
 
   it("holds a leaning ladder only if the floor is rough enough", function()

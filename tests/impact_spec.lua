@@ -246,3 +246,37 @@ describe("lasting contact", function()
     end
   end)
 end)
+
+describe("a gap with a kink", function()
+  local function on_ground(height, position, velocity)
+    local m = lg.model{ gravity = { 0, -g } }
+    local bead = m:particle{ mass = 1, position = position, velocity = velocity }
+    return m, bead, m:impact{ name = "ground", gap = bead.y - height(bead.x), restitution = 0 }
+  end
+
+  it("lets a body fly off a ridge or a step", function()
+    for _, height in ipairs{
+      function(x) return -lg.max(x, 0) end, function(x) return lg.ifelse(x, -1, 0) end,
+    } do
+      local m, bead = on_ground(height, { -1, 0 }, { 1, 0 })
+      near({ 0.1, -g * 0.1 ^ 2 / 2 }, read(m:run{ duration = 1.1 }, { bead.x, bead.y }), 1e-10)
+    end
+  end)
+
+  it("is struck at the bottom of a valley, and holds a body there in the end", function()
+    for _, height in ipairs{
+      function(x) return lg.abs(x) / 2 end, lg.interpolate({ -2, 0, 2 }, { 1, 0, 1 }),
+    } do
+      local m, bead, ground = on_ground(height, { 1, 0.5 })
+      local run = m:run{ duration = 8 }
+      -- The two slopes meet at an angle whose cosine is 3/5.
+      near(0.6 * math.sqrt(g), run.impacts[1]:after(bead.velocity:norm()), 1e-9)
+      near({ 0, 0, g }, read(run, { bead.x, bead.y, ground.force }), 1e-9)
+    end
+  end)
+
+  it("is named if it jumps below zero", function()
+    local m = on_ground(function(x) return lg.ifelse(x, 1, 0) end, { -1, 0 }, { 1, 0 })
+    support.raises(function() m:run{ duration = 2 } end, "ground", "inside")
+  end)
+end)

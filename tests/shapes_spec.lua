@@ -140,8 +140,7 @@ describe("polygons", function()
   it("rock with Housner's loss at each impact", function()
     local m, floor = rig.room(2)
     local tilt = 0.1
-    local corner = lg.vec(0.25 * math.cos(tilt) - math.sin(tilt), 0.25 * math.sin(tilt) + math.cos(tilt))
-    local block, shape = box(m, 0.5, 2, corner, { angle = tilt })
+    local block, shape = box(m, 0.5, 2, { 0, 0.25 * math.sin(tilt) + math.cos(tilt) }, { angle = tilt })
     m:contact{ shape, floor, restitution = 0, friction = 2 }
     local run = m:run{ duration = 12 }
     local hit = run.impacts[1]
@@ -164,6 +163,27 @@ describe("polygons", function()
       for i = 2, #energy do
         assert.is_true(energy[i] < energy[i - 1] + 1e-6 and gaps[i] > -1e-7)
       end
+    end
+  end)
+
+  it("come to rest with their joints and friction sharing the load", function()
+    for seed = 1, 8 do
+      local m, floor = rig.room(2)
+      local random, shapes, last = rig.random(seed), { floor }, nil
+      for i = 1, 4 do
+        local link
+        link, shapes[i + 1] = box(m, 0.8, 0.2, { i, 1 },
+          { angular_velocity = i == 1 and random(-3, 3) or nil })
+        if last then
+          m:revolute{ last:point{ 0.5, 0 }, link:point{ -0.5, 0 } }
+        end
+        last = link
+      end
+      shapes.restitution, shapes.friction = random(0, 0.5), random(0.2, 0.8)
+      m:contacts(shapes)
+      local run = m:run{ duration = 3 }
+      near(4 * g * 0.1, run:final(m:energy()), 1e-8)
+      assert.is_true(run.stats.steps < 5000)
     end
   end)
 

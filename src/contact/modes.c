@@ -242,7 +242,7 @@ static bool give_way(const lg_contacts *contacts, lg_touch *touch)
 {
     const double *chosen = touch->chosen;
     double friction = lg_length(touch->end - 1, chosen + 1);
-    if (touch->first == 0 && chosen[0] <= lg_lasting_noise(contacts, touch)) {
+    if (touch->first == 0 && chosen[0] * touch->mobility[0] <= AT_BOUND * touch->mode.push) {
         touch->mode.hold = LG_HOLD_IDLE;
         return true;
     }
