@@ -220,6 +220,8 @@ typedef struct bind_settings {
 bind_settings bind_read_settings(bind_scope *scope, int index, const char *what);
 /* The arguments of a method `set`: such a table, or one key and its value. */
 bind_settings bind_read_setting_arguments(bind_scope *scope);
+/* The components of a quantity, or of each one in an array. Nil is empty. */
+bind_quantity bind_read_quantities(bind_scope *scope, int index, const char *what);
 /* The expressions of an option table { hold = { ... } }. */
 bind_quantity bind_read_hold(bind_scope *scope, int index);
 void bind_push_snapshot(bind_scope *scope, const lg_setting *settings, int count);
@@ -347,4 +349,5 @@ void bind_open_records(lua_State *L);
 void bind_open_buffer(lua_State *L);
 void bind_open_sweep(lua_State *L);
 void bind_open_sweep_results(lua_State *L);
+void bind_open_analysis(lua_State *L);
 void bind_open_plugin(lua_State *L);

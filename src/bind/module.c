@@ -28,6 +28,7 @@ static void (*const openers[])(lua_State *L) = {
     bind_open_buffer,        /* run:buffer */
     bind_open_sweep,         /* m:sweep */
     bind_open_sweep_results, /* sweep:get and its kin */
+    bind_open_analysis,      /* m:modes and its kin */
     open_system,             /* for the Lua side of plots, tables and the prompt */
 };
 

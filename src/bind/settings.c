@@ -88,34 +88,38 @@ bind_settings bind_read_settings(bind_scope *scope, int index, const char *what)
     return settings;
 }
 
-bind_quantity bind_read_hold(bind_scope *scope, int index)
+bind_quantity bind_read_quantities(bind_scope *scope, int index, const char *what)
 {
-    static const char *const keys[] = {"hold", NULL};
     lua_State *L = scope->L;
-    int hold = bind_options(L, index, keys);
-    if (lua_isnil(L, hold)) {
+    if (lua_isnil(L, index)) {
         return (bind_quantity){false, 0, NULL};
     }
-    if (!lua_istable(L, hold)) {
-        return bind_read_quantity(scope, hold, "hold");
+    if (!lua_istable(L, index)) {
+        return bind_read_quantity(scope, index, what);
     }
-    int length = bind_array_length(L, hold, "hold");
+    int length = bind_array_length(L, index, what);
     bind_quantity *items = BIND_SCRATCH(scope, bind_quantity, length);
     size_t total = 0;
     for (int i = 0; i < length; i++) {
-        lua_rawgeti(L, hold, i + 1);
-        items[i] = bind_read_quantity(scope, lua_gettop(L), "hold");
+        lua_rawgeti(L, index, i + 1);
+        items[i] = bind_read_quantity(scope, lua_gettop(L), what);
         total += (size_t)items[i].count;
         lua_pop(L, 1);
     }
-    lg_expr *held = BIND_SCRATCH(scope, lg_expr, total);
+    lg_expr *all = BIND_SCRATCH(scope, lg_expr, total);
     int count = 0;
     for (int i = 0; i < length; i++) {
         for (int k = 0; k < items[i].count; k++) {
-            held[count++] = items[i].at[k];
+            all[count++] = items[i].at[k];
         }
     }
-    return (bind_quantity){false, count, held};
+    return (bind_quantity){false, count, all};
+}
+
+bind_quantity bind_read_hold(bind_scope *scope, int index)
+{
+    static const char *const keys[] = {"hold", NULL};
+    return bind_read_quantities(scope, bind_options(scope->L, index, keys), "hold");
 }
 
 void bind_push_snapshot(bind_scope *scope, const lg_setting *settings, int count)

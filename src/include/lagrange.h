@@ -476,4 +476,57 @@ int lg_plugin_call(lg_model *model, lg_plugin *plugin, const char *name, int cou
 int lg_plugin_add(lg_model *model, lg_plugin *plugin, const char *name, int count,
                   const lg_value *arguments, lg_value *result);
 
+/* ---- Analysis ---- */
+
+/* Moves the initial state to the nearest static equilibrium. A failure changes nothing. */
+int lg_model_equilibrium(lg_model *model);
+/* The equations of motion in an lg_text_format, or null. They last until the next call on the
+ * model.
+ */
+const char *lg_model_equations(lg_model *model, int format);
+
+typedef struct lg_complex {
+    double re, im;
+} lg_complex;
+
+/* The modes of small vibration about the initial state. It stays valid when its model changes. */
+typedef struct lg_spectrum lg_spectrum;
+
+typedef struct lg_vibration {
+    double omega, damping_ratio;
+    lg_complex eigenvalues[2];
+} lg_vibration;
+
+/* Returns the number of modes. *spectrum is null after a failure. */
+int lg_spectrum_new(lg_model *model, lg_spectrum **spectrum);
+void lg_spectrum_free(lg_spectrum *spectrum);
+/* About how much memory it holds. */
+double lg_spectrum_bytes(const lg_spectrum *spectrum);
+/* The modes by rising omega, then null. */
+const lg_vibration *lg_spectrum_mode(const lg_spectrum *spectrum, int index);
+/* values[i] = the change of expressions[i] in a mode, `phase` radians after its largest coordinate
+ * has peaked at 1. */
+int lg_spectrum_shape(lg_spectrum *spectrum, int index, double phase, int count,
+                      const lg_expr *expressions, double *values);
+
+/* Start from lg_linear_defaults(). With no states, they are chosen. The inputs are parameters. */
+typedef struct lg_linear_options {
+    int size; /* of this structure, so that it can grow */
+    int state_count, input_count, output_count;
+    const lg_expr *states, *inputs, *outputs;
+} lg_linear_options;
+
+/* dx/dt = A x + B u and y = C x + D u about the initial state. The matrices are stored by rows. */
+typedef struct lg_linear {
+    int state_count, input_count, output_count;
+    const lg_expr *states;
+    const double *a, *b, *c, *d;
+    const lg_complex *eigenvalues; /* of A, by rising modulus */
+} lg_linear;
+
+lg_linear_options lg_linear_defaults(void);
+/* Null options are the defaults. *linear is null after a failure. */
+int lg_linear_new(lg_model *model, const lg_linear_options *options, lg_linear **linear);
+void lg_linear_free(lg_linear *linear);
+
 #pragma GCC visibility pop

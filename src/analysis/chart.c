@@ -1,0 +1,217 @@
+#include "analysis/chart.h"
+
+#include "linear/vector.h"
+
+#include <stdlib.h>
+
+typedef struct quaternion {
+    lg_expr w, v[3];
+} quaternion;
+
+static lg_expr dot(lg_graph *g, const lg_expr *a, const lg_expr *b)
+{
+    lg_expr sum = LG_ZERO;
+    for (int c = 0; c < 3; c++) {
+        sum = lg_add(g, sum, lg_mul(g, a[c], b[c]));
+    }
+    return sum;
+}
+
+static lg_expr cross(lg_graph *g, const lg_expr *a, const lg_expr *b, int c)
+{
+    int next = (c + 1) % 3, last = (c + 2) % 3;
+    return lg_sub(g, lg_mul(g, a[next], b[last]), lg_mul(g, a[last], b[next]));
+}
+
+static quaternion conjugate(lg_graph *g, quaternion a)
+{
+    return (quaternion){a.w, {lg_neg(g, a.v[0]), lg_neg(g, a.v[1]), lg_neg(g, a.v[2])}};
+}
+
+static quaternion product(lg_graph *g, quaternion a, quaternion b)
+{
+    quaternion p = {.w = lg_sub(g, lg_mul(g, a.w, b.w), dot(g, a.v, b.v))};
+    for (int c = 0; c < 3; c++) {
+        p.v[c] = lg_add(g, lg_add(g, lg_mul(g, a.w, b.v[c]), lg_mul(g, b.w, a.v[c])),
+                        cross(g, a.v, b.v, c));
+    }
+    return p;
+}
+
+static quaternion rotate(lg_graph *g, quaternion by, quaternion vector)
+{
+    return product(g, product(g, by, vector), conjugate(g, by));
+}
+
+/* The turn r as the swing of a unit axis plus the twist about it. A further turn about that axis,
+ * before r, changes only the twist. */
+static void swing_and_twist(lg_graph *g, quaternion r, quaternion axis, lg_expr *angles)
+{
+    quaternion swung = rotate(g, r, axis);
+    lg_expr twist = lg_scale(g, 2, lg_binary(g, LG_OP_ATAN2, dot(g, r.v, axis.v), r.w));
+    for (int c = 0; c < 3; c++) {
+        angles[c] = lg_add(g, cross(g, axis.v, swung.v, c), lg_mul(g, axis.v[c], twist));
+    }
+}
+
+/* Whether the inertia is I = a + b e e', so that turning the body about e changes nothing. */
+static bool is_symmetric_about(const lg_dynamics *d, const int *spin, const double *e)
+{
+    const lg_pattern *pattern = &d->system->structure->pattern;
+    double inertia[3][3] = {{0}}, axial = 0, trace = 0;
+    for (int k = 0; k < pattern->mass_count; k++) {
+        for (int n = 0; n < 9; n++) {
+            if (pattern->mass_row[k] == spin[n / 3] && pattern->mass_column[k] == spin[n % 3]) {
+                inertia[n / 3][n % 3] = inertia[n % 3][n / 3] = d->matrix.at[k];
+            }
+        }
+    }
+    for (int c = 0; c < 3; c++) {
+        axial += e[c] * lg_dot(3, inertia[c], e);
+        trace += inertia[c][c];
+    }
+    double across = (trace - axial) / 2, misfit = 0;
+    for (int n = 0; n < 9; n++) {
+        double expected = (n / 3 == n % 3 ? across : 0) + (axial - across) * e[n / 3] * e[n % 3];
+        misfit += fabs(inertia[n / 3][n % 3] - expected);
+    }
+    return misfit <= 1e-9 * trace;
+}
+
+/* A wheel or a top is followed in world axes; any other spinning body in its own. */
+static void list_rotation(const lg_motion *motion, const int *index, lg_expr *candidates)
+{
+    const lg_system *system = motion->system;
+    lg_graph *g = &system->model->graph;
+    const int *spin = index + 4;
+    quaternion q = {.w = system->variables[index[0]]}, omega = {0}, axis = {0};
+    quaternion start = {.w = lg_constant(g, motion->y[index[0]])};
+    double e[3];
+    for (int c = 0; c < 3; c++) {
+        q.v[c] = system->variables[index[1 + c]];
+        start.v[c] = lg_constant(g, motion->y[index[1 + c]]);
+        omega.v[c] = system->variables[system->positions + spin[c]];
+        e[c] = motion->y[system->positions + spin[c]];
+    }
+    double speed = sqrt(lg_dot(3, e, e));
+    for (int c = 0; c < 3 && speed > 0; c++) {
+        e[c] /= speed;
+        axis.v[c] = lg_constant(g, e[c]);
+    }
+    lg_expr angles[3];
+    quaternion turn = product(g, q, conjugate(g, start));
+    if (speed == 0) {
+        for (int c = 0; c < 3; c++) {
+            angles[c] = lg_scale(g, 2, turn.v[c]);
+        }
+    } else if (is_symmetric_about(&motion->dynamics, spin, e)) {
+        swing_and_twist(g, turn, rotate(g, start, axis), angles);
+        omega = rotate(g, q, omega);
+    } else {
+        swing_and_twist(g, product(g, conjugate(g, q), start), axis, angles);
+        for (int c = 0; c < 3; c++) {
+            angles[c] = lg_neg(g, angles[c]);
+        }
+    }
+    for (int c = 0; c < 3; c++) {
+        candidates[spin[c]] = angles[c];
+        candidates[system->velocities + spin[c]] = omega.v[c];
+    }
+}
+
+int lg_chart_list(lg_tangent *tangent, lg_expr *candidates)
+{
+    lg_motion *motion = &tangent->state.motion;
+    const lg_system *system = motion->system;
+    int nv = system->velocities;
+    for (int j = 0; j < nv; j++) {
+        int i = system->position_of[j];
+        candidates[j] = i == LG_NONE ? LG_ZERO : system->variables[i];
+    }
+    for (int i = 0; i < nv + system->states; i++) {
+        candidates[nv + i] = system->variables[system->positions + i];
+    }
+    if (lg_dynamics_factor(&motion->dynamics, motion->dynamics.solver, 0, motion->y) < 0) {
+        return lg_initial_report(&tangent->state, LG_FAILED);
+    }
+    for (int k = 0; k < system->rotation_count; k++) {
+        list_rotation(motion, system->rotations + (size_t)k * LG_ROTATION_SIZE, candidates);
+    }
+    return lg_graph_check(&system->model->graph, &system->model->error);
+}
+
+typedef struct chooser {
+    lg_tangent *tangent;
+    lg_entries slopes;
+    int *direction_of; /* by candidate, or LG_NONE */
+    int unclaimed;
+} chooser;
+
+static void consider(chooser *c, int candidate, double least)
+{
+    if (c->direction_of[candidate] != LG_NONE || c->unclaimed == 0) {
+        return;
+    }
+    lg_tangent_load(c->tangent, &c->slopes, candidate);
+    int direction = lg_tangent_pivot(c->tangent, least * c->tangent->unit[candidate]);
+    if (direction != LG_NONE) {
+        lg_tangent_claim(c->tangent, direction);
+        c->direction_of[candidate] = direction;
+        c->unclaimed--;
+    }
+}
+
+/* Angles go before lengths, a velocity with its coordinate, and a quantity that moves much before
+ * one that moves little. */
+static void consider_all(chooser *c)
+{
+    static const double thresholds[] = {0.3, 0.03, 1e-4, 1e-9};
+    enum { PASSES = sizeof thresholds / sizeof *thresholds };
+    const lg_system *system = c->tangent->state.motion.system;
+    int nv = system->velocities;
+    for (int i = 0; i < system->states; i++) {
+        consider(c, 2 * nv + i, thresholds[0]);
+    }
+    for (int pass = 0; pass < 2 * PASSES; pass++) {
+        for (int j = 0; j < nv; j++) {
+            if (system->is_angle[system->positions + j] == (pass % 2 == 0)) {
+                consider(c, j, thresholds[pass / 2]);
+            }
+        }
+    }
+    for (int pass = 0; pass < 2 * PASSES; pass++) {
+        for (int j = 0; j < nv; j++) {
+            if (pass >= PASSES || c->direction_of[j] != LG_NONE) {
+                consider(c, nv + j, thresholds[pass % PASSES]);
+            }
+        }
+    }
+}
+
+int lg_chart_choose(lg_tangent *tangent, const lg_expr *candidates, int *chosen, int *directions)
+{
+    const lg_system *system = tangent->state.motion.system;
+    int total = 2 * system->velocities + system->states, count = 0;
+    chooser c = {.tangent = tangent, .direction_of = directions};
+    for (int k = 0; k < tangent->count; k++) {
+        c.unclaimed += !tangent->directions[k].claimed;
+    }
+    for (int i = 0; i < total; i++) {
+        directions[i] = LG_NONE;
+    }
+    int status = lg_tangent_differentiate(tangent, total, candidates, &c.slopes);
+    if (status == LG_OK) {
+        consider_all(&c);
+    }
+    free(c.slopes.at);
+    LG_TRY(status);
+    for (int i = 0; i < total; i++) {
+        if (directions[i] != LG_NONE) {
+            chosen[count] = i;
+            directions[count++] = directions[i];
+        }
+    }
+    return c.unclaimed == 0 ? count
+                            : LG_FAIL(&system->model->error, LG_FAILED,
+                                      "the constraints have no derivative at the initial state");
+}

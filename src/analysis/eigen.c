@@ -1,0 +1,120 @@
+#include "analysis/eigen.h"
+
+#include "linear/vector.h"
+
+#include <complex.h>
+#include <float.h>
+#include <stdlib.h>
+
+/* Fortran's calling convention: the lengths of the strings come last. */
+void dgeev_(const char *jobvl, const char *jobvr, const int *n, double *a, const int *lda,
+            double *wr, double *wi, double *vl, const int *ldvl, double *vr, const int *ldvr,
+            double *work, const int *lwork, int *info, size_t, size_t);
+void dsygv_(const int *itype, const char *jobz, const char *uplo, const int *n, double *a,
+            const int *lda, double *b, const int *ldb, double *w, double *work, const int *lwork,
+            int *info, size_t, size_t);
+
+/* Doubles for each row: more than either routine needs, and enough for its blocked form. */
+enum { WORKSPACE = 80 };
+
+static int fail_to_converge(lg_error *error)
+{
+    return LG_FAIL(error, LG_FAILED, "the eigenvalues did not converge");
+}
+
+static void transpose(size_t n, double *a)
+{
+    for (size_t i = 0; i < n; i++) {
+        for (size_t j = 0; j < i; j++) {
+            double kept = a[i * n + j];
+            a[i * n + j] = a[j * n + i];
+            a[j * n + i] = kept;
+        }
+    }
+}
+
+int lg_eigen_general(int n, double *a, double *re, double *im, double *vectors, lg_error *error)
+{
+    if (n > LG_LARGEST_EIGENPROBLEM) {
+        return LG_FAIL(error, LG_INVALID,
+                       "it needs the eigenvalues of %d states, and the limit is %d", n,
+                       LG_LARGEST_EIGENPROBLEM);
+    }
+    if (n == 0) {
+        return LG_OK;
+    }
+    int room = WORKSPACE * n, info = 0;
+    double *work = malloc((size_t)room * sizeof *work), unused = 0;
+    if (!work) {
+        return lg_no_memory(error);
+    }
+    transpose((size_t)n, a);
+    dgeev_("N", vectors ? "V" : "N", &n, a, &n, re, im, &unused, &n, vectors ? vectors : &unused,
+           &n, work, &room, &info, 1, 1);
+    free(work);
+    return info == 0 ? LG_OK : fail_to_converge(error);
+}
+
+/* Rounding scatters a k-fold zero as far as the k-th root of epsilon, but so evenly that the sums
+ * of the roots' powers stay near epsilon. This tests the roots within a radius for that. */
+static bool is_scattered_zero(int n, const double *re, const double *im, double radius,
+                              double scale, double noise)
+{
+    enum { POWERS = 4 };
+    const double allowed[POWERS] = {noise / scale, 1e-14, 1e-11, 1e-11};
+    double complex sums[POWERS] = {0};
+    double gap = scale;
+    int count = 0;
+    for (int k = 0; k < n; k++) {
+        double complex root = (re[k] + im[k] * I) / scale, power = root;
+        if (hypot(re[k], im[k]) > radius) {
+            gap = fmin(hypot(re[k], im[k]), gap);
+            continue;
+        }
+        count++;
+        for (int p = 0; p < POWERS; p++) {
+            sums[p] += power;
+            power *= root;
+        }
+    }
+    /* A true root close by magnifies the rounding. A lone pair may be a slow mode, though. */
+    double magnified = count > 2 ? fmin(pow(scale / gap, 2), 1e4) : 1;
+    bool scattered = true;
+    for (int p = 0; p < POWERS; p++) {
+        scattered &= cabs(sums[p]) <= magnified * allowed[p];
+    }
+    return scattered;
+}
+
+void lg_eigen_clean(int n, double *re, double *im, double frequency)
+{
+    double scale = fmax(frequency, lg_largest(n, im)), radius = 0;
+    double noise = 16 * DBL_EPSILON * fmax(scale, lg_largest(n, re));
+    for (int k = 0; k < n; k++) {
+        double size = hypot(re[k], im[k]);
+        if (size > radius && size < 0.01 * scale &&
+            is_scattered_zero(n, re, im, size, scale, 4 * noise)) {
+            radius = size;
+        }
+    }
+    for (int k = 0; k < n; k++) {
+        bool is_zero = hypot(re[k], im[k]) <= radius;
+        re[k] = is_zero || fabs(re[k]) <= noise ? 0 : re[k];
+        im[k] = is_zero ? 0 : im[k];
+    }
+}
+
+int lg_eigen_symmetric(int n, double *stiffness, double *mass, double *values, lg_error *error)
+{
+    if (n == 0) {
+        return LG_OK;
+    }
+    int room = WORKSPACE * n, type = 1, info = 0;
+    double *work = malloc((size_t)room * sizeof *work);
+    if (!work) {
+        return lg_no_memory(error);
+    }
+    dsygv_(&type, "V", "L", &n, stiffness, &n, mass, &n, values, work, &room, &info, 1, 1);
+    free(work);
+    return info == 0 ? LG_OK : info > n ? LG_RETRY : fail_to_converge(error);
+}

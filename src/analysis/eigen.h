@@ -1,0 +1,19 @@
+/* Dense eigenproblems, by LAPACK. The matrices must be finite, and are spoilt. */
+#pragma once
+
+#include "base/error.h"
+
+/* About half a minute with the reference BLAS. */
+enum { LG_LARGEST_EIGENPROBLEM = 1200 };
+
+/* `a` is n by n, by rows. Of a complex pair, the one with the positive imaginary part comes first.
+ * If `vectors` is not null, its row k gets eigenvector k, or for a pair, rows k and k + 1 get the
+ * real and imaginary parts of the first one's. */
+int lg_eigen_general(int n, double *a, double *re, double *im, double *vectors, lg_error *error);
+
+/* Puts back at zero what rounding has moved from there: real parts, and the scattered roots of a
+ * multiple zero, as neutral motions have. `frequency` is a natural rate of the motion. */
+void lg_eigen_clean(int n, double *re, double *im, double frequency);
+
+/* K x = value M x, by rising value; row k of `stiffness` gets x. LG_RETRY unless M is positive. */
+int lg_eigen_symmetric(int n, double *stiffness, double *mass, double *values, lg_error *error);

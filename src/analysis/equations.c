@@ -1,0 +1,146 @@
+/* The equations of motion as text, one a line. */
+#include "analysis/balance.h"
+#include "analysis/tidy.h"
+#include "analysis/variation.h"
+#include "expr/derive.h"
+#include "expr/print.h"
+#include "expr/walk.h"
+
+#include <stdlib.h>
+
+enum { LONGEST_TEXT = 10000000, TIDYING_BUDGET = 6000000 };
+
+typedef struct writer {
+    const lg_system *system;
+    lg_graph *graph;
+    bool latex;
+    long long budget;
+    int lines;
+    lg_text text;
+} writer;
+
+static lg_expr flag_at_start(lg_graph *graph, void *system, lg_expr e)
+{
+    const lg_variable *variable = lg_variable_of(graph, e);
+    return !variable ? e : lg_part_acts(system, variable->owner) ? LG_ONE : LG_ZERO;
+}
+
+static int write_side(writer *w, lg_expr e)
+{
+    lg_model *model = w->system->model;
+    lg_rewrite(w->graph, 1, &e, LG_FLAG, flag_at_start, (void *)w->system);
+    e = lg_tidy(w->graph, e, &w->budget);
+    LG_TRY(lg_graph_check(w->graph, &model->error));
+    bool complete = lg_print(w->graph, e, w->latex ? LG_NOTATION_LATEX : LG_NOTATION_TEXT,
+                             LONGEST_TEXT - w->text.chars.count, &w->text);
+    if (!complete && !w->text.failed) {
+        return LG_FAIL(&model->error, LG_INVALID,
+                       "the equations would take more than %d characters, which is the limit",
+                       LONGEST_TEXT);
+    }
+    return lg_analysis_poll(model, (double)w->lines / (w->system->length + w->system->row_count));
+}
+
+static void begin_line(writer *w)
+{
+    lg_text_add(&w->text, w->lines++ == 0 ? "" : w->latex ? " \\\\\n" : "\n");
+}
+
+static int write_relation(writer *w, lg_expr left, bool is_equation, lg_expr right)
+{
+    begin_line(w);
+    LG_TRY(write_side(w, left));
+    lg_text_add(&w->text,
+                is_equation ? (w->latex ? " &= " : " = ") : (w->latex ? " &\\geq " : " >= "));
+    return write_side(w, right);
+}
+
+/* The rates of the states, and of the positions that have no velocity of their own. */
+static int write_rates(writer *w)
+{
+    const lg_system *system = w->system;
+    for (int i = 0; i < system->length; i++) {
+        lg_expr rate = lg_ddt(w->graph, system->variables[i]);
+        bool is_state = i >= system->length - system->states;
+        if (!is_state && (i >= system->positions || lg_variable_of(w->graph, rate))) {
+            continue;
+        }
+        const char *name = lg_variable_of(w->graph, system->variables[i])->name;
+        begin_line(w);
+        if (w->latex) {
+            lg_print_latex_name(name, 1, &w->text);
+        } else {
+            lg_text_format(&w->text, "ddt(%s)", name);
+        }
+        lg_text_add(&w->text, w->latex ? " &= " : " = ");
+        lg_system_expand(system, 1, &rate);
+        LG_TRY(write_side(w, rate));
+    }
+    return LG_OK;
+}
+
+/* Contacts of shapes, and friction at a gap, have no expressions. */
+static int write_gaps(writer *w)
+{
+    const lg_model *model = w->system->model;
+    bool incomplete = false;
+    for (int k = 0; k < model->interfaces.count; k++) {
+        const lg_interface *interface = &model->interfaces.at[k];
+        if (!lg_part_acts(w->system, interface->part)) {
+            continue;
+        }
+        bool has_gap = interface->gap != LG_NONE;
+        incomplete |= interface->shape_count > 0 || (has_gap && interface->friction != LG_ZERO);
+        if (has_gap) {
+            LG_TRY(write_relation(w, interface->gap, false, LG_ZERO));
+        }
+    }
+    if (incomplete) {
+        begin_line(w);
+        lg_text_format(&w->text, w->latex ? "&\\textrm{(%s)}" : "-- %s",
+                       "without the contact forces of shapes, and friction at gaps");
+    }
+    return LG_OK;
+}
+
+static int write_all(writer *w, lg_expr *left, lg_expr *right)
+{
+    const lg_system *system = w->system;
+    lg_balance_derive(system, true, left, right);
+    lg_text_add(&w->text, w->latex ? "\\begin{aligned}\n" : "");
+    for (int j = 0; j < system->velocities; j++) {
+        LG_TRY(write_relation(w, left[j], true, right[j]));
+    }
+    for (int r = 0; r < system->row_count; r++) {
+        if (lg_part_acts(system, system->rows[r].part)) {
+            LG_TRY(write_relation(w, system->rows[r].value, true, LG_ZERO));
+        }
+    }
+    LG_TRY(write_rates(w));
+    LG_TRY(write_gaps(w));
+    lg_text_add(&w->text, w->latex ? "\n\\end{aligned}" : "");
+    return w->text.failed ? lg_no_memory(&system->model->error)
+                          : lg_graph_check(w->graph, &system->model->error);
+}
+
+const char *lg_model_equations(lg_model *model, int format)
+{
+    lg_system *system = NULL;
+    if (lg_system_new(model, &(lg_system_options){0}, &system) != LG_OK) {
+        return NULL;
+    }
+    writer w = {.system = system,
+                .graph = &model->graph,
+                .latex = format == LG_FORMAT_LATEX,
+                .budget = TIDYING_BUDGET};
+    lg_expr *sides = calloc(2 * (size_t)system->velocities + 1, sizeof *sides);
+    lg_graph_mark(w.graph);
+    int status =
+        sides ? write_all(&w, sides, sides + system->velocities) : lg_no_memory(&model->error);
+    lg_graph_rewind(w.graph);
+    free(sides);
+    lg_system_free(system);
+    lg_text_free(&model->text);
+    model->text = w.text;
+    return status == LG_OK ? lg_text_string(&model->text) : NULL;
+}

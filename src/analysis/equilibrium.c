@@ -1,0 +1,311 @@
+/* The nearest static equilibrium. Two searches start from the guess, and the nearer result wins.
+ * Newton's method finds an unstable equilibrium as readily as a stable one. Pseudo-transient
+ * continuation (Kelley and Keyes, 1998) follows the forces from far away, and onto contacts.
+ * Neither asks that the forces shrink at each step, which a stiff spring that swings would forbid.
+ */
+#include "analysis/advance.h"
+#include "analysis/statics.h"
+#include "dynamics/initial.h"
+#include "dynamics/rows.h"
+#include "linear/vector.h"
+#include "run/initial.h"
+#include "run/loop.h"
+
+#include <float.h>
+#include <stdlib.h>
+
+enum { NEWTON_STEPS = 150, FOLLOWING_STEPS = 400, STEPS_A_BODY = 20, MOST_STIFFENINGS = 80 };
+/* The softness is sigma over the pace. This much keeps rounding from moving a neutral direction. */
+static const double SOFT = 1e-4;
+static const double LONGEST_TURN = 0.5, FARTHEST = 1e30;
+
+typedef struct seeker {
+    lg_initial_state state;
+    lg_statics statics;
+    lg_advance advance;
+    double *guess, *found, *last_step;
+    int culprit; /* the freedom that moved most in the last step */
+    /* Of one search. Lengths are in units. */
+    bool follows;
+    double softness, radius, last_size;
+} seeker;
+
+static double size_of(const seeker *k, int first, int end)
+{
+    double size = 0;
+    for (int j = first; j < end; j++) {
+        size = lg_larger(fabs(k->statics.step[j]) / k->statics.unit[j], size);
+    }
+    return size;
+}
+
+/* By how much the step exceeds the radius, or the longest turn. */
+static double excess_of(const seeker *k)
+{
+    const lg_system *system = k->state.motion.system;
+    double excess = size_of(k, 0, system->velocities) / k->radius;
+    for (int j = 0; j < system->velocities; j++) {
+        if (system->is_angle[system->positions + j]) {
+            excess = lg_larger(fabs(k->statics.step[j]) / LONGEST_TURN, excess);
+        }
+    }
+    return excess;
+}
+
+static int find_step(seeker *k)
+{
+    lg_statics *s = &k->statics;
+    int nv = k->state.motion.system->velocities;
+    for (int attempt = 0; attempt < MOST_STIFFENINGS; attempt++) {
+        int status = lg_statics_solve(s, k->softness);
+        LG_TRY(status == LG_RETRY ? LG_OK : status);
+        bool climbs = size_of(k, 0, nv) > 1e-6 && lg_dot(nv, s->force, s->step) < 0 &&
+                      size_of(k, nv, s->freedoms) == 0;
+        if (status == LG_OK && (!k->follows || (!climbs && excess_of(k) <= 1))) {
+            return LG_OK;
+        }
+        k->softness *= 3;
+    }
+    return LG_RETRY;
+}
+
+/* The size of the state and of the way to it, which sets the rounding of a step. */
+static double extent_of(const seeker *k)
+{
+    const lg_motion *motion = &k->state.motion;
+    const lg_system *system = motion->system;
+    double extent = 0;
+    for (int j = 0; j < k->statics.freedoms; j++) {
+        int i = j < system->velocities ? system->position_of[j] : system->positions + j;
+        double size = i == LG_NONE ? 1 : fmax(fabs(motion->y[i]), fabs(k->guess[i]));
+        extent = lg_larger(size / k->statics.unit[j], extent);
+    }
+    return extent;
+}
+
+/* Whether the step is short only because of sigma: a force is left that is more than rounding. */
+static bool is_held_back(const seeker *k)
+{
+    int nv = k->state.motion.system->velocities;
+    return fmax(k->softness * size_of(k, 0, nv),
+                sqrt(k->softness) * size_of(k, nv, k->statics.freedoms)) > 256 * DBL_EPSILON;
+}
+
+static bool has_converged(const seeker *k, double size)
+{
+    double extent = extent_of(k);
+    bool stalls = size < 1e-7 * (1 + extent) && size >= 0.9 * k->last_size;
+    return size == 0 || (k->softness <= SOFT && !is_held_back(k) &&
+                         (size <= 4 * DBL_EPSILON * extent || stalls));
+}
+
+/* A step that turns back has gone too far; one that goes on may grow. */
+static void adapt_radius(seeker *k)
+{
+    const lg_statics *s = &k->statics;
+    double across = 0, now = 0, before = 0, most = 0;
+    for (int j = 0; j < s->freedoms; j++) {
+        double x = s->step[j] / s->unit[j], last = k->last_step[j];
+        across += x * last;
+        now += x * x;
+        before += last * last;
+        k->last_step[j] = x;
+        k->culprit = fabs(x) > most ? j : k->culprit;
+        most = lg_larger(fabs(x), most);
+    }
+    bool bounces = across < -0.7 * sqrt(now * before) && now > 0.25 * before;
+    if (bounces && k->advance.length > 1e-6) {
+        k->radius = k->advance.length / 2;
+    } else if (across > 0) {
+        k->radius = lg_larger(2 * k->advance.length, k->radius);
+    }
+}
+
+static int evaluate(seeker *k)
+{
+    int status = lg_statics_evaluate(&k->statics);
+    return status == LG_FAILED || status == LG_INVALID ? LG_RETRY : status;
+}
+
+/* Takes the step, or else shortens the radius. LG_RETRY if the search should end. */
+static int take_step(seeker *k)
+{
+    lg_statics *s = &k->statics;
+    lg_motion *motion = &k->state.motion;
+    double excess = lg_larger(excess_of(k), 1), part = 1;
+    for (int j = 0; j < s->freedoms; j++) {
+        s->step[j] /= excess;
+    }
+    k->advance.length = size_of(k, 0, motion->system->velocities);
+    adapt_radius(k);
+    int status = lg_advance_take(&k->advance, &part);
+    status = status == LG_OK ? evaluate(k) : status;
+    if (status == LG_RETRY) {
+        lg_copy(motion->system->length, motion->y, k->advance.origin);
+        k->radius = k->advance.length / 3;
+        k->last_size = INFINITY;
+        return k->radius > DBL_EPSILON ? evaluate(k) : LG_RETRY;
+    }
+    if (status == LG_OK && part < 1) {
+        k->softness *= part < 1e-6 ? 30 : 1;
+        k->last_size = INFINITY;
+        k->radius = lg_smaller(lg_larger(2 * part * k->advance.length, LONGEST_TURN), k->radius);
+        return k->follows ? LG_OK : LG_RETRY;
+    }
+    return status;
+}
+
+/* LG_RETRY if it finds none. */
+static int search(seeker *k, bool follows)
+{
+    lg_motion *motion = &k->state.motion;
+    lg_model *model = motion->system->model;
+    int most = follows ? FOLLOWING_STEPS : NEWTON_STEPS;
+    most += follows && motion->contacts ? STEPS_A_BODY * model->bodies.count : 0;
+    k->follows = follows;
+    k->softness = follows ? 1 : SOFT;
+    k->radius = LONGEST_TURN;
+    k->last_size = INFINITY;
+    lg_clear(k->statics.freedoms, k->last_step);
+    lg_copy(motion->system->length, motion->y, k->guess);
+    LG_TRY(evaluate(k));
+    for (int iteration = 0; iteration < most && extent_of(k) < FARTHEST; iteration++) {
+        LG_TRY(lg_analysis_poll(model, (follows + (double)iteration / most) / 2));
+        LG_TRY(find_step(k));
+        double size = size_of(k, 0, k->statics.freedoms);
+        if (has_converged(k, size)) {
+            return LG_OK;
+        }
+        if (k->softness > SOFT ||
+            (is_held_back(k) && size > 0.1 * k->last_size && excess_of(k) <= 1)) {
+            k->softness /= follows ? 4 : 10;
+        }
+        k->last_size = size;
+        LG_TRY(take_step(k));
+    }
+    return LG_RETRY;
+}
+
+static double distance_from_guess(const seeker *k, const double *y)
+{
+    const lg_dynamics *d = &k->state.motion.dynamics;
+    double sum = 0;
+    for (int i = 0; i < d->system->positions; i++) {
+        double change = (y[i] - k->guess[i]) / (d->system->is_angle[i] ? 1 : d->length);
+        sum += change * change;
+    }
+    return sqrt(sum);
+}
+
+static int refuse(const seeker *k)
+{
+    const lg_system *system = k->state.motion.system;
+    int j = k->culprit, i = j < system->velocities ? system->position_of[j] : LG_NONE;
+    lg_text name = {0};
+    lg_system_name_variable(system, i == LG_NONE ? system->positions + j : i, &name);
+    lg_error_format(&system->model->error,
+                    "found no static equilibrium from the initial state: nothing brings %s to rest",
+                    lg_text_string(&name));
+    lg_text_free(&name);
+    return LG_FAILED;
+}
+
+static int find_nearest(seeker *k)
+{
+    lg_motion *motion = &k->state.motion;
+    int length = motion->system->length, newton = search(k, false);
+    LG_TRY(newton == LG_RETRY ? LG_OK : newton);
+    double distance = newton == LG_OK ? distance_from_guess(k, motion->y) : INFINITY;
+    if (distance < 1e-6) {
+        return LG_OK;
+    }
+    lg_copy(length, k->found, motion->y);
+    int followed = search(k, true);
+    LG_TRY(followed == LG_RETRY ? LG_OK : followed);
+    if (followed == LG_OK && distance_from_guess(k, motion->y) < (1 - 1e-6) * distance) {
+        return LG_OK;
+    }
+    lg_copy(length, motion->y, k->found);
+    return newton == LG_OK ? LG_OK : refuse(k);
+}
+
+/* A driver that moves at the start cannot have the velocities at zero, so they are left out. */
+static void free_driven_velocities(seeker *k)
+{
+    lg_motion *motion = &k->state.motion;
+    const lg_system *system = motion->system;
+    lg_dynamics *d = &motion->dynamics;
+    lg_text names = {0};
+    lg_dynamics_residuals(d, 0, motion->y);
+    for (int r = 0; r < system->row_count; r++) {
+        if (lg_rows_enabled(d, r) &&
+            fabs(lg_rows_error(d, LG_VELOCITIES, r)) > 1e-13 * d->row_scale.at[r]) {
+            lg_system_name_part(system, system->rows[r].part, &names);
+        }
+    }
+    if (names.chars.count > 0) {
+        lg_error warning;
+        lg_error_format(&warning,
+                        "this equilibrium has %s stopped; the velocities will follow its motion",
+                        lg_text_string(&names));
+        motion->listener.warn(motion->listener.self, warning.message);
+        for (int j = 0; j < system->velocities; j++) {
+            lg_expr velocity = system->variables[system->positions + j];
+            lg_variable_of(&system->model->graph, velocity)->initial = LG_NONE;
+        }
+        system->model->initial_revision++;
+    }
+    lg_text_free(&names);
+}
+
+/* Assembles the guess, and checks that the equations are defined there. */
+static int prepare(seeker *k)
+{
+    lg_motion *motion = &k->state.motion;
+    LG_TRY(lg_initial_report(&k->state, lg_motion_load(motion, 0, NULL)));
+    LG_TRY(lg_initial_report(&k->state, lg_initial_positions(&motion->dynamics, 0, motion->y)));
+    lg_graph_mark(&motion->system->model->graph);
+    int status = lg_statics_init(&k->statics, motion);
+    lg_graph_rewind(&motion->system->model->graph);
+    status = status == LG_OK ? lg_statics_evaluate(&k->statics) : status;
+    lg_copy(motion->system->length, k->guess, motion->y);
+    k->advance.motion = motion;
+    k->advance.step = k->statics.step;
+    return status == LG_RETRY ? lg_initial_report(&k->state, lg_explain_undefined(motion)) : status;
+}
+
+static int move_to_equilibrium(seeker *k)
+{
+    lg_motion *motion = &k->state.motion;
+    double *before = NULL;
+    double **states[] = {&before,         &k->guess,          &k->found,
+                         &k->last_step,   &k->advance.origin, &k->advance.straight,
+                         &k->advance.work};
+    for (size_t i = 0; i < sizeof states / sizeof *states; i++) {
+        *states[i] = LG_TAKE(&motion->pool, double, motion->system->length);
+    }
+    bool *given = LG_TAKE(&motion->pool, bool, motion->system->velocities);
+    if (motion->pool.failed) {
+        return lg_no_memory(&motion->system->model->error);
+    }
+    LG_TRY(lg_initial_report(&k->state, lg_start_apply(k->state.setup.start, &motion->dynamics, 0,
+                                                       NULL, before, given)));
+    LG_TRY(prepare(k));
+    LG_TRY(find_nearest(k));
+    LG_TRY(lg_initial_store(&k->state, before, given));
+    free_driven_velocities(k);
+    return LG_OK;
+}
+
+int lg_model_equilibrium(lg_model *model)
+{
+    lg_run_options options = lg_run_defaults();
+    options.assemble = true;
+    seeker k = {0};
+    int status = lg_initial_open(&k.state, model, &options);
+    status = status == LG_OK ? move_to_equilibrium(&k) : status;
+    free(k.advance.modes.bytes.at);
+    lg_statics_release(&k.statics);
+    lg_initial_close(&k.state);
+    return status;
+}

@@ -1,0 +1,208 @@
+/* dx/dt = A x + B u and y = C x + D u, for small departures from the initial state. */
+#include "analysis/chart.h"
+#include "analysis/eigen.h"
+#include "analysis/response.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The part of its size by which a named state must be able to change alone. */
+static const double INDEPENDENT = 1e-9;
+
+typedef struct owned_linear {
+    lg_linear linear; /* first, so that each leads to the other */
+    lg_pool pool;
+} owned_linear;
+
+typedef struct linearizer {
+    lg_model *model;
+    const lg_linear_options *options;
+    owned_linear *result;
+    lg_tangent tangent;
+    lg_expr *states;
+    int *directions;
+    lg_entries slopes;
+} linearizer;
+
+lg_linear_options lg_linear_defaults(void)
+{
+    return (lg_linear_options){.size = sizeof(lg_linear_options)};
+}
+
+static int check_options(lg_model *model, const lg_linear_options *options)
+{
+    LG_TRY(lg_check_expressions(model, options->state_count, options->states));
+    LG_TRY(lg_check_expressions(model, options->input_count, options->inputs));
+    LG_TRY(lg_check_expressions(model, options->output_count, options->outputs));
+    for (int i = 0; i < options->state_count; i++) {
+        if (lg_depends(&model->graph, options->states[i], LG_SOLVED)) {
+            return lg_refuse_expression(model, "the state ", options->states[i],
+                                        " holds an acceleration or a reaction; only outputs may");
+        }
+    }
+    for (int i = 0; i < options->input_count; i++) {
+        const lg_variable *variable = lg_variable_of(&model->graph, options->inputs[i]);
+        if (!variable || variable->kind != LG_PARAMETER) {
+            return lg_refuse_expression(model, "the input ", options->inputs[i],
+                                        " is not a parameter; make one with m:parameter");
+        }
+        for (int k = 0; k < i; k++) {
+            if (options->inputs[k] == options->inputs[i]) {
+                return lg_refuse_expression(model, "the input ", options->inputs[i],
+                                            " is listed twice");
+            }
+        }
+    }
+    return LG_OK;
+}
+
+static int claim_named(linearizer *l)
+{
+    lg_tangent *tangent = &l->tangent;
+    int count = l->options->state_count;
+    memcpy(l->states, l->options->states, (size_t)count * sizeof *l->states);
+    lg_system_expand(tangent->state.motion.system, count, l->states);
+    LG_TRY(lg_tangent_differentiate(tangent, count, l->states, &l->slopes));
+    for (int i = 0; i < count; i++) {
+        lg_tangent_load(tangent, &l->slopes, i);
+        l->directions[i] = lg_tangent_pivot(tangent, INDEPENDENT * lg_tangent_size(tangent));
+        if (l->directions[i] == LG_NONE) {
+            return lg_refuse_expression(
+                l->model, "the states are not independent: ", l->options->states[i],
+                " cannot change, to first order, while the constraints and the states before it "
+                "hold");
+        }
+        lg_tangent_claim(tangent, l->directions[i]);
+    }
+    return count;
+}
+
+/* `states` holds the candidates, and gets those that are chosen. */
+static int claim_chosen(linearizer *l, int *chosen)
+{
+    int count = lg_chart_choose(&l->tangent, l->states, chosen, l->directions);
+    for (int i = 0; i < count; i++) {
+        l->states[i] = l->states[chosen[i]];
+    }
+    return count;
+}
+
+/* By rising modulus, with the two of a complex pair together. */
+static int compare_eigenvalues(const void *left, const void *right)
+{
+    const lg_complex *a = left, *b = right;
+    double keys[] = {hypot(a->re, a->im) - hypot(b->re, b->im), b->re - a->re, b->im - a->im};
+    double key = keys[0] != 0 ? keys[0] : keys[1] != 0 ? keys[1] : keys[2];
+    return (key > 0) - (key < 0);
+}
+
+static int find_eigenvalues(linearizer *l, int n, lg_complex *eigenvalues)
+{
+    lg_pool *pool = &l->tangent.pool;
+    double *a = lg_pool_copy(pool, l->result->linear.a, (size_t)n * n, sizeof *a);
+    double *re = LG_TAKE(pool, double, n), *im = LG_TAKE(pool, double, n);
+    if (pool->failed) {
+        return lg_no_memory(&l->model->error);
+    }
+    LG_TRY(lg_eigen_general(n, a, re, im, NULL, &l->model->error));
+    lg_eigen_clean(n, re, im, l->tangent.frequency);
+    for (int i = 0; i < n; i++) {
+        eigenvalues[i] = (lg_complex){re[i], im[i]};
+    }
+    qsort(eigenvalues, (size_t)n, sizeof *eigenvalues, compare_eigenvalues);
+    return LG_OK;
+}
+
+static int fill_matrices(linearizer *l, int n)
+{
+    const lg_linear_options *options = l->options;
+    lg_pool *pool = &l->result->pool;
+    size_t states = (size_t)n, inputs = (size_t)options->input_count;
+    int outputs = options->output_count;
+    double *a = LG_TAKE(pool, double, states *states), *b = LG_TAKE(pool, double, states *inputs);
+    double *c = LG_TAKE(pool, double, states *outputs);
+    double *d = LG_TAKE(pool, double, inputs *outputs);
+    lg_complex *eigenvalues = LG_TAKE(pool, lg_complex, n);
+    const lg_expr *named = options->state_count > 0 ? options->states : l->states;
+    l->result->linear = (lg_linear){
+        n, (int)inputs, outputs,    lg_pool_copy(pool, named, states, sizeof *named), a, b,
+        c, d,           eigenvalues};
+    if (pool->failed) {
+        return lg_no_memory(&l->model->error);
+    }
+    lg_axes axes = {n, l->states, l->directions, options->input_count};
+    LG_TRY(lg_response_of_states(&l->tangent, &axes, a, b));
+    LG_TRY(lg_response_of_outputs(&l->tangent, &axes, outputs, options->outputs, c, d));
+    return find_eigenvalues(l, n, eigenvalues);
+}
+
+static void warn_of_shared_reactions(const linearizer *l)
+{
+    const lg_listener *listener = &l->tangent.state.motion.listener;
+    bool reads = false;
+    for (int i = 0; i < l->options->output_count; i++) {
+        reads |= lg_depends(&l->model->graph, l->options->outputs[i], LG_MULTIPLIER);
+    }
+    if (reads && l->tangent.state.motion.dynamics.solver->redundant > 0) {
+        listener->warn(listener->self, "some constraints are redundant, so statics cannot "
+                                       "determine how all reactions change; the redundant "
+                                       "equations keep theirs");
+    }
+}
+
+static int linearize(linearizer *l)
+{
+    const lg_linear_options *options = l->options;
+    lg_tangent *tangent = &l->tangent;
+    LG_TRY(lg_tangent_open(tangent, l->model));
+    const lg_system *system = tangent->state.motion.system;
+    int room = 2 * system->velocities + system->states + options->state_count;
+    int *chosen = LG_TAKE(&tangent->pool, int, room);
+    l->states = LG_TAKE(&tangent->pool, lg_expr, room);
+    l->directions = LG_TAKE(&tangent->pool, int, room);
+    if (tangent->pool.failed) {
+        return lg_no_memory(&l->model->error);
+    }
+    if (options->state_count == 0) {
+        LG_TRY(lg_chart_list(tangent, l->states));
+    }
+    warn_of_shared_reactions(l);
+    lg_graph_mark(&l->model->graph);
+    int status = lg_tangent_derive(tangent, options->input_count, options->inputs, false);
+    if (status == LG_OK) {
+        int count = options->state_count > 0 ? claim_named(l) : claim_chosen(l, chosen);
+        status = count < 0 ? count : fill_matrices(l, count);
+    }
+    lg_graph_rewind(&l->model->graph);
+    return status;
+}
+
+int lg_linear_new(lg_model *model, const lg_linear_options *options, lg_linear **linear)
+{
+    lg_linear_options defaults = lg_linear_defaults();
+    linearizer l = {.model = model, .options = options ? options : &defaults};
+    *linear = NULL;
+    LG_TRY(check_options(model, l.options));
+    l.result = calloc(1, sizeof *l.result);
+    if (!l.result) {
+        return lg_no_memory(&model->error);
+    }
+    int status = linearize(&l);
+    free(l.slopes.at);
+    lg_tangent_close(&l.tangent);
+    if (status == LG_OK) {
+        *linear = &l.result->linear;
+    } else {
+        lg_linear_free(&l.result->linear);
+    }
+    return status;
+}
+
+void lg_linear_free(lg_linear *linear)
+{
+    if (linear) {
+        lg_pool_clear(&((owned_linear *)linear)->pool);
+        free(linear);
+    }
+}

@@ -1,0 +1,28 @@
+/* The modes of dx/dt = A x, where x is some coordinates and then some velocities. */
+#pragma once
+
+#include "base/error.h"
+#include "base/memory.h"
+
+typedef struct lg_shaped_mode {
+    lg_vibration vibration;
+    double *re, *im; /* the eigenvector of its first eigenvalue */
+} lg_shaped_mode;
+
+typedef struct lg_vibrating {
+    int coordinates, velocities; /* the second is the number of modes */
+    double *a;                   /* by rows */
+    const double *unit;          /* by entry of x: a natural change */
+    double frequency;            /* a natural rate */
+    lg_shaped_mode *modes;       /* the result, in no order */
+    lg_pool *pool;               /* for the eigenvectors */
+    lg_error *error;
+} lg_vibrating;
+
+/* Whether A is [0 1; W 0]. */
+bool lg_roots_are_undamped(const lg_vibrating *problem);
+/* For such an A, and the mass matrix of the velocities, which it spoils. LG_RETRY unless M W is
+ * symmetric. */
+int lg_roots_conservative(const lg_vibrating *problem, double *mass);
+/* For any A, which it spoils. */
+int lg_roots_general(const lg_vibrating *problem);

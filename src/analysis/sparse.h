@@ -1,0 +1,32 @@
+/* Sparse matrices as lists of entries, and their LU factors by KLU (Davis and Palamadai Natarajan,
+ * 2010). */
+#pragma once
+
+#include "base/memory.h"
+
+typedef struct lg_entry {
+    int row, column;
+    double value;
+} lg_entry;
+
+/* Entries at one place add up. It starts as {0} and ends with free(entries.at). */
+typedef struct lg_entries {
+    lg_entry *at;
+    int count, capacity;
+    bool failed; /* out of memory */
+} lg_entries;
+
+static inline void lg_entries_add(lg_entries *entries, int row, int column, double value)
+{
+    entries->failed |= value != 0 && !LG_PUSH(*entries, (lg_entry){row, column, value});
+}
+
+typedef struct lg_lu lg_lu;
+
+/* Factors the square block of that size which starts at row 0 and `first_column`. LG_RETRY if it is
+ * singular or not finite, or LG_NO_MEMORY. Free *lu in any case. */
+int lg_lu_new(const lg_entries *entries, int first_column, int size, lg_lu **lu);
+void lg_lu_free(lg_lu *lu);
+/* In place. */
+void lg_lu_solve(lg_lu *lu, double *x);
+void lg_lu_solve_transposed(lg_lu *lu, double *x);

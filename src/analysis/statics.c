@@ -1,0 +1,194 @@
+#include "analysis/statics.h"
+
+#include "expr/derive.h"
+#include "linear/vector.h"
+
+#include <stdlib.h>
+
+static void mark_read_states(lg_statics *s, const lg_slopes *slopes)
+{
+    const lg_system *system = s->motion->system;
+    for (int k = 0; k < slopes->places.count; k++) {
+        int state = lg_place_index(slopes->places.at[k]) - (system->length - system->states);
+        if (lg_place_bank(slopes->places.at[k]) == LG_BANK_STATE && state >= 0) {
+            s->settles[state] |= lg_depends(&system->model->graph, system->state_rates[state],
+                                            LG_POSITION | LG_STATE | LG_MULTIPLIER);
+        }
+    }
+}
+
+int lg_statics_init(lg_statics *statics, lg_motion *motion)
+{
+    lg_statics *s = statics;
+    const lg_system *system = motion->system;
+    int nv = system->velocities, n = nv + system->states;
+    *s = (lg_statics){.motion = motion, .freedoms = n};
+    LG_TRY(lg_variation_init(&s->variation, motion, LG_POSITION | LG_STATE));
+    s->force = LG_TAKE(&s->pool, double, 2 * n);
+    s->unit = LG_TAKE(&s->pool, double, n);
+    s->step = LG_TAKE(&s->pool, double, n);
+    s->mass = LG_TAKE(&s->pool, double, nv);
+    s->settles = LG_TAKE(&s->pool, bool, system->states);
+    lg_expr *forces = LG_TAKE(&s->pool, lg_expr, 2 * n);
+    if (s->pool.failed) {
+        return lg_no_memory(&system->model->error);
+    }
+    for (int j = 0; j < n; j++) {
+        double value = fabs(motion->y[system->positions + j]);
+        s->unit[j] = j < nv ? motion->dynamics.unit[j] : value > 0 ? value : 1;
+        forces[j] = j < nv ? lg_neg(&system->model->graph, s->variation.balances[j])
+                           : system->state_rates[j - nv];
+        forces[n + j] = lg_magnitude(&system->model->graph, forces[j]);
+    }
+    LG_TRY(lg_slopes_init(&s->rate_slopes, system, system->states, system->state_rates,
+                          LG_POSITION | LG_STATE | LG_MULTIPLIER));
+    mark_read_states(s, &s->variation.law_slopes);
+    mark_read_states(s, &s->variation.gap_slopes);
+    mark_read_states(s, &s->rate_slopes);
+    return lg_gauge_init(&s->gauge, system, 2 * n, forces);
+}
+
+void lg_statics_release(lg_statics *statics)
+{
+    lg_variation_release(&statics->variation);
+    lg_slopes_release(&statics->rate_slopes);
+    lg_gauge_release(&statics->gauge);
+    free(statics->state_rates.at);
+    free(statics->matrix.at);
+    free(statics->solution.at);
+    lg_pool_clear(&statics->pool);
+}
+
+/* Leaves in the banks the reactions of a start from rest, and no accelerations. */
+static int find_reactions(lg_statics *s)
+{
+    lg_motion *motion = s->motion;
+    lg_dynamics *d = &motion->dynamics;
+    int nv = motion->system->velocities;
+    double *y = motion->y, *v = y + motion->system->positions;
+    lg_blows blows;
+    lg_clear(nv, v);
+    lg_dynamics_hold_switches(d, 0, y);
+    if (motion->contacts) {
+        LG_TRY(lg_contacts_start(motion->contacts, 0, y));
+        LG_TRY(lg_contacts_settle(motion->contacts, 0, y, 1, true, &blows));
+        lg_clear(nv, v);
+    } else {
+        LG_TRY(lg_dynamics_choose_rows(d, 0, y));
+    }
+    LG_TRY(lg_dynamics_reactions(d, 0, y));
+    LG_TRY(lg_dynamics_factor(d, d->solver, 0, y));
+    /* The part of the reactions that accelerates the drivers is taken out. */
+    lg_clear(nv, d->vector.at);
+    lg_dynamics_solve(d, d->solver, d->vector.at);
+    lg_add_multiple(motion->system->row_count, d->multipliers, -1, d->vector.at + nv);
+    lg_clear(nv, d->rate + motion->system->positions);
+    return LG_OK;
+}
+
+static void find_pace(lg_statics *s)
+{
+    const lg_entries *laws = &s->variation.laws;
+    int nv = s->motion->system->velocities;
+    lg_clear(nv, s->mass);
+    for (int k = 0; k < laws->count; k++) {
+        if (laws->at[k].row < nv && laws->at[k].column == s->variation.width + laws->at[k].row) {
+            s->mass[laws->at[k].row] += laws->at[k].value;
+        }
+    }
+    s->pace = 0;
+    for (int j = 0; j < s->freedoms; j++) {
+        double size = s->force[s->freedoms + j];
+        size = (isfinite(size) ? fmax(size, fabs(s->force[j])) : fabs(s->force[j])) / s->unit[j];
+        if (j < nv ? s->mass[j] > 0 : s->settles[j - nv]) {
+            s->pace = lg_larger(j < nv ? size / s->mass[j] : size * size, s->pace);
+        }
+    }
+    s->pace = s->pace > 0 ? s->pace : 1;
+}
+
+int lg_statics_evaluate(lg_statics *statics)
+{
+    lg_statics *s = statics;
+    LG_TRY(find_reactions(s));
+    LG_TRY(lg_variation_evaluate(&s->variation));
+    s->state_rates.count = 0;
+    LG_TRY(lg_variation_read(&s->variation, &s->rate_slopes, &s->state_rates));
+    LG_TRY(lg_dynamics_read(&s->motion->dynamics, &s->gauge, s->force));
+    lg_add_multiple(s->motion->system->velocities, s->force, 1, s->variation.contact_force);
+    find_pace(s);
+    return lg_first_not_finite(s->freedoms, s->force) < 0 ? LG_OK : LG_RETRY;
+}
+
+/* The unknowns are the variation's, with the step in place of the accelerations; then the states.
+ */
+static void add_entry(lg_statics *s, int row, int column, double value)
+{
+    const lg_variation *variation = &s->variation;
+    int nv = s->motion->system->velocities;
+    lg_entries_add(&s->matrix, row,
+                   column < nv                 ? column
+                   : column < variation->width ? variation->unknowns + column - 2 * nv
+                                               : column - variation->width,
+                   value);
+}
+
+/* M's diagonal lets a neutral coordinate keep its value. Contacts need all of M, since their modes
+ * were chosen by the accelerations. */
+static void add_laws(lg_statics *s, double sigma)
+{
+    const lg_variation *variation = &s->variation;
+    const lg_system *system = s->motion->system;
+    int nv = system->velocities;
+    for (int k = 0; k < variation->laws.count; k++) {
+        lg_entry entry = variation->laws.at[k];
+        int unknown = entry.column - variation->width, slot = entry.row - nv;
+        bool is_row = slot >= 0 && (slot < system->row_count || slot >= system->multiplier_count);
+        if (unknown < 0 ? !is_row : unknown >= nv || is_row) {
+            add_entry(s, entry.row, entry.column, entry.value);
+        } else if (unknown >= 0 && slot < 0 && (unknown == entry.row || s->motion->contacts)) {
+            add_entry(s, entry.row, entry.column, sigma * entry.value);
+        }
+    }
+    for (int k = 0; k < variation->gaps.count; k++) {
+        lg_entry entry = variation->gaps.at[k];
+        if (entry.column >= nv && !s->motion->dynamics.solver->omit[nv + entry.row]) {
+            add_entry(s, lg_variation_row_law(variation, entry.row), entry.column, entry.value);
+        }
+    }
+}
+
+int lg_statics_solve(lg_statics *statics, double softness)
+{
+    lg_statics *s = statics;
+    const lg_system *system = s->motion->system;
+    int nv = system->velocities, first_state = s->variation.unknowns;
+    int size = first_state + system->states;
+    if (!LG_RESERVE(s->solution, size + 1)) {
+        return lg_no_memory(&system->model->error);
+    }
+    double *x = s->solution.at, sigma = softness * s->pace;
+    lg_clear(size, x);
+    lg_copy(nv, x, s->force);
+    s->matrix.count = 0;
+    add_laws(s, sigma);
+    for (int i = 0; i < system->states; i++) {
+        lg_entries_add(&s->matrix, first_state + i, first_state + i, sqrt(sigma));
+        x[first_state + i] = s->settles[i] ? s->force[nv + i] : 0;
+    }
+    for (int k = 0; k < s->state_rates.count; k++) {
+        lg_entry entry = s->state_rates.at[k];
+        add_entry(s, first_state + entry.row, entry.column,
+                  s->settles[entry.row] ? -entry.value : 0);
+    }
+    lg_lu *lu = NULL;
+    int status = lg_lu_new(&s->matrix, 0, size, &lu);
+    if (status == LG_OK) {
+        lg_lu_solve(lu, x);
+        lg_copy(nv, s->step, x);
+        lg_copy(system->states, s->step + nv, x + first_state);
+        status = lg_first_not_finite(size, x) < 0 ? LG_OK : LG_RETRY;
+    }
+    lg_lu_free(lu);
+    return status == LG_NO_MEMORY ? lg_no_memory(&system->model->error) : status;
+}

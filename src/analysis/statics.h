@@ -1,0 +1,38 @@
+/* The forces on a mechanism held at rest, and the step that would balance them:
+ *
+ *     (K + sigma M) step - G' dlambda = f + G' lambda      G step = 0
+ *     sqrt(sigma) ds - dr = r                              for each state, whose rate is r
+ *
+ * With sigma = 0 that is Newton's step. With sigma = 1/h^2 it is an implicit Euler step from rest,
+ * which follows the forces, and is defined in a neutral direction too. Time stands still.
+ */
+#pragma once
+
+#include "analysis/variation.h"
+
+typedef struct lg_statics {
+    lg_motion *motion;
+    lg_variation variation;
+    lg_slopes rate_slopes;
+    lg_entries state_rates, matrix;
+    lg_gauge gauge;
+    /* By freedom: the velocities, then the states. */
+    int freedoms;
+    double *force; /* unbalanced, or a state's rate; then the size of the terms of each */
+    double *unit;  /* a natural step */
+    double *step;  /* from lg_statics_solve */
+    double *mass;  /* M's diagonal */
+    bool *settles; /* by state: something reads it, and its rate can change */
+    double pace;   /* the acceleration that the forces' terms would give, in units */
+    lg_doubles solution;
+    lg_pool pool;
+} lg_statics;
+
+/* The motion has been loaded. Release it in any case. It reports in the model's error. */
+int lg_statics_init(lg_statics *statics, lg_motion *motion);
+void lg_statics_release(lg_statics *statics);
+/* Stops the motion where it is, chooses its contacts' modes, and linearizes. LG_RETRY where the
+ * equations are undefined. */
+int lg_statics_evaluate(lg_statics *statics);
+/* Finds the step for sigma = softness * pace. LG_RETRY if there is none. */
+int lg_statics_solve(lg_statics *statics, double softness);

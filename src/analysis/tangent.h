@@ -1,0 +1,57 @@
+/* Small departures from a model's initial state, and what they do to any expression.
+ *
+ * A departure is a vector over the free columns of analysis/variation.h. The tangent keeps a basis
+ * of those that the constraints allow, and turns it by Gauss-Jordan elimination until each
+ * direction changes one chosen quantity by 1, and the other chosen ones not at all.
+ */
+#pragma once
+
+#include "analysis/variation.h"
+#include "run/initial.h"
+
+/* The basis is dense, so its cost grows with the cube of the velocities. */
+enum { LG_MOST_ANALYSED_VELOCITIES = 2000 };
+
+typedef struct lg_direction {
+    double *change; /* by free column */
+    int origin;     /* the column that it began as */
+    bool claimed;
+} lg_direction;
+
+typedef struct lg_tangent {
+    lg_initial_state state;
+    lg_variation variation;
+    lg_lu *laws;
+    int count; /* of directions; the inputs' come first, and are claimed */
+    lg_direction *directions;
+    double *unit;     /* by free column: a natural change */
+    double frequency; /* a natural rate of the motion; never zero */
+    /* The latest gradient, by free column; the size of its terms; and its columns that are not 0.
+     */
+    double *gradient, *gross;
+    int *support, support_count;
+    double *weights;
+    lg_pool pool;
+} lg_tangent;
+
+/* Settles the initial state. It must then stay in place, and be closed in any case. Failures here
+ * and below go to the model's error. */
+int lg_tangent_open(lg_tangent *tangent, lg_model *model);
+void lg_tangent_close(lg_tangent *tangent);
+/* Differentiates the equations, and finds the basis. `inputs` are parameters. With `vibrating`, the
+ * states are held, and at rest a displacement must be one that the velocities could make. */
+int lg_tangent_derive(lg_tangent *tangent, int input_count, const lg_expr *inputs, bool vibrating);
+
+/* Appends the partial derivatives of the expressions, one row each. */
+int lg_tangent_differentiate(lg_tangent *tangent, int count, const lg_expr *expressions,
+                             lg_entries *entries);
+/* Makes `gradient` that of one row, with the accelerations and reactions following the laws. */
+void lg_tangent_load(lg_tangent *tangent, const lg_entries *entries, int row);
+/* What a departure does to the loaded row; 0 if that is within the rounding. */
+double lg_tangent_along(const lg_tangent *tangent, const double *change);
+/* What the most telling natural change of one column does to it, whatever the constraints. */
+double lg_tangent_size(const lg_tangent *tangent);
+/* The unclaimed direction that changes it most, if that is by more than `least`; else LG_NONE. */
+int lg_tangent_pivot(const lg_tangent *tangent, double least);
+/* Makes that direction the loaded row's own. */
+void lg_tangent_claim(lg_tangent *tangent, int direction);
