@@ -1,0 +1,63 @@
+---@meta
+
+---A complex number.
+---@class lagrange.Eigenvalue
+---@field re number the rate of growth
+---@field im number the angular frequency
+
+---One freedom's small vibration. It stays valid when its model changes.
+---@class lagrange.Mode
+---@field omega number the eigenvalue's modulus, in radians a unit of time; 0 for a neutral freedom
+---@field damping_ratio number 0 undamped, above 1 overdamped, negative unstable
+---@field eigenvalues lagrange.Eigenvalue[] its two roots
+local Mode = {}
+
+---How much a quantity changes in this mode, whose largest coordinate changes by 1.
+---@param e lagrange.Quantity what to evaluate; velocities, accelerations and reactions too
+---@param phase? number radians after the peak of that coordinate; 0 by default
+---@return any # a number, or a vector of numbers for a vector
+function Mode:shape(e, phase) end
+
+---What `m:linearize` takes. A vector in a list stands for its components.
+---@class lagrange.LinearizeOptions
+---@field states? lagrange.Quantity[] independent expressions of positions, velocities and states,
+---whose rates depend on no others; chosen by default
+---@field inputs? lagrange.Expression[] parameters
+---@field outputs? lagrange.Quantity[] any expressions, accelerations and reactions too
+
+---`dx/dt = A x + B u` and `y = C x + D u`, for small departures from the initial state. Each matrix
+---is an array of rows.
+---@class lagrange.Linear
+---@field A number[][] the states' rates by the states
+---@field B number[][] the states' rates by the inputs
+---@field C number[][] the outputs by the states
+---@field D number[][] the outputs by the inputs
+---@field states lagrange.Expression[] x
+---@field inputs lagrange.Expression[] u
+---@field outputs lagrange.Expression[] y
+---@field eigenvalues lagrange.Eigenvalue[] those of A, by rising modulus
+
+---What `m:equations` takes.
+---@class lagrange.EquationsOptions
+---@field format? "text"|"latex" "text" by default
+
+---@class lagrange.Model
+local Model = {}
+
+---Moves the initial state to the nearest static equilibrium, stable or not. Reactions are then the
+---static loads. If it finds none, it raises an error and changes nothing.
+function Model:equilibrium() end
+
+---The modes of small vibration about the initial state, with first-order states held.
+---@return lagrange.Mode[] # one for each freedom, by rising `omega`
+function Model:modes() end
+
+---The linear model about the initial state, which may be one of steady motion.
+---@param options? lagrange.LinearizeOptions its states, inputs and outputs
+---@return lagrange.Linear # the matrices and eigenvalues
+function Model:linearize(options) end
+
+---Lagrange's equations with their multipliers, then the constraints and the rates of states.
+---@param options? lagrange.EquationsOptions the format
+---@return string # one equation a line
+function Model:equations(options) end
