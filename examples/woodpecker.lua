@@ -9,7 +9,8 @@ local pole_radius, stiffness, friction = 0.0025, 0.0056, 0.3
 
 local m = lg.model()
 local y = m:coordinate{ name = "y" }
-local tilt = m:coordinate{ name = "tilt" }
+local jammed = (pole_radius - sleeve.radius) / sleeve.half_height
+local tilt = m:coordinate{ name = "tilt", value = jammed }
 local nod = m:coordinate{ name = "nod", value = -0.53 }
 local hinge = y + sleeve.arm * tilt
 local height = hinge + bird.arm * nod

@@ -103,6 +103,17 @@ describe("simultaneous impacts", function()
     end
   end)
 
+  it("pass through many rows at once", function()
+    local m, last = lg.model(), nil
+    for _ = 1, 120 do
+      local row = beads(m, { { 1, -2, 1 }, { 1, 0, 0 }, { 1, 1, 0 } })
+      m:impact{ gap = row[2].x - row[1].x - 1 }
+      m:impact{ gap = row[3].x - row[2].x - 1 }
+      last = row[3]
+    end
+    near(1, m:run{ duration = 2 }:final(last.velocity.x), 1e-12)
+  end)
+
   it("share an impulse equally between equal gaps", function()
     local m, ball = dropped(1, 1)
     m:impact{ gap = ball.y }

@@ -187,6 +187,26 @@ describe("polygons", function()
     end
   end)
 
+  it("give the same bits in a replay and in a sweep", function()
+    local m, floor = rig.room(2)
+    local friction = m:parameter{ name = "friction", value = 0.5 }
+    local top, upper = box(m, 0.8, 0.5, { 0.3, 1.6 }, { angle = 0.4, velocity = { -1, 0 } })
+    m:contacts{
+      floor, upper, select(2, box(m, 1, 1, { 0, 0.5 })), restitution = 0.4, friction = friction,
+    }
+    for _, integrator in ipairs{ lg.integrator.dop853{}, lg.integrator.moreau{ step = 1e-3 } } do
+      local run = m:run{ duration = 2, samples = 9, integrator = integrator }
+      for i, x in ipairs(run:series(top.x)) do
+        near(x, run:at((i - 1) / 4, top.x), 0)
+      end
+      local sweep = m:sweep{
+        over = { { friction, { 0.1, 0, 0.5 } } }, duration = 2, integrator = integrator,
+        threads = 1, measure = { x = top.x },
+      }
+      near(run:final(top.x), sweep:get("x", 3), 0)
+    end
+  end)
+
   it("keep energy and momentum inside a free hollow box", function()
     local m = lg.model()
     local case = m:body{ mass = 4, inertia = 5, angular_velocity = 1 }

@@ -130,41 +130,44 @@ static int play_round(lg_contacts *contacts, double *y, demand d)
     return LG_OK;
 }
 
-/* Marks the touches of the next round, and counts them; 0 if none closes. A plastic one that has
+/* Marks the touches of the next round, and tells whether any closes. A plastic one that has
  * been struck stays in, which gives at once what further rounds would only converge to. */
-static int choose_round(lg_contacts *contacts, double direction, bool all)
+static bool choose_round(lg_contacts *contacts, double direction, bool all)
 {
-    int count = 0;
     bool any = false;
     LG_EACH_TOUCH (touch, contacts) {
         bool closing = direction * touch->rate[0] < -lg_touch_noise(contacts, touch);
         bool struck = touch->restitution == 0 && touch->impulse[0] > 0;
         touch->active = touch->first == 0 && (closing || struck || all);
         touch->sliding = false;
-        count += touch->active;
         any |= closing;
     }
-    return any ? count : 0;
+    return any;
 }
 
 int lg_impacts_resolve(lg_contacts *contacts, double *y, double direction, bool *struck)
 {
-    double n = contacts->touches.count, allowance = 1e5 + 20 * n * n;
+    double n = contacts->touches.count,
+           allowance = 2e5 + 100 * n * n; /* of work, as counted below */
     *struck = false;
-    for (int count; (count = choose_round(contacts, direction, allowance <= 0)) > 0;) {
+    while (choose_round(contacts, direction, allowance <= 0)) {
         *struck = true;
         LG_TRY(play_round(contacts, y, (demand){direction, allowance > 0, 0}));
         if (allowance <= 0) {
             break;
         }
-        allowance -= (double)count * count * count;
+        allowance -= n;
+        for (int cluster = 0; cluster < contacts->cluster_count; cluster++) {
+            allowance -=
+                (double)lg_cluster_size(contacts, cluster) * lg_cluster_size(contacts, cluster);
+        }
     }
     return LG_OK;
 }
 
 int lg_impacts_absorb(lg_contacts *contacts, double *y, double direction, bool *struck)
 {
-    *struck = direction > 0 && choose_round(contacts, direction, true) > 0;
+    *struck = direction > 0 && choose_round(contacts, direction, true);
     LG_TRY(*struck ? play_round(contacts, y, (demand){direction, 0, 0}) : LG_OK);
     LG_EACH_TOUCH (touch, contacts) {
         lg_clear(LG_SITE_ROWS, touch->impulse);

@@ -283,7 +283,7 @@ int lg_stepping_install(lg_contacts *contacts)
 {
     static const int no_rows[1] = {0};
     const lg_system *system = contacts->set->system;
-    if (contacts->installed) {
+    if (contacts->dynamics->extra.react == react) {
         return LG_OK;
     }
     if (contacts->fresh) {
