@@ -178,7 +178,8 @@ end)
 describe("sweep:plot", function()
   local plot = require("lagrange.plot.sweep").plot
   local function sweep(axes, get)
-    return { axes = axes, measures = { "z" }, get = get, plot = plot }
+    local function status() return "done" end
+    return { axes = axes, measures = { "z" }, get = get, status = status, plot = plot }
   end
   local a, b = { name = "a", values = { 1, 2, 3 } }, { name = "b", values = { 20, 10 } }
 

@@ -41,8 +41,8 @@ end
 ---@param ... integer
 ---@return number|number[]
 local function result(sweep, name, ...)
-  local ok, value = pcall(sweep.get, sweep, name, ...)
-  return ok and value or 0 / 0
+  local status = sweep:status(...)
+  return (status == "done" or status == "stopped") and sweep:get(name, ...) or 0 / 0
 end
 
 ---One mark for each member of a sweep over one axis, or for each of its firings.

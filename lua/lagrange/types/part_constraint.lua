@@ -139,8 +139,8 @@ function Model:universal(options) end
 
 ---What `m:gear` takes.
 ---@class lagrange.GearOptions: lagrange.PartOptions
----@field [1] lagrange.Revolute the first hinge
----@field [2] lagrange.Revolute the second hinge
+---@field [1] lagrange.Revolute joint1, the first hinge
+---@field [2] lagrange.Revolute joint2, the second hinge
 ---@field ratio lagrange.Scalar negative if they turn opposite ways
 
 ---Couples two hinges: the second's angle is `ratio` times the first's.
