@@ -26,5 +26,5 @@ return function(bench)
   local alone = least_elapsed(function() support.succeed("gnuplot -d alone.gp", folder) end)
   local ours =
     least_elapsed(function() lg.plot({ { x = x, y = y }, output = folder .. "/a.png" }) end)
-  bench.report("a plot of a million points", ours, alone, "by hand: gnuplot on a binary file")
+  bench.report("a plot of a million points", ours, alone, "gnuplot alone, on a binary file")
 end

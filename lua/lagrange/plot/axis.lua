@@ -160,7 +160,7 @@ local function write_ticks(script, name, axis, ticks)
   else
     local step = round_step((high - low) / ticks)
     local places = math.max(0, -math.floor(math.log(step, 10) + 1e-9))
-    local fixed = "%." .. math.min(places, 20) .. "f"
+    local fixed = ("%%.%df"):format(math.min(places, 20))
     width = math.max(#fixed:format(low), #fixed:format(high))
     script:add("set %stics %s %s", name, step, axis.log and "nologscale" or "")
   end
