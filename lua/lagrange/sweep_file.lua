@@ -190,7 +190,7 @@ end
 local function read_checked(path)
   local text = files.read("lg.read_sweep", path)
   local format, ending = text:match("^# lagrange sweep format (%d+)(\r?)\n")
-  if HEADING:find(text, 1, true) == 1 then
+  if HEADING:format(FORMAT, "", 1, 1, "", ""):find(text, 1, true) == 1 and not format then
     refuse(path, "is cut off: it has %d bytes", #text)
   elseif not format then
     refuse(path, "is not a sweep as sweep:write_csv writes it")

@@ -113,8 +113,12 @@ static void test_stiffness(dop853 *method, const lg_step *step)
     }
 }
 
-/* The estimate of order 5, made smaller where that of order 3 shows it to be pessimistic. */
-static void judge(dop853 *method, lg_step *step)
+/* The errors of orders 5 and 3, over what is allowed. */
+typedef struct estimates {
+    double fifth, third;
+} estimates;
+
+LG_INLINE estimates weigh_errors(dop853 *method, const lg_step *step)
 {
     const lg_problem *problem = method->problem;
     problem->filter(problem->host, method->error5);
@@ -126,6 +130,13 @@ static void judge(dop853 *method, lg_step *step)
         fifth = lg_larger(fabs(method->error5[i]) * weight, fifth);
         third = lg_larger(fabs(method->error3[i]) * weight, third);
     }
+    return (estimates){fifth, third};
+}
+
+/* The estimate of order 5, made smaller where that of order 3 shows it to be pessimistic. */
+LG_INLINE void judge(dop853 *method, lg_step *step, estimates errors)
+{
+    double fifth = errors.fifth, third = errors.third;
     step->error = fifth > 1e-100 && fifth < 1e100
                       ? fifth * fifth / sqrt(fifth * fifth + 0.01 * third * third)
                       : fifth;
@@ -154,7 +165,7 @@ LG_VECTORIZED static int attempt(void *self, lg_step *step)
     combine(method, DOP853_WEIGHTS[DOP853_STAGES], DOP853_STAGES, step->y, step->h, step->y_new);
     combine(method, DOP853_ERROR5, DOP853_STAGES, NULL, step->h, method->error5);
     combine(method, DOP853_ERROR3, DOP853_STAGES, NULL, step->h, method->error3);
-    judge(method, step);
+    judge(method, step, weigh_errors(method, step));
     return LG_OK;
 }
 
@@ -180,14 +191,14 @@ LG_INLINE void combine_lanes(const lg_lane_step *lanes, const double *const *k,
     }
 }
 
-LG_VECTORIZED static void attempt_lanes(const lg_lane_step *lanes)
+LG_VECTORIZED static void attempt_lanes(lg_lane_step *lanes)
 {
     const double *k[DOP853_STAGES] = {lanes->dydt};
 #pragma GCC unroll 16
     for (int s = 1; s < DOP853_STAGES; s++) {
         combine_lanes(lanes, k, DOP853_WEIGHTS[s], s, lanes->y, LANE_STAGE);
-        lanes->derivative(lanes->host, DOP853_TIMES[s], lane_array(lanes, LANE_STAGE),
-                          lane_array(lanes, s));
+        lg_lane_derivative(lanes, s - 1, DOP853_TIMES[s], lane_array(lanes, LANE_STAGE),
+                           lane_array(lanes, s));
         k[s] = lane_array(lanes, s);
     }
     combine_lanes(lanes, k, DOP853_WEIGHTS[DOP853_STAGES], DOP853_STAGES, lanes->y, LANE_END);
@@ -195,24 +206,40 @@ LG_VECTORIZED static void attempt_lanes(const lg_lane_step *lanes)
     combine_lanes(lanes, k, DOP853_ERROR3, DOP853_STAGES, NULL, LANE_ERROR3);
 }
 
-static void deliver(void *self, lg_step *step, const lg_lane_step *lanes, int lane)
+static void scatter(dop853 *method, lg_step *step, const lg_lane_step *lanes, int lane)
 {
-    dop853 *method = self;
-    lg_dynamics *dynamics = method->problem->engine->dynamics;
-    int n = lanes->length;
+    size_t n = (size_t)lanes->length;
     begin_attempt(method, step);
-    lg_lane_get((DOP853_STAGES - FIRST_DENSE_STAGE) * n,
-                method->rates + (size_t)FIRST_DENSE_STAGE * (size_t)n,
-                lane_array(lanes, FIRST_DENSE_STAGE) + lane);
-    for (size_t i = 0; i < (size_t)n; i++) {
-        size_t at = i * LG_LANES + (size_t)lane;
-        method->stage[i] = lane_array(lanes, LANE_STAGE)[at];
-        step->y_new[i] = lane_array(lanes, LANE_END)[at];
-        method->error5[i] = lane_array(lanes, LANE_ERROR5)[at];
-        method->error3[i] = lane_array(lanes, LANE_ERROR3)[at];
+    for (size_t i = 0; i < n; i++) {
+        const double *entry = lanes->work + i * LG_LANES + lane;
+#pragma GCC unroll 16
+        for (size_t s = FIRST_DENSE_STAGE; s < DOP853_STAGES; s++) {
+            method->rates[s * n + i] = entry[s * n * LG_LANES];
+        }
+        method->stage[i] = entry[LANE_STAGE * n * LG_LANES];
+        step->y_new[i] = entry[LANE_END * n * LG_LANES];
+        method->error5[i] = entry[LANE_ERROR5 * n * LG_LANES];
+        method->error3[i] = entry[LANE_ERROR3 * n * LG_LANES];
     }
-    lg_dynamics_look(dynamics, step->t + step->h, method->stage); /* for the filter */
-    judge(method, step);
+    /* The filter works at the last stage. */
+    lg_dynamics_look(method->problem->engine->dynamics, step->t + step->h, method->stage);
+}
+
+/* Each loop is short enough for the processor to overlap the lanes' divisions and roots. */
+static void deliver(const lg_lane_step *lanes, void *const *selves, lg_step *const *steps)
+{
+    estimates errors[LG_LANES];
+    for (int l = 0; l < LG_LANES; l++) {
+        if (steps[l]) {
+            scatter(selves[l], steps[l], lanes, l);
+            errors[l] = weigh_errors(selves[l], steps[l]);
+        }
+    }
+    for (int l = 0; l < LG_LANES; l++) {
+        if (steps[l]) {
+            judge(selves[l], steps[l], errors[l]);
+        }
+    }
 }
 
 /* The cubic Hermite plus s^2 (1 - s)^2 (a + s (b + (1 - s) (c + s d))), in powers of s. */
@@ -272,4 +299,8 @@ const lg_integrator_ops lg_dop853 = {
     .memory = memory,
 };
 
-const lg_lane_method lg_dop853_lanes = {&lg_dop853, LANE_ARRAYS, attempt_lanes, deliver};
+const lg_lane_method lg_dop853_lanes = {.ops = &lg_dop853,
+                                        .evaluations = DOP853_STAGES - 1,
+                                        .work = LANE_ARRAYS,
+                                        .attempt = attempt_lanes,
+                                        .deliver = deliver};

@@ -2,26 +2,44 @@
  * attempt for one. Entry i of lane l of an array is at i * LG_LANES + l. */
 #pragma once
 
-#include "include/lagrange_plugin.h"
-#include "kernel/program.h"
+#include "integrate/methods.h"
 
 typedef struct lg_lane_step {
     int length;
     double t[LG_LANES], h[LG_LANES];
     double *y, *dydt;
     double *work; /* the method's */
-    void *host;
-    /* dydt = f(t + part h, y). The host keeps track of the lanes in which that fails. */
-    void (*derivative)(void *host, double part, const double *y, double *dydt);
+    /* The program LG_PROGRAM_ACCELERATE, and what it runs on. */
+    const lg_program *program;
+    lg_kernel kernel;
+    double *banks[LG_BANK_COUNT], *scratch;
+    double *health; /* LG_LANES for each evaluation, for the caller to look through afterwards */
 } lg_lane_step;
 
 typedef struct lg_lane_method {
     const lg_integrator_ops *ops;
-    int work; /* arrays like y */
-    void (*attempt)(const lg_lane_step *lanes);
-    /* Finishes one lane's attempt, and leaves `self` and `step` as ops->attempt would have. */
-    void (*deliver)(void *self, lg_step *step, const lg_lane_step *lanes, int lane);
+    int evaluations; /* in an attempt */
+    int work;        /* arrays like y */
+    void (*attempt)(lg_lane_step *lanes);
+    /* Finishes the attempts of the lanes whose `steps` are not null, and leaves each step and its
+     * method, in `selves`, as ops->attempt would have. */
+    void (*deliver)(const lg_lane_step *lanes, void *const *selves, lg_step *const *steps);
 } lg_lane_method;
+
+/* Evaluation `number` of an attempt: dydt = f(t + part h, y). */
+LG_INLINE void lg_lane_derivative(lg_lane_step *lanes, int number, double part, double *y,
+                                  double *dydt)
+{
+    double *time = lanes->banks[LG_BANK_DATA] + (size_t)LG_DATA_TIME * LG_LANES;
+    for (int l = 0; l < LG_LANES; l += 4) {
+        *(lg_quad *)(time + l) =
+            *(const lg_quad *)(lanes->t + l) + part * *(const lg_quad *)(lanes->h + l);
+    }
+    lanes->banks[LG_BANK_STATE] = y;
+    lanes->banks[LG_BANK_RATE] = dydt;
+    lanes->banks[LG_BANK_HEALTH] = lanes->health + (size_t)number * LG_LANES;
+    lanes->kernel(lanes->program, lanes->banks, lanes->scratch);
+}
 
 extern const lg_lane_method lg_dop853_lanes, lg_rk4_lanes;
 

@@ -64,7 +64,7 @@ LG_INLINE void advance_lanes(size_t size, double *out, const double *x, const do
 }
 
 /* The work holds the step's end, a stage, and its rate. */
-LG_VECTORIZED static void attempt_lanes(const lg_lane_step *lanes)
+LG_VECTORIZED static void attempt_lanes(lg_lane_step *lanes)
 {
     size_t size = (size_t)lanes->length * LG_LANES;
     double *sum = lanes->work, *stage = sum + size, *rate = stage + size, factors[LG_LANES];
@@ -73,7 +73,7 @@ LG_VECTORIZED static void attempt_lanes(const lg_lane_step *lanes)
             factors[l] = TIMES[s] * lanes->h[l];
         }
         advance_lanes(size, stage, lanes->y, factors, s == 0 ? lanes->dydt : rate);
-        lanes->derivative(lanes->host, TIMES[s], stage, rate);
+        lg_lane_derivative(lanes, s, TIMES[s], stage, rate);
         advance((int)size, sum, s == 0 ? lanes->dydt : sum, WEIGHTS[s], rate);
     }
     for (int l = 0; l < LG_LANES; l++) {
@@ -82,10 +82,14 @@ LG_VECTORIZED static void attempt_lanes(const lg_lane_step *lanes)
     advance_lanes(size, sum, lanes->y, factors, sum);
 }
 
-static void deliver(void *self, lg_step *step, const lg_lane_step *lanes, int lane)
+static void deliver(const lg_lane_step *lanes, void *const *selves, lg_step *const *steps)
 {
-    (void)self;
-    lg_lane_get(lanes->length, step->y_new, lanes->work + lane);
+    (void)selves;
+    for (int l = 0; l < LG_LANES; l++) {
+        if (steps[l]) {
+            lg_lane_get(lanes->length, steps[l]->y_new, lanes->work + l);
+        }
+    }
 }
 
 static const lg_option options[] = {
@@ -105,4 +109,5 @@ const lg_integrator_ops lg_rk4 = {
     .attempt = attempt,
 };
 
-const lg_lane_method lg_rk4_lanes = {&lg_rk4, 3, attempt_lanes, deliver};
+const lg_lane_method lg_rk4_lanes = {
+    .ops = &lg_rk4, .evaluations = 3, .work = 3, .attempt = attempt_lanes, .deliver = deliver};

@@ -16,32 +16,12 @@ const lg_lane_method *lg_lanes_method(const lg_setup *setup)
     return setup->plan->system->programs[LG_PROGRAM_ACCELERATE] ? *method : NULL;
 }
 
-static void derivative(void *host, double part, const double *y, double *dydt)
-{
-    lg_lanes *lanes = host;
-    double *restrict time = lanes->banks[LG_BANK_DATA] + (size_t)LG_DATA_TIME * LG_LANES;
-    const double *restrict health = lanes->banks[LG_BANK_HEALTH];
-    double row[LG_LANES];
-    for (int l = 0; l < LG_LANES; l++) {
-        row[l] = lanes->step.t[l] + part * lanes->step.h[l];
-    }
-    memcpy(time, row, sizeof row);
-    lanes->banks[LG_BANK_STATE] = (double *)y;
-    lanes->banks[LG_BANK_RATE] = dydt;
-    lanes->kernel(lanes->system->programs[LG_PROGRAM_ACCELERATE], lanes->banks, lanes->scratch);
-    memcpy(row, health, sizeof row);
-    for (int l = 0; l < LG_LANES; l++) {
-        lanes->worst[l] = lg_larger(row[l], lanes->worst[l]);
-        lanes->total[l] += row[l];
-    }
-}
-
 bool lg_lanes_init(lg_lanes *lanes, const lg_system *system, const lg_lane_method *method)
 {
-    *lanes =
-        (lg_lanes){.system = system,
-                   .method = method,
-                   .step = {.length = system->length, .host = lanes, .derivative = derivative}};
+    *lanes = (lg_lanes){
+        .system = system,
+        .method = method,
+        .step = {.length = system->length, .program = system->programs[LG_PROGRAM_ACCELERATE]}};
     if (!method) {
         return true;
     }
@@ -53,11 +33,11 @@ bool lg_lanes_init(lg_lanes *lanes, const lg_system *system, const lg_lane_metho
         {&lanes->step.y, length},
         {&lanes->step.dydt, length},
         {&lanes->step.work, length * (size_t)method->work},
-        {&lanes->banks[LG_BANK_DATA], (size_t)system->data_count},
-        {&lanes->banks[LG_BANK_MASK], (size_t)system->row_count},
-        {&lanes->banks[LG_BANK_MULTIPLIER], (size_t)system->multiplier_count},
-        {&lanes->banks[LG_BANK_HEALTH], 2},
-        {&lanes->scratch, lg_program_scratch(system->programs[LG_PROGRAM_ACCELERATE])},
+        {&lanes->step.banks[LG_BANK_DATA], (size_t)system->data_count},
+        {&lanes->step.banks[LG_BANK_MASK], (size_t)system->row_count},
+        {&lanes->step.banks[LG_BANK_MULTIPLIER], (size_t)system->multiplier_count},
+        {&lanes->step.health, (size_t)method->evaluations},
+        {&lanes->step.scratch, lg_program_scratch(lanes->step.program)},
     };
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) {
         rows += arrays[i].rows;
@@ -71,7 +51,7 @@ bool lg_lanes_init(lg_lanes *lanes, const lg_system *system, const lg_lane_metho
         *arrays[i].array = next;
         next += arrays[i].rows * LG_LANES;
     }
-    lanes->kernel = lg_program_run_lanes;
+    lanes->step.kernel = lg_program_run_lanes;
     return true;
 }
 
@@ -80,74 +60,160 @@ void lg_lanes_release(lg_lanes *lanes)
     free(lanes->memory);
 }
 
-static void gather(lg_lanes *lanes, int l)
+/* A set of lanes, one bit each. */
+typedef unsigned lane_set;
+
+#define FOR_EACH_LANE(l, set)                                                                      \
+    for (lane_set rest = (set), l = 0; rest && ((l) = (lane_set)__builtin_ctz(rest), true);        \
+         rest &= rest - 1)
+
+static lane_set worth_joining(const lg_lanes *lanes, lane_set set)
 {
-    const lg_motion *motion = lanes->motions[l];
-    const lg_system *system = lanes->system;
-    lanes->step.t[l] = motion->step.t;
-    lanes->step.h[l] = motion->step.h;
-    lg_lane_put(system->length, lanes->step.y + l, motion->step.y);
-    lg_lane_put(system->length, lanes->step.dydt + l, motion->step.dydt);
-    lg_lane_put(system->data_count, lanes->banks[LG_BANK_DATA] + l, motion->dynamics.data);
-    lg_lane_put(system->row_count, lanes->banks[LG_BANK_MASK] + l, motion->dynamics.mask);
+    int count = 0;
+    for (lane_set rest = set; rest; rest &= rest - 1) {
+        count++;
+    }
+    return lanes->step.kernel && count >= LG_FEWEST_LANES ? set : 0;
 }
 
-static void attempt_together(lg_lanes *lanes, const bool *joins)
+static void gather(lg_lanes *lanes, unsigned l, double t, const double *y)
 {
+    const lg_dynamics *dynamics = &lanes->motions[l]->dynamics;
+    const lg_system *system = lanes->system;
+    lg_lane_step *step = &lanes->step;
+    step->t[l] = t;
+    lg_lane_put(system->length, step->y + l, y);
+    if (lanes->epochs[l] != dynamics->epoch) {
+        lanes->epochs[l] = dynamics->epoch;
+        lg_lane_put(system->data_count, step->banks[LG_BANK_DATA] + l, dynamics->data);
+        lg_lane_put(system->row_count, step->banks[LG_BANK_MASK] + l, dynamics->mask);
+    }
+}
+
+/* Does to each motion what its own evaluations would have. Returns the lanes in which no stage
+ * needed the general solve. */
+LG_VECTORIZED static lane_set take_in_health(lg_lanes *lanes, lane_set set)
+{
+    double worst[LG_LANES], least[LG_LANES], total[LG_LANES]; /* a NaN stays in the total */
+    const double *health = lanes->step.health;
     for (int l = 0; l < LG_LANES; l++) {
-        lanes->step.h[l] = 0; /* the others stand still, where their numbers are harmless */
-        if (joins[l]) {
-            gather(lanes, l);
+        worst[l] = least[l] = total[l] = health[l];
+    }
+    for (int s = 1; s < lanes->method->evaluations; s++) {
+        health += LG_LANES;
+        for (int l = 0; l < LG_LANES; l++) {
+            worst[l] = lg_larger(health[l], worst[l]);
+            least[l] = lg_smaller(health[l], least[l]);
+            total[l] += health[l];
         }
     }
-    lg_clear(LG_LANES, lanes->worst);
-    lg_clear(LG_LANES, lanes->total);
-    lanes->method->attempt(&lanes->step);
+    FOR_EACH_LANE (l, set) {
+        lg_motion *motion = lanes->motions[l];
+        if (worst[l] < LG_CANCELLATION_LIMIT && !isnan(total[l])) {
+            motion->step_cancellation = lg_larger(worst[l], motion->step_cancellation);
+            motion->least_cancellation = lg_smaller(least[l], motion->least_cancellation);
+            motion->dynamics.cancellation = health[l];
+        } else {
+            set &= ~(1U << l);
+        }
+    }
+    return set;
 }
 
-/* Leaves a motion as its own attempt would have. False if one of the stages needed the general
- * solve. */
-static bool scatter(lg_lanes *lanes, int l)
+/* Returns the lanes whose attempts it has made. */
+static lane_set attempt_together(lg_lanes *lanes, lane_set set)
 {
-    lg_motion *motion = lanes->motions[l];
-    if (!(lanes->worst[l] < LG_CANCELLATION_LIMIT) || isnan(lanes->total[l])) {
-        return false;
+    void *selves[LG_LANES];
+    lg_step *steps[LG_LANES] = {0};
+    lg_clear(LG_LANES, lanes->step.h); /* the others stand still, where their numbers are tame */
+    FOR_EACH_LANE (l, set) {
+        const lg_step *step = &lanes->motions[l]->step;
+        gather(lanes, l, step->t, step->y);
+        lanes->step.h[l] = step->h;
+        lg_lane_put(lanes->step.length, lanes->step.dydt + l, step->dydt);
     }
-    motion->step_cancellation = lanes->worst[l];
-    motion->dynamics.cancellation = lanes->banks[LG_BANK_HEALTH][l];
-    lanes->method->deliver(motion->method, &motion->step, &lanes->step, l);
-    return true;
+    lanes->method->attempt(&lanes->step);
+    set = take_in_health(lanes, set);
+    FOR_EACH_LANE (l, set) {
+        selves[l] = lanes->motions[l]->method;
+        steps[l] = &lanes->motions[l]->step;
+    }
+    lanes->method->deliver(&lanes->step, selves, steps);
+    return set;
+}
+
+/* lg_dynamics_derivative at the ends of the steps. Returns the lanes for which it has done that. */
+static lane_set evaluate_ends(lg_lanes *lanes, lane_set set)
+{
+    lg_lane_step *step = &lanes->step;
+    FOR_EACH_LANE (l, set) {
+        gather(lanes, l, lanes->motions[l]->step_end, lanes->motions[l]->y_new);
+    }
+    lg_lane_derivative(step, 0, 0, step->y, step->dydt);
+    FOR_EACH_LANE (l, set) {
+        lg_motion *motion = lanes->motions[l];
+        lg_dynamics *dynamics = &motion->dynamics;
+        if (step->health[l] < LG_CANCELLATION_LIMIT) {
+            lg_lane_get(step->length, motion->dydt_new, step->dydt + l);
+            lg_lane_get(lanes->system->row_count, dynamics->multipliers,
+                        step->banks[LG_BANK_MULTIPLIER] + l);
+            lg_dynamics_look(dynamics, motion->step_end, motion->y_new);
+            dynamics->banks[LG_BANK_RATE] = motion->dydt_new;
+            dynamics->cancellation = step->health[l];
+            dynamics->factored = false;
+        } else {
+            set &= ~(1U << l);
+        }
+    }
+    return set;
+}
+
+/* Returns the lanes whose steps pass, and takes those that the fused program cannot serve out of
+ * *straight. */
+static lane_set attempt_and_judge(lg_lanes *lanes, lane_set stepping, lane_set *straight)
+{
+    lane_set passing = 0, attempted = worth_joining(lanes, *straight);
+    attempted = attempted ? attempt_together(lanes, attempted) : 0;
+    *straight = attempted;
+    FOR_EACH_LANE (l, stepping) {
+        lg_motion *motion = lanes->motions[l];
+        bool passes;
+        int status =
+            attempted >> l & 1 ? LG_OK : motion->ops->attempt(motion->method, &motion->step);
+        lanes->status[l] = lg_motion_judge(motion, status, &passes);
+        passing |= (lane_set)passes << l;
+        *straight &= ~((lane_set)!motion->dynamics.straight << l);
+    }
+    return passing;
 }
 
 bool lg_lanes_advance(lg_lanes *lanes)
 {
-    bool steps[LG_LANES] = {0}, joins[LG_LANES] = {0}, ended = false;
-    int joining = 0;
+    lane_set taken = 0, stepping = 0, straight = 0;
     for (int l = 0; l < LG_LANES; l++) {
         lg_motion *motion = lanes->motions[l];
         if (motion) {
             lanes->status[l] = lg_motion_prepare(motion);
-            steps[l] = !lg_lanes_has_ended(lanes, l);
-            joins[l] = steps[l] && motion->dynamics.straight;
-            joining += joins[l];
-            ended |= !steps[l];
+            taken |= 1U << l;
+            stepping |= (lane_set)!lg_lanes_has_ended(lanes, l) << l;
+            straight |= (lane_set)motion->dynamics.straight << l;
         }
     }
-    if (lanes->kernel && joining >= LG_FEWEST_LANES) {
-        attempt_together(lanes, joins);
-        for (int l = 0; l < LG_LANES; l++) {
-            joins[l] = joins[l] && scatter(lanes, l);
-        }
-    } else {
-        memset(joins, 0, sizeof joins);
-    }
-    for (int l = 0; l < LG_LANES; l++) {
+    straight &= stepping;
+    lane_set passing = attempt_and_judge(lanes, stepping, &straight);
+    lane_set evaluated = worth_joining(lanes, passing & straight);
+    evaluated = evaluated ? evaluate_ends(lanes, evaluated) : 0;
+    FOR_EACH_LANE (l, passing) {
         lg_motion *motion = lanes->motions[l];
-        if (steps[l]) {
-            int status = joins[l] ? LG_OK : motion->ops->attempt(motion->method, &motion->step);
-            lanes->status[l] = lg_motion_conclude(motion, status);
-            ended |= lg_lanes_has_ended(lanes, l);
-        }
+        int status = evaluated >> l & 1
+                         ? LG_OK
+                         : lg_dynamics_derivative(&motion->dynamics, motion->step_end,
+                                                  motion->y_new, motion->dydt_new);
+        lanes->status[l] = lg_motion_keep(motion, status);
+    }
+    bool ended = false;
+    FOR_EACH_LANE (l, taken) {
+        ended |= lg_lanes_has_ended(lanes, (int)l);
     }
     return ended;
 }

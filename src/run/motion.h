@@ -132,10 +132,12 @@ static inline bool lg_motion_is_over(const lg_motion *motion)
 
 /* One attempt at a step, with the stops that follow if it is accepted. */
 int lg_motion_advance(lg_motion *motion);
-/* Its two halves, for a caller that makes the attempt itself. After the first, motion->step is
- * ready unless the motion is over. The second takes the attempt's status. */
+/* Its three parts, for a caller that evaluates the equations itself. After the first, motion->step
+ * is ready unless the motion is over. The second takes the attempt's status. If the step passes,
+ * the third takes that of lg_dynamics_derivative from y_new to dydt_new, at step_end. */
 int lg_motion_prepare(lg_motion *motion);
-int lg_motion_conclude(lg_motion *motion, int status);
+int lg_motion_judge(lg_motion *motion, int status, bool *passes);
+int lg_motion_keep(lg_motion *motion, int status);
 
 /* Saves or loads a checkpoint; or just the parameters and modes, which reading a state needs. */
 int lg_motion_pass(lg_motion *motion, lg_archive *archive);

@@ -299,9 +299,10 @@ static int keep_step(lg_motion *motion, double end_cancellation)
     return keep_rows_independent(motion);
 }
 
-int lg_motion_conclude(lg_motion *motion, int status)
+int lg_motion_judge(lg_motion *motion, int status, bool *passes)
 {
     lg_step *step = &motion->step;
+    *passes = false;
     motion->progress.attempts++;
     if (status < 0) {
         return motion->error.message[0] ? status
@@ -326,13 +327,15 @@ int lg_motion_conclude(lg_motion *motion, int status)
     }
     bool again = false;
     LG_TRY(project_end(motion, &again));
-    if (again) {
-        return LG_OK;
-    }
-    status = lg_dynamics_derivative(&motion->dynamics, motion->step_end, motion->y_new,
-                                    motion->dydt_new);
+    *passes = !again;
+    return LG_OK;
+}
+
+int lg_motion_keep(lg_motion *motion, int status)
+{
+    bool again = false;
     if (status != LG_OK) {
-        return status < 0 ? status : refuse(motion, step->h / 4, lg_explain_undefined);
+        return status < 0 ? status : refuse(motion, motion->step.h / 4, lg_explain_undefined);
     }
     double cancellation = motion->dynamics.cancellation;
     if (avoids_singular_end(motion, cancellation)) {
@@ -348,5 +351,10 @@ int lg_motion_advance(lg_motion *motion)
     if (lg_motion_is_over(motion)) {
         return LG_OK;
     }
-    return lg_motion_conclude(motion, motion->ops->attempt(motion->method, &motion->step));
+    bool passes;
+    LG_TRY(lg_motion_judge(motion, motion->ops->attempt(motion->method, &motion->step), &passes));
+    return passes
+               ? lg_motion_keep(motion, lg_dynamics_derivative(&motion->dynamics, motion->step_end,
+                                                               motion->y_new, motion->dydt_new))
+               : LG_OK;
 }

@@ -161,7 +161,7 @@ static void adopt_native(worker *w)
     lg_job *job = w->job;
     if (!w->is_native && atomic_load(&job->has_native)) {
         w->is_native = true;
-        w->lanes.kernel = NULL;
+        w->lanes.step.kernel = NULL;
         for (int l = 0; l < w->width; l++) {
             if (w->members[l].gathered) {
                 lg_motion_use_native(&w->members[l].motion);
@@ -170,7 +170,7 @@ static void adopt_native(worker *w)
     }
     if (w->is_native && !w->has_lane_native && atomic_load(&job->has_lane_native)) {
         w->has_lane_native = true;
-        w->lanes.kernel = lg_native_kernel(job->lane_native, 0);
+        w->lanes.step.kernel = lg_native_kernel(job->lane_native, 0);
     }
 }
 
@@ -192,7 +192,7 @@ static bool refill(worker *w)
             !atomic_load(&job->halted)) {
             int row = atomic_fetch_add(&job->next_row, 1);
             if (row < rows && lg_member_begin(member, row)) {
-                lanes->motions[l] = &member->motion;
+                lg_lanes_enter(lanes, l, &member->motion);
             }
             w->has_free_lane |= !lanes->motions[l];
         }
