@@ -165,7 +165,14 @@ end
 function calls.of_runs(s)
   local m, run, x, span = s.m, s.run, s.ball.x, { from = 0, to = 0.2 }
   local integrator = lg.integrator.rk4 { step = 0.125 }
+  local over, last = { { s.k, { 1, 2 } } }, { x = x }
+  local measures = { a = { x, reduce = "max", from = 0, to = 0.01 }, b = { x, at = s.tick } }
+  local sweep = m:sweep { over = over, measure = last, duration = 0, threads = 1 }
   return {
+    { m, "sweep", { over = over, measure = last, duration = 0.05, threads = 2, shard = { 1, 1 } } },
+    { m, "sweep", { over = over, measure = measures, duration = 0.05 } },
+    { sweep, "get", "x", 2 },
+    { sweep, "status", 2 },
     { m, "run", { duration = 0.05, start = 1, integrator = integrator, samples = 2 } },
     { m, "run", { duration = 0.05, times = { 0, 0.05 }, set = { [s.k] = 2 }, native = false } },
     { m, "run", { duration = 0.05, disable = { s.push }, assemble = { hold = { x } } } },
