@@ -10,6 +10,9 @@
 enum { FUSED_ITERATIONS = 4, MOST_ITERATIONS = 16, VELOCITY_ITERATIONS = 4 };
 /* A dropped row has drifted once it is off by this many times its rounding. */
 static const double DRIFT = 1e3;
+/* A step's end that must move this many units, on average, has no nearby state on the constraints.
+ */
+static const double FARTHEST = 0.2;
 
 void lg_rows_normalize(const lg_system *system, double *y)
 {
@@ -144,6 +147,9 @@ static int project_positions(projector *p)
             LG_TRY(factor_here(p));
         }
         double size = solve_for_errors(p, LG_POSITIONS);
+        if (p->kind != LG_PROJECT_JUMP && size > FARTHEST * d->system->velocities) {
+            return LG_RETRY;
+        }
         if (!(size < 0.7 * previous) || iteration == MOST_ITERATIONS) {
             break;
         }
@@ -182,20 +188,26 @@ static int project_velocities(projector *p)
     return LG_OK;
 }
 
+/* False, with y as it was, if that does not converge. */
 static bool project_fused(lg_dynamics *d, double t, double *y)
 {
+    int moving = d->system->positions + d->system->velocities;
     lg_dynamics_look(d, t, y);
     for (int iteration = 0; iteration < FUSED_ITERATIONS; iteration++) {
         lg_dynamics_run(d, LG_PROGRAM_PROJECT);
         if (!(d->health[0] < LG_CANCELLATION_LIMIT)) {
-            return false;
+            break;
         }
-        for (int i = 0; i < d->system->positions + d->system->velocities; i++) {
-            y[i] = d->out[i];
+        double *next = d->health[1] <= 0 ? y : d->rate;
+        for (int i = 0; i < moving; i++) {
+            next[i] = d->out[i];
         }
-        if (d->health[1] <= 0) {
+        if (next == y) {
+            lg_dynamics_look(d, t, y);
             return true;
         }
+        lg_copy(d->system->states, next + moving, y + moving);
+        lg_dynamics_look(d, t, next);
     }
     return false;
 }

@@ -98,6 +98,17 @@ static inline by_dimension share(by_dimension own, double length, double per_len
                           lg_larger(part * own.length * per_length, own.angle)};
 }
 
+/* Where constraints hold a load, the accelerations are its rounding, which a pile of contacts
+ * amplifies. A light part under a large load would make this too lenient for a mechanism in motion.
+ */
+static double jitter_of(const lg_accuracy *accuracy, const lg_dynamics *dynamics, double h,
+                        double speed)
+{
+    double contacts = lg_smaller(dynamics->extra.count, 32);
+    double jitter = 64 * ROUNDING * (1 + contacts * contacts) * fabs(h) * accuracy->pace;
+    return contacts > 0 || speed < 100 * jitter ? jitter : 0;
+}
+
 void lg_accuracy_allow(const lg_accuracy *accuracy, const lg_dynamics *dynamics, double h,
                        const double *y_new, double *allowed)
 {
@@ -128,8 +139,8 @@ void lg_accuracy_allow(const lg_accuracy *accuracy, const lg_dynamics *dynamics,
             ROUNDING * (reach.length + lg_smaller(reach.angle, 1) * length) + NEGLIGIBLE,
         of_range * lg_smaller(range.angle, 1) +
             ROUNDING * (reach.angle + lg_smaller(reach.length * per_length, 1)) + NEGLIGIBLE};
-    /* Where constraints hold a load, the accelerations are its rounding. */
-    double jitter = 64 * ROUNDING * fabs(h) * accuracy->pace;
+    double jitter =
+        jitter_of(accuracy, dynamics, h, lg_larger(speed.length * per_length, speed.angle));
     least_position.length += fabs(h) * jitter * length;
     least_position.angle += fabs(h) * jitter;
     by_dimension least_velocity = {of_speed * speed.length + jitter * length + NEGLIGIBLE,

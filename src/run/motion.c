@@ -190,6 +190,7 @@ int lg_motion_begin(lg_motion *motion, int count, const lg_write *writes)
                                      .direction = duration < 0 ? -1 : 1,
                                      .grid_origin = t,
                                      .window_start = t,
+                                     .stall_start = t,
                                      .restart = true};
     motion->has_rate = false;
     motion->last_switch = motion->last_part = LG_NONE;

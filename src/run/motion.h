@@ -49,6 +49,8 @@ typedef struct lg_progress {
     int detours, rechoices;                  /* of this step, around a singular position */
     double spell_cancellation, spell_travel; /* of the latest steps spent at a singular position */
     int spell_steps;
+    int stall_steps; /* whole steps since stall_start */
+    double stall_start;
     lg_phase phase;
     int restart;
 } lg_progress;

@@ -154,7 +154,7 @@ static int avoid_stray_path(lg_motion *motion, bool *again)
     static const double places[] = {0.2, 0.5, 0.8};
     double allowed = lg_larger(STRAY * motion->accuracy.tolerance, LEAST_STRAY);
     if (motion->setup->step > 0 || !lg_motion_nears_singularity(motion) ||
-        (motion->lands && motion->cancellation > SINGULAR_STAGE)) {
+        motion->cancellation > SINGULAR_STAGE) {
         return LG_OK;
     }
     for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
@@ -252,6 +252,17 @@ static bool is_jammed(lg_motion *motion)
            progress->spell_travel > LEAST_JAM_TRAVEL && progress->spell_travel < MOST_JAM_TRAVEL;
 }
 
+static bool is_stalled(lg_progress *progress)
+{
+    if (++progress->stall_steps < STALL_STEPS) {
+        return false;
+    }
+    double covered = fabs(progress->t - progress->stall_start);
+    progress->stall_steps = 0;
+    progress->stall_start = progress->t;
+    return covered < STALL_PROGRESS * span_of(progress);
+}
+
 static void exchange(double **a, double **b)
 {
     double *first = *a;
@@ -292,8 +303,7 @@ static int keep_step(lg_motion *motion, double end_cancellation)
     if (progress->t == progress->end && progress->phase == LG_PHASE_MOVING) {
         progress->phase = LG_PHASE_DONE;
     }
-    if (progress->steps == STALL_STEPS &&
-        fabs(progress->t - progress->start) < STALL_PROGRESS * span_of(progress)) {
+    if (stop.s == 1 && is_stalled(progress)) {
         return lg_explain_stall(motion);
     }
     return keep_rows_independent(motion);

@@ -1,0 +1,86 @@
+local lg = require "lagrange"
+local support = require "tests.support"
+
+local g = 9.81
+
+-- A uniform bar of 1 kg between two places; returns it and its ends.
+local function bar(m, from, to, spin)
+  local span = lg.vec(to) - from
+  local body = m:body{ mass = 1, inertia = span:dot(span) / 12, position = from + span / 2,
+                       angle = lg.atan(span.y, span.x), angular_velocity = spin }
+  return body, body:point{ -span:norm() / 2, 0 }, body:point{ span:norm() / 2, 0 }
+end
+
+-- Parallelograms in a row, which all lie flat twice a turn; and the pendulum that they amount to.
+local function parallelograms(count, angle, spin)
+  local m, arm = lg.model{ gravity = { 0, -g } }, lg.vec(math.cos(angle), math.sin(angle))
+  local crank, last_tip
+  for i = 0, count do
+    local foot, tip
+    crank, foot, tip = bar(m, lg.vec(i, 0), arm + { i, 0 }, spin)
+    m:revolute{ { i, 0 }, foot }
+    if last_tip then
+      local _, left, right = bar(m, arm + { i - 1, 0 }, arm + { i, 0 })
+      m:revolute{ last_tip, left }
+      m:revolute{ tip, right }
+    end
+    last_tip = tip
+  end
+  local pendulum = lg.model()
+  local theta = pendulum:coordinate{ value = angle, rate = spin }
+  pendulum:lagrangian(((count + 1) / 3 + count) * lg.ddt(theta)^2 / 2
+    - g * ((count + 1) / 2 + count) * lg.sin(theta))
+  local exact = pendulum:run{ duration = 5, integrator = lg.integrator.dop853{ tolerance = 1e-13 } }
+  return m, crank.angle, exact:final(theta)
+end
+
+describe("a singular position", function()
+  it("is passed on the right branch from any start, at any tolerance", function()
+    for _, angle in ipairs{ 0, 1e-5, 0.4, 1.1, 1.9, 2.7 } do
+      local m, turn, expected = parallelograms(3, angle, -2 - angle)
+      for _, tolerance in ipairs{ 1e-5, 1e-8, 1e-11, 1e-14 } do
+        local run = m:run{ duration = 5, samples = 2, native = false,
+                           integrator = lg.integrator.dop853{ tolerance = tolerance } }
+        -- Some ten passages each leave up to 1e-9; the wrong branch is off by whole radians.
+        assert.near(expected, run:final(turn), 1e3 * tolerance + 1e-8)
+      end
+    end
+  end)
+
+  it("that would need infinite reactions is an error that names the parts", function()
+    local m = lg.model{ gravity = { 0, -g } }
+    local weight = m:particle{ mass = 1, position = { 1, 0 } }
+    m:rod{ { 0, 0 }, weight, name = "left" }
+    m:rod{ { 2, 0 }, weight, name = "right" }
+    support.raises(function() m:run{ duration = 1 } end, "left", "right", "locks up")
+  end)
+
+  it("stops a driven linkage where it locks, at any tolerance", function()
+    local m = lg.model{ gravity = { 0, -g } }
+    local crank, foot, pin = bar(m, lg.vec(0, 0), { 2, 0 })
+    local _, near, far = bar(m, lg.vec(2, 0), { 3, 0 })
+    m:revolute{ { 0, 0 }, foot }
+    m:revolute{ pin, near }
+    m:slot{ { 0, 0 }, far, axis = { 1, 0 }, name = "guide" }
+    m:constraint(crank.angle - m.time, { name = "motor" })
+    for _, tolerance in ipairs{ 1e-3, 1e-4, 1e-10 } do
+      support.raises(function()
+        m:run{ duration = 1, integrator = lg.integrator.dop853{ tolerance = tolerance } }
+      end, "guide", "motor", "locks up")
+      assert.near(math.asin(1 / 2), m.last_run.end_time, 1e-5)
+    end
+  end)
+end)
+
+describe("a structure at rest", function()
+  it("takes few steps under a changing load, and its peak reaction is true", function()
+    local m = lg.model()
+    local apex = m:particle{ mass = 1, position = { 0.3, 0.4 } }
+    local strut = m:rod{ { 0, 0 }, apex }
+    m:rod{ { 0.3 + 0.8, 0.4 - 0.6 }, apex }
+    m:force(apex, { 0, 10 * lg.sin(50 * m.time) })
+    local run = m:run{ duration = 10, samples = 2 }
+    assert.is_true(run.stats.steps < 100)
+    assert.near(8, (run:max(strut.tension)), 1e-8) -- the struts are at right angles
+  end)
+end)
