@@ -40,7 +40,7 @@ static const stage_matrix TO_MODES = {
 static const double WORST_PLACE = 0.86;
 /* An iteration that has stopped improving below this part of the allowance has met its rounding. */
 static const double STALLED = 0.1;
-static const double NOISE_MARGIN = 16;
+static const double NOISE_MARGIN = 16, MOST_BLUR = 1e-8;
 
 /* What carries over between steps. The arrays `powers` and `seen`, and the pivots' origin, follow.
  */
@@ -198,18 +198,19 @@ static void set_end(radau *method, lg_step *step)
     }
 }
 
-/* The largest entry of x in allowances, beyond the noise; infinite if one is not finite. */
-static double size_of(const radau *method, const double *x)
+/* The largest entry of x in allowances, of which the noise counts as `part`; infinite if an entry
+ * is not finite. Near a singular position, rounding also blurs the direction of the motion. */
+static double size_of(const radau *method, const double *x, double part)
 {
     const lg_problem *problem = method->problem;
     const double *unit = method->resolvent.dynamics->unit;
     double blur =
         method->past->noise +
-        method->speed * lg_smaller(NOISE_MARGIN * DBL_EPSILON * method->cancellation, 1e-3);
+        method->speed * lg_smaller(NOISE_MARGIN * DBL_EPSILON * method->cancellation, MOST_BLUR);
     double largest = 0, sum = 0;
     for (int i = 0, j = -problem->positions; i < problem->length; i++, j++) {
         double noise = j >= 0 && j < problem->velocities ? blur * unit[j] : 0;
-        largest = lg_larger((fabs(x[i]) - noise) / method->allowed[i], largest);
+        largest = lg_larger(fabs(x[i]) / (method->allowed[i] + noise / part), largest);
         sum += x[i];
     }
     return isfinite(sum) ? largest : INFINITY;
@@ -242,7 +243,7 @@ static int improve(radau *method, lg_step *step, double *size)
     for (size_t i = 0; i < n; i++) {
         change[i] = (fabs(change[i]) + fabs(change[n + i]) + fabs(change[2 * n + i])) / 2;
     }
-    *size = size_of(method, change);
+    *size = size_of(method, change, method->precision);
     return LG_OK;
 }
 
@@ -290,7 +291,7 @@ static double error_of_defect(radau *method, const lg_step *step, double s)
     }
     lg_resolvent_solve_real(&method->resolvent, method->error);
     problem->filter(problem->host, method->error);
-    return size_of(method, method->error);
+    return size_of(method, method->error, 0.25);
 }
 
 /* The defect at the start gives the usual estimate, of order 3. A stiff entry is right at the nodes
@@ -301,7 +302,7 @@ static int estimate_error(radau *method, lg_step *step)
     size_t n = (size_t)problem->length;
     lg_copy((int)n, method->error, step->dydt);
     step->error = error_of_defect(method, step, 0);
-    if (step->error > 1 && isfinite(step->error) && (step->restart || method->past->refused)) {
+    if (step->error > 1 && isfinite(step->error)) {
         /* Leave out what a stiff entry's start is off by, which the step damps. */
         lg_copy((int)n, method->state, step->y);
         lg_add_multiple((int)n, method->state, 1, method->error);
