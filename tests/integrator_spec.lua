@@ -14,7 +14,7 @@ local methods = {
   { "rk4", order = 4, steps = 200, accuracy = 1e-7 },
   { "symplectic", order = 2, steps = 200, accuracy = 5e-4 },
   { "symplectic", order = 4, steps = 50, accuracy = 1e-5, takes_order = true },
-  { "symplectic", order = 6, steps = 40, accuracy = 5e-7, takes_order = true },
+  { "symplectic", order = 6, steps = 30, accuracy = 1e-6, takes_order = true },
   { "moreau", order = 2, steps = 400, accuracy = 1e-3, steps_over_impacts = true },
 }
 local plugin = io.open(support.core .. "/plugins/bdf.so")

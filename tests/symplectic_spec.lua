@@ -34,7 +34,7 @@ describe("symplectic", function()
       local m = lg.model()
       local x, y = m:coordinate{ value = 1 }, m:coordinate{ rate = 0.5 }
       local u, v = lg.ddt(x), lg.ddt(y)
-      m:lagrangian(-lg.sqrt(1 - u^2 - v^2) + (1 + x^2 / 4) * (x * v - y * u) - x^2 / 2)
+      m:lagrangian(-lg.sqrt(1 - u^2 - v^2) + (1 + x^2 / 4) * (x * v - y * u) - (x^2 + y^2) / 2)
       return m
     end },
     { "lasting contact", function()

@@ -1,5 +1,6 @@
 #include "integrate/resolvent.h"
 
+#include "dynamics/rows.h"
 #include "linear/vector.h"
 
 #include <stdlib.h>
@@ -17,6 +18,7 @@ bool lg_resolvent_init(lg_resolvent *resolvent, lg_dynamics *dynamics, lg_pivot_
     r->chosen = lg_pool_take(&r->pool, 1, r->origin_bytes);
     r->entries = LG_TAKE(&r->pool, double, system->jacobian.count);
     r->dydt = LG_TAKE(&r->pool, double, system->length);
+    r->loads = LG_TAKE(&r->pool, double, system->velocities);
     return !r->pool.failed;
 }
 
@@ -26,6 +28,8 @@ void lg_resolvent_release(lg_resolvent *resolvent)
     free(resolvent->rows.at);
     free(resolvent->columns.at);
     free(resolvent->rates.at);
+    free(resolvent->matrix.at);
+    free(resolvent->lack.at);
     free(resolvent->work.at);
     lg_pool_clear(&resolvent->pool);
 }
@@ -76,7 +80,9 @@ static bool lay_out(lg_resolvent *r)
     long long count =
         size + system->jacobian.count + (extra->count > 0 ? 2LL * extra->start[extra->count] : 0);
     if (!LG_RESERVE(r->rows, count) || !LG_RESERVE(r->columns, count) ||
-        !LG_RESERVE(r->rates, count) || !LG_RESERVE(r->work, 2LL * size)) {
+        !LG_RESERVE(r->rates, count) || !LG_RESERVE(r->work, 3LL * size) ||
+        !LG_RESERVE(r->lack, r->dynamics->solver->rows) ||
+        !LG_RESERVE(r->matrix, lg_pattern_entries(&r->dynamics->solver->structure->pattern))) {
         return false;
     }
     bool changed = !r->pencil.symbolic || r->pencil.size != size || r->rows.count != count;
@@ -120,6 +126,40 @@ static inline void add_entry(lg_resolvent *r, int k, double value, bool by_rate)
     }
 }
 
+static bool has_moving_matrix(const lg_dynamics *d)
+{
+    return !d->system->mass_is_fixed || d->solver->rows > 0;
+}
+
+/* Just after an evaluation of f, shows M, G, the forces and gamma of its state, and adds to `lack`
+ * what the accelerations miss the rows by. That is the rounding of loads that the rows carry, which
+ * a long step would multiply. Near a singular position it is meant, and left out. */
+static void show_equations(lg_resolvent *r, double *lack)
+{
+    lg_dynamics *d = r->dynamics;
+    const lg_pattern *pattern = &d->solver->structure->pattern;
+    const double *acceleration = d->banks[LG_BANK_RATE] + d->system->positions;
+    lg_rows_evaluate(d, d->solver, d->data[LG_DATA_TIME], d->banks[LG_BANK_STATE], r->dydt);
+    for (int k = 0; k < pattern->rows && d->cancellation < LG_CANCELLATION_LIMIT; k++) {
+        double sum = d->vector.at[pattern->variables + k];
+        for (int p = pattern->row_start[k]; p < pattern->row_start[k + 1]; p++) {
+            sum -= d->matrix.at[pattern->mass_count + p] * acceleration[pattern->row_column[p]];
+        }
+        lack[k] += d->solver->omit[pattern->variables + k] ? 0 : sum;
+    }
+}
+
+static void keep_equations(lg_resolvent *r)
+{
+    const lg_dynamics *d = r->dynamics;
+    lg_clear(d->solver->rows, r->lack.at);
+    show_equations(r, r->lack.at);
+    lg_copy(lg_pattern_entries(&d->solver->structure->pattern), r->matrix.at, d->matrix.at);
+    for (int j = 0; j < d->system->velocities; j++) {
+        r->loads[j] = fabs(d->vector.at[j]);
+    }
+}
+
 static int evaluate(lg_resolvent *r, double t, const double *y)
 {
     lg_dynamics *d = r->dynamics;
@@ -129,6 +169,7 @@ static int evaluate(lg_resolvent *r, double t, const double *y)
     d->banks[LG_BANK_OUT] = r->entries;
     lg_dynamics_run(d, LG_PROGRAM_JACOBIAN);
     d->banks[LG_BANK_OUT] = d->out;
+    keep_equations(r);
     lg_clear(pencil->start[pencil->size], pencil->a);
     lg_clear(pencil->start[pencil->size], pencil->b);
     r->rates.count = 0;
@@ -175,8 +216,10 @@ int lg_resolvent_prepare(lg_resolvent *resolvent, double t, const double *y, lg_
         }
     }
     if (keeps && r->chosen->modes == 0) {
+        bool met_singularity = r->dynamics->met_singularity; /* the first run did not look there */
         LG_TRY(evaluate(r, origin->t, origin_y));
         LG_TRY(choose_pivots(r));
+        r->dynamics->met_singularity = met_singularity;
     }
     r->shifts = shifts;
     r->singular = false;
@@ -194,47 +237,100 @@ void lg_resolvent_forget(lg_resolvent *resolvent)
     resolvent->origin->modes = 0;
 }
 
-void lg_resolvent_solve_real(lg_resolvent *resolvent, double *x)
+static void multiply_by_a(const lg_resolvent *r, const double *b, double *side)
 {
-    lg_resolvent *r = resolvent;
-    int n = r->dynamics->system->length;
+    lg_clear(r->pencil.size, side);
     if (r->singular) {
-        for (int i = 0; i < n; i++) {
-            x[i] /= r->shifts.real;
-        }
+        lg_copy(r->dynamics->system->length, side, b);
         return;
     }
-    lg_clear(r->pencil.size, r->work.at);
     for (int k = 0; k < r->rates.count; k++) {
         lg_rate_entry entry = r->rates.at[k];
-        r->work.at[entry.row] += entry.value * x[entry.column];
+        side[entry.row] += entry.value * b[entry.column];
     }
-    lg_pencil_solve_real(&r->pencil, r->work.at);
-    lg_copy(n, x, r->work.at);
+}
+
+void lg_resolvent_load(const lg_resolvent *resolvent, const double *b, double *side)
+{
+    const lg_dynamics *d = resolvent->dynamics;
+    multiply_by_a(resolvent, b, side);
+    lg_add_multiple(d->solver->rows, side + d->system->length, 1, resolvent->lack.at);
+}
+
+/* out = [M G'; G 0] x, where M is without the rows' weights. */
+static void multiply(const lg_dynamics *d, const double *values, const double *x, double *out)
+{
+    const lg_system *system = d->system;
+    const lg_pattern *pattern = &d->solver->structure->pattern;
+    lg_pattern_multiply(pattern, values, x, out);
+    for (int r = 0; system->has_weights && r < system->row_count; r++) {
+        double share = d->data[system->weight_offset + r] * out[system->velocities + r];
+        for (int p = pattern->row_start[r]; p < pattern->row_start[r + 1]; p++) {
+            out[pattern->row_column[p]] -= share * values[pattern->mass_count + p];
+        }
+    }
+}
+
+void lg_resolvent_load_defect(lg_resolvent *resolvent, const double *b, double *multipliers,
+                              bool has_guess, double *side)
+{
+    lg_resolvent *r = resolvent;
+    lg_dynamics *d = r->dynamics;
+    const lg_system *system = d->system;
+    int nq = system->positions, nv = system->velocities, rows = d->solver->rows;
+    double *x = r->work.at, *here = x + nv + rows, *at_start = here + nv + rows;
+    multiply_by_a(r, b, side);
+    lg_copy(nv, x, b + nq);
+    lg_clear(rows, x + nv);
+    for (int k = 0; k < system->row_count; k++) {
+        x[nv + k] = has_guess ? multipliers[k] - d->multipliers[k] : 0;
+        multipliers[k] = d->multipliers[k];
+    }
+    if (r->singular || !has_moving_matrix(d)) {
+        return;
+    }
+    show_equations(r, side + system->length);
+    multiply(d, d->matrix.at, x, here);
+    multiply(d, r->matrix.at, x, at_start);
+    for (int j = 0; j < nv; j++) {
+        side[nq + j] += here[j] - at_start[j];
+    }
+    for (int k = 0; k < rows; k++) {
+        side[system->length + k] += d->solver->omit[nv + k] ? 0 : here[nv + k] - at_start[nv + k];
+    }
+}
+
+void lg_resolvent_solve_real(lg_resolvent *resolvent, double *side)
+{
+    if (!resolvent->singular) {
+        lg_pencil_solve_real(&resolvent->pencil, side);
+        return;
+    }
+    for (int i = 0; i < resolvent->pencil.size; i++) {
+        side[i] /= resolvent->shifts.real;
+    }
 }
 
 void lg_resolvent_solve_complex(lg_resolvent *resolvent, double *re, double *im)
 {
     lg_resolvent *r = resolvent;
-    size_t n = (size_t)r->dynamics->system->length;
+    size_t size = (size_t)r->pencil.size;
     double *work = r->work.at;
     if (r->singular) {
         double a = r->shifts.complex_re, b = r->shifts.complex_im, square = a * a + b * b;
-        for (size_t i = 0; i < n; i++) {
+        for (size_t i = 0; i < size; i++) {
             double real_part = (a * re[i] + b * im[i]) / square;
             im[i] = (a * im[i] - b * re[i]) / square;
             re[i] = real_part;
         }
         return;
     }
-    lg_clear(2 * r->pencil.size, work);
-    for (int k = 0; k < r->rates.count; k++) {
-        lg_rate_entry entry = r->rates.at[k];
-        work[2 * (size_t)entry.row] += entry.value * re[entry.column];
-        work[2 * (size_t)entry.row + 1] += entry.value * im[entry.column];
+    for (size_t i = 0; i < size; i++) {
+        work[2 * i] = re[i];
+        work[2 * i + 1] = im[i];
     }
     lg_pencil_solve_complex(&r->pencil, work);
-    for (size_t i = 0; i < n; i++) {
+    for (size_t i = 0; i < size; i++) {
         re[i] = work[2 * i];
         im[i] = work[2 * i + 1];
     }

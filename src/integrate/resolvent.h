@@ -36,6 +36,9 @@ typedef struct lg_resolvent {
     lg_pencil pencil;
     lg_ints rows, columns; /* of the entries: the diagonal, the system's, the contacts' */
     LG_LIST(lg_rate_entry) rates;
+    lg_doubles matrix; /* M and G where J was taken */
+    lg_doubles lack;   /* by row: gamma - G dv/dt there, which is rounding */
+    double *loads;     /* by velocity: the size of its forces there */
     lg_doubles work;
     double *entries, *dydt;
     lg_shifts shifts;
@@ -63,6 +66,16 @@ static inline double lg_resolvent_decay(const lg_resolvent *resolvent, int i)
     return fabs(resolvent->pencil.b[resolvent->pencil.home[i]]);
 }
 
-/* In place, b -> x. */
-void lg_resolvent_solve_real(lg_resolvent *resolvent, double *x);
+/* The vectors below have pencil.size numbers, for y and then for the rows; b has those for y. */
+
+/* side = A b, for a defect b = f - du/dt of a path u at the state where J was taken. */
+void lg_resolvent_load(const lg_resolvent *resolvent, const double *b, double *side);
+/* The same at another state, just after f was evaluated there.
+ * It takes M and G from that state, which makes the side -F(y, du/dt, guess): a stiff force then
+ * stays out of the soft motions as the mechanism turns. `multipliers` holds the guess, unless
+ * `has_guess` is false; afterwards it holds those of f, to which mu is to be added. */
+void lg_resolvent_load_defect(lg_resolvent *resolvent, const double *b, double *multipliers,
+                              bool has_guess, double *side);
+/* In place, side -> (x, mu). */
+void lg_resolvent_solve_real(lg_resolvent *resolvent, double *side);
 void lg_resolvent_solve_complex(lg_resolvent *resolvent, double *re, double *im);
