@@ -158,6 +158,13 @@ static void keep_equations(lg_resolvent *r)
     for (int j = 0; j < d->system->velocities; j++) {
         r->loads[j] = fabs(d->vector.at[j]);
     }
+    const lg_pattern *pattern = &d->system->structure->pattern;
+    for (int k = 0; k < pattern->rows; k++) {
+        for (int p = pattern->row_start[k]; p < pattern->row_start[k + 1]; p++) {
+            r->loads[pattern->row_column[p]] +=
+                fabs(d->matrix.at[pattern->mass_count + p] * d->multipliers[k]);
+        }
+    }
 }
 
 static int evaluate(lg_resolvent *r, double t, const double *y)

@@ -60,16 +60,13 @@ void lg_stiff_scale_begin(lg_stiff_scale *scale, const lg_step *step, double *si
     scale->cancellation = dynamics->cancellation;
 }
 
-/* The host allows a state the rounding of its rate over the whole step, but a stiff state forgets
- * that sooner. And one that has decayed keeps two digits, since its sign may decide stability. */
+/* The host allows for the rounding of the rates over the whole step, but a stiff entry forgets that
+ * sooner, and the step may be very long. And a state that has decayed keeps two digits, since its
+ * sign may decide stability. */
 void lg_stiff_scale_update(lg_stiff_scale *scale, const lg_step *step)
 {
     const lg_problem *problem = scale->problem;
     int first = problem->positions + problem->velocities;
-    if (first == problem->length) {
-        problem->allowance(problem->host, step->h, step->y_new, scale->allowed);
-        return;
-    }
     const double *seen = (const double *)(scale->memory + 1);
     lg_copy(first, scale->sizes, step->y_new);
     for (int i = first; i < problem->length; i++) {
@@ -77,6 +74,7 @@ void lg_stiff_scale_update(lg_stiff_scale *scale, const lg_step *step)
     }
     problem->allowance(problem->host, step->h, scale->sizes, scale->allowed);
     problem->allowance(problem->host, 0, scale->sizes, scale->plain);
+    lg_copy(problem->positions, scale->allowed, scale->plain);
     for (int i = first; i < problem->length; i++) {
         double plain = scale->plain[i];
         double decay = fabs(step->h) * lg_resolvent_decay(scale->resolvent, i);

@@ -25,7 +25,7 @@ static const composition COMPOSITIONS[] = {
       0.08221359629355080023, 0.79854399093482996340}},
 };
 
-/* Order 6 fits its interpolant to the rates this far from the middle of the step. */
+/* Orders 4 and 6 fit their interpolant to the rates this far from the middle of the step. */
 static const double FITTED_AT = 0.35;
 
 typedef struct symplectic {
@@ -165,14 +165,15 @@ static void fit_slopes(int n, double h, const double *early, const double *late,
     }
 }
 
-/* The cubic Hermite has order 4, and each fit to the rates along it gains one more. */
+/* The cubic Hermite has order 4, and each fit to the rates along it gains one more. Order 4
+ * takes one too, since its steps are far more accurate than that cubic. */
 static int interpolate(void *self, const lg_step *step, double *coefficients)
 {
     symplectic *method = self;
     const lg_problem *problem = method->problem;
     lg_path path = {.length = problem->length, .coefficients = coefficients};
     lg_path_hermite(problem->length, step, coefficients);
-    for (int order = 4; order < method->order; order++) {
+    for (int fit = 1; fit < method->order / 2; fit++) {
         for (int side = 0; side < 2; side++) {
             double s = side ? 0.5 + FITTED_AT : 0.5 - FITTED_AT;
             lg_path_state(&path, s, method->from);
