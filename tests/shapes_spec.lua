@@ -251,6 +251,24 @@ describe("a box in space", function()
     near({ 0.25, 0 }, read(m:run{ duration = 4 }, { body.z, m:kinetic_energy() }), 1e-9)
   end)
 
+  it("slides into the corner of a tilted crate without chatter", function()
+    for seed = 15, 18 do
+      local random = rig.random(seed)
+      local m = lg.model{ gravity = { random(1, 3), random(1, 3), -g } }
+      local die = m:body{
+        mass = 6, inertia = { 1, 1, 1 }, position = { 0, 0, -0.5 },
+        orientation = lg.rotation({ 0, 0, 1 }, random(0, 1.5)),
+      }
+      local crate = m:contact{
+        die:box{ width = 1, height = 1, depth = 1 }, restitution = 0, friction = 0.05,
+        m.ground:box{ width = 2, height = 2, depth = 2, hollow = true },
+      }
+      local run = m:run{ duration = 8 }
+      near({ 0, 0 }, read(run, { m:kinetic_energy(), crate.gap }), 1e-9)
+      assert.is_true(run.stats.steps < 5000)
+    end
+  end)
+
   it("turns a sphere at a face, an edge and a corner", function()
     -- The normal's x is -sqrt(1 - (offset / radius)^2).
     for _, row in ipairs{ { 0, 0, -1 }, { 0.8, 0, -0.28 }, { 0.68, 0.49, -0.28 } } do

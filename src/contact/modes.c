@@ -237,6 +237,23 @@ static bool leaves_cone(const lg_contacts *contacts, const lg_touch *touch)
                lg_larger(lg_touch_bound(touch), 0) + lg_lasting_noise(contacts, touch) / 2;
 }
 
+/* Whether a row that was left free, at rest, accelerates in a way that the choice ruled out.
+ * Sliding friction makes the accelerations depend on how a load is split. */
+static bool strays(const lg_contacts *contacts, const lg_touch *touch)
+{
+    const double *motion = contacts->dynamics->rate + contacts->set->system->positions;
+    double acceleration[LG_SITE_ROWS] = {0}, noise = 100 * held_within(contacts, touch);
+    for (int r = touch->first; touch->active && r < touch->end; r++) {
+        acceleration[r] = lg_touch_read(contacts, touch, r, motion) - touch->gamma[r];
+    }
+    if (touch->mode.hold != LG_HOLD_SLIDE || touch->sliding) {
+        return touch->mode.hold <= LG_HOLD_IDLE && acceleration[0] < -noise;
+    }
+    double along = lg_dot(touch->end - 1, acceleration + 1, touch->mode.heading);
+    return lg_length(touch->end - 1, acceleration + 1) >
+           noise + (touch->gripping ? 0 : 1.001 * along);
+}
+
 /* Lets a touch that the chosen forces left at a bound stay there. */
 static bool give_way(const lg_contacts *contacts, lg_touch *touch)
 {
@@ -298,15 +315,18 @@ static void preload(lg_contacts *contacts)
 
 bool lg_modes_correct(lg_contacts *contacts)
 {
-    bool broken = false, changed = false, preloaded = false;
+    bool broken = false, changed = false, preloaded = false, gave_way = false;
     LG_EACH_TOUCH (touch, contacts) {
+        gave_way |= touch->gripping && touch->mode.hold != LG_HOLD_STICK;
         preloaded |= touch->mode.preloaded;
+        broken |= strays(contacts, touch);
         if (pulls(contacts, touch) || leaves_cone(contacts, touch)) {
             broken = true;
             changed |= give_way(contacts, touch);
         }
     }
-    if (changed || !broken || preloaded || contacts->dynamics->solver->redundant == 0) {
+    if (changed || !broken || preloaded ||
+        !(gave_way || contacts->dynamics->solver->redundant > 0)) {
         return changed;
     }
     preload(contacts);
