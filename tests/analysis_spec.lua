@@ -131,6 +131,31 @@ describe("m:equilibrium", function()
     end
   end)
 
+  it("settles bodies in a tangle of springs whose stiffnesses differ widely", function()
+    local seed = 1
+    for _ = 1, 6 do
+      local function random() -- the minimal standard generator, the same in both interpreters
+        seed = seed * 16807 % 2147483647
+        return seed % 1000 / 1000
+      end
+      local m, bodies = lg.model{ gravity = { 0, 0, -g } }, {}
+      for i = 1, 3 do
+        local position = { random(), random(), i }
+        bodies[i] = m:body{ mass = 1, inertia = { 1, 2, 1.5 }, position = position }
+      end
+      for k = 1, 7 do
+        local far = k < 4 and { random(), random(), 4 }
+          or bodies[(k + 1) % 3 + 1]:point{ random(), random(), 0 }
+        local own = bodies[k % 3 + 1]:point{ random(), random(), 1 }
+        m:spring{ own, far, stiffness = 10^(1 + k % 6) }
+      end
+      m:equilibrium()
+      for _, body in ipairs(bodies) do
+        near(0, m:value(ddt(body.velocity):norm() + ddt(body.angular_velocity):norm()), 1e-7)
+      end
+    end
+  end)
+
   it("leaves a neutral coordinate where it is", function()
     local m, x, theta = cart_and_pole(0.2)
     m:set(x, 5)
@@ -268,7 +293,9 @@ describe("m:modes", function()
         local angle = 0.3 + 2 * math.pi * i / 3
         corners[i] = m:particle{ mass = 1, position = { math.cos(angle), math.sin(angle) } }
       end
-      for i = 1, 3 do m:spring{ corners[i], corners[i % 3 + 1], stiffness = 2, damping = damping } end
+      for i = 1, 3 do
+        m:spring{ corners[i], corners[i % 3 + 1], stiffness = 2, damping = damping }
+      end
       near({ 0, 0, 0, math.sqrt(3), math.sqrt(3), math.sqrt(6) }, list(m:modes()))
     end
   end)

@@ -107,6 +107,7 @@ static int write_all(writer *w, lg_expr *left, lg_expr *right)
 {
     const lg_system *system = w->system;
     lg_balance_derive(system, true, left, right);
+    w->graph->keeps_order = true;
     lg_text_add(&w->text, w->latex ? "\\begin{aligned}\n" : "");
     for (int j = 0; j < system->velocities; j++) {
         LG_TRY(write_relation(w, left[j], true, right[j]));

@@ -1,8 +1,8 @@
 /* The nearest static equilibrium. Two searches start from the guess, and the nearer result wins.
  * Newton's method finds an unstable equilibrium as readily as a stable one. Pseudo-transient
  * continuation (Kelley and Keyes, 1998) follows the forces from far away, and onto contacts.
- * Neither asks that the forces shrink at each step, which a stiff spring that swings would forbid.
- */
+ * Neither asks that a step be an improvement, which would make a stiff spring swing in tiny steps.
+ * If both wander, a third search does ask that: the forces must do work along each of its steps. */
 #include "analysis/advance.h"
 #include "analysis/statics.h"
 #include "dynamics/initial.h"
@@ -14,7 +14,10 @@
 #include <float.h>
 #include <stdlib.h>
 
-enum { NEWTON_STEPS = 150, FOLLOWING_STEPS = 400, STEPS_A_BODY = 20, MOST_STIFFENINGS = 80 };
+typedef enum method { NEWTON, FOLLOWING, DESCENDING, METHODS } method;
+
+static const int MOST_STEPS[METHODS] = {150, 400, 4000};
+enum { STEPS_A_BODY = 20, MOST_STIFFENINGS = 80 };
 /* The softness is sigma over the pace. This much keeps rounding from moving a neutral direction. */
 static const double SOFT = 1e-4;
 static const double LONGEST_TURN = 0.5, FARTHEST = 1e30;
@@ -23,10 +26,11 @@ typedef struct seeker {
     lg_initial_state state;
     lg_statics statics;
     lg_advance advance;
-    double *guess, *found, *last_step;
+    double *guess, *found, *last_step, *last_force;
     int culprit; /* the freedom that moved most in the last step */
     /* Of one search. Lengths are in units. */
-    bool follows;
+    method method;
+    int reversals;
     double softness, radius, last_size;
 } seeker;
 
@@ -61,7 +65,7 @@ static int find_step(seeker *k)
         LG_TRY(status == LG_RETRY ? LG_OK : status);
         bool climbs = size_of(k, 0, nv) > 1e-6 && lg_dot(nv, s->force, s->step) < 0 &&
                       size_of(k, nv, s->freedoms) == 0;
-        if (status == LG_OK && (!k->follows || (!climbs && excess_of(k) <= 1))) {
+        if (status == LG_OK && (k->method == NEWTON || (!climbs && excess_of(k) <= 1))) {
             return LG_OK;
         }
         k->softness *= 3;
@@ -114,9 +118,10 @@ static void adapt_radius(seeker *k)
         most = lg_larger(fabs(x), most);
     }
     bool bounces = across < -0.7 * sqrt(now * before) && now > 0.25 * before;
-    if (bounces && k->advance.length > 1e-6) {
+    k->reversals += across < 0;
+    if (k->method != DESCENDING && bounces && k->advance.length > 1e-6) {
         k->radius = k->advance.length / 2;
-    } else if (across > 0) {
+    } else if (k->method == DESCENDING || across > 0) {
         k->radius = lg_larger(2 * k->advance.length, k->radius);
     }
 }
@@ -125,6 +130,15 @@ static int evaluate(seeker *k)
 {
     int status = lg_statics_evaluate(&k->statics);
     return status == LG_FAILED || status == LG_INVALID ? LG_RETRY : status;
+}
+
+/* Whether the forces, by the trapezoidal rule, have resisted the step that was just taken. */
+static bool has_climbed(const seeker *k)
+{
+    const lg_statics *s = &k->statics;
+    int nv = k->state.motion.system->velocities;
+    return k->advance.length > 1e-6 && size_of(k, nv, s->freedoms) == 0 &&
+           lg_dot(nv, k->last_force, s->step) + lg_dot(nv, s->force, s->step) < 0;
 }
 
 /* Takes the step, or else shortens the radius. LG_RETRY if the search should end. */
@@ -138,9 +152,10 @@ static int take_step(seeker *k)
     }
     k->advance.length = size_of(k, 0, motion->system->velocities);
     adapt_radius(k);
+    lg_copy(s->freedoms, k->last_force, s->force);
     int status = lg_advance_take(&k->advance, &part);
     status = status == LG_OK ? evaluate(k) : status;
-    if (status == LG_RETRY) {
+    if (status == LG_RETRY || (status == LG_OK && k->method == DESCENDING && has_climbed(k))) {
         lg_copy(motion->system->length, motion->y, k->advance.origin);
         k->radius = k->advance.length / 3;
         k->last_size = INFINITY;
@@ -150,19 +165,35 @@ static int take_step(seeker *k)
         k->softness *= part < 1e-6 ? 30 : 1;
         k->last_size = INFINITY;
         k->radius = lg_smaller(lg_larger(2 * part * k->advance.length, LONGEST_TURN), k->radius);
-        return k->follows ? LG_OK : LG_RETRY;
+        return k->method == NEWTON ? LG_RETRY : LG_OK;
     }
     return status;
 }
 
+/* Takes the last step. A coordinate that has shrunk to the rounding of its guess becomes zero. */
+static int finish(seeker *k)
+{
+    lg_motion *motion = &k->state.motion;
+    double part = 1;
+    k->advance.length = size_of(k, 0, motion->system->velocities);
+    int status = motion->contacts ? LG_OK : lg_advance_take(&k->advance, &part);
+    for (int i = 0; i < motion->system->length; i++) {
+        bool vanishes = fabs(motion->y[i]) < 16 * DBL_EPSILON * fabs(k->guess[i]);
+        motion->y[i] = vanishes ? 0 : motion->y[i];
+    }
+    return status == LG_RETRY ? LG_OK : status;
+}
+
 /* LG_RETRY if it finds none. */
-static int search(seeker *k, bool follows)
+static int search(seeker *k, method how)
 {
     lg_motion *motion = &k->state.motion;
     lg_model *model = motion->system->model;
-    int most = follows ? FOLLOWING_STEPS : NEWTON_STEPS;
-    most += follows && motion->contacts ? STEPS_A_BODY * model->bodies.count : 0;
-    k->follows = follows;
+    bool follows = how != NEWTON;
+    int most =
+        MOST_STEPS[how] + (follows && motion->contacts ? STEPS_A_BODY * model->bodies.count : 0);
+    k->method = how;
+    k->reversals = 0;
     k->softness = follows ? 1 : SOFT;
     k->radius = LONGEST_TURN;
     k->last_size = INFINITY;
@@ -170,11 +201,11 @@ static int search(seeker *k, bool follows)
     lg_copy(motion->system->length, motion->y, k->guess);
     LG_TRY(evaluate(k));
     for (int iteration = 0; iteration < most && extent_of(k) < FARTHEST; iteration++) {
-        LG_TRY(lg_analysis_poll(model, (follows + (double)iteration / most) / 2));
+        LG_TRY(lg_analysis_poll(model, (how + (double)iteration / most) / METHODS));
         LG_TRY(find_step(k));
         double size = size_of(k, 0, k->statics.freedoms);
         if (has_converged(k, size)) {
-            return LG_OK;
+            return finish(k);
         }
         if (k->softness > SOFT ||
             (is_held_back(k) && size > 0.1 * k->last_size && excess_of(k) <= 1)) {
@@ -213,14 +244,17 @@ static int refuse(const seeker *k)
 static int find_nearest(seeker *k)
 {
     lg_motion *motion = &k->state.motion;
-    int length = motion->system->length, newton = search(k, false);
+    int length = motion->system->length, newton = search(k, NEWTON);
     LG_TRY(newton == LG_RETRY ? LG_OK : newton);
     double distance = newton == LG_OK ? distance_from_guess(k, motion->y) : INFINITY;
     if (distance < 1e-6) {
         return LG_OK;
     }
     lg_copy(length, k->found, motion->y);
-    int followed = search(k, true);
+    int followed = search(k, FOLLOWING);
+    if (followed == LG_RETRY && newton == LG_RETRY && k->reversals > MOST_STEPS[FOLLOWING] / 20) {
+        followed = search(k, DESCENDING);
+    }
     LG_TRY(followed == LG_RETRY ? LG_OK : followed);
     if (followed == LG_OK && distance_from_guess(k, motion->y) < (1 - 1e-6) * distance) {
         return LG_OK;
@@ -278,8 +312,13 @@ static int move_to_equilibrium(seeker *k)
 {
     lg_motion *motion = &k->state.motion;
     double *before = NULL;
-    double **states[] = {&before,         &k->guess,          &k->found,
-                         &k->last_step,   &k->advance.origin, &k->advance.straight,
+    double **states[] = {&before,
+                         &k->guess,
+                         &k->found,
+                         &k->last_step,
+                         &k->last_force,
+                         &k->advance.origin,
+                         &k->advance.straight,
                          &k->advance.work};
     for (size_t i = 0; i < sizeof states / sizeof *states; i++) {
         *states[i] = LG_TAKE(&motion->pool, double, motion->system->length);

@@ -96,9 +96,13 @@ static void find_pace(lg_statics *s)
             s->mass[laws->at[k].row] += laws->at[k].value;
         }
     }
+    double load = 0; /* any contact may carry all of it */
+    for (int j = 0; j < nv; j++) {
+        load += fabs(s->variation.contact_force[j]) * s->unit[j];
+    }
     s->pace = 0;
     for (int j = 0; j < s->freedoms; j++) {
-        double size = s->force[s->freedoms + j];
+        double size = s->force[s->freedoms + j] + (j < nv ? load / s->unit[j] : 0);
         size = (isfinite(size) ? fmax(size, fabs(s->force[j])) : fabs(s->force[j])) / s->unit[j];
         if (j < nv ? s->mass[j] > 0 : s->settles[j - nv]) {
             s->pace = lg_larger(j < nv ? size / s->mass[j] : size * size, s->pace);

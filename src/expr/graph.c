@@ -79,7 +79,7 @@ static bool same_node(const lg_graph *graph, const lg_node *a, const lg_node *b)
                       graph->arguments.at + b->first_argument, a->arity * sizeof(int)) == 0;
     }
     return (a->operand[0] == b->operand[0] && a->operand[1] == b->operand[1]) ||
-           (is_commutative(a->op) && a->operand[0] == b->operand[1] &&
+           (!graph->keeps_order && is_commutative(a->op) && a->operand[0] == b->operand[1] &&
             a->operand[1] == b->operand[0]);
 }
 
@@ -298,6 +298,7 @@ void lg_graph_rewind(lg_graph *graph)
         }
     }
     graph->marked = 0;
+    graph->keeps_order = false;
 }
 
 size_t lg_graph_bytes(const lg_graph *graph)

@@ -129,7 +129,8 @@ struct lg_graph {
     lg_ints rate_log; /* nodes that were given a rate since lg_graph_mark */
     int marked;       /* the number of nodes at lg_graph_mark, or 0 */
     int marked_variables;
-    int *table; /* open addressing over the nodes */
+    bool keeps_order; /* for printing: a b is not b a. Set it after a mark; the rewind clears it. */
+    int *table;       /* open addressing over the nodes */
     unsigned table_size;
     lg_walk_marks marks;
     int status;
