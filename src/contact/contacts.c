@@ -13,7 +13,11 @@ static const double FINEST = 1e-12, COARSEST = 1e-9;
  */
 static const double START_DEPTH = 1e-6, ACTION_DEPTH = 1e-4;
 
-enum { MOST_PASSES = 8, MOST_TUNINGS = 60 };
+/* Holds chatter if ENDINGS of them last on average this part of the time that a touch takes to
+ * move its own size. */
+static const double FLEETING = 3e-6;
+
+enum { MOST_PASSES = 8, MOST_TUNINGS = 60, ENDINGS = 5000 };
 
 int lg_contacts_new(const lg_contact_set *set, lg_dynamics *dynamics, double tolerance,
                     bool stepped, lg_contacts **contacts)
@@ -76,6 +80,8 @@ void lg_contacts_free(lg_contacts *c)
 int lg_contacts_start(lg_contacts *c, double t, const double *y)
 {
     c->fresh = true;
+    c->hold_ended = false;
+    c->endings.count = 0;
     c->measured = false;
     c->touches.count = c->loads.count = c->records.count = 0;
     lg_clear(c->set->law_count, c->bands);
@@ -90,11 +96,12 @@ int lg_contacts_pass(lg_contacts *c, lg_archive *archive)
 {
     int count = c->stepped ? 0 : c->touches.count;
     LG_PASS(archive, count);
+    LG_PASS(archive, c->endings);
     LG_PASS_ARRAY(archive, c->bands, c->set->law_count);
     LG_PASS_ARRAY(archive, c->branches, c->set->branch_count);
     if (archive->loading) {
         c->touches.count = c->columns.count = 0;
-        c->measured = c->fresh = false;
+        c->measured = c->fresh = c->hold_ended = false;
     }
     if (c->stepped) {
         return lg_stepping_pass(c, archive);
@@ -310,6 +317,26 @@ static int settle(lg_contacts *c, const instant *now, bool disturbed)
     return choose_holds(c, now);
 }
 
+static int guard_against_chatter(lg_contacts *c, double t)
+{
+    bool counts = c->hold_ended && c->touches.count > 0 && c->records.count == 0;
+    c->hold_ended = false;
+    if (!counts || c->endings.count++ % ENDINGS != 0) {
+        return LG_OK;
+    }
+    double lasted = fabs(t - c->endings.since) / ENDINGS;
+    c->endings.since = t;
+    LG_EACH_TOUCH (touch, c) {
+        if (c->endings.count == 1 || lasted * touch->mode.speed >= FLEETING * touch->size) {
+            return LG_OK;
+        }
+    }
+    return LG_FAIL(c->dynamics->error, LG_FAILED,
+                   "the contacts at '%s' change between sticking, sliding and lifting without end; "
+                   "lg.integrator.moreau steps over such chatter",
+                   lg_touch_name(c, c->touches.at));
+}
+
 int lg_contacts_settle(lg_contacts *c, double t, double *y, double direction, bool disturbed,
                        lg_blows *blows)
 {
@@ -322,6 +349,7 @@ int lg_contacts_settle(lg_contacts *c, double t, double *y, double direction, bo
         int status = explain(c, settle(c, &now, disturbed));
         keep_held(c);
         LG_TRY(status);
+        LG_TRY(guard_against_chatter(c, t));
     }
     *blows = (lg_blows){c->records.count, c->records.at, c->impulses};
     c->records.count = 0;

@@ -56,9 +56,14 @@ struct lg_contacts {
     lg_dynamics *dynamics;
     double accuracy; /* relative */
     bool stepped;
-    bool fresh;     /* not yet settled */
-    bool measured;  /* whether `measures` and the scene follow the parameters */
-    bool installed; /* whether the dynamics has our extra rows */
+    bool fresh;      /* not yet settled */
+    bool measured;   /* whether `measures` and the scene follow the parameters */
+    bool installed;  /* whether the dynamics has our extra rows */
+    bool hold_ended; /* a note from the search to the settling that follows */
+    struct {
+        double since;
+        long long count;
+    } endings; /* of holds, to tell chatter */
     double *measures, *out, *scratch;
     double *bands;    /* by law: the tolerance of an m:impact's gap */
     double *branches; /* of the laws' switches */

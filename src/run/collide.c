@@ -214,7 +214,8 @@ static int search_modes(search *s)
                           contacts->sampler_room};
     int which = LG_NONE, status = lg_search_sampled(&sampler, 0, &s->to, &which);
     contacts->sampler_room = sampler.work;
-    s->found |= which != LG_NONE;
+    contacts->hold_ended = which != LG_NONE;
+    s->found |= contacts->hold_ended;
     return status;
 }
 
@@ -223,6 +224,7 @@ int lg_collide_search(lg_contacts *contacts, lg_dynamics *dynamics, lg_path *pat
 {
     (void)dynamics;
     search s = {contacts, path, y, *to, false};
+    contacts->hold_ended = false;
     lg_contacts_measure(contacts);
     LG_TRY(search_impacts(&s));
     if (contacts->set->solid_count > 0) {
