@@ -146,7 +146,7 @@ static void apply_masks(lg_dynamics *d)
     }
     d->straight = system->programs[LG_PROGRAM_ACCELERATE] && !d->extra.react &&
                   d->extra.count == 0 && !(system->reads_reactions && d->joints.redundant > 0);
-    d->factored = false;
+    d->factored = d->joints.is_constant = false;
 }
 
 static void set_units(lg_dynamics *d)

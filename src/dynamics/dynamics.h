@@ -43,6 +43,7 @@ typedef struct lg_solver {
     int redundant, omitted;
     double chosen_at; /* the cancellation when `dropped` was chosen */
     lg_pool pool;
+    bool is_constant; /* the saddle holds a matrix that does not change with the state */
 } lg_solver;
 
 typedef struct lg_dynamics {

@@ -74,7 +74,7 @@ static int name_free_mode(const lg_dynamics *d, const double *mode)
 int lg_rows_factor(lg_dynamics *d, lg_solver *solver, const double *values, const bool *omit)
 {
     int status = lg_saddle_factor(&solver->saddle, values, omit, d->unit);
-    d->factored = false;
+    d->factored = solver->is_constant = false;
     if (status == LG_FAILED) {
         return name_free_mode(d, solver->saddle.free_mode);
     }
@@ -85,7 +85,10 @@ static int evaluate_and_factor(lg_dynamics *d, lg_solver *solver, double t, cons
                                double *rate)
 {
     lg_rows_evaluate(d, solver, t, y, rate);
-    LG_TRY(lg_rows_factor(d, solver, d->matrix.at, solver->omitted > 0 ? solver->omit : NULL));
+    if (!solver->is_constant) {
+        LG_TRY(lg_rows_factor(d, solver, d->matrix.at, solver->omitted > 0 ? solver->omit : NULL));
+        solver->is_constant = solver->rows == 0 && d->system->mass_is_fixed;
+    }
     d->factored = solver == d->solver;
     return LG_OK;
 }

@@ -119,7 +119,11 @@ static int follow_jumps(lg_motion *motion, bool counts)
             continue;
         }
         LG_TRY(read_event(motion, k, &value, &side));
-        if (fabs(value - motion->watches[k].value) <= 1e-9 * fabs(value) || (counts && side == 0)) {
+        double before =
+            motion->watches[k].value; /* of an event that has just fired, it is rounding */
+        bool stayed =
+            fabs(value - before) <= fabs(before) * (*kept == LG_SIDE_OF_SLOPE ? 1e3 : 1e-9);
+        if (stayed || (counts && side == 0)) {
             continue;
         }
         if (counts && side == -*kept && !motion->watches[k].due) {
@@ -167,7 +171,6 @@ static int perform(lg_motion *motion, const lg_plan_action *action, int event)
     if (now->writes.count > 0) {
         if (event != LG_NONE && fabs(motion->events[event].side) == 1) {
             motion->events[event].side = LG_SIDE_OF_SLOPE;
-            motion->watches[event].value = NAN;
         }
         LG_TRY(reconcile(motion));
         LG_TRY(follow_jumps(motion, false));
