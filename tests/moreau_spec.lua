@@ -64,7 +64,8 @@ describe("Moreau's time stepping", function()
     local prop = m:impact{ gap = bar:point{ 3, 0 }.y, restitution = 0 }
     local ticks = m:state{}
     m:event{ every = 0.03, action = { set = { [ticks] = ticks + 1 } } }
-    near({ g / 4, 3 * g / 4 }, read(stepped(m, 0.1, 1e-3), { prop.force, hinge:force(bar).y }), 1e-9)
+    near({ g / 4, 3 * g / 4 }, read(stepped(m, 0.1, 1e-3), { prop.force, hinge:force(bar).y }),
+      1e-9)
   end)
 
   it("brings a sliding ball to roll", function()

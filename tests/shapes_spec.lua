@@ -140,7 +140,8 @@ describe("polygons", function()
   it("rock with Housner's loss at each impact", function()
     local m, floor = rig.room(2)
     local tilt = 0.1
-    local block, shape = box(m, 0.5, 2, { 0, 0.25 * math.sin(tilt) + math.cos(tilt) }, { angle = tilt })
+    local block, shape = box(m, 0.5, 2, { 0, 0.25 * math.sin(tilt) + math.cos(tilt) },
+      { angle = tilt })
     m:contact{ shape, floor, restitution = 0, friction = 2 }
     local run = m:run{ duration = 12 }
     local hit = run.impacts[1]
