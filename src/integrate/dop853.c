@@ -14,11 +14,18 @@ enum { SHORTEST_VECTORIZED = 12 };
  */
 enum { STIFFNESS_INTERVAL = 16, STIFFNESS_PATIENCE = 100 };
 
+/* A step aims at this part of the longest that the estimate allows. Where the error swings from
+ * step to step, a quarter of the attempts would then be refused, so a refusal adds some caution,
+ * which fades. That reaches a given accuracy in 10 to 20% fewer evaluations. */
+static const double SAFETY = 0.9, CAUTION = 0.2, FADING = 0.99;
+
 typedef struct dop853 {
     const lg_problem *problem;
     const double *k[DOP853_ALL_STAGES];
     double *rates, *stage, *error5, *error3, *allowed;
-    bool refused; /* the last attempt */
+    double caution; /* CAUTION itself just after a refusal */
+    /* After an attempt in lanes, where its rates still are; else null. */
+    const double *lane_rates;
     double last_end, last_h;
     int attempts, stiff_tests;
 } dop853;
@@ -113,36 +120,39 @@ static void test_stiffness(dop853 *method, const lg_step *step)
     }
 }
 
-/* The errors of orders 5 and 3, over what is allowed. */
-typedef struct estimates {
-    double fifth, third;
-} estimates;
-
-LG_INLINE estimates weigh_errors(dop853 *method, const lg_step *step)
+/* The errors of orders 5 and 3, over what is allowed, and small enough to be squared. */
+LG_INLINE void weigh_errors(dop853 *method, const lg_step *step, double *fifth, double *third)
 {
     const lg_problem *problem = method->problem;
     problem->filter(problem->host, method->error5);
     problem->filter(problem->host, method->error3);
     problem->allowance(problem->host, step->h, step->y_new, method->allowed);
-    double fifth = 0, third = 0;
+    double largest5 = 0, largest3 = 0;
     for (int i = 0; i < problem->length; i++) {
         double weight = 1 / method->allowed[i];
-        fifth = lg_larger(fabs(method->error5[i]) * weight, fifth);
-        third = lg_larger(fabs(method->error3[i]) * weight, third);
+        largest5 = lg_larger(fabs(method->error5[i]) * weight, largest5);
+        largest3 = lg_larger(fabs(method->error3[i]) * weight, largest3);
     }
-    return (estimates){fifth, third};
+    *fifth = lg_smaller(largest5, 1e100);
+    *third = lg_smaller(largest3, 1e100);
 }
 
-/* The estimate of order 5, made smaller where that of order 3 shows it to be pessimistic. */
-LG_INLINE void judge(dop853 *method, lg_step *step, estimates errors)
+/* The estimate of order 5, made smaller where that of order 3 shows it to be pessimistic; and the
+ * factor on h that would make it 1. It has no branch, so that lanes can take it as vectors. */
+LG_INLINE void estimate(double fifth, double third, double *error, double *factor)
 {
-    double fifth = errors.fifth, third = errors.third;
-    step->error = fifth > 1e-100 && fifth < 1e100
-                      ? fifth * fifth / sqrt(fifth * fifth + 0.01 * third * third)
-                      : fifth;
-    double growth = 0.9 / sqrt(sqrt(sqrt(step->error)));
-    step->h_next = step->h * lg_smaller(lg_larger(growth, 0.2), method->refused ? 1 : 6);
-    method->refused = !(step->error <= 1);
+    *error = fifth * fifth / sqrt(fifth * fifth + 0.01 * third * third + 1e-300);
+    *factor = 1 / sqrt(sqrt(sqrt(*error)));
+}
+
+LG_INLINE void judge(dop853 *method, lg_step *step, double error, double factor)
+{
+    bool was_refused = method->caution == CAUTION;
+    method->caution =
+        error <= 1 ? FADING * method->caution + 1e-100 : CAUTION; /* never subnormal */
+    step->error = error;
+    step->h_next = step->h * lg_smaller(lg_larger((SAFETY - method->caution) * factor, 0.2),
+                                        was_refused ? 1 : 6);
 }
 
 LG_INLINE void begin_attempt(dop853 *method, const lg_step *step)
@@ -155,6 +165,7 @@ LG_INLINE void begin_attempt(dop853 *method, const lg_step *step)
     method->last_end = step->t + step->h;
     method->last_h = step->h;
     method->k[0] = step->dydt;
+    method->lane_rates = NULL;
 }
 
 LG_VECTORIZED static int attempt(void *self, lg_step *step)
@@ -165,7 +176,10 @@ LG_VECTORIZED static int attempt(void *self, lg_step *step)
     combine(method, DOP853_WEIGHTS[DOP853_STAGES], DOP853_STAGES, step->y, step->h, step->y_new);
     combine(method, DOP853_ERROR5, DOP853_STAGES, NULL, step->h, method->error5);
     combine(method, DOP853_ERROR3, DOP853_STAGES, NULL, step->h, method->error3);
-    judge(method, step, weigh_errors(method, step));
+    double fifth, third, error, factor;
+    weigh_errors(method, step, &fifth, &third);
+    estimate(fifth, third, &error, &factor);
+    judge(method, step, error, factor);
     return LG_OK;
 }
 
@@ -206,38 +220,49 @@ LG_VECTORIZED static void attempt_lanes(lg_lane_step *lanes)
     combine_lanes(lanes, k, DOP853_ERROR3, DOP853_STAGES, NULL, LANE_ERROR3);
 }
 
-static void scatter(dop853 *method, lg_step *step, const lg_lane_step *lanes, int lane)
+/* Brings the rates of the stages from `first` on out of the lanes. */
+static void fetch_rates(const dop853 *method, int first)
 {
-    size_t n = (size_t)lanes->length;
+    size_t n = (size_t)method->problem->length, skipped = (size_t)first * n;
+    lg_lane_get((DOP853_STAGES - first) * (int)n, method->rates + skipped,
+                method->lane_rates + skipped * LG_LANES);
+}
+
+LG_INLINE void scatter(dop853 *method, lg_step *step, const lg_lane_step *lanes, int lane)
+{
+    size_t n = (size_t)lanes->length, array = n * LG_LANES;
     begin_attempt(method, step);
+    method->lane_rates = lanes->work + lane;
+    if (method->attempts == STIFFNESS_INTERVAL - 1) {
+        fetch_rates(method, DOP853_STAGES - 1);
+    }
     for (size_t i = 0; i < n; i++) {
-        const double *entry = lanes->work + i * LG_LANES + lane;
-#pragma GCC unroll 16
-        for (size_t s = FIRST_DENSE_STAGE; s < DOP853_STAGES; s++) {
-            method->rates[s * n + i] = entry[s * n * LG_LANES];
-        }
-        method->stage[i] = entry[LANE_STAGE * n * LG_LANES];
-        step->y_new[i] = entry[LANE_END * n * LG_LANES];
-        method->error5[i] = entry[LANE_ERROR5 * n * LG_LANES];
-        method->error3[i] = entry[LANE_ERROR3 * n * LG_LANES];
+        const double *entry = method->lane_rates + i * LG_LANES;
+        method->stage[i] = entry[LANE_STAGE * array];
+        step->y_new[i] = entry[LANE_END * array];
+        method->error5[i] = entry[LANE_ERROR5 * array];
+        method->error3[i] = entry[LANE_ERROR3 * array];
     }
     /* The filter works at the last stage. */
     lg_dynamics_look(method->problem->engine->dynamics, step->t + step->h, method->stage);
 }
 
-/* Each loop is short enough for the processor to overlap the lanes' divisions and roots. */
-static void deliver(const lg_lane_step *lanes, void *const *selves, lg_step *const *steps)
+LG_VECTORIZED static void deliver(const lg_lane_step *lanes, void *const *selves,
+                                  lg_step *const *steps)
 {
-    estimates errors[LG_LANES];
+    double fifth[LG_LANES] = {0}, third[LG_LANES] = {0}, error[LG_LANES], factor[LG_LANES];
     for (int l = 0; l < LG_LANES; l++) {
         if (steps[l]) {
             scatter(selves[l], steps[l], lanes, l);
-            errors[l] = weigh_errors(selves[l], steps[l]);
+            weigh_errors(selves[l], steps[l], &fifth[l], &third[l]);
         }
     }
     for (int l = 0; l < LG_LANES; l++) {
+        estimate(fifth[l], third[l], &error[l], &factor[l]);
+    }
+    for (int l = 0; l < LG_LANES; l++) {
         if (steps[l]) {
-            judge(selves[l], steps[l], errors[l]);
+            judge(selves[l], steps[l], error[l], factor[l]);
         }
     }
 }
@@ -247,6 +272,9 @@ LG_VECTORIZED static int interpolate(void *self, const lg_step *step, double *co
 {
     dop853 shifted = *(dop853 *)self, *method = &shifted;
     int n = method->problem->length;
+    if (method->lane_rates) {
+        fetch_rates(method, FIRST_DENSE_STAGE);
+    }
     /* The last stage stays as it is for the test of stiffness; the errors' arrays are free. */
     method->stage = method->error5;
     method->k[DOP853_STAGES] = step->dydt_new;
@@ -275,8 +303,8 @@ LG_VECTORIZED static int interpolate(void *self, const lg_step *step, double *co
 static void *memory(void *self, int *bytes)
 {
     dop853 *method = self;
-    *bytes = sizeof method->refused;
-    return &method->refused;
+    *bytes = sizeof method->caution;
+    return &method->caution;
 }
 
 static const lg_option options[] = {

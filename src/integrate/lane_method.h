@@ -22,7 +22,8 @@ typedef struct lg_lane_method {
     int work;        /* arrays like y */
     void (*attempt)(lg_lane_step *lanes);
     /* Finishes the attempts of the lanes whose `steps` are not null, and leaves each step and its
-     * method, in `selves`, as ops->attempt would have. */
+     * method, in `selves`, as ops->attempt would have. They may refer to `work` until the next
+     * attempt. */
     void (*deliver)(const lg_lane_step *lanes, void *const *selves, lg_step *const *steps);
 } lg_lane_method;
 
