@@ -77,6 +77,12 @@ static void read_measure(bind_scope *scope, int index, lg_sweep_measure *measure
     enum { REDUCE, AT, FROM, TO };
     static const char *const keys[] = {"reduce", "at", "from", "to", NULL};
     lua_State *L = scope->L;
+    if (lua_type(L, index) == LUA_TNUMBER) {
+        bind_error(L,
+                   "the measure '%s' is a plain number; a measure's options go beside its "
+                   "expression, as in { e, reduce = \"max\", from = 1 }",
+                   measure->name);
+    }
     if (!lua_istable(L, index) || bind_is_plain_vector(L, index)) {
         measure->e = bind_expression(scope, index, measure->name);
         return;
