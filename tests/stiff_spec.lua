@@ -25,20 +25,22 @@ end
 -- A bound on the steps tests the Jacobian: with a stiff term missing from it, they would be
 -- millions.
 describe("radau", function()
-  -- The values of this and the next are those of the Test Set for IVP Solvers (Mazzia and Magherini).
+  -- The values here and in the next are those of VDPOL and ROBER in the Test Set for IVP Solvers.
   it("solves van der Pol's equation with a mass of 1e-6", function()
     local m = lg.model()
     local x = m:coordinate{ value = 2 }
     m:lagrangian(1e-6 * lg.ddt(x)^2 / 2 - x^2 / 2)
     m:force(x, (1 - x^2) * lg.ddt(x))
-    near({ 1.706167732170483, -0.8928097010247975 }, run(m, 2, 2500):final(lg.vec(x, lg.ddt(x))), 2e-8)
+    local final = run(m, 2, 2500):final(lg.vec(x, lg.ddt(x)))
+    near({ 1.706167732170483, -0.8928097010247975 }, final, 2e-8)
   end)
 
   it("follows Robertson's reactions to t = 1e11, and at a loose tolerance too", function()
     for tolerance, digits in pairs({ [1e-8] = 1e-5, [1e-3] = 1e-2 }) do
       local m, a, b, c = robertson()
       local reacted = run(m, 1e11, 1000, tolerance)
-      near({ 1, 1 }, reacted:final(lg.vec(a / 2.083340149701255e-8, b / 8.333360770334713e-14)), digits)
+      near(1, reacted:final(a) / 2.083340149701255e-8, digits)
+      near(1, reacted:final(b) / 8.333360770334713e-14, digits)
       near(0, reacted:drift(a + b + c), 1e-12)
     end
   end)

@@ -26,7 +26,7 @@ end
 
 describe("symplectic", function()
   local conservative = {
-    { "a mass that depends on position", function() return pendulums.pendulum_in_angles(2, 0.8) end },
+    { "a mass that varies", function() return pendulums.pendulum_in_angles(2, 0.8) end },
     { "rods", function() return pendulums.pendulum_of_rods(2, 0.8) end },
     { "redundant, massless links", function() return motions.parallelogram(3, 0) end },
     { "a spatial hinge", motions.door },
@@ -51,6 +51,12 @@ describe("symplectic", function()
       assert.is_true(late < 1.5 * early, ("%g, then %g"):format(early, late))
     end)
   end
+
+  -- Rounding at random gives about sqrt(230,000) epsilons; an iteration cut short gives 1.4e-12.
+  it("does not drift by its rounding either", function()
+    local m = motions.kepler()
+    near(0, run(m, 200, 1 / 128, 6):drift(m:energy()), 3e-13)
+  end)
 
   -- For one freedom, a symplectic map is one that keeps areas in the plane of q and p = M(q) v.
   it("keeps areas in phase space, in steps of any length", function()
@@ -110,10 +116,19 @@ describe("symplectic", function()
     end
   end)
 
+  it("runs on when a controlled motion has died down to rounding", function()
+    local m = lg.model{ gravity = { 0, -g } }
+    local bob, sum = m:particle{ mass = 1.3, position = { 0.3, -1 } }, m:state{}
+    m:spring{ { 0, 0 }, bob, stiffness = 50, damping = 3 }
+    m:force(bob, -2 * bob.velocity - lg.vec(2 * sum, 0))
+    m:rate(sum, bob.x)
+    near({ 0, -math.sqrt(1.09) - 1.3 * g / 50 }, run(m, 300, 0.04):final(bob.position), 1e-12)
+  end)
+
   it("refuses an order that it does not have", function()
     for _, order in ipairs({ 0, 3, 4.5, 8 }) do
-      support.raises(function() lg.integrator.symplectic{ step = 0.1, order = order } end, "'order'",
-                     "even")
+      local options = { step = 0.1, order = order }
+      support.raises(function() lg.integrator.symplectic(options) end, "'order'", "even")
     end
   end)
 

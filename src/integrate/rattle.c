@@ -31,7 +31,7 @@ enum lg_verdict lg_iteration_judge(lg_iteration *iteration, double change, doubl
     if (!isfinite(change + size) || ++iteration->count > MOST_ITERATIONS) {
         return LG_DIVERGED;
     }
-    if (change <= DBL_EPSILON * size) {
+    if (change <= DBL_EPSILON / 16 * size) { /* what is left has one sign, and adds up */
         return LG_CONVERGED;
     }
     if (iteration->count == 1 || change < iteration->least) {
@@ -272,7 +272,7 @@ int lg_rattle_step(lg_rattle *rattle, double t, double h, double *y, const doubl
     lg_dynamics *d = r->dynamics;
     const lg_system *system = d->system;
     int nq = system->positions, nv = system->velocities;
-    double least = size_from_rows(d, h);
+    double least = size_from_rows(d, h) + LG_LEAST_MOVE / fabs(h);
     lg_copy(system->length, r->start, y);
     lg_add_multiple(nv, r->start + nq, h / 2, acceleration);
     LG_TRY(find_mean_velocity(r, t, h, least));

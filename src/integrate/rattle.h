@@ -25,6 +25,10 @@ int lg_rattle_begin(lg_rattle *rattle, double t, const double *y);
  * iteration does not converge. */
 int lg_rattle_step(lg_rattle *rattle, double t, double h, double *y, const double *acceleration);
 
+/* As a motion dies out, its forces keep their rounding. So an iteration's unknowns count as moving
+ * at least this part of their unit in a step. */
+#define LG_LEAST_MOVE 1e-3
+
 /* Follows an iteration that is to reach rounding, by the sizes of its changes relative to the
  * unknowns. Starts as {0}. */
 typedef struct lg_iteration {

@@ -8,6 +8,7 @@
 #include "integrate/rattle.h"
 #include "linear/vector.h"
 
+#include <float.h>
 #include <stdlib.h>
 
 /* The first half of a symmetric sequence of parts of a step, with its middle. No part of either
@@ -34,6 +35,7 @@ typedef struct symplectic {
     int order;
     lg_rattle rattle;
     double *from, *rate, *rate_new; /* of one part of a step */
+    double *sizes;                  /* by state: the largest that it has been */
     lg_pool pool;
 } symplectic;
 
@@ -57,6 +59,7 @@ static int create(const lg_problem *problem, const double *options, void **self)
     method->from = LG_TAKE(&method->pool, double, problem->length);
     method->rate = LG_TAKE(&method->pool, double, problem->length);
     method->rate_new = LG_TAKE(&method->pool, double, problem->length);
+    method->sizes = LG_TAKE(&method->pool, double, method->dynamics->system->states);
     return lg_rattle_init(&method->rattle, method->dynamics) && !method->pool.failed ? LG_OK
                                                                                      : LG_NO_MEMORY;
 }
@@ -68,7 +71,7 @@ static enum lg_verdict update(symplectic *method, int first, double h, double *y
 {
     const lg_system *system = method->dynamics->system;
     int nq = system->positions, moving = nq + system->velocities;
-    double change = 0, size = 1e-300, worst = 0;
+    double change = 0, size = LG_LEAST_MOVE / fabs(h), worst = 0;
     for (int i = first; i < system->length; i++) {
         double before = y[i], rise = h / 2 * method->rate[i],
                rise_new = h / 2 * method->rate_new[i];
@@ -81,7 +84,8 @@ static enum lg_verdict update(symplectic *method, int first, double h, double *y
             change += fabs(y[i] - before) / method->dynamics->unit[i - nq];
             size += gross / method->dynamics->unit[i - nq];
         } else {
-            worst += fabs(y[i] - before) / (gross + 1e-300);
+            worst +=
+                fabs(y[i] - before) / (gross + LG_LEAST_MOVE * method->sizes[i - moving] + DBL_MIN);
         }
     }
     return lg_iteration_judge(iteration, worst + change / size, 1);
@@ -133,6 +137,11 @@ static int compose(symplectic *method, lg_step *step, bool by_rattle)
 static int attempt(void *self, lg_step *step)
 {
     symplectic *method = self;
+    const lg_system *system = method->dynamics->system;
+    for (int i = 0; i < system->states; i++) {
+        method->sizes[i] =
+            lg_larger(fabs(step->y[system->length - system->states + i]), method->sizes[i]);
+    }
     int status = compose(method, step, lg_rattle_applies(method->dynamics));
     if (status == LG_RETRY && method->dynamics->culprit == LG_NONE &&
         !method->dynamics->unsolvable) {
@@ -185,6 +194,13 @@ static int interpolate(void *self, const lg_step *step, double *coefficients)
     return LG_OK;
 }
 
+static void *memory(void *self, int *bytes)
+{
+    symplectic *method = self;
+    *bytes = method->dynamics->system->states * (int)sizeof *method->sizes;
+    return method->sizes;
+}
+
 static const lg_option options[] = {
     {"step", LG_OPTION_POSITIVE, NAN, 0, 0},
     {"order", LG_OPTION_EVEN, 2, 2, 6},
@@ -202,4 +218,5 @@ const lg_integrator_ops lg_symplectic = {
     .destroy = destroy,
     .attempt = attempt,
     .interpolate = interpolate,
+    .memory = memory,
 };

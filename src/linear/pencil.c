@@ -63,8 +63,8 @@ bool lg_pencil_init(lg_pencil *pencil, int size, int count, const int *rows, con
 
 static void free_factors(lg_pencil *p)
 {
-    klu_free_numeric(&p->real, &p->common);
-    klu_z_free_numeric(&p->complex, &p->common);
+    klu_free_numeric(&p->real_lu, &p->common);
+    klu_z_free_numeric(&p->complex_lu, &p->common);
 }
 
 void lg_pencil_release(lg_pencil *pencil)
@@ -88,14 +88,14 @@ static void combine(lg_pencil *p, lg_shifts shifts)
 static bool refactor(lg_pencil *p, double growth[2])
 {
     klu_common *common = &p->common;
-    bool ok = klu_refactor(p->start, p->row, p->real_values, p->symbolic, p->real, common) &&
-              klu_rgrowth(p->start, p->row, p->real_values, p->symbolic, p->real, common) &&
-              klu_rcond(p->symbolic, p->real, common) && common->rcond > 0;
+    bool ok = klu_refactor(p->start, p->row, p->real_values, p->symbolic, p->real_lu, common) &&
+              klu_rgrowth(p->start, p->row, p->real_values, p->symbolic, p->real_lu, common) &&
+              klu_rcond(p->symbolic, p->real_lu, common) && common->rcond > 0;
     growth[0] = common->rgrowth;
     ok = ok &&
-         klu_z_refactor(p->start, p->row, p->complex_values, p->symbolic, p->complex, common) &&
-         klu_z_rgrowth(p->start, p->row, p->complex_values, p->symbolic, p->complex, common) &&
-         klu_z_rcond(p->symbolic, p->complex, common) && common->rcond > 0;
+         klu_z_refactor(p->start, p->row, p->complex_values, p->symbolic, p->complex_lu, common) &&
+         klu_z_rgrowth(p->start, p->row, p->complex_values, p->symbolic, p->complex_lu, common) &&
+         klu_z_rcond(p->symbolic, p->complex_lu, common) && common->rcond > 0;
     growth[1] = common->rgrowth;
     return ok;
 }
@@ -105,12 +105,12 @@ int lg_pencil_factor(lg_pencil *pencil, lg_shifts shifts)
     lg_pencil *p = pencil;
     free_factors(p);
     combine(p, shifts);
-    p->real = klu_factor(p->start, p->row, p->real_values, p->symbolic, &p->common);
-    if (p->real) {
-        p->complex = klu_z_factor(p->start, p->row, p->complex_values, p->symbolic, &p->common);
+    p->real_lu = klu_factor(p->start, p->row, p->real_values, p->symbolic, &p->common);
+    if (p->real_lu) {
+        p->complex_lu = klu_z_factor(p->start, p->row, p->complex_values, p->symbolic, &p->common);
     }
     double growth[2];
-    if (!p->complex || !refactor(p, growth)) {
+    if (!p->complex_lu || !refactor(p, growth)) {
         bool is_singular = p->common.status >= KLU_OK;
         free_factors(p);
         return is_singular ? LG_RETRY : LG_NO_MEMORY;
@@ -123,7 +123,7 @@ int lg_pencil_factor(lg_pencil *pencil, lg_shifts shifts)
 bool lg_pencil_refactor(lg_pencil *pencil, lg_shifts shifts)
 {
     double growth[2];
-    if (!pencil->real) {
+    if (!pencil->real_lu) {
         return false;
     }
     combine(pencil, shifts);
@@ -133,10 +133,10 @@ bool lg_pencil_refactor(lg_pencil *pencil, lg_shifts shifts)
 
 void lg_pencil_solve_real(lg_pencil *pencil, double *x)
 {
-    klu_solve(pencil->symbolic, pencil->real, pencil->size, 1, x, &pencil->common);
+    klu_solve(pencil->symbolic, pencil->real_lu, pencil->size, 1, x, &pencil->common);
 }
 
 void lg_pencil_solve_complex(lg_pencil *pencil, double *x)
 {
-    klu_z_solve(pencil->symbolic, pencil->complex, pencil->size, 1, x, &pencil->common);
+    klu_z_solve(pencil->symbolic, pencil->complex_lu, pencil->size, 1, x, &pencil->common);
 }

@@ -19,8 +19,8 @@ typedef struct lg_pencil {
     double *real_values, *complex_values;
     klu_common common;
     klu_symbolic *symbolic;
-    klu_numeric *real, *complex; /* both null unless there are pivots */
-    double least_growth[2];      /* the reciprocal pivot growth below which they will not do */
+    klu_numeric *real_lu, *complex_lu; /* both null unless there are pivots */
+    double least_growth[2]; /* the reciprocal pivot growth below which they will not do */
     lg_pool pool;
 } lg_pencil;
 

@@ -1,4 +1,4 @@
--- Motions with closed forms, one of each kind of model, for the specs and benchmarks of integrators.
+-- Motions with closed forms, one of each kind of model, for the specs of integrators.
 -- Each function returns a model, a scalar expression, a duration, and the expression's value then.
 local lg = require "lagrange"
 local mechanics = require "tests.support.mechanics"
@@ -35,7 +35,8 @@ function motions.parallelogram(cranks, crank_mass, rate)
     m:revolute{ bottom, bar:point{ i - middle, 0 } }
   end
   local mass = cranks * crank_mass
-  return m, bar.x - middle, 0.75 * motions.period(1 + mass / 3, (1 + mass / 2) * g, amplitude), 0, bar
+  local period = motions.period(1 + mass / 3, (1 + mass / 2) * g, amplitude)
+  return m, bar.x - middle, 0.75 * period, 0, bar
 end
 
 -- A free symmetric body, whose axis circles the angular momentum (0.6, 0, 2) at |L| / I.
