@@ -73,6 +73,22 @@ describe("a singular position", function()
 end)
 
 describe("a structure at rest", function()
+  it("is solved exactly though it is slender, and so nearly singular", function()
+    local m, panels = lg.model{ gravity = { 0, -g } }, 200
+    local low, high, root = { 0, 0 }, { 0, 1 }, nil
+    for i = 1, panels do
+      local next_low = m:particle{ mass = 1, position = { i, 0 } }
+      local next_high = m:particle{ mass = 1, position = { i, 1 } }
+      local chord = m:rod{ low, next_low }
+      m:rod{ high, next_high }
+      m:rod{ next_low, next_high }
+      m:rod{ high, next_low }
+      low, high, root = next_low, next_high, root or chord
+    end
+    -- Moments about the upper support of the cantilever.
+    assert.near(-1, m:value(root.tension) / (g * panels * (panels + 1)), 1e-10)
+  end)
+
   it("takes few steps under a changing load, and its peak reaction is true", function()
     local m = lg.model()
     local apex = m:particle{ mass = 1, position = { 0.3, 0.4 } }

@@ -167,6 +167,7 @@ void lg_dynamics_pass(lg_dynamics *dynamics, lg_archive *archive)
     lg_dynamics *d = dynamics;
     const lg_system *system = d->system;
     LG_PASS(archive, d->length);
+    LG_PASS(archive, d->independence);
     LG_PASS_ARRAY(archive, d->data + LG_DATA_PARAMETERS, system->data_count - LG_DATA_PARAMETERS);
     LG_PASS_ARRAY(archive, d->slack.at, d->solver->rows);
     LG_PASS_ARRAY(archive, d->row_scale.at, d->solver->rows);
@@ -225,6 +226,7 @@ int lg_dynamics_reset(lg_dynamics *dynamics, double t, const double *y)
     const lg_system *system = dynamics->system;
     dynamics->length = find_length(system, system->model_length, y);
     set_units(dynamics);
+    dynamics->independence = 0;
     lg_clear(system->data_count - system->weight_offset, dynamics->data + system->weight_offset);
     memset(dynamics->joints.dropped, 0, (size_t)system->row_count);
     LG_TRY(lg_dynamics_set_extra(dynamics, NULL));

@@ -68,6 +68,8 @@ typedef struct lg_dynamics {
     double cancellation;  /* of the pivots in the last evaluation; large near a singular position */
     bool drifted;         /* whether the last projection found a dropped row broken */
     bool met_singularity; /* set by an evaluation that is damped; the caller clears it */
+    double
+        independence; /* the most that the rows have shown at a state of this run; see lg_saddle */
     double evaluations;
     unsigned epoch;  /* rises when a mode or a parameter changes */
     int culprit;     /* after LG_RETRY: an entry of y whose rate is not finite, or LG_NONE */
@@ -115,6 +117,9 @@ bool lg_dynamics_hold_switches(lg_dynamics *dynamics, double t, const double *y)
 int lg_dynamics_set_extra(lg_dynamics *dynamics, const lg_extra_rows *extra);
 /* At a state on the constraints: finds the redundant rows, and holds that choice. */
 int lg_dynamics_choose_rows(lg_dynamics *dynamics, double t, const double *y);
+
+/* Takes in how independent the rows are at a state. True if that changes the damping. */
+bool lg_dynamics_note_independence(lg_dynamics *dynamics, double t, const double *y);
 
 /* ---- The solve ---- */
 

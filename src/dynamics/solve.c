@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "linear/vector.h"
 
+#include <float.h>
+
 void lg_rows_evaluate_extra(lg_dynamics *d)
 {
     const lg_structure *own = d->system->structure;
@@ -73,6 +75,7 @@ static int name_free_mode(const lg_dynamics *d, const double *mode)
 
 int lg_rows_factor(lg_dynamics *d, lg_solver *solver, const double *values, const bool *omit)
 {
+    solver->saddle.damping = lg_saddle_damping(d->independence, d->joints.rows);
     int status = lg_saddle_factor(&solver->saddle, values, omit, d->unit);
     d->factored = solver->is_constant = false;
     if (status == LG_FAILED) {
@@ -96,6 +99,22 @@ static int evaluate_and_factor(lg_dynamics *d, lg_solver *solver, double t, cons
 int lg_dynamics_factor(lg_dynamics *dynamics, lg_solver *solver, double t, const double *y)
 {
     return evaluate_and_factor(dynamics, solver, t, y, dynamics->rate);
+}
+
+bool lg_dynamics_note_independence(lg_dynamics *dynamics, double t, const double *y)
+{
+    lg_dynamics *d = dynamics;
+    int rows = d->joints.rows;
+    double least = lg_saddle_damping(lg_larger(d->independence, DBL_MIN), rows);
+    if (least == lg_saddle_damping(INFINITY, rows) ||
+        lg_dynamics_factor(d, &d->joints, t, y) != LG_OK ||
+        !(d->joints.saddle.independence > 4 * d->independence)) {
+        return false;
+    }
+    d->independence = d->joints.saddle.independence;
+    d->factored = false;
+    d->epoch++;
+    return true;
 }
 
 double lg_dynamics_pace(lg_dynamics *dynamics, double t, const double *y)

@@ -3,8 +3,6 @@
 
 #include "linear/vector.h"
 
-/* A row is redundant if it lies within this angle of the span of the others. */
-static const double DEPENDENT = 1e-7;
 /* Rows that cancel this much are compared with each other, so that the best are kept. Where they
  * are too many for that, only those past the second limit are, or else they are all dropped. */
 static const double DOUBTFUL_LIMIT = 15, SURE_LIMIT = 1e10;
@@ -40,8 +38,8 @@ static int drop_empty_rows(const lg_saddle *saddle, bool *omit)
             double entry = omit[j] ? 0 : saddle->values[pattern->mass_count + p] * saddle->unit[j];
             kept += entry * entry;
         }
-        bool drops =
-            !omit[pattern->variables + r] && kept <= DEPENDENT * DEPENDENT * saddle->row_norm[r];
+        bool drops = !omit[pattern->variables + r] &&
+                     kept <= LG_DEPENDENT * LG_DEPENDENT * saddle->row_norm[r];
         omit[pattern->variables + r] |= drops;
         count += drops;
     }
@@ -66,7 +64,7 @@ static void keep_independent(lg_saddle *saddle, bool *omit)
     }
     for (;;) {
         int best = -1;
-        double most = DEPENDENT * DEPENDENT;
+        double most = LG_DEPENDENT * LG_DEPENDENT;
         for (int a = 0; a < count; a++) {
             const double *extra = saddle->basis.at + (size_t)a * n;
             double size = omit[factor->passed[a]] ? lg_dot(n, extra, extra) : 0;

@@ -18,7 +18,8 @@ void dsyev_(const char *job, const char *triangle, const int *order, double *mat
 
 /* A direction of independence s^2 counts by s^2 / (s^2 + DAMPING), before the refinements. */
 static const double DAMPING = 3e-9;
-static const double NEARLY_DEPENDENT = 1e-5;
+/* Rows are nearly dependent within this many times the damping, and ordinary beyond the second. */
+static const double NEARLY_DEPENDENT = 3e3, ORDINARY = 3e4;
 /* A pivot that cancels this much goes to the dense block. */
 static const double PIVOT_LIMIT = 1e6;
 /* Past LARGEST_CHEAP_BLOCK, pivots are kept up to this cancellation, and refinement repairs them.
@@ -29,7 +30,7 @@ enum { LARGEST_CHEAP_BLOCK = 200, LARGEST_BLOCK = 1000, REFINEMENTS = 3 };
 
 bool lg_saddle_init(lg_saddle *saddle, const lg_structure *structure)
 {
-    *saddle = (lg_saddle){0};
+    *saddle = (lg_saddle){.damping = DAMPING};
     saddle->row_norm = LG_TAKE(&saddle->pool, double, structure->pattern.rows);
     saddle->free_mode = LG_TAKE(&saddle->pool, double, structure->size);
     for (size_t i = 0; i < sizeof saddle->work / sizeof *saddle->work; i++) {
@@ -46,6 +47,12 @@ void lg_saddle_release(lg_saddle *saddle)
     free(saddle->metric.at);
     lg_pool_clear(&saddle->pool);
     *saddle = (lg_saddle){0};
+}
+
+double lg_saddle_damping(double independence, int rows)
+{
+    double ordinary = lg_larger(independence, 1 / ((double)rows * rows * rows));
+    return independence > 0 ? lg_smaller(ordinary / ORDINARY, DAMPING) : DAMPING;
 }
 
 void lg_saddle_measure_rows(lg_saddle *saddle)
@@ -81,7 +88,7 @@ double lg_saddle_independence(const lg_saddle *saddle, const double *z, double *
     lg_clear(pattern->variables, force);
     for (int r = 0; r < pattern->rows; r++) {
         double weight = z[pattern->variables + r];
-        size += weight * weight * saddle->row_norm[r];
+        size = lg_larger(weight * weight * saddle->row_norm[r], size);
         for (int p = pattern->row_start[r]; p < pattern->row_start[r + 1]; p++) {
             int j = pattern->row_column[p];
             force[j] += weight * gradient[p] * saddle->unit[j];
@@ -136,7 +143,7 @@ static int weigh_directions(lg_saddle *saddle, const double *columns, const doub
 {
     const lg_structure *structure = saddle->factor.structure;
     int size = structure->size, order = saddle->block;
-    double *gain = saddle->dense.at, least = INFINITY;
+    double *gain = saddle->dense.at;
     for (int a = 0; a < order; a++) {
         double *w = saddle->basis.at + (size_t)a * size, of_variables = 0;
         lg_clear(size, w);
@@ -154,12 +161,13 @@ static int weigh_directions(lg_saddle *saddle, const double *columns, const doub
             return LG_FAILED;
         }
         double independence = moves ? 1 : lg_saddle_independence(saddle, w, saddle->work[1]);
-        gain[a] = eigenvalue == 0 ? 0 : independence / (independence + DAMPING) / eigenvalue;
+        gain[a] =
+            eigenvalue == 0 ? 0 : independence / (independence + saddle->damping) / eigenvalue;
         saddle->cancellation = lg_larger(1 / (fabs(eigenvalue) + 1e-30), saddle->cancellation);
-        if (a == 0 || independence < least) {
-            least = independence;
+        if (a == 0 || independence < saddle->independence) {
+            saddle->independence = independence;
             saddle->weakest = w;
-            saddle->singular = independence < NEARLY_DEPENDENT;
+            saddle->singular = independence < NEARLY_DEPENDENT * saddle->damping;
         }
     }
     return LG_OK;
@@ -214,6 +222,7 @@ int lg_saddle_factor(lg_saddle *saddle, const double *values, const bool *omit, 
     saddle->unit = unit;
     saddle->block = 0;
     saddle->singular = false;
+    saddle->independence = INFINITY;
     /* The last pivot of a chain cancels by its length, and loses no more than its sums have. */
     double of_size = 2.0 * factor->structure->size;
     lg_factor_compute(factor, values, omit, lg_larger(PIVOT_LIMIT, 10 * of_size));

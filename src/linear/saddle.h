@@ -14,6 +14,9 @@
 /* Where nearly dependent rows cancel this much, the damping changes the solution. */
 #define LG_DAMPED_CANCELLATION 1e8
 
+/* A row is redundant if it lies within this angle of the span of the others. */
+#define LG_DEPENDENT 1e-7
+
 typedef struct lg_saddle {
     lg_factor factor;
     const double *values, *unit; /* borrowed from the last lg_saddle_factor */
@@ -25,7 +28,9 @@ typedef struct lg_saddle {
     double *row_norm;    /* squared, in the norm with no masses */
     double *free_mode;   /* after LG_FAILED: a motion that has no inertia and no constraint */
     double *weakest; /* if block > 0: the eigenvector that comes nearest to making rows dependent */
-    bool singular;   /* whether it makes them nearly so */
+    double independence; /* of that one; infinite if there is no block */
+    double damping;      /* for the caller to lower; see lg_saddle_damping */
+    bool singular;       /* whether it makes them nearly so */
     int refinements;
     double *work[7];
     lg_doubles metric;
@@ -39,12 +44,15 @@ void lg_saddle_release(lg_saddle *saddle);
 /* LG_RETRY if a number is not finite, LG_FAILED with `free_mode` set, or LG_NO_MEMORY. `omit`, by
  * unknown, may be null. The three arrays must stay as they are while the factorization is used. */
 int lg_saddle_factor(lg_saddle *saddle, const double *values, const bool *omit, const double *unit);
+/* The damping for rows that are ordinarily this independent. A slender truss is nearly dependent at
+ * all times, and must not be damped for it; its length explains down to 1 / rows^3. */
+double lg_saddle_damping(double independence, int rows);
 /* In place; what is omitted comes out as 0. */
 void lg_saddle_solve(lg_saddle *saddle, double *x);
 
 /* For lg_saddle_drop_dependent too: fills `row_norm`; sets z to 1 at `unknown`, 0 at the other
- * unknowns that the factor lacks, and so that K z = 0 at the rest; and gives |G' z|^2 over the sum
- * of z[r]^2 row_norm[r], leaving unit * G' z in `force`. */
+ * unknowns that the factor lacks, and so that K z = 0 at the rest; and gives |G' z|^2 over the
+ * largest z[r]^2 row_norm[r], leaving unit * G' z in `force`. */
 void lg_saddle_measure_rows(lg_saddle *saddle);
 void lg_saddle_complete(const lg_saddle *saddle, int unknown, double *z);
 double lg_saddle_independence(const lg_saddle *saddle, const double *z, double *force);

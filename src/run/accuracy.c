@@ -141,8 +141,9 @@ void lg_accuracy_allow(const lg_accuracy *accuracy, const lg_dynamics *dynamics,
             ROUNDING * (reach.angle + lg_smaller(reach.length * per_length, 1)) + NEGLIGIBLE};
     double jitter =
         jitter_of(accuracy, dynamics, h, lg_larger(speed.length * per_length, speed.angle));
-    least_position.length += fabs(h) * jitter * length;
-    least_position.angle += fabs(h) * jitter;
+    double wander = lg_smaller(fabs(h) * jitter, 1024 * ROUNDING);
+    least_position.length += wander * length;
+    least_position.angle += wander;
     by_dimension least_velocity = {of_speed * speed.length + jitter * length + NEGLIGIBLE,
                                    of_speed * speed.angle + jitter + NEGLIGIBLE};
     for (int i = 0; i < nq; i++) {

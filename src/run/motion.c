@@ -197,6 +197,7 @@ int lg_motion_begin(lg_motion *motion, int count, const lg_write *writes)
     motion->dynamics.evaluations = 0;
     LG_TRY(lg_motion_load(motion, count, writes));
     LG_TRY(lg_initial_positions(&motion->dynamics, t, motion->y));
+    lg_dynamics_note_independence(&motion->dynamics, t, motion->y);
     LG_TRY(lg_initial_velocities(&motion->dynamics, t, motion->y, motion->given));
     if (motion->contacts) {
         LG_TRY(lg_contacts_start(motion->contacts, t, motion->y));

@@ -220,6 +220,10 @@ static void choose_next_length(lg_motion *motion, double s)
 static int keep_rows_independent(lg_motion *motion)
 {
     lg_solver *solver = motion->dynamics.solver;
+    if (solver->rows > 0 &&
+        lg_dynamics_note_independence(&motion->dynamics, motion->progress.t, motion->y)) {
+        motion->has_rate = false;
+    }
     if (solver->redundant == 0 || !motion->has_rate) {
         return LG_OK;
     }
