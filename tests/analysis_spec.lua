@@ -335,6 +335,20 @@ describe("m:modes", function()
     end
   end)
 
+  it("rolls a ball in a spatial bowl away from the origin, at any scale", function()
+    for _, size in ipairs{ 1e-6, 1, 1e5 } do
+      local m, moment = lg.model{ gravity = { 0, 0, -g } }, 0.004 * size^2
+      local ball = m:body{
+        mass = 1, inertia = { moment, moment, moment }, position = lg.vec(5.1, 0.1, -0.5) * size,
+      }
+      local bowl = m.ground:sphere{ radius = size, center = { 5 * size, 0, 0 }, hollow = true }
+      m:contact{ ball:sphere{ radius = 0.1 * size }, bowl, friction = 1 }
+      m:equilibrium()
+      local modes, omega = m:modes(), math.sqrt(g / (0.9 * 1.4 * size))
+      near({ 0, 1, 1 }, { modes[1].omega, modes[2].omega / omega, modes[3].omega / omega })
+    end
+  end)
+
   it("takes the limit where a drag's derivative is 0/0", function()
     local m, bob = chain(1, 0, 1)
     m:force(bob, -bob.velocity * bob.velocity:norm())

@@ -19,7 +19,7 @@ typedef struct differ {
     int outputs, levels;
     double *multipliers; /* of the extra rows */
     lg_row_values rows;
-    double *behind, *best, *error, *size;
+    double *behind, *best, *error, *rounding;
     double *tableau; /* `levels` arrays of outputs, then a new quotient */
 } differ;
 
@@ -60,7 +60,8 @@ static void evaluate(const differ *f, double *out)
 }
 
 /* False if nothing changes. */
-static bool take_quotient(const differ *f, double *x, bool is_parameter, double h, double *quotient)
+static bool take_quotient(const differ *f, double *x, bool is_parameter, double scale, double h,
+                          double *quotient)
 {
     double middle = *x, sides[] = {middle + h, middle - h};
     double *outs[] = {quotient, f->behind};
@@ -72,9 +73,16 @@ static bool take_quotient(const differ *f, double *x, bool is_parameter, double 
     *x = middle;
     f->variation->motion->contacts->measured &= !is_parameter;
     bool changes = false;
+    int nv = f->dynamics->system->velocities;
+    double work = 0; /* a force that cancels to nothing still has the rounding of the others */
+    for (int j = 0; j < nv; j++) {
+        work = lg_larger(fabs(quotient[j]) * f->dynamics->unit[j], work);
+    }
     for (int i = 0; i < f->outputs; i++) {
-        f->size[i] = (fabs(quotient[i]) + fabs(f->behind[i])) / (2 * h);
+        double gross = fabs(quotient[i]) + fabs(f->behind[i]);
+        gross += i < nv ? work / f->dynamics->unit[i] : 0;
         quotient[i] = (quotient[i] - f->behind[i]) / (sides[0] - sides[1]);
+        f->rounding[i] = DBL_EPSILON * (gross + fabs(quotient[i]) * (fabs(middle) + scale)) / h;
         changes |= quotient[i] != 0;
     }
     return changes;
@@ -87,7 +95,7 @@ static bool extrapolate(const differ *f, int i, int level, double value)
     for (int order = 0; order < level; order++) {
         double *older = &f->tableau[(size_t)order * f->outputs + i];
         double better = value + (value - *older) / (weight - 1);
-        double error = fmax(fabs(better - value), fabs(better - *older));
+        double error = fmax(fabs(better - value), fabs(better - *older)) + f->rounding[i];
         if (error < f->error[i]) {
             f->error[i] = error;
             f->best[i] = better;
@@ -97,7 +105,7 @@ static bool extrapolate(const differ *f, int i, int level, double value)
         weight *= 4;
     }
     f->tableau[(size_t)level * f->outputs + i] = value;
-    return f->error[i] <= 16 * DBL_EPSILON * f->size[i];
+    return f->error[i] <= 2 * f->rounding[i];
 }
 
 /* Leaves the derivatives by *x in `best`. */
@@ -106,7 +114,8 @@ static void differentiate(const differ *f, double *x, bool is_parameter, double 
     double *quotient = f->tableau + (size_t)f->levels * f->outputs;
     double h = scale * (f->levels > 1 ? FIRST_STEP : LONE_STEP);
     for (int level = 0; level < f->levels; level++) {
-        bool changes = take_quotient(f, x, is_parameter, ldexp(h, -level), quotient), done = true;
+        bool changes = take_quotient(f, x, is_parameter, scale, ldexp(h, -level), quotient);
+        bool done = true;
         for (int i = 0; i < f->outputs; i++) {
             if (level == 0) {
                 f->best[i] = quotient[i];
@@ -214,7 +223,7 @@ int lg_variation_add_contacts(lg_variation *variation)
                 .rows.gradient = LG_TAKE(&pool, double, d->extra.start[count])};
     double **by_row[] = {&f.multipliers, &f.rows.position, &f.rows.velocity, &f.rows.gamma,
                          &f.rows.magnitude};
-    double **by_output[] = {&f.behind, &f.best, &f.error, &f.size};
+    double **by_output[] = {&f.behind, &f.best, &f.error, &f.rounding};
     for (size_t k = 0; k < sizeof by_row / sizeof *by_row; k++) {
         *by_row[k] = LG_TAKE(&pool, double, count);
     }

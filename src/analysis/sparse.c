@@ -1,13 +1,20 @@
 #include "analysis/sparse.h"
 
 #include "include/lagrange.h"
+#include "linear/vector.h"
 
 #include <klu.h>
 #include <math.h>
 #include <stdlib.h>
 
+/* Refinement makes a solution good in each component, whatever its units (Skeel, 1980). */
+enum { REFINEMENTS = 2 };
+
 struct lg_lu {
-    int size;
+    int size, count;
+    lg_entry *block;
+    double *right, *residual;
+    lg_pool pool;
     klu_common common;
     klu_symbolic *symbolic;
     klu_numeric *numeric;
@@ -19,8 +26,10 @@ static int compare_places(const void *left, const void *right)
     return a->column != b->column ? a->column - b->column : a->row - b->row;
 }
 
-static int factor_sorted(lg_lu *lu, int count, const lg_entry *sorted, lg_pool *pool)
+static int factor_sorted(lg_lu *lu, lg_pool *pool)
 {
+    const lg_entry *sorted = lu->block;
+    int count = lu->count;
     int *start = LG_TAKE(pool, int, lu->size + 1), *rows = LG_TAKE(pool, int, count), kept = 0;
     double *values = LG_TAKE(pool, double, count);
     if (pool->failed) {
@@ -46,26 +55,31 @@ static int factor_sorted(lg_lu *lu, int count, const lg_entry *sorted, lg_pool *
     return lu->numeric ? LG_OK : lu->common.status == KLU_SINGULAR ? LG_RETRY : LG_NO_MEMORY;
 }
 
-int lg_lu_new(const lg_entries *entries, int first_column, int size, lg_lu **lu)
+int lg_lu_new(const lg_entries *entries, int first_column, int size, lg_lu **made)
 {
-    lg_pool pool = {0};
-    lg_entry *block = LG_TAKE(&pool, lg_entry, entries->count);
-    int status = LG_NO_MEMORY, count = 0;
-    *lu = calloc(1, sizeof **lu);
-    if (*lu && block && !entries->failed) {
-        (*lu)->size = size;
-        klu_defaults(&(*lu)->common);
-        for (int k = 0; k < entries->count; k++) {
-            lg_entry entry = entries->at[k];
-            entry.column -= first_column;
-            if (entry.row < size && entry.column >= 0 && entry.column < size) {
-                block[count++] = entry;
-            }
-        }
-        qsort(block, (size_t)count, sizeof *block, compare_places);
-        status = size > 0 ? factor_sorted(*lu, count, block, &pool) : LG_OK;
+    lg_lu *lu = *made = calloc(1, sizeof *lu);
+    if (!lu) {
+        return LG_NO_MEMORY;
     }
-    lg_pool_clear(&pool);
+    lu->size = size;
+    lu->block = LG_TAKE(&lu->pool, lg_entry, entries->count);
+    lu->right = LG_TAKE(&lu->pool, double, size);
+    lu->residual = LG_TAKE(&lu->pool, double, size);
+    klu_defaults(&lu->common);
+    if (lu->pool.failed || entries->failed) {
+        return LG_NO_MEMORY;
+    }
+    for (int k = 0; k < entries->count; k++) {
+        lg_entry entry = entries->at[k];
+        entry.column -= first_column;
+        if (entry.row < size && entry.column >= 0 && entry.column < size) {
+            lu->block[lu->count++] = entry;
+        }
+    }
+    qsort(lu->block, (size_t)lu->count, sizeof *lu->block, compare_places);
+    lg_pool scratch = {0};
+    int status = size > 0 ? factor_sorted(lu, &scratch) : LG_OK;
+    lg_pool_clear(&scratch);
     return status;
 }
 
@@ -74,20 +88,24 @@ void lg_lu_free(lg_lu *lu)
     if (lu) {
         klu_free_numeric(&lu->numeric, &lu->common);
         klu_free_symbolic(&lu->symbolic, &lu->common);
+        lg_pool_clear(&lu->pool);
         free(lu);
     }
 }
 
-void lg_lu_solve(lg_lu *lu, double *x)
+void lg_lu_solve(lg_lu *lu, bool transposed, double *x)
 {
-    if (lu->size > 0) {
-        klu_solve(lu->symbolic, lu->numeric, lu->size, 1, x, &lu->common);
-    }
-}
-
-void lg_lu_solve_transposed(lg_lu *lu, double *x)
-{
-    if (lu->size > 0) {
-        klu_tsolve(lu->symbolic, lu->numeric, lu->size, 1, x, &lu->common);
+    lg_copy(lu->size, lu->right, x);
+    lg_clear(lu->size, x);
+    for (int pass = 0; pass <= REFINEMENTS && lu->size > 0; pass++) {
+        lg_copy(lu->size, lu->residual, lu->right);
+        for (int k = 0; k < lu->count && pass > 0; k++) {
+            lg_entry e = lu->block[k];
+            lu->residual[transposed ? e.column : e.row] -=
+                e.value * x[transposed ? e.row : e.column];
+        }
+        (transposed ? klu_tsolve : klu_solve)(lu->symbolic, lu->numeric, lu->size, 1, lu->residual,
+                                              &lu->common);
+        lg_add_multiple(lu->size, x, 1, lu->residual);
     }
 }

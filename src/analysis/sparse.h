@@ -24,9 +24,8 @@ static inline void lg_entries_add(lg_entries *entries, int row, int column, doub
 typedef struct lg_lu lg_lu;
 
 /* Factors the square block of that size which starts at row 0 and `first_column`. LG_RETRY if it is
- * singular or not finite, or LG_NO_MEMORY. Free *lu in any case. */
-int lg_lu_new(const lg_entries *entries, int first_column, int size, lg_lu **lu);
+ * singular or not finite, or LG_NO_MEMORY. Free *made in any case. */
+int lg_lu_new(const lg_entries *entries, int first_column, int size, lg_lu **made);
 void lg_lu_free(lg_lu *lu);
 /* In place. */
-void lg_lu_solve(lg_lu *lu, double *x);
-void lg_lu_solve_transposed(lg_lu *lu, double *x);
+void lg_lu_solve(lg_lu *lu, bool transposed, double *x);

@@ -188,7 +188,7 @@ int lg_statics_solve(lg_statics *statics, double softness)
     lg_lu *lu = NULL;
     int status = lg_lu_new(&s->matrix, 0, size, &lu);
     if (status == LG_OK) {
-        lg_lu_solve(lu, x);
+        lg_lu_solve(lu, false, x);
         lg_copy(nv, s->step, x);
         lg_copy(system->states, s->step + nv, x + first_state);
         status = lg_first_not_finite(size, x) < 0 ? LG_OK : LG_RETRY;

@@ -77,7 +77,7 @@ void lg_tangent_load(lg_tangent *tangent, const lg_entries *entries, int row)
         }
     }
     if (solved) {
-        lg_lu_solve_transposed(tangent->laws, tangent->weights);
+        lg_lu_solve(tangent->laws, true, tangent->weights);
     }
     for (int k = 0; solved && k < variation->laws.count; k++) {
         lg_entry entry = variation->laws.at[k];
