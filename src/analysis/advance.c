@@ -21,15 +21,25 @@ double lg_advance_distance(const lg_advance *advance, const double *from, const 
     return largest;
 }
 
+/* Looking for a collision forgets the lasting contacts, so they are saved and loaded. */
+static int pass_modes(lg_advance *a, bool loading)
+{
+    if (!a->motion->contacts) {
+        return LG_OK;
+    }
+    a->modes.loading = loading;
+    a->modes.cursor = 0;
+    a->modes.bytes.count = loading ? a->modes.bytes.count : 0;
+    int status = lg_motion_pass_modes(a->motion, &a->modes);
+    return status == LG_NO_MEMORY ? lg_no_memory(a->motion->dynamics.error) : status;
+}
+
 static int move(lg_advance *a, double part)
 {
     lg_motion *motion = a->motion;
     const lg_system *system = motion->system;
     int nv = system->velocities;
-    if (motion->contacts) {
-        a->modes.cursor = 0;
-        LG_TRY(lg_motion_pass_modes(motion, &a->modes));
-    }
+    LG_TRY(pass_modes(a, true));
     lg_copy(system->length, motion->y, a->origin);
     lg_clear(nv, a->work);
     lg_add_multiple(nv, a->work, part, a->step);
@@ -83,12 +93,7 @@ int lg_advance_take(lg_advance *advance, double *part)
     lg_motion *motion = advance->motion;
     lg_copy(motion->system->length, advance->origin, motion->y);
     *part = 1;
-    if (motion->contacts) {
-        advance->modes.bytes.count = 0;
-        advance->modes.loading = false;
-        LG_TRY(lg_motion_pass_modes(motion, &advance->modes));
-        advance->modes.loading = true;
-    }
+    LG_TRY(pass_modes(advance, false));
     int status = motion->contacts ? move_to_collision(advance, part) : move(advance, 1);
     if (status != LG_OK) {
         lg_copy(motion->system->length, motion->y, advance->origin);
