@@ -46,6 +46,7 @@ bool lg_pencil_init(lg_pencil *pencil, int size, int count, const int *rows, con
     lg_pencil *p = pencil;
     *p = (lg_pencil){.size = size};
     klu_defaults(&p->common);
+    p->common.ordering = 1; /* COLAMD, since a constraint has no pivot on the diagonal */
     p->start = LG_TAKE(&p->pool, int, size + 1);
     p->row = LG_TAKE(&p->pool, int, count);
     p->home = LG_TAKE(&p->pool, int, count);
