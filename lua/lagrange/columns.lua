@@ -1,6 +1,5 @@
 -- Columns, as plots, tables and readouts take them: expressions with labels, and arrays of numbers.
 local check = require "lagrange.check"
-local core = require "lagrange.core"
 local text = require "lagrange.text"
 
 local M = {}
@@ -16,10 +15,12 @@ M.headers = setmetatable({}, { __mode = "k" })
 ---@param latex? boolean
 ---@return string
 function M.name(expression, latex)
-  if latex and check.type(expression) == "expression" then
-    return "$" .. core.latex(expression) .. "$"
+  if check.type(expression) ~= "expression" then
+    return text.shorten(tostring(expression), LABEL_WIDTH)
+  elseif latex then
+    return "$" .. expression:label("latex") .. "$"
   end
-  return text.shorten(tostring(expression), LABEL_WIDTH)
+  return text.shorten(expression:label(), LABEL_WIDTH)
 end
 
 ---@class lagrange.Labelled

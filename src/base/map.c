@@ -48,3 +48,9 @@ int *lg_map_entry(lg_map *map, uint64_t key)
     }
     return &slot->index;
 }
+
+int lg_map_find(const lg_map *map, uint64_t key)
+{
+    const struct lg_map_slot *slot = map->size > 0 ? find_slot(map, key) : NULL;
+    return slot && slot->used ? slot->index : -1;
+}

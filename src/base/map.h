@@ -11,3 +11,5 @@ typedef struct lg_map {
 /* Where the key's index is kept: -1 for a new key. Valid until the next call; null when out of
  * memory. */
 int *lg_map_entry(lg_map *map, uint64_t key);
+/* The key's index, or -1. */
+int lg_map_find(const lg_map *map, uint64_t key);

@@ -1,6 +1,8 @@
 /* Expressions, and the operators that they share with vectors. */
 #include "bind/bind.h"
 
+#include <string.h>
+
 enum { LONGEST_TEXT = 2000 };
 
 int bind_apply(lua_State *L, int operation, int count)
@@ -115,6 +117,21 @@ static int expression_variables(lua_State *L)
     return 1;
 }
 
+/* e:label([format]) -> string */
+static int expression_label(lua_State *L)
+{
+    bind_scope scope;
+    lg_value e = bind_scalar_value(begin_expression(&scope, L, 2));
+    const char *format = lua_isnil(L, 2) ? "text" : bind_string(L, 2, "format");
+    bool latex = strcmp(format, "latex") == 0;
+    if (!latex && strcmp(format, "text") != 0) {
+        bind_refuse(L, 2, "format", "\"text\" or \"latex\"");
+    }
+    bind_push_text(&scope, &e, latex ? LG_FORMAT_LATEX_LABEL : LG_FORMAT_LABEL,
+                   latex ? 0 : LONGEST_TEXT);
+    return 1;
+}
+
 static int expression_id(lua_State *L)
 {
     lua_pushinteger(L, ((const bind_handle *)lua_touserdata(L, 1))->id);
@@ -149,7 +166,9 @@ static int expression_equal(lua_State *L)
 const bind_class bind_expression_class = {
     .name = "expression",
     .prefix = "e:",
-    .methods = (const luaL_Reg[]){{"variables", expression_variables}, {NULL, NULL}},
+    .methods = (const luaL_Reg[]){{"variables", expression_variables},
+                                  {"label", expression_label},
+                                  {NULL, NULL}},
     .fields = (const luaL_Reg[]){{"id", expression_id},
                                  {"kind", expression_kind},
                                  {"name", expression_name},

@@ -75,10 +75,85 @@ static int call_spline(lua_State *L)
     return 1;
 }
 
+static bool holds_expression(lua_State *L, int index)
+{
+    bool holds = false;
+    for (int i = 1; lua_istable(L, index) && !holds; i++) {
+        lua_rawgeti(L, index, i);
+        bool ended = lua_isnil(L, -1);
+        holds = bind_test(L, -1, &bind_expression_class) != NULL;
+        lua_pop(L, 1);
+        if (ended) {
+            break;
+        }
+    }
+    return holds;
+}
+
+/* The curve through the arrays at 2 and 3, at the argument 1. */
+static lg_expr spline_formula(bind_scope *scope, int degree)
+{
+    (void)bind_value(scope, 3, "ys"); /* it may be the only one to name the model */
+    bind_quantity xs = bind_read_quantity(scope, 2, "xs"), ys = bind_read_quantity(scope, 3, "ys");
+    if (xs.count != ys.count) {
+        bind_error(scope->L, "'xs' has %d numbers, but 'ys' has %d", xs.count, ys.count);
+    }
+    lg_expr x = bind_expression(scope, 1, "x");
+    return bind_check(scope, lg_spline_through(scope->model, degree, xs.count, xs.at, ys.at, x));
+}
+
+/* f(x) -> expression. The upvalues are its name, xs, ys and the degree. */
+static int call_spline_formula(lua_State *L)
+{
+    bind_drop_second_result(L, 1);
+    if (lua_gettop(L) > 1) {
+        bind_error(L, "it takes 1 argument, not %d", lua_gettop(L));
+    }
+    lua_settop(L, 1);
+    lua_pushvalue(L, lua_upvalueindex(2));
+    lua_pushvalue(L, lua_upvalueindex(3));
+    bind_scope scope;
+    bind_begin(&scope, L, 3);
+    bind_push_expression(&scope,
+                         spline_formula(&scope, (int)lua_tointeger(L, lua_upvalueindex(4))));
+    return 1;
+}
+
+static void push_copy(lua_State *L, int index, const char *what)
+{
+    const bind_buffer *buffer = bind_test(L, index, &bind_buffer_class);
+    if (buffer) {
+        bind_push_numbers(L, buffer->data, buffer->length, 1);
+        return;
+    }
+    int count = bind_array_length(L, index, what);
+    lua_createtable(L, count, 0);
+    for (int i = 1; i <= count; i++) {
+        lua_rawgeti(L, index, i);
+        lua_rawseti(L, -2, i);
+    }
+}
+
+/* One call checks the points at once. */
+static int new_spline_formula(lua_State *L, int degree, const char *name)
+{
+    push_copy(L, 1, "xs");
+    push_copy(L, 2, "ys");
+    lua_pushinteger(L, degree);
+    bind_push_function(L, "", name, call_spline_formula, 3);
+    lua_pushvalue(L, -1);
+    lua_pushnumber(L, 0);
+    lua_call(L, 1, 0);
+    return 1;
+}
+
 static int new_spline(lua_State *L, int degree, const char *name)
 {
     bind_scope scope;
     bind_begin(&scope, L, 2);
+    if (holds_expression(L, 1) || holds_expression(L, 2)) {
+        return new_spline_formula(L, degree, name);
+    }
     int count = 0;
     int y_count = 0;
     const double *xs = bind_numbers(&scope, 1, "xs", &count);

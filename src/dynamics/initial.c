@@ -74,12 +74,11 @@ int lg_initial_positions(lg_dynamics *dynamics, double t, double *y)
     return lg_dynamics_choose_rows(d, t, y);
 }
 
-/* The least v' M v / 2 over the velocities left out, subject to the rows that can still be met. */
-static int solve_left_out(lg_dynamics *d, double t, double *y, const bool *given)
+int lg_initial_factor_left_out(lg_dynamics *dynamics, double t, const double *y, const bool *given)
 {
+    lg_dynamics *d = dynamics;
     lg_solver *solver = d->solver;
     int nv = d->system->velocities, dropped = 0;
-    double *v = y + d->system->positions, *x = d->solution.at;
     bool *omit = d->chosen.at;
     for (int i = 0; i < solver->structure->size; i++) {
         omit[i] = i < nv ? given[i] : solver->omit[i];
@@ -88,7 +87,17 @@ static int solve_left_out(lg_dynamics *d, double t, double *y, const bool *given
     if (lg_saddle_drop_dependent(&solver->saddle, d->matrix.at, omit, d->unit, &dropped) != LG_OK) {
         return lg_no_memory(d->error);
     }
-    LG_TRY(lg_rows_factor(d, solver, d->matrix.at, omit));
+    return lg_rows_factor(d, solver, d->matrix.at, omit);
+}
+
+/* The least v' M v / 2 over the velocities left out, subject to the rows that can still be met. */
+static int solve_left_out(lg_dynamics *d, double t, double *y, const bool *given)
+{
+    lg_solver *solver = d->solver;
+    int nv = d->system->velocities;
+    double *v = y + d->system->positions, *x = d->solution.at;
+    const bool *omit = d->chosen.at;
+    LG_TRY(lg_initial_factor_left_out(d, t, y, given));
     lg_copy(nv, d->targets.at, v);
     lg_clear(solver->rows, d->targets.at + nv);
     lg_pattern_multiply(&solver->structure->pattern, d->matrix.at, d->targets.at, x);
@@ -126,5 +135,6 @@ int lg_initial_velocities(lg_dynamics *dynamics, double t, double *y, const bool
     }
     /* The second term forgives a driver that starts at rest to within its own rounding. */
     LG_TRY(refuse_broken(d, LG_VELOCITIES, ROUNDING_SIZE * lg_rows_speed(d, y) + 1e-13));
-    return project_start(d, t, y);
+    LG_TRY(project_start(d, t, y));
+    return lg_initial_branch(d, t, y, given);
 }

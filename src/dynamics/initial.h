@@ -13,3 +13,9 @@ int lg_initial_velocities(lg_dynamics *dynamics, double t, double *y, const bool
 /* Moves y the least distance onto the constraints, in a system whose last rows are expressions to
  * keep as they are. A velocity that this determines becomes `given`. */
 int lg_initial_assemble(lg_dynamics *dynamics, double t, double *y, bool *given);
+
+/* For lg_initial_velocities. The first factors the velocities left out, and the rows that they can
+ * still meet, as `chosen` then shows. The second, at a singular position, moves those velocities
+ * onto the nearest branch of the motion, and refuses a start that is on none. */
+int lg_initial_factor_left_out(lg_dynamics *dynamics, double t, const double *y, const bool *given);
+int lg_initial_branch(lg_dynamics *dynamics, double t, double *y, const bool *given);

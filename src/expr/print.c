@@ -27,6 +27,7 @@ typedef struct piece {
 typedef struct printer {
     const lg_graph *graph;
     bool latex;
+    lg_namer namer;
     lg_text *text;
     LG_LIST(piece) stack;
 } printer;
@@ -56,46 +57,56 @@ static void push_in_order(printer *p, size_t count, const piece *pieces)
 #define WRITE(p, ...)                                                                              \
     push_in_order((p), sizeof((piece[]){__VA_ARGS__}) / sizeof(piece), (piece[]){__VA_ARGS__})
 
-static bool is_square(const lg_graph *graph, lg_expr e)
+static bool is_named(const printer *p, lg_expr e)
 {
-    return lg_op_of(graph, e) == LG_OP_MUL && lg_operand(graph, e, 0) == lg_operand(graph, e, 1);
+    return p->namer.write && p->namer.write(p->namer.context, e, NULL) != LG_NONE;
 }
 
-static bool is_product(const lg_graph *graph, lg_expr e)
+/* What has a name stands as a variable does. */
+static lg_op op_of(const printer *p, lg_expr e)
 {
-    return lg_op_of(graph, e) == LG_OP_DIV ||
-           (lg_op_of(graph, e) == LG_OP_MUL && !is_square(graph, e));
+    return is_named(p, e) ? LG_OP_VARIABLE : lg_op_of(p->graph, e);
+}
+
+static bool is_square(const printer *p, lg_expr e)
+{
+    return op_of(p, e) == LG_OP_MUL && lg_operand(p->graph, e, 0) == lg_operand(p->graph, e, 1);
+}
+
+static bool is_product(const printer *p, lg_expr e)
+{
+    return op_of(p, e) == LG_OP_DIV || (op_of(p, e) == LG_OP_MUL && !is_square(p, e));
 }
 
 /* The first factor, looked for a few levels down only, to keep printing linear. */
-static lg_expr first_factor(const lg_graph *graph, lg_expr e)
+static lg_expr first_factor(const printer *p, lg_expr e)
 {
-    for (int depth = 0; depth < 16 && is_product(graph, e); depth++) {
-        e = lg_operand(graph, e, 0);
+    for (int depth = 0; depth < 16 && is_product(p, e); depth++) {
+        e = lg_operand(p->graph, e, 0);
     }
     return e;
 }
 
-static bool leads_with_minus(const lg_graph *graph, lg_expr e)
+static bool leads_with_minus(const printer *p, lg_expr e)
 {
-    e = first_factor(graph, e);
-    return lg_op_of(graph, e) == LG_OP_NEG ||
-           (lg_is_constant(graph, e) && lg_value_of(graph, e) < 0);
+    e = first_factor(p, e);
+    return op_of(p, e) == LG_OP_NEG ||
+           (lg_is_constant(p->graph, e) && lg_value_of(p->graph, e) < 0);
 }
 
 /* Whether e could run into a number before it, if the two were only set side by side. */
-static bool may_lead_with_digit(const lg_graph *graph, lg_expr e)
+static bool may_lead_with_digit(const printer *p, lg_expr e)
 {
-    e = first_factor(graph, e);
-    if (lg_op_of(graph, e) == LG_OP_POW) {
-        e = lg_operand(graph, e, 0);
+    e = first_factor(p, e);
+    if (op_of(p, e) == LG_OP_POW) {
+        e = lg_operand(p->graph, e, 0);
     }
-    return lg_is_constant(graph, e) || is_product(graph, e);
+    return lg_is_constant(p->graph, e) || is_product(p, e);
 }
 
 static binding binding_of(const printer *p, lg_expr e)
 {
-    lg_op op = lg_op_of(p->graph, e);
+    lg_op op = op_of(p, e);
     if (op == LG_OP_CONSTANT && p->latex) {
         char number[LG_NUMBER_SIZE];
         lg_format_number(lg_value_of(p->graph, e), number);
@@ -104,7 +115,7 @@ static binding binding_of(const printer *p, lg_expr e)
     if (op == LG_OP_ADD || op == LG_OP_SUB) {
         return SUM;
     }
-    if (is_product(p->graph, e)) {
+    if (is_product(p, e)) {
         return PRODUCT;
     }
     return op == LG_OP_POW || op == LG_OP_MUL ? POWER : ATOM;
@@ -126,13 +137,8 @@ static void write_number(printer *p, double size)
     }
 }
 
-static void write_variable(printer *p, const lg_variable *variable)
+static void write_name(printer *p, const char *name, int order)
 {
-    int order = 0;
-    for (; !variable->name && variable->source != LG_NONE; order++) {
-        variable = lg_variable_of(p->graph, variable->source);
-    }
-    const char *name = variable->name ? variable->name : "?";
     if (p->latex) {
         lg_print_latex_name(name, order, p->text);
         return;
@@ -142,6 +148,24 @@ static void write_variable(printer *p, const lg_variable *variable)
         push(p, literal(")"));
     }
     lg_text_add(p->text, name);
+}
+
+static void write_variable(printer *p, lg_expr e)
+{
+    if (is_named(p, e)) {
+        lg_text name = {0};
+        int order = p->namer.write(p->namer.context, e, &name);
+        write_name(p, lg_text_string(&name), order);
+        p->text->failed |= name.failed;
+        lg_text_free(&name);
+        return;
+    }
+    const lg_variable *variable = lg_variable_of(p->graph, e);
+    int order = 0;
+    for (; !variable->name && variable->source != LG_NONE; order++) {
+        variable = lg_variable_of(p->graph, variable->source);
+    }
+    write_name(p, variable->name ? variable->name : "?", order);
 }
 
 static void write_call(printer *p, lg_expr e)
@@ -184,7 +208,7 @@ static void write_call(printer *p, lg_expr e)
 static void write_latex_function(printer *p, lg_expr e)
 {
     piece first = whole(lg_operand(p->graph, e, 0), SUM);
-    switch (lg_op_of(p->graph, e)) {
+    switch (op_of(p, e)) {
     case LG_OP_SQRT:
         WRITE(p, literal("\\sqrt{"), first, literal("}"));
         break;
@@ -209,10 +233,10 @@ static void write_product(printer *p, lg_expr e, piece_kind first_kind)
 {
     lg_expr b = lg_operand(p->graph, e, 1);
     piece first = {.kind = first_kind, .e = lg_operand(p->graph, e, 0), .least = PRODUCT};
-    if (is_square(p->graph, e)) {
+    if (is_square(p, e)) {
         WRITE(p, whole(b, ATOM), literal(p->latex ? "^{2}" : "^2"));
-    } else if (lg_op_of(p->graph, e) == LG_OP_MUL) {
-        const char *latex = may_lead_with_digit(p->graph, b) ? " \\cdot " : " ";
+    } else if (op_of(p, e) == LG_OP_MUL) {
+        const char *latex = may_lead_with_digit(p, b) ? " \\cdot " : " ";
         WRITE(p, first, literal(p->latex ? latex : "*"), whole(b, PRODUCT));
     } else if (p->latex) {
         first.least = SUM;
@@ -225,11 +249,11 @@ static void write_product(printer *p, lg_expr e, piece_kind first_kind)
 static void write_form(printer *p, lg_expr e, piece_kind kind)
 {
     const lg_graph *graph = p->graph;
-    lg_op op = lg_op_of(graph, e);
+    lg_op op = op_of(p, e);
     if (op == LG_OP_CONSTANT) {
         write_number(p, fabs(lg_value_of(graph, e)));
     } else if (op == LG_OP_VARIABLE) {
-        write_variable(p, lg_variable_of(graph, e));
+        write_variable(p, e);
     } else if (op == LG_OP_ADD || op == LG_OP_SUB) {
         WRITE(p, whole(lg_operand(graph, e, 0), SUM),
               {.kind = op == LG_OP_ADD ? ADDED : SUBTRACTED, .e = lg_operand(graph, e, 1)});
@@ -247,13 +271,13 @@ static void write_form(printer *p, lg_expr e, piece_kind kind)
 
 static void write_term(printer *p, piece term)
 {
-    lg_op op = lg_op_of(p->graph, term.e);
+    lg_op op = op_of(p, term.e);
     if (term.kind == ADDED && (op == LG_OP_ADD || op == LG_OP_SUB)) {
         WRITE(p, {.kind = ADDED, .e = lg_operand(p->graph, term.e, 0)},
               {.kind = op == LG_OP_ADD ? ADDED : SUBTRACTED, .e = lg_operand(p->graph, term.e, 1)});
         return;
     }
-    bool negative = leads_with_minus(p->graph, term.e);
+    bool negative = leads_with_minus(p, term.e);
     lg_text_add(p->text, negative == (term.kind == ADDED) ? " - " : " + ");
     push(p, (piece){.kind = negative ? UNSIGNED : WHOLE, .e = term.e, .least = PRODUCT});
 }
@@ -261,8 +285,8 @@ static void write_term(printer *p, piece term)
 static void write_expression(printer *p, piece next)
 {
     lg_expr e = next.e;
-    bool negative = next.kind == WHOLE && leads_with_minus(p->graph, e);
-    if (next.kind == UNSIGNED && lg_op_of(p->graph, e) == LG_OP_NEG) {
+    bool negative = next.kind == WHOLE && leads_with_minus(p, e);
+    if (next.kind == UNSIGNED && op_of(p, e) == LG_OP_NEG) {
         push(p, whole(lg_operand(p->graph, e, 0), next.least));
         return;
     }
@@ -280,7 +304,14 @@ static void write_expression(printer *p, piece next)
 
 bool lg_print(const lg_graph *graph, lg_expr e, lg_notation notation, int limit, lg_text *text)
 {
-    printer p = {.graph = graph, .latex = notation == LG_NOTATION_LATEX, .text = text};
+    return lg_print_named(graph, e, notation, limit, (lg_namer){0}, text);
+}
+
+bool lg_print_named(const lg_graph *graph, lg_expr e, lg_notation notation, int limit,
+                    lg_namer namer, lg_text *text)
+{
+    printer p = {
+        .graph = graph, .latex = notation == LG_NOTATION_LATEX, .namer = namer, .text = text};
     int start = text->chars.count;
     push(&p, whole(e, SUM));
     while (p.stack.count > 0 && !text->failed && text->chars.count - start <= limit) {

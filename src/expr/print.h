@@ -8,6 +8,17 @@ typedef enum lg_notation { LG_NOTATION_TEXT, LG_NOTATION_LATEX } lg_notation;
 
 /* Appends e. Past `limit` characters it stops, appends "..." and returns false. */
 bool lg_print(const lg_graph *graph, lg_expr e, lg_notation notation, int limit, lg_text *text);
+
+/* `write` returns LG_NONE for an expression with no name. Else it appends a name, if `text` is not
+ * null, and returns how many time derivatives of that the expression is. */
+typedef struct lg_namer {
+    int (*write)(const void *context, lg_expr e, lg_text *text);
+    const void *context;
+} lg_namer;
+
+/* lg_print, with names in place of the subexpressions that have one. */
+bool lg_print_named(const lg_graph *graph, lg_expr e, lg_notation notation, int limit,
+                    lg_namer namer, lg_text *text);
 /* Appends a name as a symbol with up to two dots: "theta1" as \theta_{1}, "bead.x" as x with the
  * subscript "bead". */
 void lg_print_latex_name(const char *name, int dots, lg_text *text);

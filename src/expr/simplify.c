@@ -188,6 +188,29 @@ static lg_expr signed_pair(lg_graph *graph, lg_op op, lg_expr a, lg_expr b)
     return a_negated != b_negated ? lg_neg(graph, e) : e;
 }
 
+/* Whether e is the root of a sum of up to three squares, as a vector's norm is. Its powers are
+ * smooth at zero, but only when they are not written through the root. */
+static bool is_norm(const lg_graph *graph, lg_expr e)
+{
+    if (lg_op_of(graph, e) != LG_OP_SQRT) {
+        return false;
+    }
+    lg_expr rest = lg_operand(graph, e, 0);
+    for (int terms = 0; terms < 3; terms++) {
+        bool is_sum = lg_op_of(graph, rest) == LG_OP_ADD;
+        lg_expr term = is_sum ? lg_operand(graph, rest, 1) : rest;
+        if (lg_op_of(graph, term) != LG_OP_MUL ||
+            lg_operand(graph, term, 0) != lg_operand(graph, term, 1)) {
+            return false;
+        }
+        if (!is_sum) {
+            return true;
+        }
+        rest = lg_operand(graph, rest, 0);
+    }
+    return false;
+}
+
 lg_expr lg_mul(lg_graph *graph, lg_expr a, lg_expr b)
 {
     if (lg_is_constant(graph, a)) {
@@ -196,7 +219,8 @@ lg_expr lg_mul(lg_graph *graph, lg_expr a, lg_expr b)
     if (lg_is_constant(graph, b)) {
         return lg_scale(graph, lg_value_of(graph, b), a);
     }
-    return signed_pair(graph, LG_OP_MUL, a, b);
+    return a == b && is_norm(graph, a) ? lg_operand(graph, a, 0)
+                                       : signed_pair(graph, LG_OP_MUL, a, b);
 }
 
 lg_expr lg_div(lg_graph *graph, lg_expr a, lg_expr b)
@@ -227,6 +251,10 @@ static lg_expr power(lg_graph *graph, lg_expr a, lg_expr b)
     }
     if (exponent == 2) {
         return lg_mul(graph, a, a);
+    }
+    if (exponent > 1 && is_norm(graph, a)) {
+        lg_expr square = lg_operand(graph, a, 0);
+        return pair(graph, LG_OP_POW, square, lg_constant(graph, exponent / 2));
     }
     if (exponent == -1) {
         return lg_div(graph, LG_ONE, a);

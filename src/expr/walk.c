@@ -169,7 +169,9 @@ static lg_expr initial_value(lg_graph *graph, void *context, lg_expr e)
 
 lg_expr lg_at_start(lg_graph *graph, lg_expr e, unsigned kinds)
 {
-    lg_rewrite(graph, 1, &e, kinds, initial_value, &kinds);
+    do { /* a parameter may follow earlier ones */
+        lg_rewrite(graph, 1, &e, kinds, initial_value, &kinds);
+    } while (lg_depends(graph, e, kinds & LG_PARAMETER) && graph->status == LG_OK);
     return e;
 }
 

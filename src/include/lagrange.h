@@ -142,7 +142,8 @@ int lg_expr_number(lg_model *model, lg_expr e, double *value);
 /* The variables that e holds, as a list. */
 int lg_expr_variables(lg_model *model, lg_expr e, lg_value *result);
 
-enum lg_text_format { LG_FORMAT_TEXT, LG_FORMAT_LATEX };
+/* A label has names, such as "rod1.tension", for what was read from the model or its parts. */
+enum lg_text_format { LG_FORMAT_TEXT, LG_FORMAT_LATEX, LG_FORMAT_LABEL, LG_FORMAT_LATEX_LABEL };
 
 /* A scalar or vector as text, cut after about `limit` characters unless that is 0. Null on failure.
  * The text lasts until the next call on the model. */
@@ -161,6 +162,9 @@ int lg_spline_new(lg_model *model, int degree, int count, const double *xs, cons
 void lg_spline_free(lg_spline *spline);
 double lg_spline_at(const lg_spline *spline, double x);
 lg_expr lg_spline_apply(lg_model *model, lg_spline *spline, lg_expr x);
+/* The same function of x, through points that are expressions of parameters. */
+lg_expr lg_spline_through(lg_model *model, int degree, int count, const lg_expr *xs,
+                          const lg_expr *ys, lg_expr x);
 
 /* ---- Parts ---- */
 

@@ -137,7 +137,7 @@ static lg_expr apply_to_scalars(lg_graph *graph, int operation, int count, const
 }
 
 /* A scalar operand serves every component. */
-static lg_value apply_to_components(lg_graph *graph, int operation, int count, const operand *x)
+static lg_value apply_to_components(lg_model *model, int operation, int count, const operand *x)
 {
     operand result = {.count = 1};
     for (int k = 0; k < count; k++) {
@@ -148,7 +148,10 @@ static lg_value apply_to_components(lg_graph *graph, int operation, int count, c
         for (int k = 0; k < 3; k++) {
             scalars[k] = x[k].v.c[x[k].count == 1 ? 0 : i];
         }
-        result.v.c[i] = apply_to_scalars(graph, operation, count, scalars);
+        result.v.c[i] = apply_to_scalars(&model->graph, operation, count, scalars);
+        if (operation == LG_FN_DDT) {
+            lg_label_rate(model, scalars[0], result.v.c[i]);
+        }
     }
     return lg_vector_value(result.v, result.count);
 }
@@ -190,7 +193,7 @@ static int apply_to_operands(lg_model *model, int operation, int count, const op
     case LG_FN_ROTATION:
         return make_rotation(model, a, b.c[0], result);
     default:
-        *result = apply_to_components(graph, operation, count, x);
+        *result = apply_to_components(model, operation, count, x);
         return LG_OK;
     }
 }
@@ -352,8 +355,10 @@ int lg_expr_variables(lg_model *model, lg_expr e, lg_value *result)
 /* Shared subexpressions are written out at each use, so a text can be astronomically long. */
 enum { LONGEST_TEXT = 50000000 };
 
-static int write_value(lg_model *model, const lg_value *value, bool latex, int limit)
+static int write_value(lg_model *model, const lg_value *value, int format, int limit)
 {
+    bool latex = format == LG_FORMAT_LATEX || format == LG_FORMAT_LATEX_LABEL;
+    bool labelled = format == LG_FORMAT_LABEL || format == LG_FORMAT_LATEX_LABEL;
     lg_text *text = &model->text;
     operand x;
     LG_TRY(lg_read_components(model, value, latex ? "latex" : "tostring", &x.v, &x.count));
@@ -361,8 +366,10 @@ static int write_value(lg_model *model, const lg_value *value, bool latex, int l
     lg_text_free(text);
     for (int i = 0; i < x.count; i++) {
         lg_text_add(text, i > 0 ? ", " : x.count == 1 ? "" : latex ? "\\left(" : "{");
-        whole &= lg_print(&model->graph, x.v.c[i], latex ? LG_NOTATION_LATEX : LG_NOTATION_TEXT,
-                          (limit > 0 ? limit : LONGEST_TEXT) / x.count, text);
+        int room = (limit > 0 ? limit : LONGEST_TEXT) / x.count;
+        whole &= labelled ? lg_print_labelled(model, x.v.c[i], latex, room, text)
+                          : lg_print(&model->graph, x.v.c[i],
+                                     latex ? LG_NOTATION_LATEX : LG_NOTATION_TEXT, room, text);
     }
     lg_text_add(text, x.count == 1 ? "" : latex ? "\\right)" : "}");
     if (!whole && limit <= 0) {
@@ -374,6 +381,6 @@ static int write_value(lg_model *model, const lg_value *value, bool latex, int l
 
 const char *lg_value_text(lg_model *model, const lg_value *value, int format, int limit)
 {
-    int status = write_value(model, value, format == LG_FORMAT_LATEX, limit);
+    int status = write_value(model, value, format, limit);
     return lg_model_finish(model, status) == LG_OK ? lg_text_string(&model->text) : NULL;
 }

@@ -335,7 +335,7 @@ static const lg_member members[] = {
     {.name = "velocity", .read = read_motion, .slot = SPEED},
     {.name = "mass", .read = read_motion, .slot = WEIGHT},
     {.name = "point", .read = call_point, .least = 1, .most = 1},
-    {.name = "vector", .read = call_vector, .least = 1, .most = 1},
+    {.name = "vector", .read = call_vector, .least = 1, .most = 1, .flags = LG_UNLABELLED},
     {.name = "to_local", .read = call_to_local, .least = 1, .most = 1},
     {0},
 };

@@ -103,6 +103,7 @@ int lg_build_adopt(lg_build *build, lg_expr argument, const char *member, lg_exp
     variable->initial = value;
     set_owner(graph, argument, build->part);
     build->adopted = argument;
+    lg_model_revise(build->model, argument);
     return LG_OK;
 }
 

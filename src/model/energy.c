@@ -124,5 +124,17 @@ static int make_quantity(lg_model *model, int quantity, const lg_value *about, l
 
 int lg_model_quantity(lg_model *model, int quantity, const lg_value *about, lg_value *result)
 {
-    return lg_model_finish(model, make_quantity(model, quantity, about, result));
+    static const char *const names[] = {[LG_QUANTITY_ENERGY] = "energy",
+                                        [LG_QUANTITY_KINETIC_ENERGY] = "kinetic_energy",
+                                        [LG_QUANTITY_POTENTIAL_ENERGY] = "potential_energy",
+                                        [LG_QUANTITY_MOMENTUM] = "momentum",
+                                        [LG_QUANTITY_ANGULAR_MOMENTUM] = "angular_momentum",
+                                        [LG_QUANTITY_GRAVITY] = "gravity"};
+    int status = make_quantity(model, quantity, about, result);
+    if (status == LG_OK) {
+        bool has_point =
+            quantity == LG_QUANTITY_ANGULAR_MOMENTUM && about && about->type != LG_VALUE_NONE;
+        lg_label_result(model, LG_NONE, names[quantity], has_point, about, result);
+    }
+    return lg_model_finish(model, status);
 }

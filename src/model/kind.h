@@ -32,6 +32,7 @@ enum lg_field_flags {
     LG_OPERAND = LG_REQUIRED | LG_POSITIONAL,
     LG_PLANAR_ONLY = 4,
     LG_SPATIAL_ONLY = 8,
+    LG_UNLABELLED = 16, /* a member whose formula says more than its name would */
 };
 
 /* Sets of variables that a field may hold, besides parameters. */
@@ -91,7 +92,7 @@ typedef struct lg_member {
     int (*read)(const lg_query *query);
     int slot;        /* for functions that serve several members */
     int least, most; /* arguments; a method takes at least one */
-    unsigned flags;  /* LG_PLANAR_ONLY or LG_SPATIAL_ONLY */
+    unsigned flags;  /* LG_PLANAR_ONLY, LG_SPATIAL_ONLY or LG_UNLABELLED */
 } lg_member;
 
 typedef enum lg_role {

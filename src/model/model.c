@@ -54,6 +54,15 @@ void lg_model_changed(lg_model *model)
     }
 }
 
+void lg_model_revise(lg_model *model, lg_expr variable)
+{
+    int index = model->graph.nodes.at[variable].variable;
+    if (index < model->names.variables && lg_variable_of(&model->graph, variable)->name) {
+        lg_index_clear(&model->names);
+    }
+    model->users.variables = index < model->users.variables ? index : model->users.variables;
+}
+
 void lg_model_free(lg_model *model)
 {
     if (!model || --model->references > 0) {
@@ -69,6 +78,10 @@ void lg_model_free(lg_model *model)
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
         free(lists[i]);
     }
+    free(model->labels.of_node.slots);
+    free(model->labels.all.at);
+    lg_index_clear(&model->names);
+    lg_index_clear(&model->users);
     lg_text_free(&model->text);
     lg_pool_clear(&model->pool);
     lg_graph_release(&model->graph);
@@ -99,6 +112,7 @@ double lg_model_bytes(const lg_model *model)
 {
     return (double)(sizeof *model + lg_graph_bytes(&model->graph) + model->pool.bytes +
                     model->cache.bytes + (size_t)model->parts.capacity * sizeof(lg_part) +
+                    (size_t)model->labels.all.capacity * sizeof(lg_label) +
                     (size_t)model->terms.capacity * sizeof(lg_term) +
                     (size_t)model->bodies.capacity * sizeof(lg_body));
 }

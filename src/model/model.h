@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 #include "expr/graph.h"
+#include "model/index.h"
+#include "model/labels.h"
 
 typedef enum lg_term_kind {
     LG_TERM_LAGRANGIAN,
@@ -163,9 +165,11 @@ struct lg_model {
     lg_observer observer;
     lg_error error;
     /* The rest is for this folder alone. */
-    LG_LIST(lg_tally) made;  /* for default names */
-    int absent_count;        /* removed parts and arguments not yet taken */
-    bool all_switchable;     /* there is a function action, which may name any part */
+    LG_LIST(lg_tally) made; /* for default names */
+    int absent_count;       /* removed parts and arguments not yet taken */
+    bool all_switchable;    /* there is a function action, which may name any part */
+    lg_labels labels;
+    lg_index names, users;
     LG_LIST(lg_value) items; /* of the latest result */
     lg_text text;            /* likewise */
 };
@@ -180,3 +184,5 @@ int lg_model_check_settable(lg_model *model, lg_expr variable);
 lg_expr lg_model_flag(lg_model *model, int part);
 /* Releases the cache, after a change to the description. */
 void lg_model_changed(lg_model *model);
+/* Tells the indexes that a variable has a new name, owner or definition. */
+void lg_model_revise(lg_model *model, lg_expr variable);

@@ -1,4 +1,5 @@
 /* The parts of a model: finding them, switching them, and reading their members. */
+#include "base/digest.h"
 #include "model/kind.h"
 
 #include <string.h>
@@ -45,24 +46,48 @@ int lg_model_parts(lg_model *model, lg_value *result)
     return lg_list_end(model, result);
 }
 
+static uint64_t key_of(const char *name)
+{
+    return lg_digest_bytes(name, strlen(name));
+}
+
+static bool update_names(lg_model *model)
+{
+    lg_index *names = &model->names;
+    for (; names->parts < model->parts.count; names->parts++) {
+        const lg_part *part = &model->parts.at[names->parts];
+        if (part->kind->role != LG_ROLE_VARIABLE &&
+            !lg_index_add(names, key_of(part->name), names->parts, LG_NONE)) {
+            return false;
+        }
+    }
+    for (; names->variables < model->graph.variables.count; names->variables++) {
+        const lg_variable *variable = &model->graph.variables.at[names->variables];
+        if (variable->name && variable->owner != LG_NONE &&
+            !lg_index_add(names, key_of(variable->name), variable->owner, names->variables)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 int lg_model_find(lg_model *model, const char *name, lg_value *result)
 {
     int found = 0;
     *result = (lg_value){.type = LG_VALUE_NONE};
-    for (int i = 0; i < model->parts.count; i++) {
-        const lg_part *part = &model->parts.at[i];
-        if ((is_listed(part) || i == LG_GROUND) && strcmp(part->name, name) == 0) {
-            *result = lg_part_value(i);
-            found++;
-        }
+    if (!update_names(model)) {
+        return lg_no_memory(&model->error);
     }
-    for (int i = 0; i < model->graph.variables.count; i++) {
-        const lg_variable *variable = &model->graph.variables.at[i];
-        if (variable->name && variable->owner != LG_NONE && strcmp(variable->name, name) == 0 &&
-            !model->parts.at[variable->owner].removed) {
-            *result = lg_scalar_value(variable->node);
+    for (int i = lg_map_find(&model->names.first, key_of(name)); i >= 0;) {
+        lg_index_entry entry = model->names.entries.at[i];
+        const lg_part *part = &model->parts.at[entry.part];
+        const lg_variable *variable =
+            entry.variable == LG_NONE ? NULL : &model->graph.variables.at[entry.variable];
+        if (!part->removed && strcmp(variable ? variable->name : part->name, name) == 0) {
+            *result = variable ? lg_scalar_value(variable->node) : lg_part_value(entry.part);
             found++;
         }
+        i = entry.next;
     }
     return found > 1 ? LG_REFUSE(model, "%d parts or variables are named '%s'", found, name)
                      : LG_OK;
@@ -227,5 +252,9 @@ int lg_part_member(lg_model *model, int part, const char *name, int count,
                       .arguments = arguments,
                       .count = count,
                       .result = result};
-    return lg_model_finish(model, member->read(&query));
+    int status = member->read(&query);
+    if (status == LG_OK && !(member->flags & LG_UNLABELLED)) {
+        lg_label_result(model, part, member->name, count, arguments, result);
+    }
+    return lg_model_finish(model, status);
 }

@@ -11,10 +11,6 @@ enum { SETTABLE = LG_PARAMETER | LG_POSITION | LG_VELOCITY | LG_STATE };
 
 static int build_parameter(lg_build *build)
 {
-    if (!lg_is_constant(build->graph, build->at[VALUE].e)) {
-        return LG_REFUSE(build->model, "a parameter's 'value' must be a number; an expression of "
-                                       "other parameters can be used as it is");
-    }
     build->at[0].e = lg_build_variable(build, LG_PARAMETER, NULL, build->at[VALUE].e);
     return LG_OK;
 }
@@ -125,7 +121,7 @@ static int check_variable(lg_model *model, lg_expr e, unsigned kinds, const char
         return lg_check_owner(model, e);
     }
     lg_text_free(&model->text);
-    lg_print(&model->graph, e, LG_NOTATION_TEXT, SHOWN, &model->text);
+    lg_print_labelled(model, e, false, SHOWN, &model->text);
     return LG_REFUSE(model, "'%s' %s", lg_text_string(&model->text), complaint);
 }
 
@@ -145,6 +141,7 @@ int lg_model_rate(lg_model *model, lg_expr state, lg_expr rate)
                          lg_variable_of(&model->graph, state)->name);
     }
     lg_variable_of(&model->graph, model->graph.rates.at[state])->initial = rate;
+    lg_model_revise(model, model->graph.rates.at[state]);
     lg_model_changed(model);
     return LG_OK;
 }

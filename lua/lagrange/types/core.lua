@@ -134,15 +134,15 @@ function lg.ddt(e) end
 function lg.diff(e, variable) end
 
 ---The not-a-knot cubic spline through some points.
----@param xs lagrange.Numbers rising abscissas
----@param ys lagrange.Numbers the values there
----@return fun(x: lagrange.Scalar): lagrange.Scalar # a function that serves in any model
+---@param xs lagrange.Numbers|lagrange.Scalar[] rising abscissas, which may follow parameters
+---@param ys lagrange.Numbers|lagrange.Scalar[] the values there, likewise
+---@return fun(x: lagrange.Scalar): lagrange.Scalar # through plain numbers, it serves in any model
 function lg.spline(xs, ys) end
 
 ---Straight lines through some points, constant beyond the ends.
----@param xs lagrange.Numbers rising abscissas
----@param ys lagrange.Numbers the values there
----@return fun(x: lagrange.Scalar): lagrange.Scalar # a function that serves in any model
+---@param xs lagrange.Numbers|lagrange.Scalar[] rising abscissas, which may follow parameters
+---@param ys lagrange.Numbers|lagrange.Scalar[] the values there, likewise
+---@return fun(x: lagrange.Scalar): lagrange.Scalar # through plain numbers, it serves in any model
 function lg.interpolate(xs, ys) end
 
 ---A vector of two or three components. One of plain numbers needs no model.

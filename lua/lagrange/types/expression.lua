@@ -37,6 +37,12 @@ local Expression = {}
 ---@return lagrange.Expression[] # each once
 function Expression:variables() end
 
+---What plots and tables call it: its formula, with names such as `rod1.tension` or `energy` for
+---what was read from the model or its parts.
+---@param format? "text"|"latex" "text" by default
+---@return string # the label
+function Expression:label(format) end
+
 ---Two or three expressions. Vectors add and subtract, and a scalar multiplies or divides one.
 ---`#v` is the number of components, and `v[1]` is `v.x`.
 ---@class lagrange.Vector

@@ -1,0 +1,161 @@
+/* Starting on a branch at a singular position.
+ *
+ * There the rows lose rank, and allow velocities that no motion has: those for which G a = gamma
+ * has no solution. What the dropped rows then miss by is quadratic in the velocities, and its zeros
+ * are the tangents of the branches that cross. */
+#include "dynamics/initial.h"
+
+#include "base/text.h"
+#include "dynamics/rows.h"
+#include "linear/vector.h"
+
+#include <stdlib.h>
+
+enum { MOST_CORRECTIONS = 200, MOST_VELOCITIES = 600 };
+/* As parts of the accelerations' scale: a miss that rounded geometry cannot explain, and none. */
+static const double CLEAR_MISS = 1e-3, NO_MISS = 1e-13;
+
+typedef struct search {
+    lg_dynamics *d;
+    double t, *y, *v;
+    double speed;
+    int row; /* the one being mended */
+    double *misses, *direction, *saved;
+} search;
+
+/* G a - gamma by row, as a part of the accelerations' scale, for the a that meets the kept rows.
+ * Those must have been factored. */
+static void find_misses(const search *s)
+{
+    lg_dynamics *d = s->d;
+    const lg_solver *solver = d->solver;
+    int nv = d->system->velocities;
+    double *x = d->solution.at;
+    lg_rows_evaluate(d, solver, s->t, s->y, d->rate);
+    lg_clear(nv, x);
+    for (int i = nv; i < nv + solver->rows; i++) {
+        x[i] = solver->omit[i] ? 0 : d->vector.at[i];
+    }
+    lg_saddle_solve(&d->solver->saddle, x);
+    lg_clear(solver->rows, x + nv);
+    lg_pattern_multiply(&solver->structure->pattern, d->matrix.at, x, d->targets.at);
+    for (int r = 0; r < solver->rows; r++) {
+        double scale = d->row_scale.at[r] * s->speed * s->speed;
+        bool counts = solver->dropped[r] && lg_rows_enabled(d, r) && scale > 0;
+        s->misses[r] = counts ? (d->targets.at[nv + r] - d->vector.at[nv + r]) / scale : 0;
+    }
+}
+
+/* The miss of the row, with the velocities moved some way along the direction. */
+static double miss_at(const search *s, double way)
+{
+    int nv = s->d->system->velocities;
+    lg_copy(nv, s->saved, s->v);
+    lg_add_multiple(nv, s->v, way, s->direction);
+    find_misses(s);
+    lg_copy(nv, s->v, s->saved);
+    return s->misses[s->row];
+}
+
+/* The steepest change of the miss, in the mass metric, that keeps the rows and what was given. A
+ * slight lean decides between two branches that are equally near. */
+static int choose_direction(const search *s, const bool *given, double *gradient)
+{
+    lg_dynamics *d = s->d;
+    int nv = d->system->velocities;
+    lg_clear(nv + d->solver->rows, gradient);
+    for (int j = 0; j < nv; j++) {
+        lg_clear(nv, s->direction);
+        s->direction[j] = d->unit[j] * s->speed;
+        double lean = 1e-6 / (1.5 + j);
+        gradient[j] = given[j] ? 0 : (miss_at(s, 1) - miss_at(s, -1) + lean) / d->unit[j];
+    }
+    LG_TRY(lg_initial_factor_left_out(d, s->t, s->y, given));
+    lg_saddle_solve(&d->solver->saddle, gradient);
+    double size = 0;
+    for (int j = 0; j < nv; j++) {
+        size = lg_larger(fabs(gradient[j]) / d->unit[j], size);
+    }
+    for (int j = 0; j < nv; j++) {
+        s->direction[j] = given[j] || size == 0 ? 0 : gradient[j] * s->speed / size;
+    }
+    return lg_dynamics_factor(d, d->solver, s->t, s->y);
+}
+
+/* Goes along the direction to the nearer zero of the miss, a w^2 + b w + c. */
+static bool move_to_zero(const search *s)
+{
+    const double farthest = 1e3;
+    double c = miss_at(s, 0), ahead = miss_at(s, 1), behind = miss_at(s, -1);
+    double a = (ahead + behind) / 2 - c, b = (ahead - behind) / 2;
+    double square = b * b - 4 * a * c;
+    double way = square < 0 ? -b / (2 * a) : -2 * c / (b + copysign(sqrt(square), b));
+    if (!(fabs(way) < farthest && fabs(miss_at(s, way)) < fabs(c))) {
+        return false;
+    }
+    lg_add_multiple(s->d->system->velocities, s->v, way, s->direction);
+    return true;
+}
+
+static double worst_miss(search *s)
+{
+    find_misses(s);
+    s->row = 0;
+    for (int r = 0; r < s->d->solver->rows; r++) {
+        s->row = fabs(s->misses[r]) > fabs(s->misses[s->row]) ? r : s->row;
+    }
+    return fabs(s->misses[s->row]);
+}
+
+static int refuse_miss(lg_dynamics *d)
+{
+    lg_text names = {0};
+    lg_dynamics_name_conflict(d, &names);
+    lg_error_format(d->error,
+                    "%s cannot be met: the start is a singular position, and no motion from it has "
+                    "these velocities; start beside it, or give the velocities of one branch",
+                    names.chars.count > 0 ? lg_text_string(&names) : "the constraints");
+    lg_text_free(&names);
+    return LG_INVALID;
+}
+
+static int correct_velocities(search *s, const bool *given, double *gradient)
+{
+    lg_dynamics *d = s->d;
+    LG_TRY(lg_dynamics_factor(d, d->solver, s->t, s->y));
+    if (!(worst_miss(s) > CLEAR_MISS)) {
+        return LG_OK;
+    }
+    bool moved = d->system->velocities <= MOST_VELOCITIES;
+    for (int k = 0; k < MOST_CORRECTIONS && moved && worst_miss(s) > NO_MISS; k++) {
+        LG_TRY(choose_direction(s, given, gradient));
+        moved = move_to_zero(s);
+    }
+    return worst_miss(s) > CLEAR_MISS ? refuse_miss(d) : LG_OK;
+}
+
+int lg_initial_branch(lg_dynamics *dynamics, double t, double *y, const bool *given)
+{
+    lg_dynamics *d = dynamics;
+    size_t nv = (size_t)d->system->velocities, rows = (size_t)d->solver->rows;
+    search s = {.d = d, .t = t, .y = y, .v = y + d->system->positions};
+    s.speed = d->solver->redundant > 0 ? lg_rows_speed(d, y) : 0;
+    if (s.speed == 0) {
+        return LG_OK;
+    }
+    lg_rows_evaluate(d, d->solver, t, y, d->rate);
+    for (size_t r = 0; r < rows; r++) { /* a driver may accelerate hard from almost rest */
+        double scale = d->row_scale.at[r];
+        s.speed = lg_larger(scale > 0 ? sqrt(fabs(d->vector.at[nv + r]) / scale) : 0, s.speed);
+    }
+    double *room = calloc(3 * nv + 2 * rows, sizeof *room);
+    if (!room) {
+        return lg_no_memory(d->error);
+    }
+    s.direction = room;
+    s.saved = room + nv;
+    s.misses = room + 2 * nv;
+    int status = correct_velocities(&s, given, s.misses + rows);
+    free(room);
+    return status == LG_RETRY ? LG_OK : status; /* undefined, and the first step will say where */
+}

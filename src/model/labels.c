@@ -1,0 +1,134 @@
+#include "model/labels.h"
+
+#include "expr/print.h"
+#include "model/kind.h"
+
+/* A variable goes by its own name, but a joint's numbered multipliers say less than its force. */
+static bool takes_label(const lg_model *model, lg_expr e)
+{
+    const lg_variable *variable = lg_variable_of(&model->graph, e);
+    if (!variable) {
+        return lg_depends(&model->graph, e, LG_MOVING);
+    }
+    return variable->kind == LG_MULTIPLIER && variable->owner != LG_NONE &&
+           model->parts.at[variable->owner].row_count > 1;
+}
+
+static const lg_label *label_of(const lg_model *model, lg_expr e)
+{
+    int index = lg_map_find(&model->labels.of_node, (uint64_t)e);
+    return index >= 0 && model->labels.all.at[index].member ? &model->labels.all.at[index] : NULL;
+}
+
+static void attach(lg_model *model, lg_expr e, lg_label label)
+{
+    lg_labels *labels = &model->labels;
+    if (e == LG_PLAIN || !takes_label(model, e)) {
+        return;
+    }
+    int *index = lg_map_entry(&labels->of_node, (uint64_t)e);
+    if (index && *index >= 0) {
+        labels->all.at[*index] = label;
+    } else if (index && LG_PUSH(labels->all, label)) {
+        *index = labels->all.count - 1;
+    } else {
+        lg_graph_fail(&model->graph, LG_NO_MEMORY, "out of memory");
+    }
+}
+
+static struct lg_label_argument keep_argument(lg_model *model, const lg_value *value)
+{
+    bool names_part = value->type == LG_VALUE_PART || value->type == LG_VALUE_POINT;
+    struct lg_label_argument kept = {.part = names_part ? value->part : LG_NONE};
+    if (value->type != LG_VALUE_PART &&
+        lg_read_components(model, value, "label", &kept.v, &kept.count) != LG_OK) {
+        kept.count = 0;
+    }
+    return kept;
+}
+
+void lg_label_result(lg_model *model, int part, const char *member, int count,
+                     const lg_value *arguments, const lg_value *result)
+{
+    lg_label label = {.member = member, .part = part, .axis = LG_NONE};
+    for (; label.count < count && label.count < 2; label.count++) {
+        label.arguments[label.count] = keep_argument(model, &arguments[label.count]);
+    }
+    if (result->type == LG_VALUE_SCALAR) {
+        attach(model, result->at[0].e, label);
+    } else if (result->type == LG_VALUE_VECTOR || result->type == LG_VALUE_POINT) {
+        for (label.axis = 0; label.axis < result->count; label.axis++) {
+            attach(model, result->at[label.axis].e, label);
+        }
+    } else if (result->type == LG_VALUE_LIST) { /* its variables take their own names again */
+        for (const lg_value *item = result->items; item < result->items + result->count; item++) {
+            if (item->type == LG_VALUE_SCALAR && lg_variable_kind(model, item->at[0].e)) {
+                attach(model, item->at[0].e, (lg_label){0});
+            }
+        }
+    }
+}
+
+void lg_label_rate(lg_model *model, lg_expr e, lg_expr rate)
+{
+    const lg_label *label = label_of(model, e);
+    if (label && label->order < 2 && !label_of(model, rate)) {
+        lg_label of_rate = *label;
+        of_rate.order++;
+        attach(model, rate, of_rate);
+    }
+}
+
+/* A place in a body is shown by its numbers where it has them, and else by the body. */
+static void write_argument(const lg_model *model, const struct lg_label_argument *argument,
+                           lg_text *text)
+{
+    enum { LONGEST_COMPONENT = 16 };
+    const lg_label *point = argument->count > 0 ? label_of(model, argument->v.c[0]) : NULL;
+    if (argument->part != LG_NONE && (argument->part != LG_GROUND || argument->count == 0)) {
+        lg_text_add(text, model->parts.at[argument->part].name);
+        if (!point || point->part != argument->part || point->count != 1) {
+            return;
+        }
+        lg_text_add(text, " at ");
+        argument = &point->arguments[0];
+    }
+    for (int i = 0; i < argument->count; i++) {
+        lg_expr e = argument->v.c[i];
+        lg_text_add(text, i > 0 ? ", " : "");
+        if (lg_is_constant(&model->graph, e)) {
+            lg_text_format(text, "%.4g", lg_value_of(&model->graph, e));
+        } else {
+            lg_print(&model->graph, e, LG_NOTATION_TEXT, LONGEST_COMPONENT, text);
+        }
+    }
+}
+
+static int write_label(const void *context, lg_expr e, lg_text *text)
+{
+    const lg_model *model = context;
+    const lg_label *label = label_of(model, e);
+    if (!label || !text) {
+        return label ? label->order : LG_NONE;
+    }
+    if (label->part != LG_NONE) {
+        lg_text_add(text, model->parts.at[label->part].name);
+        lg_text_add(text, ".");
+    }
+    lg_text_add(text, label->member);
+    for (int i = 0; i < label->count; i++) {
+        lg_text_add(text, i > 0 ? ", " : "(");
+        write_argument(model, &label->arguments[i], text);
+    }
+    lg_text_add(text, label->count > 0 ? ")" : "");
+    if (label->axis != LG_NONE) {
+        lg_text_format(text, ".%c", 'x' + label->axis);
+    }
+    return label->order;
+}
+
+bool lg_print_labelled(lg_model *model, lg_expr e, bool latex, int limit, lg_text *text)
+{
+    return lg_print_named(&model->graph, e, latex ? LG_NOTATION_LATEX : LG_NOTATION_TEXT, limit,
+                          (lg_namer){write_label, model}, text);
+}
