@@ -135,6 +135,50 @@ describe("a spline", function()
   end)
 end)
 
+describe("a curve through points that follow parameters", function()
+  it("equals the curve through their values, with its slope", function()
+    for _, make in ipairs{ lg.spline, lg.interpolate } do
+      for count = 2, 6 do
+        local m, x = plane()
+        local p = m:parameter{ value = 1 }
+        local function curve(scale)
+          local xs, ys = {}, {}
+          for i = 1, count do
+            xs[i], ys[i] = i + scale * i^2 / 10, math.sin(2 * i) * scale^i
+          end
+          return make(xs, ys)(x)
+        end
+        local difference = curve(p) - curve(1.5)
+        m:set(p, 1.5)
+        for _, at in ipairs(lg.linspace(0, 13, 30)) do
+          m:set(x, at)
+          near({ 0, 0 }, m:value{ difference, lg.diff(difference, x) }, 1e-10)
+        end
+      end
+    end
+  end)
+
+  it("refuses points that move or are out of order", function()
+    local m, x = plane()
+    local p = m:parameter{ value = 1 }
+    raises(function() lg.spline({ 0, 1 }, { 0, x }) end, "'ys'")
+    raises(function() lg.spline({ 0, p, 1 }, { 0, 1, 2 }) end, "'xs'", "rise")
+    m:force(x, lg.interpolate({ 0, p, 2 }, { 0, 1, 0 })(m.time))
+    raises(function() m:run{ duration = 1, set = { [p] = 3 } } end, "not finite")
+  end)
+end)
+
+describe("a power of a norm", function()
+  it("is smooth at zero, so quadratic drag may start from rest", function()
+    local m = lg.model{ gravity = { 0, -4 } }
+    local drop = m:particle{ mass = 0.5 }
+    m:lagrangian(drop.velocity:norm()^2 / 4)
+    m:dissipation(drop.velocity:norm()^3 / 6)
+    -- dv/dt = 2 - v^2 / 2
+    near(-2 * lg.tanh(1.5), m:run{ duration = 1.5 }:final(drop.velocity.y), 1e-8)
+  end)
+end)
+
 describe("an interpolated table", function()
   it("is straight between its points and constant beyond them", function()
     local f = lg.interpolate({ 0, 1, 4 }, { 2, 0, 6 })

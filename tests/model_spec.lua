@@ -129,6 +129,71 @@ describe("parameters", function()
   end)
 end)
 
+describe("a parameter of parameters", function()
+  it("follows them until it is set itself", function()
+    local m = lg.model()
+    local a = m:parameter{ value = 1 }
+    local b = m:parameter{ value = 2 * a }
+    local c = m:parameter{ value = b + 1 }
+    near(7, m:run{ duration = 0, set = { [a] = 3 } }:final(c), 0)
+    near(6, m:run{ duration = 0, set = { [a] = 3, [b] = 5 } }:final(c), 0)
+    m:set(a, 4)
+    near({ 9, 9 }, { m:value(c), m:snapshot()[c] }, 0)
+  end)
+end)
+
+describe("labels", function()
+  it("name what was read from the model, and leave the text a formula", function()
+    local m, bob, rod = pendulum()
+    local arm = m:body{ name = "arm", mass = 1, inertia = 1, position = { 1, 0 } }
+    local pin = m:revolute{ m.ground, arm:point{ -1, 0 }, name = "pin", angle = 1 }
+    assert.equal("string.tension", rod.tension:label())
+    assert.equal("-string.multiplier", tostring(rod.tension))
+    assert.equal("pin.angle", pin.angle:label())
+    assert.equal("pin.residual", pin.residual:label())
+    assert.equal("pin.force(arm).x", pin:force(arm).x:label())
+    assert.equal("pin.multipliers[1]", pin.multipliers[1]:label())
+    assert.equal("ddt(arm.point(1, 0.5).y)", lg.ddt(arm:point{ 1, 0.5 }).y:label())
+    assert.equal("bob.x", bob.position.x:label())
+    assert.equal("(energy - 3)/bob.y", ((m:energy() - 3) / bob.y):label())
+    assert.equal("x_{\\textrm{pin.force(arm)}}", pin:force(arm).x:label("latex"))
+  end)
+
+  it("head the columns of a table", function()
+    local support = require "tests.support"
+    local m, _, rod = pendulum()
+    local path = support.folder() .. "/run.csv"
+    m:run{ duration = 1, samples = 2 }:write_csv(path, { rod.tension, m:energy(), m:momentum() })
+    assert.equal("time,string.tension,energy,momentum.x,momentum.y",
+      support.read(path):match("[^\r\n]*"))
+  end)
+end)
+
+describe("finding and removing", function()
+  it("see what changed since the last search", function()
+    local m, bob = pendulum()
+    local work, gain = m:state{ name = "work" }, m:parameter{ name = "gain", value = 1 }
+    local x = m:coordinate{ value = gain }
+    m:remove(m:find("string"))
+    assert.is_nil(m:find("string"))
+    m:rate(work, bob.y)
+    raises(function() m:remove(bob) end, "'work'")
+    raises(function() m:remove(gain) end, "'q1'")
+    m:rate(work, 1)
+    m:remove(x)
+    m:remove(gain)
+    local wire = m:on_curve{ bob, name = "string", curve = function(s)
+      return { s, m:find("work") }
+    end }
+    assert.equal(wire, m:find("string"))
+    assert.equal(wire.parameter, m:find("string.parameter"))
+    raises(function() m:remove(bob) end, "'string'")
+    m:remove(wire)
+    m:remove(bob)
+    assert.same({}, m:parts())
+  end)
+end)
+
 describe("the initial state", function()
   it("comes back from a snapshot", function()
     local m, bob = pendulum()

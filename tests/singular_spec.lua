@@ -34,6 +34,40 @@ local function parallelograms(count, angle, spin)
   return m, crank.angle, exact:final(theta)
 end
 
+describe("a start at a singular position", function()
+  -- The crank turns at 2. The crossed branch would need more kinetic energy.
+  local function flat(coupler_spin)
+    local m = lg.model{ gravity = { 3, -g } }
+    local crank, foot, tip = bar(m, lg.vec(0, 0), { 1, 0 })
+    local coupler, left, right = bar(m, lg.vec(1, 0), { 3, 0 }, coupler_spin)
+    local _, top, base = bar(m, lg.vec(3, 0), { 2, 0 })
+    m:revolute{ { 0, 0 }, foot }
+    m:revolute{ tip, left, name = "elbow" }
+    m:revolute{ right, top }
+    m:revolute{ base, { 2, 0 } }
+    m:constraint(crank.angle - 2 * m.time)
+    return m, coupler
+  end
+
+  it("takes the velocities left out from the branch of least kinetic energy", function()
+    local m, coupler = flat()
+    local run = m:run{ duration = 5 }
+    assert.near(0, run:at(0, coupler.angular_velocity), 1e-10)
+    assert.near(1 + math.cos(10), run:final(coupler.x), 1e-8)
+    assert.near(0, run:max(lg.abs(coupler.angle)), 1e-8)
+  end)
+
+  it("follows the crossed branch when given its velocity", function()
+    -- To second order, the loop closes for coupler rates w with w (w + 4) = 0.
+    local m, coupler = flat(-4)
+    assert.near(-4e-3, m:run{ duration = 1e-3 }:final(coupler.angle), 1e-7)
+  end)
+
+  it("refuses velocities that lie on no branch", function()
+    support.raises(function() flat(1):run{ duration = 1 } end, "singular", "'elbow'")
+  end)
+end)
+
 describe("a singular position", function()
   it("is passed on the right branch from any start, at any tolerance", function()
     for _, angle in ipairs{ 0, 1e-5, 0.4, 1.1, 1.9, 2.7 } do

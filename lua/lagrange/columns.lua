@@ -10,17 +10,22 @@ local LABEL_WIDTH = 48
 ---@type table<table, string>
 M.headers = setmetatable({}, { __mode = "k" })
 
----What an expression is called when the script gives it no label.
+---What an expression or number is called when the script gives it no label.
+---@param expression any
+---@return string
+function M.full_name(expression)
+  return check.type(expression) == "expression" and expression:label() or tostring(expression)
+end
+
+---The same, short enough for a figure, or as a formula.
 ---@param expression any
 ---@param latex? boolean
 ---@return string
 function M.name(expression, latex)
-  if check.type(expression) ~= "expression" then
-    return text.shorten(tostring(expression), LABEL_WIDTH)
-  elseif latex then
+  if latex and check.type(expression) == "expression" then
     return "$" .. expression:label("latex") .. "$"
   end
-  return text.shorten(expression:label(), LABEL_WIDTH)
+  return text.shorten(M.full_name(expression), LABEL_WIDTH)
 end
 
 ---@class lagrange.Labelled

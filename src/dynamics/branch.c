@@ -82,6 +82,22 @@ static int choose_direction(const search *s, const bool *given, double *gradient
     return lg_dynamics_factor(d, d->solver, s->t, s->y);
 }
 
+/* Where nothing is free to change, the direction is only rounding, and breaks the rows. */
+static bool keeps_rows(const search *s)
+{
+    lg_dynamics *d = s->d;
+    int nv = d->system->velocities;
+    lg_copy(nv, d->solution.at, s->direction);
+    lg_clear(d->solver->rows, d->solution.at + nv);
+    lg_pattern_multiply(&d->solver->structure->pattern, d->matrix.at, d->solution.at,
+                        d->targets.at);
+    bool keeps = true;
+    for (int r = 0; r < d->solver->rows; r++) {
+        keeps &= fabs(d->targets.at[nv + r]) <= LG_LOOSE_ROW * d->row_scale.at[r] * s->speed;
+    }
+    return keeps;
+}
+
 /* Goes along the direction to the nearer zero of the miss, a w^2 + b w + c. */
 static bool move_to_zero(const search *s)
 {
@@ -129,7 +145,7 @@ static int correct_velocities(search *s, const bool *given, double *gradient)
     bool moved = d->system->velocities <= MOST_VELOCITIES;
     for (int k = 0; k < MOST_CORRECTIONS && moved && worst_miss(s) > NO_MISS; k++) {
         LG_TRY(choose_direction(s, given, gradient));
-        moved = move_to_zero(s);
+        moved = keeps_rows(s) && move_to_zero(s);
     }
     return worst_miss(s) > CLEAR_MISS ? refuse_miss(d) : LG_OK;
 }

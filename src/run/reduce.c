@@ -5,11 +5,20 @@
 
 #include "integrate/chebyshev.h"
 #include "linear/vector.h"
+#include "run/loop.h"
 #include "run/run.h"
 
 #include <float.h>
 
 enum { DEGREE = 12, MOST_FITS = 1 << 22 };
+/* Rounding grows without bound towards a singular position. A piece there that has taken so many
+ * fits is followed no closer than this part of its step. */
+enum { MOST_SINGULAR_FITS = 300 };
+static const double SINGULAR_WIDTH = 1.0 / 256;
+/* An enclosure that is merely too wide shrinks with its span, and one that holds a spike does not.
+ * After so many fits, what has shrunk to this part of the piece's own is let pass. */
+enum { MOST_STRICT_FITS = 200 };
+static const double SHRUNK = 1e-2;
 /* A fit resolves the expression to this part of the tolerance, times the expression's size. */
 static const double RESOLUTION = 0.3;
 
@@ -71,7 +80,8 @@ static bool enclose(const lg_reducer *reducer, lg_motion *motion, double near, d
 
 typedef struct span {
     double near, far;
-    double values[DEGREE + 1], noise, jitter;
+    double values[DEGREE + 1], noise, jitter, shift;
+    double slack; /* by which its enclosure is taken to be too wide */
     lg_fit fit;
     bool enclosed;
     lg_interval bounds;
@@ -79,7 +89,7 @@ typedef struct span {
 
 static int fit_span(lg_reducer *reducer, lg_motion *motion, span *p)
 {
-    p->noise = p->jitter = 0;
+    p->noise = p->jitter = p->shift = 0;
     for (int k = 0; k <= DEGREE; k++) {
         double noise = 0;
         LG_TRY(
@@ -111,9 +121,25 @@ static int add_projection_noise(const lg_reducer *reducer, lg_motion *motion, sp
         }
         LG_TRY(lg_motion_read(motion, &reducer->signal->value, lg_motion_time(motion, p->far),
                               motion->probe, &value));
+        double noise; /* a norm's magnitude vanishes where its components are exactly zero */
+        LG_TRY(lg_motion_read_noise(motion, reducer->signal, &noise));
+        p->noise = lg_larger(noise, p->noise);
         double change = fabs(sign_of(reducer) * value - p->values[DEGREE]);
         bool jumped = change > 1e-3 * reducer->largest + 1e-6 * p->noise / DBL_EPSILON + 1e-12;
         p->jitter = jumped ? p->jitter : lg_larger(change, p->jitter);
+    }
+    return LG_OK;
+}
+
+/* An enclosure bounds the step's path, and the values are read after projection from it. */
+static int add_projection_shift(const lg_reducer *reducer, lg_motion *motion, span *p)
+{
+    for (int k = 0; k <= DEGREE && p->enclosed && motion->dynamics.solver->rows > 0; k += 3) {
+        double s = p->near + (p->far - p->near) * lg_fit_point(DEGREE, k), value;
+        LG_TRY(lg_motion_state(motion, s, motion->probe));
+        LG_TRY(lg_motion_read(motion, &reducer->signal->value, lg_motion_time(motion, s),
+                              motion->probe, &value));
+        p->shift = lg_larger(fabs(sign_of(reducer) * value - p->values[k]), p->shift);
     }
     return LG_OK;
 }
@@ -124,7 +150,7 @@ static bool is_resolved(const lg_reducer *reducer, const lg_motion *motion, cons
     double allowed =
         RESOLUTION * motion->setup->tolerance * reducer->largest + 4 * (p->noise + p->jitter);
     /* Cancelling terms widen an enclosure by a part of their magnitude; a spike, by more. */
-    double room = 4 * swing + allowed + 0.1 * p->noise / DBL_EPSILON;
+    double room = 4 * (swing + p->shift) + allowed + p->slack + 0.1 * p->noise / DBL_EPSILON;
     if (p->enclosed && (p->bounds.hi > middle + room ||
                         (!seeks_extreme(reducer) && p->bounds.lo < middle - room))) {
         return false;
@@ -165,11 +191,17 @@ int lg_reducer_piece(lg_reducer *reducer, lg_motion *motion, double from, double
     }
     LG_TRY(lg_motion_interpolate(motion));
     span p = {.near = from};
+    bool is_singular = motion->dynamics.solver->rows > 0 && lg_motion_nears_singularity(motion);
+    double widest = 0;
     double width = to - from, narrowest = 16 * DBL_EPSILON * (1 + fabs(step->t / step->h));
     for (int fits = 0; p.near < to && !isnan(reducer->best); fits++) {
         p.far = lg_smaller(p.near + width, to);
         width = p.far - p.near;
         p.enclosed = enclose(reducer, motion, p.near, p.far, &p.bounds);
+        if (fits == 0 && p.enclosed && isfinite(p.bounds.hi - p.bounds.lo)) {
+            widest = p.bounds.hi - p.bounds.lo;
+        }
+        p.slack = fits > MOST_STRICT_FITS ? SHRUNK * widest : 0;
         if (!(p.enclosed && seeks_extreme(reducer) && p.bounds.hi < reducer->best)) {
             if (fits > MOST_FITS) {
                 return LG_FAIL(&motion->error, LG_FAILED,
@@ -177,8 +209,13 @@ int lg_reducer_piece(lg_reducer *reducer, lg_motion *motion, double from, double
                                lg_motion_time(motion, p.near));
             }
             LG_TRY(fit_span(reducer, motion, &p));
-            LG_TRY(is_resolved(reducer, motion, &p) ? LG_OK
-                                                    : add_projection_noise(reducer, motion, &p));
+            if (!is_resolved(reducer, motion, &p)) {
+                LG_TRY(add_projection_noise(reducer, motion, &p));
+                LG_TRY(add_projection_shift(reducer, motion, &p));
+            }
+            if (fits > MOST_SINGULAR_FITS && is_singular) {
+                narrowest = lg_larger(SINGULAR_WIDTH, narrowest);
+            }
             if (width > narrowest && !is_resolved(reducer, motion, &p)) {
                 width /= 2;
                 continue;

@@ -60,6 +60,7 @@ function calls.of_module(s)
     { lg, "interpolate", { 0, 1 }, { 0, 1 } },
     { lg, "latex", x },
     { x, "variables" },
+    { x, "label", "latex" },
     { s.ball.velocity, "dot", { 1, 2 } },
     { s.ball.velocity, "cross", { 1, 2 } },
     { s.ball.velocity, "norm" },

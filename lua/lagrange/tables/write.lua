@@ -190,7 +190,7 @@ function M.write_run(run, path, entries)
   for j, scalar in ipairs(scalars) do
     list[j] = {
       values = check.call("run:write_csv", run.buffer, run, scalar.expression),
-      label = scalar.labelled and scalar.label or tostring(scalar.expression),
+      label = scalar.labelled and scalar.label or columns.full_name(scalar.expression),
       numeric = true,
     }
   end
