@@ -2,7 +2,7 @@
 -- In the blank middle it lacks the energy to flip at all; around that, the time is a fractal.
 local lg = require "lagrange"
 
-local g, size, duration = 9.81, 201, 10
+local g, size, duration = 9.81, 161, 10
 local m = lg.model()
 local upper, lower = m:coordinate{ name = "upper" }, m:coordinate{ name = "lower" }
 local elbow = lg.vec(lg.sin(upper), -lg.cos(upper))

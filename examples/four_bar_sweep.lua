@@ -1,5 +1,5 @@
 -- A four-bar at 3000 rpm, swept over its coupler's length: the rocker's swing and the bearing load.
--- Outside Grashof's range the crank cannot turn fully, and those members fail on their own.
+-- The longest couplers do not fit between the crank and the rocker; those members fail alone.
 local lg = require "lagrange"
 
 local omega = 3000 * 2 * math.pi / 60
@@ -23,7 +23,7 @@ m:revolute{ coupler_right, rocker_pin, name = "rocker pin" }
 m:revolute{ { 0.1, 0 }, rocker_foot, name = "rocker pivot" }
 m:constraint(crank.angle - omega * m.time, { name = "motor" })
 
-local lengths = lg.linspace(0.0555, 0.1445, 90)
+local lengths = lg.linspace(0.0605, 0.1445, 85)
 local sweep = m:sweep{
   over = { { length, lengths } },
   assemble = true,
