@@ -89,7 +89,8 @@ describe("shards", function()
 
   it("are read or refused by name, whatever is written with a right checksum", function()
     local text = support.read(shards(1)[1]):gsub("# end %x+\n$", "")
-    local path, pieces = folder .. "/forged.csv", { "", "\n", ",", '"', "0", "9999999999", "-", " " }
+    local path = folder .. "/forged.csv"
+    local pieces = { "", "\n", ",", '"', "0", "9999999999", "-", " " }
     for at = 1, #text do
       local forged = text:sub(1, at - 1) .. pieces[at % #pieces + 1] .. text:sub(at + 1)
       support.write(path, forged .. "# end " .. digest(forged) .. "\n")
@@ -160,11 +161,10 @@ describe("the identity of a sweep", function()
     for _ = 1, 4 do
       assert.equal(identity, (support.script(script)))
     end
-    local other = io.open(support.root .. "/build/lua5.4/bin/lua")
-    if jit and other and other:close() then
+    local other = support.root .. "/build/lua5.4/bin/lua"
+    if jit and select(2, support.shell("test -x " .. support.quote(other))) == 0 then
       support.write(folder .. "/identity.lua", script)
-      local lua = support.quote(support.root .. "/build/lua5.4/bin/lua")
-      assert.equal(identity, support.succeed("env -u LUA_PATH -u LUA_CPATH " .. lua .. " identity.lua", folder))
+      assert.equal(identity, support.succeed(support.quote(other) .. " identity.lua", folder))
     end
   end)
 end)

@@ -168,7 +168,7 @@ describe("a member of a sweep", function()
     assert.same({ name = "x", values = xs }, sweep.axes[2])
     assert.same({ "t", "x" }, sweep.measures)
     assert.equal("sweep over k (2) x x (3) x ddt(x) (2): 12 done", tostring(sweep))
-    local stiff = m:sweep { over = { over[2] }, measure = { x = x }, duration = 2, set = { [k] = 9 } }
+    local stiff = m:sweep(with(options, { over = { over[2] }, set = { [k] = 9 } }))
     assert.near(2 * math.cos(6), stiff:get("x", 2), 1e-8)
     assert.equal(1, m:value(k))
   end)
@@ -312,7 +312,8 @@ print(("%.6f"):format(sweep:get("t", 50)))
       m:sweep { over = { { k, { 1, 9, 1 } } }, measure = { x = x }, duration = 2 }
     end, "too stiff")
     local sweep = m.last_sweep
-    assert.same({ "done", "not run", "not run" }, { sweep:status(1), sweep:status(2), sweep:status(3) })
+    assert.same({ "done", "not run" }, { sweep:status(1), sweep:status(2) })
+    assert.equal(2, sweep.stats.not_run)
     assert.near(math.cos(2), sweep:get("x", 1), 1e-8)
   end)
 
@@ -355,6 +356,7 @@ print(m.last_sweep, m.last_sweep:status(2), ("%.6f"):format(m.last_sweep:get("x"
       ["the limit is 100000000 in one shard"] = { over = { { x, many }, { k, many } } },
       ["8e+12 members"] = { over = { { x, many }, { k, many }, { lg.ddt(x), many } } },
       ["'measure' is empty"] = { measure = {} },
+      ["'from' is a plain number"] = { measure = { x = x, from = 0.5 } },
       ["needs a name"] = { measure = { x } },
       ["'max'"] = { measure = { x = { x, reduce = "maxx" } } },
       ["need 'reduce' or 'at'"] = { measure = { x = { x, from = 0.5 } } },

@@ -52,7 +52,8 @@ end
 ---@param text string
 ---@return string
 local function text_cell(text)
-  return tables.field(text:sub(1, 1) == "'" and not numbers.needs_mark(text) and "'" .. text or text)
+  local unmarked = text:sub(1, 1) == "'" and not numbers.needs_mark(text)
+  return tables.field(unmarked and "'" .. text or text)
 end
 
 ---Appends a member's rows: one, or as many as its longest list of firings.
@@ -232,7 +233,8 @@ local function open_shard(path)
   if #shard.names ~= #shard.sizes + #shard.firings + 2 then
     malformed(shard, "the header does not fit the heading")
   end
-  shard.shape = identity .. text:sub(text:find("\n# axes", 1, true), shard.position - 1)
+  local header = text:sub(position, shard.position - 1)
+  shard.shape = table.concat({ identity, grid, kinds, header }, "\n")
   return shard
 end
 
@@ -342,8 +344,11 @@ function M.read(paths)
     check.argument("lg.read_sweep", "each path", path, check.is.path)
     opened[i] = open_shard(path)
   end
-  local first = opened[1] or check.fail("lg.read_sweep: list the files of the shards")
+  if #opened == 0 then
+    check.fail("lg.read_sweep: list the files of the shards")
+  end
   check_complete(opened)
+  local first = opened[1] ---@type lagrange.Shard
   local whole = { axes = {}, measures = {}, results = {}, statuses = {} }
   whole.identity, whole.firings = first.identity, first.firings
   for a in ipairs(first.sizes) do

@@ -64,7 +64,7 @@ void lg_lanes_release(lg_lanes *lanes)
 typedef unsigned lane_set;
 
 #define FOR_EACH_LANE(l, set)                                                                      \
-    for (lane_set rest = (set), l = 0; rest && ((l) = (lane_set)__builtin_ctz(rest), true);        \
+    for (lane_set rest = (set), (l) = 0; rest && ((l) = (lane_set)__builtin_ctz(rest), true);      \
          rest &= rest - 1)
 
 static lane_set worth_joining(const lg_lanes *lanes, lane_set set)
