@@ -108,6 +108,13 @@ describe("peaks and integrals", function()
     near(1e-3 / pi, run:mean(pulses), 1e-10)
   end)
 
+  it("end on the speed of a body that is welded still", function()
+    local m = lg.model{ gravity = { 0, -9.81 } }
+    local beam, foot = mechanics.bar(m, 2, { 0, 0 }, { 3, 4 })
+    m:weld{ m.ground, foot }
+    near(0, m:run{ duration = 100 }:max(beam.velocity:norm()), 1e-13)
+  end)
+
   it("end on an expression that is only rounding", function()
     local m, _, hinge, upper = double_pendulum()
     local run = m:run{ duration = 2 }

@@ -63,6 +63,15 @@ describe("a start at a singular position", function()
     assert.near(-4e-3, m:run{ duration = 1e-3 }:final(coupler.angle), 1e-7)
   end)
 
+  it("finds the branch of several loops at once", function()
+    local m, turn = parallelograms(5, 0)
+    m:constraint(turn - 2 * m.time)
+    local run = m:run{ duration = 1 }
+    -- The last rhombus folds: two bars turn about one end, and the others stay still.
+    assert.near(2 / 3 * 2^2 / 2, run:at(0, m:kinetic_energy()), 1e-8)
+    assert.near(0, run:drift(m:kinetic_energy()), 1e-5)
+  end)
+
   it("refuses velocities that lie on no branch", function()
     support.raises(function() flat(1):run{ duration = 1 } end, "singular", "'elbow'")
   end)

@@ -11,7 +11,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_CORRECTIONS = 200, MOST_VELOCITIES = 600 };
+enum { MOST_SWEEPS = 30, MOST_VELOCITIES = 300 };
 /* As parts of the accelerations' scale: a miss that rounded geometry cannot explain, and none. */
 static const double CLEAR_MISS = 1e-3, NO_MISS = 1e-13;
 
@@ -20,7 +20,10 @@ typedef struct search {
     double t, *y, *v;
     double speed;
     int row; /* the one being mended */
-    double *misses, *direction, *saved;
+    double *misses, *saved;
+    /* Of the rows mended in this sweep, and then of the present one. */
+    int mended;
+    double *gradients, *directions, *direction;
 } search;
 
 /* G a - gamma by row, as a part of the accelerations' scale, for the a that meets the kept rows.
@@ -57,13 +60,14 @@ static double miss_at(const search *s, double way)
     return s->misses[s->row];
 }
 
-/* The steepest change of the miss, in the mass metric, that keeps the rows and what was given. A
- * slight lean decides between two branches that are equally near. */
-static int choose_direction(const search *s, const bool *given, double *gradient)
+/* The steepest change of the miss, in the mass metric, that keeps the rows, what was given, and
+ * to first order the misses already mended: so a sweep is a step of Newton's method (Brown's form).
+ * A slight lean decides between two branches that are equally near. */
+static int choose_direction(const search *s, const bool *given)
 {
     lg_dynamics *d = s->d;
     int nv = d->system->velocities;
-    lg_clear(nv + d->solver->rows, gradient);
+    double *gradient = s->gradients + (size_t)s->mended * nv, *x = d->solution.at;
     for (int j = 0; j < nv; j++) {
         lg_clear(nv, s->direction);
         s->direction[j] = d->unit[j] * s->speed;
@@ -71,13 +75,19 @@ static int choose_direction(const search *s, const bool *given, double *gradient
         gradient[j] = given[j] ? 0 : (miss_at(s, 1) - miss_at(s, -1) + lean) / d->unit[j];
     }
     LG_TRY(lg_initial_factor_left_out(d, s->t, s->y, given));
-    lg_saddle_solve(&d->solver->saddle, gradient);
+    lg_copy(nv, x, gradient);
+    lg_clear(d->solver->rows, x + nv);
+    lg_saddle_solve(&d->solver->saddle, x);
+    for (size_t k = 0; k < (size_t)s->mended; k++) {
+        const double *earlier = s->gradients + k * nv, *along = s->directions + k * nv;
+        lg_add_multiple(nv, x, -lg_dot(nv, earlier, x) / lg_dot(nv, earlier, along), along);
+    }
     double size = 0;
     for (int j = 0; j < nv; j++) {
-        size = lg_larger(fabs(gradient[j]) / d->unit[j], size);
+        size = lg_larger(fabs(x[j]) / d->unit[j], size);
     }
     for (int j = 0; j < nv; j++) {
-        s->direction[j] = given[j] || size == 0 ? 0 : gradient[j] * s->speed / size;
+        s->direction[j] = given[j] || size == 0 ? 0 : x[j] * s->speed / size;
     }
     return lg_dynamics_factor(d, d->solver, s->t, s->y);
 }
@@ -113,14 +123,10 @@ static bool move_to_zero(const search *s)
     return true;
 }
 
-static double worst_miss(search *s)
+static double worst_miss(const search *s)
 {
     find_misses(s);
-    s->row = 0;
-    for (int r = 0; r < s->d->solver->rows; r++) {
-        s->row = fabs(s->misses[r]) > fabs(s->misses[s->row]) ? r : s->row;
-    }
-    return fabs(s->misses[s->row]);
+    return lg_largest(s->d->solver->rows, s->misses);
 }
 
 static int refuse_miss(lg_dynamics *d)
@@ -135,17 +141,39 @@ static int refuse_miss(lg_dynamics *d)
     return LG_INVALID;
 }
 
-static int correct_velocities(search *s, const bool *given, double *gradient)
+static int sweep_rows(search *s, const bool *given)
+{
+    const lg_solver *solver = s->d->solver;
+    int nv = s->d->system->velocities;
+    s->mended = 0;
+    for (s->row = 0; s->row < solver->rows && s->mended < nv; s->row++) {
+        s->direction = s->directions + (size_t)s->mended * nv;
+        if (solver->dropped[s->row] && fabs(miss_at(s, 0)) > NO_MISS) {
+            LG_TRY(choose_direction(s, given));
+            s->mended += keeps_rows(s) && move_to_zero(s);
+        }
+    }
+    return LG_OK;
+}
+
+static int correct_velocities(search *s, const bool *given)
 {
     lg_dynamics *d = s->d;
+    size_t nv = (size_t)d->system->velocities;
     LG_TRY(lg_dynamics_factor(d, d->solver, s->t, s->y));
     if (!(worst_miss(s) > CLEAR_MISS)) {
         return LG_OK;
     }
-    bool moved = d->system->velocities <= MOST_VELOCITIES;
-    for (int k = 0; k < MOST_CORRECTIONS && moved && worst_miss(s) > NO_MISS; k++) {
-        LG_TRY(choose_direction(s, given, gradient));
-        moved = keeps_rows(s) && move_to_zero(s);
+    if (nv > MOST_VELOCITIES) {
+        return refuse_miss(d);
+    }
+    s->gradients = calloc(2 * nv * nv, sizeof *s->gradients);
+    if (!s->gradients) {
+        return lg_no_memory(d->error);
+    }
+    s->directions = s->gradients + nv * nv;
+    for (int k = 0; k < MOST_SWEEPS && (k == 0 || s->mended > 0); k++) {
+        LG_TRY(sweep_rows(s, given));
     }
     return worst_miss(s) > CLEAR_MISS ? refuse_miss(d) : LG_OK;
 }
@@ -164,14 +192,14 @@ int lg_initial_branch(lg_dynamics *dynamics, double t, double *y, const bool *gi
         double scale = d->row_scale.at[r];
         s.speed = lg_larger(scale > 0 ? sqrt(fabs(d->vector.at[nv + r]) / scale) : 0, s.speed);
     }
-    double *room = calloc(3 * nv + 2 * rows, sizeof *room);
+    double *room = calloc(nv + rows, sizeof *room);
     if (!room) {
         return lg_no_memory(d->error);
     }
-    s.direction = room;
-    s.saved = room + nv;
-    s.misses = room + 2 * nv;
-    int status = correct_velocities(&s, given, s.misses + rows);
+    s.saved = room;
+    s.misses = room + nv;
+    int status = correct_velocities(&s, given);
+    free(s.gradients);
     free(room);
     return status == LG_RETRY ? LG_OK : status; /* undefined, and the first step will say where */
 }

@@ -111,6 +111,8 @@ static int add_projection_noise(const lg_reducer *reducer, lg_motion *motion, sp
 {
     const lg_system *system = motion->system;
     double speed = lg_largest(system->velocities, motion->probe + system->positions), value;
+    /* A structure at rest has velocities that are nothing but rounding. */
+    speed += motion->dynamics.length / fabs(motion->progress.end - motion->progress.start);
     for (int pattern = 1; pattern <= 2 && motion->dynamics.solver->rows > 0; pattern++) {
         for (int i = 0; i < system->positions + system->velocities; i++) {
             double scale = i >= system->positions ? speed
@@ -146,6 +148,12 @@ static int add_projection_shift(const lg_reducer *reducer, lg_motion *motion, sp
 
 static bool is_resolved(const lg_reducer *reducer, const lg_motion *motion, const span *p)
 {
+    /* At a singular position the solve is damped, and a closer look would only follow its noise. */
+    if ((reducer->signal->value.depends & LG_SOLVED) && motion->dynamics.met_singularity &&
+        lg_larger(motion->step_cancellation, motion->dynamics.cancellation) >
+            LG_DAMPED_CANCELLATION) {
+        return true;
+    }
     double tail = lg_fit_tail(&p->fit), swing = lg_fit_swing(&p->fit), middle = p->fit.c[0];
     double allowed =
         RESOLUTION * motion->setup->tolerance * reducer->largest + 4 * (p->noise + p->jitter);
