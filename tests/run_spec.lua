@@ -38,7 +38,8 @@ describe("samples", function()
     local m, x = oscillator()
     local run = m:run{ start = 2^30, duration = 20, samples = 2 }
     for _, t in ipairs{ 13.125, 0.5, 19 } do
-      near({ cos(t), -sin(t), -cos(t) }, run:at(2^30 + t, { x, lg.ddt(x), lg.ddt(lg.ddt(x)) }), 1e-6)
+      local motion = run:at(2^30 + t, { x, lg.ddt(x), lg.ddt(lg.ddt(x)) })
+      near({ cos(t), -sin(t), -cos(t) }, motion, 1e-6)
     end
     raises(function() run:at(0, x) end, "outside")
   end)

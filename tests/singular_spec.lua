@@ -64,12 +64,23 @@ describe("a start at a singular position", function()
   end)
 
   it("finds the branch of several loops at once", function()
-    local m, turn = parallelograms(5, 0)
-    m:constraint(turn - 2 * m.time)
-    local run = m:run{ duration = 1 }
-    -- The last rhombus folds: two bars turn about one end, and the others stay still.
-    assert.near(2 / 3 * 2^2 / 2, run:at(0, m:kinetic_energy()), 1e-8)
-    assert.near(0, run:drift(m:kinetic_energy()), 1e-5)
+    local m, last_tip = lg.model{ gravity = { 0, -g } }, nil
+    for i = 0, 5 do
+      local crank, foot, tip = bar(m, lg.vec(i, 0), { i + 0.5, 0 })
+      m:revolute{ { i, 0 }, foot }
+      if last_tip then
+        local _, left, right = bar(m, lg.vec(i - 0.5, 0), { i + 0.5, 0 })
+        m:revolute{ last_tip, left }
+        m:revolute{ tip, right }
+      else
+        m:constraint(crank.angle - 2 * m.time)
+      end
+      last_tip = tip
+    end
+    -- The six cranks' tips, and so the five couplers, all move at 1.
+    local run = m:run{ duration = 1, samples = 11 }
+    assert.near((6 / 3 + 5) / 2, run:at(0, m:kinetic_energy()), 1e-8)
+    assert.near(0, run:drift(m:kinetic_energy()), 1e-7)
   end)
 
   it("refuses velocities that lie on no branch", function()
