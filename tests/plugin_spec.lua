@@ -125,6 +125,22 @@ describe("a plugin", function()
       assert.near(math.pi / 6, m:run{ duration = 5 }.end_time, 1e-9)
     end)
 
+    it("is bounded by its derivative, so an event far shorter than a step is found", function()
+      local m = lg.model()
+      local x = m:particle{ mass = 1, velocity = { 1, 0 } }.x
+      m:event{ when = probe.bump((x - 7.3) / 1e-5) - 0.5 }
+      local events, half_width = m:run{ duration = 20 }.events, 1e-5 * math.sqrt(math.log(2))
+      assert.equal(2, #events)
+      assert.near(7.3 - half_width, events[1].time, 1e-12)
+      assert.near(7.3 + half_width, events[2].time, 1e-12)
+    end)
+
+    it("fires an event at a jump that its derivative does not show", function()
+      local m = pendulum(lg.cos)
+      m:event{ when = probe.stair(m.time / 0.7) - 2.5, action = "stop" }
+      assert.near(2.1, m:run{ duration = 5 }.end_time, 1e-12)
+    end)
+
     it("serves in a sweep on several threads", function()
       local m, angle = pendulum(probe.cowave)
       local starts = lg.linspace(0.1, 2, 40)

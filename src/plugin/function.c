@@ -28,6 +28,13 @@ static double evaluate(void *data, const double *arguments)
     return table->evaluate(table->data, arguments);
 }
 
+static void enclose(void *data, const lg_interval *arguments, lg_interval *value,
+                    lg_interval *partials)
+{
+    const lg_offered_function *function = data;
+    lg_bounds_enclose(function->bounds, &function->table, arguments, value, partials);
+}
+
 static void release(void *data)
 {
     lg_plugin_release(((lg_offered_function *)data)->plugin);
@@ -44,6 +51,7 @@ static lg_expr call_in_graph(lg_graph *graph, lg_offered_function *function,
         .data = function,
         .evaluate = evaluate,
         .differentiate = differentiate,
+        .enclose = function->bounds ? enclose : NULL,
         .release = release,
     };
     int known = graph->functions.count;
@@ -155,20 +163,24 @@ static lg_expr differentiate(lg_graph *graph, void *data, const lg_expr *argumen
     return status == LG_OK ? partial : lg_graph_fail(graph, status, error.message);
 }
 
-int lg_function_check_formulas(lg_offered_function *function, lg_error *error)
+int lg_function_prepare(lg_offered_function *function, lg_error *error)
 {
     const lg_plugin_function *table = &function->table;
     lg_graph graph = {0};
     int status = lg_graph_init(&graph) == LG_OK ? LG_OK : lg_no_memory(error);
-    lg_expr arguments[LG_MAX_ARITY];
+    lg_expr arguments[LG_MAX_ARITY], partials[LG_MAX_ARITY];
     for (int k = 0; k < table->argument_count && status == LG_OK; k++) {
         arguments[k] = lg_graph_variable(&graph, LG_PARAMETER, table->arguments[k].name, LG_NONE);
     }
     for (int k = 0; k < table->argument_count && status == LG_OK; k++) {
-        lg_expr partial = LG_ZERO;
+        partials[k] = LG_NONE;
         if (table->arguments[k].partial) {
-            status = build_partial(&graph, function, arguments, k, &partial, error);
+            status = build_partial(&graph, function, arguments, k, &partials[k], error);
         }
+    }
+    if (status == LG_OK) {
+        function->bounds = lg_bounds_new(&graph, table->argument_count, arguments, partials);
+        status = lg_graph_check(&graph, error);
     }
     lg_graph_release(&graph);
     if (status != LG_OK) {

@@ -15,6 +15,9 @@ void lg_plugin_retain(lg_plugin *plugin)
 void lg_plugin_release(lg_plugin *plugin)
 {
     if (plugin && atomic_fetch_sub(&plugin->references, 1) == 1) {
+        for (int i = 0; i < plugin->functions.count; i++) {
+            lg_bounds_free(plugin->functions.at[i].bounds);
+        }
         free(plugin->functions.at);
         free(plugin->components.at);
         free((void *)plugin->integrators.at);
@@ -130,7 +133,7 @@ static int keep_function(lg_plugin *plugin, const void *table, lg_error *error)
     LG_TRY(require(function->argument_count > 0, name, "an argument", error));
     LG_TRY(check_entries(name, function->arguments, function->argument_count,
                          sizeof *function->arguments, error));
-    bool kept = LG_PUSH(plugin->functions, (lg_offered_function){*function, plugin});
+    bool kept = LG_PUSH(plugin->functions, (lg_offered_function){*function, plugin, NULL});
     return kept ? LG_OK : lg_no_memory(error);
 }
 

@@ -3,6 +3,7 @@
 
 #include "expr/graph.h"
 #include "include/lagrange_plugin.h"
+#include "plugin/bounds.h"
 
 #include <stdatomic.h>
 
@@ -10,6 +11,7 @@
 typedef struct lg_offered_function {
     lg_plugin_function table;
     lg_plugin *plugin;
+    lg_bounds *bounds; /* null if its derivatives give none */
 } lg_offered_function;
 
 /* Constant once it is loaded, and shared by its registry and by each model that uses it. The
@@ -46,5 +48,5 @@ int lg_session_outcome(const lg_session *session, int returned, lg_error *error)
 
 /* Fills in the host's functions for a component's `build`. */
 void lg_builder_functions(lg_host *host);
-/* Tries each formula of the function once, so that a mistake shows when the plugin is loaded. */
-int lg_function_check_formulas(lg_offered_function *function, lg_error *error);
+/* Builds the function's bounds. That tries each formula, so a mistake shows on loading. */
+int lg_function_prepare(lg_offered_function *function, lg_error *error);

@@ -125,7 +125,7 @@ static int enter(lg_registry *registry, lg_plugin *plugin)
     int returned = entry_point(&session.host);
     LG_TRY(lg_session_outcome(&session, returned, error));
     for (int i = 0; i < plugin->functions.count; i++) {
-        LG_TRY(lg_function_check_formulas(&plugin->functions.at[i], error));
+        LG_TRY(lg_function_prepare(&plugin->functions.at[i], error));
     }
     LG_TRY(check_integrator_names(registry, plugin, error));
     return LG_PUSH(registry->plugins, plugin) ? LG_OK : lg_no_memory(error);

@@ -29,6 +29,12 @@ static double apply(void *data, const double *arguments)
     return (*function)(arguments[0]);
 }
 
+static double gaussian(double x)
+{
+    return exp(-x * x);
+}
+
+static double (*bump)(double) = gaussian, (*stair)(double) = floor;
 static double (*sine)(double) = sin, (*cosine)(double) = cos, (*root)(double) = sqrt;
 
 #define FUNCTION(name, partial, data)                                                              \
@@ -38,9 +44,9 @@ static double (*sine)(double) = sin, (*cosine)(double) = cos, (*root)(double) = 
     }
 
 static const lg_plugin_function functions[] = {
-    FUNCTION(NAME, PARTIAL, &sine),
-    FUNCTION("cowave", "-" NAME "(x)", &cosine),
-    FUNCTION("root", 0, &root),
+    FUNCTION(NAME, PARTIAL, &sine), FUNCTION("cowave", "-" NAME "(x)", &cosine),
+    FUNCTION("root", 0, &root),     FUNCTION("bump", "-2 * x * exp(-x^2)", &bump),
+    FUNCTION("stair", "0", &stair),
 };
 
 /* A joint that keeps a point at a distance from another. */
@@ -117,7 +123,7 @@ static const lg_integrator_ops quitter = {
 
 int ENTRY(const lg_host *host)
 {
-    for (int i = 0; i < 3; i++) {
+    for (int i = 0; i < 5; i++) {
         host->add_function(host, &functions[i]);
     }
     for (int i = 0; i < 4; i++) {
