@@ -21,9 +21,7 @@ local plugin = io.open(support.core .. "/plugins/bdf.so")
 if plugin then
   plugin:close()
   lg.plugin("bdf")
-  -- A known limit: bdf stalls where a force sets in on a model that has never moved.
-  methods[#methods + 1] = { "bdf", order = 5, tolerances = { 1e-7, 1e-11 }, accuracy = 2e-8,
-                            cannot_leave_rest = true }
+  methods[#methods + 1] = { "bdf", order = 5, tolerances = { 1e-7, 1e-11 }, accuracy = 2e-8 }
 end
 
 local offered = {}
@@ -116,11 +114,10 @@ for _, method in ipairs(methods) do
 
       it("does not step over a short pulse", function()
         local m = lg.model()
-        local rate = method.cannot_leave_rest and 1 or 0
-        local x = m:coordinate{ rate = rate }
+        local x = m:coordinate{}
         m:lagrangian(lg.ddt(x)^2 / 2)
         m:force(x, lg.ifelse(1e-4 - lg.abs(m.time - 0.7), 5e3, 0))
-        near(1.3 + 2 * rate, run(m, 2):final(x), accuracy)
+        near(1.3, run(m, 2):final(x), accuracy)
       end)
     end
 

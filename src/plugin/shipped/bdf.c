@@ -18,6 +18,7 @@
 #include <stdlib.h>
 
 enum { MAX_LENGTH = 5000, STRIDE = LG_MAX_DEGREE + 1 };
+enum { STEP_EPSILONS = 256, MOST_JOINED = 10000 };
 enum { TOLERANCE, MAX_STEP, MAX_ORDER, OPTION_COUNT };
 
 typedef struct bdf {
@@ -31,6 +32,7 @@ typedef struct bdf {
     double origin, elapsed; /* the host's time is their sum */
     double h, end;          /* the last step, and the host's time after it */
     bool has_history;
+    bool joined;     /* the last step was several of CVODE's */
     int host_status; /* negative once the host has asked to stop */
 } bdf;
 
@@ -154,6 +156,24 @@ static int take_over_state(bdf *self, const lg_step *step)
     return restart ? CVodeReInit(self->cvode, 0, self->z) : CV_SUCCESS;
 }
 
+/* From rest, a relative tolerance makes the first steps shorter than the rounding of the host's
+ * time. Those are joined into one. */
+static int advance(bdf *self, const lg_step *step, double *reached)
+{
+    double limit = self->elapsed + step->h;
+    double least = self->elapsed == 0 ? STEP_EPSILONS * DBL_EPSILON * fabs(step->t) : 0;
+    int flag = CVodeSetStopTime(self->cvode, limit);
+    for (int count = 0; flag == CV_SUCCESS && count < MOST_JOINED; count++) {
+        double before = *reached;
+        flag = CVode(self->cvode, limit, self->z, reached, CV_ONE_STEP);
+        self->joined = count > 0;
+        if (fabs(*reached - before) >= least) {
+            break;
+        }
+    }
+    return flag;
+}
+
 static int bdf_attempt(void *data, lg_step *step)
 {
     bdf *self = data;
@@ -164,13 +184,9 @@ static int bdf_attempt(void *data, lg_step *step)
     }
     self->host_status = 0;
     int flag = take_over_state(self, step);
-    double limit = self->elapsed + step->h;
     double reached = self->elapsed;
     if (flag == CV_SUCCESS) {
-        flag = CVodeSetStopTime(self->cvode, limit);
-    }
-    if (flag == CV_SUCCESS) {
-        flag = CVode(self->cvode, limit, self->z, &reached, CV_ONE_STEP);
+        flag = advance(self, step, &reached);
     }
     self->has_history = flag >= 0;
     if (flag < 0) {
@@ -197,7 +213,7 @@ static int bdf_interpolate(void *data, const lg_step *step, double *coefficients
     bdf *self = data;
     int length = self->problem->length;
     int order = 0;
-    if (length > 0) {
+    if (length > 0 && !self->joined) {
         CVodeGetLastOrder(self->cvode, &order);
     }
     for (int i = 0; i < length; i++) {
