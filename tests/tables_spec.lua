@@ -31,6 +31,8 @@ describe("lg.read_csv", function()
     ["aligned columns"] = "   t     Höhe\n   0      1.5\n0.25  -1234.5\n",
     ["a padded title and empty rows"] = "Drop test;\n;\nt;Höhe\n0;1,5\n\n;\n0,25; -1234,5 \n",
     ["notes above the header"] = "Operator:,Ann\nrate,100\n\nt,Höhe\n0,1.5\n0.25,-1234.5\n",
+    ["a title with a comma"] = "Drop test, run 3\nt,Höhe\n0,1.5\n0.25,-1234.5\n",
+    ["units in words"] = "t,Höhe\nSeconds,metres\n0,1.5\n0.25,-1234.5\n",
     ["a row of units"] = "t,Höhe\n[s],m\n0,1.5\n0.25,-1234.5\n",
     ["a header in a comment"] = "# logger 7\n# t,Höhe\n0,1.5\n# pause\n0.25,-1234.5\n",
     ["a repeated header"] = "t,Höhe\n0,1.5\nt,Höhe\n0.25,-1234.5\n",
@@ -70,6 +72,30 @@ describe("lg.read_csv", function()
     assert.same({ 1.5, 2.25 }, read(text, { decimal = "," }).height)
     assert.same({ { 1, 2 }, { 5, 25 } }, read(text, { separator = "," }))
     refused("height\n1,5\n2\n3,5\n", "line")
+    refused("height\n1,5E-3\n2,25E-3\n", "line 2", "decimal comma")
+    refused("height, m\n1,5\n2,25\n", "line 2", "decimal comma")
+    assert.same({ 1.5, 2.25 }, read("height, m\n1,5\n2,25\n", { decimal = "," })["height, m"])
+  end)
+
+  it("asks whether a space splits a single column", function()
+    refused("load\n1 100\n2 200\n", "line 2", "grouped digits")
+    assert.same({ 1100, 2200 }, read("load\n1 100\n2 200\n", { separator = ";" }).load)
+  end)
+
+  it("keeps a first row in which nothing was measured", function()
+    local data = read("t,x\nNA,NA\n1,2\n3,4\n")
+    assert.same({ 3, 4 }, { #data.x, data.x[3] })
+  end)
+
+  it("asks whether a lone letter is a name or a unit", function()
+    refused("Drop test\nh\n1.5\n3\n", "header = 2")
+    assert.same({ 1.5, 3 }, read("Drop test\nh\n1.5\n3\n", { header = 2 }).h)
+    assert.same({ 1.5, 3 }, read("height\nm\n1.5\n3\n", { header = 1 }).height)
+    assert.same({ "A", "B" }, read("tip,wall\n1,A\n2,B\n", { header = 1 }).wall)
+  end)
+
+  it("refuses a file that is too large #once", function()
+    support.raises(function() lg.read_csv("/dev/zero") end, "tables_spec.lua:", "limit of 256 MB")
   end)
 
   it("asks which of two lines is the header", function()

@@ -4,6 +4,23 @@ local system = require("lagrange.core").internal
 
 local M = {}
 
+local MAX_MEGABYTES, MEGABYTE = 256, 1e6 -- parsed, a table takes some 20 times its size
+
+---@param file file*
+---@return string? bytes
+---@return string? reason
+local function read_all(file)
+  local blocks = {}
+  while #blocks <= MAX_MEGABYTES do
+    local block, reason = file:read(MEGABYTE)
+    if not block then
+      return not reason and table.concat(blocks) or nil, reason
+    end
+    blocks[#blocks + 1] = block
+  end
+  return nil, ("it is over the limit of %d MB"):format(MAX_MEGABYTES)
+end
+
 ---@param caller string
 ---@param path string
 ---@return string bytes
@@ -11,7 +28,7 @@ function M.read(caller, path)
   local file, reason = io.open(path, "rb")
   local bytes
   if file then
-    bytes, reason = file:read("*a")
+    bytes, reason = read_all(file)
     file:close()
   end
   if not bytes then

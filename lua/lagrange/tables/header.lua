@@ -8,7 +8,8 @@ local SAMPLE_ROWS = 1000
 local units = {}
 for unit in
   ([[s ms us µs min h sec m mm cm km um µm in ft kg g N kN mN Nm J kJ W kW Pa kPa MPa bar
-  V mV A mA K C °C ° deg rad rpm Hz kHz % - 1]]):gmatch("[^ \n]+")
+  V mV A mA K C °C ° deg rad rpm Hz kHz % - 1
+  second seconds metre metres meter meters newton newtons degree degrees radian radians volts]]):gmatch("[^ \n]+")
 do
   units[unit] = true
 end
@@ -20,10 +21,36 @@ local function is_units(record)
   for _, cell in ipairs(record) do
     if not cell:find("^[[(].*[])]$") then
       for factor in cell:gsub("²", ""):gsub("³", ""):gsub("·", " "):gmatch("[^ */^%d-]+") do
-        if not units[factor] then
+        if not (units[factor] or #factor > 4 and units[factor:lower()]) then
           return false
         end
       end
+    end
+  end
+  return true
+end
+
+---The first row of data under a header, which is not a row of units.
+---@param records lagrange.Record[]
+---@param header integer
+---@return integer
+function M.first_under(records, header)
+  local row, below = records[header + 1], records[header + 2]
+  for j, cell in ipairs(below and is_units(row) and row or {}) do
+    local is_word = not (numbers.is_number(cell) or numbers.is_missing(cell))
+    if is_word and numbers.is_number(below[j] or "") then
+      return header + 2
+    end
+  end
+  return header + 1
+end
+
+---@param record lagrange.Record
+---@return boolean
+local function is_all_missing(record)
+  for _, cell in ipairs(record) do
+    if not numbers.is_missing(cell) then
+      return false
     end
   end
   return true
@@ -98,6 +125,7 @@ local function survey(records)
     end
     -- A row of words outranks one with numbers, and a full row a shorter one.
     local rank = full and (values == 0 and 4 or 2) + (filled >= width and 1 or 0) or 0
+    rank = #candidates > 0 and is_all_missing(record) and 0 or rank
     rank = rank - (record.comment and 0.5 or 0)
     if rank > best then
       candidates, best = {}, rank
@@ -120,10 +148,15 @@ function M.find(records)
   end
   local first = header + 1
   if above == header - 1 and records[above].line == records[header].line - 1 then
-    if is_units(records[header]) then
-      return { header = above, first = first }
+    local is_prose = records[above].spaced
+      and not (records[header].spaced or records[first_numbers].spaced)
+    if not is_prose and is_units(records[header]) then
+      -- A lone letter is as likely the name of a column, under a title.
+      local is_letter = #records[header] == 1 and #records[header][1] == 1
+      return { header = above, first = first, rival = is_letter and above or nil }
     elseif
       #records[header] > 1
+      and not is_prose
       and not records[above].comment
       and not records[above][1]:find(":$")
     then

@@ -38,18 +38,37 @@ local function unmark(cell)
   return cell:sub(1, 1) == "'" and numbers.needs_mark(cell) and cell:sub(2) or cell
 end
 
+---Whether a file may be one column, whose numbers hold what was taken for the separator: each row
+---reads as one number, under a line that is one cell or reads as prose.
+---@param all lagrange.Record[]
+---@param layout lagrange.Layout
+---@param separator string
+---@return boolean
+local function may_be_one_column(all, layout, separator)
+  local above, first = all[layout.first - 1], all[layout.first]
+  if not (above and first) or above.comment or #first < 2 or #above > 1 and not above.spaced then
+    return false
+  end
+  for i = layout.first, #all do
+    if all[i].spaced or not numbers.is_number(table.concat(all[i], separator)) then
+      return false
+    end
+  end
+  return true
+end
+
 ---@param path string
 ---@param all lagrange.Record[]
 ---@param header? integer|false the option
----@param guessed_comma boolean the separator is a comma, and the script did not say so
+---@param guessed? string the separator, unless the script gave it
 ---@return lagrange.Layout
-local function find_layout(path, all, header, guessed_comma)
+local function find_layout(path, all, header, guessed)
   if header == false then
     return { first = 1 }
   end
   for i, record in ipairs(header and all or {}) do
     if record.line == header then
-      return { header = i, first = i + 1 }
+      return { header = i, first = headers.first_under(all, i) }
     end
   end
   if header then
@@ -65,21 +84,15 @@ local function find_layout(path, all, header, guessed_comma)
       all[layout.rival].line,
       above.line
     )
-  elseif
-    guessed_comma
-    and not layout.header
-    and above
-    and not above.comment
-    and #above == 1
-    and #all[layout.first] == 2
-    and all[layout.first][2]:find("^%d+$")
-  then
+  elseif guessed and may_be_one_column(all, layout, guessed) then
     fail(
       path,
       all[layout.first],
-      "is '%s' two columns, or one with a decimal comma? Say which, with "
-        .. "{ separator = ',' } or { decimal = ',' }",
-      table.concat(all[layout.first], ",")
+      "is '%s' several columns, or one with %s? Say which, with { separator = '%s' } or { %s }",
+      table.concat(all[layout.first], guessed),
+      guessed == "," and "a decimal comma" or "grouped digits",
+      guessed,
+      guessed == "," and "decimal = ','" or "separator = ';'"
     )
   end
   return layout
@@ -264,7 +277,7 @@ function M.read_csv(path, options)
   if #all == 0 then
     check.fail("lg.read_csv: '%s' is empty", path)
   end
-  local layout = find_layout(path, all, options.header, separator == "," and not options.separator)
+  local layout = find_layout(path, all, options.header, not options.separator and separator or nil)
   local rows, width = data_rows(path, all, layout)
   local names = {}
   for j, cell in ipairs(all[layout.header] or {}) do

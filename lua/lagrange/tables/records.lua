@@ -84,6 +84,7 @@ end
 ---@field line integer
 ---@field width integer its cells, with the empty ones at the end
 ---@field comment? boolean it began with `#`
+---@field spaced? boolean a blank follows each of its commas, as in prose
 ---@field broken? boolean a quote in it does not close
 
 ---Reads one row. A space as the separator stands for any run of blanks.
@@ -96,6 +97,9 @@ local function read_record(source, position, separator, record)
   local blanks = separator == "\t" and "^ *()" or "^[ \t]*()"
   local boundary = separator == " " and "[ \t\n]" or "[" .. separator .. "\n]"
   repeat
+    if #record > 0 and separator == "," then
+      record.spaced = record.spaced ~= false and source:byte(position) == 32
+    end
     position = source:match(blanks, position)
     local quoted
     if source:byte(position) == 34 and not record.comment then
