@@ -36,6 +36,7 @@ describe("the command", function()
     assert.equal(1, select(2, command("missing.lua")))
     assert.equal(1, select(2, command("script.lua", "x = = 1")))
     assert.equal(1, select(2, command("<script.lua", "error('no')")))
+    assert.equal(1, select(2, command("script.lua", "error('the supply was interrupted')")))
     assert.equal(2, select(2, command("--verbose")))
     assert.equal(3, select(2, command("script.lua", "os.exit(3)")))
   end)
@@ -55,7 +56,22 @@ describe("the command", function()
   end)
 end)
 
+describe("the stock interpreter", function()
+  if not jit then -- LuaJIT's own messages cannot be worded
+    it("names the remedy for math.sin and for a comparison", function()
+      local x = lg.model():coordinate{}
+      support.raises(function() return math.sin(x) + 1 end, "use lg.sin")
+      support.raises(function() return x < 0 end, "lg.ifelse")
+    end)
+  end
+end)
+
 describe("the prompt", function()
+  it("answers help and exit, unless they are variables", function()
+    holds(typed("help\nexit\n"), "lg.help()", "Ctrl-D")
+    assert.equal("3\n", typed("local help = 3\nhelp\n"))
+  end)
+
   it("keeps locals as a script would", function()
     assert.equal("2\t2\n3\t10\tnil\n", typed([[
 local n = 0 local function count() n = n + 1 return n end

@@ -180,6 +180,9 @@ void bind_open_expressions(lua_State *L)
 {
     bind_define_class(L, &bind_expression_class);
     lua_rawgetp(L, LUA_REGISTRYINDEX, &bind_expression_class);
+    /* Lua 5.4 puts this name in its own message for math.sin(expression). */
+    lua_pushliteral(L, "lagrange.expression [in place of math.sin and its kin, use lg.sin]");
+    lua_setfield(L, -2, "__name");
     bind_set_operators(L);
     bind_push_function(L, "lg.", "latex", module_latex, 0);
     lua_setfield(L, BIND_MODULE, "latex");

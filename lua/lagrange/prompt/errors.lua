@@ -71,14 +71,16 @@ end
 ---@param message any
 ---@return boolean
 function M.is_interrupt(message)
-  return tostring(message):find("^[^\n]-%f[%w]interrupted%f[%W]") ~= nil
+  local cause = (": " .. tostring(message):match("[^\n]*")):match(".*: (.*)$")
+  return cause:find("^interrupted!?$") ~= nil or cause == "interrupted while compiling"
 end
 
 ---A message handler for `xpcall`.
 ---@param failure any
 ---@return string
 function M.explain(failure)
-  local message = tostring(failure)
+  -- The advice in the name of an expression's type gives way to a remedy that fits the case.
+  local message = tostring(failure):gsub("(lagrange%.expression) %b[]", "%1")
   local lines, hint = calls(message), remedy(message)
   table.insert(lines, 1, hint and message .. "\n  " .. hint or message)
   return table.concat(lines, "\n")

@@ -10,6 +10,10 @@ local M = {}
 
 local NAME = "=prompt"
 
+-- What newcomers try first, answered unless the word is a variable of theirs.
+local LEAVING = "Ctrl-D or os.exit() leaves."
+local hints = { help = "lg.help() lists what there is.", exit = LEAVING, quit = LEAVING }
+
 ---@param source string
 ---@return string? chunk the source to run, which returns the value of a bare expression
 ---@return boolean unfinished more lines could complete it
@@ -44,12 +48,13 @@ end
 
 ---@param input lagrange.Input
 ---@return string|false|nil source false after Ctrl-C, and nil at the end of the input
+---@return string? typed the source as it was typed
 local function read_statement(input)
   local source = input:read("> ")
   while source do
     local chunk, unfinished = interpret(source)
     if not unfinished and not (chunk and continues(input:peek())) then
-      return chunk or source
+      return chunk or source, source
     end
     local line = input:read(">> ")
     if not line then
@@ -62,15 +67,16 @@ end
 
 ---@param session lagrange.Session
 ---@param source string
+---@param typed? string
 ---@return boolean ok
 ---@return string? message
-local function evaluate(session, source)
+local function evaluate(session, source, typed)
   local ok, values = session:run(source, NAME)
   if not ok or values.n == 0 then
     return ok, values
   end
   local shown = session.call(function()
-    io.stdout:write(show.values(values), "\n")
+    io.stdout:write(values[1] == nil and hints[typed] or show.values(values), "\n")
   end, tostring)
   return shown[1], shown[2]
 end
@@ -91,9 +97,9 @@ function M.run(session)
   local clean = true
   repeat
     io.stdout:flush()
-    local source = read_statement(input)
+    local source, typed = read_statement(input)
     if source then
-      local ok, message = evaluate(session, source)
+      local ok, message = evaluate(session, source, typed)
       if not ok then
         clean = false
         io.stdout:flush()
