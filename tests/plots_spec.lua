@@ -35,6 +35,32 @@ describe("a figure", function()
     holds(support.read(folder .. "/b.tex"), "$x_1$")
   end)
 
+  it("spells for pdflatex the signs that it refuses in text", function()
+    lg.plot({ line, title = "θ\204\135 ≤ s⁻¹", output = folder .. "/b.tex" })
+    holds(support.read(folder .. "/b.tex"), "\\dot{\\ensuremath{\\theta}}", "\\leq", "{}^-")
+  end)
+
+  it("fits y to what lies within xrange", function()
+    local script = figures.capture(lg.plot, { line, xrange = { 1.5, 2.5 } })
+    local low, high = script:match("set yrange %[(.-):(.-)%]")
+    assert.near(2.5 - 0.2, tonumber(low), 1e-12) -- the line's heights there, and 5% of their span
+    assert.near(6.5 + 0.2, tonumber(high), 1e-12)
+    holds(figures.capture(lg.plot, { line, xrange = { 7, 8 } }), "set yrange [0.6:9.4]")
+  end)
+
+  it("marks a curve of one point", function()
+    local _, curves = figures.capture(lg.plot, { { x = { 1 }, y = { 2 } } })
+    assert.matches("^points", curves[1].style)
+  end)
+
+  it("cuts a long formula to the length of its axis", function()
+    local run, ball = dropped_ball()
+    local long = lg.sin(ball.y) + lg.cos(ball.y) * lg.exp(ball.y) + lg.tanh(ball.y)
+    local label = figures.of(run, "plot", { long, size = { 8, 5 } }):match('ylabel "(.-)"')
+    assert.matches("^sin.*%.%.%.$", label)
+    assert.is_true(#label <= 25)
+  end)
+
   it("is written as a script that gnuplot runs alone", function()
     lg.plot({ line, output = folder .. "/c.gp" })
     holds(support.succeed("gnuplot -d -e 'set terminal svg' c.gp", folder), "squares")

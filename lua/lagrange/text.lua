@@ -1,6 +1,8 @@
 -- Text and numbers for people to read: encodings, LaTeX escapes and rounding in any locale.
 local M = {}
 
+local CHARACTER = "[^\128-\191][\128-\191]*" -- of UTF-8
+
 ---The UTF-8 bytes of a code point.
 ---@param code integer
 ---@return string
@@ -62,7 +64,7 @@ function M.shorten(text, width)
   if M.width(text) <= width then
     return text
   end
-  return text:match("^" .. ("[^\128-\191][\128-\191]*"):rep(width - 3)) .. "..."
+  return text:match("^" .. CHARACTER:rep(width - 3)) .. "..."
 end
 
 ---@param text string
@@ -106,21 +108,40 @@ local latex_escapes = {
   ["−"] = "\\ensuremath{-}",
 }
 
--- pdflatex refuses Greek letters in text.
+-- pdflatex refuses Greek letters and mathematical signs in text.
 for letter, name in
   ([[α alpha β beta γ gamma δ delta ε varepsilon ζ zeta η eta θ theta ι iota
   κ kappa λ lambda μ mu ν nu ξ xi π pi ρ rho σ sigma τ tau υ upsilon φ varphi χ chi ψ psi ω omega
   Γ Gamma Δ Delta Θ Theta Λ Lambda Ξ Xi Π Pi Σ Sigma Φ Phi Ψ Psi Ω Omega
+  ϑ vartheta ϕ phi ϵ epsilon ℓ ell ≤ leq ≥ geq ≠ neq ≈ approx ≡ equiv ∼ sim ∝ propto ≪ ll ≫ gg
+  ∞ infty ∂ partial ∇ nabla ∆ Delta √ surd ∫ int ∑ Sigma ⋅ cdot ∓ mp ⊥ perp ∥ parallel ∠ angle
   ]]):gmatch("([\128-\255]+) ([A-Za-z]+)")
 do
   latex_escapes[letter] = "\\ensuremath{\\" .. name .. "}"
 end
 
+for marks, shift in pairs { ["⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻"] = "^", ["₀₁₂₃₄₅₆₇₈₉₊₋"] = "_" } do
+  local plain = ("0123456789+-"):gmatch(".")
+  for mark in marks:gmatch(CHARACTER) do
+    latex_escapes[mark] = "\\ensuremath{{}" .. shift .. plain() .. "}"
+  end
+end
+
+local accents = { ["\204\135"] = "dot", ["\204\136"] = "ddot" } -- combining, as in a rate
+
 ---LaTeX that prints the text as it stands.
 ---@param text string
 ---@return string
 function M.latex(text)
-  return (M.utf8(text):gsub("[^\128-\191][\128-\191]*", latex_escapes))
+  local pieces = {}
+  for character in M.utf8(text):gmatch(CHARACTER) do
+    local accent = #pieces > 0 and accents[character]
+    local base = accent and table.remove(pieces)
+    pieces[#pieces + 1] = accent and ("\\ensuremath{\\%s{%s}}"):format(accent, base)
+      or latex_escapes[character]
+      or character
+  end
+  return table.concat(pieces)
 end
 
 return M

@@ -25,7 +25,7 @@ local function finish(caller, entry, curve)
     end
   end
   curve.error, curve.color, curve.width = entry.error, entry.color, entry.width
-  curve.style = entry.style or (entry.error or entry.at) and "points" or nil
+  curve.style = entry.style or (entry.error or entry.at or #curve.y == 1) and "points" or nil
   return curve
 end
 

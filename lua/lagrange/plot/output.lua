@@ -179,7 +179,7 @@ end
 ---@param fps number
 function M.movie(script, fps)
   local canvas, movie = script.canvas, ""
-  if system.execute("", "ffmpeg", "-version") == 0 then
+  if system.execute("", "/bin/sh", "-c", "command -v ffmpeg") == 0 then -- it is slow to start
     movie = encode(script, fps)
   elseif canvas.format == "gif" then
     local delay = math.floor(100 / math.min(fps, MAX_GIF_FPS) + 0.5)

@@ -98,22 +98,60 @@ function M.write_heading(script, title, legend, labels, cell)
   script:add(cell.aligned and place ~= "right" and "set rmargin 2.5" or "unset rmargin")
 end
 
----@param curves lagrange.Series[]
----@return table xs
----@return table ys with the ends of the error bars
-local function gather(curves)
-  local xs, ys = {}, {}
-  for _, curve in ipairs(curves) do
-    xs[#xs + 1], ys[#ys + 1] = curve.x, curve.y
-    if curve.error then
-      local ends = {}
-      for i = 1, #curve.error do
-        ends[2 * i - 1], ends[2 * i] = curve.y[i] - curve.error[i], curve.y[i] + curve.error[i]
-      end
-      ys[#ys + 1] = ends
+---The heights that a curve reaches within a range of x: those of its points, with their error
+---bars, and those at which its line leaves the range.
+---@param curve lagrange.Series
+---@param range number[]
+---@return number[]
+local function heights_within(curve, range)
+  local low, high = math.min(range[1], range[2]), math.max(range[1], range[2])
+  local joined = curve.style ~= "points" and curve.style ~= "dots"
+  local heights, last_x, last_y = {}, nil, nil
+  for i = 1, #curve.y do
+    local x, y, bar = curve.x[i], curve.y[i], curve.error and curve.error[i]
+    if x >= low and x <= high then
+      heights[#heights + 1] = y
+      heights[#heights + 1] = bar and y - bar
+      heights[#heights + 1] = bar and y + bar
     end
+    for side = 1, joined and last_x and 2 or 0 do
+      local edge = range[side]
+      if (last_x < edge) ~= (x < edge) then
+        heights[#heights + 1] = y + (last_y - y) * (edge - x) / (last_x - x)
+      end
+    end
+    last_x, last_y = x, y
+  end
+  return heights
+end
+
+---@param curves lagrange.Series[]
+---@param xrange? number[]
+---@param ylog? boolean
+---@return table xs
+---@return table ys those in view, or all if none is
+local function gather(curves, xrange, ylog)
+  local xs, ys = {}, {}
+  for i, curve in ipairs(curves) do
+    xs[i] = curve.x
+    ys[i] = (xrange or curve.error) and heights_within(curve, xrange or { -math.huge, math.huge })
+      or curve.y
+  end
+  if xrange and not axes.extent(ys, ylog) then
+    return gather(curves)
   end
   return xs, ys
+end
+
+---Cuts a label that an expression lent to an axis, which is so many lines long.
+---@param script lagrange.Script
+---@param axis lagrange.Axis
+---@param length number
+local function fit_label(script, axis, length)
+  if axis.label and not script.canvas.latex then
+    local taken = (axis.offset ~= 0 and 8 or 0) + (axis.power ~= 0 and 9 or 0)
+    axis.label = text.shorten(axis.label, math.max(math.floor(length / CHARACTER) - taken, 20))
+  end
 end
 
 ---Widens the axes that the script left free, so that equal scales fill the panel.
@@ -183,7 +221,7 @@ end
 ---@param cell lagrange.Cell
 function M.write(script, curves, options, cell)
   local caller = script.canvas.caller
-  local xs, ys = gather(curves)
+  local xs, ys = gather(curves, not options.yrange and options.xrange or nil, options.ylog)
   local only = #curves == 1 and curves[1]
   local x = axes.fit(caller, {
     name = "x",
@@ -209,6 +247,9 @@ function M.write(script, curves, options, cell)
   if options.equal and not (x.log or y.log) then
     x.power = math.max(x.power, y.power)
     y.power = x.power
+  end
+  if not (options.ylabel or only and only.labelled) then
+    fit_label(script, y, cell.height - 2)
   end
   local labels = {}
   for _, curve in ipairs(curves) do
