@@ -40,7 +40,7 @@ local run, bead, force = study("roller coaster", "bead_coaster.png", function(x)
 end, 3)
 
 run:animate{
-  to = 3.3, fps = 20,
+  to = 3.3, fps = 15,
   show = { { bead, bead.position + force / 100, style = "arrow", color = "red" } },
   readouts = { { bead.velocity:norm(), label = "speed (m/s)" },
                { force:norm(), label = "wire force (N)" } },

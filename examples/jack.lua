@@ -59,5 +59,5 @@ lg.write_table("jack.csv", { { times, label = "time" }, { tip_hit, label = "tip"
                              { wall_hit, label = "wall" }, { impulses, label = "impulse" } })
 run:draw{ time = lg.linspace(0, 4, 6), show = show, output = "jack.png" }
 run:animate{
-  fps = 20, show = show, readouts = { { m:energy(), label = "energy (J)" } }, output = "jack.gif",
+  fps = 15, show = show, readouts = { { m:energy(), label = "energy (J)" } }, output = "jack.gif",
 }

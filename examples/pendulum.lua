@@ -53,5 +53,6 @@ print(("200 links: %d steps, energy from %.4f to %.4f J"):format(
 
 run:draw{ time = lg.linspace(0, 2, 6), trace = { tip }, output = "pendulum.png" }
 run:animate{
+  fps = 15,
   trace = { tip }, readouts = { { chain:energy(), label = "energy (J)" } }, output = "pendulum.gif",
 }

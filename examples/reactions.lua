@@ -57,6 +57,7 @@ lg.figure{
 }
 
 run:animate{
+  fps = 15,
   show = { { P, P + world / 30, style = "arrow", color = "red", label = "pin force" } },
   readouts = { { world:norm(), label = "pin force (N)" },
                { driver:torque(P), label = "torque (N m)" } },

@@ -40,7 +40,7 @@ local picture = {
   readouts = readouts, xlabel = "x (m)", ylabel = "y (m)", output = "sleigh.png",
 }
 run:draw(picture)
-picture.output, picture.fps, picture.speed = "sleigh.gif", 20, 2
+picture.output, picture.fps, picture.speed = "sleigh.gif", 15, 2
 run:animate(picture)
 
 -- The sleigh ends with its mass in front, and circles for ever if the mass is over the blade.
