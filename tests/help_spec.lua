@@ -57,6 +57,10 @@ describe("lg.help", function()
     assert.same({}, missing)
   end)
 
+  it("has the text of docs/reference.md, which `make gallery` rewrites", function()
+    assert(support.read("docs/reference.md") == reference.markdown(), "the reference is stale")
+  end)
+
   it("has an entry for every member of the objects", function()
     local m = lg.model()
     local a, b = m:body({ mass = 1, inertia = 1 }), m:particle({ mass = 1, position = { 1, 0 } })
