@@ -100,15 +100,16 @@ function M.write(sweep, path)
     check.fail("sweep:write_csv: call it on a sweep with a colon, not a dot")
   end
   check.argument("sweep:write_csv", "the path", path, check.is.path)
-  local layout, sizes = internal.sweep_layout(sweep), {}
+  local layout, sizes, axis_cells = internal.sweep_layout(sweep), {}, {}
   for a, axis in ipairs(layout.axes) do
-    sizes[a] = #axis.values
+    sizes[a], axis_cells[a] = #axis.values, {}
   end
   local lines, status_cells = { heading_of(layout, sizes) }, {}
   for member = layout.shard, product(sizes), layout.shards do
     local indices, start = indices_of(sizes, member), { ("%d"):format(member) }
     for a, index in ipairs(indices) do
-      start[a + 1] = internal.format_number(layout.axes[a].values[index])
+      start[a + 1] = axis_cells[a][index] or internal.format_number(layout.axes[a].values[index])
+      axis_cells[a][index] = start[a + 1]
     end
     local status, results = internal.sweep_member(sweep, member)
     status_cells[status] = status_cells[status] or text_cell(status)

@@ -120,13 +120,18 @@ static void test_stiffness(dop853 *method, const lg_step *step)
     }
 }
 
-/* The errors of orders 5 and 3, over what is allowed, and small enough to be squared. */
-LG_INLINE void weigh_errors(dop853 *method, const lg_step *step, double *fifth, double *third)
+LG_INLINE void filter_and_allow(dop853 *method, const lg_step *step)
 {
     const lg_problem *problem = method->problem;
     problem->filter(problem->host, method->error5);
     problem->filter(problem->host, method->error3);
     problem->allowance(problem->host, step->h, step->y_new, method->allowed);
+}
+
+/* The errors of orders 5 and 3, over what is allowed, and small enough to be squared. */
+LG_INLINE void weigh_errors(const dop853 *method, double *fifth, double *third)
+{
+    const lg_problem *problem = method->problem;
     double largest5 = 0, largest3 = 0;
     for (int i = 0; i < problem->length; i++) {
         double weight = 1 / method->allowed[i];
@@ -177,7 +182,8 @@ LG_VECTORIZED static int attempt(void *self, lg_step *step)
     combine(method, DOP853_ERROR5, DOP853_STAGES, NULL, step->h, method->error5);
     combine(method, DOP853_ERROR3, DOP853_STAGES, NULL, step->h, method->error3);
     double fifth, third, error, factor;
-    weigh_errors(method, step, &fifth, &third);
+    filter_and_allow(method, step);
+    weigh_errors(method, &fifth, &third);
     estimate(fifth, third, &error, &factor);
     judge(method, step, error, factor);
     return LG_OK;
@@ -247,6 +253,7 @@ LG_INLINE void scatter(dop853 *method, lg_step *step, const lg_lane_step *lanes,
     lg_dynamics_look(method->problem->engine->dynamics, step->t + step->h, method->stage);
 }
 
+/* In short loops, so that the processor overlaps the divisions of different lanes. */
 LG_VECTORIZED static void deliver(const lg_lane_step *lanes, void *const *selves,
                                   lg_step *const *steps)
 {
@@ -254,7 +261,12 @@ LG_VECTORIZED static void deliver(const lg_lane_step *lanes, void *const *selves
     for (int l = 0; l < LG_LANES; l++) {
         if (steps[l]) {
             scatter(selves[l], steps[l], lanes, l);
-            weigh_errors(selves[l], steps[l], &fifth[l], &third[l]);
+            filter_and_allow(selves[l], steps[l]);
+        }
+    }
+    for (int l = 0; l < LG_LANES; l++) {
+        if (steps[l]) {
+            weigh_errors(selves[l], &fifth[l], &third[l]);
         }
     }
     for (int l = 0; l < LG_LANES; l++) {

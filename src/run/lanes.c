@@ -101,6 +101,7 @@ LG_VECTORIZED static lane_set take_in_health(lg_lanes *lanes, lane_set set)
     }
     for (int s = 1; s < lanes->method->evaluations; s++) {
         health += LG_LANES;
+#pragma GCC unroll 2
         for (int l = 0; l < LG_LANES; l++) {
             worst[l] = lg_larger(health[l], worst[l]);
             least[l] = lg_smaller(health[l], least[l]);

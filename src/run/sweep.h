@@ -8,7 +8,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-enum { LG_MOST_WARNINGS = 8 };
+enum { LG_MOST_WARNINGS = 8, LG_CACHE_LINE = 128 };
 
 typedef struct lg_job {
     /* Constant while the members run. */
@@ -21,9 +21,11 @@ typedef struct lg_job {
     /* Machine code. The calling thread loads it, and then sets the flags for the others. */
     lg_native *lane_native;
     atomic_bool has_native, has_lane_native;
-    atomic_int next_row, finished;
-    atomic_llong firings;
     atomic_bool halted;
+    /* These change with every member, so they keep away from what every step reads. */
+    _Alignas(LG_CACHE_LINE) atomic_int next_row;
+    atomic_int finished;
+    atomic_llong firings;
     /* Under the lock. */
     pthread_mutex_t lock;
     pthread_cond_t retired;

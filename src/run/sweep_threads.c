@@ -14,7 +14,7 @@
 
 static const double POLL_SECONDS = 0.02;
 /* The clock is read after about this many attempts on an entry of y. */
-enum { WORK_BETWEEN_CLOCKS = 2000, CACHE_LINE = 128 };
+enum { WORK_BETWEEN_CLOCKS = 2000 };
 
 typedef struct worker {
     lg_job *job;
@@ -24,7 +24,7 @@ typedef struct worker {
     bool has_free_lane; /* for which a member is waiting */
     lg_lanes lanes;
     lg_member members[LG_LANES];
-    char apart[CACHE_LINE];
+    char apart[LG_CACHE_LINE]; /* from the next thread's */
 } worker;
 
 /* What the calling thread keeps for itself. */
