@@ -259,6 +259,14 @@ describe("parts", function()
 end)
 
 describe("a description that makes no sense", function()
+  it("is refused where a body's point would not move with the body", function()
+    local m = lg.model()
+    local arm = m:body{ name = "arm", mass = 1, inertia = 1, position = { 1, 0 } }
+    local loose = arm:point(arm:to_local{ 0, 0 })
+    raises(function() m:revolute{ m.ground, loose } end, "'arm'", "m:value")
+    raises(function() m:force(loose, { 0, 1 }) end, "'arm'", "m:value")
+  end)
+
   it("is refused by name, and leaves the model as it was", function()
     local m, bob, rod = pendulum()
     local v = bob.velocity

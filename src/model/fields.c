@@ -1,4 +1,5 @@
 /* Matching a call's arguments to the fields of a kind of part, and checking each. */
+#include "expr/derive.h"
 #include "expr/walk.h"
 #include "model/body.h"
 #include "model/kind.h"
@@ -167,6 +168,15 @@ static int read_point(lg_build *build, const lg_field *field, const lg_value *va
     }
     lg_vec centre = lg_body_centre(build->model, slot->part);
     if (memcmp(&centre, &slot->v, sizeof centre) != 0) {
+        /* b:point(b:to_local(p)) is p again, wherever b goes. */
+        if (slot->part != LG_GROUND && lg_diff(graph, slot->v.c[0], centre.c[0]) != LG_ONE) {
+            return LG_REFUSE(
+                build->model,
+                "'%s' is not fixed in '%s': its place in the body holds the body's own "
+                "position; for the place that it has now, use "
+                "b:point(m:value(b:to_local(p)))",
+                field->name, build->model->parts.at[slot->part].name);
+        }
         lg_vec arm = lg_vec_initially(graph, slot->v);
         arm = lg_vec_sub(graph, arm, lg_vec_initially(graph, centre));
         lg_build_length(build, lg_vec_norm(graph, arm));
