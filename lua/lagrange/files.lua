@@ -4,31 +4,33 @@ local system = require("lagrange.core").internal
 
 local M = {}
 
-local MAX_MEGABYTES, MEGABYTE = 256, 1e6 -- parsed, a table takes some 20 times its size
+local MAX_MEGABYTES, MEGABYTE = 4000, 1e6
 
 ---@param file file*
+---@param megabytes integer
 ---@return string? bytes
 ---@return string? reason
-local function read_all(file)
+local function read_all(file, megabytes)
   local blocks = {}
-  while #blocks <= MAX_MEGABYTES do
+  while #blocks <= megabytes do
     local block, reason = file:read(MEGABYTE)
     if not block then
       return not reason and table.concat(blocks) or nil, reason
     end
     blocks[#blocks + 1] = block
   end
-  return nil, ("it is over the limit of %d MB"):format(MAX_MEGABYTES)
+  return nil, ("it is over the limit of %d MB"):format(megabytes)
 end
 
 ---@param caller string
 ---@param path string
+---@param megabytes? integer the most that it may hold
 ---@return string bytes
-function M.read(caller, path)
+function M.read(caller, path, megabytes)
   local file, reason = io.open(path, "rb")
   local bytes
   if file then
-    bytes, reason = read_all(file)
+    bytes, reason = read_all(file, megabytes or MAX_MEGABYTES)
     file:close()
   end
   if not bytes then

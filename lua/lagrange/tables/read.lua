@@ -9,6 +9,8 @@ local text = require "lagrange.text"
 
 local M = {}
 
+local MAX_MEGABYTES = 256 -- reading takes some ten times the size of the file
+
 local rules = {
   separator = check.one_of(records.separators),
   decimal = check.one_of { ".", "," },
@@ -262,7 +264,7 @@ function M.read_csv(path, options)
   check.argument("lg.read_csv", "the path", path, check.is.path)
   options = options or {}
   check.options("lg.read_csv", options, rules)
-  local source = records.decode(files.read("lg.read_csv", path))
+  local source = records.decode(files.read("lg.read_csv", path, MAX_MEGABYTES))
   if not source then
     check.fail("lg.read_csv: '%s' is not text; if it is a spreadsheet, save it as CSV", path)
   end
