@@ -41,6 +41,7 @@ function M.read(caller, path, megabytes)
       tostring(reason):match("[^:]*$"):gsub("^ ", "")
     )
   end
+  ---@cast bytes string
   return bytes
 end
 

@@ -150,8 +150,8 @@ end
 function M.script(canvas)
   local script = Script.new(canvas)
   script:add("set border 3 back lc rgb '#404040' lw 1")
-  local side = canvas.format == "txt" and "in" or "out" -- in text, a mark replaces the border
-  script:add("set tics %s nomirror scale 0.5,0.25 textcolor rgb 'black'", side)
+  local marks = canvas.format == "txt" and "0,0" or "0.5,0.25" -- in text, they lie on the border
+  script:add("set tics out nomirror scale %s textcolor rgb 'black'", marks)
   script:add("set clip two")
   script:add("set errorbars 0.6")
   if canvas.format ~= "txt" then

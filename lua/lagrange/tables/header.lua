@@ -9,7 +9,8 @@ local units = {}
 for unit in
   ([[s ms us µs min h sec m mm cm km um µm in ft kg g N kN mN Nm J kJ W kW Pa kPa MPa bar
   V mV A mA K C °C ° deg rad rpm Hz kHz % - 1
-  second seconds metre metres meter meters newton newtons degree degrees radian radians volts]]):gmatch("[^ \n]+")
+  second seconds metre metres meter meters newton newtons degree degrees radian radians volts
+  ]]):gmatch("[^ \n]+")
 do
   units[unit] = true
 end
