@@ -267,6 +267,21 @@ print(sweep.stats.failed)
     assert.matches("^lagrange: warning: script.lua:8: 22 of the sweep's 32 [^\n]*\n22\n$", output)
   end)
 
+  it("gives up promptly on the peak load of a member that locks up", function()
+    local output = support.script([[
+local lg = require "lagrange"
+local m = lg.model()
+local length = m:parameter { value = 2 }
+local slider = m:particle { mass = 1, position = { 1 + length, 0 } }
+m:constraint(slider.y)
+local rod = m:rod { lg.vec(lg.cos(m.time), lg.sin(m.time)), slider, length = length }
+local measure = { load = { lg.abs(rod.tension), reduce = "max" } }
+local sweep = m:sweep { over = { { length, { 0.5, 2 } } }, measure = measure, duration = 1 }
+print(sweep:status(1):match("^at t = (%d%.%d%d%d%d)"), sweep:status(2))
+]], "timeout 20")
+    assert.matches("\n0.5235\tdone\n$", output) -- sin t = 1/2
+  end)
+
   it("gives a warning of its threads once", function()
     local output = support.script [[
 local lg = require "lagrange"

@@ -338,7 +338,9 @@ end
 ---@param paths string|string[]
 ---@return lagrange.Sweep
 function M.read(paths)
-  paths = type(paths) == "string" and { paths } or paths
+  if type(paths) == "string" then
+    paths = { paths }
+  end
   check.options("lg.read_sweep", paths, { check.is.anything })
   local opened = {}
   for i, path in ipairs(paths) do
