@@ -43,8 +43,8 @@ LANGUAGE := -std=c11 -Isrc -D_POSIX_C_SOURCE=200809L -isystem $(SUITESPARSE_INCD
 CODEGEN := -ffp-contract=off -fno-math-errno -fPIC -fvisibility=hidden -pthread
 LIBS := -Wl,--as-needed -lklu -lamd -llapack -lm -ldl
 
-SANITIZE_address := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
-SANITIZE_thread := -O1 -fsanitize=thread
+SANITIZE_address := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZE_thread := -O1 -g1 -fsanitize=thread
 RUNTIME_address := libasan.so
 RUNTIME_thread := libtsan.so
 ifdef SANITIZE
@@ -214,4 +214,5 @@ $(CORE)/baseline: $(wildcard tests/bench/baseline/*.[ch])
 
 lint:
 	@.ci/packages build lint
-	@C_FLAGS=$(call quote,$(LANGUAGE) -Isrc/include) HAVE_SUNDIALS='$(HAVE_SUNDIALS)' .ci/lint $(FILES)
+	@C_FLAGS=$(call quote,$(LANGUAGE) -Isrc/include) HAVE_SUNDIALS='$(HAVE_SUNDIALS)' \
+	  CCACHE=$(call quote,$(CCACHE)) .ci/lint $(FILES)
