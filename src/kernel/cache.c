@@ -55,15 +55,28 @@ bool lg_path_join(lg_path *path, const char *folder, const char *name)
     return true;
 }
 
+/* Under sudo, HOME may be another user's, who would be locked out of a ~/.cache made by root. */
+static bool may_make_folders_in(const char *folder)
+{
+    struct stat info;
+    return stat(folder, &info) == 0 && (geteuid() != 0 || info.st_uid == 0);
+}
+
 /* Makes the folders of a path that lie past its first `known` characters. */
 static void make_folders(lg_path path, size_t known)
 {
-    for (char *slash = path.text + known; (slash = strchr(slash + 1, '/'));) {
+    bool allowed = true;
+    for (char *slash = path.text + known; slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        mkdir(path.text, S_IRWXU);
+        if (allowed && slash > path.text + known) {
+            mkdir(path.text, S_IRWXU);
+        }
+        allowed = slash == path.text || may_make_folders_in(path.text);
         *slash = '/';
     }
-    mkdir(path.text, S_IRWXU);
+    if (allowed) {
+        mkdir(path.text, S_IRWXU);
+    }
 }
 
 static bool is_private(const struct stat *info)

@@ -174,6 +174,19 @@ static void test_missing_home(void)
     CHECK(setenv("XDG_CACHE_HOME", base.text, 1) == 0);
 }
 
+/* Root gets a home that is another user's, and anyone else one that is read-only. */
+static void test_forbidden_home(void)
+{
+    lg_path home = inside(&root, "forbidden home");
+    CHECK(mkdir(home.text, S_IRUSR | S_IXUSR) == 0);
+    if (geteuid() != 0 || chown(home.text, 1, 1) == 0) {
+        CHECK(unsetenv("XDG_CACHE_HOME") == 0 && setenv("HOME", home.text, 1) == 0);
+        CHECK(loads(true) && !loads(false));
+        CHECK(setenv("XDG_CACHE_HOME", base.text, 1) == 0);
+    }
+    CHECK(rmdir(home.text) == 0);
+}
+
 static void use_compiler(const char *script)
 {
     lg_path path = inside(&root, "my cc");
@@ -232,6 +245,7 @@ int main(void)
     test_concurrent_writers();
     test_eviction();
     test_missing_home();
+    test_forbidden_home();
     test_bad_compilers();
     lg_program_free(program);
     CHECK(rmdir(cache.text) == 0 && rmdir(base.text) == 0);
