@@ -22,6 +22,14 @@ static int fail_to_converge(lg_error *error)
     return LG_FAIL(error, LG_FAILED, "the eigenvalues did not converge");
 }
 
+/* LAPACK ends the process if it meets a NaN while it scales or balances. */
+static int check_finite(int n, const double *matrix, lg_error *error)
+{
+    return lg_first_not_finite(n * n, matrix) < 0
+               ? LG_OK
+               : LG_FAIL(error, LG_FAILED, "the linearized equations overflow");
+}
+
 static void transpose(size_t n, double *a)
 {
     for (size_t i = 0; i < n; i++) {
@@ -43,6 +51,7 @@ int lg_eigen_general(int n, double *a, double *re, double *im, double *vectors, 
     if (n == 0) {
         return LG_OK;
     }
+    LG_TRY(check_finite(n, a, error));
     int room = WORKSPACE * n, info = 0;
     double *work = malloc((size_t)room * sizeof *work), unused = 0;
     if (!work) {
@@ -109,6 +118,8 @@ int lg_eigen_symmetric(int n, double *stiffness, double *mass, double *values, l
     if (n == 0) {
         return LG_OK;
     }
+    LG_TRY(check_finite(n, stiffness, error));
+    LG_TRY(check_finite(n, mass, error));
     int room = WORKSPACE * n, type = 1, info = 0;
     double *work = malloc((size_t)room * sizeof *work);
     if (!work) {

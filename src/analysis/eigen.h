@@ -1,4 +1,4 @@
-/* Dense eigenproblems, by LAPACK. The matrices must be finite, and are spoilt. */
+/* Dense eigenproblems, by LAPACK. The matrices are spoilt. */
 #pragma once
 
 #include "base/error.h"
