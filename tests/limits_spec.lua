@@ -23,6 +23,12 @@ local CASES = {
     "period" },
   { "a sweep's members", [[local grid = lg.linspace(0, 1, 1e5)
     m:sweep{ over = { { k, grid }, { x, grid } }, duration = 1, measure = { x = x } }]], "sweep" },
+  { "motions that lack inertia", [[local other = lg.model()
+    for _ = 1, 1001 do
+      local a, b = other:coordinate{}, other:coordinate{}
+      other:lagrangian((lg.ddt(a) + lg.ddt(b))^2)
+    end
+    other:run{ duration = 1 }]], "1001 motions.*the limit is 1000" },
   { "linspace", "lg.linspace(0, 1, 1e9)", "linspace" },
   { "memory, short of any limit", "m:run{ duration = 1, samples = 4.9e7 }", "memory" },
 }

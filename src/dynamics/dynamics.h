@@ -68,8 +68,7 @@ typedef struct lg_dynamics {
     double cancellation;  /* of the pivots in the last evaluation; large near a singular position */
     bool drifted;         /* whether the last projection found a dropped row broken */
     bool met_singularity; /* set by an evaluation that is damped; the caller clears it */
-    double
-        independence; /* the most that the rows have shown at a state of this run; see lg_saddle */
+    double independence;  /* the most that the rows have shown in this run; see lg_saddle */
     double evaluations;
     unsigned epoch;  /* rises when a mode or a parameter changes */
     int culprit;     /* after LG_RETRY: an entry of y whose rate is not finite, or LG_NONE */

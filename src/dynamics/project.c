@@ -10,8 +10,7 @@
 enum { FUSED_ITERATIONS = 4, MOST_ITERATIONS = 16, VELOCITY_ITERATIONS = 4 };
 /* A dropped row has drifted once it is off by this many times its rounding. */
 static const double DRIFT = 1e3;
-/* A step's end that must move this many units, on average, has no nearby state on the constraints.
- */
+/* A step's end that must move this many units, on average, is not near the constraints. */
 static const double FARTHEST = 0.2;
 
 void lg_rows_normalize(const lg_system *system, double *y)
@@ -162,8 +161,7 @@ static int project_positions(projector *p)
     return any_exceeds(p, LG_POSITIONS, 4, LG_LOOSE_ROW) ? LG_RETRY : LG_OK;
 }
 
-/* The rows are linear in the velocities, so only a factorization from nearby needs a second pass.
- */
+/* The rows are linear in the velocities, so only an older factorization needs a second pass. */
 static int project_velocities(projector *p)
 {
     lg_dynamics *d = p->d;
@@ -236,8 +234,7 @@ int lg_rows_project_positions(lg_dynamics *d, double t, double *y)
     return status == LG_RETRY ? LG_OK : status;
 }
 
-/* The dropped rows should follow from the others. Where they do not, all the rows are met together.
- */
+/* The dropped rows should follow from the others. Where they do not, all are met together. */
 static int meet_dropped_rows(projector *p, double speed)
 {
     lg_dynamics *d = p->d;
@@ -250,8 +247,8 @@ static int meet_dropped_rows(projector *p, double speed)
             double error = d->solver->dropped[r] ? fabs(lg_rows_error(d, LG_POSITIONS, r)) : 0;
             d->slack.at[r] = lg_larger(4 * error / DRIFT, d->slack.at[r]);
         }
-        p->factored =
-            false; /* the kept rows may have had a branch of their own, and bent the velocities */
+        /* The kept rows may have had a branch of their own, and bent the velocities. */
+        p->factored = false;
         lg_copy(d->system->velocities, p->y + d->system->positions, d->targets.at);
         lg_dynamics_residuals(d, p->t, p->y);
         LG_TRY(project_velocities(p));

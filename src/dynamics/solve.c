@@ -81,6 +81,12 @@ int lg_rows_factor(lg_dynamics *d, lg_solver *solver, const double *values, cons
     if (status == LG_FAILED) {
         return name_free_mode(d, solver->saddle.free_mode);
     }
+    if (status == LG_INVALID) {
+        return LG_FAIL(d->error, LG_FAILED,
+                       "%d motions have no inertia of their own or are at a singular position, and "
+                       "the limit is %d",
+                       solver->saddle.factor.passed_count, LG_LARGEST_BLOCK);
+    }
     return status == LG_NO_MEMORY ? lg_no_memory(d->error) : status;
 }
 

@@ -10,8 +10,7 @@
 
 #include <stdlib.h>
 
-/* LAPACK's eigenvalues and eigenvectors of a symmetric matrix; the last two are Fortran's lengths.
- */
+/* LAPACK's eigenproblem of a symmetric matrix. The last two arguments are the strings' lengths. */
 void dsyev_(const char *job, const char *triangle, const int *order, double *matrix,
             const int *stride, double *values, double *work, const int *work_size, int *info,
             size_t, size_t);
@@ -22,11 +21,10 @@ static const double DAMPING = 3e-9;
 static const double NEARLY_DEPENDENT = 3e3, ORDINARY = 3e4;
 /* A pivot that cancels this much goes to the dense block. */
 static const double PIVOT_LIMIT = 1e6;
-/* Past LARGEST_CHEAP_BLOCK, pivots are kept up to this cancellation, and refinement repairs them.
- */
+/* Past LARGEST_CHEAP_BLOCK, pivots are kept up to this cancellation; refinement repairs them. */
 static const double LENIENT_LIMIT = 1e11;
 static const double NO_INERTIA = 1e-13;
-enum { LARGEST_CHEAP_BLOCK = 200, LARGEST_BLOCK = 1000, REFINEMENTS = 3 };
+enum { LARGEST_CHEAP_BLOCK = 200, REFINEMENTS = 3 };
 
 bool lg_saddle_init(lg_saddle *saddle, const lg_structure *structure)
 {
@@ -177,7 +175,10 @@ static int factor_block(lg_saddle *saddle)
 {
     int size = saddle->factor.structure->size, order = saddle->factor.passed_count;
     int work_size = 3 * order, info = 0;
-    if (order > LARGEST_BLOCK || !LG_RESERVE(saddle->basis, 2LL * order * size) ||
+    if (order > LG_LARGEST_BLOCK) {
+        return LG_INVALID;
+    }
+    if (!LG_RESERVE(saddle->basis, 2LL * order * size) ||
         !LG_RESERVE(saddle->dense, order * (order + 4))) {
         return LG_NO_MEMORY;
     }

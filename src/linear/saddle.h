@@ -17,6 +17,8 @@
 /* A row is redundant if it lies within this angle of the span of the others. */
 #define LG_DEPENDENT 1e-7
 
+enum { LG_LARGEST_BLOCK = 1000 };
+
 typedef struct lg_saddle {
     lg_factor factor;
     const double *values, *unit; /* borrowed from the last lg_saddle_factor */
@@ -41,8 +43,9 @@ typedef struct lg_saddle {
 bool lg_saddle_init(lg_saddle *saddle, const lg_structure *structure);
 void lg_saddle_release(lg_saddle *saddle);
 
-/* LG_RETRY if a number is not finite, LG_FAILED with `free_mode` set, or LG_NO_MEMORY. `omit`, by
- * unknown, may be null. The three arrays must stay as they are while the factorization is used. */
+/* LG_RETRY if a number is not finite, LG_FAILED with `free_mode` set, LG_INVALID if the dense block
+ * would be too large, or LG_NO_MEMORY. `omit`, by unknown, may be null. The three arrays must stay
+ * as they are while the factorization is used. */
 int lg_saddle_factor(lg_saddle *saddle, const double *values, const bool *omit, const double *unit);
 /* The damping for rows that are ordinarily this independent. A slender truss is nearly dependent at
  * all times, and must not be damped for it; its length explains down to 1 / rows^3. */
