@@ -12,8 +12,7 @@ struct lg_block {
     max_align_t data[];
 };
 
-/* Small requests share blocks of this size. The sanitizer needs a block for each to see overruns.
- */
+/* Small requests share blocks of this size. The sanitizer sees overruns only if they do not. */
 #ifdef __SANITIZE_ADDRESS__
 enum { SHARED_BLOCK = 0 };
 #else

@@ -90,12 +90,6 @@ bool lg_walk_collect(lg_graph *graph, lg_walk *walk, int count, const lg_expr *r
     return collect(graph, walk, count, roots, (walk_rule){kinds, NULL, false});
 }
 
-bool lg_walk_until(lg_graph *graph, lg_walk *walk, int count, const lg_expr *roots, unsigned kinds,
-                   bool (*is_leaf)(const lg_graph *graph, lg_expr e))
-{
-    return collect(graph, walk, count, roots, (walk_rule){kinds, is_leaf, false});
-}
-
 bool lg_walk_smooth(lg_graph *graph, lg_walk *walk, int count, const lg_expr *roots, unsigned kinds,
                     bool (*is_leaf)(const lg_graph *graph, lg_expr e))
 {

@@ -16,11 +16,8 @@ typedef struct lg_walk {
 enum { LG_EVERY_NODE = 0 };
 bool lg_walk_collect(lg_graph *graph, lg_walk *walk, int count, const lg_expr *roots,
                      unsigned kinds);
-/* The same, but not below a node for which `is_leaf` holds. */
-bool lg_walk_until(lg_graph *graph, lg_walk *walk, int count, const lg_expr *roots, unsigned kinds,
-                   bool (*is_leaf)(const lg_graph *graph, lg_expr e));
-/* The same, and also not into conditions or the operands of sign and floor: no derivative comes
- * from there. `is_leaf` may be null. */
+/* The same, but not into conditions or the operands of sign and floor, whence no derivative comes,
+ * nor below a node for which `is_leaf`, which may be null, holds. */
 bool lg_walk_smooth(lg_graph *graph, lg_walk *walk, int count, const lg_expr *roots, unsigned kinds,
                     bool (*is_leaf)(const lg_graph *graph, lg_expr e));
 void lg_walk_free(lg_walk *walk);

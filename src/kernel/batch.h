@@ -57,7 +57,6 @@ struct lg_program {
     LG_LIST(lg_batch) batches;
     lg_pool pool;
     size_t scratch, bytes;
-    double work;
     struct lg_builder *builder; /* until it is finished */
 };
 

@@ -229,9 +229,7 @@ static bool finish_batches(lg_program *program)
             return false;
         }
         size_t scratch = (size_t)code->steps.count * (batch->count > 1 ? LG_LANES : 1);
-        int operations = code->steps.count - code->input_count - code->constant_count;
         program->scratch = scratch > program->scratch ? scratch : program->scratch;
-        program->work += (double)batch->count * (operations + code->outputs.count);
         program->bytes += sizeof *batch + batch->schedule->bytes;
     }
     return data != NULL;
@@ -254,11 +252,6 @@ void lg_program_finish(lg_program *program, lg_graph *graph)
 size_t lg_program_scratch(const lg_program *program)
 {
     return program->scratch;
-}
-
-double lg_program_work(const lg_program *program)
-{
-    return program->work;
 }
 
 size_t lg_program_bytes(const lg_program *program)

@@ -37,8 +37,6 @@ void lg_program_finish(lg_program *program, lg_graph *graph);
 
 /* Doubles of scratch for lg_program_run; LG_LANES times as many serve lg_program_run_lanes. */
 size_t lg_program_scratch(const lg_program *program);
-/* Operations in one run, over all terms. */
-double lg_program_work(const lg_program *program);
 size_t lg_program_bytes(const lg_program *program);
 
 /* The two interpreters below have this type, and so has their native code. */
