@@ -101,6 +101,15 @@ describe("a singular position", function()
     end
   end)
 
+  it("spoils no sample of a driven linkage", function()
+    for _, spin in ipairs{ 2.5, 3, 3.5, 4 } do
+      local m, turn = parallelograms(5, 0.7, spin)
+      m:constraint(turn - 0.7 - spin * m.time)
+      local run = m:run{ duration = 3, samples = 601, native = false }
+      assert.near(0, run:drift(m:kinetic_energy()), 1e-4) -- it is constant, some tens of joules
+    end
+  end)
+
   it("that would need infinite reactions is an error that names the parts", function()
     local m = lg.model{ gravity = { 0, -g } }
     local weight = m:particle{ mass = 1, position = { 1, 0 } }

@@ -18,6 +18,8 @@ static const double RECHOICE = 25;
 /* Near a singular position, a step's path may be off the constraints by this many tolerances, or by
  * what rounding allows there. */
 static const double STRAY = 100, LEAST_STRAY = 1e-7;
+/* Where no step does that well, this much. */
+static const double MOST_STRAY = 1e-5;
 enum { JAM_STEPS = 60 };
 static const double LEAST_JAM_TRAVEL = 1e-6, MOST_JAM_TRAVEL = 1e-2;
 /* A motion has stalled if so many steps cover less than this part of the run. */
@@ -111,7 +113,7 @@ static int refuse_inaccurate(lg_motion *motion)
 {
     lg_step *step = &motion->step;
     /* A trial that is right to a digit shows sizes that the motion is about to have. */
-    if (step->error * motion->accuracy.tolerance < 1e-2) {
+    if (step->error * motion->accuracy.tolerance < 1e-2 && !lg_motion_nears_singularity(motion)) {
         lg_accuracy_record(&motion->accuracy, motion->system, step->y_new);
     }
     lg_accuracy_measure_noise(&motion->accuracy, &motion->dynamics, step->t + step->h, step->y);
@@ -152,21 +154,23 @@ static bool avoids_singular_end(lg_motion *motion, double at_end)
 static int avoid_stray_path(lg_motion *motion, bool *again)
 {
     static const double places[] = {0.2, 0.5, 0.8};
-    double allowed = lg_larger(STRAY * motion->accuracy.tolerance, LEAST_STRAY);
+    const lg_progress *progress = &motion->progress;
     if (motion->setup->step > 0 || !lg_motion_nears_singularity(motion) ||
-        motion->cancellation > SINGULAR_STAGE) {
+        motion->cancellation > LG_DAMPED_CANCELLATION) {
         return LG_OK;
     }
-    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
+    bool is_choosy = progress->detours < MOST_DETOURS && motion->cancellation <= SINGULAR_STAGE;
+    double allowed =
+        lg_larger(STRAY * motion->accuracy.tolerance, is_choosy ? LEAST_STRAY : MOST_STRAY);
+    for (size_t i = 0; i < sizeof places / sizeof *places && !*again; i++) {
         LG_TRY(lg_motion_state(motion, places[i], motion->probe));
-        if (lg_dynamics_strays(&motion->dynamics, lg_motion_time(motion, places[i]), motion->probe,
-                               allowed)) {
-            *again =
-                takes_detour(motion, motion->lands || motion->progress.detours > 0 ? 0.7 : 1.1);
-            break;
-        }
+        *again = lg_dynamics_strays(&motion->dynamics, lg_motion_time(motion, places[i]),
+                                    motion->probe, allowed);
     }
-    return LG_OK;
+    if (!*again || takes_detour(motion, motion->lands || progress->detours > 0 ? 0.7 : 1.1)) {
+        return LG_OK;
+    }
+    return refuse(motion, 0.7 * motion->step.h, lg_explain_stall);
 }
 
 /* Rows that were redundant at the step's start may not be at its end, if it began at a singular
