@@ -158,3 +158,42 @@ describe("a switch", function()
     assert.near(0.5, m:run{ duration = 41 }:final(x), 1e-11) -- parabolas, with period 4
   end)
 end)
+
+describe("an event that the constraints keep at zero", function()
+  it("waits while a cord is taut, and fires when it is taut again", function()
+    for _, integrator in ipairs{ lg.integrator.dop853{}, lg.integrator.rk4{ step = 0.002 } } do
+      local m = lg.model{ gravity = { 0, -g } }
+      local bob = m:particle{ mass = 1, position = { 0, -1 }, velocity = { math.sqrt(3.5 * g), 0 } }
+      local cord = m:rod{ { 0, 0 }, bob }
+      m:event{ when = cord.tension, direction = "falling", action = { disable = { cord } } }
+      m:event{ when = bob.position:norm() - 1, action = { enable = { cord } } }
+      local run = m:run{ duration = 4, integrator = integrator }
+      assert.equal(2, #run.events)
+      -- It goes slack 30 degrees above the pivot, on a parabola through the lowest point.
+      assert.near(0.5, run.events[1]:before(bob.y), 1e-6)
+      assert.near(-1, run.events[2]:before(bob.y), 1e-6)
+    end
+  end)
+
+  it("does not fire on the rounding of an acceleration at rest", function()
+    local m = lg.model{ gravity = { 1.3, -g } }
+    local box = m:body{ mass = 1.3, inertia = 0.1, position = { 0, 0.1 } }
+    local floor = m.ground:plane{ point = { 0, 0 }, normal = { 0, 1 } }
+    m:contact{ box:box{ width = 0.7, height = 0.2 }, floor, friction = 0.5, restitution = 0 }
+    m:force(box.x, lg.sin(m.time))
+    m:event{ when = lg.ddt(box.velocity.x) }
+    assert.equal(0, #m:run{ duration = 100 }.events)
+  end)
+end)
+
+describe("an event that an impact makes due", function()
+  it("fires after the impact's own action, and sees what that set", function()
+    local m, x = free_slider(1)
+    local count, seen = m:state{}, m:state{}
+    m:impact{ gap = 1 - x, action = { set = { [count] = count + 1 } } }
+    m:event{ when = lg.ddt(x), action = { set = { [seen] = 10 * count } } }
+    local run = m:run{ duration = 2 }
+    assert.equal(1, #run.events)
+    assert.equal(10, run:final(seen))
+  end)
+end)

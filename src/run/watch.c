@@ -1,10 +1,31 @@
 /* Searching an accepted step for the first thing that must stop it. */
 #include "run/loop.h"
 
+#include "dynamics/rows.h"
 #include "linear/vector.h"
 #include "run/collide.h"
 
 #include <float.h>
+
+/* A nudge's size, in the model's units, and the part of its effect that is left if it is undone. */
+static const double NUDGE = 1e-7, UNDONE = 1e-4;
+
+/* Accelerations that the constraints cancel keep the rounding of those that the forces would give.
+ */
+static int add_cancelled_noise(lg_motion *motion, const lg_signal *signal, double t, double *noise)
+{
+    lg_dynamics *dynamics = &motion->dynamics;
+    if (!(signal->value.depends & LG_ACCELERATION) || dynamics->solver->rows == 0) {
+        return LG_OK;
+    }
+    double pace = lg_dynamics_pace(dynamics, t, motion->probe), cancelled;
+    for (int j = 0; j < motion->system->velocities; j++) {
+        dynamics->banks[LG_BANK_RATE][motion->system->positions + j] = pace * dynamics->unit[j];
+    }
+    LG_TRY(lg_motion_read_noise(motion, signal, &cancelled));
+    *noise = lg_larger(*noise, cancelled);
+    return LG_OK;
+}
 
 static int sample_signal(void *self, double s, double *value, double *noise)
 {
@@ -13,12 +34,54 @@ static int sample_signal(void *self, double s, double *value, double *noise)
     LG_TRY(lg_motion_view(motion, s));
     LG_TRY(lg_motion_read(motion, &signal->value, lg_motion_time(motion, s), motion->probe, value));
     *value *= motion->sampled_side;
-    return lg_motion_read_noise(motion, signal, noise);
+    LG_TRY(lg_motion_read_noise(motion, signal, noise));
+    return add_cancelled_noise(motion, signal, lg_motion_time(motion, s), noise);
 }
 
 static bool has_enclosure(const lg_signal *signal)
 {
     return !(signal->value.depends & (LG_SOLVED | LG_OPAQUE));
+}
+
+/* Puts into the probe the state at s, moved a little in a direction that no model singles out. */
+static void nudge_probe(lg_motion *motion, double s)
+{
+    const lg_system *system = motion->system;
+    const lg_progress *progress = &motion->progress;
+    double *y = motion->probe, *velocities = y + system->positions;
+    lg_path_state(&motion->path, s, y);
+    double pace = lg_rows_speed(&motion->dynamics, y) + 1 / fabs(progress->end - progress->start);
+    for (int j = 0; j < system->velocities; j++) {
+        velocities[j] = NUDGE * motion->dynamics.unit[j] * sin(1 + (double)j * j);
+    }
+    lg_dynamics_displace(&motion->dynamics, y, velocities);
+    for (int j = 0; j < system->velocities; j++) {
+        velocities[j] =
+            lg_path_value(&motion->path, system->positions + j, s) + pace * velocities[j];
+    }
+}
+
+/* Whether the constraints keep a signal at zero over this step, as a taut cord does its stretch.
+ * Then projection undoes what a nudge does to it, and its crossings are only the step's error. */
+static int is_held_at_zero(lg_motion *motion, const lg_signal *signal, bool *held)
+{
+    static const double places[] = {0.382, 1};
+    *held = motion->dynamics.solver->rows > 0 && motion->setup->projects;
+    for (size_t k = 0; *held && k < sizeof places / sizeof *places; k++) {
+        double t = lg_motion_time(motion, places[k]), nudged, projected;
+        nudge_probe(motion, places[k]);
+        LG_TRY(lg_motion_read(motion, &signal->value, t, motion->probe, &nudged));
+        LG_TRY(lg_motion_project_sample(motion, t, motion->probe));
+        LG_TRY(lg_motion_read(motion, &signal->value, t, motion->probe, &projected));
+        *held = fabs(projected) < UNDONE * fabs(nudged);
+    }
+    return LG_OK;
+}
+
+static bool starts_at_zero(lg_path *path, const lg_guard *guard)
+{
+    double value = lg_search_value(path, guard->tape, guard->places, 0);
+    return fabs(value) <= 100 * lg_search_band(path, guard, 0);
 }
 
 /* If side * signal turns negative in (from, *to], sets *found and moves *to there. */
@@ -30,7 +93,14 @@ static int find_crossing(lg_motion *motion, const lg_signal *signal, double side
             return lg_no_memory(&motion->error);
         }
         lg_guard guard = {signal->value.tape, signal->value.places, side, 0, &signal->magnitude};
-        *found = lg_search_crossing(&motion->path, &guard, from, to);
+        double at = *to;
+        bool held = false; /* asked first if likely, since searching a step's error is slow */
+        bool likely = motion->dynamics.solver->rows > 0 && starts_at_zero(&motion->path, &guard);
+        LG_TRY(likely ? is_held_at_zero(motion, signal, &held) : LG_OK);
+        *found = !held && lg_search_crossing(&motion->path, &guard, from, &at);
+        LG_TRY(*found && !likely ? is_held_at_zero(motion, signal, &held) : LG_OK);
+        *found = *found && !held;
+        *to = *found ? at : *to;
         return LG_OK;
     }
     int which = LG_NONE;
@@ -70,7 +140,9 @@ static int watch_event(lg_motion *motion, int k, double from, double to)
         return LG_OK;
     }
     if (*side == LG_SIDE_OF_SLOPE) {
-        *side = side_of_slope(motion, &event->when, from);
+        bool held = false;
+        LG_TRY(has_enclosure(&event->when) ? is_held_at_zero(motion, &event->when, &held) : LG_OK);
+        *side = held ? 0 : side_of_slope(motion, &event->when, from);
     }
     for (int leaving = -1; leaving <= 1; leaving += 2) {
         bool found = false;
