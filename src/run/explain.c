@@ -96,6 +96,16 @@ int lg_explain_stall(lg_motion *motion)
         name);
 }
 
+static bool is_event(const lg_plan *plan, int part)
+{
+    for (int k = 0; k < plan->event_count; k++) {
+        if (plan->events[k].response.part == part) {
+            return true;
+        }
+    }
+    return false;
+}
+
 int lg_explain_chatter(lg_motion *motion)
 {
     const lg_system *system = motion->system;
@@ -114,6 +124,13 @@ int lg_explain_chatter(lg_motion *motion)
         lg_text_add(&name, "a contact");
     } else {
         lg_system_name_part(system, motion->last_part, &name);
+    }
+    if (!is_event(motion->setup->plan, motion->last_part)) {
+        return FAIL_NAMING(
+            motion,
+            "%s is struck without end while no time passes, as when a body is squeezed between "
+            "walls; lower its restitution, or try lg.integrator.moreau",
+            name);
     }
     return FAIL_NAMING(
         motion,
