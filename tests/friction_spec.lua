@@ -189,3 +189,37 @@ describe("friction at a contact", function()
     assert.is_true(run:min(tip.y) > -1e-9)
   end)
 end)
+
+describe("friction under a driver", function()
+  local starts = {
+    ["with no acceleration"] = function(t) return t ^ 3 end,
+    ["after a dwell"] = function(t) return lg.max(t - 0.5, 0) ^ 3 end,
+  }
+  for name, travel in pairs(starts) do
+    it("yields to one that starts " .. name, function()
+      for _, integrator in ipairs{ lg.integrator.dop853{}, lg.integrator.moreau{ step = 1e-3 } } do
+        local m, x = slider(0, 0)
+        local driver = m:constraint(x - travel(m.time))
+        m:friction{ lg.ddt(x), limit = 2 }
+        local run = m:run{ duration = 1.5, integrator = integrator }
+        assert.near(2, run:at(1, driver.multiplier - lg.ddt(lg.ddt(x))), 1e-8)
+      end
+    end)
+
+    it("yields to a ram that starts " .. name, function()
+      local m, x = slider(0, 0)
+      local ram = m:impact{ gap = x - travel(m.time), restitution = 0 }
+      m:friction{ lg.ddt(x), limit = 2 }
+      assert.near(2, m:run{ duration = 1.5 }:at(1, ram.force - lg.ddt(lg.ddt(x))), 1e-8)
+    end)
+
+    it("lets a box be dragged " .. name, function()
+      local m, floor = rig.room()
+      local body, shape = rig.box(m, 1, 0.2, { 0, 0.1 })
+      m:contact{ shape, floor, restitution = 0, friction = 0.5 }
+      local driver = m:constraint(body.x - travel(m.time))
+      local run = m:run{ duration = 1.5 }
+      assert.near(g / 2, run:at(1, driver.multiplier - lg.ddt(body.velocity.x)), 1e-8)
+    end)
+  end
+end)

@@ -102,6 +102,16 @@ describe("Moreau's time stepping", function()
     assert.is_true(run:final(m:kinetic_energy()) < 1e-3 * run:max(m:kinetic_energy()))
   end)
 
+  it("starts from the overlap in which another run ended", function()
+    local m, floor = rig.room()
+    local body, shape = box(m, 1, 0.5, { 0, 1 }, { angle = 0.3, velocity = { 2, 0 } })
+    local contact = m:contact{ shape, floor, restitution = 0.3, friction = 0.3 }
+    local first = stepped(m, 3, 1e-3)
+    assert.is_true(first:final(contact.gap) < -1e-6)
+    m:set(first:snapshot())
+    assert.near(first:final(body.x), stepped(m, 1, 1e-3):final(body.x), 1e-9)
+  end)
+
   it("refuses to run contacts backward", function()
     local m = lg.model()
     m:impact{ gap = m:particle{ mass = 1 }.x + 1 }

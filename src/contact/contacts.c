@@ -12,6 +12,8 @@ static const double FINEST = 1e-12, COARSEST = 1e-9;
 /* The overlap, against a gap's size, that is taken for rounding at the start and after an action.
  */
 static const double START_DEPTH = 1e-6, ACTION_DEPTH = 1e-4;
+/* Time stepping leaves overlaps, and one run may start where another ended. */
+static const double STEPPED_START_DEPTH = 2e-3;
 
 /* Holds chatter if ENDINGS of them last on average this part of the time that a touch takes to
  * move its own size. */
@@ -87,7 +89,7 @@ int lg_contacts_start(lg_contacts *c, double t, const double *y)
     lg_clear(c->set->law_count, c->bands);
     lg_clear(c->set->branch_count, c->branches);
     LG_TRY(lg_lasting_withdraw(c));
-    LG_TRY(lg_touches_gather(c, t, y, 1, START_DEPTH));
+    LG_TRY(lg_touches_gather(c, t, y, 1, c->stepped ? STEPPED_START_DEPTH : START_DEPTH));
     c->touches.count = 0;
     return LG_OK;
 }

@@ -9,6 +9,8 @@
 /* A slip in space has no direction as it begins, and turns infinitely fast. So until it is this
  * many noises, it keeps the heading that its acceleration had. */
 static const double ONSET = 1000;
+/* A held row that accelerates by this part of its push is being dragged. */
+static const double DRAGGED = 1e-5;
 
 static void evaluate(void *self, const lg_row_values *values)
 {
@@ -135,11 +137,13 @@ int lg_lasting_install(lg_contacts *contacts)
     contacts->row_start.count = contacts->row_column.count = 0;
     contacts->row_part.count = contacts->row_holonomic.count = 0;
     bool room = LG_PUSH(contacts->row_start, 0), coupled = false, any = false;
+    double speed = 0;
     LG_EACH_TOUCH (touch, contacts) {
         for (int r = touch->first; r < lg_touch_held_end(touch); r++) {
             room = room && add_row(contacts, touch, r == 0);
         }
         coupled |= touch->mode.hold == LG_HOLD_SLIDE || touch->mode.preloaded;
+        speed = lg_larger(speed, touch->mode.haste);
         any |= touch->mode.hold != LG_HOLD_NONE;
     }
     if (!room) {
@@ -155,6 +159,7 @@ int lg_lasting_install(lg_contacts *contacts)
                            .holonomic = contacts->row_holonomic.at,
                            .part = contacts->row_part.at,
                            .coupled = coupled,
+                           .speed = speed,
                            .evaluate = evaluate,
                            .react = react};
     contacts->installed = true;
@@ -198,14 +203,27 @@ static void add_slide_margins(margins *m, const lg_contacts *contacts, const lg_
 {
     int slips = touch->end - 1;
     double along = lg_dot(slips, touch->rate + 1, touch->mode.heading);
-    double slip = lg_length(slips, touch->rate + 1), onset = lg_lasting_onset(contacts, touch);
-    double noise = lg_touch_noise(contacts, touch);
+    double slip = lg_length(slips, touch->rate + 1);
+    double noise = lg_touch_noise(contacts, touch), onset = ONSET * noise;
     bool turns = slips > 1 && !touch->mode.onset;
     add_margin(m, turns ? along - 4 * noise : along, noise);
     if (turns) {
         add_margin(m, along * along - slip * slip / 4, noise * (100 * noise + slip));
     } else if (touch->mode.onset) {
         add_margin(m, 4 * onset * onset - slip * slip, onset * onset / 10);
+    }
+}
+
+/* A held row that repeats others is not enforced, and a driver may begin to drag it along. */
+static void add_drag_margins(margins *m, const lg_contacts *contacts, const lg_touch *touch)
+{
+    const lg_dynamics *dynamics = contacts->dynamics;
+    const double *motion = dynamics->rate + contacts->set->system->positions;
+    for (int r = touch->first; dynamics->solver->redundant > 0 && r < lg_touch_held_end(touch);
+         r++) {
+        double drag = m->values ? lg_touch_read(contacts, touch, r, motion) - touch->gamma[r] : 0;
+        add_margin(m, drag, DRAGGED * touch->mode.push);
+        add_margin(m, -drag, DRAGGED * touch->mode.push);
     }
 }
 
@@ -240,6 +258,7 @@ int lg_lasting_margins(lg_contacts *contacts, const double *y, double *values, d
         } else if (mode->hold == LG_HOLD_STICK && touch->end > 1) {
             add_stick_margins(&m, touch, force_noise);
         }
+        add_drag_margins(&m, contacts, touch);
         if (mode->site.feature != LG_NONE) {
             if (y) {
                 lg_scene_pose_site(&contacts->scene, mode->site, y);

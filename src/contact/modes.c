@@ -61,6 +61,22 @@ bool lg_modes_all_leave(const lg_contacts *contacts)
     return true;
 }
 
+/* A slip that the joints decide cannot stick. Where it is zero, friction opposes the slip that is
+ * about to begin, and with none it waits, with no heading and so with no force. */
+static void follow_driven_slip(const lg_contacts *contacts, lg_touch *touch)
+{
+    double coming[LG_MAX_SLIPS];
+    for (int r = 1; r < touch->end; r++) {
+        coming[r - 1] = lg_touch_read(contacts, touch, r, contacts->free_motion) - touch->gamma[r];
+    }
+    bool stopped = has_stopped(contacts, touch);
+    bool waits =
+        stopped && lg_length(touch->end - 1, coming) <= contacts->accuracy * touch->mode.push;
+    lg_clear(waits ? LG_MAX_SLIPS : 0, coming);
+    lg_lasting_slide(contacts, touch, stopped ? coming : touch->rate + 1);
+    touch->mode.onset |= waits;
+}
+
 /* Marks the touches whose forces are unknown. With `spending`, those that move slowly are among
  * them, and the result tells whether there is one. */
 static bool mark_candidates(lg_contacts *contacts, bool spending)
@@ -76,13 +92,17 @@ static bool mark_candidates(lg_contacts *contacts, bool spending)
         if (!touch->active) {
             continue;
         }
-        touch->sliding = !has_stopped(contacts, touch) &&
-                         slip_of(touch) > lg_larger(slow, lg_lasting_onset(contacts, touch));
+        bool driven = lg_touch_slip_is_driven(touch);
+        touch->sliding =
+            driven || (!has_stopped(contacts, touch) &&
+                       slip_of(touch) > lg_larger(slow, lg_lasting_onset(contacts, touch)));
         any |= !is_still(contacts, touch) || (!touch->sliding && !has_stopped(contacts, touch));
-        if (touch->sliding) {
+        if (driven) {
+            follow_driven_slip(contacts, touch);
+        } else if (touch->sliding) {
             lg_lasting_slide(contacts, touch, touch->rate + 1);
-            touch->active = touch->first == 0; /* sliding dry friction is a known force */
         }
+        touch->active = !touch->sliding || touch->first == 0; /* else it is a known force */
     }
     return any;
 }

@@ -100,12 +100,13 @@ static void solve_turn(lg_contacts *contacts, int turn)
     }
 }
 
-/* Makes the response of a row that the joints hold exactly zero. */
-static void drop_immobile_rows(lg_contacts *contacts, lg_touch *touch)
+/* Makes the response of a row that the joints hold exactly zero. Returns the largest mobility that
+ * such a row would have without them. */
+static double drop_immobile_rows(lg_contacts *contacts, lg_touch *touch)
 {
     const double *mass = contacts->dynamics->matrix.at;
     const int *columns = contacts->columns.at + touch->column;
-    double unjointed = 0;
+    double unjointed = 0, lost = 0;
     for (int r = touch->first; r < touch->end; r++) {
         const double *gradient = lg_touch_gradient(contacts, touch, r);
         double own = 0;
@@ -115,16 +116,19 @@ static void drop_immobile_rows(lg_contacts *contacts, lg_touch *touch)
         unjointed = r == touch->first ? own : lg_larger(own, 1e-6 * unjointed);
         if (touch->mobility[r] <= IMMOBILE * unjointed) {
             touch->mobility[r] = 0;
+            lost = lg_larger(lost, own);
             memset(contacts->responses.at + touch->response + r * touch->span, 0,
                    (size_t)touch->span * sizeof(double));
         }
     }
+    return lost;
 }
 
 /* The sizes that its rate and acceleration have, for telling rest from motion. */
-static void set_scales(const lg_contacts *contacts, lg_touch *touch, const double *velocities)
+static void set_scales(const lg_contacts *contacts, lg_touch *touch, const double *velocities,
+                       double lost_mobility)
 {
-    double speed = 0, push = 0;
+    double speed = 0, push = touch->limit * lost_mobility;
     for (int k = 0; k < touch->width; k++) {
         int column = contacts->columns.at[touch->column + k];
         double steps = touch->size / contacts->dynamics->unit[column];
@@ -137,6 +141,7 @@ static void set_scales(const lg_contacts *contacts, lg_touch *touch, const doubl
     }
     touch->mode.push = push;
     touch->mode.speed = speed + sqrt(push * touch->size);
+    touch->mode.haste = touch->size > 0 ? touch->mode.speed / touch->size : 0;
 }
 
 static int find_free_motion(lg_contacts *contacts, double t, const double *y, bool coupled)
@@ -176,10 +181,9 @@ int lg_touches_respond(lg_contacts *contacts, double t, const double *y, bool co
         solve_turn(contacts, turn);
     }
     LG_EACH_TOUCH (touch, contacts) {
-        if (contacts->set->system->row_count > 0) {
-            drop_immobile_rows(contacts, touch);
-        }
-        set_scales(contacts, touch, y + contacts->set->system->positions);
+        double lost =
+            contacts->set->system->row_count > 0 ? drop_immobile_rows(contacts, touch) : 0;
+        set_scales(contacts, touch, y + contacts->set->system->positions, lost);
     }
     return LG_OK;
 }

@@ -22,6 +22,7 @@ typedef struct lg_mode {
     double preload[LG_SITE_ROWS];
     double band;              /* the gap's tolerance */
     double speed, push, load; /* the scales of its rates, accelerations and forces */
+    double haste;             /* its speed over its size */
 } lg_mode;
 
 /* A site that is touching. Arrays of LG_SITE_ROWS have the normal first, also for dry friction. */
@@ -167,6 +168,16 @@ static inline double lg_touch_noise(const lg_contacts *contacts, const lg_touch 
 static inline int lg_touch_held_end(const lg_touch *touch)
 {
     return touch->mode.hold == LG_HOLD_STICK ? touch->end : touch->mode.hold == LG_HOLD_SLIDE;
+}
+
+/* Whether it has a slip, and no force can change that. */
+static inline bool lg_touch_slip_is_driven(const lg_touch *touch)
+{
+    bool driven = touch->end > 1;
+    for (int r = 1; r < touch->end; r++) {
+        driven &= touch->mobility[r] == 0;
+    }
+    return driven;
 }
 
 /* The bound on its friction, given its normal force. */

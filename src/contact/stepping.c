@@ -70,6 +70,14 @@ static double relax_normal(lg_contacts *contacts, lg_touch *touch)
 
 static double relax_slips(lg_contacts *contacts, lg_touch *touch)
 {
+    if (lg_touch_slip_is_driven(touch)) {
+        double slip = lg_length(touch->end - 1, touch->excess + 1);
+        double drag = slip > lg_touch_noise(contacts, touch) ? lg_touch_bound(touch) / slip : 0;
+        for (int r = 1; r < touch->end; r++) {
+            touch->force[r] = -drag * touch->excess[r];
+        }
+        return 0;
+    }
     double mobility = 0, trial[LG_MAX_SLIPS], most = 0;
     for (int r = 1; r < touch->end; r++) {
         mobility += touch->mobility[r];

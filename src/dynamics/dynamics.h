@@ -27,6 +27,7 @@ typedef struct lg_extra_rows {
     const int *part; /* for messages */
     /* Whether `react` adds forces. They are then found together with the multipliers. */
     bool coupled;
+    double speed; /* against which they are judged while the model is slower; see lg_rows_speed */
     void (*evaluate)(void *self, const lg_row_values *values);
     /* Given these rows' multipliers (least-norm if some are redundant), writes the contacts' forces
      * to LG_BANK_MULTIPLIER, and, if `force` is not null, adds to it those of sliding friction. */

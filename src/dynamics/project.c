@@ -255,7 +255,7 @@ static int meet_dropped_rows(projector *p, double speed)
         lg_dynamics_residuals(d, p->t, p->y);
     }
     all.omit = choose_enabled(d, false);
-    speed = lg_larger(lg_rows_speed(d, p->y), speed);
+    speed = lg_larger(lg_larger(lg_rows_speed(d, p->y), speed), d->extra.speed);
     if (any_exceeds(&all, LG_VELOCITIES, 0, 10 * LG_LOOSE_ROW * speed + DBL_MIN)) {
         d->drifted = true;
         return LG_RETRY;
