@@ -7,6 +7,7 @@ local INTEGRATORS = {
   radau = {},
   rk4 = { step = 0.01 },
   symplectic = { step = 0.01 },
+  moreau = { step = 0.01 },
 }
 
 -- A ball that a clock throws at the floor. `action` gets a parameter, to count the bounces in.

@@ -102,7 +102,7 @@ int lg_contacts_pass(lg_contacts *c, lg_archive *archive)
     LG_PASS_ARRAY(archive, c->bands, c->set->law_count);
     LG_PASS_ARRAY(archive, c->branches, c->set->branch_count);
     if (archive->loading) {
-        c->touches.count = c->columns.count = 0;
+        c->touches.count = c->columns.count = c->records.count = 0;
         c->measured = c->fresh = c->hold_ended = false;
     }
     if (c->stepped) {
