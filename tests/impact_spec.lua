@@ -291,3 +291,25 @@ describe("a gap with a kink", function()
     support.raises(function() m:run{ duration = 2 } end, "ground", "inside")
   end)
 end)
+
+describe("a ball that starts at the origin", function()
+  local function thrown(scale, height, speed)
+    local m = lg.model{ gravity = { 0, -2 * scale } }
+    local ball = m:particle{ mass = 1, position = { 0, height }, velocity = { 0, speed * scale } }
+    local floor = m:impact{ gap = ball.y, restitution = 0.5 }
+    return m:run{ duration = 3 }, floor
+  end
+
+  it("bounces alike in any units", function()
+    for _, scale in ipairs{ 1e-10, 1e-6, 1, 1e6 } do
+      local impacts = thrown(scale, 0, 1).impacts
+      assert.near(1, impacts[1].time, 1e-12)
+      assert.near(2, impacts[#impacts].time, 1e-3) -- 1 + 1/2 + 1/4 + ...
+    end
+  end)
+
+  it("may be below the floor by a rounding", function()
+    local run, floor = thrown(1, 0.3 - 0.1 - 0.2, 0)
+    assert.near(2, run:final(floor.force), 1e-12)
+  end)
+end)

@@ -221,6 +221,32 @@ static double find_length(const lg_system *system, double model_length, const do
     return model_length > 0 ? model_length : length > 0 ? length : 1;
 }
 
+void lg_dynamics_fit_length(lg_dynamics *dynamics, double t, const double *y, double duration)
+{
+    static const double least = 1e-12, least_share = 1e-6;
+    const lg_system *system = dynamics->system;
+    if (system->model_length > 0) {
+        return;
+    }
+    double travel = 0, extent = 0;
+    lg_rows_evaluate(dynamics, &dynamics->joints, t, y, dynamics->rate);
+    for (int j = 0; j < system->velocities; j++) {
+        double mass = dynamics->matrix.at[j], speed = fabs(y[system->positions + j]);
+        double gained = mass > 0 ? fabs(dynamics->vector.at[j] * duration) / mass : 0;
+        if (!system->is_angle[system->positions + j]) {
+            travel = lg_larger((speed + gained) * fabs(duration), travel);
+        }
+    }
+    for (int i = 0; i < system->positions; i++) {
+        extent = system->is_angle[i] ? extent : lg_larger(fabs(y[i]), extent);
+    }
+    if (travel > least) {
+        travel = lg_smaller(travel, 1);
+        dynamics->length = extent > 0 ? lg_larger(extent, least_share * travel) : travel;
+        set_units(dynamics);
+    }
+}
+
 int lg_dynamics_reset(lg_dynamics *dynamics, double t, const double *y)
 {
     const lg_system *system = dynamics->system;

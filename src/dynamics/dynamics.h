@@ -106,6 +106,9 @@ void lg_dynamics_run(lg_dynamics *dynamics, lg_program_id id);
 
 /* For a new run from this state: sets the scale, forgets every mode, and refreshes. */
 int lg_dynamics_reset(lg_dynamics *dynamics, double t, const double *y);
+/* Gaps are judged against the length. A model with no measures that starts at the origin, or within
+ * rounding of it, takes that from how far it may travel in `duration`, up to 1. */
+void lg_dynamics_fit_length(lg_dynamics *dynamics, double t, const double *y, double duration);
 
 /* After a change of parameters or flags in `data`, or a jump of the state: brings the fixed
  * entries, the switches and the masks up to date. It does not choose rows. */

@@ -200,6 +200,7 @@ int lg_motion_begin(lg_motion *motion, int count, const lg_write *writes)
     lg_dynamics_note_independence(&motion->dynamics, t, motion->y);
     LG_TRY(lg_initial_velocities(&motion->dynamics, t, motion->y, motion->given));
     if (motion->contacts) {
+        lg_dynamics_fit_length(&motion->dynamics, t, motion->y, duration);
         LG_TRY(lg_contacts_start(motion->contacts, t, motion->y));
     }
     lg_accuracy_reset(&motion->accuracy, motion->system, motion->y);
