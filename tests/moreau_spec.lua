@@ -112,6 +112,14 @@ describe("Moreau's time stepping", function()
     assert.near(first:final(body.x), stepped(m, 1, 1e-3):final(body.x), 1e-9)
   end)
 
+  it("gives the velocities on both sides of an impact", function()
+    local m = lg.model()
+    local ball = m:particle{ mass = 2, position = { 0, 1 }, velocity = { 0, -3 } }
+    m:impact{ gap = ball.y, restitution = 0.5 }
+    local hit, speed = stepped(m, 1, 1e-3).impacts[1], ball.velocity.y
+    near({ -3, 1.5, 9 }, { hit:before(speed), hit:after(speed), hit.impulse }, 1e-12)
+  end)
+
   it("refuses to run contacts backward", function()
     local m = lg.model()
     m:impact{ gap = m:particle{ mass = 1 }.x + 1 }

@@ -358,3 +358,8 @@ int lg_contacts_settle(lg_contacts *c, double t, double *y, double direction, bo
     c->fresh = false;
     return LG_OK;
 }
+
+bool lg_contacts_have_struck(const lg_contacts *c)
+{
+    return c->stepped && c->records.count > 0;
+}

@@ -43,3 +43,5 @@ typedef struct lg_blows {
  * the next call. */
 int lg_contacts_settle(lg_contacts *contacts, double t, double *y, double direction, bool disturbed,
                        lg_blows *blows);
+/* Whether time stepping has dealt blows that the next settling will report. */
+bool lg_contacts_have_struck(const lg_contacts *contacts);

@@ -48,6 +48,20 @@ static void break_continuity(lg_motion *motion)
     motion->progress.restart = true;
 }
 
+/* Time stepping has made its impacts within the step, whose start is left in y_new. So the state
+ * before them takes its velocities from there. */
+static const double *state_before_impacts(lg_motion *motion)
+{
+    const lg_system *system = motion->system;
+    if (!lg_contacts_have_struck(motion->contacts)) {
+        return motion->y;
+    }
+    lg_copy(system->length, motion->probe, motion->y);
+    lg_copy(system->velocities, motion->probe + system->positions,
+            motion->y_new + system->positions);
+    return motion->probe;
+}
+
 /* Resolves impacts and chooses the contacts' modes. The parts that were struck join motion->struck.
  */
 static int settle(lg_motion *motion, bool disturbed)
@@ -57,7 +71,7 @@ static int settle(lg_motion *motion, bool disturbed)
     if (!motion->contacts) {
         return LG_OK;
     }
-    LG_TRY(lg_show_moment(motion, progress->t, motion->y, NULL));
+    LG_TRY(lg_show_moment(motion, progress->t, state_before_impacts(motion), NULL));
     long long before = progress->moments;
     LG_TRY(lg_contacts_settle(motion->contacts, progress->t, motion->y, progress->direction,
                               disturbed, &blows));
