@@ -147,8 +147,8 @@ void lg_accuracy_allow(const lg_accuracy *accuracy, const lg_dynamics *dynamics,
     by_dimension least_velocity = {of_speed * speed.length + jitter * length + NEGLIGIBLE,
                                    of_speed * speed.angle + jitter + NEGLIGIBLE};
     for (int i = 0; i < nq; i++) {
-        allowed[i] =
-            tolerance * allowed[i] + (is_angle[i] ? least_position.angle : least_position.length);
+        allowed[i] = is_angle[i] ? tolerance * lg_smaller(allowed[i], 1) + least_position.angle
+                                 : tolerance * allowed[i] + least_position.length;
     }
     for (int i = nq; i < moving; i++) {
         allowed[i] =
