@@ -45,8 +45,8 @@ int lg_rows_factor(lg_dynamics *d, lg_solver *solver, const double *values, cons
 void lg_rows_measure(lg_dynamics *d);
 /* The largest velocity, in units a time. */
 double lg_rows_speed(const lg_dynamics *d, const double *y);
-/* Names the enabled rows whose error exceeds allowed * scale, and their slack. False if none does.
- */
+/* Names the enabled rows whose error exceeds allowed * scale, and their slack.
+ * False if none does. */
 bool lg_rows_name_broken(const lg_dynamics *d, lg_level level, double allowed,
                          struct lg_text *names);
 /* Moves the positions alone as near to the rows as they come. */

@@ -35,8 +35,7 @@ typedef enum lg_program_id {
     LG_PROGRAM_COUPLED,     /* adds to VECTOR the forces that hold reactions or accelerations */
     LG_PROGRAM_STATE_RATES, /* ds/dt to RATE, after the solve */
     LG_PROGRAM_RESIDUALS,   /* to RESIDUAL */
-    LG_PROGRAM_MAGNITUDES,  /* to OUT: by row, lg_magnitude of its value; then of each state's rate
-                             */
+    LG_PROGRAM_MAGNITUDES,  /* to OUT: lg_magnitude of each row, then of each state's rate */
     LG_PROGRAM_DISPLACE,    /* to OUT: N(q) VECTOR */
     LG_PROGRAM_SWITCHES,    /* to OUT: the value that each switch has now */
     /* Small systems only; see dynamics/fuse.h. */
@@ -66,8 +65,7 @@ typedef struct lg_system_row {
     lg_expr value;      /* with the rates of states written out */
     lg_expr multiplier; /* LG_ZERO for a hold */
     bool holonomic;
-    bool weighted; /* M holds weight * g' g for its gradient g, since it moves a massless coordinate
-                    */
+    bool weighted; /* it moves a massless coordinate, so M holds weight * g' g */
 } lg_system_row;
 
 /* abs, sign, floor, min, max or ifelse in the equations keeps its branch until `margin` is

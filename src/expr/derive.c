@@ -1,5 +1,5 @@
-/* Forward and reverse differentiation on the graph (Griewank and Walther, Evaluating Derivatives).
- */
+/* Forward and reverse differentiation on the graph (Griewank and Walther,
+ * Evaluating Derivatives). */
 #include "expr/derive.h"
 
 #include "expr/walk.h"

@@ -95,8 +95,8 @@ static int *find_entry(const lg_graph *graph, const lg_node *node)
     }
 }
 
-/* The same for a node that is known to be new. It reads no other node, which spares cache misses.
- */
+/* The same for a node that is known to be new. It reads no other node,
+ * which spares cache misses. */
 static int *find_vacancy(const lg_graph *graph, const lg_node *node)
 {
     unsigned mask = graph->table_size - 1, i = hash_node(graph, node);
@@ -106,8 +106,8 @@ static int *find_vacancy(const lg_graph *graph, const lg_node *node)
     return &graph->table[i & mask];
 }
 
-/* Nodes go in by rising index, so that lg_graph_rewind can take the newest out with no tombstones.
- */
+/* Nodes go in by rising index, so that lg_graph_rewind can take the newest out with
+ * no tombstones. */
 static bool resize_table(lg_graph *graph, unsigned size)
 {
     int *table = malloc(size * sizeof *table);

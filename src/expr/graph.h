@@ -154,8 +154,8 @@ lg_expr lg_constant(lg_graph *graph, double value);
 lg_expr lg_graph_variable(lg_graph *graph, lg_kind kind, const char *name, int owner);
 /* A new nameless variable that is the rate of the variable `source`, and has its owner. */
 lg_expr lg_graph_rate_variable(lg_graph *graph, lg_kind kind, lg_expr source);
-/* Says what lg_ddt(e) is. For an e that is no variable, `rate` is a shorter form of the same value.
- */
+/* Says what lg_ddt(e) is. For an e that is no variable,
+ * `rate` is a shorter form of the same value. */
 void lg_graph_set_rate(lg_graph *graph, lg_expr e, lg_expr rate);
 /* Copies the function and returns its index. The same `evaluate` and `data` give the same index.
  * The graph releases each distinct function once; on failure, LG_NONE, and it releases nothing. */

@@ -22,8 +22,8 @@ bool lg_walk_smooth(lg_graph *graph, lg_walk *walk, int count, const lg_expr *ro
                     bool (*is_leaf)(const lg_graph *graph, lg_expr e));
 void lg_walk_free(lg_walk *walk);
 
-/* Where e is in the walk, or LG_NONE. Valid until the graph's next walk, or after lg_walk_resume.
- */
+/* Where e is in the walk, or LG_NONE. Valid until the graph's next walk,
+ * or after lg_walk_resume. */
 static inline int lg_walk_find(const lg_graph *graph, const lg_walk *walk, lg_expr e)
 {
     int at = e < graph->marks.position.count ? graph->marks.position.at[e] : LG_NONE;
@@ -39,8 +39,8 @@ typedef lg_expr (*lg_replacer)(lg_graph *graph, void *context, lg_expr e);
 void lg_rewrite(lg_graph *graph, int count, lg_expr *expressions, unsigned kinds,
                 lg_replacer replace, void *context);
 
-/* Replaces each variable of one of `kinds` by its `initial`, or by zero if it has none; time by 0.
- */
+/* Replaces each variable of one of `kinds` by its `initial`,
+ * or by zero if it has none; time by 0. */
 lg_expr lg_at_start(lg_graph *graph, lg_expr e, unsigned kinds);
 
 /* Appends the variables of one of `kinds` that the roots hold, each once. */

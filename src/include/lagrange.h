@@ -349,8 +349,8 @@ enum lg_reduction {
 };
 
 lg_run_options lg_run_defaults(void);
-/* If the run fails on its way, *run still holds what was computed; otherwise it is null on failure.
- */
+/* If the run fails on its way, *run still holds what was computed;
+ * otherwise it is null on failure. */
 int lg_run_new(lg_model *model, const lg_run_options *options, lg_run **run);
 void lg_run_free(lg_run *run);
 /* Goes on from the end, with the same spacing of samples. */

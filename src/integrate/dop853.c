@@ -10,8 +10,8 @@
 /* Below this length, loading as a vector what a kernel has just stored singly costs more than it
  * saves. */
 enum { SHORTEST_VECTORIZED = 12 };
-/* Stiffness is tested once in so many steps, and reported once so many more tests show it than not.
- */
+/* Stiffness is tested once in so many steps,
+ * and reported once so many more tests show it than not. */
 enum { STIFFNESS_INTERVAL = 16, STIFFNESS_PATIENCE = 100 };
 
 /* A step aims at this part of the longest that the estimate allows. Where the error swings from

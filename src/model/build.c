@@ -183,8 +183,8 @@ static int check_values_present(lg_model *model, int count, const lg_value *valu
     return LG_OK;
 }
 
-/* How many parts of the kind were made; copies of a kind share its name. Null when out of memory.
- */
+/* How many parts of the kind were made; copies of a kind share its name.
+ * Null when out of memory. */
 static int *tally_of(lg_model *model, const lg_part_kind *kind)
 {
     for (int i = 0; i < model->made.count; i++) {

@@ -53,6 +53,6 @@ void lg_list_push(lg_model *model, lg_value item);
 int lg_list_end(lg_model *model, lg_value *result);
 int lg_list_of_scalars(lg_model *model, int count, const lg_expr *scalars, lg_value *result);
 
-/* Ends a public call: a failure kept in the graph comes first, since it may have caused `status`.
- */
+/* Ends a public call: a failure kept in the graph comes first,
+ * since it may have caused `status`. */
 int lg_model_finish(lg_model *model, int status);

@@ -76,7 +76,8 @@ lg_vec lg_vec_ddt(lg_graph *graph, lg_vec a)
     return a;
 }
 
-lg_vec lg_vec_left(lg_graph *graph, lg_vec a)
+/* z x a: a planar vector turned by +90 degrees. */
+static lg_vec left_of(lg_graph *graph, lg_vec a)
 {
     return (lg_vec){{lg_neg(graph, a.c[1]), a.c[0], LG_ZERO}};
 }
@@ -136,7 +137,7 @@ lg_vec lg_frame_in(lg_graph *graph, lg_frame frame, lg_vec a)
 lg_frame lg_frame_along(lg_graph *graph, int dimension, lg_vec axis)
 {
     if (dimension == 2) {
-        return (lg_frame){{axis, lg_vec_left(graph, axis), {{LG_ZERO, LG_ZERO, LG_ONE}}}};
+        return (lg_frame){{axis, left_of(graph, axis), {{LG_ZERO, LG_ZERO, LG_ONE}}}};
     }
     lg_expr backward = lg_neg(graph, axis.c[0]);
     lg_expr side = lg_select(graph, backward, lg_constant(graph, -1), LG_ONE);

@@ -26,8 +26,6 @@ lg_expr lg_vec_dot(lg_graph *graph, lg_vec a, lg_vec b);
 lg_vec lg_vec_cross(lg_graph *graph, lg_vec a, lg_vec b);
 lg_expr lg_vec_norm(lg_graph *graph, lg_vec a);
 lg_vec lg_vec_ddt(lg_graph *graph, lg_vec a);
-/* z x a: a planar vector turned by +90 degrees. */
-lg_vec lg_vec_left(lg_graph *graph, lg_vec a);
 
 /* At the model's initial positions, as expressions of parameters. */
 lg_expr lg_initially(lg_graph *graph, lg_expr e);

@@ -1,5 +1,5 @@
-/* A run's checkpoints. When they grow too many, every other one goes, so their memory is bounded.
- */
+/* A run's checkpoints. When they grow too many, every other one goes,
+ * so their memory is bounded. */
 #include "run/run.h"
 
 #include <string.h>

@@ -89,8 +89,8 @@ static int begin(replay *r)
     return jump_to(r, best);
 }
 
-/* Crosses to the next leg where this one ends, and skips to a checkpoint that is nearer the goal.
- */
+/* Crosses to the next leg where this one ends,
+ * and skips to a checkpoint that is nearer the goal. */
 static int find_way(replay *r)
 {
     const lg_run *run = r->run;

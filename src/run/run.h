@@ -1,5 +1,5 @@
-/* A run: the samples and records of a motion, and the checkpoints from which the rest is replayed.
- */
+/* A run: the samples and records of a motion,
+ * and the checkpoints from which the rest is replayed. */
 #pragma once
 
 #include "run/motion.h"

@@ -123,7 +123,8 @@ void lg_sweep_free(lg_sweep *sweep)
     free(sweep);
 }
 
-int lg_sweep_row_of(const lg_sweep *sweep, int member)
+/* Negative if the shard has no such member. */
+static int row_of(const lg_sweep *sweep, int member)
 {
     const lg_sweep_info *info = &sweep->info;
     bool held =
@@ -194,14 +195,14 @@ const char *lg_sweep_status(const lg_sweep *sweep, int member)
     if (member < 0 || member >= sweep->info.member_count) {
         return NULL;
     }
-    int row = lg_sweep_row_of(sweep, member), outcome = row < 0 ? LG_NOT_RUN : sweep->outcomes[row];
+    int row = row_of(sweep, member), outcome = row < 0 ? LG_NOT_RUN : sweep->outcomes[row];
     return outcome == LG_MEMBER_FAILED ? sweep->causes[row] : OUTCOME_NAMES[outcome];
 }
 
 int lg_sweep_values(const lg_sweep *sweep, int measure, int member, const double **values)
 {
     static const double undefined = NAN;
-    int row = lg_sweep_row_of(sweep, member);
+    int row = row_of(sweep, member);
     *values = &undefined;
     if (row < 0 || measure < 0 || measure >= sweep->measure_count) {
         return LG_INVALID;

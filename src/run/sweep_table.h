@@ -40,9 +40,6 @@ static inline int lg_sweep_member_at(const lg_sweep *sweep, int row)
     return row * sweep->info.shard_count + sweep->info.shard;
 }
 
-/* Negative if the shard has no such member. */
-int lg_sweep_row_of(const lg_sweep *sweep, int member);
-
 /* Stores one measure of a member, once. Its outcome follows them all. False when out of memory. */
 bool lg_sweep_store(lg_sweep *sweep, int row, int measure, int count, const double *values);
 /* `status` is as lg_sweep_status gives it. False when out of memory. */

@@ -31,8 +31,8 @@ static double size_of(const double *values, int count)
     return size;
 }
 
-/* Moves each variable along a line, for a time from 0 to 1. Returns the number of bounded chords.
- */
+/* Moves each variable along a line, for a time from 0 to 1.
+ * Returns the number of bounded chords. */
 static int check_path(lg_graph *graph, const lg_tape *tape, uint64_t *seed)
 {
     double from[VARIABLES], rate[VARIABLES], values[SAMPLES][POOL];
