@@ -74,7 +74,6 @@ void lg_stiff_scale_update(lg_stiff_scale *scale, const lg_step *step)
     }
     problem->allowance(problem->host, step->h, scale->sizes, scale->allowed);
     problem->allowance(problem->host, 0, scale->sizes, scale->plain);
-    lg_copy(problem->positions, scale->allowed, scale->plain);
     for (int i = first; i < problem->length; i++) {
         double plain = scale->plain[i];
         double decay = fabs(step->h) * lg_resolvent_decay(scale->resolvent, i);
