@@ -156,6 +156,15 @@ describe("m:equilibrium", function()
     end
   end)
 
+  it("moves a slow pendulum that a light, stiff part would hide", function()
+    for _, stiffness in ipairs{ 1e6, 1e9, 1e12 } do
+      local m, bob = chain(1, 0.6, 1)
+      m:spring{ { 2, 0 }, m:particle{ mass = 1e-6, position = { 2, -1 } }, stiffness = stiffness }
+      m:equilibrium()
+      near({ 0, -1 }, m:value(bob.position))
+    end
+  end)
+
   it("leaves a neutral coordinate where it is", function()
     local m, x, theta = cart_and_pole(0.2)
     m:set(x, 5)
@@ -376,6 +385,12 @@ describe("m:modes", function()
     assert.matches("no equilibrium", output("value = 0.1"))
     assert.matches("no equilibrium", output("rate = 0.1"))
     assert.equal("", output(""))
+    assert.equal("", (support.script [[local lg = require "lagrange"
+      local m = lg.model{ gravity = { 0, -9.81 } }
+      m:rod{ { 0, 0 }, m:particle{ mass = 1, position = { 0.6, -0.8 } } }
+      m:spring{ { 2, 0 }, m:particle{ mass = 1e-6, position = { 2, -1 } }, stiffness = 1e6 }
+      m:equilibrium()
+      m:modes()]]))
   end)
 
   it("refuses a model past the limit", function()

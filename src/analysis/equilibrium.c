@@ -87,12 +87,19 @@ static double extent_of(const seeker *k)
     return extent;
 }
 
-/* Whether the step is short only because of sigma: a force is left that is more than rounding. */
+/* Whether the step is short only because of sigma: a force is left that is more than rounding. It
+ * is judged as an acceleration, which shows a light part, and as work, which shows a heavy one. */
 static bool is_held_back(const seeker *k)
 {
+    const lg_statics *s = &k->statics;
     int nv = k->state.motion.system->velocities;
-    return fmax(k->softness * size_of(k, 0, nv),
-                sqrt(k->softness) * size_of(k, nv, k->statics.freedoms)) > 256 * DBL_EPSILON;
+    double left =
+        fmax(k->softness * size_of(k, 0, nv), sqrt(k->softness) * size_of(k, nv, s->freedoms));
+    for (int j = 0; j < nv && s->work > 0; j++) {
+        double force = k->softness * s->pace * s->mass[j] * fabs(s->step[j]);
+        left = lg_larger(force * s->unit[j] / s->work, left);
+    }
+    return left > 256 * DBL_EPSILON;
 }
 
 static bool has_converged(const seeker *k, double size)

@@ -5,6 +5,7 @@
 #include "dynamics/rows.h"
 #include "linear/vector.h"
 
+#include <float.h>
 #include <stdlib.h>
 
 /* An acceleration counts if it would move the state by this part of a unit in a natural time. */
@@ -107,11 +108,14 @@ static int find_unsteady(lg_spectrum *s, double *coasting, lg_entries *slope)
     const lg_motion *motion = &tangent->state.motion;
     int nq = motion->system->positions, nv = motion->system->velocities, worst = LG_NONE;
     double speed = lg_rows_speed(&motion->dynamics, motion->y), slowest = tangent->frequency;
+    double fastest = 0;
     for (int k = 0; k < s->count; k++) {
         double omega = s->modes[k].vibration.omega;
+        fastest = lg_larger(omega, fastest);
         slowest = omega > 1e-4 * tangent->frequency ? lg_smaller(omega, slowest) : slowest;
     }
-    double most = UNBALANCED * (slowest * slowest + speed * speed);
+    double rounding = 16 * DBL_EPSILON * fastest * fastest; /* of a stiff spring's stretch */
+    double most = UNBALANCED * (slowest * slowest + speed * speed) + rounding;
     lg_clear(tangent->variation.width, coasting);
     lg_copy(nv, coasting, motion->y + nq);
     for (int j = 0; j < nv; j++) {

@@ -100,10 +100,11 @@ static void find_pace(lg_statics *s)
     for (int j = 0; j < nv; j++) {
         load += fabs(s->variation.contact_force[j]) * s->unit[j];
     }
-    s->pace = 0;
+    s->pace = s->work = 0;
     for (int j = 0; j < s->freedoms; j++) {
         double size = s->force[s->freedoms + j] + (j < nv ? load / s->unit[j] : 0);
         size = (isfinite(size) ? fmax(size, fabs(s->force[j])) : fabs(s->force[j])) / s->unit[j];
+        s->work = lg_larger(j < nv ? size * s->unit[j] * s->unit[j] : 0, s->work);
         if (j < nv ? s->mass[j] > 0 : s->settles[j - nv]) {
             s->pace = lg_larger(j < nv ? size / s->mass[j] : size * size, s->pace);
         }

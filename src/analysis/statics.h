@@ -24,6 +24,7 @@ typedef struct lg_statics {
     double *mass;  /* M's diagonal */
     bool *settles; /* by state: something reads it, and its rate can change */
     double pace;   /* the acceleration that the forces' terms would give, in units */
+    double work;   /* the most that a force's terms would do over a natural step */
     lg_doubles solution;
     lg_pool pool;
 } lg_statics;
