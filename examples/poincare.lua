@@ -40,7 +40,7 @@ end
 
 local lower = lg.atan(lg.sin(theta2), lg.cos(theta2))
 local points = { xlabel = "θ₂ (rad)", ylabel = "dθ₂/dt (rad/s)", legend = false }
-for _, rate in ipairs{ -2.2, 3.2, 2.5, -7, -5.3, -1, 1 } do
+for _, rate in ipairs{ 1, 3.2, 2.5, -7, -5.3, -1, -2.2 } do
   local run = m:run{ duration = 1000, samples = 2, set = start(rate) }
   points[#points + 1] = {
     x = run:series(lower, { at = section }), y = run:series(rate2, { at = section }),
@@ -49,7 +49,7 @@ for _, rate in ipairs{ -2.2, 3.2, 2.5, -7, -5.3, -1, 1 } do
 end
 
 local exponents = { xlabel = "time (s)", ylabel = "Lyapunov exponent (1/s)", xlog = true }
-for _, rate in ipairs{ -2.2, 3.2 } do
+for _, rate in ipairs{ 1, 3.2 } do
   local times, estimates = lyapunov(start(rate), 500)
   print(("from %4g rad/s: Lyapunov exponent %.3f /s"):format(rate, estimates[#estimates]))
   exponents[#exponents + 1] = { x = times, y = estimates, label = ("from %g rad/s"):format(rate) }
