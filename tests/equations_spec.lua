@@ -122,6 +122,29 @@ describe("m:equations", function()
     assert_true_equations(m, 13)
   end)
 
+  it("writes a spatial hinge's angle by its name", function()
+    local m = lg.model{ gravity = { 0, 0, -9.81 } }
+    local door = m:body{ mass = 2, inertia = { 1, 2, 2.5 }, position = { 1, 0, 0 } }
+    local start = -m:parameter{ name = "ajar", value = 0.25 }
+    local hinge = m:revolute{
+      { 0, 0, 0 }, door:point{ -1, 0, 0 }, axis = { 0, 1, 0 }, angle = start, name = "hinge",
+    }
+    m:potential(3 * hinge.angle^2)
+    m:torque(door, { 0, lg.sin(hinge.angle), 0 })
+    m:set(m:run{ duration = 0.4, integrator = lg.integrator.rk4{ step = 0.05 } }:snapshot())
+    assert_true_equations(m, 16)
+    assert.matches("sin(hinge.angle)", m:equations(), 1, true)
+    assert.is_nil(m:equations():find("atan"))
+  end)
+
+  it("sets the power of a sine on its name", function()
+    local m = lg.model()
+    local x = m:coordinate{ name = "x" }
+    m:lagrangian(ddt(x)^2 / 2 - lg.sin(x)^3 / 3)
+    assert.matches("\\sin^{2}\\left(x\\right)", m:equations{ format = "latex" }, 1, true)
+    assert.equal("\\cos^{3}\\left(x\\right)", lg.latex(lg.cos(x)^3))
+  end)
+
   it("refuses a text past the limit", function()
     support.raises(function() chain(90, true):equations() end, "limit")
   end)

@@ -1,14 +1,33 @@
 #include "analysis/balance.h"
 
 #include "expr/derive.h"
+#include "expr/walk.h"
 
 #include <stdlib.h>
 
 /* The sum of weights[i] * roots[i], whose weights are not differentiated. */
 typedef struct weighted_sum {
     const lg_system *system;
+    bool for_reading;
     lg_ints roots, weights;
 } weighted_sum;
+
+static lg_expr counter_of_turn(lg_graph *graph, void *context, lg_expr e)
+{
+    (void)context;
+    for (int k = 0; k < 2 && lg_op_of(graph, e) == LG_OP_ADD; k++) {
+        const lg_variable *variable = lg_variable_of(graph, lg_operand(graph, e, k));
+        if (variable && variable->follows == e) {
+            return variable->node;
+        }
+    }
+    return e;
+}
+
+void lg_balance_shorten_turns(lg_graph *graph, int count, lg_expr *expressions)
+{
+    lg_rewrite(graph, count, expressions, LG_POSITION, counter_of_turn, NULL);
+}
 
 static void add_term(weighted_sum *sum, lg_expr root, lg_expr weight)
 {
@@ -23,6 +42,9 @@ static void add_term(weighted_sum *sum, lg_expr root, lg_expr weight)
 static lg_partials take_gradient(weighted_sum *sum, unsigned kinds)
 {
     lg_partials partials = {0};
+    if (sum->for_reading) {
+        lg_balance_shorten_turns(&sum->system->model->graph, sum->roots.count, sum->roots.at);
+    }
     lg_gradient(&sum->system->model->graph, sum->roots.count, sum->roots.at, sum->weights.at, kinds,
                 &partials);
     free(sum->roots.at);
@@ -72,7 +94,7 @@ static void gather_terms(weighted_sum *lagrangian, weighted_sum *power)
     }
 }
 
-static void gather_reactions(weighted_sum *power, bool interfaces)
+static void gather_reactions(weighted_sum *power)
 {
     const lg_system *system = power->system;
     lg_model *model = system->model;
@@ -84,7 +106,7 @@ static void gather_reactions(weighted_sum *power, bool interfaces)
                      model->rows.at[model->parts.at[part].first_row + r - first].multiplier);
         }
     }
-    for (int k = 0; interfaces && k < model->interfaces.count; k++) {
+    for (int k = 0; power->for_reading && k < model->interfaces.count; k++) {
         const lg_interface *interface = &model->interfaces.at[k];
         if (!lg_part_acts(system, interface->part)) {
             continue;
@@ -119,15 +141,16 @@ static void differentiate_momenta(const lg_system *system, lg_expr *momenta)
     lg_system_expand(system, system->velocities, momenta);
 }
 
-void lg_balance_derive(const lg_system *system, bool interfaces, lg_expr *left, lg_expr *right)
+void lg_balance_derive(const lg_system *system, bool for_reading, lg_expr *left, lg_expr *right)
 {
     lg_graph *graph = &system->model->graph;
-    weighted_sum lagrangian = {.system = system}, applied = lagrangian, inherent = lagrangian;
+    weighted_sum lagrangian = {.system = system, .for_reading = for_reading};
+    weighted_sum applied = lagrangian, inherent = lagrangian;
     for (int j = 0; j < system->velocities; j++) {
         left[j] = right[j] = LG_ZERO;
     }
     gather_terms(&lagrangian, &applied);
-    gather_reactions(&applied, interfaces);
+    gather_reactions(&applied);
     lg_partials partials = take_gradient(&lagrangian, LG_POSITION | LG_VELOCITY);
     for (int i = 0; i < partials.count; i++) {
         lg_partial partial = partials.at[i];

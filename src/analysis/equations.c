@@ -14,6 +14,7 @@ typedef struct writer {
     const lg_system *system;
     lg_graph *graph;
     bool latex;
+    lg_expr *starts; /* by position that counts a hinge's turns: its angle at creation */
     long long budget;
     int lines;
     lg_text text;
@@ -25,14 +26,65 @@ static lg_expr flag_at_start(lg_graph *graph, void *system, lg_expr e)
     return !variable ? e : lg_part_acts(system, variable->owner) ? LG_ONE : LG_ZERO;
 }
 
+static bool counts_turns(const lg_variable *variable)
+{
+    return variable && variable->follows != LG_ZERO;
+}
+
+/* The position that counts a spatial hinge's turns prints as the hinge's angle, start + turn. */
+static int name_hinge_angle(const void *context, lg_expr e, lg_text *text)
+{
+    const writer *w = context;
+    const lg_variable *variable = lg_variable_of(w->graph, e);
+    if (!counts_turns(variable)) {
+        return LG_NONE;
+    }
+    if (text) {
+        lg_text_format(text, "%s.angle", w->system->model->parts.at[variable->owner].name);
+    }
+    return 0;
+}
+
+static lg_expr turn_from_angle(lg_graph *graph, void *context, lg_expr e)
+{
+    const writer *w = context;
+    if (!counts_turns(lg_variable_of(graph, e))) {
+        return e;
+    }
+    lg_place place = lg_system_locate((void *)w->system, graph, e);
+    return graph->status == LG_OK ? lg_sub(graph, e, w->starts[lg_place_index(place)]) : e;
+}
+
+static int find_starts(writer *w)
+{
+    for (int i = 0; i < w->system->positions; i++) {
+        const lg_variable *variable = lg_variable_of(w->graph, w->system->variables[i]);
+        if (counts_turns(variable)) {
+            lg_expr turn = variable->follows;
+            lg_value member;
+            LG_TRY(lg_part_member(w->system->model, variable->owner, "angle", 0, NULL, &member));
+            lg_expr angle = member.at[0].e;
+            if (angle != turn) {
+                lg_expr other = lg_operand(w->graph, angle, lg_operand(w->graph, angle, 0) == turn);
+                w->starts[i] =
+                    lg_op_of(w->graph, angle) == LG_OP_SUB ? lg_neg(w->graph, other) : other;
+            }
+        }
+    }
+    return LG_OK;
+}
+
 static int write_side(writer *w, lg_expr e)
 {
     lg_model *model = w->system->model;
+    lg_balance_shorten_turns(w->graph, 1, &e);
+    lg_rewrite(w->graph, 1, &e, LG_POSITION, turn_from_angle, w);
     lg_rewrite(w->graph, 1, &e, LG_FLAG, flag_at_start, (void *)w->system);
     e = lg_tidy(w->graph, e, &w->budget);
     LG_TRY(lg_graph_check(w->graph, &model->error));
-    bool complete = lg_print(w->graph, e, w->latex ? LG_NOTATION_LATEX : LG_NOTATION_TEXT,
-                             LONGEST_TEXT - w->text.chars.count, &w->text);
+    bool complete = lg_print_named(w->graph, e, w->latex ? LG_NOTATION_LATEX : LG_NOTATION_TEXT,
+                                   LONGEST_TEXT - w->text.chars.count,
+                                   (lg_namer){name_hinge_angle, w}, &w->text);
     if (!complete && !w->text.failed) {
         return LG_FAIL(&model->error, LG_INVALID,
                        "the equations would take more than %d characters, which is the limit",
@@ -65,13 +117,18 @@ static int write_rates(writer *w)
         if (!is_state && (i >= system->positions || lg_variable_of(w->graph, rate))) {
             continue;
         }
-        const char *name = lg_variable_of(w->graph, system->variables[i])->name;
+        lg_text name = {0};
+        if (name_hinge_angle(w, system->variables[i], &name) == LG_NONE) {
+            lg_text_add(&name, lg_variable_of(w->graph, system->variables[i])->name);
+        }
         begin_line(w);
         if (w->latex) {
-            lg_print_latex_name(name, 1, &w->text);
+            lg_print_latex_name(lg_text_string(&name), 1, &w->text);
         } else {
-            lg_text_format(&w->text, "ddt(%s)", name);
+            lg_text_format(&w->text, "ddt(%s)", lg_text_string(&name));
         }
+        w->text.failed |= name.failed;
+        lg_text_free(&name);
         lg_text_add(&w->text, w->latex ? " &= " : " = ");
         lg_system_expand(system, 1, &rate);
         LG_TRY(write_side(w, rate));
@@ -106,6 +163,7 @@ static int write_gaps(writer *w)
 static int write_all(writer *w, lg_expr *left, lg_expr *right)
 {
     const lg_system *system = w->system;
+    LG_TRY(find_starts(w));
     lg_balance_derive(system, true, left, right);
     w->graph->keeps_order = true;
     lg_text_add(&w->text, w->latex ? "\\begin{aligned}\n" : "");
@@ -134,7 +192,8 @@ const char *lg_model_equations(lg_model *model, int format)
                 .graph = &model->graph,
                 .latex = format == LG_FORMAT_LATEX,
                 .budget = TIDYING_BUDGET};
-    lg_expr *sides = calloc(2 * (size_t)system->velocities + 1, sizeof *sides);
+    lg_expr *sides = calloc(2 * (size_t)system->velocities + system->positions + 1, sizeof *sides);
+    w.starts = sides ? sides + 2 * (size_t)system->velocities : NULL;
     lg_graph_mark(w.graph);
     int status =
         sides ? write_all(&w, sides, sides + system->velocities) : lg_no_memory(&model->error);

@@ -229,12 +229,36 @@ static void write_latex_function(printer *p, lg_expr e)
     }
 }
 
+/* LaTeX sets a whole power of a sine, cosine or tangent on its name. False for any other power. */
+static bool write_trigonometric_power(printer *p, lg_expr base, double exponent)
+{
+    lg_op op = op_of(p, base);
+    if (!p->latex || (op != LG_OP_SIN && op != LG_OP_COS && op != LG_OP_TAN) ||
+        !(exponent >= 2 && exponent < 100) || exponent != floor(exponent)) {
+        return false;
+    }
+    lg_text_format(p->text, "\\%s^{%d}\\left(", lg_op_name(op), (int)exponent);
+    WRITE(p, whole(lg_operand(p->graph, base, 0), SUM), literal("\\right)"));
+    return true;
+}
+
+static void write_power(printer *p, lg_expr base, lg_expr exponent)
+{
+    if (!lg_is_constant(p->graph, exponent) ||
+        !write_trigonometric_power(p, base, lg_value_of(p->graph, exponent))) {
+        WRITE(p, whole(base, ATOM), literal(p->latex ? "^{" : "^"),
+              whole(exponent, p->latex ? SUM : POWER), literal(p->latex ? "}" : ""));
+    }
+}
+
 static void write_product(printer *p, lg_expr e, piece_kind first_kind)
 {
     lg_expr b = lg_operand(p->graph, e, 1);
     piece first = {.kind = first_kind, .e = lg_operand(p->graph, e, 0), .least = PRODUCT};
     if (is_square(p, e)) {
-        WRITE(p, whole(b, ATOM), literal(p->latex ? "^{2}" : "^2"));
+        if (!write_trigonometric_power(p, b, 2)) {
+            WRITE(p, whole(b, ATOM), literal(p->latex ? "^{2}" : "^2"));
+        }
     } else if (op_of(p, e) == LG_OP_MUL) {
         const char *latex = may_lead_with_digit(p, b) ? " \\cdot " : " ";
         WRITE(p, first, literal(p->latex ? latex : "*"), whole(b, PRODUCT));
@@ -260,8 +284,7 @@ static void write_form(printer *p, lg_expr e, piece_kind kind)
     } else if (op == LG_OP_MUL || op == LG_OP_DIV) {
         write_product(p, e, kind);
     } else if (op == LG_OP_POW) {
-        WRITE(p, whole(lg_operand(graph, e, 0), ATOM), literal(p->latex ? "^{" : "^"),
-              whole(lg_operand(graph, e, 1), p->latex ? SUM : POWER), literal(p->latex ? "}" : ""));
+        write_power(p, lg_operand(graph, e, 0), lg_operand(graph, e, 1));
     } else if (p->latex) {
         write_latex_function(p, e);
     } else {
