@@ -313,3 +313,14 @@ describe("a ball that starts at the origin", function()
     assert.near(2, run:final(floor.force), 1e-12)
   end)
 end)
+
+describe("an elastic ball between closing walls", function()
+  it("ends the run with advice as they meet", function()
+    local m, start = lg.model(), 1e6 -- a late start has coarse times, and so ends sooner
+    local ball = m:particle{ mass = 1, position = { 0.5, 0 } }
+    m:impact{ gap = ball.x }
+    m:impact{ gap = 1 - (m.time - start) - ball.x }
+    support.raises(function() m:run{ start = start, duration = 2 } end, "squeezed", "restitution")
+    assert.near(start + 1, m.last_run.end_time, 1e-3)
+  end)
+end)

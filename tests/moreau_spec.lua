@@ -120,6 +120,16 @@ describe("Moreau's time stepping", function()
     near({ -3, 1.5, 9 }, { hit:before(speed), hit:after(speed), hit.impulse }, 1e-12)
   end)
 
+  it("keeps a whole impact when an action falls in its step", function()
+    local m = lg.model()
+    local ball = m:particle{ mass = 1, position = { 0, 1 }, velocity = { 0, -3 } }
+    local count = m:state{}
+    m:impact{ gap = ball.y, restitution = 0.5 }
+    m:event{ when = ball.velocity.y, action = { set = { [count] = count + 1 } } }
+    local run = stepped(m, 1, 1e-3)
+    near({ 1.5, 1, 1 }, { run:final(ball.velocity.y), run:final(count), #run.impacts }, 1e-12)
+  end)
+
   it("refuses to run contacts backward", function()
     local m = lg.model()
     m:impact{ gap = m:particle{ mass = 1 }.x + 1 }

@@ -246,6 +246,10 @@ static int follow_events(lg_motion *motion, lg_stop *stop, double *shown)
     for (double s; (s = next_instant(motion)) <= limit;) {
         bool any_due = false, acts = false, at_stop = stops && same_instant(motion, s) >= stop->s;
         LG_TRY(take_crossings(motion, s, &any_due, &acts));
+        if (acts && motion->contacts && lg_contacts_have_struck(motion->contacts)) {
+            stop->events = true; /* cutting the step would cut its impulses, so the action waits */
+            return take_crossings(motion, limit, &any_due, &acts);
+        }
         if (acts || (at_stop && any_due)) {
             *stop = at_stop ? (lg_stop){lg_larger(s, stop->s), stop->contacts, stop->switches, true}
                             : (lg_stop){.s = s, .events = true};
