@@ -267,6 +267,16 @@ describe("rolling", function()
     near(m:value(about_contact), m:run{ duration = 10 }:final(about_contact), 1e-7)
   end)
 
+  it("comes to rest below its joint at any scale", function()
+    for _, size in ipairs{ 1e-6, 1, 1e6 } do
+      local m = lg.model{ gravity = { 0, 0, -g } }
+      local body = m:body{ mass = 1, inertia = size^2, position = { 0.6 * size, 0, -0.8 * size } }
+      m:spherical{ { 0, 0, 0 }, body:point{ -0.6 * size, 0, 0.8 * size } }
+      m:equilibrium()
+      near({ 0, 0, -1 }, m:value(body.position / size), 1e-12)
+    end
+  end)
+
   it("circles a ball on a turntable at two sevenths of its rate", function()
     local m = lg.model{ gravity = { 0, 0, -g } }
     local ball = m:body{ mass = 1, inertia = 0.4, position = { 2, 0, 1 }, velocity = { 1, 0, 0 } }

@@ -192,7 +192,9 @@ static void find_angles_in_terms(lg_builder *builder)
                 walk.values.at[at] = true;
             }
         }
-        mark_angle(builder->system, e, walk.values.at[i]);
+        if (walk.values.at[i]) {
+            mark_angle(builder->system, e, true);
+        }
     }
     lg_walk_free(&walk);
 }
