@@ -18,9 +18,12 @@ print("then", ("%.6f"):format(m:run{ duration = 1 }:final(x)))
 local CASES = {
   { "samples", "m:run{ duration = 1, samples = 6e7 }", "samples" },
   { "samples, by extending", "m:run{ duration = 1 }:extend(1e6)", "samples" },
-  { "fixed steps", "m:run{ duration = 1, integrator = lg.integrator.rk4{ step = 1e-14 } }", "step" },
-  { "a clock's ticks", "local t = m:event{ every = 1e-15 } local _, e = pcall(m.run, m, { duration = 1 }) m:remove(t) error(e)",
-    "period" },
+  { "fixed steps", "m:run{ duration = 1, integrator = lg.integrator.rk4{ step = 1e-14 } }",
+    "step" },
+  { "a clock's ticks", [[local clock = m:event{ every = 1e-15 }
+    local _, message = pcall(m.run, m, { duration = 1 })
+    m:remove(clock)
+    error(message)]], "period" },
   { "a sweep's members", [[local grid = lg.linspace(0, 1, 1e5)
     m:sweep{ over = { { k, grid }, { x, grid } }, duration = 1, measure = { x = x } }]], "sweep" },
   { "motions that lack inertia", [[local other = lg.model()

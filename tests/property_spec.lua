@@ -26,7 +26,8 @@ local function random_linkage(seed, dimension)
     local kinds = JOINTS[dimension]
     links[i] = {
       mass = draw(0.2, 3), moments = { draw(0.2, 0.3), draw(0.2, 0.3), draw(0.2, 0.3) },
-      centre = vector(1), turn = draw(-3, 3), about = vector(1), place = vector(1), axis = vector(1),
+      centre = vector(1), turn = draw(-3, 3), about = vector(1), place = vector(1),
+      axis = vector(1),
       parent = i <= 3 and i - 1 or math.floor(draw(0, i)),
       kind = i <= 3 and "revolute" or kinds[math.floor(draw(1, #kinds + 1))],
     }
@@ -72,7 +73,8 @@ for dimension = 2, 3 do
   describe(("a random linkage in %d dimensions"):format(dimension), function()
     it("keeps its constraints and its energy, and its reactions balance", function()
       for seed = 1, 10 do
-        local m, bodies, inertias, joints = build(random_linkage(seed, dimension), { 1, 1, 1 }, FORWARD)
+        local m, bodies, inertias, joints =
+          build(random_linkage(seed, dimension), { 1, 1, 1 }, FORWARD)
         local run = m:run{ duration = 1.5, samples = 16, native = false }
         assert.is_true(run:drift(m:kinetic_energy()) > 0.01)
         assert.near(0, run:drift(m:energy()), 1e-7) -- some tens of joules, at a tolerance of 1e-10

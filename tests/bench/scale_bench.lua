@@ -8,8 +8,10 @@ return function(bench)
   }
   for _, case in ipairs(cases) do
     local command = ("%s tests/bench/large.lua %s %d"):format(bench.lua, case[1], case[2])
-    local name, set_up, step, bytes, parts = support.succeed(command):match("(.-)\t(%S+) (%S+) (%S+) (%S+)")
+    local name, set_up, step, bytes, parts =
+      support.succeed(command):match("(.-)\t(%S+) (%S+) (%S+) (%S+)")
     bench.report(name .. ", step", tonumber(step), nil,
-      ("%.0f ns a joint; set-up %.2f s; %.1f KB a joint"):format(1e9 * step / parts, set_up, bytes / parts / 1024))
+      ("%.0f ns a joint; set-up %.2f s; %.1f KB a joint")
+        :format(1e9 * step / parts, set_up, bytes / parts / 1024))
   end
 end
