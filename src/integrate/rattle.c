@@ -275,7 +275,13 @@ int lg_rattle_step(lg_rattle *rattle, double t, double h, double *y, const doubl
     double least = size_from_rows(d, h) + LG_LEAST_MOVE / fabs(h);
     lg_copy(system->length, r->start, y);
     lg_add_multiple(nv, r->start + nq, h / 2, acceleration);
-    LG_TRY(find_mean_velocity(r, t, h, least));
+    int status = find_mean_velocity(r, t, h, least);
+    d->met_singularity |= d->solver->saddle.singular;
+    if (status != LG_OK) { /* the host steps round a singular position, if that is the cause */
+        d->met_singularity |=
+            lg_dynamics_factor(d, d->solver, t + h, r->end) == LG_OK && d->solver->saddle.singular;
+        return status;
+    }
     for (int j = 0; j < nv; j++) {
         r->momentum[j] = (r->at_start[j] + r->at_end[j]) / 2;
     }

@@ -145,9 +145,13 @@ static int attempt(void *self, lg_step *step)
     int status = compose(method, step, lg_rattle_applies(method->dynamics));
     if (status == LG_RETRY && method->dynamics->culprit == LG_NONE &&
         !method->dynamics->unsolvable) {
-        return method->problem->fail(method->problem->host,
-                                     "symplectic cannot solve a step: 'step' is too long for this "
-                                     "motion, or the model is stiff and needs lg.integrator.radau");
+        return method->problem->fail(
+            method->problem->host,
+            method->dynamics->met_singularity
+                ? "symplectic cannot solve a step so near a singular position of the constraints: "
+                  "the mechanism locks up, or needs another 'step' or an adaptive integrator"
+                : "symplectic cannot solve a step: 'step' is too long for this motion, or the "
+                  "model is stiff and needs lg.integrator.radau");
     }
     return status;
 }
