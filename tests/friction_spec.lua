@@ -223,3 +223,14 @@ describe("friction under a driver", function()
     end)
   end
 end)
+
+describe("a body that slides while its bouncing dies out", function()
+  it("loses the friction of its weight's whole impulse", function()
+    for _, tilt in ipairs{ 0, 0.3 } do
+      local m, floor = rig.room()
+      local body, shape = rig.box(m, 1, 0.2, { 0, 0.5 }, { angle = tilt, velocity = { 20, 0 } })
+      m:contact{ shape, floor, restitution = 0.5, friction = 0.2 }
+      assert.near(20 - 0.2 * g * 3, m:run{ duration = 3 }:final(body.velocity.x), 1e-9)
+    end
+  end)
+end)

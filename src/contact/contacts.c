@@ -251,6 +251,7 @@ static int end_spent_motion(lg_contacts *c, const instant *now)
         if (!any) {
             break;
         }
+        lg_impacts_cut_off(c, now->y);
         LG_TRY(project_on_holds(c, now));
         LG_TRY(relinearize(c, now));
         LG_TRY(lg_impacts_absorb(c, now->y, now->direction, &any));

@@ -10,7 +10,7 @@
 
 #include "contact/vector.h"
 
-enum { BISECTIONS = 50 };
+enum { BISECTIONS = 50, SWEEPS = 100 };
 
 /* Small, and yet more than the solver would pass over. */
 static const double JAM_LIFT = 1e-6;
@@ -173,6 +173,54 @@ int lg_impacts_absorb(lg_contacts *contacts, double *y, double direction, bool *
         lg_clear(LG_SITE_ROWS, touch->impulse);
     }
     return LG_OK;
+}
+
+static bool drags(const lg_touch *touch)
+{
+    return touch->mode.hold == LG_HOLD_SLIDE && touch->sliding && touch->friction > 0;
+}
+
+/* Adds to `change` the impulse that stops a held row, with its sliding friction. Returns the rate
+ * that the row had. */
+static double stop_row(lg_contacts *contacts, const lg_touch *touch, int row)
+{
+    double rate = touch->rate[row] + lg_touch_read(contacts, touch, row, contacts->change);
+    if (touch->mobility[row] == 0) {
+        return 0;
+    }
+    double impulse = -rate / touch->mobility[row];
+    lg_touch_move(contacts, touch, row, impulse, contacts->change);
+    for (int r = 1; drags(touch) && r < touch->end; r++) {
+        lg_touch_move(contacts, touch, r, -touch->friction * impulse * touch->mode.heading[r - 1],
+                      contacts->change);
+    }
+    return fabs(rate);
+}
+
+/* Bounces that are cut off would have given less normal impulse than the lasting force now will,
+ * by the momentum of the last one. So they would have given less friction too. Where the sweeps do
+ * not converge, nothing is changed. */
+void lg_impacts_cut_off(lg_contacts *contacts, double *y)
+{
+    const lg_system *system = contacts->set->system;
+    bool any = false;
+    LG_EACH_TOUCH (touch, contacts) {
+        any |= drags(touch);
+    }
+    double first = 0, last = 0;
+    for (int sweep = 0; any && sweep < SWEEPS && last >= 1e-9 * first; sweep++) {
+        last = 0;
+        LG_EACH_TOUCH (touch, contacts) {
+            for (int r = touch->first; r < lg_touch_held_end(touch); r++) {
+                last += stop_row(contacts, touch, r);
+            }
+        }
+        first = sweep == 0 ? last : first;
+    }
+    for (int i = 0; any && i < system->velocities; i++) {
+        y[system->positions + i] += last <= 1e-3 * first ? contacts->change[i] : 0;
+        contacts->change[i] = 0;
+    }
 }
 
 /* Where a slide drives its gap shut, the least closing speed takes an impulse that stops it. */

@@ -262,6 +262,8 @@ static inline lg_touch *lg_cluster_touch(const lg_contacts *contacts, int cluste
 int lg_impacts_resolve(lg_contacts *contacts, double *y, double direction, bool *struck);
 /* One plastic impact of all the touches, if any closes. It is not recorded. */
 int lg_impacts_absorb(lg_contacts *contacts, double *y, double direction, bool *struck);
+/* Stops the held rows' last slow rates by impulses, with the friction of the touches that slide. */
+void lg_impacts_cut_off(lg_contacts *contacts, double *y);
 /* The impact with no collision that ends a slide which no force can carry on (Painleve). */
 int lg_impacts_jam(lg_contacts *contacts, double *y, bool *struck);
 
