@@ -442,6 +442,7 @@ describe("m:linearize", function()
     local linear = m:linearize{ states = { angle, ddt(angle) }, outputs = { rods[1].tension } }
     near({ { 0, 1 }, { -g / 2 * math.cos(0.5), 0 } }, linear.A)
     near({ { -g * math.sin(0.5), 12 } }, linear.C) -- T = g cos(angle) + 2 rate^2
+    assert.matches("outputs: rod1.tension", tostring(linear), 1, true)
   end)
 
   it("follows an input into the constraints", function()

@@ -104,7 +104,11 @@ static void append_items(lua_State *L, int array, const char *first, const char 
     for (int i = 1; i <= count && i <= MOST_PRINTED_ROWS; i++) {
         lua_pushstring(L, i == 1 ? first : separator);
         lua_rawgeti(L, array, i);
-        if (!luaL_callmeta(L, -1, "__tostring")) {
+        if (bind_test(L, lua_gettop(L), &bind_expression_class)) {
+            lua_getfield(L, -1, "label");
+            lua_pushvalue(L, -2);
+            lua_call(L, 1, 1);
+        } else if (!luaL_callmeta(L, -1, "__tostring")) {
             lua_pushliteral(L, "?");
         }
         const char *item = lua_isstring(L, -1) ? lua_tostring(L, -1) : "?";
