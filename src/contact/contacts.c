@@ -9,8 +9,8 @@
 /* Touching is judged to the integrator's tolerance, but never so loosely that a real clearance
  * would count as none, nor so finely that rounding would decide. */
 static const double FINEST = 1e-12, COARSEST = 1e-9;
-/* The overlap, against a gap's size, that is taken for rounding at the start and after an action.
- */
+/* The overlap, against a gap's size, that is taken for rounding at the start and
+ * after an action. */
 static const double START_DEPTH = 1e-6, ACTION_DEPTH = 1e-4;
 /* Time stepping leaves overlaps, and one run may start where another ended. */
 static const double STEPPED_START_DEPTH = 2e-3;

@@ -76,8 +76,8 @@ double lg_scene_overlap(const lg_scene *scene, int a, int b);
 int lg_scene_extents(const lg_scene *scene, lg_site site, double extents[LG_MAX_EXTENTS]);
 /* Whether the feature has an extent at all. */
 bool lg_scene_is_bounded(const lg_scene *scene, lg_site site);
-/* Whether two sites between the same polygons are one: a corner on a corner, seen from each side.
- */
+/* Whether two sites between the same polygons are one: a corner on a corner,
+ * seen from each side. */
 bool lg_scene_mirrors(const lg_scene *scene, lg_site a, lg_site b);
 /* Whether the site has a pole; if so, the squares of its normal's components. */
 bool lg_scene_lean(const lg_scene *scene, lg_site site, double squares[3]);

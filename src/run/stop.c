@@ -62,8 +62,8 @@ static const double *state_before_impacts(lg_motion *motion)
     return motion->probe;
 }
 
-/* Resolves impacts and chooses the contacts' modes. The parts that were struck join motion->struck.
- */
+/* Resolves impacts and chooses the contacts' modes.
+ * The parts that were struck join motion->struck. */
 static int settle(lg_motion *motion, bool disturbed)
 {
     lg_progress *progress = &motion->progress;

@@ -10,8 +10,8 @@
 /* A nudge's size, in the model's units, and the part of its effect that is left if it is undone. */
 static const double NUDGE = 1e-7, UNDONE = 1e-4;
 
-/* Accelerations that the constraints cancel keep the rounding of those that the forces would give.
- */
+/* Accelerations that the constraints cancel keep the rounding of those that the
+ * forces would give. */
 static int add_cancelled_noise(lg_motion *motion, const lg_signal *signal, double t, double *noise)
 {
     lg_dynamics *dynamics = &motion->dynamics;
