@@ -46,6 +46,17 @@ void lg_accuracy_record(lg_accuracy *accuracy, const lg_system *system, const do
     }
 }
 
+void lg_accuracy_forgive_rounding(lg_accuracy *accuracy, const lg_dynamics *dynamics, double span)
+{
+    const lg_system *system = dynamics->system;
+    for (int i = 0; i < system->positions + system->velocities; i++) {
+        double size = BORROWED * ROUNDING * (system->is_angle[i] ? 1 : dynamics->length) /
+                      accuracy->tolerance;
+        accuracy->size[i] =
+            lg_larger(i < system->positions ? size : size / span, accuracy->size[i]);
+    }
+}
+
 void lg_blur_solution(lg_dynamics *dynamics)
 {
     const lg_system *system = dynamics->system;

@@ -23,6 +23,9 @@ void lg_accuracy_reset(lg_accuracy *accuracy, const lg_system *system, const dou
 void lg_accuracy_pass(lg_accuracy *accuracy, const lg_system *system, lg_archive *archive);
 /* Takes in a state that the motion has reached. */
 void lg_accuracy_record(lg_accuracy *accuracy, const lg_system *system, const double *y);
+/* From now on, allows errors that stay far below the rounding of the model's scale over `span` of
+ * time. It is for a motion that is so far nothing but the rounding of a force. */
+void lg_accuracy_forgive_rounding(lg_accuracy *accuracy, const lg_dynamics *dynamics, double span);
 /* Takes in the rounding of the rates at a state. That is only worth its cost after a refusal. */
 void lg_accuracy_measure_noise(lg_accuracy *accuracy, lg_dynamics *dynamics, double t,
                                const double *y);

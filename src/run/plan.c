@@ -29,6 +29,7 @@ void lg_plan_release(lg_plan *plan)
     for (int i = 0; i < plan->impact_action_count; i++) {
         release_action(&plan->impact_actions[i]);
     }
+    lg_bumps_release(&plan->bumps);
     lg_start_release(plan->start);
     lg_native_free(plan->native);
     lg_contact_set_free(plan->contacts);
@@ -90,6 +91,7 @@ static int build_plan(lg_model *model, int needs, lg_plan *plan)
                                  .momenta = (needs & LG_PLAN_MOMENTA) != 0};
     LG_TRY(lg_system_new(model, &options, &plan->system));
     LG_TRY(lg_contact_set_new(plan->system, &plan->contacts));
+    LG_TRY(lg_bumps_find(&plan->bumps, plan->system));
     plan->events = LG_TAKE(&plan->pool, lg_plan_event, model->events.count);
     plan->impact_actions = LG_TAKE(&plan->pool, lg_plan_action, model->interfaces.count);
     if (plan->pool.failed) {

@@ -5,6 +5,7 @@
 
 #include "contact/contacts.h"
 #include "kernel/native.h"
+#include "run/bumps.h"
 
 typedef struct lg_plan_action {
     int part;
@@ -28,6 +29,7 @@ typedef struct lg_plan {
     int event_count, impact_action_count;
     lg_plan_event *events;
     lg_plan_action *impact_actions; /* by rising part */
+    lg_bumps bumps;
     int most_assignments;
     bool calls_functions;
     struct lg_start *start; /* for the model's latest initial values */

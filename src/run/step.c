@@ -22,6 +22,10 @@ static const double STRAY = 100, LEAST_STRAY = 1e-7;
 static const double MOST_STRAY = 1e-5;
 enum { JAM_STEPS = 60 };
 static const double LEAST_JAM_TRAVEL = 1e-6, MOST_JAM_TRAVEL = 1e-2;
+/* Steps shorter than this part of the run are not searched for smooth pulses. */
+static const double NARROWEST_BUMP = 1e-10;
+/* A step refused at this part of the run may be following nothing but rounding. */
+static const double STRUGGLING = 1e-9;
 /* A motion has stalled if so many steps cover less than this part of the run. */
 enum { STALL_STEPS = 20000 };
 static const double STALL_PROGRESS = 1e-13;
@@ -116,6 +120,10 @@ static int refuse_inaccurate(lg_motion *motion)
     if (step->error * motion->accuracy.tolerance < 1e-2 && !lg_motion_nears_singularity(motion)) {
         lg_accuracy_record(&motion->accuracy, motion->system, step->y_new);
     }
+    if (fabs(step->h) < STRUGGLING * span_of(&motion->progress)) {
+        lg_accuracy_forgive_rounding(&motion->accuracy, &motion->dynamics,
+                                     span_of(&motion->progress));
+    }
     lg_accuracy_measure_noise(&motion->accuracy, &motion->dynamics, step->t + step->h, step->y);
     return refuse(motion, lg_smaller(fabs(step->h_next), 0.95 * fabs(step->h)), lg_explain_stall);
 }
@@ -171,6 +179,19 @@ static int avoid_stray_path(lg_motion *motion, bool *again)
         return LG_OK;
     }
     return refuse(motion, 0.7 * motion->step.h, lg_explain_stall);
+}
+
+static int avoid_hidden_bump(lg_motion *motion, bool *again)
+{
+    const lg_bumps *bumps = &motion->setup->plan->bumps;
+    if (bumps->count == 0 || motion->setup->step > 0 ||
+        fabs(motion->step.h) <
+            NARROWEST_BUMP * (span_of(&motion->progress) + fabs(motion->step.t))) {
+        return LG_OK;
+    }
+    LG_TRY(lg_motion_interpolate(motion));
+    *again = lg_bumps_are_hidden(bumps, &motion->path);
+    return *again ? refuse(motion, motion->step.h / 2, lg_explain_stall) : LG_OK;
 }
 
 /* Rows that were redundant at the step's start may not be at its end, if it began at a singular
@@ -360,6 +381,7 @@ int lg_motion_keep(lg_motion *motion, int status)
         return LG_OK;
     }
     LG_TRY(avoid_stray_path(motion, &again));
+    LG_TRY(again ? LG_OK : avoid_hidden_bump(motion, &again));
     return again ? LG_OK : keep_step(motion, cancellation);
 }
 
