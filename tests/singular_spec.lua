@@ -163,3 +163,26 @@ describe("a structure at rest", function()
     assert.near(8, (run:max(strut.tension)), 1e-8) -- the struts are at right angles
   end)
 end)
+
+describe("a fixed step", function()
+  it("steps round a singular position that lies on its grid", function()
+    local m = lg.model{ gravity = { 0, -9.81 } }
+    local crank = m:body{ mass = 1, inertia = 1, angle = math.pi / 2 }
+    local tip = m:particle{ mass = 1, position = { 2, 1 } }
+    m:revolute{ { 0, 0 }, crank }
+    m:rod{ crank:point{ 1, 0 }, tip }
+    m:rod{ { 2, 0 }, tip }
+    m:constraint(crank.angle - math.pi * (0.5 + m.time)) -- flat at 0.5 s, and each second after
+    for _, step in ipairs{ 0.02, 0.01, 0.005 } do
+      for _, integrator in ipairs{
+        lg.integrator.rk4{ step = step },
+        lg.integrator.symplectic{ step = step },
+        lg.integrator.symplectic{ step = step, order = 4 },
+        lg.integrator.symplectic{ step = step, order = 6 },
+      } do
+        local run = m:run{ duration = 6.25, samples = 77, integrator = integrator }
+        assert.near(0, run:drift(tip.y - lg.sin(crank.angle)), 1e-11)
+      end
+    end
+  end)
+end)

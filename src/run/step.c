@@ -13,6 +13,8 @@ static const double BLIND_STEP = 1.0 / 16, BLIND_ERROR = 1e-8;
 static const double SINGULAR_END = 1e3, RISE_TO_END = 16;
 static const double SINGULAR_STAGE = 1e6, RISE_TO_STAGE = 100;
 enum { MOST_DETOURS = 8 };
+/* The multiples of the golden section spread evenly over a fixed step. */
+static const double DETOUR_PART = 0.381966;
 /* Redundant rows are chosen anew once the kept ones cancel this much, and twice what they did. */
 static const double RECHOICE = 25;
 /* Near a singular position, a step's path may be off the constraints by this many tolerances, or by
@@ -69,6 +71,20 @@ static double grid_end(lg_motion *motion)
     return progress->grid_origin + progress->grid * step;
 }
 
+/* The next point of the grid; on a detour, ever further beyond it, or short of a landing. */
+static double fixed_end(lg_motion *motion, double landing)
+{
+    const lg_progress *progress = &motion->progress;
+    double end = grid_end(motion);
+    if (progress->detours == 0) {
+        return end;
+    }
+    double part = fmod(DETOUR_PART * progress->detours, 1);
+    end += DETOUR_PART * progress->detours * progress->direction * motion->setup->step;
+    return (landing - end) * progress->direction > 0 ? end
+                                                     : progress->t + part * (landing - progress->t);
+}
+
 int lg_motion_prepare(lg_motion *motion)
 {
     lg_progress *progress = &motion->progress;
@@ -84,7 +100,8 @@ int lg_motion_prepare(lg_motion *motion)
         return LG_OK;
     }
     bool fixed = motion->setup->step > 0;
-    double end = fixed ? grid_end(motion) : adaptive_end(motion), landing = lg_next_landing(motion);
+    double landing = lg_next_landing(motion);
+    double end = fixed ? fixed_end(motion, landing) : adaptive_end(motion);
     double stretch = fixed ? 1e-6 : progress->h < motion->setup->max_step ? 0.01 : 1e-9;
     motion->lands = (landing - end) * progress->direction <= stretch * fabs(end - progress->t);
     motion->step_end = motion->lands ? landing : end;
@@ -140,6 +157,22 @@ static bool takes_detour(lg_motion *motion, double factor)
     progress->h = fabs(motion->step.h) * factor;
     progress->restart |= (motion->ops->flags & LG_KEEPS_HISTORY) != 0;
     return true;
+}
+
+/* A fixed step leaves its grid only where it has all but hit a singular position, or has failed
+ * near one: unequal steps cost a symplectic method its promise. */
+static bool leaves_grid(lg_motion *motion, bool failed)
+{
+    lg_progress *progress = &motion->progress;
+    double worst = lg_larger(motion->step_cancellation, motion->dynamics.cancellation);
+    bool met = motion->dynamics.met_singularity;
+    bool is_harmed = failed ? met || motion->cancellation > SINGULAR_END
+                            : met && worst > LG_DAMPED_CANCELLATION && !motion->lands &&
+                                  motion->cancellation < SINGULAR_STAGE;
+    bool leaves = motion->setup->step > 0 && is_harmed && progress->detours < MOST_DETOURS;
+    progress->detours += leaves;
+    progress->restart |= leaves && (motion->ops->flags & LG_KEEPS_HISTORY);
+    return leaves;
 }
 
 static bool avoids_singular_stage(lg_motion *motion)
@@ -343,6 +376,9 @@ int lg_motion_judge(lg_motion *motion, int status, bool *passes)
     lg_step *step = &motion->step;
     *passes = false;
     motion->progress.attempts++;
+    if (status != LG_NO_MEMORY && leaves_grid(motion, status != LG_OK)) {
+        return LG_OK;
+    }
     if (status < 0) {
         return motion->error.message[0] ? status
                                         : LG_FAIL(&motion->error, LG_FAILED,
@@ -377,7 +413,7 @@ int lg_motion_keep(lg_motion *motion, int status)
         return status < 0 ? status : refuse(motion, motion->step.h / 4, lg_explain_undefined);
     }
     double cancellation = motion->dynamics.cancellation;
-    if (avoids_singular_end(motion, cancellation)) {
+    if (avoids_singular_end(motion, cancellation) || leaves_grid(motion, false)) {
         return LG_OK;
     }
     LG_TRY(avoid_stray_path(motion, &again));
