@@ -87,6 +87,32 @@ describe("shards", function()
     assert.equal("done", lg.read_sweep(support.write(path, (text:gsub("\n", "\r\n")))):status(1, 1))
   end)
 
+  it("open with a byte order mark, and are refused as a spreadsheet saves them", function()
+    local text, path = support.read(shards(1)[1]), folder .. "/saved.csv"
+    assert.equal("done", lg.read_sweep(support.write(path, "\239\187\191" .. text)):status(1, 1))
+    refuses(support.write(path, (text:gsub("(#[^\n]*)\n", "%1,,,,,\r\n"))), "spreadsheet")
+  end)
+
+  it("are given as one list", function()
+    local paths = shards(2)
+    raises(function()
+      lg.read_sweep(paths[1], paths[2])
+    end, "one list")
+  end)
+
+  it("do not join if one was interrupted, though a whole sweep reads back", function()
+    local m = lg.model()
+    local x = m:particle { mass = 1 }.x
+    m:event { every = 1, action = function(now) assert(now:get(x) < 4) end }
+    local function attempt(k, n)
+      local over = { { x, { 1, 2, 3, 4 } } }
+      pcall(m.sweep, m, { over = over, measure = { x = x }, duration = 1, shard = { k, n } })
+      return save(m.last_sweep, ("halted_%d_of_%d.csv"):format(k, n))
+    end
+    refuses({ attempt(1, 2), attempt(2, 2) }, "halted_2_of_2.csv' is unfinished", "member 4")
+    assert.equal("not run", lg.read_sweep(attempt(1, 1)):status(4))
+  end)
+
   it("are read or refused by name, whatever is written with a right checksum", function()
     local text = support.read(shards(1)[1]):gsub("# end %x+\n$", "")
     local path = folder .. "/forged.csv"

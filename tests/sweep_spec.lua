@@ -212,6 +212,36 @@ describe("a measure", function()
     end
   end)
 
+  it("reduces a member that stops to the bits of a single run", function()
+    local m, x, k = oscillator()
+    m:event { when = x - 0.3, action = "stop" }
+    local stiffnesses, measure = lg.linspace(1, 9, 24), {}
+    for _, name in ipairs { "mean", "rms", "integral", "min" } do
+      measure[name] = { x, reduce = name, from = 0.1 }
+    end
+    local sweep = m:sweep {
+      over = { { k, stiffnesses } }, set = { [x] = 1 }, measure = measure, duration = 9,
+    }
+    for i, stiffness in ipairs(stiffnesses) do
+      local run = m:run { duration = 9, set = { [x] = 1, [k] = stiffness } }
+      assert.equal("stopped", sweep:status(i))
+      for name in pairs(measure) do
+        assert.equal(run[name](run, x, { from = 0.1 }), sweep:get(name, i))
+      end
+    end
+  end)
+
+  it("is not plotted if it never fired", function()
+    local m, ball, restitution, floor = dropped_ball()
+    local sweep = m:sweep {
+      over = { { restitution, { 0.5, 1 } } }, duration = 0.1,
+      measure = { up = { ball.velocity.y, at = floor } },
+    }
+    support.raises(function()
+      sweep:plot { output = support.folder() .. "/none.png" }
+    end, "'up' has no firing")
+  end)
+
   it("has one value just after each firing in its window", function()
     local m, ball, restitution, floor = dropped_ball()
     local apex = m:event { when = ball.velocity.y, direction = "falling" }
@@ -372,6 +402,7 @@ print(m.last_sweep, m.last_sweep:status(2), ("%.6f"):format(m.last_sweep:get("x"
       ["8e+12 members"] = { over = { { x, many }, { k, many }, { lg.ddt(x), many } } },
       ["'measure' is empty"] = { measure = {} },
       ["'from' is a plain number"] = { measure = { x = x, from = 0.5 } },
+      ["'both' lists several"] = { measure = { both = { x, k } } },
       ["needs a name"] = { measure = { x } },
       ["'max'"] = { measure = { x = { x, reduce = "maxx" } } },
       ["need 'reduce' or 'at'"] = { measure = { x = { x, from = 0.5 } } },

@@ -9,6 +9,7 @@ local tables = require "lagrange.tables.write"
 local M = {}
 
 local FORMAT = 1
+local BYTE_ORDER_MARK = "\239\187\191"
 local MOST_NAMED = 10 -- missing shards in one message
 
 local HEADING = "# lagrange sweep format %d\n# identity %s\n# shard %d of %d\n# axes %s\n"
@@ -191,9 +192,12 @@ end
 ---@return string
 local function read_checked(path)
   local text = files.read("lg.read_sweep", path)
+  text = text:sub(1, #BYTE_ORDER_MARK) == BYTE_ORDER_MARK and text:sub(#BYTE_ORDER_MARK + 1) or text
   local format, ending = text:match("^# lagrange sweep format (%d+)(\r?)\n")
   if HEADING:format(FORMAT, "", 1, 1, "", ""):find(text, 1, true) == 1 and not format then
     refuse(path, "is cut off: it has %d bytes", #text)
+  elseif not format and text:find('^"?# lagrange sweep format ') then
+    refuse(path, "was edited, or saved by a spreadsheet; use the file that sweep:write_csv wrote")
   elseif not format then
     refuse(path, "is not a sweep as sweep:write_csv writes it")
   elseif tonumber(format) ~= FORMAT then
@@ -310,6 +314,18 @@ local function begin_member(whole, shard, member, cells)
   whole.statuses[member] = text_of(cells[#cells])
 end
 
+---An interrupted sweep may be saved and read back, but as one of several it would leave holes.
+---@param whole lagrange.StoredSweep
+---@param shard lagrange.Shard
+local function check_finished(whole, shard)
+  for member = shard.shard, product(shard.sizes), shard.shards do
+    if shard.shards > 1 and whole.statuses[member] == "not run" then
+      local format = "is unfinished: shard %d was interrupted before member %d; run it again"
+      refuse(shard.path, format, shard.shard, member)
+    end
+  end
+end
+
 ---@param whole lagrange.StoredSweep
 ---@param shard lagrange.Shard
 local function read_members(whole, shard)
@@ -337,10 +353,14 @@ end
 
 ---@param paths string|string[]
 ---@return lagrange.Sweep
-function M.read(paths)
+function M.read(paths, ...)
+  if select("#", ...) > 0 then
+    check.fail("lg.read_sweep: give the files as one list, as in lg.read_sweep{ a, b }")
+  end
   if type(paths) == "string" then
     paths = { paths }
   end
+  ---@cast paths string[]
   check.options("lg.read_sweep", paths, { check.is.anything })
   local opened = {}
   for i, path in ipairs(paths) do
@@ -362,6 +382,7 @@ function M.read(paths)
   end
   for _, shard in ipairs(opened) do
     read_members(whole, shard)
+    check_finished(whole, shard)
   end
   return check.call("lg.read_sweep", internal.restore_sweep, whole)
 end

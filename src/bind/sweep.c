@@ -87,6 +87,11 @@ static void read_measure(bind_scope *scope, int index, lg_sweep_measure *measure
         measure->e = bind_expression(scope, index, measure->name);
         return;
     }
+    int others = 0;
+    if (bind_count_items(L, index, measure->name, &others) > 1) {
+        bind_error(L, "the measure '%s' lists several items; give each expression its own name",
+                   measure->name);
+    }
     lua_rawgeti(L, index, 1);
     measure->e = bind_expression(scope, lua_gettop(L), measure->name);
     push_options_of(L, index);

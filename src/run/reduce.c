@@ -193,7 +193,10 @@ int lg_reducer_piece(lg_reducer *reducer, lg_motion *motion, double from, double
 {
     const lg_step *step = &motion->step;
     from = lg_larger((reducer->from - step->t) / step->h, from);
-    to = lg_smaller((reducer->to - step->t) / step->h, to);
+    /* A window that ends with the piece gives the same bits as one that goes on past a stop. */
+    if ((lg_motion_time(motion, to) - reducer->to) * motion->progress.direction > 0) {
+        to = lg_smaller((reducer->to - step->t) / step->h, to);
+    }
     if (!(from < to)) {
         return LG_OK;
     }

@@ -59,6 +59,9 @@ local function line_of(sweep, name, options)
       x[#x + 1], y[#y + 1] = value, measured
     end
   end
+  if #x == 0 then
+    check.fail("sweep:plot: nothing to draw: '%s' has no firing in any member", name)
+  end
   return {
     x = x,
     y = y,
