@@ -205,7 +205,9 @@ local x = m:coordinate { name = "x" }
 m:lagrangian((lg.ddt(x) ^ 2 - x ^ 2) / 2)
 local sweep = m:sweep { over = { { x, lg.linspace(1, 40, 40) } }, measure = { x = x },
                         duration = 1, shard = { k, 4 }, threads = 1, native = true }
-assert(io.open("started", "a")):write(k, "\n"):close()
+local log = assert(io.open("started", "a"))
+log:write(k, "\n")
+log:close()
 if k == 3 and not io.open("killed") then
   os.execute("touch killed; kill -KILL $PPID")
 end
