@@ -91,8 +91,10 @@ static lg_expr chain(lg_graph *g, lg_expr e, int k, lg_expr seed)
         return seed;
     case LG_OP_SUB:
         return k == 0 ? seed : lg_neg(g, seed);
-    case LG_OP_MUL:
-        return lg_mul(g, other, seed);
+    case LG_OP_MUL: /* a square's two partials are given as one */
+        return a != b   ? lg_mul(g, other, seed)
+               : k == 0 ? lg_mul(g, a, lg_scale(g, 2, seed))
+                        : LG_ZERO;
     case LG_OP_DIV:
         return lg_div(g, k == 0 ? seed : lg_neg(g, lg_mul(g, e, seed)), b);
     case LG_OP_POW:

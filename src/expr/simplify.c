@@ -145,6 +145,30 @@ lg_expr lg_neg(lg_graph *graph, lg_expr a)
     return lg_scale(graph, -1, a);
 }
 
+/* If e is factor * f(x)^2, with f the operation `op`, gives that factor and x; else a factor of 0.
+ */
+static multiple as_square_of(const lg_graph *graph, lg_op op, lg_expr e)
+{
+    multiple outer = as_multiple(graph, e);
+    if (lg_op_of(graph, outer.base) != LG_OP_MUL) {
+        return (multiple){0, LG_NONE};
+    }
+    multiple a = as_multiple(graph, lg_operand(graph, outer.base, 0)),
+             b = as_multiple(graph, lg_operand(graph, outer.base, 1));
+    return a.base == b.base && lg_op_of(graph, a.base) == op
+               ? (multiple){outer.factor * a.factor * b.factor, lg_operand(graph, a.base, 0)}
+               : (multiple){0, LG_NONE};
+}
+
+/* The k for which a + b is k (sin^2 x + cos^2 x), or 0. */
+static double pythagorean_factor(const lg_graph *graph, lg_expr a, lg_expr b)
+{
+    multiple sine = as_square_of(graph, LG_OP_SIN, a),
+             cosine = as_square_of(graph, LG_OP_COS, sine.factor != 0 ? b : a);
+    sine = sine.factor != 0 ? sine : as_square_of(graph, LG_OP_SIN, b);
+    return sine.factor == cosine.factor && sine.base == cosine.base ? sine.factor : 0;
+}
+
 /* a + sign b. Like terms are collected, and a negative term turns a sum into a difference. */
 static lg_expr combine(lg_graph *graph, lg_expr a, double sign, lg_expr b)
 {
@@ -157,6 +181,10 @@ static lg_expr combine(lg_graph *graph, lg_expr a, double sign, lg_expr b)
     multiple x = as_multiple(graph, a), y = as_multiple(graph, b);
     if (x.base == y.base) {
         return lg_scale(graph, x.factor + sign * y.factor, x.base);
+    }
+    double constant = sign > 0 ? pythagorean_factor(graph, a, b) : 0;
+    if (constant != 0) {
+        return lg_constant(graph, constant);
     }
     if (y.factor == -1 && y.base != LG_ONE) {
         b = y.base;

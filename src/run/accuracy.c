@@ -10,13 +10,18 @@ static const double BORROWED = 1e-3;
 static const double ROUNDING = 2 * DBL_EPSILON;
 /* Far below anything that matters, and yet it ends the refusals where a motion starts as t^30. */
 static const double NEGLIGIBLE = 1e-100;
+/* Once a motion is this far above its rounding, its floors change slowly, and serve for some steps.
+ */
+static const double STEADY_BLUR = 1e-12;
+enum { STEADY_STEPS = 16 };
 
 void lg_accuracy_init(lg_accuracy *accuracy, const lg_system *system, double tolerance,
                       lg_pool *pool)
 {
-    *accuracy = (lg_accuracy){tolerance, LG_TAKE(pool, double, system->length),
-                              LG_TAKE(pool, double, system->positions),
-                              LG_TAKE(pool, double, system->states), 0};
+    *accuracy = (lg_accuracy){.tolerance = tolerance,
+                              .size = LG_TAKE(pool, double, system->length),
+                              .origin = LG_TAKE(pool, double, system->positions),
+                              .noise = LG_TAKE(pool, double, system->states)};
 }
 
 void lg_accuracy_reset(lg_accuracy *accuracy, const lg_system *system, const double *y)
@@ -25,6 +30,7 @@ void lg_accuracy_reset(lg_accuracy *accuracy, const lg_system *system, const dou
     lg_clear(system->length, accuracy->size);
     lg_clear(system->states, accuracy->noise);
     accuracy->pace = 0;
+    accuracy->floors_left = 0;
     lg_accuracy_record(accuracy, system, y);
 }
 
@@ -34,6 +40,8 @@ void lg_accuracy_pass(lg_accuracy *accuracy, const lg_system *system, lg_archive
     LG_PASS_ARRAY(archive, accuracy->origin, system->positions);
     LG_PASS_ARRAY(archive, accuracy->noise, system->states);
     LG_PASS(archive, accuracy->pace);
+    LG_PASS(archive, accuracy->floors);
+    LG_PASS(archive, accuracy->floors_left);
 }
 
 void lg_accuracy_record(lg_accuracy *accuracy, const lg_system *system, const double *y)
@@ -77,6 +85,7 @@ void lg_accuracy_measure_noise(lg_accuracy *accuracy, lg_dynamics *dynamics, dou
                                const double *y)
 {
     const lg_system *system = dynamics->system;
+    accuracy->floors_left = 0;
     accuracy->pace = dynamics->solver->rows > 0 ? lg_dynamics_pace(dynamics, t, y) : 0;
     if (system->states == 0 || lg_dynamics_reactions(dynamics, t, y) != LG_OK) {
         return;
@@ -89,12 +98,7 @@ void lg_accuracy_measure_noise(lg_accuracy *accuracy, lg_dynamics *dynamics, dou
     }
 }
 
-/* The largest value among lengths, and among angles. */
-typedef struct by_dimension {
-    double length, angle;
-} by_dimension;
-
-static inline void take_in(by_dimension *largest, bool is_angle, double value)
+static inline void take_in(lg_by_dimension *largest, bool is_angle, double value)
 {
     if (is_angle) {
         largest->angle = lg_larger(value, largest->angle);
@@ -103,10 +107,11 @@ static inline void take_in(by_dimension *largest, bool is_angle, double value)
     }
 }
 
-static inline by_dimension share(by_dimension own, double length, double per_length, double part)
+static inline lg_by_dimension share(lg_by_dimension own, double length, double per_length,
+                                    double part)
 {
-    return (by_dimension){lg_larger(part * own.angle * length, own.length),
-                          lg_larger(part * own.length * per_length, own.angle)};
+    return (lg_by_dimension){lg_larger(part * own.angle * length, own.length),
+                             lg_larger(part * own.length * per_length, own.angle)};
 }
 
 /* Where constraints hold a load, the accelerations are its rounding, which a pile of contacts
@@ -120,22 +125,21 @@ static double jitter_of(const lg_accuracy *accuracy, const lg_dynamics *dynamics
     return contacts > 0 || speed < 100 * jitter ? jitter : 0;
 }
 
-void lg_accuracy_allow(const lg_accuracy *accuracy, const lg_dynamics *dynamics, double h,
-                       const double *y_new, double *allowed)
+static lg_floors floors_at(const lg_accuracy *accuracy, const lg_dynamics *dynamics, double h,
+                           const double *y)
 {
     const lg_system *system = dynamics->system;
     const bool *is_angle = system->is_angle;
     int nq = system->positions, moving = nq + system->velocities;
     double tolerance = accuracy->tolerance, length = dynamics->length, per_length = 1 / length;
-    by_dimension range = {0}, reach = {0}, speed = {0};
+    lg_by_dimension range = {0}, reach = {0}, speed = {0};
     for (int i = 0; i < nq; i++) {
-        allowed[i] = lg_larger(fabs(y_new[i] - accuracy->origin[i]), accuracy->size[i]);
-        take_in(&range, is_angle[i], allowed[i]);
-        take_in(&reach, is_angle[i], fabs(y_new[i]));
+        take_in(&range, is_angle[i],
+                lg_larger(fabs(y[i] - accuracy->origin[i]), accuracy->size[i]));
+        take_in(&reach, is_angle[i], fabs(y[i]));
     }
     for (int i = nq; i < moving; i++) {
-        allowed[i] = lg_larger(fabs(y_new[i]), accuracy->size[i]);
-        take_in(&speed, is_angle[i], allowed[i]);
+        take_in(&speed, is_angle[i], lg_larger(fabs(y[i]), accuracy->size[i]));
     }
     /* Positions are rounded to a part `blur` of their range, and so are the forces that follow from
      * them. */
@@ -145,7 +149,7 @@ void lg_accuracy_allow(const lg_accuracy *accuracy, const lg_dynamics *dynamics,
     range = share(range, length, per_length, BORROWED);
     speed = share(speed, length, per_length, lg_smaller(BORROWED + blur, 1));
     double of_range = tolerance * BORROWED, of_speed = tolerance * BORROWED + blur;
-    by_dimension least_position = {
+    lg_by_dimension least_position = {
         of_range * lg_smaller(range.length, length) +
             ROUNDING * (reach.length + lg_smaller(reach.angle, 1) * length) + NEGLIGIBLE,
         of_range * lg_smaller(range.angle, 1) +
@@ -155,15 +159,37 @@ void lg_accuracy_allow(const lg_accuracy *accuracy, const lg_dynamics *dynamics,
     double wander = lg_smaller(fabs(h) * jitter, 1024 * ROUNDING);
     least_position.length += wander * length;
     least_position.angle += wander;
-    by_dimension least_velocity = {of_speed * speed.length + jitter * length + NEGLIGIBLE,
-                                   of_speed * speed.angle + jitter + NEGLIGIBLE};
+    lg_by_dimension least_velocity = {of_speed * speed.length + jitter * length + NEGLIGIBLE,
+                                      of_speed * speed.angle + jitter + NEGLIGIBLE};
+    return (lg_floors){least_position, least_velocity,
+                       blur < STEADY_BLUR && dynamics->extra.count == 0};
+}
+
+void lg_accuracy_reach(lg_accuracy *accuracy, const lg_dynamics *dynamics, const double *y)
+{
+    lg_accuracy_record(accuracy, dynamics->system, y);
+    if (--accuracy->floors_left <= 0) {
+        accuracy->floors = floors_at(accuracy, dynamics, 0, y);
+        accuracy->floors_left = accuracy->floors.steady ? STEADY_STEPS : 0;
+    }
+}
+
+void lg_accuracy_allow(const lg_accuracy *accuracy, const lg_dynamics *dynamics, double tolerance,
+                       double h, const double *y_new, double *allowed)
+{
+    const lg_system *system = dynamics->system;
+    const bool *is_angle = system->is_angle;
+    int nq = system->positions, moving = nq + system->velocities;
+    lg_floors floors =
+        accuracy->floors_left > 0 ? accuracy->floors : floors_at(accuracy, dynamics, h, y_new);
     for (int i = 0; i < nq; i++) {
-        allowed[i] = is_angle[i] ? tolerance * lg_smaller(allowed[i], 1) + least_position.angle
-                                 : tolerance * allowed[i] + least_position.length;
+        double size = lg_larger(fabs(y_new[i] - accuracy->origin[i]), accuracy->size[i]);
+        allowed[i] = is_angle[i] ? tolerance * lg_smaller(size, 1) + floors.position.angle
+                                 : tolerance * size + floors.position.length;
     }
     for (int i = nq; i < moving; i++) {
-        allowed[i] =
-            tolerance * allowed[i] + (is_angle[i] ? least_velocity.angle : least_velocity.length);
+        allowed[i] = tolerance * lg_larger(fabs(y_new[i]), accuracy->size[i]) +
+                     (is_angle[i] ? floors.velocity.angle : floors.velocity.length);
     }
     for (int i = moving; i < system->length; i++) {
         allowed[i] = (tolerance + ROUNDING) * lg_larger(fabs(y_new[i]), accuracy->size[i]) +

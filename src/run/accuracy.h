@@ -9,12 +9,25 @@
 
 #include "dynamics/dynamics.h"
 
+/* One number for lengths, and one for angles. */
+typedef struct lg_by_dimension {
+    double length, angle;
+} lg_by_dimension;
+
+/* The errors that are allowed whatever an entry's own size. */
+typedef struct lg_floors {
+    lg_by_dimension position, velocity;
+    bool steady;
+} lg_floors;
+
 typedef struct lg_accuracy {
     double tolerance;
     double *size;   /* by entry of y */
     double *origin; /* by position */
     double *noise;  /* by state: the rounding in its rate */
     double pace;    /* lg_dynamics_pace, whose rounding is in the accelerations */
+    lg_floors floors;
+    int floors_left; /* the steps for which they still serve */
 } lg_accuracy;
 
 void lg_accuracy_init(lg_accuracy *accuracy, const lg_system *system, double tolerance,
@@ -29,8 +42,10 @@ void lg_accuracy_forgive_rounding(lg_accuracy *accuracy, const lg_dynamics *dyna
 /* Takes in the rounding of the rates at a state. That is only worth its cost after a refusal. */
 void lg_accuracy_measure_noise(lg_accuracy *accuracy, lg_dynamics *dynamics, double t,
                                const double *y);
-void lg_accuracy_allow(const lg_accuracy *accuracy, const lg_dynamics *dynamics, double h,
-                       const double *y_new, double *allowed);
+/* lg_accuracy_record at the end of a step. */
+void lg_accuracy_reach(lg_accuracy *accuracy, const lg_dynamics *dynamics, const double *y);
+void lg_accuracy_allow(const lg_accuracy *accuracy, const lg_dynamics *dynamics, double tolerance,
+                       double h, const double *y_new, double *allowed);
 /* A length for the first step, from the state's own time scales; infinite if it has none. */
 double lg_accuracy_first_step(const lg_dynamics *dynamics, const double *y, const double *dydt);
 

@@ -82,7 +82,8 @@ int lg_explain_stall(lg_motion *motion)
     /* The entry that changes fastest for its size. */
     int quickest = 0;
     double most = -1, *allowed = motion->probe;
-    lg_accuracy_allow(&motion->accuracy, &motion->dynamics, motion->step.h, motion->y, allowed);
+    lg_accuracy_allow(&motion->accuracy, &motion->dynamics, motion->accuracy.tolerance,
+                      motion->step.h, motion->y, allowed);
     for (int i = 0; i < system->length; i++) {
         quickest = fabs(motion->dydt[i]) / allowed[i] > most ? i : quickest;
         most = lg_larger(fabs(motion->dydt[i]) / allowed[i], most);

@@ -26,11 +26,9 @@ static int derivative(void *host, double t, const double *y, double *dydt)
 static void allowance(void *host, double h, const double *y_new, double *allowed)
 {
     lg_motion *motion = host;
-    lg_accuracy accuracy = motion->accuracy;
-    if (motion->dynamics.met_singularity) {
-        accuracy.tolerance = lg_larger(accuracy.tolerance, SINGULAR_TOLERANCE);
-    }
-    lg_accuracy_allow(&accuracy, &motion->dynamics, h, y_new, allowed);
+    double least = motion->dynamics.met_singularity ? SINGULAR_TOLERANCE : 0;
+    lg_accuracy_allow(&motion->accuracy, &motion->dynamics,
+                      lg_larger(motion->accuracy.tolerance, least), h, y_new, allowed);
 }
 
 bool lg_motion_nears_singularity(const lg_motion *motion)

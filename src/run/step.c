@@ -356,7 +356,7 @@ static int keep_step(lg_motion *motion, double end_cancellation)
     progress->restart = stop.s < 1;
     if (motion->setup->step == 0) {
         choose_next_length(motion, stop.s);
-        lg_accuracy_record(&motion->accuracy, motion->system, motion->y);
+        lg_accuracy_reach(&motion->accuracy, &motion->dynamics, motion->y);
     }
     if (stop.contacts || stop.switches || stop.events ||
         (motion->lands && motion->setup->plan->event_count > 0)) {
