@@ -101,6 +101,16 @@ describe("a singular position", function()
     end
   end)
 
+  it("may be where the motion turns round", function()
+    for _, tolerance in ipairs{ 1e-10, 1e-12 } do
+      local m, turn, expected = parallelograms(2, 0, 0.01)
+      local run = m:run{ duration = 5, samples = 2, native = false,
+                         integrator = lg.integrator.dop853{ tolerance = tolerance } }
+      -- A stated limit: each of four turns there shifts the phase by about 1e-3.
+      assert.near(expected, run:final(turn), 4e-3)
+    end
+  end)
+
   it("spoils no sample of a driven linkage", function()
     for _, spin in ipairs{ 2.5, 3, 3.5, 4 } do
       local m, turn = parallelograms(5, 0.7, spin)

@@ -48,6 +48,7 @@ typedef struct lg_progress {
     int window_weight;
     int detours, rechoices;                  /* of this step, around a singular position */
     double spell_cancellation, spell_travel; /* of the latest steps spent at a singular position */
+    double spell_headway;                    /* how far the positions have followed that travel */
     int spell_steps;
     int stall_steps; /* whole steps since stall_start */
     double stall_start;

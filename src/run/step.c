@@ -23,7 +23,7 @@ static const double STRAY = 100, LEAST_STRAY = 1e-7;
 /* Where no step does that well, this much. */
 static const double MOST_STRAY = 1e-5;
 enum { JAM_STEPS = 60 };
-static const double LEAST_JAM_TRAVEL = 1e-6, MOST_JAM_TRAVEL = 1e-2;
+static const double LEAST_JAM_TRAVEL = 1e-6, JAM_HEADWAY = 0.1;
 /* Steps shorter than this part of the run are not searched for smooth pulses. */
 static const double NARROWEST_BUMP = 1e-10;
 /* A step refused at this part of the run may be following nothing but rounding. */
@@ -296,22 +296,31 @@ static int keep_rows_independent(lg_motion *motion)
 }
 
 /* A load against a singular position, as on a string pulled straight, needs infinite reactions. The
- * damped solve gives way a little instead, and the mechanism stays on the spot, step after step. */
+ * damped solve gives way a little instead, and the mechanism has speed but makes no headway, step
+ * after step. */
 static bool is_jammed(lg_motion *motion)
 {
     lg_progress *progress = &motion->progress;
     double change = motion->cancellation / progress->spell_cancellation;
     if (!motion->dynamics.met_singularity || !(change > 0.25 && change < 4)) {
         progress->spell_cancellation = motion->dynamics.met_singularity ? motion->cancellation : 0;
-        progress->spell_travel = progress->spell_steps = 0;
+        progress->spell_travel = progress->spell_headway = progress->spell_steps = 0;
         return false;
     }
-    for (int j = 0; j < motion->system->velocities; j++) {
-        progress->spell_travel += fabs(motion->step.h * motion->y[motion->system->positions + j]) /
-                                  motion->dynamics.unit[j];
+    const lg_system *system = motion->system;
+    double *moved = motion->dynamics.solution.at;
+    for (int i = 0; i < system->positions; i++) {
+        motion->probe[i] = motion->y_new[i] - motion->y[i];
+    }
+    lg_dynamics_step_of(&motion->dynamics, motion->y, motion->probe, moved);
+    for (int j = 0; j < system->velocities; j++) {
+        double travel = motion->step.h * motion->y[system->positions + j];
+        progress->spell_travel += fabs(travel) / motion->dynamics.unit[j];
+        progress->spell_headway += (travel < 0 ? -moved[j] : moved[j]) / motion->dynamics.unit[j];
     }
     return ++progress->spell_steps >= JAM_STEPS && motion->cancellation > LG_DAMPED_CANCELLATION &&
-           progress->spell_travel > LEAST_JAM_TRAVEL && progress->spell_travel < MOST_JAM_TRAVEL;
+           progress->spell_travel > LEAST_JAM_TRAVEL &&
+           progress->spell_headway < JAM_HEADWAY * progress->spell_travel;
 }
 
 static bool is_stalled(lg_progress *progress)
