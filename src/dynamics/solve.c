@@ -111,9 +111,15 @@ bool lg_dynamics_note_independence(lg_dynamics *dynamics, double t, const double
 {
     lg_dynamics *d = dynamics;
     int rows = d->joints.rows;
-    double least = lg_saddle_damping(lg_larger(d->independence, DBL_MIN), rows);
-    if (least == lg_saddle_damping(INFINITY, rows) ||
-        lg_dynamics_factor(d, &d->joints, t, y) != LG_OK ||
+    if (isinf(d->independence)) {
+        return false;
+    }
+    if (lg_saddle_damping(lg_larger(d->independence, DBL_MIN), rows) ==
+        lg_saddle_damping(INFINITY, rows)) {
+        d->independence = INFINITY; /* nothing more could change the damping */
+        return false;
+    }
+    if (lg_dynamics_factor(d, &d->joints, t, y) != LG_OK ||
         !(d->joints.saddle.independence > 4 * d->independence)) {
         return false;
     }
