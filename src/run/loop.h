@@ -3,6 +3,13 @@
 
 #include "run/motion.h"
 
+#include <math.h>
+
+static inline double lg_span_of(const lg_progress *progress)
+{
+    return fabs(progress->end - progress->start);
+}
+
 /* Why a step was cut short, or what awaits at its end. */
 typedef struct lg_stop {
     double s;

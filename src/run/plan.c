@@ -11,23 +11,18 @@ typedef struct plans {
     lg_plan *variants[LG_PLAN_VARIANTS];
 } plans;
 
-static void release_action(lg_plan_action *action)
-{
-    lg_gauge_release(&action->values);
-}
-
 void lg_plan_release(lg_plan *plan)
 {
     if (!plan || --plan->references > 0) {
         return;
     }
     for (int i = 0; i < plan->event_count; i++) {
-        release_action(&plan->events[i].response);
+        lg_gauge_release(&plan->events[i].response.values);
         lg_signal_release(&plan->events[i].when);
         lg_gauge_release(&plan->events[i].only_if);
     }
     for (int i = 0; i < plan->impact_action_count; i++) {
-        release_action(&plan->impact_actions[i]);
+        lg_gauge_release(&plan->impact_actions[i].values);
     }
     lg_bumps_release(&plan->bumps);
     lg_start_release(plan->start);

@@ -44,18 +44,13 @@ static int ensure_rate(lg_motion *motion)
     return LG_OK;
 }
 
-static double span_of(const lg_progress *progress)
-{
-    return fabs(progress->end - progress->start);
-}
-
 /* Where an adaptive step would end, if nothing were in its way. */
 static double adaptive_end(lg_motion *motion)
 {
     lg_progress *progress = &motion->progress;
     if (progress->h == 0) {
         double first = lg_accuracy_first_step(&motion->dynamics, motion->y, motion->dydt);
-        progress->h = lg_larger(lg_smaller(first, BLIND_STEP * span_of(progress)),
+        progress->h = lg_larger(lg_smaller(first, BLIND_STEP * lg_span_of(progress)),
                                 64 * DBL_EPSILON * fabs(progress->t));
     }
     return progress->t + progress->direction * lg_smaller(progress->h, motion->setup->max_step);
@@ -120,13 +115,19 @@ int lg_motion_prepare(lg_motion *motion)
     return LG_OK;
 }
 
+/* A method with a history of its own has already taken the attempt into it. */
+static void discard_attempt(lg_motion *motion)
+{
+    motion->progress.restart |= (motion->ops->flags & LG_KEEPS_HISTORY) != 0;
+}
+
 /* Tries again with a step of length h, or else fails in the words of `explain`. */
 static int refuse(lg_motion *motion, double h, int (*explain)(lg_motion *motion))
 {
     lg_progress *progress = &motion->progress;
-    double shortest = lg_larger(4 * DBL_EPSILON * fabs(progress->t), 1e-25 * span_of(progress));
+    double shortest = lg_larger(4 * DBL_EPSILON * fabs(progress->t), 1e-25 * lg_span_of(progress));
     progress->h = fabs(h);
-    progress->restart |= (motion->ops->flags & LG_KEEPS_HISTORY) != 0;
+    discard_attempt(motion);
     return motion->setup->step > 0 || !(progress->h > shortest) ? explain(motion) : LG_OK;
 }
 
@@ -137,9 +138,9 @@ static int refuse_inaccurate(lg_motion *motion)
     if (step->error * motion->accuracy.tolerance < 1e-2 && !lg_motion_nears_singularity(motion)) {
         lg_accuracy_record(&motion->accuracy, motion->system, step->y_new);
     }
-    if (fabs(step->h) < STRUGGLING * span_of(&motion->progress)) {
+    if (fabs(step->h) < STRUGGLING * lg_span_of(&motion->progress)) {
         lg_accuracy_forgive_rounding(&motion->accuracy, &motion->dynamics,
-                                     span_of(&motion->progress));
+                                     lg_span_of(&motion->progress));
     }
     lg_accuracy_measure_noise(&motion->accuracy, &motion->dynamics, step->t + step->h, step->y);
     return refuse(motion, lg_smaller(fabs(step->h_next), 0.95 * fabs(step->h)), lg_explain_stall);
@@ -155,7 +156,7 @@ static bool takes_detour(lg_motion *motion, double factor)
     }
     progress->detours++;
     progress->h = fabs(motion->step.h) * factor;
-    progress->restart |= (motion->ops->flags & LG_KEEPS_HISTORY) != 0;
+    discard_attempt(motion);
     return true;
 }
 
@@ -169,10 +170,12 @@ static bool leaves_grid(lg_motion *motion, bool failed)
     bool is_harmed = failed ? met || motion->cancellation > SINGULAR_END
                             : met && worst > LG_DAMPED_CANCELLATION && !motion->lands &&
                                   motion->cancellation < SINGULAR_STAGE;
-    bool leaves = motion->setup->step > 0 && is_harmed && progress->detours < MOST_DETOURS;
-    progress->detours += leaves;
-    progress->restart |= leaves && (motion->ops->flags & LG_KEEPS_HISTORY);
-    return leaves;
+    if (motion->setup->step == 0 || !is_harmed || progress->detours >= MOST_DETOURS) {
+        return false;
+    }
+    progress->detours++;
+    discard_attempt(motion);
+    return true;
 }
 
 static bool avoids_singular_stage(lg_motion *motion)
@@ -219,7 +222,7 @@ static int avoid_hidden_bump(lg_motion *motion, bool *again)
     const lg_bumps *bumps = &motion->setup->plan->bumps;
     if (bumps->count == 0 || motion->setup->step > 0 ||
         fabs(motion->step.h) <
-            NARROWEST_BUMP * (span_of(&motion->progress) + fabs(motion->step.t))) {
+            NARROWEST_BUMP * (lg_span_of(&motion->progress) + fabs(motion->step.t))) {
         return LG_OK;
     }
     LG_TRY(lg_motion_interpolate(motion));
@@ -262,7 +265,7 @@ static void choose_next_length(lg_motion *motion, double s)
     lg_progress *progress = &motion->progress;
     double h = fabs(motion->step.h), next = fabs(motion->step.h_next);
     if (motion->step.error < BLIND_ERROR) {
-        next = lg_smaller(next, lg_larger(BLIND_STEP * span_of(progress), h));
+        next = lg_smaller(next, lg_larger(BLIND_STEP * lg_span_of(progress), h));
     }
     if (s < 1) { /* aim at about twice the time between stops */
         next = lg_smaller(next, s < 1e-3 ? h : h * lg_larger(0.5, 2 * s));
@@ -331,7 +334,7 @@ static bool is_stalled(lg_progress *progress)
     double covered = fabs(progress->t - progress->stall_start);
     progress->stall_steps = 0;
     progress->stall_start = progress->t;
-    return covered < STALL_PROGRESS * span_of(progress);
+    return covered < STALL_PROGRESS * lg_span_of(progress);
 }
 
 static void exchange(double **a, double **b)

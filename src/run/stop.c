@@ -300,7 +300,7 @@ static int guard_against_chatter(lg_motion *motion, const lg_stop *stop)
         return LG_OK;
     }
     /* Impacts may come as fast as time can be resolved, and still end: Galperin's do. */
-    double span = fabs(progress->end - progress->start);
+    double span = lg_span_of(progress);
     double least = only_contacts
                        ? WINDOW * 64 * DBL_EPSILON * lg_larger(fabs(progress->t), 1e-3 * span)
                        : 1e-7 * span;
