@@ -7,6 +7,7 @@
 # make lint       runs the linters and the type checker; FILES=paths picks some
 #
 # SANITIZE=address (with UBSan) or SANITIZE=thread makes a checked build in folders of its own.
+# A checked build also asserts the invariants; CPPFLAGS=-DLG_CHECKED does that alone.
 # demo, gallery, test, bench and lint first install the system packages that they lack.
 
 VERSION := 0.1.0
@@ -49,7 +50,7 @@ RUNTIME_address := libasan.so
 RUNTIME_thread := libtsan.so
 ifdef SANITIZE
 SANITIZER := $(or $(SANITIZE_$(SANITIZE)),$(error SANITIZE must be address or thread))
-SANITIZER += -fno-omit-frame-pointer
+SANITIZER += -fno-omit-frame-pointer -DLG_CHECKED
 VARIANT := -$(SANITIZE)
 RUNTIME := $(shell $(CC) -print-file-name=$(RUNTIME_$(SANITIZE)))
 endif

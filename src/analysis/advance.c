@@ -22,7 +22,7 @@ double lg_advance_distance(const lg_advance *advance, const double *from, const 
 }
 
 /* Looking for a collision forgets the lasting contacts, so they are saved and loaded. */
-static int pass_modes(lg_advance *a, bool loading)
+static int serialize_modes(lg_advance *a, bool loading)
 {
     if (!a->motion->contacts) {
         return LG_OK;
@@ -30,7 +30,7 @@ static int pass_modes(lg_advance *a, bool loading)
     a->modes.loading = loading;
     a->modes.cursor = 0;
     a->modes.bytes.count = loading ? a->modes.bytes.count : 0;
-    int status = lg_motion_pass_modes(a->motion, &a->modes);
+    int status = lg_motion_serialize_modes(a->motion, &a->modes);
     return status == LG_NO_MEMORY ? lg_no_memory(a->motion->dynamics.error) : status;
 }
 
@@ -39,7 +39,7 @@ static int move(lg_advance *a, double part)
     lg_motion *motion = a->motion;
     const lg_system *system = motion->system;
     int nv = system->velocities;
-    LG_TRY(pass_modes(a, true));
+    LG_TRY(serialize_modes(a, true));
     lg_copy(system->length, motion->y, a->origin);
     lg_clear(nv, a->work);
     lg_add_multiple(nv, a->work, part, a->step);
@@ -93,7 +93,7 @@ int lg_advance_take(lg_advance *advance, double *part)
     lg_motion *motion = advance->motion;
     lg_copy(motion->system->length, advance->origin, motion->y);
     *part = 1;
-    LG_TRY(pass_modes(advance, false));
+    LG_TRY(serialize_modes(advance, false));
     int status = motion->contacts ? move_to_collision(advance, part) : move(advance, 1);
     if (status != LG_OK) {
         lg_copy(motion->system->length, motion->y, advance->origin);

@@ -1,7 +1,7 @@
 /* Moving a mechanism at rest by a step, along its constraints and up to its walls. */
 #pragma once
 
-#include "run/motion.h"
+#include "sim/motion.h"
 
 typedef struct lg_advance {
     lg_motion *motion;

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "dynamics/system.h"
+#include "derive/system.h"
 
 static inline bool lg_part_acts(const lg_system *system, int part)
 {

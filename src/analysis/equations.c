@@ -1,6 +1,6 @@
 /* The equations of motion as text, one a line. */
+#include "algebra/tidy.h"
 #include "analysis/balance.h"
-#include "analysis/tidy.h"
 #include "analysis/variation.h"
 #include "expr/derive.h"
 #include "expr/print.h"

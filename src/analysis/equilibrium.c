@@ -4,12 +4,12 @@
  * Neither asks that a step be an improvement, which would make a stiff spring swing in tiny steps.
  * If both wander, a third search does ask that: the forces must do work along each of its steps. */
 #include "analysis/advance.h"
+#include "analysis/initial.h"
 #include "analysis/statics.h"
 #include "dynamics/initial.h"
 #include "dynamics/rows.h"
 #include "linear/vector.h"
-#include "run/initial.h"
-#include "run/loop.h"
+#include "sim/loop.h"
 
 #include <float.h>
 #include <stdlib.h>

@@ -31,7 +31,7 @@ int lg_slopes_init(lg_slopes *slopes, const lg_system *system, int count,
     int status = lg_graph_check(graph, &system->model->error);
     if (status == LG_OK) {
         status = room && slopes->values
-                     ? lg_gauge_init(&slopes->gauge, system, derivatives.count, derivatives.at)
+                     ? lg_output_init(&slopes->output, system, derivatives.count, derivatives.at)
                      : lg_no_memory(&system->model->error);
     }
     free(partials.at);
@@ -44,7 +44,7 @@ void lg_slopes_release(lg_slopes *slopes)
     free(slopes->rows.at);
     free(slopes->places.at);
     free(slopes->values);
-    lg_gauge_release(&slopes->gauge);
+    lg_output_release(&slopes->output);
     *slopes = (lg_slopes){0};
 }
 
@@ -57,7 +57,7 @@ static int read_beside(const lg_slopes *slopes, lg_dynamics *dynamics, double di
         state[i] = y[i] == 0 ? distance * (2 + sin(i + 1.0)) : y[i];
     }
     dynamics->banks[LG_BANK_STATE] = state;
-    int status = lg_dynamics_read(dynamics, &slopes->gauge, values);
+    int status = lg_dynamics_read(dynamics, &slopes->output, values);
     dynamics->banks[LG_BANK_STATE] = y;
     return status;
 }
@@ -83,7 +83,7 @@ static int take_limits(lg_slopes *slopes, lg_dynamics *dynamics, lg_pool *pool)
 
 int lg_slopes_evaluate(lg_slopes *slopes, lg_dynamics *dynamics)
 {
-    LG_TRY(lg_dynamics_read(dynamics, &slopes->gauge, slopes->values));
+    LG_TRY(lg_dynamics_read(dynamics, &slopes->output, slopes->values));
     if (lg_first_not_finite(slopes->rows.count, slopes->values) < 0) {
         return LG_OK;
     }

@@ -6,7 +6,7 @@
 
 typedef struct lg_slopes {
     lg_ints rows, places; /* by derivative: its expression, and the place of its variable */
-    lg_gauge gauge;
+    lg_output output;
     double *values; /* by derivative, after lg_slopes_evaluate */
 } lg_slopes;
 

@@ -45,14 +45,14 @@ int lg_statics_init(lg_statics *statics, lg_motion *motion)
     mark_read_states(s, &s->variation.law_slopes);
     mark_read_states(s, &s->variation.gap_slopes);
     mark_read_states(s, &s->rate_slopes);
-    return lg_gauge_init(&s->gauge, system, 2 * n, forces);
+    return lg_output_init(&s->output, system, 2 * n, forces);
 }
 
 void lg_statics_release(lg_statics *statics)
 {
     lg_variation_release(&statics->variation);
     lg_slopes_release(&statics->rate_slopes);
-    lg_gauge_release(&statics->gauge);
+    lg_output_release(&statics->output);
     free(statics->state_rates.at);
     free(statics->matrix.at);
     free(statics->solution.at);
@@ -119,7 +119,7 @@ int lg_statics_evaluate(lg_statics *statics)
     LG_TRY(lg_variation_evaluate(&s->variation));
     s->state_rates.count = 0;
     LG_TRY(lg_variation_read(&s->variation, &s->rate_slopes, &s->state_rates));
-    LG_TRY(lg_dynamics_read(&s->motion->dynamics, &s->gauge, s->force));
+    LG_TRY(lg_dynamics_read(&s->motion->dynamics, &s->output, s->force));
     lg_add_multiple(s->motion->system->velocities, s->force, 1, s->variation.contact_force);
     find_pace(s);
     return lg_first_not_finite(s->freedoms, s->force) < 0 ? LG_OK : LG_RETRY;

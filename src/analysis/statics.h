@@ -15,7 +15,7 @@ typedef struct lg_statics {
     lg_variation variation;
     lg_slopes rate_slopes;
     lg_entries state_rates, matrix;
-    lg_gauge gauge;
+    lg_output output;
     /* By freedom: the velocities, then the states. */
     int freedoms;
     double *force; /* unbalanced, or a state's rate; then the size of the terms of each */

@@ -2,7 +2,7 @@
 
 #include "dynamics/rows.h"
 #include "linear/vector.h"
-#include "run/loop.h"
+#include "sim/loop.h"
 
 #include <float.h>
 

@@ -6,8 +6,8 @@
  */
 #pragma once
 
+#include "analysis/initial.h"
 #include "analysis/variation.h"
-#include "run/initial.h"
 
 /* The basis is dense, so its cost grows with the cube of the velocities. */
 enum { LG_MOST_ANALYSED_VELOCITIES = 2000 };

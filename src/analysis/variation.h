@@ -9,7 +9,7 @@
 #pragma once
 
 #include "analysis/slopes.h"
-#include "run/motion.h"
+#include "sim/motion.h"
 
 typedef struct lg_variation {
     lg_motion *motion;

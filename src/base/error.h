@@ -3,6 +3,16 @@
 
 #include "include/lagrange.h"
 
+#include <assert.h>
+
+/* An invariant of our own, never a check of input. Only checked builds evaluate it, so it may be
+ * costly. The Makefile says which builds those are. */
+#ifdef LG_CHECKED
+#define LG_ASSERT(condition) assert(condition)
+#else
+#define LG_ASSERT(condition) ((void)(0 && (condition)))
+#endif
+
 typedef struct lg_error {
     char message[1024];
 } lg_error;

@@ -80,7 +80,7 @@ void lg_pool_clear(lg_pool *pool)
     }
 }
 
-void lg_archive_pass(lg_archive *archive, void *data, size_t size)
+void lg_serialize(lg_archive *archive, void *data, size_t size)
 {
     if (size == 0 || archive->failed) {
         return;

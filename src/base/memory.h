@@ -42,7 +42,7 @@ void lg_pool_clear(lg_pool *pool);
 #define LG_TAKE(pool, type, count) ((type *)lg_pool_take((pool), (size_t)(count), sizeof(type)))
 
 /* A stream of plain bytes, for checkpoints. One function lists what an object carries, by calls of
- * lg_archive_pass, and so both saves and loads it. */
+ * lg_serialize, and so both saves and loads it. */
 typedef struct lg_archive {
     LG_LIST(char) bytes;
     int cursor; /* while loading */
@@ -50,8 +50,8 @@ typedef struct lg_archive {
     bool failed; /* out of memory */
 } lg_archive;
 
-void lg_archive_pass(lg_archive *archive, void *data, size_t size);
+void lg_serialize(lg_archive *archive, void *data, size_t size);
 
-#define LG_PASS(archive, object) lg_archive_pass((archive), &(object), sizeof(object))
-#define LG_PASS_ARRAY(archive, items, count)                                                       \
-    lg_archive_pass((archive), (items), (size_t)(count) * sizeof *(items))
+#define LG_SERIALIZE(archive, object) lg_serialize((archive), &(object), sizeof(object))
+#define LG_SERIALIZE_ARRAY(archive, items, count)                                                  \
+    lg_serialize((archive), (items), (size_t)(count) * sizeof *(items))

@@ -1,7 +1,7 @@
 /* Reading a sweep's results, and what lagrange.sweep_file needs to store and restore them. */
 #include "base/digest.h"
 #include "bind/bind.h"
-#include "run/sweep_table.h"
+#include "sweep/table.h"
 
 #include <inttypes.h>
 #include <stdio.h>

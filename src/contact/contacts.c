@@ -94,23 +94,23 @@ int lg_contacts_start(lg_contacts *c, double t, const double *y)
     return LG_OK;
 }
 
-int lg_contacts_pass(lg_contacts *c, lg_archive *archive)
+int lg_contacts_serialize(lg_contacts *c, lg_archive *archive)
 {
     int count = c->stepped ? 0 : c->touches.count;
-    LG_PASS(archive, count);
-    LG_PASS(archive, c->endings);
-    LG_PASS_ARRAY(archive, c->bands, c->set->law_count);
-    LG_PASS_ARRAY(archive, c->branches, c->set->branch_count);
+    LG_SERIALIZE(archive, count);
+    LG_SERIALIZE(archive, c->endings);
+    LG_SERIALIZE_ARRAY(archive, c->bands, c->set->law_count);
+    LG_SERIALIZE_ARRAY(archive, c->branches, c->set->branch_count);
     if (archive->loading) {
         c->touches.count = c->columns.count = c->records.count = 0;
         c->measured = c->fresh = c->hold_ended = false;
     }
     if (c->stepped) {
-        return lg_stepping_pass(c, archive);
+        return lg_stepping_serialize(c, archive);
     }
     for (int k = 0; k < count; k++) {
         lg_mode loaded, *mode = archive->loading ? &loaded : &c->touches.at[k].mode;
-        LG_PASS(archive, *mode);
+        LG_SERIALIZE(archive, *mode);
         if (archive->loading && !lg_touch_add(c, mode)) {
             return lg_no_memory(c->dynamics->error);
         }

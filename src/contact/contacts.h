@@ -25,7 +25,7 @@ int lg_contacts_start(lg_contacts *contacts, double t, const double *y);
 
 /* Saves or loads everything that later results depend on.
  * A load gives the dynamics its extra rows. */
-int lg_contacts_pass(lg_contacts *contacts, lg_archive *archive);
+int lg_contacts_serialize(lg_contacts *contacts, lg_archive *archive);
 
 /* The impulses of one instant, or of one step where the integrator resolves them. */
 typedef struct lg_blows {

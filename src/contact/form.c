@@ -81,7 +81,7 @@ static bool size_form(lg_form *form, const sketch *s, lg_pool *pool)
 static int compile_interface(lg_form *form, const lg_system *system, sketch *s, lg_pool *pool)
 {
     lg_model *model = system->model;
-    LG_TRY(lg_gauge_init(&form->gap, system, 1, &s->gap));
+    LG_TRY(lg_output_init(&form->gap, system, 1, &s->gap));
     s->rate[0] = s->gap;
     lg_system_expand(system, 1 + s->slips, s->rate);
     lg_kinks_hold(&s->kinks, &model->graph, 1 + s->slips, s->rate);
@@ -102,10 +102,10 @@ static int compile_interface(lg_form *form, const lg_system *system, sketch *s, 
     LG_TRY(lg_graph_check(&model->graph, &model->error));
     form->switch_count = s->kinks.held.count;
     if (form->switch_count > 0) {
-        LG_TRY(lg_kinks_gauge(&s->kinks, &form->switches, system, s->kinks.outputs.count,
-                              s->kinks.outputs.at));
+        LG_TRY(lg_kinks_output(&s->kinks, &form->switches, system, s->kinks.outputs.count,
+                               s->kinks.outputs.at));
     }
-    return lg_kinks_gauge(&s->kinks, &form->rows, system, s->outputs.count, s->outputs.at);
+    return lg_kinks_output(&s->kinks, &form->rows, system, s->outputs.count, s->outputs.at);
 }
 
 int lg_form_from_interface(lg_form *form, const lg_system *system, const lg_interface *interface,
@@ -290,15 +290,15 @@ static void sketch_feature(sketch *s, stand_ins *in, lg_feature_type type)
     lg_ddt_unaccelerated(g, 1 + s->slips, s->gamma);
 }
 
-static bool tape_on_slots(lg_gauge *gauge, stand_ins *in, int count, const lg_expr *outputs)
+static bool tape_on_slots(lg_output *output, stand_ins *in, int count, const lg_expr *outputs)
 {
-    gauge->tape = lg_tape_new(&in->graph, count, outputs);
-    gauge->places = malloc(LG_SITE_SLOTS * sizeof *gauge->places);
-    if (!gauge->tape || !gauge->places) {
+    output->tape = lg_tape_new(&in->graph, count, outputs);
+    output->places = malloc(LG_SITE_SLOTS * sizeof *output->places);
+    if (!output->tape || !output->places) {
         return false;
     }
-    for (int k = 0; k < lg_tape_input_count(gauge->tape); k++) {
-        gauge->places[k] = lg_index_of(in->slots, LG_SITE_SLOTS, lg_tape_inputs(gauge->tape)[k]);
+    for (int k = 0; k < lg_tape_input_count(output->tape); k++) {
+        output->places[k] = lg_index_of(in->slots, LG_SITE_SLOTS, lg_tape_inputs(output->tape)[k]);
     }
     return true;
 }
@@ -335,7 +335,7 @@ int lg_form_from_feature(lg_form *form, const lg_system *system, lg_feature_type
 
 void lg_form_release(lg_form *form)
 {
-    lg_gauge_release(&form->gap);
-    lg_gauge_release(&form->rows);
-    lg_gauge_release(&form->switches);
+    lg_output_release(&form->gap);
+    lg_output_release(&form->rows);
+    lg_output_release(&form->switches);
 }

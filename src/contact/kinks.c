@@ -80,22 +80,22 @@ void lg_kinks_hold(lg_kinks *kinks, lg_graph *graph, int count, lg_expr *express
     }
 }
 
-int lg_kinks_gauge(const lg_kinks *kinks, lg_gauge *gauge, const lg_system *system, int count,
-                   const lg_expr *expressions)
+int lg_kinks_output(const lg_kinks *kinks, lg_output *output, const lg_system *system, int count,
+                    const lg_expr *expressions)
 {
     lg_model *model = system->model;
-    gauge->tape = lg_tape_new(&model->graph, count, expressions);
+    output->tape = lg_tape_new(&model->graph, count, expressions);
     LG_TRY(lg_graph_check(&model->graph, &model->error));
-    int inputs = lg_tape_input_count(gauge->tape);
-    gauge->places = malloc(((size_t)inputs + 1) * sizeof *gauge->places);
-    if (!gauge->places) {
+    int inputs = lg_tape_input_count(output->tape);
+    output->places = malloc(((size_t)inputs + 1) * sizeof *output->places);
+    if (!output->places) {
         return lg_no_memory(&model->error);
     }
     for (int k = 0; k < inputs; k++) {
-        lg_expr input = lg_tape_inputs(gauge->tape)[k];
+        lg_expr input = lg_tape_inputs(output->tape)[k];
         int held = lg_index_of(kinks->held.at, kinks->held.count, input);
-        gauge->places[k] = held == LG_NONE ? lg_system_locate((void *)system, &model->graph, input)
-                                           : lg_place_in(LG_BANK_BRANCH, held);
+        output->places[k] = held == LG_NONE ? lg_system_locate((void *)system, &model->graph, input)
+                                            : lg_place_in(LG_BANK_BRANCH, held);
     }
     return lg_graph_check(&model->graph, &model->error);
 }
@@ -114,9 +114,9 @@ void lg_kinks_look(const lg_contacts *contacts, lg_site site)
 
 static const double *read_switches(const lg_contacts *contacts, lg_site site)
 {
-    const lg_gauge *gauge = &contacts->set->laws[site.law].form.switches;
+    const lg_output *output = &contacts->set->laws[site.law].form.switches;
     lg_kinks_look(contacts, site);
-    lg_tape_run(gauge->tape, gauge->places, contacts->dynamics->banks, contacts->out,
+    lg_tape_run(output->tape, output->places, contacts->dynamics->banks, contacts->out,
                 contacts->scratch);
     return contacts->out;
 }

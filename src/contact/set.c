@@ -135,7 +135,7 @@ static int add_law(builder *b, const lg_interface *interface)
         return add_solids(b, law, interface);
     }
     if (law->dry) {
-        LG_TRY(lg_gauge_init(&law->limit, set->system, 1, &interface->limit));
+        LG_TRY(lg_output_init(&law->limit, set->system, 1, &interface->limit));
         set->reads_reactions |= (law->limit.depends & LG_SOLVED) != 0;
     }
     return lg_form_from_interface(&law->form, set->system, interface, &set->pool);
@@ -166,10 +166,10 @@ static bool find_islands(lg_contact_set *set)
     return true;
 }
 
-static void make_room(lg_contact_set *set, const lg_gauge *gauge)
+static void make_room(lg_contact_set *set, const lg_output *output)
 {
-    if (gauge->tape) {
-        int scratch = lg_tape_scratch(gauge->tape), outputs = lg_tape_output_count(gauge->tape);
+    if (output->tape) {
+        int scratch = lg_tape_scratch(output->tape), outputs = lg_tape_output_count(output->tape);
         set->scratch = scratch > set->scratch ? scratch : set->scratch;
         set->outputs = outputs > set->outputs ? outputs : set->outputs;
     }
@@ -179,7 +179,7 @@ static int finish(builder *b)
 {
     lg_contact_set *set = b->set;
     LG_TRY(lg_graph_check(&b->model->graph, &b->model->error));
-    LG_TRY(lg_gauge_init(&set->measures, set->system, b->measures.count, b->measures.at));
+    LG_TRY(lg_output_init(&set->measures, set->system, b->measures.count, b->measures.at));
     make_room(set, &set->measures);
     for (int k = 1; k < set->features.count; k++) {
         lg_feature_type type = set->features.at[k].type;
@@ -259,12 +259,12 @@ void lg_contact_set_free(lg_contact_set *set)
     }
     for (int k = 0; k < set->law_count; k++) {
         lg_form_release(&set->laws[k].form);
-        lg_gauge_release(&set->laws[k].limit);
+        lg_output_release(&set->laws[k].limit);
     }
     for (int type = 0; type < LG_FEATURE_TYPES; type++) {
         lg_form_release(&set->forms[type]);
     }
-    lg_gauge_release(&set->measures);
+    lg_output_release(&set->measures);
     free(set->features.at);
     lg_pool_clear(&set->pool);
     free(set);
@@ -284,14 +284,14 @@ lg_place lg_site_place(const lg_contact_set *set, lg_site site, int slot)
     return lg_place_in(LG_BANK_CONTACT, feature * LG_FIGURE_SLOTS + slot % LG_FIGURE_SLOTS);
 }
 
-const lg_place *lg_site_places(const lg_contact_set *set, lg_site site, const lg_gauge *gauge,
+const lg_place *lg_site_places(const lg_contact_set *set, lg_site site, const lg_output *output,
                                lg_place room[LG_SITE_SLOTS])
 {
     if (site.feature == LG_NONE) {
-        return gauge->places;
+        return output->places;
     }
-    for (int k = lg_tape_input_count(gauge->tape) - 1; k >= 0; k--) {
-        room[k] = lg_site_place(set, site, gauge->places[k]);
+    for (int k = lg_tape_input_count(output->tape) - 1; k >= 0; k--) {
+        room[k] = lg_site_place(set, site, output->places[k]);
     }
     return room;
 }

@@ -17,11 +17,11 @@ enum { LG_OUT_GAP, LG_OUT_MAGNITUDE, LG_OUT_POINT, LG_OUT_ROWS = LG_OUT_POINT + 
 /* Row 0 is the normal, which is zero for dry friction; the slips follow. In a form of shapes,
  * places and columns are slots (see below), which each site fills in. */
 typedef struct lg_form {
-    lg_gauge gap, rows;
+    lg_output gap, rows;
     int slips, width;
     int *columns; /* `width` velocities */
     int switch_count;
-    lg_gauge switches; /* LG_KINK_OUTPUTS for each */
+    lg_output switches; /* LG_KINK_OUTPUTS for each */
 } lg_form;
 
 /* The branches that a site's switches hold; see kinks.c. */
@@ -94,7 +94,7 @@ typedef struct lg_law {
     int part;
     bool dry;     /* m:friction */
     lg_form form; /* unless it has solids */
-    lg_gauge limit;
+    lg_output limit;
     int forces[LG_MAX_SLIPS]; /* in LG_BANK_MULTIPLIER: the normal force, or dry friction's */
     int force_count;
     int first_branch; /* of its own, its twin's, and room for a copy */
@@ -110,8 +110,8 @@ struct lg_contact_set {
     lg_solid *solids;
     LG_LIST(lg_feature) features; /* feature 0 only holds constants */
     lg_form forms[LG_FEATURE_TYPES];
-    lg_gauge measures; /* each law's restitution and friction, then the solids' numbers */
-    char **names;      /* by part */
+    lg_output measures; /* each law's restitution and friction, then the solids' numbers */
+    char **names;       /* by part */
     bool reads_reactions;
     int scratch, outputs; /* the most that a tape needs */
     /* Velocities that the mass matrix or a joint couples form an island. */
@@ -152,8 +152,8 @@ static inline bool lg_solid_is_wall(const lg_solid *solid)
 }
 
 lg_place lg_site_place(const lg_contact_set *set, lg_site site, int slot);
-/* Where a gauge of the site's form reads its inputs; `room` may be used to hold that. */
-const lg_place *lg_site_places(const lg_contact_set *set, lg_site site, const lg_gauge *gauge,
+/* Where an output of the site's form reads its inputs; `room` may be used to hold that. */
+const lg_place *lg_site_places(const lg_contact_set *set, lg_site site, const lg_output *output,
                                lg_place room[LG_SITE_SLOTS]);
 
 static inline int lg_index_of(const lg_expr *list, int count, lg_expr e)
@@ -168,9 +168,9 @@ static inline int lg_index_of(const lg_expr *list, int count, lg_expr e)
 
 /* In place: makes the expressions' switches keep their branches. A failure is kept in the graph. */
 void lg_kinks_hold(lg_kinks *kinks, lg_graph *graph, int count, lg_expr *expressions);
-/* lg_gauge_init for such expressions, already expanded. */
-int lg_kinks_gauge(const lg_kinks *kinks, lg_gauge *gauge, const lg_system *system, int count,
-                   const lg_expr *expressions);
+/* lg_output_init for such expressions, already expanded. */
+int lg_kinks_output(const lg_kinks *kinks, lg_output *output, const lg_system *system, int count,
+                    const lg_expr *expressions);
 
 /* These report in the model's error. Release the form in any case. */
 int lg_form_from_interface(lg_form *form, const lg_system *system, const lg_interface *interface,

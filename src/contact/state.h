@@ -304,6 +304,6 @@ int lg_lasting_margins(lg_contacts *contacts, const double *y, double *values, d
  * Gives the velocities after the step, and a shift of the positions that undoes deep overlaps. */
 int lg_stepping_solve(lg_contacts *contacts, double t, double h, const double *middle,
                       const double *before, double *after, double *shift);
-int lg_stepping_pass(lg_contacts *contacts, lg_archive *archive);
+int lg_stepping_serialize(lg_contacts *contacts, lg_archive *archive);
 /* Shows the last step's forces to the dynamics. */
 int lg_stepping_install(lg_contacts *contacts);

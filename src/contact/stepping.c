@@ -307,17 +307,17 @@ int lg_stepping_install(lg_contacts *contacts)
     return lg_dynamics_set_extra(contacts->dynamics, &extra);
 }
 
-int lg_stepping_pass(lg_contacts *contacts, lg_archive *archive)
+int lg_stepping_serialize(lg_contacts *contacts, lg_archive *archive)
 {
     const lg_system *system = contacts->set->system;
     int count = contacts->loads.count;
-    LG_PASS(archive, count);
+    LG_SERIALIZE(archive, count);
     if (!LG_RESERVE(contacts->loads, count)) {
         return lg_no_memory(contacts->dynamics->error);
     }
     contacts->loads.count = count;
-    LG_PASS_ARRAY(archive, contacts->loads.at, count);
-    LG_PASS_ARRAY(archive, contacts->held_force, system->velocities);
-    LG_PASS_ARRAY(archive, contacts->held_reactions, system->multiplier_count);
+    LG_SERIALIZE_ARRAY(archive, contacts->loads.at, count);
+    LG_SERIALIZE_ARRAY(archive, contacts->held_force, system->velocities);
+    LG_SERIALIZE_ARRAY(archive, contacts->held_reactions, system->multiplier_count);
     return archive->loading ? lg_stepping_install(contacts) : LG_OK;
 }

@@ -12,10 +12,10 @@ static const double SMOOTH = 1e-6;
 /* A gap that is this deep, against its size, has jumped there. */
 static const double JUMP_DEPTH = 1e-3;
 
-static void run_gauge(lg_contacts *contacts, lg_site site, const lg_gauge *gauge, double *out)
+static void run_output(lg_contacts *contacts, lg_site site, const lg_output *output, double *out)
 {
     lg_place room[LG_SITE_SLOTS];
-    lg_tape_run(gauge->tape, lg_site_places(contacts->set, site, gauge, room),
+    lg_tape_run(output->tape, lg_site_places(contacts->set, site, output, room),
                 contacts->dynamics->banks, out, contacts->scratch);
 }
 
@@ -24,8 +24,8 @@ void lg_contacts_measure(lg_contacts *contacts)
     if (contacts->measured) {
         return;
     }
-    run_gauge(contacts, (lg_site){0, LG_NONE, LG_NONE, 0}, &contacts->set->measures,
-              contacts->measures);
+    run_output(contacts, (lg_site){0, LG_NONE, LG_NONE, 0}, &contacts->set->measures,
+               contacts->measures);
     lg_scene_measure(&contacts->scene, contacts->measures);
     contacts->neighbours.valid = false;
     contacts->measured = true;
@@ -88,7 +88,7 @@ void lg_touch_evaluate(lg_contacts *contacts, lg_touch *touch)
     if (form->switch_count > 0) {
         lg_kinks_look(contacts, site);
     }
-    run_gauge(contacts, site, &form->rows, contacts->out);
+    run_output(contacts, site, &form->rows, contacts->out);
     touch->gap = out[LG_OUT_GAP];
     touch->magnitude = out[LG_OUT_MAGNITUDE];
     touch->restitution = contacts->measures[2 * site.law];
@@ -114,7 +114,7 @@ void lg_touch_evaluate(lg_contacts *contacts, lg_touch *touch)
 double lg_touch_limit(lg_contacts *contacts, const lg_touch *touch)
 {
     double limit;
-    run_gauge(contacts, touch->mode.site, &lg_touch_law(contacts, touch)->limit, &limit);
+    run_output(contacts, touch->mode.site, &lg_touch_law(contacts, touch)->limit, &limit);
     return limit;
 }
 
@@ -225,7 +225,7 @@ static int try_law(lg_contacts *contacts, int index, double direction, double de
     }
     if (depth == 0 && !law->dry) { /* its band is known, so most can be passed over */
         double gap;
-        run_gauge(contacts, site, &law->form.gap, &gap);
+        run_output(contacts, site, &law->form.gap, &gap);
         if (!(gap <= 16 * contacts->bands[index])) {
             return LG_OK;
         }

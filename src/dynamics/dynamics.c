@@ -93,12 +93,12 @@ size_t lg_dynamics_bytes(const lg_dynamics *dynamics)
     return 2 * dynamics->pool.bytes + saddle->pool.bytes + saddle->factor.pool.bytes;
 }
 
-int lg_dynamics_read(lg_dynamics *dynamics, const lg_gauge *gauge, double *values)
+int lg_dynamics_read(lg_dynamics *dynamics, const lg_output *output, double *values)
 {
-    if (!LG_RESERVE(dynamics->scratch, lg_tape_scratch(gauge->tape))) {
+    if (!LG_RESERVE(dynamics->scratch, lg_tape_scratch(output->tape))) {
         return lg_no_memory(dynamics->error);
     }
-    lg_tape_run(gauge->tape, gauge->places, dynamics->banks, values, dynamics->scratch.at);
+    lg_tape_run(output->tape, output->places, dynamics->banks, values, dynamics->scratch.at);
     return LG_OK;
 }
 
@@ -144,7 +144,7 @@ static void apply_masks(lg_dynamics *d)
     for (int r = 0; r < system->row_count; r++) {
         d->mask[r] = !d->joints.omit[system->velocities + r];
     }
-    d->straight = system->programs[LG_PROGRAM_ACCELERATE] && !d->extra.react &&
+    d->unrolled = system->programs[LG_PROGRAM_ACCELERATE] && !d->extra.react &&
                   d->extra.count == 0 && !(system->reads_reactions && d->joints.redundant > 0);
     d->factored = d->joints.is_constant = false;
 }
@@ -156,26 +156,27 @@ static void set_units(lg_dynamics *d)
     }
 }
 
-static void pass_solver(lg_solver *solver, lg_archive *archive)
+static void serialize_solver(lg_solver *solver, lg_archive *archive)
 {
-    LG_PASS_ARRAY(archive, solver->dropped, solver->rows);
-    LG_PASS(archive, solver->chosen_at);
+    LG_SERIALIZE_ARRAY(archive, solver->dropped, solver->rows);
+    LG_SERIALIZE(archive, solver->chosen_at);
 }
 
-void lg_dynamics_pass(lg_dynamics *dynamics, lg_archive *archive)
+void lg_dynamics_serialize(lg_dynamics *dynamics, lg_archive *archive)
 {
     lg_dynamics *d = dynamics;
     const lg_system *system = d->system;
-    LG_PASS(archive, d->length);
-    LG_PASS(archive, d->independence);
-    LG_PASS_ARRAY(archive, d->data + LG_DATA_PARAMETERS, system->data_count - LG_DATA_PARAMETERS);
-    LG_PASS_ARRAY(archive, d->slack.at, d->solver->rows);
-    LG_PASS_ARRAY(archive, d->row_scale.at, d->solver->rows);
-    LG_PASS_ARRAY(archive, d->multipliers + system->row_count,
-                  system->multiplier_count - system->row_count);
-    pass_solver(&d->joints, archive);
+    LG_SERIALIZE(archive, d->length);
+    LG_SERIALIZE(archive, d->independence);
+    LG_SERIALIZE_ARRAY(archive, d->data + LG_DATA_PARAMETERS,
+                       system->data_count - LG_DATA_PARAMETERS);
+    LG_SERIALIZE_ARRAY(archive, d->slack.at, d->solver->rows);
+    LG_SERIALIZE_ARRAY(archive, d->row_scale.at, d->solver->rows);
+    LG_SERIALIZE_ARRAY(archive, d->multipliers + system->row_count,
+                       system->multiplier_count - system->row_count);
+    serialize_solver(&d->joints, archive);
     if (d->solver != &d->joints) {
-        pass_solver(d->solver, archive);
+        serialize_solver(d->solver, archive);
     }
     if (archive->loading) {
         set_units(d);

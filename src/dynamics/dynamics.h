@@ -1,11 +1,11 @@
 /* One evaluator of a system: its parameters and modes, its workspace, and the solve.
  *
- * The results depend only on the arguments and on what lg_dynamics_pass carries. Nothing here
+ * The results depend only on the arguments and on what lg_dynamics_serialize carries. Nothing here
  * touches the model's graph, so each thread may have its own. Failures go to `error`.
  */
 #pragma once
 
-#include "dynamics/system.h"
+#include "derive/system.h"
 #include "linear/saddle.h"
 
 /* Numbers of some rows at one state. A row r has the rate G v + c, and dr/dt = G dv/dt - gamma. */
@@ -64,7 +64,7 @@ typedef struct lg_dynamics {
     lg_structure *extended_structure;
     lg_solver *solver; /* the one in use */
     lg_extra_rows extra;
-    bool straight;        /* whether the fused programs apply in this mode */
+    bool unrolled;        /* whether the unrolled programs apply in this mode */
     bool factored;        /* whether `solver` holds the factorization of the last evaluation */
     double cancellation;  /* of the pivots in the last evaluation; large near a singular position */
     bool drifted;         /* whether the last projection found a dropped row broken */
@@ -83,7 +83,7 @@ int lg_dynamics_init(lg_dynamics *dynamics, const lg_system *system, lg_error *e
 void lg_dynamics_release(lg_dynamics *dynamics);
 size_t lg_dynamics_bytes(const lg_dynamics *dynamics);
 /* Saves or loads parameters and modes. The extra rows must have been restored before a load. */
-void lg_dynamics_pass(lg_dynamics *dynamics, lg_archive *archive);
+void lg_dynamics_serialize(lg_dynamics *dynamics, lg_archive *archive);
 
 static inline bool lg_dynamics_enabled(const lg_dynamics *dynamics, int part)
 {
@@ -97,8 +97,8 @@ static inline void lg_dynamics_look(lg_dynamics *dynamics, double t, const doubl
     dynamics->banks[LG_BANK_STATE] = (double *)y;
 }
 
-/* Evaluates a gauge on the banks as they are. */
-int lg_dynamics_read(lg_dynamics *dynamics, const lg_gauge *gauge, double *values);
+/* Evaluates an output on the banks as they are. */
+int lg_dynamics_read(lg_dynamics *dynamics, const lg_output *output, double *values);
 /* Runs one of the system's programs, if it has it, on the banks as they are. */
 void lg_dynamics_run(lg_dynamics *dynamics, lg_program_id id);
 

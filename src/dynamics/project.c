@@ -7,7 +7,7 @@
 
 #include <float.h>
 
-enum { FUSED_ITERATIONS = 4, MOST_ITERATIONS = 16, VELOCITY_ITERATIONS = 4 };
+enum { UNROLLED_ITERATIONS = 4, MOST_ITERATIONS = 16, VELOCITY_ITERATIONS = 4 };
 /* A dropped row has drifted once it is off by this many times its rounding. */
 static const double DRIFT = 1e3;
 /* A step's end that must move this many units, on average, is not near the constraints. */
@@ -187,11 +187,11 @@ static int project_velocities(projector *p)
 }
 
 /* False, with y as it was, if that does not converge. */
-static bool project_fused(lg_dynamics *d, double t, double *y)
+static bool project_unrolled(lg_dynamics *d, double t, double *y)
 {
     int moving = d->system->positions + d->system->velocities;
     lg_dynamics_look(d, t, y);
-    for (int iteration = 0; iteration < FUSED_ITERATIONS; iteration++) {
+    for (int iteration = 0; iteration < UNROLLED_ITERATIONS; iteration++) {
         lg_dynamics_run(d, LG_PROGRAM_PROJECT);
         if (!(d->health[0] < LG_CANCELLATION_LIMIT)) {
             break;
@@ -277,7 +277,7 @@ int lg_dynamics_project(lg_dynamics *dynamics, double t, double *y, lg_projectio
     if (d->solver->redundant > 0) {
         lg_copy(d->system->velocities, d->targets.at, y + d->system->positions);
     }
-    if (!d->straight || !project_fused(d, t, y)) {
+    if (!d->unrolled || !project_unrolled(d, t, y)) {
         LG_TRY(project_positions(&p));
         LG_TRY(project_velocities(&p));
     }

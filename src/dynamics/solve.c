@@ -261,7 +261,7 @@ int lg_dynamics_derivative(lg_dynamics *dynamics, double t, const double *y, dou
 {
     lg_dynamics *d = dynamics;
     d->evaluations++;
-    if (d->straight) {
+    if (d->unrolled) {
         lg_dynamics_look(d, t, y);
         d->banks[LG_BANK_RATE] = dydt;
         d->kernels[LG_PROGRAM_ACCELERATE](d->system->programs[LG_PROGRAM_ACCELERATE], d->banks,

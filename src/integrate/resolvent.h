@@ -1,7 +1,7 @@
 /* Solves (sigma - J) x = b for an implicit method, where J is the Jacobian of dy/dt = f(t, y).
  *
  * J is dense wherever there are constraints, so it is never formed. With F as in
- * dynamics/jacobian.h, A = dF/d(dy/dt) and B = dF/d(y, lambda), the sparse system is
+ * derive/jacobian.h, A = dF/d(dy/dt) and B = dF/d(y, lambda), the sparse system is
  * (sigma A + B) (x, mu) = A b. Lasting contacts add their rows' gradients, but no curvature.
  *
  * The pivots are kept from step to step. So that a replay has the same bits, the origin says where

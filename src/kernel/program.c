@@ -173,7 +173,7 @@ static bool add_row(lg_batch *batch, const lg_ints *indices, const lg_doubles *c
     return true;
 }
 
-static bool add_term(lg_program *program, lg_graph *graph, int count, const lg_output *outputs,
+static bool add_term(lg_program *program, lg_graph *graph, int count, const lg_statement *outputs,
                      lg_locator locate, void *context)
 {
     lg_builder *builder = program->builder;
@@ -197,7 +197,7 @@ static bool add_term(lg_program *program, lg_graph *graph, int count, const lg_o
     return batch && add_row(batch, &builder->indices, &lowering->constants);
 }
 
-void lg_program_add(lg_program *program, lg_graph *graph, int count, const lg_output *outputs,
+void lg_program_add(lg_program *program, lg_graph *graph, int count, const lg_statement *outputs,
                     lg_locator locate, void *context)
 {
     lg_builder *builder = program->builder;

@@ -16,11 +16,11 @@ enum { LG_LANES = 8 };
 
 typedef enum lg_store { LG_STORE_ASSIGN, LG_STORE_ADD } lg_store;
 
-typedef struct lg_output {
+typedef struct lg_statement {
     lg_expr value;
     lg_place place;
     lg_store store;
-} lg_output;
+} lg_statement;
 
 /* Where a variable is read. It may fail through lg_graph_fail, and neither builds nor walks. */
 typedef lg_place (*lg_locator)(void *context, lg_graph *graph, lg_expr variable);
@@ -31,7 +31,7 @@ void lg_program_free(lg_program *program);
 
 /* Adds a term. It keeps no node, so the graph may be rewound afterwards. A term reads all of its
  * inputs before it writes. A failure of this or of lg_program_finish is kept in the graph. */
-void lg_program_add(lg_program *program, lg_graph *graph, int count, const lg_output *outputs,
+void lg_program_add(lg_program *program, lg_graph *graph, int count, const lg_statement *outputs,
                     lg_locator locate, void *context);
 void lg_program_finish(lg_program *program, lg_graph *graph);
 

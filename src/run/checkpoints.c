@@ -40,7 +40,7 @@ int lg_checkpoint_save(lg_motion *motion, lg_archive *archive, lg_checkpoint *ch
                                   .moments = progress->moments,
                                   .offset = archive->bytes.count};
     archive->loading = archive->failed = false;
-    int status = lg_motion_pass(motion, archive);
+    int status = lg_motion_serialize(motion, archive);
     archive->bytes.count = status == LG_OK ? archive->bytes.count : checkpoint->offset;
     checkpoint->size = archive->bytes.count - checkpoint->offset;
     return status;
@@ -52,7 +52,7 @@ int lg_checkpoint_load(lg_run *run, lg_archive *archive, int offset)
     archive->failed = run->at_end = false;
     archive->cursor = offset;
     run->motion.struck.count = 0; /* the motion may have been left in the middle of a stop */
-    return lg_motion_pass(&run->motion, archive);
+    return lg_motion_serialize(&run->motion, archive);
 }
 
 int lg_checkpoint_take(lg_run *run, bool opens_leg)

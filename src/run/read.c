@@ -28,10 +28,10 @@ int lg_run_clamp_time(lg_run *run, double *t)
     return LG_OK;
 }
 
-/* One request to read: a gauge, and memory that lasts as long as the request. */
+/* One request to read: an output, and memory that lasts as long as the request. */
 typedef struct reading {
     lg_run *run;
-    lg_gauge gauge;
+    lg_output output;
     double *values;
     lg_pool pool;
 } reading;
@@ -43,12 +43,12 @@ static int begin_reading(reading *r, lg_run *run, int count, const lg_expr *expr
     r->values = values;
     LG_TRY(lg_run_check_idle(run));
     LG_TRY(lg_check_expressions(run->setup.model, count, expressions));
-    return lg_gauge_init(&r->gauge, run->motion.system, count, expressions);
+    return lg_output_init(&r->output, run->motion.system, count, expressions);
 }
 
 static int end_reading(reading *r, int status)
 {
-    lg_gauge_release(&r->gauge);
+    lg_output_release(&r->output);
     lg_pool_clear(&r->pool);
     return status;
 }
@@ -63,14 +63,14 @@ static int read_state(void *self, lg_motion *motion, int index, double t, const 
 {
     const reading *r = self;
     (void)impulses;
-    return lg_motion_read(motion, &r->gauge, t, y,
-                          r->values + (size_t)index * (size_t)lg_tape_output_count(r->gauge.tape));
+    return lg_motion_read(motion, &r->output, t, y,
+                          r->values + (size_t)index * (size_t)lg_tape_output_count(r->output.tape));
 }
 
-int lg_run_read_times(lg_run *run, const lg_gauge *gauge, int count, const double *times,
+int lg_run_read_times(lg_run *run, const lg_output *output, int count, const double *times,
                       double *values)
 {
-    reading r = {.run = run, .gauge = *gauge};
+    reading r = {.run = run, .output = *output};
     r.values = values;
     return lg_run_visit_times(run, count, times, (lg_visitor){&r, read_state});
 }
@@ -84,7 +84,7 @@ static int read_at(reading *r, int count, const double *times)
     for (int i = 0; i < count; i++) {
         LG_TRY(lg_run_clamp_time(r->run, &inside[i]));
     }
-    return lg_run_report(r->run, lg_run_read_times(r->run, &r->gauge, count, inside, r->values));
+    return lg_run_report(r->run, lg_run_read_times(r->run, &r->output, count, inside, r->values));
 }
 
 int lg_run_at(lg_run *run, int time_count, const double *times, int count,
@@ -193,7 +193,7 @@ static int read_series(reading *r, int rows, int part)
     LG_TRY(
         lg_run_report(run, lg_run_visit_moments(run, count, moments, (lg_visitor){r, read_state})));
     if (rows != LG_ROWS_FIRINGS) {
-        LG_TRY(lg_run_report(run, lg_samples_read(run, &r->gauge, apart + count)));
+        LG_TRY(lg_run_report(run, lg_samples_read(run, &r->output, apart + count)));
     }
     if (merges) {
         merge_jumps(run, apart + count, apart, values);
@@ -235,25 +235,25 @@ typedef struct scan {
     const double *const *columns;
 } scan;
 
-/* Reads the gauge's inputs once, and then runs it on copies with some replaced. */
+/* Reads the output's inputs once, and then runs it on copies with some replaced. */
 static int scan_state(void *self, lg_motion *motion, int index, double t, const double *y,
                       const double *impulses)
 {
     scan *s = self;
-    const lg_gauge *gauge = &s->reading.gauge;
-    int count = lg_tape_input_count(gauge->tape), *column = LG_TAKE(&s->reading.pool, int, count);
+    const lg_output *output = &s->reading.output;
+    int count = lg_tape_input_count(output->tape), *column = LG_TAKE(&s->reading.pool, int, count);
     lg_place *places = LG_TAKE(&s->reading.pool, lg_place, count);
-    double *inputs = LG_TAKE(&s->reading.pool, double, count + lg_tape_scratch(gauge->tape)),
+    double *inputs = LG_TAKE(&s->reading.pool, double, count + lg_tape_scratch(output->tape)),
            unchanged;
     (void)index, (void)impulses;
     LG_TRY(s->reading.pool.failed ? lg_no_memory(&motion->error)
-                                  : lg_motion_read(motion, gauge, t, y, &unchanged));
+                                  : lg_motion_read(motion, output, t, y, &unchanged));
     for (int k = 0; k < count; k++) {
         places[k] = lg_place_in(0, k);
         inputs[k] = motion->dynamics
-                        .banks[lg_place_bank(gauge->places[k])][lg_place_index(gauge->places[k])];
+                        .banks[lg_place_bank(output->places[k])][lg_place_index(output->places[k])];
         for (column[k] = s->variable_count - 1;
-             column[k] >= 0 && s->variables[column[k]] != lg_tape_inputs(gauge->tape)[k];) {
+             column[k] >= 0 && s->variables[column[k]] != lg_tape_inputs(output->tape)[k];) {
             column[k]--;
         }
     }
@@ -261,7 +261,7 @@ static int scan_state(void *self, lg_motion *motion, int index, double t, const 
         for (int k = 0; k < count; k++) {
             inputs[k] = column[k] >= 0 ? s->columns[column[k]][i] : inputs[k];
         }
-        lg_tape_run(gauge->tape, places, &inputs, &s->reading.values[i], inputs + count);
+        lg_tape_run(output->tape, places, &inputs, &s->reading.values[i], inputs + count);
     }
     return LG_OK;
 }
@@ -326,7 +326,7 @@ static int read_impulse(void *self, lg_motion *motion, int index, double t, cons
 {
     reading *r = self;
     lg_dynamics *dynamics = &motion->dynamics;
-    int count = lg_tape_output_count(r->gauge.tape);
+    int count = lg_tape_output_count(r->output.tape);
     double *none = LG_TAKE(&r->pool, double, motion->system->multiplier_count),
            *rest = LG_TAKE(&r->pool, double, count);
     (void)index;
@@ -335,9 +335,9 @@ static int read_impulse(void *self, lg_motion *motion, int index, double t, cons
     }
     lg_dynamics_look(dynamics, t, y);
     dynamics->banks[LG_BANK_MULTIPLIER] = none;
-    int status = lg_dynamics_read(dynamics, &r->gauge, rest);
+    int status = lg_dynamics_read(dynamics, &r->output, rest);
     dynamics->banks[LG_BANK_MULTIPLIER] = impulses ? (double *)impulses : none;
-    status = status == LG_OK ? lg_dynamics_read(dynamics, &r->gauge, r->values) : status;
+    status = status == LG_OK ? lg_dynamics_read(dynamics, &r->output, r->values) : status;
     dynamics->banks[LG_BANK_MULTIPLIER] = dynamics->multipliers;
     lg_add_multiple(count, r->values, -1, rest);
     return status;
@@ -349,8 +349,8 @@ static int read_record(reading *r, int kind, int index, int side)
     lg_record record;
     LG_TRY(lg_run_record(run, kind, index, &record));
     if (side == LG_IMPULSE &&
-        (kind != LG_RECORD_IMPACT || (r->gauge.depends & LG_ACCELERATION) ||
-         ((r->gauge.depends & LG_MOVING) && !(r->gauge.depends & LG_MULTIPLIER)))) {
+        (kind != LG_RECORD_IMPACT || (r->output.depends & LG_ACCELERATION) ||
+         ((r->output.depends & LG_MOVING) && !(r->output.depends & LG_MULTIPLIER)))) {
         return LG_FAIL(
             &run->setup.model->error, LG_INVALID,
             "only a reaction, such as joint:force(body), has an impulse, and only in an impact");

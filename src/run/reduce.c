@@ -3,10 +3,10 @@
  * extreme, and which hide a spike or a jump between the fit's points. */
 #include "run/reduce.h"
 
-#include "integrate/chebyshev.h"
+#include "events/chebyshev.h"
 #include "linear/vector.h"
-#include "run/loop.h"
 #include "run/run.h"
+#include "sim/loop.h"
 
 #include <float.h>
 
@@ -67,13 +67,13 @@ static int take_at(lg_reducer *reducer, lg_motion *motion, double s, double *val
 static bool enclose(const lg_reducer *reducer, lg_motion *motion, double near, double far,
                     lg_interval *bounds)
 {
-    const lg_gauge *gauge = &reducer->signal->value;
-    if ((gauge->depends & (LG_SOLVED | LG_OPAQUE)) ||
-        !lg_search_reserve(&motion->path, gauge->tape)) {
+    const lg_output *output = &reducer->signal->value;
+    if ((output->depends & (LG_SOLVED | LG_OPAQUE)) ||
+        !lg_search_reserve(&motion->path, output->tape)) {
         return false;
     }
     lg_interval value =
-        lg_search_enclose(&motion->path, gauge->tape, gauge->places, near, far).value;
+        lg_search_enclose(&motion->path, output->tape, output->places, near, far).value;
     *bounds = sign_of(reducer) > 0 ? value : (lg_interval){-value.hi, -value.lo};
     return true;
 }

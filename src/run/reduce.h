@@ -1,7 +1,7 @@
 /* True extremes and integrals of an expression along a motion, between its samples too. */
 #pragma once
 
-#include "run/motion.h"
+#include "sim/motion.h"
 
 typedef struct lg_reducer {
     const lg_signal *signal;

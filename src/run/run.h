@@ -2,7 +2,7 @@
  * and the checkpoints from which the rest is replayed. */
 #pragma once
 
-#include "run/motion.h"
+#include "sim/motion.h"
 
 typedef struct lg_checkpoint {
     double t;
@@ -75,7 +75,7 @@ int lg_samples_plan_more(lg_run *run, double end);
 int lg_samples_take(lg_run *run, double from, double to);
 /* Takes those at the end, after a last one there if the run ended early. */
 int lg_samples_finish(lg_run *run, bool ended_early);
-int lg_samples_read(lg_run *run, const lg_gauge *gauge, double *values);
+int lg_samples_read(lg_run *run, const lg_output *output, double *values);
 void lg_samples_release(lg_samples *samples);
 
 /* ---- checkpoints.c ---- */
@@ -114,5 +114,5 @@ int lg_run_visit_moments(lg_run *run, int count, const long long *moments, lg_vi
 int lg_run_check_idle(lg_run *run);
 /* Checks that a time lies in the run, to within rounding, and brings it inside. */
 int lg_run_clamp_time(lg_run *run, double *t);
-int lg_run_read_times(lg_run *run, const lg_gauge *gauge, int count, const double *times,
+int lg_run_read_times(lg_run *run, const lg_output *output, int count, const double *times,
                       double *values);

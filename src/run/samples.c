@@ -124,7 +124,7 @@ static int note_modes(lg_run *run, bool projected)
     if (i == 0 || samples->epoch != motion->dynamics.epoch) {
         int offset = samples->modes.bytes.count, size = offset - modes;
         samples->modes.loading = false;
-        LG_TRY(lg_motion_pass_modes(motion, &samples->modes));
+        LG_TRY(lg_motion_serialize_modes(motion, &samples->modes));
         char *bytes = samples->modes.bytes.at;
         bool same = i > 0 && samples->modes.bytes.count - offset == size &&
                     memcmp(bytes + modes, bytes + offset, (size_t)size) == 0;
@@ -184,27 +184,27 @@ int lg_samples_finish(lg_run *run, bool ended_early)
     return LG_OK;
 }
 
-int lg_samples_read(lg_run *run, const lg_gauge *gauge, double *values)
+int lg_samples_read(lg_run *run, const lg_output *output, double *values)
 {
     lg_samples *samples = &run->samples;
     lg_motion *motion = &run->motion;
     if (!samples->stored) {
-        return lg_run_read_times(run, gauge, samples->times.count, samples->times.at, values);
+        return lg_run_read_times(run, output, samples->times.count, samples->times.at, values);
     }
-    bool needs_modes = (gauge->depends & (LG_SOLVED | LG_PARAMETER | LG_FLAG)) != 0;
+    bool needs_modes = (output->depends & (LG_SOLVED | LG_PARAMETER | LG_FLAG)) != 0;
     for (int i = 0, loaded = LG_NONE; i < samples->times.count; i++) {
         lg_sample *note = &samples->notes.at[i];
         if (note->modes != loaded && (needs_modes || !note->projected)) {
             run->at_end = false;
             samples->modes.loading = true;
             samples->modes.cursor = loaded = note->modes;
-            LG_TRY(lg_motion_pass_modes(motion, &samples->modes));
+            LG_TRY(lg_motion_serialize_modes(motion, &samples->modes));
         }
         if (!note->projected) {
             LG_TRY(lg_motion_project_sample(motion, samples->times.at[i], state_of(run, i)));
             note->projected = true;
         }
-        LG_TRY(lg_motion_read(motion, gauge, samples->times.at[i], state_of(run, i), &values[i]));
+        LG_TRY(lg_motion_read(motion, output, samples->times.at[i], state_of(run, i), &values[i]));
     }
     samples->epoch = motion->dynamics.epoch - 1;
     return LG_OK;

@@ -19,7 +19,7 @@ static lg_program *make_program(double factor)
     lg_graph graph;
     CHECK(lg_graph_init(&graph) == LG_OK);
     lg_expr sine = lg_unary(&graph, LG_OP_SIN, lg_graph_variable(&graph, LG_POSITION, "x", 0));
-    lg_output output = {lg_scale(&graph, factor, sine), lg_place_in(0, 1), LG_STORE_ASSIGN};
+    lg_statement output = {lg_scale(&graph, factor, sine), lg_place_in(0, 1), LG_STORE_ASSIGN};
     lg_program *made = lg_program_new();
     CHECK(made);
     lg_program_add(made, &graph, 1, &output, locate_by_owner, NULL);

@@ -89,7 +89,7 @@ static trial *start_trial(uint64_t seed)
 }
 
 /* Outputs go to bank 1. */
-static void add_term(trial *t, int count, const lg_output *outputs)
+static void add_term(trial *t, int count, const lg_statement *outputs)
 {
     lg_expr values[MAX_OUTPUTS];
     for (int k = 0; k < count; k++) {
@@ -164,9 +164,9 @@ static void test_one_term(uint64_t seed, bool compile)
                               t->variables[2], t->variables[3]};
     grow_pool(&t->graph, &seed, pool, 5, MAX_POOL);
     enum { OUTPUTS = 40 };
-    lg_output outputs[OUTPUTS];
+    lg_statement outputs[OUTPUTS];
     for (int k = 0; k < OUTPUTS; k++) {
-        outputs[k] = (lg_output){pool[k < 3 ? k : MAX_POOL + 2 - k], lg_place_in(1, k), k % 2};
+        outputs[k] = (lg_statement){pool[k < 3 ? k : MAX_POOL + 2 - k], lg_place_in(1, k), k % 2};
     }
     outputs[OUTPUTS - 1].value = outputs[3].value;
     add_term(t, OUTPUTS, outputs);
@@ -188,7 +188,7 @@ static void test_batch(uint64_t seed, int count, bool compile)
                               t->variables[far + 1], t->variables[399]};
         pool[5] = lg_scale(&t->graph, 0.31 + 0.001 * i, pool[0]);
         grow_pool(&t->graph, &shape, pool, 6, POOL);
-        lg_output outputs[] = {
+        lg_statement outputs[] = {
             {pool[POOL - 1], lg_place_in(1, i), LG_STORE_ASSIGN},
             {pool[POOL - 2], lg_place_in(1, 50 + i), LG_STORE_ADD},
             {pool[POOL - 3], lg_place_in(1, 100 + 2 * i), LG_STORE_ASSIGN},
@@ -211,14 +211,15 @@ static void test_long_terms(int count)
     lg_graph *graph = &t->graph;
     for (int i = 0; i < count; i++) {
         lg_expr x[TERM_INPUTS];
-        lg_output outputs[TERM_INPUTS];
+        lg_statement outputs[TERM_INPUTS];
         memcpy(x, t->variables + (ptrdiff_t)i * TERM_INPUTS, sizeof x);
         for (int n = 0; n < 600; n++) {
             lg_expr a = x[n % TERM_INPUTS], b = x[(n + 1) % TERM_INPUTS];
             b = n % 30 < 3 ? lg_unary(graph, n % 2 ? LG_OP_SIN : LG_OP_COS, b) : b;
             x[n % TERM_INPUTS] = lg_scale(graph, 0.51, lg_add(graph, a, b));
             if (n < TERM_INPUTS) {
-                outputs[n] = (lg_output){x[n], lg_place_in(1, i * TERM_INPUTS + n), LG_STORE_ADD};
+                outputs[n] =
+                    (lg_statement){x[n], lg_place_in(1, i * TERM_INPUTS + n), LG_STORE_ADD};
             }
         }
         outputs[0].value = x[0];
@@ -234,12 +235,12 @@ static void test_many_outputs(int count)
     trial *t = start_trial(7);
     lg_graph *graph = &t->graph;
     for (int i = 0; i < count; i++) {
-        lg_output outputs[MAX_OUTPUTS];
+        lg_statement outputs[MAX_OUTPUTS];
         for (int k = 0; k < MAX_OUTPUTS; k++) {
             lg_expr x = t->variables[i + k % 7];
             lg_expr kinds[] = {x, lg_constant(graph, i + 1.5), lg_unary(graph, LG_OP_COS, x),
                                lg_scale(graph, k + 2, x)};
-            outputs[k] = (lg_output){kinds[k % 4], lg_place_in(1, k + 25 * i), LG_STORE_ADD};
+            outputs[k] = (lg_statement){kinds[k % 4], lg_place_in(1, k + 25 * i), LG_STORE_ADD};
         }
         add_term(t, MAX_OUTPUTS, outputs);
     }
@@ -252,8 +253,8 @@ static void test_exchange_in_place(void)
     enum { PAIRS = 7 };
     trial *t = start_trial(0);
     for (int i = 0; i < 2 * PAIRS; i += 2) {
-        lg_output outputs[] = {{t->variables[i + 1], lg_place_in(0, i), LG_STORE_ASSIGN},
-                               {t->variables[i], lg_place_in(0, i + 1), LG_STORE_ASSIGN}};
+        lg_statement outputs[] = {{t->variables[i + 1], lg_place_in(0, i), LG_STORE_ASSIGN},
+                                  {t->variables[i], lg_place_in(0, i + 1), LG_STORE_ASSIGN}};
         lg_program_add(t->program, &t->graph, 2, outputs, locate_by_owner, NULL);
     }
     lg_program_finish(t->program, &t->graph);
@@ -279,8 +280,8 @@ static void test_regular_batch_is_small(void)
 {
     trial *t = start_trial(0);
     for (int i = 0; i < 100000; i++) {
-        lg_output output = {lg_scale(&t->graph, 2.5, t->variables[0]), lg_place_in(1, 3 * i),
-                            LG_STORE_ADD};
+        lg_statement output = {lg_scale(&t->graph, 2.5, t->variables[0]), lg_place_in(1, 3 * i),
+                               LG_STORE_ADD};
         lg_program_add(t->program, &t->graph, 1, &output, locate_by_owner, NULL);
     }
     lg_program_finish(t->program, &t->graph);

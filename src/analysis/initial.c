@@ -1,0 +1,241 @@
+#include "analysis/initial.h"
+
+#include "dynamics/initial.h"
+#include "expr/walk.h"
+#include "linear/vector.h"
+#include "model/value.h"
+#include "model/vector.h"
+
+#include <stdlib.h>
+
+static void pass_warning_on(void *self, const char *message)
+{
+    const lg_observer *observer = &((lg_model *)self)->observer;
+    if (observer->warn) {
+        observer->warn(observer->context, message);
+    }
+}
+
+int lg_initial_report(lg_initial_state *state, int status)
+{
+    if (status != LG_OK) {
+        state->setup.model->error = state->motion.error;
+    }
+    return status;
+}
+
+int lg_initial_open(lg_initial_state *state, lg_model *model, const lg_run_options *options)
+{
+    lg_run_options defaults = lg_run_defaults();
+    *state = (lg_initial_state){0};
+    LG_TRY(lg_setup_init(&state->setup, model, options ? options : &defaults));
+    LG_TRY(lg_initial_report(state, lg_motion_init(&state->motion, &state->setup)));
+    state->motion.listener = (lg_listener){.self = model, .warn = pass_warning_on};
+    return LG_OK;
+}
+
+void lg_initial_close(lg_initial_state *state)
+{
+    lg_motion_release(&state->motion);
+    lg_setup_release(&state->setup);
+}
+
+int lg_initial_settle(lg_initial_state *state)
+{
+    lg_motion *motion = &state->motion;
+    lg_blows blows;
+    int status = lg_motion_begin(motion, 0, NULL);
+    if (status == LG_OK && motion->contacts) {
+        status =
+            lg_contacts_settle(motion->contacts, motion->progress.t, motion->y, 1, true, &blows);
+    }
+    return lg_initial_report(state, status);
+}
+
+/* What the script gave for a variable. Anything that must be solved for stays as it is. */
+static lg_expr given_value(lg_graph *graph, void *context, lg_expr e)
+{
+    const lg_model *model = context;
+    const lg_variable *variable = lg_variable_of(graph, e);
+    if (!variable || variable->kind == LG_TIME) {
+        return variable ? LG_ZERO : e;
+    }
+    if (variable->owner < 0 || variable->owner >= model->parts.count) {
+        return e;
+    }
+    const lg_part *owner = &model->parts.at[variable->owner];
+    if (variable->kind == LG_FLAG) {
+        return owner->enabled && !owner->removed ? LG_ONE : LG_ZERO;
+    }
+    return owner->removed || (variable->kind & LG_SOLVED) || variable->initial == LG_NONE
+               ? e
+               : variable->initial;
+}
+
+/* Folds the expressions to numbers, where the script's own values are enough. This needs no
+ * equations, so it works on an unfinished model. */
+static bool fold_given(lg_model *model, int count, lg_expr *expressions, double *values)
+{
+    enum { DEEPEST_DEFINITION = 16 };
+    lg_graph *graph = &model->graph;
+    bool folded = false;
+    lg_graph_mark(graph);
+    for (int pass = 0; pass < DEEPEST_DEFINITION && !folded; pass++) {
+        bool stuck = false;
+        lg_rewrite(graph, count, expressions, LG_ANY_VARIABLE, given_value, model);
+        folded = true;
+        for (int i = 0; i < count; i++) {
+            folded &= lg_is_constant(graph, expressions[i]);
+            stuck |= lg_depends(graph, expressions[i], LG_SOLVED | (pass > 0 ? LG_VELOCITY : 0));
+            values[i] =
+                lg_is_constant(graph, expressions[i]) ? lg_value_of(graph, expressions[i]) : NAN;
+        }
+        if (stuck) {
+            break;
+        }
+    }
+    lg_graph_rewind(graph);
+    return folded;
+}
+
+static int solve_for_values(lg_initial_state *state, lg_output *output, int count,
+                            const lg_expr *expressions, double *values)
+{
+    lg_motion *motion = &state->motion;
+    LG_TRY(lg_output_init(output, motion->system, count, expressions));
+    LG_TRY(output->depends & LG_SOLVED
+               ? lg_initial_settle(state)
+               : lg_initial_report(state, lg_motion_begin(motion, 0, NULL)));
+    return lg_initial_report(state, lg_motion_read(motion, output, 0, motion->y, values));
+}
+
+int lg_model_value(lg_model *model, int count, const lg_expr *expressions, double *values)
+{
+    LG_TRY(lg_check_expressions(model, count, expressions));
+    lg_expr *copies = malloc(((size_t)count + 1) * sizeof *copies);
+    if (!copies) {
+        return lg_no_memory(&model->error);
+    }
+    for (int i = 0; i < count; i++) {
+        copies[i] = expressions[i];
+    }
+    bool folded = fold_given(model, count, copies, values);
+    free(copies);
+    LG_TRY(lg_graph_check(&model->graph, &model->error));
+    if (folded) {
+        return LG_OK;
+    }
+    lg_initial_state state;
+    lg_output output = {0};
+    int status = lg_initial_open(&state, model, NULL);
+    status =
+        status == LG_OK ? solve_for_values(&state, &output, count, expressions, values) : status;
+    lg_output_release(&output);
+    lg_initial_close(&state);
+    return status;
+}
+
+int lg_initial_store(lg_initial_state *state, const double *before, const bool *given_before)
+{
+    const lg_motion *motion = &state->motion;
+    const lg_system *system = motion->system;
+    for (int i = 0; i < system->length; i++) {
+        int j = i - system->positions;
+        bool is_velocity = j >= 0 && j < system->velocities;
+        /* A move of rounding size would only cut a value loose from its parameters. */
+        double rounding =
+            1e-15 * (j < 0 ? (system->is_angle[i] ? 1 : motion->dynamics.length) : fabs(before[i]));
+        bool moved = fabs(motion->y[i] - before[i]) > rounding;
+        if (is_velocity ? motion->given[j] && (moved || !given_before[j]) : moved) {
+            LG_TRY(lg_model_set(state->setup.model, system->variables[i], motion->y[i]));
+        }
+    }
+    return LG_OK;
+}
+
+static int assemble_model(lg_initial_state *state)
+{
+    lg_motion *motion = &state->motion;
+    double *before = LG_TAKE(&motion->pool, double, motion->system->length);
+    bool *given = LG_TAKE(&motion->pool, bool, motion->system->velocities);
+    if (motion->pool.failed) {
+        return lg_no_memory(&state->setup.model->error);
+    }
+    LG_TRY(lg_initial_report(
+        state, lg_start_apply(state->setup.start, &motion->dynamics, 0, NULL, before, given)));
+    LG_TRY(lg_initial_report(state, lg_motion_load(motion, 0, NULL)));
+    return lg_initial_store(state, before, given);
+}
+
+int lg_model_assemble(lg_model *model, int hold_count, const lg_expr *hold)
+{
+    lg_run_options options = lg_run_defaults();
+    options.assemble = true;
+    options.hold_count = hold_count;
+    options.hold = hold;
+    lg_initial_state state;
+    int status = lg_initial_open(&state, model, &options);
+    status = status == LG_OK ? assemble_model(&state) : status;
+    lg_initial_close(&state);
+    return status;
+}
+
+int lg_model_degrees_of_freedom(lg_model *model, int *independent, int *redundant)
+{
+    lg_initial_state state;
+    lg_motion *motion = &state.motion;
+    int status = lg_initial_open(&state, model, NULL);
+    status = status == LG_OK ? lg_initial_report(&state, lg_motion_load(motion, 0, NULL)) : status;
+    status = status == LG_OK
+                 ? lg_initial_report(&state, lg_initial_positions(&motion->dynamics, 0, motion->y))
+                 : status;
+    if (status == LG_OK) {
+        const lg_solver *joints = &motion->dynamics.joints;
+        *independent = motion->system->velocities - (joints->rows - joints->omitted);
+        *redundant = joints->redundant;
+    }
+    lg_initial_close(&state);
+    return status;
+}
+
+/* Gives the settings their values. Where the model cannot be solved, they are what the script gave,
+ * and the velocities that it left out stay out. Returns how many are left. */
+static int fill_snapshot(lg_model *model, int count, lg_setting *settings, lg_pool *pool)
+{
+    lg_expr *variables = LG_TAKE(pool, lg_expr, count);
+    double *values = LG_TAKE(pool, double, count);
+    if (pool->failed) {
+        return lg_no_memory(&model->error);
+    }
+    for (int i = 0; i < count; i++) {
+        variables[i] = settings[i].variable;
+    }
+    int status = lg_model_value(model, count, variables, values), length = 0;
+    if (status == LG_NO_MEMORY || status == LG_INTERRUPTED) {
+        return status;
+    }
+    for (int i = 0; i < count; i++) {
+        lg_expr initial = lg_variable_of(&model->graph, variables[i])->initial;
+        if (status == LG_OK || initial != LG_NONE) {
+            double value = status == LG_OK ? values[i] : lg_present_value(&model->graph, initial);
+            settings[length++] = (lg_setting){variables[i], value};
+        }
+    }
+    return lg_model_finish(model, length);
+}
+
+int lg_model_snapshot(lg_model *model, lg_setting *settings)
+{
+    lg_value list;
+    LG_TRY(lg_model_variables(model, &list));
+    if (!settings) {
+        return list.count;
+    }
+    for (int i = 0; i < list.count; i++) {
+        settings[i].variable = list.items[i].at[0].e;
+    }
+    lg_pool pool = {0};
+    int length = fill_snapshot(model, list.count, settings, &pool);
+    lg_pool_clear(&pool);
+    return length;
+}

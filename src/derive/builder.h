@@ -1,0 +1,64 @@
+/* What the steps that build a system share. A failure is kept in the graph. */
+#pragma once
+
+#include "base/map.h"
+#include "derive/system.h"
+#include "expr/derive.h"
+
+typedef LG_LIST(lg_statement) lg_statements;
+
+/* A summand of one of the equations in derive/jacobian.h. */
+typedef struct lg_summand {
+    int equation;
+    lg_expr value;
+} lg_summand;
+
+typedef struct lg_builder {
+    lg_system *system;
+    lg_graph *graph;
+    bool hold_switches, derives_jacobian, derives_momenta;
+    /* A small system is one term of each program, so that all of it shares subexpressions. A large
+     * one has a term for each part, so that like parts share a kernel. */
+    bool small;
+    int part; /* the one being derived, or LG_NONE for several */
+    lg_statements pending[LG_PROGRAM_COUNT];
+    lg_ints mass_row, mass_column, row_start, row_column;
+    lg_map mass_entries, switch_of;
+    bool *has_mass;         /* by velocity */
+    int *spin_of;           /* by velocity: its index in the system's `rotations`, or 0 */
+    lg_ints roots, weights; /* workspace */
+    lg_partials partials, momenta;
+    LG_LIST(lg_summand) summands; /* of the part being derived */
+} lg_builder;
+
+/* Keeps a failure to allocate in the graph, and passes `ok` on. */
+static inline bool lg_builder_got(const lg_builder *builder, bool ok)
+{
+    if (!ok) {
+        lg_graph_fail(builder->graph, LG_NO_MEMORY, "out of memory");
+    }
+    return ok;
+}
+
+/* A new variable that stands for a number in a bank. */
+lg_expr lg_builder_input(lg_builder *builder, int bank, int index);
+void lg_builder_emit(lg_builder *builder, lg_program_id id, lg_expr value, int bank, int index,
+                     lg_store store);
+/* Replaces the switches in the pending outputs by held values. */
+void lg_builder_hold(lg_builder *builder);
+/* The same for any expressions, in place. */
+void lg_builder_hold_in(lg_builder *builder, int count, lg_expr *expressions);
+/* Makes the pending outputs of each program one term. */
+void lg_builder_flush(lg_builder *builder);
+/* Around the derivation of one part. In a large system they make it a term and drop its nodes. */
+void lg_builder_begin(lg_builder *builder, int part);
+void lg_builder_end(lg_builder *builder);
+
+/* Emits the equations of motion, and lists the entries of M and G. */
+void lg_derive_equations(lg_builder *builder);
+
+/* From a small system's pending outputs and its order of elimination, emits two straight-line
+ * programs that hold the factorization too. ACCELERATE writes dy/dt and the multipliers. PROJECT
+ * writes to OUT the state after one Newton step onto the constraints. Both report to HEALTH, and
+ * leave a pivot that cancels to the general solve. */
+void lg_unroll(lg_builder *builder);

@@ -1,0 +1,143 @@
+/* Reading any expression of the model on a system, which may be older than the expression. */
+#include "derive/system.h"
+
+#include "expr/derive.h"
+#include "expr/print.h"
+#include "expr/walk.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST_NAME = 80, LONGEST_LIST = 300 };
+
+lg_place lg_system_locate(void *context, lg_graph *graph, lg_expr variable)
+{
+    const lg_system *system = context;
+    int index = graph->nodes.at[variable].variable;
+    if (graph->variables.at[index].kind == LG_FLAG) {
+        return lg_place_in(LG_BANK_DATA, system->flag_offset + graph->variables.at[index].owner);
+    }
+    if (index < system->places.count && system->places.at[index] != LG_NONE) {
+        return system->places.at[index];
+    }
+    lg_text message = {0};
+    lg_text_add(&message, "'");
+    lg_print(graph, variable, LG_NOTATION_TEXT, LONGEST_NAME, &message);
+    lg_text_add(&message, index < system->places.count
+                              ? "' belongs to a part that was removed"
+                              : "' was added to the model after this run began");
+    lg_graph_fail(graph, LG_INVALID, message.failed ? "out of memory" : lg_text_string(&message));
+    lg_text_free(&message);
+    return lg_place_in(LG_BANK_DATA, LG_DATA_TIME);
+}
+
+static lg_expr definition(lg_graph *graph, void *context, lg_expr e)
+{
+    const lg_system *system = context;
+    const lg_variable *variable = lg_variable_of(graph, e);
+    if (variable && variable->kind == LG_STATE_RATE) {
+        int i = lg_place_index(lg_system_locate(context, graph, variable->source));
+        return graph->status == LG_OK ? system->state_rates[i - (system->length - system->states)]
+                                      : LG_ZERO;
+    }
+    return variable && variable->kind == LG_FLAG && variable->owner >= system->part_count ? LG_ZERO
+                                                                                          : e;
+}
+
+void lg_system_expand(const lg_system *system, int count, lg_expr *expressions)
+{
+    bool is_newest = system->part_count == system->model->parts.count;
+    lg_rewrite(&system->model->graph, count, expressions, LG_STATE_RATE | (is_newest ? 0 : LG_FLAG),
+               definition, (void *)system);
+}
+
+/* Starts the next name of a list. False once the list is too long to read. */
+static bool continue_list(lg_text *names)
+{
+    if (names->chars.count > LONGEST_LIST) {
+        lg_text_add(names, strstr(lg_text_string(names), " and more") ? "" : " and more");
+        return false;
+    }
+    lg_text_add(names, names->chars.count > 0 ? ", '" : "'");
+    return true;
+}
+
+void lg_system_name_variable(const lg_system *system, int i, lg_text *names)
+{
+    if (continue_list(names)) {
+        lg_print(&system->model->graph, system->variables[i], LG_NOTATION_TEXT, LONGEST_NAME,
+                 names);
+        lg_text_add(names, "'");
+    }
+}
+
+void lg_system_name_part(const lg_system *system, int part, lg_text *names)
+{
+    lg_text quoted = {0};
+    lg_text_format(&quoted, "'%.*s'", LONGEST_NAME,
+                   part == LG_NONE ? "hold" : system->model->parts.at[part].name);
+    if (!quoted.failed && !strstr(lg_text_string(names), quoted.chars.at) && continue_list(names)) {
+        lg_text_add(names, quoted.chars.at + 1);
+    }
+    lg_text_free(&quoted);
+}
+
+static void locate_inputs(lg_output *output, const lg_system *system, lg_graph *graph)
+{
+    int inputs = lg_tape_input_count(output->tape);
+    output->places = malloc(((size_t)inputs + 1) * sizeof *output->places);
+    if (!output->places) {
+        lg_graph_fail(graph, LG_NO_MEMORY, "out of memory");
+        return;
+    }
+    for (int k = 0; k < inputs; k++) {
+        output->places[k] =
+            lg_system_locate((void *)system, graph, lg_tape_inputs(output->tape)[k]);
+    }
+}
+
+int lg_output_init(lg_output *output, const lg_system *system, int count,
+                   const lg_expr *expressions)
+{
+    lg_graph *graph = &system->model->graph;
+    lg_expr *expanded = malloc(((size_t)count + 1) * sizeof *expanded);
+    *output = (lg_output){0};
+    if (!expanded) {
+        return lg_no_memory(&system->model->error);
+    }
+    for (int i = 0; i < count; i++) {
+        expanded[i] = expressions[i];
+    }
+    lg_system_expand(system, count, expanded);
+    for (int i = 0; i < count; i++) {
+        output->depends |= graph->nodes.at[expanded[i]].depends;
+    }
+    output->tape = lg_tape_new(graph, count, expanded);
+    free(expanded);
+    if (output->tape) {
+        locate_inputs(output, system, graph);
+    }
+    return lg_graph_check(graph, &system->model->error);
+}
+
+void lg_output_release(lg_output *output)
+{
+    lg_tape_free(output->tape);
+    free(output->places);
+    *output = (lg_output){0};
+}
+
+int lg_signal_init(lg_signal *signal, const lg_system *system, lg_expr e)
+{
+    *signal = (lg_signal){0};
+    lg_system_expand(system, 1, &e);
+    LG_TRY(lg_output_init(&signal->value, system, 1, &e));
+    lg_expr magnitude = lg_magnitude(&system->model->graph, e);
+    return lg_output_init(&signal->magnitude, system, 1, &magnitude);
+}
+
+void lg_signal_release(lg_signal *signal)
+{
+    lg_output_release(&signal->value);
+    lg_output_release(&signal->magnitude);
+}

@@ -1,0 +1,388 @@
+/* Where each of a model's variables lives in a system, and the order of building one. */
+#include "derive/builder.h"
+
+#include "expr/walk.h"
+
+#include <stdlib.h>
+
+/* Up to this many velocities and rows, and terms, a system is derived as a whole. Up to this much
+ * work in its factorization, that is unrolled too. */
+enum { SMALL_SYSTEM = 130, SMALL_TERMS = 1000, SMALL_FACTOR = 6000 };
+
+static bool is_present(const lg_system *system, const lg_variable *variable)
+{
+    return variable->owner >= 0 && variable->owner < system->part_count &&
+           system->present[variable->owner];
+}
+
+static lg_place *place_of(const lg_system *system, lg_expr variable)
+{
+    return &system->places.at[system->model->graph.nodes.at[variable].variable];
+}
+
+/* Counts the present variables of a kind. With `list`, also lists them and places them from
+ * `first`. */
+static int place_kind(lg_system *system, lg_kind kind, lg_expr *list, lg_place first)
+{
+    const lg_graph *graph = &system->model->graph;
+    int count = 0;
+    for (int i = 0; i < graph->variables.count; i++) {
+        const lg_variable *variable = &graph->variables.at[i];
+        if (variable->kind == kind && is_present(system, variable)) {
+            if (list) {
+                list[count] = variable->node;
+                system->places.at[i] = first + count;
+            }
+            count++;
+        }
+    }
+    return count;
+}
+
+static void count_everything(lg_system *system, const lg_system_options *options)
+{
+    const lg_model *model = system->model;
+    for (int p = 0; p < system->part_count; p++) {
+        system->present[p] = !model->parts.at[p].removed;
+        system->row_count += system->present[p] ? model->parts.at[p].row_count : 0;
+    }
+    system->row_count += options->hold_count;
+    system->positions = place_kind(system, LG_POSITION, NULL, 0);
+    system->velocities = place_kind(system, LG_VELOCITY, NULL, 0);
+    system->states = place_kind(system, LG_STATE, NULL, 0);
+    system->parameter_count = place_kind(system, LG_PARAMETER, NULL, 0);
+    system->length = system->positions + system->velocities + system->states;
+    system->flag_offset = LG_DATA_PARAMETERS + system->parameter_count;
+    system->weight_offset = system->flag_offset + system->part_count;
+    system->held_offset = system->data_count = system->weight_offset + system->row_count;
+}
+
+static void place_state(lg_system *system)
+{
+    lg_graph *graph = &system->model->graph;
+    int nq = system->positions, nv = system->velocities;
+    *place_of(system, system->model->time) = lg_place_in(LG_BANK_DATA, LG_DATA_TIME);
+    place_kind(system, LG_PARAMETER, system->parameters,
+               lg_place_in(LG_BANK_DATA, LG_DATA_PARAMETERS));
+    place_kind(system, LG_POSITION, system->variables, lg_place_in(LG_BANK_STATE, 0));
+    place_kind(system, LG_VELOCITY, system->variables + nq, lg_place_in(LG_BANK_STATE, nq));
+    place_kind(system, LG_STATE, system->variables + nq + nv, lg_place_in(LG_BANK_STATE, nq + nv));
+    for (int j = 0; j < nv; j++) {
+        *place_of(system, lg_ddt(graph, system->variables[nq + j])) =
+            lg_place_in(LG_BANK_RATE, nq + j);
+        system->position_of[j] = LG_NONE;
+    }
+    for (int i = 0; i < nq; i++) {
+        lg_expr rate = lg_ddt(graph, system->variables[i]);
+        const lg_variable *velocity = lg_variable_of(graph, rate);
+        if (velocity && velocity->kind == LG_VELOCITY && *place_of(system, rate) != LG_NONE) {
+            int *position = &system->position_of[lg_place_index(*place_of(system, rate)) - nq];
+            *position = *position == LG_NONE ? i : *position;
+        }
+    }
+}
+
+static void place_rotations(lg_builder *builder)
+{
+    lg_system *system = builder->system;
+    for (int k = 0; k < system->model->rotations.count; k++) {
+        const lg_rotation *rotation = &system->model->rotations.at[k];
+        if (*place_of(system, rotation->quaternion[0]) == LG_NONE) {
+            continue;
+        }
+        int first = LG_ROTATION_SIZE * system->rotation_count++;
+        for (int c = 0; c < 4; c++) {
+            system->rotations[first + c] =
+                lg_place_index(*place_of(system, rotation->quaternion[c]));
+        }
+        for (int c = 0; c < 3; c++) {
+            int j = lg_place_index(*place_of(system, rotation->velocity[c])) - system->positions;
+            system->rotations[first + 4 + c] = j;
+            system->position_of[j] = LG_NONE;
+            builder->spin_of[j] = first + 4 + c;
+        }
+    }
+}
+
+static void add_row(lg_system *system, int r, int part, lg_expr value)
+{
+    lg_system_expand(system, 1, &value);
+    bool holonomic = !lg_depends(&system->model->graph, value, LG_VELOCITY);
+    system->rows[r] = (lg_system_row){.part = part, .value = value, .holonomic = holonomic};
+    system->has_nonholonomic_rows |= !holonomic;
+}
+
+static void place_rows(lg_system *system, const lg_system_options *options)
+{
+    const lg_model *model = system->model;
+    int r = 0;
+    for (int p = 0; p < system->part_count; p++) {
+        for (int i = 0; i < model->parts.at[p].row_count && system->present[p]; i++, r++) {
+            const lg_row *row = &model->rows.at[model->parts.at[p].first_row + i];
+            *place_of(system, row->multiplier) = lg_place_in(LG_BANK_MULTIPLIER, r);
+            add_row(system, r, p, row->value);
+            system->rows[r].multiplier = row->multiplier;
+        }
+    }
+    for (int i = 0; i < options->hold_count; i++) {
+        add_row(system, r++, LG_NONE, options->hold[i]);
+    }
+    for (int i = 0; i < system->places.count; i++) {
+        const lg_variable *variable = &model->graph.variables.at[i];
+        if (variable->kind == LG_MULTIPLIER && is_present(system, variable) &&
+            system->places.at[i] == LG_NONE) {
+            system->places.at[i] = lg_place_in(LG_BANK_MULTIPLIER, r++);
+        }
+    }
+    system->multiplier_count = r;
+}
+
+/* Rates may hold other rates. Each pass writes out as many levels as all the passes before it. */
+static void define_state_rates(lg_system *system)
+{
+    lg_graph *graph = &system->model->graph;
+    const lg_expr *states = system->variables + system->length - system->states;
+    for (int i = 0; i < system->states; i++) {
+        system->state_rates[i] = lg_variable_of(graph, lg_ddt(graph, states[i]))->initial;
+    }
+    for (int levels = 1; levels <= 2 * system->states; levels *= 2) {
+        lg_system_expand(system, system->states, system->state_rates);
+    }
+    for (int i = 0; i < system->states; i++) {
+        if (lg_depends(graph, system->state_rates[i], LG_STATE_RATE)) {
+            lg_error error;
+            lg_error_format(&error, "the rate of the state '%s' is defined by itself",
+                            lg_variable_of(graph, states[i])->name);
+            lg_graph_fail(graph, LG_INVALID, error.message);
+        }
+    }
+}
+
+static void mark_angle(lg_system *system, lg_expr e, bool is_angle)
+{
+    if (lg_variable_of(&system->model->graph, e) &&
+        lg_depends(&system->model->graph, e, LG_POSITION) && *place_of(system, e) != LG_NONE) {
+        system->is_angle[lg_place_index(*place_of(system, e))] = is_angle;
+    }
+}
+
+/* A generalized coordinate is taken for an angle if a sine or cosine has it as a plain summand. */
+static void find_angles_in_terms(lg_builder *builder)
+{
+    const lg_model *model = builder->system->model;
+    lg_graph *graph = builder->graph;
+    lg_ints *roots = &builder->roots;
+    roots->count = 0;
+    for (int i = 0; i < model->terms.count + model->rows.count; i++) {
+        lg_expr e = i < model->terms.count ? model->terms.at[i].value
+                                           : model->rows.at[i - model->terms.count].value;
+        lg_builder_got(builder, LG_PUSH(*roots, e));
+    }
+    lg_walk walk = {0};
+    lg_walk_collect(graph, &walk, roots->count, roots->at, LG_POSITION);
+    for (int i = walk.nodes.count - 1; i >= 0; i--) {
+        lg_expr e = walk.nodes.at[i];
+        lg_op op = lg_op_of(graph, e);
+        bool is_sum = op == LG_OP_ADD || op == LG_OP_SUB || op == LG_OP_NEG;
+        bool takes_angles =
+            op == LG_OP_SIN || op == LG_OP_COS || op == LG_OP_TAN || (is_sum && walk.values.at[i]);
+        for (int k = 0; k < graph->nodes.at[e].arity && takes_angles; k++) {
+            int at = lg_walk_find(graph, &walk, lg_operand(graph, e, k));
+            if (at != LG_NONE) {
+                walk.values.at[at] = true;
+            }
+        }
+        if (walk.values.at[i]) {
+            mark_angle(builder->system, e, true);
+        }
+    }
+    lg_walk_free(&walk);
+}
+
+static void find_angles(lg_builder *builder)
+{
+    lg_system *system = builder->system;
+    const lg_model *model = system->model;
+    for (int i = 0; i < system->positions; i++) { /* quaternions, and the turns of hinges */
+        system->is_angle[i] = true;
+    }
+    for (int j = 0; j < system->velocities; j++) {
+        if (system->position_of[j] != LG_NONE) {
+            system->is_angle[system->position_of[j]] = false;
+        }
+    }
+    if (system->velocities > model->dimension * (model->bodies.count - 1)) {
+        find_angles_in_terms(builder);
+    }
+    for (int k = 0; k < model->bodies.count; k++) {
+        const lg_body *body = &model->bodies.at[k];
+        mark_angle(system, body->angle, true);
+        for (int c = 0; c < model->dimension; c++) {
+            mark_angle(system, body->position[c], false);
+        }
+    }
+    for (int j = 0; j < system->velocities; j++) {
+        int i = system->position_of[j];
+        system->is_angle[system->positions + j] = i == LG_NONE || system->is_angle[i];
+    }
+}
+
+static bool lay_out(lg_builder *builder, lg_pool *scratch, const lg_system_options *options)
+{
+    lg_system *system = builder->system;
+    lg_pool *pool = &system->pool;
+    system->part_count = system->model->parts.count;
+    system->present = LG_TAKE(pool, bool, system->part_count);
+    if (pool->failed) {
+        return false;
+    }
+    count_everything(system, options);
+    int nv = system->velocities;
+    system->variables = LG_TAKE(pool, lg_expr, system->length);
+    system->is_angle = LG_TAKE(pool, bool, system->length);
+    system->position_of = LG_TAKE(pool, int, nv);
+    system->rotations = LG_TAKE(pool, int, LG_ROTATION_SIZE * system->model->rotations.count);
+    system->parameters = LG_TAKE(pool, lg_expr, system->parameter_count);
+    system->rows = LG_TAKE(pool, lg_system_row, system->row_count);
+    system->state_rates = LG_TAKE(pool, lg_expr, system->states);
+    builder->has_mass = LG_TAKE(scratch, bool, nv);
+    builder->spin_of = LG_TAKE(scratch, int, nv);
+    if (pool->failed || scratch->failed ||
+        !LG_RESERVE(system->places, builder->graph->variables.count) ||
+        !LG_RESERVE(builder->mass_row, nv) || !LG_RESERVE(builder->mass_column, nv) ||
+        !LG_RESERVE(builder->row_start, system->row_count + 1) ||
+        !LG_RESERVE(builder->row_column, 0)) {
+        return false;
+    }
+    while (system->places.count < builder->graph->variables.count) {
+        system->places.at[system->places.count++] = LG_NONE;
+    }
+    for (int j = 0; j < nv; j++) {
+        builder->mass_row.at[j] = builder->mass_column.at[j] = j;
+    }
+    builder->mass_row.count = builder->mass_column.count = nv;
+    builder->row_start.at[0] = 0;
+    place_state(system);
+    place_rotations(builder);
+    define_state_rates(system);
+    place_rows(system, options);
+    find_angles(builder);
+    return true;
+}
+
+static void finish_programs(lg_builder *builder)
+{
+    lg_system *system = builder->system;
+    if (builder->small) {
+        lg_builder_hold(builder);
+        if (system->structure->work <= SMALL_FACTOR && !system->has_coupled_forces) {
+            lg_unroll(builder);
+        }
+        lg_builder_flush(builder);
+    }
+    for (int id = 0; id < LG_PROGRAM_COUNT; id++) {
+        if (system->programs[id] && builder->graph->status == LG_OK) {
+            lg_program_finish(system->programs[id], builder->graph);
+        }
+        if (system->programs[id] && builder->graph->status == LG_OK) {
+            size_t scratch = lg_program_scratch(system->programs[id]);
+            system->scratch = scratch > system->scratch ? scratch : system->scratch;
+        }
+    }
+}
+
+static int build(lg_builder *builder, lg_pool *scratch, const lg_system_options *options)
+{
+    lg_system *system = builder->system;
+    lg_error *error = &system->model->error;
+    lg_builder_got(builder, lay_out(builder, scratch, options));
+    LG_TRY(lg_graph_check(builder->graph, error));
+    builder->small = system->velocities + system->row_count <= SMALL_SYSTEM &&
+                     system->model->terms.count + system->states <= SMALL_TERMS;
+    lg_derive_equations(builder);
+    LG_TRY(lg_graph_check(builder->graph, error));
+    system->structure = lg_structure_new(&(lg_pattern){
+        system->velocities, system->row_count, builder->mass_row.count, builder->mass_row.at,
+        builder->mass_column.at, builder->row_start.at, builder->row_column.at});
+    if (!system->structure) {
+        return lg_no_memory(error);
+    }
+    finish_programs(builder);
+    LG_TRY(lg_graph_check(builder->graph, error));
+    for (int k = 0; k < system->switches.count; k++) {
+        LG_TRY(
+            lg_signal_init(&system->switches.at[k].signal, system, system->switches.at[k].margin));
+    }
+    return LG_OK;
+}
+
+static void release_builder(lg_builder *builder)
+{
+    for (int id = 0; id < LG_PROGRAM_COUNT; id++) {
+        free(builder->pending[id].at);
+    }
+    free(builder->mass_row.at);
+    free(builder->mass_column.at);
+    free(builder->row_start.at);
+    free(builder->row_column.at);
+    free(builder->mass_entries.slots);
+    free(builder->switch_of.slots);
+    free(builder->roots.at);
+    free(builder->weights.at);
+    free(builder->partials.at);
+    free(builder->momenta.at);
+    free(builder->summands.at);
+}
+
+int lg_system_new(lg_model *model, const lg_system_options *options, lg_system **system)
+{
+    *system = calloc(1, sizeof **system);
+    if (!*system) {
+        return lg_no_memory(&model->error);
+    }
+    (*system)->model = model;
+    (*system)->model_length = model->length;
+    lg_builder builder = {.system = *system,
+                          .graph = &model->graph,
+                          .hold_switches = options->hold_switches,
+                          .derives_jacobian = options->jacobian,
+                          .derives_momenta = options->momenta};
+    lg_pool scratch = {0};
+    int status = build(&builder, &scratch, options);
+    release_builder(&builder);
+    lg_pool_clear(&scratch);
+    if (status != LG_OK) {
+        lg_system_free(*system);
+        *system = NULL;
+    }
+    return status;
+}
+
+void lg_system_free(lg_system *system)
+{
+    if (!system) {
+        return;
+    }
+    for (int id = 0; id < LG_PROGRAM_COUNT; id++) {
+        lg_program_free(system->programs[id]);
+    }
+    for (int k = 0; k < system->switches.count; k++) {
+        lg_signal_release(&system->switches.at[k].signal);
+    }
+    free(system->switches.at);
+    free(system->places.at);
+    free(system->jacobian.at);
+    lg_structure_free(system->structure);
+    lg_pool_clear(&system->pool);
+    free(system);
+}
+
+size_t lg_system_bytes(const lg_system *system)
+{
+    size_t bytes = system->pool.bytes + system->structure->pool.bytes +
+                   (size_t)system->jacobian.capacity * sizeof(lg_jacobian_entry);
+    for (int id = 0; id < LG_PROGRAM_COUNT; id++) {
+        bytes += system->programs[id] ? lg_program_bytes(system->programs[id]) : 0;
+    }
+    return bytes;
+}

@@ -1,0 +1,155 @@
+/* A model's equations of motion, derived and made into programs:
+ *
+ *     dq/dt = N(q) v      M dv/dt = f + G' lambda      G dv/dt = gamma      ds/dt = r
+ *
+ * A system is constant once built, is shared by runs and threads, and stays valid when its model
+ * changes. Whoever holds a reference to it also holds one to the model.
+ */
+#pragma once
+
+#include "kernel/program.h"
+#include "linear/structure.h"
+#include "model/model.h"
+
+enum lg_bank {
+    LG_BANK_STATE,      /* y = (q, v, s) */
+    LG_BANK_RATE,       /* dy/dt */
+    LG_BANK_DATA,       /* time, parameters, the parts' flags, row weights, held switches */
+    LG_BANK_MULTIPLIER, /* the rows', then the forces of contacts */
+    LG_BANK_MATRIX,     /* M and G, as the pattern lists them */
+    LG_BANK_VECTOR,     /* (f, gamma), or whatever has one number for each velocity and row */
+    LG_BANK_RESIDUAL,   /* by row: its value, or 0 if it is nonholonomic; then by row: its rate */
+    LG_BANK_MASK,       /* by row: 1 if it is solved for, else 0 */
+    LG_BANK_SLACK,      /* by row: the value below which it holds to rounding */
+    LG_BANK_OUT,
+    LG_BANK_HEALTH, /* the worst cancellation of a pivot; how far the rows exceed their slack */
+    LG_BANK_CONTACT /* this one and the rest belong to the contacts */
+};
+
+enum { LG_DATA_TIME = 0, LG_DATA_PARAMETERS = 1 };
+enum { LG_ROTATION_SIZE = 7 };
+
+typedef enum lg_program_id {
+    LG_PROGRAM_FIXED,       /* adds what only parameters change to MATRIX and VECTOR */
+    LG_PROGRAM_EQUATIONS,   /* dq/dt to RATE; adds the other entries to MATRIX, and f to VECTOR */
+    LG_PROGRAM_COUPLED,     /* adds to VECTOR the forces that hold reactions or accelerations */
+    LG_PROGRAM_STATE_RATES, /* ds/dt to RATE, after the solve */
+    LG_PROGRAM_RESIDUALS,   /* to RESIDUAL */
+    LG_PROGRAM_MAGNITUDES,  /* to OUT: lg_magnitude of each row, then of each state's rate */
+    LG_PROGRAM_DISPLACE,    /* to OUT: N(q) VECTOR */
+    LG_PROGRAM_SWITCHES,    /* to OUT: the value that each switch has now */
+    /* Small systems only; see derive/unroll.h. */
+    LG_PROGRAM_ACCELERATE,
+    LG_PROGRAM_PROJECT,
+    /* On request; see lg_system_options. */
+    LG_PROGRAM_JACOBIAN, /* to OUT: the entries that `jacobian` lists */
+    LG_PROGRAM_MOMENTA,  /* adds to OUT: dL/dv, then the applied force N' dL/dq + Q */
+    LG_PROGRAM_TURNS,    /* to OUT, by position: the angle that it follows, if it follows one */
+    LG_PROGRAM_COUNT
+} lg_program_id;
+
+/* Expressions, ready to be evaluated on a system's banks. */
+typedef struct lg_output {
+    lg_tape *tape;
+    lg_place *places;
+    unsigned depends; /* lg_kind bits */
+} lg_output;
+
+/* An expression whose sign is watched, with its lg_magnitude. */
+typedef struct lg_signal {
+    lg_output value, magnitude;
+} lg_signal;
+
+typedef struct lg_system_row {
+    int part;           /* LG_NONE for a hold */
+    lg_expr value;      /* with the rates of states written out */
+    lg_expr multiplier; /* LG_ZERO for a hold */
+    bool holonomic;
+    bool weighted; /* it moves a massless coordinate, so M holds weight * g' g */
+} lg_system_row;
+
+/* abs, sign, floor, min, max or ifelse in the equations keeps its branch until `margin` is
+ * negative. */
+typedef struct lg_switch {
+    lg_expr held, live;
+    lg_expr margin;
+    lg_signal signal; /* of the margin */
+    int part;
+} lg_switch;
+
+/* An entry of the Jacobian that derive/jacobian.h describes. */
+typedef struct lg_jacobian_entry {
+    int row, column;
+    bool by_rate; /* the derivative is by the rate of y[column] */
+} lg_jacobian_entry;
+
+typedef struct lg_system_options {
+    bool hold_switches;
+    bool jacobian; /* derive LG_PROGRAM_JACOBIAN */
+    bool momenta;  /* derive LG_PROGRAM_MOMENTA and LG_PROGRAM_TURNS */
+    /* For assembly: further rows, after the model's. */
+    int hold_count;
+    const lg_expr *hold;
+} lg_system_options;
+
+typedef struct lg_system {
+    lg_model *model;
+    int positions, velocities, states, length; /* length is their sum */
+    lg_expr *variables;                        /* of y */
+    int *position_of; /* by velocity: the position that it is the rate of, or LG_NONE */
+    bool *is_angle;   /* by entry of y: dimensionless, or the rate of what is */
+    int rotation_count;
+    int *rotations; /* LG_ROTATION_SIZE each: a quaternion's indices in y, then its velocities' */
+    int parameter_count;
+    lg_expr *parameters;
+    int part_count;
+    bool *present; /* by part: not removed */
+    int row_count, multiplier_count;
+    lg_system_row *rows;
+    LG_LIST(lg_switch) switches;
+    int flag_offset, weight_offset, held_offset, data_count; /* in LG_BANK_DATA */
+    lg_ints places;                                          /* by variable, or LG_NONE */
+    lg_expr *state_rates; /* by state: the definitions, written out */
+    lg_structure *structure;
+    lg_program *programs[LG_PROGRAM_COUNT]; /* null where there is nothing to compute */
+    LG_LIST(lg_jacobian_entry) jacobian;
+    unsigned mass_depends, mechanics_depends; /* lg_kind bits: of M; of M, G, f and the rows */
+    bool has_nonholonomic_rows;
+    bool has_coupled_forces;
+    bool reads_reactions; /* in a force or a state's rate */
+    bool has_weights;
+    bool mass_is_fixed;
+    double model_length; /* as it was */
+    size_t scratch;      /* doubles, for any of the programs */
+    lg_pool pool;
+} lg_system;
+
+/* Failures are reported in the model's error. *system is null after one. */
+int lg_system_new(lg_model *model, const lg_system_options *options, lg_system **system);
+void lg_system_free(lg_system *system);
+size_t lg_system_bytes(const lg_system *system);
+
+/* An lg_locator whose context is the system. It fails, with the variable's name, for one that the
+ * system does not have. The flag of a part that came later is not such a one; see lg_system_expand.
+ */
+lg_place lg_system_locate(void *system, lg_graph *graph, lg_expr variable);
+/* In place: writes out the rates of states, and puts 0 for the flags of parts that came later. */
+void lg_system_expand(const lg_system *system, int count, lg_expr *expressions);
+
+/* Appends the name of entry i of y, or of a part, to a list of names for a message. */
+struct lg_text;
+void lg_system_name_variable(const lg_system *system, int i, struct lg_text *names);
+void lg_system_name_part(const lg_system *system, int part, struct lg_text *names);
+
+/* These build in the model's graph, so they are for the model's own thread, and report in the
+ * model's error. They expand the expressions. Release the result in any case. */
+int lg_output_init(lg_output *output, const lg_system *system, int count,
+                   const lg_expr *expressions);
+void lg_output_release(lg_output *output);
+int lg_signal_init(lg_signal *signal, const lg_system *system, lg_expr e);
+void lg_signal_release(lg_signal *signal);
+
+/* A rate r(q, v, t), linear in v, as a row of G: appends dr/dv to `gradient`, and returns gamma, so
+ * that dr/dt = G dv/dt - gamma. A failure is kept in the graph. */
+struct lg_partials;
+lg_expr lg_system_derive_row(const lg_system *system, lg_expr rate, struct lg_partials *gradient);

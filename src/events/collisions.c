@@ -1,0 +1,241 @@
+/* Searching a step for the first gap that closes and the first mode that ends. */
+#include "events/collisions.h"
+
+#include "contact/state.h"
+#include "contact/vector.h"
+
+enum { MOST_CROSSINGS = 64 };
+
+/* In the first window of a step, no solid moves more than this part of its radius. */
+static const double FIRST_TRAVEL = 0.1;
+
+typedef struct search {
+    lg_contacts *contacts;
+    lg_path *path;
+    double *y;
+    double to;
+    bool found;
+} search;
+
+static bool reserve_forms(const lg_contact_set *set, lg_path *path)
+{
+    for (int type = 0; type < LG_FEATURE_TYPES; type++) {
+        if (set->forms[type].gap.tape && !lg_search_reserve(path, set->forms[type].gap.tape)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static int search_impacts(search *s)
+{
+    const lg_contact_set *set = s->contacts->set;
+    for (int k = 0; k < set->law_count; k++) {
+        const lg_law *law = &set->laws[k];
+        if (law->solids || law->dry || !lg_dynamics_enabled(s->contacts->dynamics, law->part) ||
+            lg_touches_find(s->contacts, (lg_site){k, LG_NONE, LG_NONE, 0})) {
+            continue;
+        }
+        lg_guard guard = {law->form.gap.tape, law->form.gap.places, 1, s->contacts->bands[k] / 2,
+                          NULL};
+        if (!lg_search_reserve(s->path, guard.tape)) {
+            return lg_no_memory(s->contacts->dynamics->error);
+        }
+        s->found |= lg_search_crossing(s->path, &guard, 0, &s->to);
+    }
+    return LG_OK;
+}
+
+/* Reads a solid's first `slots` variables from the path, and poses it. */
+static void pose_at(const search *s, int solid, int slots, double at)
+{
+    const lg_place *places = s->contacts->set->solids[solid].slots;
+    for (int k = 0; k < slots; k++) {
+        if (lg_place_bank(places[k]) == LG_BANK_STATE) {
+            s->y[lg_place_index(places[k])] = lg_path_value(s->path, lg_place_index(places[k]), at);
+        }
+    }
+    lg_scene_pose(&s->contacts->scene, solid, s->y);
+}
+
+static void pose_pair_at(const search *s, lg_site site, double at)
+{
+    const lg_feature *features = s->contacts->set->features.at;
+    pose_at(s, features[site.feature].solid, LG_BODY_SLOTS, at);
+    pose_at(s, features[site.ball].solid, LG_BODY_SLOTS, at);
+}
+
+static lg_verdict judge_at(const search *s, lg_site site, double at)
+{
+    pose_pair_at(s, site, at);
+    return lg_scene_judge(&s->contacts->scene, site, s->y, s->path->h < 0 ? -1 : 1);
+}
+
+/* A bounded feature's gap also closes where the ball passes beside it. The search then waits for
+ * the gap to open again. */
+static bool site_closes(const search *s, lg_site site, double from, double *to)
+{
+    const lg_contact_set *set = s->contacts->set;
+    const lg_scene *scene = &s->contacts->scene;
+    const lg_output *gap = &lg_site_form(set, site)->gap;
+    lg_place room[LG_SITE_SLOTS];
+    lg_guard guard = {gap->tape, lg_site_places(set, site, gap, room), 1,
+                      lg_scene_site_band(scene, site) / 2, NULL};
+    if (!lg_scene_is_bounded(scene, site)) {
+        return lg_search_crossing(s->path, &guard, from, to);
+    }
+    bool beside = lg_search_value(s->path, guard.tape, guard.places, from) <= 2 * guard.band &&
+                  judge_at(s, site, from) <= LG_SITE_OUTRANKED;
+    for (int k = 0; k < MOST_CROSSINGS; k++, beside = !beside) {
+        double at = *to;
+        guard.side = beside ? -1 : 1;
+        if (!lg_search_crossing(s->path, &guard, from, &at)) {
+            return false;
+        }
+        from = at;
+        if (!beside && judge_at(s, site, at) != LG_SITE_MISSED) {
+            break;
+        }
+    }
+    *to = from;
+    return true;
+}
+
+/* A bound on |dy/ds| over [0, to], for the vector of these slots. */
+static double speed_of(const lg_path *path, const lg_place *slots, int count, double to)
+{
+    double sum = 0;
+    for (int k = 0; k < count; k++) {
+        if (lg_place_bank(slots[k]) == LG_BANK_STATE) {
+            const double *c = path->coefficients + (size_t)lg_place_index(slots[k]) * LG_PATH_TERMS;
+            double slope = 0;
+            for (int power = LG_MAX_DEGREE; power > 0; power--) {
+                slope = slope * to + power * fabs(c[power]);
+            }
+            sum += slope * slope;
+        }
+    }
+    return sqrt(sum);
+}
+
+/* Gives each pose its speed up to `to`. Returns the least s in which one may move its radius. */
+static double bound_speeds(const search *s, double to)
+{
+    const lg_scene *scene = &s->contacts->scene;
+    double least = INFINITY;
+    for (int k = 0; k < scene->set->solid_count; k++) {
+        const lg_solid *solid = &scene->set->solids[k];
+        double speed = speed_of(s->path, solid->slots + LG_SLOT_POSITION, 3, to);
+        if (solid->turns && scene->bounds[k].arm > 0) {
+            double spin = speed_of(s->path, solid->slots + LG_SLOT_ATTITUDE, 4, to);
+            spin *= scene->set->dimension == 3 ? 2.5 : 1; /* a quaternion turns half as fast */
+            speed += spin > 0 ? spin * scene->bounds[k].arm : 0;
+        }
+        scene->poses[k].speed = speed;
+        if (speed * least > scene->bounds[k].radius && scene->bounds[k].radius > 0) {
+            least = scene->bounds[k].radius / speed;
+        }
+    }
+    return least;
+}
+
+/* The poses are those at `from`, before and after. */
+static int search_pair(search *s, lg_pair pair, double from, double *end)
+{
+    lg_contacts *contacts = s->contacts;
+    const lg_scene *scene = &contacts->scene;
+    const lg_pose *a = &scene->poses[pair.a], *b = &scene->poses[pair.b];
+    double speed = a->speed + b->speed, reach = speed * (*end - from) + a->band + b->band;
+    if (speed == 0 || !lg_scene_within(scene, pair.a, pair.b, reach) ||
+        !lg_pair_enabled(contacts, pair)) {
+        return LG_OK;
+    }
+    contacts->sites.count = 0;
+    if (!lg_scene_sites(scene, pair.law, pair.a, pair.b, reach, &contacts->sites)) {
+        return lg_no_memory(contacts->dynamics->error);
+    }
+    for (int k = 0; k < contacts->sites.count; k++) {
+        lg_site site = contacts->sites.at[k];
+        if (lg_touches_find(contacts, site)) {
+            continue;
+        }
+        if (site_closes(s, site, from, end)) {
+            s->to = *end;
+            s->found = true;
+        }
+        if (lg_scene_is_bounded(scene, site)) {
+            pose_pair_at(s, site, from);
+        }
+    }
+    return LG_OK;
+}
+
+/* In free flight a step may be of any length, so it is searched in windows, each twice as long as
+ * the last. The first is short enough that a crowd has few pairs in reach. */
+static int search_shapes(search *s)
+{
+    lg_contacts *contacts = s->contacts;
+    lg_scene *scene = &contacts->scene;
+    if (!reserve_forms(contacts->set, s->path)) {
+        return lg_no_memory(contacts->dynamics->error);
+    }
+    scene->band = contacts->accuracy * contacts->dynamics->length;
+    double window = lg_larger(FIRST_TRAVEL * bound_speeds(s, s->to), 1e-15);
+    for (double from = 0; from < s->to; window *= 2) {
+        double end = lg_smaller(from + window, s->to);
+        for (int k = 0; k < contacts->set->solid_count; k++) {
+            pose_at(s, k, LG_SLOT_VELOCITY, from);
+            scene->poses[k].travel = scene->poses[k].speed * (end - from);
+        }
+        if (!lg_neighbours_update(&contacts->neighbours, scene)) {
+            return lg_no_memory(contacts->dynamics->error);
+        }
+        for (int k = 0; k < contacts->neighbours.pairs.count; k++) {
+            LG_TRY(search_pair(s, contacts->neighbours.pairs.at[k], from, &end));
+        }
+        from = end;
+    }
+    return LG_OK;
+}
+
+static int sample_margins(void *self, double at, double *values, double *noise)
+{
+    const search *s = self;
+    lg_path_state(s->path, at, s->y);
+    LG_TRY(lg_dynamics_reactions(s->contacts->dynamics, s->path->t + at * s->path->h, s->y));
+    lg_lasting_margins(s->contacts, s->y, values, noise);
+    return LG_OK;
+}
+
+static int search_modes(search *s)
+{
+    lg_contacts *contacts = s->contacts;
+    lg_sampler sampler = {s, lg_lasting_margins(contacts, NULL, NULL, NULL), sample_margins,
+                          contacts->sampler_room};
+    int which = LG_NONE, status = lg_search_sampled(&sampler, 0, &s->to, &which);
+    contacts->sampler_room = sampler.work;
+    contacts->hold_ended = which != LG_NONE;
+    s->found |= contacts->hold_ended;
+    return status;
+}
+
+int lg_collisions_search(lg_contacts *contacts, lg_dynamics *dynamics, lg_path *path, double *y,
+                         double *to, bool *found)
+{
+    (void)dynamics;
+    search s = {contacts, path, y, *to, false};
+    contacts->hold_ended = false;
+    lg_contacts_measure(contacts);
+    LG_TRY(search_impacts(&s));
+    if (contacts->set->solid_count > 0) {
+        LG_TRY(search_shapes(&s));
+    }
+    if (contacts->touches.count > 0) {
+        LG_TRY(search_modes(&s));
+    }
+    if (s.found) {
+        *to = s.to;
+        *found = true;
+    }
+    return LG_OK;
+}

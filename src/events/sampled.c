@@ -1,0 +1,137 @@
+/* The search for functions that have no enclosure. */
+#include "events/search.h"
+
+#include "events/chebyshev.h"
+#include "events/root.h"
+#include "linear/vector.h"
+
+enum { DEGREE = 8, MOST_FITS = 20000 };
+static const double NARROWEST = 1e-9;
+
+typedef struct search {
+    lg_sampler *sampler;
+    double *values;         /* by point, then by function */
+    double *noise, *levels; /* by function */
+    double *probe;          /* the values of one further point, then its noise */
+    int status, which;
+    double level; /* of the root being closed */
+} search;
+
+static double *values_at(const search *f, int point)
+{
+    return f->values + (size_t)point * (size_t)f->sampler->count;
+}
+
+static double above_level(void *context, double s)
+{
+    search *f = context;
+    if (f->status == LG_OK) {
+        f->status = f->sampler->sample(f->sampler->self, s, f->probe, f->probe + f->sampler->count);
+    }
+    return f->status == LG_OK ? f->probe[f->which] - f->level : NAN;
+}
+
+/* Closes the root of the function that crosses first between two points, as far as their values
+ * tell. */
+static bool locate(search *f, int point, double near, double *far)
+{
+    const double *before = values_at(f, point - 1), *after = values_at(f, point);
+    int first = LG_NONE;
+    double earliest = INFINITY;
+    for (int i = 0; i < f->sampler->count; i++) {
+        double share = (before[i] - f->levels[i]) / (before[i] - after[i]);
+        if (after[i] < f->levels[i] && before[i] >= f->levels[i] &&
+            (first == LG_NONE || share < earliest)) {
+            first = i;
+            earliest = share;
+        }
+    }
+    if (first == LG_NONE) {
+        return false;
+    }
+    f->which = first;
+    f->level = before[first] > 0 ? 0 : f->levels[first];
+    *far = lg_root(above_level, f,
+                   (lg_bracket){near, *far, before[first] - f->level, after[first] - f->level});
+    if (f->level != 0) { /* so that it does not fire again at the end of what is left to search */
+        f->levels[first] -= fabs(f->level) + f->noise[first];
+    }
+    return true;
+}
+
+static bool stays_clear(const search *f)
+{
+    for (int i = 0; i < f->sampler->count; i++) {
+        lg_fit fit;
+        lg_fit_values(&fit, DEGREE, f->values + i, f->sampler->count);
+        double tail = lg_fit_tail(&fit), where;
+        /* Samples that do not resolve a function at all say little about what lies between them. */
+        double error = tail <= f->noise[i]                ? 0
+                       : tail > 1e-2 * lg_fit_swing(&fit) ? 30 * tail
+                                                          : 2 * tail;
+        if (fit.c[0] - lg_fit_swing(&fit) - error < f->levels[i] &&
+            lg_fit_least(&fit, 1, &where) - error < f->levels[i]) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Samples [near, far] in order. If a function fires there,
+ * moves *to to its root and returns true. */
+static bool sample_span(search *f, double near, double far, double *to)
+{
+    int count = f->sampler->count, already = f->which;
+    for (int k = 1; k <= DEGREE && f->status == LG_OK; k++) {
+        double s = k == DEGREE ? far : near + (far - near) * lg_fit_point(DEGREE, k);
+        f->status = f->sampler->sample(f->sampler->self, s, values_at(f, k), f->probe + count);
+        for (int i = 0; i < count; i++) {
+            f->noise[i] = lg_larger(f->probe[count + i], f->noise[i]);
+        }
+        if (already != LG_NONE && s == *to) { /* past a jump; the fit should see the near side */
+            values_at(f, k)[already] = lg_larger(values_at(f, k)[already], f->levels[already]);
+        }
+        double root = s;
+        if (f->status == LG_OK &&
+            locate(f, k, near + (far - near) * lg_fit_point(DEGREE, k - 1), &root)) {
+            bool earlier = root < *to || already == LG_NONE;
+            *to = root;
+            return earlier;
+        }
+    }
+    return false;
+}
+
+int lg_search_sampled(lg_sampler *sampler, double from, double *to, int *which)
+{
+    size_t count = (size_t)sampler->count;
+    *which = LG_NONE;
+    if (count == 0 || !(from < *to)) {
+        return LG_OK;
+    }
+    if (!LG_RESERVE(sampler->work, (long long)count * (DEGREE + 5))) {
+        return LG_NO_MEMORY;
+    }
+    double *work = sampler->work.at, *rest = work + (DEGREE + 1) * count;
+    search f = {sampler, work, rest, rest + count, rest + 2 * count, .which = LG_NONE};
+    LG_TRY(sampler->sample(sampler->self, from, f.values, f.noise));
+    for (size_t i = 0; i < count; i++) {
+        f.levels[i] = lg_smaller(f.values[i], 0) - f.noise[i];
+    }
+    double near = from, width = *to - from;
+    for (int fits = 0; near < *to && f.status == LG_OK; fits++) {
+        double far = lg_smaller(near + width, *to);
+        if (sample_span(&f, near, far, to)) {
+            continue; /* what lies before the root has yet to be shown clear */
+        }
+        if (far - near <= NARROWEST * far + 1e-18 || fits > MOST_FITS || stays_clear(&f)) {
+            lg_copy(sampler->count, f.values, values_at(&f, DEGREE));
+            width = 2 * (far - near);
+            near = far;
+        } else {
+            width = (far - near) / 2;
+        }
+    }
+    *which = f.which;
+    return f.status;
+}

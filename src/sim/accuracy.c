@@ -1,0 +1,212 @@
+#include "sim/accuracy.h"
+
+#include "linear/vector.h"
+
+#include <float.h>
+
+/* The part of the largest size that an entry may borrow; and that lengths and angles, each in its
+ * unit, may borrow from each other. */
+static const double BORROWED = 1e-3;
+static const double ROUNDING = 2 * DBL_EPSILON;
+/* Far below anything that matters, and yet it ends the refusals where a motion starts as t^30. */
+static const double NEGLIGIBLE = 1e-100;
+/* Once a motion is this far above its rounding, its floors change slowly, and serve for some steps.
+ */
+static const double STEADY_BLUR = 1e-12;
+enum { STEADY_STEPS = 16 };
+
+void lg_accuracy_init(lg_accuracy *accuracy, const lg_system *system, double tolerance,
+                      lg_pool *pool)
+{
+    *accuracy = (lg_accuracy){.tolerance = tolerance,
+                              .size = LG_TAKE(pool, double, system->length),
+                              .origin = LG_TAKE(pool, double, system->positions),
+                              .noise = LG_TAKE(pool, double, system->states)};
+}
+
+void lg_accuracy_reset(lg_accuracy *accuracy, const lg_system *system, const double *y)
+{
+    lg_copy(system->positions, accuracy->origin, y);
+    lg_clear(system->length, accuracy->size);
+    lg_clear(system->states, accuracy->noise);
+    accuracy->pace = 0;
+    accuracy->floors_left = 0;
+    lg_accuracy_record(accuracy, system, y);
+}
+
+void lg_accuracy_serialize(lg_accuracy *accuracy, const lg_system *system, lg_archive *archive)
+{
+    LG_SERIALIZE_ARRAY(archive, accuracy->size, system->length);
+    LG_SERIALIZE_ARRAY(archive, accuracy->origin, system->positions);
+    LG_SERIALIZE_ARRAY(archive, accuracy->noise, system->states);
+    LG_SERIALIZE(archive, accuracy->pace);
+    LG_SERIALIZE(archive, accuracy->floors);
+    LG_SERIALIZE(archive, accuracy->floors_left);
+}
+
+void lg_accuracy_record(lg_accuracy *accuracy, const lg_system *system, const double *y)
+{
+    for (int i = 0; i < system->positions; i++) {
+        accuracy->size[i] = lg_larger(fabs(y[i] - accuracy->origin[i]), accuracy->size[i]);
+    }
+    for (int i = system->positions; i < system->length; i++) {
+        accuracy->size[i] = lg_larger(fabs(y[i]), accuracy->size[i]);
+    }
+}
+
+void lg_accuracy_forgive_rounding(lg_accuracy *accuracy, const lg_dynamics *dynamics, double span)
+{
+    const lg_system *system = dynamics->system;
+    for (int i = 0; i < system->positions + system->velocities; i++) {
+        double size = BORROWED * ROUNDING * (system->is_angle[i] ? 1 : dynamics->length) /
+                      accuracy->tolerance;
+        accuracy->size[i] =
+            lg_larger(i < system->positions ? size : size / span, accuracy->size[i]);
+    }
+}
+
+void lg_blur_solution(lg_dynamics *dynamics)
+{
+    const lg_system *system = dynamics->system;
+    double *acceleration = dynamics->banks[LG_BANK_RATE] + system->positions, quickest = 0;
+    double strongest = lg_largest(system->multiplier_count, dynamics->multipliers);
+    for (int j = 0; j < system->velocities; j++) {
+        quickest = lg_larger(fabs(acceleration[j]) / dynamics->unit[j], quickest);
+    }
+    for (int j = 0; j < system->velocities; j++) {
+        acceleration[j] = quickest * dynamics->unit[j];
+    }
+    for (int r = 0; r < system->row_count; r++) {
+        dynamics->multipliers[r] = strongest;
+    }
+}
+
+void lg_accuracy_measure_noise(lg_accuracy *accuracy, lg_dynamics *dynamics, double t,
+                               const double *y)
+{
+    const lg_system *system = dynamics->system;
+    accuracy->floors_left = 0;
+    accuracy->pace = dynamics->solver->rows > 0 ? lg_dynamics_pace(dynamics, t, y) : 0;
+    if (system->states == 0 || lg_dynamics_reactions(dynamics, t, y) != LG_OK) {
+        return;
+    }
+    lg_blur_solution(dynamics);
+    lg_dynamics_run(dynamics, LG_PROGRAM_MAGNITUDES);
+    for (int i = 0; i < system->states; i++) {
+        double magnitude = dynamics->out[system->row_count + i];
+        accuracy->noise[i] = isfinite(magnitude) ? 16 * ROUNDING * magnitude : 0;
+    }
+}
+
+static inline void take_in(lg_by_dimension *largest, bool is_angle, double value)
+{
+    if (is_angle) {
+        largest->angle = lg_larger(value, largest->angle);
+    } else {
+        largest->length = lg_larger(value, largest->length);
+    }
+}
+
+static inline lg_by_dimension share(lg_by_dimension own, double length, double per_length,
+                                    double part)
+{
+    return (lg_by_dimension){lg_larger(part * own.angle * length, own.length),
+                             lg_larger(part * own.length * per_length, own.angle)};
+}
+
+/* Where constraints hold a load, the accelerations are its rounding, which a pile of contacts
+ * amplifies. A light part under a large load would make this too lenient for a mechanism in motion.
+ */
+static double jitter_of(const lg_accuracy *accuracy, const lg_dynamics *dynamics, double h,
+                        double speed)
+{
+    double contacts = lg_smaller(dynamics->extra.count, 32);
+    double jitter = 64 * ROUNDING * (1 + contacts * contacts) * fabs(h) * accuracy->pace;
+    return contacts > 0 || speed < 100 * jitter ? jitter : 0;
+}
+
+static lg_floors floors_at(const lg_accuracy *accuracy, const lg_dynamics *dynamics, double h,
+                           const double *y)
+{
+    const lg_system *system = dynamics->system;
+    const bool *is_angle = system->is_angle;
+    int nq = system->positions, moving = nq + system->velocities;
+    double tolerance = accuracy->tolerance, length = dynamics->length, per_length = 1 / length;
+    lg_by_dimension range = {0}, reach = {0}, speed = {0};
+    for (int i = 0; i < nq; i++) {
+        take_in(&range, is_angle[i],
+                lg_larger(fabs(y[i] - accuracy->origin[i]), accuracy->size[i]));
+        take_in(&reach, is_angle[i], fabs(y[i]));
+    }
+    for (int i = nq; i < moving; i++) {
+        take_in(&speed, is_angle[i], lg_larger(fabs(y[i]), accuracy->size[i]));
+    }
+    /* Positions are rounded to a part `blur` of their range, and so are the forces that follow from
+     * them. */
+    double rounding = ROUNDING * lg_larger(reach.length * per_length, reach.angle);
+    double blur =
+        rounding / (lg_larger(range.length * per_length, range.angle) + rounding / 2 + NEGLIGIBLE);
+    range = share(range, length, per_length, BORROWED);
+    speed = share(speed, length, per_length, lg_smaller(BORROWED + blur, 1));
+    double of_range = tolerance * BORROWED, of_speed = tolerance * BORROWED + blur;
+    lg_by_dimension least_position = {
+        of_range * lg_smaller(range.length, length) +
+            ROUNDING * (reach.length + lg_smaller(reach.angle, 1) * length) + NEGLIGIBLE,
+        of_range * lg_smaller(range.angle, 1) +
+            ROUNDING * (reach.angle + lg_smaller(reach.length * per_length, 1)) + NEGLIGIBLE};
+    double jitter =
+        jitter_of(accuracy, dynamics, h, lg_larger(speed.length * per_length, speed.angle));
+    double wander = lg_smaller(fabs(h) * jitter, 1024 * ROUNDING);
+    least_position.length += wander * length;
+    least_position.angle += wander;
+    lg_by_dimension least_velocity = {of_speed * speed.length + jitter * length + NEGLIGIBLE,
+                                      of_speed * speed.angle + jitter + NEGLIGIBLE};
+    return (lg_floors){least_position, least_velocity,
+                       blur < STEADY_BLUR && dynamics->extra.count == 0};
+}
+
+void lg_accuracy_reach(lg_accuracy *accuracy, const lg_dynamics *dynamics, const double *y)
+{
+    lg_accuracy_record(accuracy, dynamics->system, y);
+    if (--accuracy->floors_left <= 0) {
+        accuracy->floors = floors_at(accuracy, dynamics, 0, y);
+        accuracy->floors_left = accuracy->floors.steady ? STEADY_STEPS : 0;
+    }
+}
+
+void lg_accuracy_allow(const lg_accuracy *accuracy, const lg_dynamics *dynamics, double tolerance,
+                       double h, const double *y_new, double *allowed)
+{
+    const lg_system *system = dynamics->system;
+    const bool *is_angle = system->is_angle;
+    int nq = system->positions, moving = nq + system->velocities;
+    lg_floors floors =
+        accuracy->floors_left > 0 ? accuracy->floors : floors_at(accuracy, dynamics, h, y_new);
+    for (int i = 0; i < nq; i++) {
+        double size = lg_larger(fabs(y_new[i] - accuracy->origin[i]), accuracy->size[i]);
+        allowed[i] = is_angle[i] ? tolerance * lg_smaller(size, 1) + floors.position.angle
+                                 : tolerance * size + floors.position.length;
+    }
+    for (int i = nq; i < moving; i++) {
+        allowed[i] = tolerance * lg_larger(fabs(y_new[i]), accuracy->size[i]) +
+                     (is_angle[i] ? floors.velocity.angle : floors.velocity.length);
+    }
+    for (int i = moving; i < system->length; i++) {
+        allowed[i] = (tolerance + ROUNDING) * lg_larger(fabs(y_new[i]), accuracy->size[i]) +
+                     fabs(h) * accuracy->noise[i - moving] + NEGLIGIBLE;
+    }
+}
+
+double lg_accuracy_first_step(const lg_dynamics *dynamics, const double *y, const double *dydt)
+{
+    const lg_system *system = dynamics->system;
+    double frequency = 0, square = 0;
+    for (int j = 0; j < system->velocities; j++) {
+        frequency = lg_larger(fabs(y[system->positions + j]) / dynamics->unit[j], frequency);
+        square = lg_larger(fabs(dydt[system->positions + j]) / dynamics->unit[j], square);
+    }
+    for (int i = system->length - system->states; i < system->length; i++) {
+        frequency = lg_larger(y[i] != 0 ? fabs(dydt[i] / y[i]) : 0, frequency);
+    }
+    return 0.05 / lg_larger(frequency, sqrt(square));
+}

@@ -1,0 +1,54 @@
+/* What `tolerance` means: the error that a step may make in each entry of y.
+ *
+ * It is relative to the size that the entry's motion has had: for a position, its distance from
+ * where it began, but at most a radian for an angle, and for a velocity or state, its absolute
+ * value. An entry that has hardly moved borrows a part of the others' size, and none is asked for
+ * more than its rounding allows.
+ */
+#pragma once
+
+#include "dynamics/dynamics.h"
+
+/* One number for lengths, and one for angles. */
+typedef struct lg_by_dimension {
+    double length, angle;
+} lg_by_dimension;
+
+/* The errors that are allowed whatever an entry's own size. */
+typedef struct lg_floors {
+    lg_by_dimension position, velocity;
+    bool steady;
+} lg_floors;
+
+typedef struct lg_accuracy {
+    double tolerance;
+    double *size;   /* by entry of y */
+    double *origin; /* by position */
+    double *noise;  /* by state: the rounding in its rate */
+    double pace;    /* lg_dynamics_pace, whose rounding is in the accelerations */
+    lg_floors floors;
+    int floors_left; /* the steps for which they still serve */
+} lg_accuracy;
+
+void lg_accuracy_init(lg_accuracy *accuracy, const lg_system *system, double tolerance,
+                      lg_pool *pool);
+void lg_accuracy_reset(lg_accuracy *accuracy, const lg_system *system, const double *y);
+void lg_accuracy_serialize(lg_accuracy *accuracy, const lg_system *system, lg_archive *archive);
+/* Takes in a state that the motion has reached. */
+void lg_accuracy_record(lg_accuracy *accuracy, const lg_system *system, const double *y);
+/* From now on, allows errors that stay far below the rounding of the model's scale over `span` of
+ * time. It is for a motion that is so far nothing but the rounding of a force. */
+void lg_accuracy_forgive_rounding(lg_accuracy *accuracy, const lg_dynamics *dynamics, double span);
+/* Takes in the rounding of the rates at a state. That is only worth its cost after a refusal. */
+void lg_accuracy_measure_noise(lg_accuracy *accuracy, lg_dynamics *dynamics, double t,
+                               const double *y);
+/* lg_accuracy_record at the end of a step. */
+void lg_accuracy_reach(lg_accuracy *accuracy, const lg_dynamics *dynamics, const double *y);
+void lg_accuracy_allow(const lg_accuracy *accuracy, const lg_dynamics *dynamics, double tolerance,
+                       double h, const double *y_new, double *allowed);
+/* A length for the first step, from the state's own time scales; infinite if it has none. */
+double lg_accuracy_first_step(const lg_dynamics *dynamics, const double *y, const double *dydt);
+
+/* Puts the largest multiplier, and acceleration, in place of each one, so that a magnitude read
+ * from the banks counts the rounding of the solve. */
+void lg_blur_solution(lg_dynamics *dynamics);

@@ -1,0 +1,125 @@
+/* Actions, and the handle through which a function acts. */
+#include "sim/loop.h"
+
+#include "base/text.h"
+
+#include <math.h>
+
+int lg_now_write(lg_now *now, lg_write write)
+{
+    lg_motion *motion = now->motion;
+    if (!LG_PUSH(now->writes, write)) {
+        return lg_no_memory(&motion->error);
+    }
+    double *bank = lg_place_bank(write.place) == LG_BANK_STATE ? motion->y : motion->dynamics.data;
+    bank[lg_place_index(write.place)] = write.value;
+    return LG_OK;
+}
+
+static int write_flags(lg_now *now, int count, const int *parts, bool enabled)
+{
+    for (int i = 0; i < count; i++) {
+        lg_place flag = lg_place_in(LG_BANK_DATA, now->motion->system->flag_offset + parts[i]);
+        LG_TRY(lg_now_write(now, (lg_write){flag, enabled}));
+    }
+    return LG_OK;
+}
+
+int lg_now_call(const lg_action *action, lg_now *now)
+{
+    lg_motion *motion = now->motion;
+    if (action->function(motion->setup->model->observer.context, action->data, now) != 0) {
+        return LG_FAIL(&motion->error, LG_FAILED, "the action of '%s' failed",
+                       motion->setup->model->parts.at[motion->last_part].name);
+    }
+    return LG_OK;
+}
+
+int lg_now_act(lg_motion *motion, const lg_plan_action *planned)
+{
+    const lg_action *action = &planned->action;
+    lg_now *now = &motion->now;
+    now->writes.count = now->refreshed = 0;
+    now->stops = action->stop;
+    if (action->set_count > 0) {
+        LG_TRY(lg_motion_read(motion, &planned->values, motion->progress.t, motion->y,
+                              motion->assigned));
+    }
+    for (int i = 0; i < action->set_count; i++) {
+        if (!isfinite(motion->assigned[i])) {
+            return LG_FAIL(&motion->error, LG_FAILED,
+                           "the action of '%s' sets a value that is not finite",
+                           motion->setup->model->parts.at[planned->part].name);
+        }
+    }
+    for (int i = 0; i < action->set_count; i++) {
+        LG_TRY(lg_now_write(now, (lg_write){planned->places[i], motion->assigned[i]}));
+    }
+    LG_TRY(write_flags(now, action->disable_count, action->disable, false));
+    LG_TRY(write_flags(now, action->enable_count, action->enable, true));
+    if (!action->function) {
+        return LG_OK;
+    }
+    const lg_listener *listener = &motion->listener;
+    motion->progress.calls++;
+    return listener->act ? listener->act(listener->self, action, now) : lg_now_call(action, now);
+}
+
+double lg_now_time(const lg_now *now)
+{
+    return now->motion->progress.t;
+}
+
+/* The functions below are the script's, so they report in the model's error. */
+static int report(const lg_now *now, int status)
+{
+    if (status != LG_OK) {
+        now->motion->setup->model->error = now->motion->error;
+    }
+    return status;
+}
+
+int lg_now_get(lg_now *now, int count, const lg_expr *expressions, double *values)
+{
+    lg_motion *motion = now->motion;
+    lg_output output;
+    LG_TRY(lg_check_expressions(motion->setup->model, count, expressions));
+    int status = lg_output_init(&output, motion->system, count, expressions);
+    if (status == LG_OK && (output.depends & LG_SOLVED) && now->refreshed < now->writes.count) {
+        lg_dynamics_refresh(&motion->dynamics, motion->progress.t, motion->y);
+        now->refreshed = now->writes.count;
+    }
+    if (status == LG_OK) {
+        status =
+            report(now, lg_motion_read(motion, &output, motion->progress.t, motion->y, values));
+    }
+    lg_output_release(&output);
+    return status;
+}
+
+int lg_now_set(lg_now *now, lg_expr variable, double value)
+{
+    const lg_setup *setup = now->motion->setup;
+    lg_write write = {.value = value};
+    LG_TRY(lg_plan_settable(setup->plan, variable, &write.place));
+    if (!isfinite(value)) {
+        return LG_FAIL(&setup->model->error, LG_INVALID, "the value must be finite");
+    }
+    return report(now, lg_now_write(now, write));
+}
+
+int lg_now_enable(lg_now *now, int part, int enabled)
+{
+    const lg_system *system = now->motion->system;
+    if (part < 0 || part >= system->part_count || !system->present[part]) {
+        return LG_FAIL(&system->model->error, LG_INVALID, "the part is not in this run");
+    }
+    LG_TRY(lg_model_allow_switching(system->model, part));
+    return report(now, write_flags(now, 1, &part, enabled != 0));
+}
+
+int lg_now_stop(lg_now *now)
+{
+    now->stops = true;
+    return LG_OK;
+}

@@ -1,0 +1,227 @@
+#include "sim/plan.h"
+
+#include "expr/walk.h"
+#include "sim/start.h"
+
+#include <stdlib.h>
+
+/* What the model's cache holds. */
+typedef struct plans {
+    bool has_switches;
+    lg_plan *variants[LG_PLAN_VARIANTS];
+} plans;
+
+void lg_plan_release(lg_plan *plan)
+{
+    if (!plan || --plan->references > 0) {
+        return;
+    }
+    for (int i = 0; i < plan->event_count; i++) {
+        lg_output_release(&plan->events[i].response.values);
+        lg_signal_release(&plan->events[i].when);
+        lg_output_release(&plan->events[i].only_if);
+    }
+    for (int i = 0; i < plan->impact_action_count; i++) {
+        lg_output_release(&plan->impact_actions[i].values);
+    }
+    lg_pulses_release(&plan->pulses);
+    lg_start_release(plan->start);
+    lg_native_free(plan->native);
+    lg_contact_set_free(plan->contacts);
+    lg_system_free(plan->system);
+    lg_pool_clear(&plan->pool);
+    free(plan);
+}
+
+int lg_plan_settable(const lg_plan *plan, lg_expr variable, lg_place *place)
+{
+    lg_model *model = plan->system->model;
+    const lg_variable *known = variable >= 0 && variable < model->graph.nodes.count
+                                   ? lg_variable_of(&model->graph, variable)
+                                   : NULL;
+    if (!known || !(known->kind & (LG_PARAMETER | LG_POSITION | LG_VELOCITY | LG_STATE))) {
+        LG_TRY(lg_model_check_settable(model, variable));
+    }
+    *place = lg_system_locate(plan->system, &model->graph, variable);
+    return lg_graph_check(&model->graph, &model->error);
+}
+
+static int plan_action(lg_plan *plan, int part, const lg_action *action, lg_plan_action *planned)
+{
+    *planned = (lg_plan_action){.part = part, .action = *action};
+    planned->places = LG_TAKE(&plan->pool, lg_place, action->set_count);
+    lg_expr *values = LG_TAKE(&plan->pool, lg_expr, action->set_count);
+    if (plan->pool.failed) {
+        return lg_no_memory(&plan->system->model->error);
+    }
+    for (int i = 0; i < action->set_count; i++) {
+        values[i] = action->set[i].value;
+        LG_TRY(lg_plan_settable(plan, action->set[i].variable, &planned->places[i]));
+    }
+    plan->calls_functions |= action->function != NULL;
+    plan->most_assignments =
+        action->set_count > plan->most_assignments ? action->set_count : plan->most_assignments;
+    return action->set_count > 0
+               ? lg_output_init(&planned->values, plan->system, action->set_count, values)
+               : LG_OK;
+}
+
+static int plan_event(lg_plan *plan, const lg_event *event, lg_plan_event *planned)
+{
+    planned->is_clock = event->when == LG_NONE;
+    planned->once = event->once;
+    planned->direction = event->direction;
+    LG_TRY(plan_action(plan, event->part, &event->action, &planned->response));
+    LG_TRY(lg_signal_init(&planned->when, plan->system,
+                          planned->is_clock ? event->every : event->when));
+    return event->only_if == LG_NONE
+               ? LG_OK
+               : lg_output_init(&planned->only_if, plan->system, 1, &event->only_if);
+}
+
+static int build_plan(lg_model *model, int needs, lg_plan *plan)
+{
+    lg_system_options options = {.hold_switches = (needs & LG_PLAN_HELD) != 0,
+                                 .jacobian = (needs & LG_PLAN_JACOBIAN) != 0,
+                                 .momenta = (needs & LG_PLAN_MOMENTA) != 0};
+    LG_TRY(lg_system_new(model, &options, &plan->system));
+    LG_TRY(lg_contact_set_new(plan->system, &plan->contacts));
+    LG_TRY(lg_pulses_find(&plan->pulses, plan->system));
+    plan->events = LG_TAKE(&plan->pool, lg_plan_event, model->events.count);
+    plan->impact_actions = LG_TAKE(&plan->pool, lg_plan_action, model->interfaces.count);
+    if (plan->pool.failed) {
+        return lg_no_memory(&model->error);
+    }
+    for (int i = 0; i < model->events.count; i++) {
+        if (plan->system->present[model->events.at[i].part]) {
+            LG_TRY(plan_event(plan, &model->events.at[i], &plan->events[plan->event_count++]));
+        }
+    }
+    for (int i = 0; i < model->interfaces.count; i++) {
+        const lg_interface *interface = &model->interfaces.at[i];
+        if (plan->system->present[interface->part] && lg_action_has_effect(&interface->action)) {
+            LG_TRY(plan_action(plan, interface->part, &interface->action,
+                               &plan->impact_actions[plan->impact_action_count++]));
+        }
+    }
+    return LG_OK;
+}
+
+static void release_plans(void *object)
+{
+    plans *cache = object;
+    for (int i = 0; i < LG_PLAN_VARIANTS; i++) {
+        lg_plan_release(cache->variants[i]);
+    }
+    free(cache);
+}
+
+static bool has_switches(const lg_model *model)
+{
+    const lg_graph *graph = &model->graph;
+    bool found = false;
+    for (int i = 0; i < model->terms.count; i++) {
+        const lg_term *term = &model->terms.at[i];
+        found |= lg_depends(graph, term->value, LG_SWITCHES) ||
+                 (term->kind == LG_TERM_FORCE && lg_depends(graph, term->velocity, LG_SWITCHES));
+    }
+    for (int i = 0; i < model->rows.count; i++) {
+        found |= lg_depends(graph, model->rows.at[i].value, LG_SWITCHES);
+    }
+    for (int i = 0; i < graph->variables.count; i++) {
+        const lg_variable *variable = &graph->variables.at[i];
+        found |=
+            variable->kind == LG_STATE_RATE && lg_depends(graph, variable->initial, LG_SWITCHES);
+    }
+    return found;
+}
+
+int lg_plan_acquire(lg_model *model, int needs, lg_plan **plan)
+{
+    *plan = NULL;
+    if (!model->cache.object) {
+        plans *fresh = calloc(1, sizeof *fresh);
+        if (!fresh) {
+            return lg_no_memory(&model->error);
+        }
+        fresh->has_switches = has_switches(model);
+        model->cache = (lg_cache){.object = fresh, .release = release_plans};
+    }
+    plans *cache = model->cache.object;
+    needs = cache->has_switches ? needs : needs & ~LG_PLAN_HELD;
+    lg_plan **kept = &cache->variants[needs];
+    if (!*kept) {
+        lg_plan *built = calloc(1, sizeof *built);
+        if (!built) {
+            return lg_no_memory(&model->error);
+        }
+        built->references = 1;
+        int status = build_plan(model, needs, built);
+        if (status != LG_OK) {
+            lg_plan_release(built);
+            return status;
+        }
+        model->cache.bytes += lg_system_bytes(built->system);
+        *kept = built;
+    }
+    *plan = *kept;
+    (*plan)->references++;
+    return LG_OK;
+}
+
+static int compare_parts(const void *part, const void *action)
+{
+    return *(const int *)part - ((const lg_plan_action *)action)->part;
+}
+
+const lg_plan_action *lg_plan_impact_action(const lg_plan *plan, int part)
+{
+    return bsearch(&part, plan->impact_actions, (size_t)plan->impact_action_count,
+                   sizeof *plan->impact_actions, compare_parts);
+}
+
+/* Whether time steps spend their time in this program. */
+static bool is_hot(const lg_plan *plan, int id)
+{
+    const lg_system *system = plan->system;
+    if (!system->programs[id] || id == LG_PROGRAM_FIXED || id == LG_PROGRAM_MAGNITUDES ||
+        id == LG_PROGRAM_SWITCHES) {
+        return false;
+    }
+    bool always_unrolled = system->programs[LG_PROGRAM_ACCELERATE] && system->row_count == 0 &&
+                           !plan->contacts && !system->programs[LG_PROGRAM_MOMENTA];
+    return id == LG_PROGRAM_ACCELERATE || id == LG_PROGRAM_JACOBIAN || !always_unrolled;
+}
+
+int lg_plan_compile(lg_plan *plan, int choice)
+{
+    bool insists = choice == LG_NATIVE_ALWAYS;
+    bool pays =
+        plan->cache_searched && !plan->compiler_failed && plan->interpreted >= plan->compile_cost;
+    if (plan->native || choice == LG_NATIVE_NEVER || (!insists && !pays && plan->cache_searched)) {
+        return LG_OK;
+    }
+    lg_model *model = plan->system->model;
+    lg_native_request requests[LG_PROGRAM_COUNT];
+    int count = 0;
+    for (int id = 0; id < LG_PROGRAM_COUNT; id++) {
+        if (is_hot(plan, id)) {
+            requests[count++] = (lg_native_request){plan->system->programs[id], false};
+        }
+    }
+    plan->cache_searched = true;
+    plan->compile_cost = lg_native_cost(count, requests);
+    lg_error error;
+    int status =
+        lg_native_load(count, requests, insists || pays, &model->observer, &plan->native, &error);
+    for (int id = 0, request = 0; id < LG_PROGRAM_COUNT && plan->native; id++) {
+        plan->kernels[id] =
+            is_hot(plan, id) ? lg_native_kernel(plan->native, request++) : lg_program_run;
+    }
+    if (status != LG_OK && (insists || status == LG_INTERRUPTED)) {
+        model->error = error;
+        return status;
+    }
+    plan->compiler_failed |= status != LG_OK;
+    return LG_OK;
+}

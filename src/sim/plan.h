@@ -1,0 +1,66 @@
+/* Everything that runs derive from a model and share: its system, its events and actions as
+ * outputs, and its machine code. The model keeps its plans until it changes, and a run keeps its
+ * own for good. */
+#pragma once
+
+#include "contact/contacts.h"
+#include "events/pulses.h"
+#include "kernel/native.h"
+
+typedef struct lg_plan_action {
+    int part;
+    lg_action action;
+    lg_output values; /* of its assignments */
+    lg_place *places; /* where they go */
+} lg_plan_action;
+
+typedef struct lg_plan_event {
+    lg_plan_action response;
+    bool is_clock, once;
+    int direction;
+    lg_signal when;    /* a clock's period, if it is one */
+    lg_output only_if; /* with no tape if there is no condition */
+} lg_plan_event;
+
+typedef struct lg_plan {
+    int references;
+    lg_system *system;
+    lg_contact_set *contacts; /* or null */
+    int event_count, impact_action_count;
+    lg_plan_event *events;
+    lg_plan_action *impact_actions; /* by rising part */
+    lg_pulses pulses;
+    int most_assignments;
+    bool calls_functions;
+    struct lg_start *start; /* for the model's latest initial values */
+    lg_native *native;
+    lg_kernel kernels[LG_PROGRAM_COUNT];
+    bool cache_searched, compiler_failed;
+    double interpreted; /* seconds spent on the tape, over all runs */
+    double compile_cost;
+    lg_pool pool;
+} lg_plan;
+
+/* What an integrator may need of a plan. An adaptive one needs switches held. */
+enum { LG_PLAN_HELD = 1, LG_PLAN_JACOBIAN = 2, LG_PLAN_MOMENTA = 4, LG_PLAN_VARIANTS = 8 };
+
+/* A reference to the model's plan for a sum of those needs. */
+int lg_plan_acquire(lg_model *model, int needs, lg_plan **plan);
+void lg_plan_release(lg_plan *plan);
+
+/* The action of the impact or contact `part`, or null. */
+const lg_plan_action *lg_plan_impact_action(const lg_plan *plan, int part);
+
+static inline bool lg_action_has_effect(const lg_action *action)
+{
+    return action->set_count > 0 || action->enable_count > 0 || action->disable_count > 0 ||
+           action->stop || action->function;
+}
+
+/* Where a variable that can be set lives. Reports in the model's error. */
+int lg_plan_settable(const lg_plan *plan, lg_expr variable, lg_place *place);
+
+/* Tries to get `native` as the lg_native_choice says. LG_NATIVE_AUTO takes it from the cache, or
+ * compiles once `interpreted` has reached the cost of that, and never fails for want of a compiler.
+ */
+int lg_plan_compile(lg_plan *plan, int choice);

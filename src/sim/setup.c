@@ -1,0 +1,120 @@
+#include "sim/setup.h"
+
+#include "integrate/methods.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static const double FIXED_STEP_TOLERANCE = 1e-10, MOST_FIXED_STEPS = 1e13;
+
+lg_run_options lg_run_defaults(void)
+{
+    return (lg_run_options){.size = sizeof(lg_run_options), .samples = 1001};
+}
+
+int lg_check_expressions(lg_model *model, int count, const lg_expr *expressions)
+{
+    for (int i = 0; i < count; i++) {
+        if (!expressions || expressions[i] < 0 || expressions[i] >= model->graph.nodes.count) {
+            return LG_FAIL(&model->error, LG_INVALID, "not an expression of this model");
+        }
+    }
+    return count < 0 ? LG_FAIL(&model->error, LG_INVALID, "a count is negative") : LG_OK;
+}
+
+int lg_setup_resolve(const lg_setup *setup, int count, const lg_setting *settings,
+                     lg_writes *writes)
+{
+    for (int i = 0; i < count; i++) {
+        lg_write write = {.value = settings[i].value};
+        LG_TRY(lg_plan_settable(setup->plan, settings[i].variable, &write.place));
+        if (!isfinite(write.value)) {
+            return LG_FAIL(&setup->model->error, LG_INVALID, "a value in 'set' is not finite");
+        }
+        if (!LG_PUSH(*writes, write)) {
+            return lg_no_memory(&setup->model->error);
+        }
+    }
+    return LG_OK;
+}
+
+static int read_integrator(lg_setup *setup, const lg_run_options *options)
+{
+    lg_error *error = &setup->model->error;
+    const lg_integrator *integrator = &setup->integrator;
+    setup->integrator =
+        options->integrator ? *options->integrator : lg_integrator_defaults(&lg_dop853);
+    LG_TRY(lg_integrator_check(integrator, error));
+    double tolerance = lg_integrator_option(integrator, "tolerance", 0);
+    setup->tolerance = tolerance > 0 ? tolerance : FIXED_STEP_TOLERANCE;
+    setup->step = tolerance > 0 ? 0 : lg_integrator_option(integrator, "step", 0);
+    setup->max_step = lg_integrator_option(integrator, "max_step", INFINITY);
+    setup->projects = lg_integrator_option(integrator, "project", 1) != 0;
+    double longest = setup->step > 0 ? setup->step : setup->max_step;
+    if ((fabs(options->start) + fabs(options->duration)) / longest > MOST_FIXED_STEPS) {
+        return LG_FAIL(error, LG_INVALID, "'%s' is too short: the run's times exceed %g such steps",
+                       setup->step > 0 ? "step" : "max_step", MOST_FIXED_STEPS);
+    }
+    return LG_OK;
+}
+
+static int plan_assembly(lg_setup *setup, const lg_run_options *options)
+{
+    lg_model *model = setup->model;
+    LG_TRY(lg_check_expressions(model, options->hold_count, options->hold));
+    for (int i = 0; i < options->hold_count; i++) {
+        if (lg_depends(&model->graph, options->hold[i], LG_SOLVED)) {
+            return LG_FAIL(&model->error, LG_INVALID,
+                           "'hold' takes positions and velocities, not accelerations or reactions");
+        }
+    }
+    lg_system_options holds = {.hold_count = options->hold_count, .hold = options->hold};
+    return lg_system_new(model, &holds, &setup->assembly);
+}
+
+static int needs_of(const lg_setup *setup)
+{
+    int flags = setup->integrator.ops->flags;
+    return (setup->step == 0 ? LG_PLAN_HELD : 0) |
+           (flags & LG_USES_JACOBIAN ? LG_PLAN_JACOBIAN : 0) |
+           (flags & LG_USES_MOMENTA ? LG_PLAN_MOMENTA : 0);
+}
+
+int lg_setup_init(lg_setup *setup, lg_model *model, const lg_run_options *options)
+{
+    *setup = (lg_setup){.model = lg_model_retain(model),
+                        .start_time = options->start,
+                        .duration = options->duration,
+                        .native = options->native};
+    if (!isfinite(options->start + options->duration)) {
+        return LG_FAIL(&model->error, LG_INVALID, "'start' and 'duration' must be finite");
+    }
+    if (options->duration != 0 && fabs(options->duration) < 1e-100 + 1e-15 * fabs(options->start)) {
+        return LG_FAIL(&model->error, LG_INVALID, "'duration' is too short to be told from zero");
+    }
+    LG_TRY(read_integrator(setup, options));
+    for (int i = 0; i < options->disable_count; i++) {
+        LG_TRY(lg_model_allow_switching(model, options->disable[i]));
+    }
+    LG_TRY(lg_plan_acquire(model, needs_of(setup), &setup->plan));
+    LG_TRY(lg_start_acquire(setup->plan, &setup->start));
+    LG_TRY(lg_setup_resolve(setup, options->setting_count, options->settings, &setup->writes));
+    for (int i = 0; i < options->disable_count; i++) {
+        lg_place flag =
+            lg_place_in(LG_BANK_DATA, setup->plan->system->flag_offset + options->disable[i]);
+        if (!LG_PUSH(setup->writes, (lg_write){flag, 0})) {
+            return lg_no_memory(&model->error);
+        }
+    }
+    return options->assemble ? plan_assembly(setup, options) : LG_OK;
+}
+
+void lg_setup_release(lg_setup *setup)
+{
+    free(setup->writes.at);
+    lg_system_free(setup->assembly);
+    lg_start_release(setup->start);
+    lg_plan_release(setup->plan);
+    lg_model_free(setup->model);
+    *setup = (lg_setup){0};
+}

@@ -1,0 +1,31 @@
+/* A run's options, checked and resolved against the model's plan. Constant once made, so the
+ * members of a sweep can share one. */
+#pragma once
+
+#include "include/lagrange_plugin.h"
+#include "sim/start.h"
+
+typedef struct lg_setup {
+    lg_model *model;
+    lg_plan *plan;
+    lg_start *start;
+    lg_system *assembly; /* the system with its holds, if the run assembles */
+    lg_integrator integrator;
+    double start_time, duration;
+    double tolerance; /* for a method with fixed steps, only what contacts and readings go by */
+    double step;      /* zero for an adaptive method */
+    double max_step;
+    bool projects;
+    int native;
+    lg_writes writes; /* the settings, and the flags of the disabled parts */
+} lg_setup;
+
+/* It ignores the samples. Release it in any case. Failures go to the model's error. */
+int lg_setup_init(lg_setup *setup, lg_model *model, const lg_run_options *options);
+void lg_setup_release(lg_setup *setup);
+
+/* Appends settings as writes. */
+int lg_setup_resolve(const lg_setup *setup, int count, const lg_setting *settings,
+                     lg_writes *writes);
+/* Checks that these are expressions of the model. */
+int lg_check_expressions(lg_model *model, int count, const lg_expr *expressions);

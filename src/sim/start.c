@@ -1,0 +1,210 @@
+#include "sim/start.h"
+
+#include "base/text.h"
+#include "linear/vector.h"
+
+#include <stdlib.h>
+
+typedef struct derived_parameter {
+    int index; /* in the data */
+    lg_output output;
+} derived_parameter;
+
+struct lg_start {
+    int references;
+    unsigned revision;
+    double *data, *y; /* the plain numbers */
+    bool *given;
+    int parameter_count, value_count, bound_count;
+    derived_parameter *parameters; /* each may hold those before it */
+    int *value_index;
+    lg_output values; /* the entries of y that follow parameters */
+    lg_bound *bounds;
+    lg_output bounded;
+    lg_pool pool;
+};
+
+void lg_start_release(lg_start *start)
+{
+    if (!start || --start->references > 0) {
+        return;
+    }
+    for (int i = 0; i < start->parameter_count; i++) {
+        lg_output_release(&start->parameters[i].output);
+    }
+    lg_output_release(&start->values);
+    lg_output_release(&start->bounded);
+    lg_pool_clear(&start->pool);
+    free(start);
+}
+
+static int read_data(lg_start *start, const lg_system *system)
+{
+    const lg_graph *graph = &system->model->graph;
+    for (int p = 0; p < system->part_count; p++) {
+        start->data[system->flag_offset + p] =
+            system->present[p] && system->model->parts.at[p].enabled;
+    }
+    for (int i = 0; i < system->parameter_count; i++) {
+        lg_expr initial = lg_variable_of(graph, system->parameters[i])->initial;
+        if (lg_is_constant(graph, initial)) {
+            start->data[LG_DATA_PARAMETERS + i] = lg_value_of(graph, initial);
+        } else {
+            derived_parameter *derived = &start->parameters[start->parameter_count++];
+            derived->index = LG_DATA_PARAMETERS + i;
+            LG_TRY(lg_output_init(&derived->output, system, 1, &initial));
+        }
+    }
+    return LG_OK;
+}
+
+static int read_state(lg_start *start, const lg_system *system, lg_expr *derived)
+{
+    const lg_graph *graph = &system->model->graph;
+    for (int i = 0; i < system->length; i++) {
+        const lg_variable *variable = lg_variable_of(graph, system->variables[i]);
+        if (variable->kind == LG_VELOCITY) {
+            start->given[i - system->positions] = variable->initial != LG_NONE;
+        }
+        if (variable->initial != LG_NONE && lg_is_constant(graph, variable->initial)) {
+            start->y[i] = lg_value_of(graph, variable->initial);
+        } else if (variable->initial != LG_NONE) {
+            derived[start->value_count] = variable->initial;
+            start->value_index[start->value_count++] = i;
+        }
+    }
+    return lg_output_init(&start->values, system, start->value_count, derived);
+}
+
+static int read_bounds(lg_start *start, const lg_system *system, lg_expr *bounded)
+{
+    const lg_model *model = system->model;
+    for (int i = 0; i < model->bounds.count; i++) {
+        if (system->present[model->bounds.at[i].part]) {
+            bounded[start->bound_count] = model->bounds.at[i].value;
+            start->bounds[start->bound_count++] = model->bounds.at[i];
+        }
+    }
+    return lg_output_init(&start->bounded, system, start->bound_count, bounded);
+}
+
+static int build_start(lg_start *start, const lg_system *system)
+{
+    lg_pool *pool = &start->pool;
+    int bounds = system->model->bounds.count;
+    start->data = LG_TAKE(pool, double, system->weight_offset);
+    start->y = LG_TAKE(pool, double, system->length);
+    start->given = LG_TAKE(pool, bool, system->velocities);
+    start->parameters = LG_TAKE(pool, derived_parameter, system->parameter_count);
+    start->value_index = LG_TAKE(pool, int, system->length);
+    start->bounds = LG_TAKE(pool, lg_bound, bounds);
+    lg_expr *expressions = LG_TAKE(pool, lg_expr, system->length + bounds);
+    if (pool->failed) {
+        return lg_no_memory(&system->model->error);
+    }
+    LG_TRY(read_data(start, system));
+    LG_TRY(read_state(start, system, expressions));
+    return read_bounds(start, system, expressions);
+}
+
+int lg_start_acquire(lg_plan *plan, lg_start **start)
+{
+    lg_model *model = plan->system->model;
+    *start = NULL;
+    if (!plan->start || plan->start->revision != model->initial_revision) {
+        lg_start *built = calloc(1, sizeof *built);
+        if (!built) {
+            return lg_no_memory(&model->error);
+        }
+        *built = (lg_start){.references = 1, .revision = model->initial_revision};
+        int status = build_start(built, plan->system);
+        lg_start_release(status == LG_OK ? plan->start : built);
+        LG_TRY(status);
+        plan->start = built;
+    }
+    *start = plan->start;
+    (*start)->references++;
+    return LG_OK;
+}
+
+static bool is_written(int count, const lg_write *writes, lg_place place)
+{
+    for (int i = 0; i < count; i++) {
+        if (writes[i].place == place) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static int refuse_undefined(const lg_dynamics *dynamics, int i)
+{
+    lg_text name = {0};
+    lg_system_name_variable(dynamics->system, i, &name);
+    lg_error_format(dynamics->error, "the initial value of %s is not finite",
+                    lg_text_string(&name));
+    lg_text_free(&name);
+    return LG_INVALID;
+}
+
+int lg_start_apply(const lg_start *start, lg_dynamics *dynamics, int count, const lg_write *writes,
+                   double *y, bool *given)
+{
+    const lg_system *system = dynamics->system;
+    lg_copy(system->weight_offset, dynamics->data, start->data);
+    for (int i = 0; i < count; i++) {
+        if (lg_place_bank(writes[i].place) == LG_BANK_DATA) {
+            dynamics->data[lg_place_index(writes[i].place)] = writes[i].value;
+        }
+    }
+    for (int i = 0; i < start->parameter_count; i++) {
+        const derived_parameter *derived = &start->parameters[i];
+        if (!is_written(count, writes, lg_place_in(LG_BANK_DATA, derived->index))) {
+            LG_TRY(lg_dynamics_read(dynamics, &derived->output, &dynamics->data[derived->index]));
+        }
+    }
+    lg_copy(system->length, y, start->y);
+    memcpy(given, start->given, (size_t)system->velocities * sizeof *given);
+    LG_TRY(lg_dynamics_read(dynamics, &start->values, dynamics->out));
+    for (int i = 0; i < start->value_count; i++) {
+        y[start->value_index[i]] = dynamics->out[i];
+    }
+    for (int i = 0; i < count; i++) {
+        int index = lg_place_index(writes[i].place), j = index - system->positions;
+        if (lg_place_bank(writes[i].place) == LG_BANK_STATE) {
+            y[index] = writes[i].value;
+            if (j >= 0 && j < system->velocities) {
+                given[j] = true;
+            }
+        }
+    }
+    LG_TRY(lg_start_check_bounds(start, dynamics));
+    int undefined = lg_first_not_finite(system->length, y);
+    return undefined < 0 ? LG_OK : refuse_undefined(dynamics, undefined);
+}
+
+int lg_start_check_bounds(const lg_start *start, lg_dynamics *dynamics)
+{
+    if (!LG_RESERVE(dynamics->mixing, start->bound_count)) {
+        return lg_no_memory(dynamics->error);
+    }
+    double *values = dynamics->mixing.at;
+    LG_TRY(lg_dynamics_read(dynamics, &start->bounded, values));
+    for (int i = 0; i < start->bound_count; i++) {
+        const lg_bound *bound = &start->bounds[i];
+        if (!(values[i] >= bound->least && values[i] <= bound->most && isfinite(values[i]))) {
+            const char *name = dynamics->system->model->parts.at[bound->part].name;
+            bool high = values[i] > bound->most;
+            if (!isfinite(values[i])) {
+                return LG_FAIL(dynamics->error, LG_INVALID,
+                               "with these parameters, the %s of '%s' is not finite", bound->what,
+                               name);
+            }
+            return LG_FAIL(dynamics->error, LG_INVALID,
+                           "with these parameters, the %s of '%s' is %g; it must be at %s %g",
+                           bound->what, name, values[i], high ? "most" : "least",
+                           high ? bound->most : bound->least);
+        }
+    }
+    return LG_OK;
+}

@@ -1,0 +1,24 @@
+/* A model's initial values, in a form that runs and the members of a sweep can each vary. */
+#pragma once
+
+#include "sim/plan.h"
+
+/* A number and its place: a setting, or something that an action did. */
+typedef struct lg_write {
+    lg_place place;
+    double value;
+} lg_write;
+typedef LG_LIST(lg_write) lg_writes;
+
+typedef struct lg_start lg_start;
+
+/* A reference to the plan's start, made anew if the model's initial values have changed. */
+int lg_start_acquire(lg_plan *plan, lg_start **start);
+void lg_start_release(lg_start *start);
+
+/* Fills the parameters and flags of `dynamics`, then y and, by velocity, `given`. The writes
+ * replace initial values, and whatever is derived from a parameter follows it. */
+int lg_start_apply(const lg_start *start, lg_dynamics *dynamics, int count, const lg_write *writes,
+                   double *y, bool *given);
+/* Whether the masses, lengths and the like that the parameters give are in their ranges. */
+int lg_start_check_bounds(const lg_start *start, lg_dynamics *dynamics);

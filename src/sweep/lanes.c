@@ -1,0 +1,220 @@
+#include "sweep/lanes.h"
+
+#include "linear/vector.h"
+
+#include <stdlib.h>
+
+enum { ROW_BYTES = LG_LANES * sizeof(double) };
+
+const lg_lane_method *lg_lanes_method(const lg_setup *setup)
+{
+    static const lg_lane_method *const methods[] = {&lg_dop853_lanes, &lg_rk4_lanes, NULL};
+    const lg_lane_method *const *method = methods;
+    while (*method && (*method)->ops != setup->integrator.ops) {
+        method++;
+    }
+    return setup->plan->system->programs[LG_PROGRAM_ACCELERATE] ? *method : NULL;
+}
+
+bool lg_lanes_init(lg_lanes *lanes, const lg_system *system, const lg_lane_method *method)
+{
+    *lanes = (lg_lanes){
+        .system = system,
+        .method = method,
+        .step = {.length = system->length, .program = system->programs[LG_PROGRAM_ACCELERATE]}};
+    if (!method) {
+        return true;
+    }
+    size_t length = (size_t)system->length, rows = 0;
+    const struct {
+        double **array;
+        size_t rows;
+    } arrays[] = {
+        {&lanes->step.y, length},
+        {&lanes->step.dydt, length},
+        {&lanes->step.work, length * (size_t)method->work},
+        {&lanes->step.banks[LG_BANK_DATA], (size_t)system->data_count},
+        {&lanes->step.banks[LG_BANK_MASK], (size_t)system->row_count},
+        {&lanes->step.banks[LG_BANK_MULTIPLIER], (size_t)system->multiplier_count},
+        {&lanes->step.health, (size_t)method->evaluations},
+        {&lanes->step.scratch, lg_program_scratch(lanes->step.program)},
+    };
+    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) {
+        rows += arrays[i].rows;
+    }
+    double *next = lanes->memory = aligned_alloc(ROW_BYTES, rows * ROW_BYTES);
+    if (!next) {
+        return false;
+    }
+    memset(next, 0, rows * ROW_BYTES);
+    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) {
+        *arrays[i].array = next;
+        next += arrays[i].rows * LG_LANES;
+    }
+    lanes->step.kernel = lg_program_run_lanes;
+    return true;
+}
+
+void lg_lanes_release(lg_lanes *lanes)
+{
+    free(lanes->memory);
+}
+
+/* A set of lanes, one bit each. */
+typedef unsigned lane_set;
+
+#define FOR_EACH_LANE(l, set)                                                                      \
+    for (lane_set rest = (set), (l) = 0; rest && ((l) = (lane_set)__builtin_ctz(rest), true);      \
+         rest &= rest - 1)
+
+static lane_set worth_joining(const lg_lanes *lanes, lane_set set)
+{
+    int count = 0;
+    for (lane_set rest = set; rest; rest &= rest - 1) {
+        count++;
+    }
+    return lanes->step.kernel && count >= LG_FEWEST_LANES ? set : 0;
+}
+
+static void gather(lg_lanes *lanes, unsigned l, double t, const double *y)
+{
+    const lg_dynamics *dynamics = &lanes->motions[l]->dynamics;
+    const lg_system *system = lanes->system;
+    lg_lane_step *step = &lanes->step;
+    step->t[l] = t;
+    lg_lane_put(system->length, step->y + l, y);
+    if (lanes->epochs[l] != dynamics->epoch) {
+        lanes->epochs[l] = dynamics->epoch;
+        lg_lane_put(system->data_count, step->banks[LG_BANK_DATA] + l, dynamics->data);
+        lg_lane_put(system->row_count, step->banks[LG_BANK_MASK] + l, dynamics->mask);
+    }
+}
+
+/* Does to each motion what its own evaluations would have. Returns the lanes in which no stage
+ * needed the general solve. */
+LG_VECTORIZED static lane_set take_in_health(lg_lanes *lanes, lane_set set)
+{
+    double worst[LG_LANES], least[LG_LANES], total[LG_LANES]; /* a NaN stays in the total */
+    const double *health = lanes->step.health;
+    for (int l = 0; l < LG_LANES; l++) {
+        worst[l] = least[l] = total[l] = health[l];
+    }
+    for (int s = 1; s < lanes->method->evaluations; s++) {
+        health += LG_LANES;
+#pragma GCC unroll 2
+        for (int l = 0; l < LG_LANES; l++) {
+            worst[l] = lg_larger(health[l], worst[l]);
+            least[l] = lg_smaller(health[l], least[l]);
+            total[l] += health[l];
+        }
+    }
+    FOR_EACH_LANE (l, set) {
+        lg_motion *motion = lanes->motions[l];
+        if (worst[l] < LG_CANCELLATION_LIMIT && !isnan(total[l])) {
+            motion->step_cancellation = lg_larger(worst[l], motion->step_cancellation);
+            motion->least_cancellation = lg_smaller(least[l], motion->least_cancellation);
+            motion->dynamics.cancellation = health[l];
+        } else {
+            set &= ~(1U << l);
+        }
+    }
+    return set;
+}
+
+/* Returns the lanes whose attempts it has made. */
+static lane_set attempt_together(lg_lanes *lanes, lane_set set)
+{
+    void *selves[LG_LANES];
+    lg_step *steps[LG_LANES] = {0};
+    lg_clear(LG_LANES, lanes->step.h); /* the others stand still, where their numbers are tame */
+    FOR_EACH_LANE (l, set) {
+        const lg_step *step = &lanes->motions[l]->step;
+        gather(lanes, l, step->t, step->y);
+        lanes->step.h[l] = step->h;
+        lg_lane_put(lanes->step.length, lanes->step.dydt + l, step->dydt);
+    }
+    lanes->method->attempt(&lanes->step);
+    set = take_in_health(lanes, set);
+    FOR_EACH_LANE (l, set) {
+        selves[l] = lanes->motions[l]->method;
+        steps[l] = &lanes->motions[l]->step;
+    }
+    lanes->method->deliver(&lanes->step, selves, steps);
+    return set;
+}
+
+/* lg_dynamics_derivative at the ends of the steps. Returns the lanes for which it has done that. */
+static lane_set evaluate_ends(lg_lanes *lanes, lane_set set)
+{
+    lg_lane_step *step = &lanes->step;
+    FOR_EACH_LANE (l, set) {
+        gather(lanes, l, lanes->motions[l]->step_end, lanes->motions[l]->y_new);
+    }
+    lg_lane_derivative(step, 0, 0, step->y, step->dydt);
+    FOR_EACH_LANE (l, set) {
+        lg_motion *motion = lanes->motions[l];
+        lg_dynamics *dynamics = &motion->dynamics;
+        if (step->health[l] < LG_CANCELLATION_LIMIT) {
+            lg_lane_get(step->length, motion->dydt_new, step->dydt + l);
+            lg_lane_get(lanes->system->row_count, dynamics->multipliers,
+                        step->banks[LG_BANK_MULTIPLIER] + l);
+            lg_dynamics_look(dynamics, motion->step_end, motion->y_new);
+            dynamics->banks[LG_BANK_RATE] = motion->dydt_new;
+            dynamics->cancellation = step->health[l];
+            dynamics->factored = false;
+        } else {
+            set &= ~(1U << l);
+        }
+    }
+    return set;
+}
+
+/* Returns the lanes whose steps pass, and takes those that the unrolled program cannot serve out of
+ * *unrolled. */
+static lane_set attempt_and_judge(lg_lanes *lanes, lane_set stepping, lane_set *unrolled)
+{
+    lane_set passing = 0, attempted = worth_joining(lanes, *unrolled);
+    attempted = attempted ? attempt_together(lanes, attempted) : 0;
+    *unrolled = attempted;
+    FOR_EACH_LANE (l, stepping) {
+        lg_motion *motion = lanes->motions[l];
+        bool passes;
+        int status =
+            attempted >> l & 1 ? LG_OK : motion->ops->attempt(motion->method, &motion->step);
+        lanes->status[l] = lg_motion_judge(motion, status, &passes);
+        passing |= (lane_set)passes << l;
+        *unrolled &= ~((lane_set)!motion->dynamics.unrolled << l);
+    }
+    return passing;
+}
+
+bool lg_lanes_advance(lg_lanes *lanes)
+{
+    lane_set taken = 0, stepping = 0, unrolled = 0;
+    for (int l = 0; l < LG_LANES; l++) {
+        lg_motion *motion = lanes->motions[l];
+        if (motion) {
+            lanes->status[l] = lg_motion_prepare(motion);
+            taken |= 1U << l;
+            stepping |= (lane_set)!lg_lanes_has_ended(lanes, l) << l;
+            unrolled |= (lane_set)motion->dynamics.unrolled << l;
+        }
+    }
+    unrolled &= stepping;
+    lane_set passing = attempt_and_judge(lanes, stepping, &unrolled);
+    lane_set evaluated = worth_joining(lanes, passing & unrolled);
+    evaluated = evaluated ? evaluate_ends(lanes, evaluated) : 0;
+    FOR_EACH_LANE (l, passing) {
+        lg_motion *motion = lanes->motions[l];
+        int status = evaluated >> l & 1
+                         ? LG_OK
+                         : lg_dynamics_derivative(&motion->dynamics, motion->step_end,
+                                                  motion->y_new, motion->dydt_new);
+        lanes->status[l] = lg_motion_keep(motion, status);
+    }
+    bool ended = false;
+    FOR_EACH_LANE (l, taken) {
+        ended |= lg_lanes_has_ended(lanes, (int)l);
+    }
+    return ended;
+}

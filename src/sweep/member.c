@@ -1,0 +1,191 @@
+/* One member of a sweep: its start, its measures on the way, and its results. */
+#include "sweep/sweep.h"
+
+#include "linear/vector.h"
+
+#include <stdlib.h>
+
+/* Values at firings: of one measure in one member, and of the whole sweep. */
+enum { MOST_FIRINGS = 20000000, MOST_IN_ALL = 200000000 };
+
+static int on_piece(void *self, lg_motion *motion, double from, double to)
+{
+    lg_member *member = self;
+    const lg_sweep *table = member->job->table;
+    for (int k = 0; k < table->measure_count; k++) {
+        if (table->measures[k].kind == LG_MEASURE_REDUCED) {
+            LG_TRY(lg_reducer_piece(&member->gathered[k].reducer, motion, from, to));
+        }
+    }
+    return LG_OK;
+}
+
+static bool counts(const lg_sweep_measure *measure, const lg_record *record)
+{
+    return measure->kind == LG_MEASURE_FIRINGS && measure->part == record->part &&
+           record->time >= lg_smaller(measure->from, measure->to) &&
+           record->time <= lg_larger(measure->from, measure->to);
+}
+
+static int on_record(void *self, lg_motion *motion, int kind, const lg_record *record,
+                     long long before, const double *y)
+{
+    lg_member *member = self;
+    const lg_sweep *table = member->job->table;
+    (void)kind, (void)before;
+    for (int k = 0; k < table->measure_count; k++) {
+        lg_doubles *firings = &member->gathered[k].firings;
+        double value;
+        if (!counts(&table->measures[k], record)) {
+            continue;
+        }
+        if (firings->count >= MOST_FIRINGS) {
+            return LG_FAIL(&motion->error, LG_FAILED,
+                           "the measure '%s' has reached the limit of %d firings",
+                           table->measures[k].name, MOST_FIRINGS);
+        }
+        LG_TRY(lg_motion_read(motion, &member->job->signals[k].value, record->time, y, &value));
+        if (!LG_PUSH(*firings, value)) {
+            return lg_no_memory(&motion->error);
+        }
+    }
+    return LG_OK;
+}
+
+/* A function that fails is a fault of the script, not of one member. */
+static int on_action(void *self, const lg_action *action, lg_now *now)
+{
+    lg_member *member = self;
+    int status = lg_now_call(action, now);
+    if (status != LG_OK) {
+        lg_job_halt(member->job, status, member->motion.error.message);
+        return LG_INTERRUPTED;
+    }
+    return LG_OK;
+}
+
+static void on_warning(void *self, const char *message)
+{
+    lg_job_warn(((lg_member *)self)->job, message);
+}
+
+static int make_motion(lg_member *member)
+{
+    const lg_job *job = member->job;
+    lg_motion *motion = &member->motion;
+    member->gathered = calloc((size_t)job->table->measure_count, sizeof *member->gathered);
+    if (!member->gathered) {
+        return lg_no_memory(&motion->error);
+    }
+    LG_TRY(lg_motion_init(motion, &job->setup));
+    motion->listener = (lg_listener){.self = member,
+                                     .piece = job->reduces ? on_piece : NULL,
+                                     .record = on_record,
+                                     .act = on_action,
+                                     .warn = on_warning};
+    if (atomic_load(&job->has_native)) {
+        lg_motion_use_native(motion);
+    }
+    return LG_OK;
+}
+
+void lg_member_release(lg_member *member)
+{
+    if (!member->gathered) {
+        return;
+    }
+    for (int k = 0; k < member->job->table->measure_count; k++) {
+        free(member->gathered[k].firings.at);
+    }
+    free(member->gathered);
+    member->gathered = NULL;
+    lg_motion_release(&member->motion);
+}
+
+/* A motion that has failed may be in any state, so the next member gets a new one. */
+static void fail(lg_member *member, int status)
+{
+    const char *cause = member->motion.error.message;
+    if (status == LG_NO_MEMORY || status == LG_INTERRUPTED) {
+        lg_job_halt(member->job, status, cause);
+    } else if (lg_sweep_store_status(member->job->table, member->row, cause)) {
+        atomic_fetch_add(&member->job->finished, 1);
+    } else {
+        lg_job_halt(member->job, LG_NO_MEMORY, "out of memory");
+    }
+    lg_member_release(member);
+}
+
+bool lg_member_begin(lg_member *member, int row)
+{
+    lg_job *job = member->job;
+    const lg_sweep *table = job->table;
+    member->row = row;
+    int status = member->gathered ? LG_OK : make_motion(member);
+    if (status != LG_OK) {
+        lg_job_halt(job, status, member->motion.error.message);
+        return false;
+    }
+    lg_write writes[LG_MOST_AXES];
+    for (int a = table->axis_count - 1, rest = lg_sweep_member_at(table, row); a >= 0; a--) {
+        writes[a] = (lg_write){job->places[a], table->axes[a].values[rest % table->axes[a].count]};
+        rest /= table->axes[a].count;
+    }
+    for (int k = 0; k < table->measure_count; k++) {
+        const lg_sweep_measure *measure = &table->measures[k];
+        member->gathered[k].firings.count = 0;
+        member->gathered[k].reducer =
+            lg_reducer_new(&job->signals[k], measure->reduction, measure->from, measure->to);
+    }
+    status = lg_motion_begin(&member->motion, table->axis_count, writes);
+    if (status != LG_OK) {
+        fail(member, status);
+    }
+    return status == LG_OK;
+}
+
+static int store_measure(lg_member *member, int k)
+{
+    lg_job *job = member->job;
+    lg_motion *motion = &member->motion;
+    lg_gathered *gathered = &member->gathered[k];
+    double value = 0;
+    const double *values = &value;
+    int count = 1, kind = job->table->measures[k].kind;
+    if (kind == LG_MEASURE_FINAL) {
+        LG_TRY(
+            lg_motion_read(motion, &job->signals[k].value, motion->progress.t, motion->y, &value));
+    } else if (kind == LG_MEASURE_REDUCED) {
+        LG_TRY(lg_reducer_state(&gathered->reducer, motion, motion->progress.t, motion->y));
+        value = lg_reducer_result(&gathered->reducer);
+    } else {
+        values = gathered->firings.at;
+        count = gathered->firings.count;
+        if (atomic_fetch_add(&job->firings, count) + count > MOST_IN_ALL) {
+            return LG_FAIL(&motion->error, LG_NO_MEMORY,
+                           "the measures have reached the limit of %d firings in one shard",
+                           MOST_IN_ALL);
+        }
+    }
+    return lg_sweep_store(job->table, member->row, k, count, values) ? LG_OK
+                                                                     : lg_no_memory(&motion->error);
+}
+
+void lg_member_end(lg_member *member, int status)
+{
+    lg_sweep *table = member->job->table;
+    lg_motion *motion = &member->motion;
+    member->steps += (double)motion->progress.steps;
+    for (int k = 0; k < table->measure_count && status == LG_OK; k++) {
+        status = store_measure(member, k);
+    }
+    if (status != LG_OK) {
+        lg_error_format(&motion->error, "at t = %.10g: %s", motion->progress.t,
+                        motion->error.message);
+        fail(member, status);
+        return;
+    }
+    table->outcomes[member->row] =
+        motion->progress.phase == LG_PHASE_STOPPED ? LG_STOPPED : LG_DONE;
+    atomic_fetch_add(&member->job->finished, 1);
+}

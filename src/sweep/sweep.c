@@ -1,0 +1,193 @@
+/* Checking a sweep's options, and making all that its threads will share. */
+#include "sweep/sweep.h"
+
+#include "base/clock.h"
+#include "linear/vector.h"
+
+#include <float.h>
+#include <stdlib.h>
+
+lg_sweep_options lg_sweep_defaults(void)
+{
+    return (lg_sweep_options){.size = sizeof(lg_sweep_options), .shard_count = 1};
+}
+
+static int place_axis(lg_job *job, int a)
+{
+    const lg_sweep_axis *axes = job->table->axes, *axis = &axes[a];
+    lg_error *error = &job->setup.model->error;
+    LG_TRY(lg_plan_settable(job->setup.plan, axis->variable, &job->places[a]));
+    if (lg_first_not_finite(axis->count, axis->values) >= 0) {
+        return LG_FAIL(error, LG_INVALID, "a value of '%s' is not finite", axis->name);
+    }
+    for (int earlier = 0; earlier < a; earlier++) {
+        if (axes[earlier].variable == axis->variable) {
+            return LG_FAIL(error, LG_INVALID, "'over' lists '%s' twice", axis->name);
+        }
+    }
+    return LG_OK;
+}
+
+/* Gives a time its default, and forgives rounding at the run's ends. */
+static int settle_time(const lg_setup *setup, const char *measure, double *t, double fallback)
+{
+    double start = setup->start_time, end = start + setup->duration;
+    double first = lg_smaller(start, end), last = lg_larger(start, end);
+    double rounding = 16 * DBL_EPSILON * (fabs(first) + fabs(last));
+    *t = isnan(*t) ? fallback : *t;
+    if (*t < first - rounding || *t > last + rounding) {
+        return LG_FAIL(&setup->model->error, LG_INVALID,
+                       "the time %.15g of the measure '%s' is outside the run, which goes from "
+                       "%.15g to %.15g",
+                       *t, measure, start, end);
+    }
+    *t = lg_smaller(lg_larger(*t, first), last);
+    return LG_OK;
+}
+
+static int settle_window(const lg_setup *setup, lg_sweep_measure *measure)
+{
+    double end = setup->start_time + setup->duration;
+    LG_TRY(settle_time(setup, measure->name, &measure->from, setup->start_time));
+    LG_TRY(settle_time(setup, measure->name, &measure->to, end));
+    if (measure->from != end || measure->to != end) {
+        if (!((setup->duration < 0 ? -1 : 1) * (measure->to - measure->from) > 0)) {
+            return LG_FAIL(&setup->model->error, LG_INVALID,
+                           "in the measure '%s', 'from' must come before 'to'", measure->name);
+        }
+    }
+    return LG_OK;
+}
+
+static int prepare_measure(lg_job *job, int k)
+{
+    lg_sweep_measure *measure = &job->table->measures[k];
+    lg_model *model = job->setup.model;
+    const lg_system *system = job->setup.plan->system;
+    bool reduces = measure->kind == LG_MEASURE_REDUCED, fires = measure->kind == LG_MEASURE_FIRINGS;
+    LG_TRY(lg_check_expressions(model, 1, &measure->e));
+    if (reduces ? measure->reduction < LG_REDUCE_MAX || measure->reduction > LG_REDUCE_INTEGRAL
+                : !fires && measure->kind != LG_MEASURE_FINAL) {
+        return LG_FAIL(&model->error, LG_INVALID, "the measure '%s' is of no known kind",
+                       measure->name);
+    }
+    if (fires && (measure->part < 0 || measure->part >= system->part_count ||
+                  !system->present[measure->part])) {
+        return LG_FAIL(&model->error, LG_INVALID,
+                       "the event or impact of the measure '%s' is not in the model",
+                       measure->name);
+    }
+    measure->reduction = reduces ? measure->reduction : 0;
+    measure->part = fires ? measure->part : 0;
+    if (!reduces && !fires) {
+        measure->from = measure->to = NAN;
+    }
+    LG_TRY(settle_window(&job->setup, measure));
+    job->reduces |= reduces;
+    return reduces ? lg_signal_init(&job->signals[k], system, measure->e)
+                   : lg_output_init(&job->signals[k].value, system, 1, &measure->e);
+}
+
+/* Makes the table, with a name for every axis. */
+static int make_table(lg_job *job, lg_model *model, lg_sweep_options options)
+{
+    lg_sweep_axis axes[LG_MOST_AXES];
+    lg_pool names = {0};
+    for (int k = 0; k < options.measure_count; k++) {
+        if (!options.measures || !options.measures[k].name) {
+            return LG_FAIL(&model->error, LG_INVALID, "a measure has no name");
+        }
+    }
+    options.axis_count = options.axes ? options.axis_count : 0;
+    int status = LG_OK;
+    for (int a = 0; a < options.axis_count && a < LG_MOST_AXES && status == LG_OK; a++) {
+        axes[a] = options.axes[a];
+        status = lg_model_check_settable(model, axes[a].variable);
+        if (status == LG_OK && !axes[a].name) {
+            const char *name = lg_variable_name(model, axes[a].variable);
+            axes[a].name = name ? lg_pool_copy(&names, name, strlen(name) + 1, 1) : NULL;
+            status = axes[a].name ? LG_OK : lg_no_memory(&model->error);
+        }
+    }
+    options.axes = axes;
+    status = status == LG_OK ? lg_sweep_table_new(&options, &model->error, &job->table) : status;
+    lg_pool_clear(&names);
+    return status;
+}
+
+static int prepare_job(lg_job *job, lg_model *model, const lg_sweep_options *options)
+{
+    lg_run_options run = lg_run_defaults();
+    if (!options->run || options->run->size <= 0 || options->run->size > run.size) {
+        return LG_FAIL(&model->error, LG_INVALID,
+                       "the options of a sweep's runs must start from lg_run_defaults()");
+    }
+    memcpy(&run, options->run, (size_t)options->run->size);
+    LG_TRY(make_table(job, model, *options));
+    LG_TRY(lg_setup_init(&job->setup, model, &run));
+    for (int a = 0; a < job->table->axis_count; a++) {
+        LG_TRY(place_axis(job, a));
+    }
+    job->signals = calloc((size_t)job->table->measure_count, sizeof *job->signals);
+    if (!job->signals) {
+        return lg_no_memory(&model->error);
+    }
+    for (int k = 0; k < job->table->measure_count; k++) {
+        LG_TRY(prepare_measure(job, k));
+    }
+    return lg_sweep_identify(job->table, &job->setup, &run);
+}
+
+static void release_job(lg_job *job)
+{
+    for (int k = 0; job->signals && k < job->table->measure_count; k++) {
+        lg_signal_release(&job->signals[k]);
+    }
+    free(job->signals);
+    lg_native_free(job->lane_native);
+    lg_setup_release(&job->setup);
+}
+
+/* A NaN among the results should not come as a surprise. */
+static void warn_of_failures(const lg_sweep *table, const lg_observer *observer)
+{
+    if (table->info.failed == 0 || !observer->warn) {
+        return;
+    }
+    int row = 0;
+    while (table->outcomes[row] != LG_MEMBER_FAILED) {
+        row++;
+    }
+    lg_error warning;
+    lg_error_format(&warning,
+                    "%d of the sweep's %d members failed (see sweep:status); the first: %s",
+                    table->info.failed, table->row_count, table->causes[row]);
+    observer->warn(observer->context, warning.message);
+}
+
+int lg_sweep_new(lg_model *model, const lg_sweep_options *options, lg_sweep **sweep)
+{
+    double began = lg_seconds();
+    lg_sweep_options known = lg_sweep_defaults();
+    *sweep = NULL;
+    if (!options || options->size <= 0 || options->size > known.size) {
+        return LG_FAIL(&model->error, LG_INVALID,
+                       "the options of a sweep must start from lg_sweep_defaults()");
+    }
+    memcpy(&known, options, (size_t)options->size);
+    lg_job job = {0};
+    int status = prepare_job(&job, model, &known);
+    status = status == LG_OK ? lg_job_run(&job, known.threads) : status;
+    release_job(&job);
+    if (!job.table || job.table->info.threads == 0) {
+        lg_sweep_free(job.table);
+        return status;
+    }
+    lg_sweep_tally(job.table);
+    job.table->info.seconds = lg_seconds() - began;
+    *sweep = job.table;
+    if (status == LG_OK) {
+        warn_of_failures(job.table, &model->observer);
+    }
+    return status;
+}

@@ -1,0 +1,69 @@
+/* A sweep in progress. Its threads share one job, and each has members of its own. */
+#pragma once
+
+#include "run/reduce.h"
+#include "sweep/lanes.h"
+#include "sweep/table.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+enum { LG_MOST_WARNINGS = 8, LG_CACHE_LINE = 128 };
+
+typedef struct lg_job {
+    /* Constant while the members run. */
+    lg_setup setup;
+    lg_sweep *table;
+    lg_place places[LG_MOST_AXES];
+    lg_signal *signals; /* by measure */
+    bool reduces;
+    const lg_lane_method *lane_method; /* or null */
+    /* Machine code. The calling thread loads it, and then sets the flags for the others. */
+    lg_native *lane_native;
+    atomic_bool has_native, has_lane_native;
+    atomic_bool halted;
+    /* These change with every member, so they keep away from what every step reads. */
+    _Alignas(LG_CACHE_LINE) atomic_int next_row;
+    atomic_int finished;
+    atomic_llong firings;
+    /* Under the lock. */
+    pthread_mutex_t lock;
+    pthread_cond_t retired;
+    int working; /* threads, other than the calling one */
+    int status;  /* why it was halted */
+    lg_error error;
+    int warning_count, warnings_given;
+    lg_error warnings[LG_MOST_WARNINGS];
+} lg_job;
+
+/* Ends the whole sweep. The first cause is the one reported. */
+void lg_job_halt(lg_job *job, int status, const char *message);
+/* Leaves a warning for the calling thread to give. */
+void lg_job_warn(lg_job *job, const char *message);
+/* Runs the members on at most so many threads, and fills in the table's `info`. */
+int lg_job_run(lg_job *job, int threads);
+
+/* What a measure has gathered of one member. */
+typedef struct lg_gathered {
+    lg_reducer reducer;
+    lg_doubles firings;
+} lg_gathered;
+
+/* A motion that serves one member after another. */
+typedef struct lg_member {
+    lg_job *job;
+    int row;
+    lg_motion motion;
+    lg_gathered *gathered; /* by measure; null until the motion is made */
+    double steps;          /* of all its members */
+} lg_member;
+
+/* Starts the member of a row. False if it has ended already. */
+bool lg_member_begin(lg_member *member, int row);
+/* Stores the results of a motion that is over, or its failure. */
+void lg_member_end(lg_member *member, int status);
+/* The member can then begin again. */
+void lg_member_release(lg_member *member);
+
+/* Writes the table's identity. */
+int lg_sweep_identify(lg_sweep *table, const lg_setup *setup, const lg_run_options *options);
