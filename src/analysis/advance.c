@@ -2,6 +2,7 @@
 
 #include "analysis/variation.h"
 #include "contact/state.h"
+#include "dynamics/project.h"
 #include "linear/vector.h"
 
 enum { MOST_STRIDES = 256, BISECTIONS = 64 };
@@ -15,8 +16,7 @@ double lg_advance_distance(const lg_advance *advance, const double *from, const 
     const lg_dynamics *d = &advance->motion->dynamics;
     double largest = 0;
     for (int i = 0; i < d->system->positions; i++) {
-        largest =
-            lg_larger(fabs(to[i] - from[i]) / (d->system->is_angle[i] ? 1 : d->length), largest);
+        largest = lg_larger(fabs(to[i] - from[i]) / lg_scales_unit_of(&d->scale, i), largest);
     }
     return largest;
 }
@@ -47,7 +47,7 @@ static int move(lg_advance *a, double part)
     lg_add_multiple(system->states, motion->y + system->positions + nv, part, a->step + nv);
     lg_copy(system->length, a->straight, motion->y);
     lg_dynamics_hold_switches(&motion->dynamics, 0, motion->y);
-    int status = lg_dynamics_project(&motion->dynamics, 0, motion->y, LG_PROJECT_JUMP);
+    int status = lg_dynamics_project(&motion->dynamics, 0, motion->y, LG_PROJECT_JUMP, NULL);
     LG_TRY(status == LG_FAILED ? LG_RETRY : status);
     lg_clear(nv, motion->y + system->positions);
     double bend = lg_advance_distance(a, a->straight, motion->y);
@@ -65,7 +65,7 @@ static int find_collision(const lg_advance *a, bool *collides)
 static int move_to_collision(lg_advance *a, double *part)
 {
     const lg_motion *motion = a->motion;
-    double stride = lg_contact_reach(motion) / motion->dynamics.length / 4 / a->length;
+    double stride = lg_contact_reach(motion) / motion->dynamics.scale.length / 4 / a->length;
     double clear = 0, blocked = 0;
     bool collides = false;
     a->depth = TOUCHING;

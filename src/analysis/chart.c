@@ -62,7 +62,7 @@ static bool is_symmetric_about(const lg_dynamics *d, const int *spin, const doub
     for (int k = 0; k < pattern->mass_count; k++) {
         for (int n = 0; n < 9; n++) {
             if (pattern->mass_row[k] == spin[n / 3] && pattern->mass_column[k] == spin[n % 3]) {
-                inertia[n / 3][n % 3] = inertia[n % 3][n / 3] = d->matrix.at[k];
+                inertia[n / 3][n % 3] = inertia[n % 3][n / 3] = d->equations.matrix.at[k];
             }
         }
     }
@@ -131,7 +131,7 @@ int lg_chart_list(lg_tangent *tangent, lg_expr *candidates)
     for (int i = 0; i < nv + system->states; i++) {
         candidates[nv + i] = system->variables[system->positions + i];
     }
-    if (lg_dynamics_factor(&motion->dynamics, motion->dynamics.solver, 0, motion->y) < 0) {
+    if (lg_dynamics_factor(&motion->dynamics, motion->dynamics.rows.solver, 0, motion->y) < 0) {
         return lg_initial_report(&tangent->state, LG_FAILED);
     }
     for (int k = 0; k < system->rotation_count; k++) {

@@ -3,7 +3,7 @@
 #include "analysis/variation.h"
 
 #include "contact/state.h"
-#include "dynamics/rows.h"
+#include "dynamics/dynamics.h"
 #include "linear/vector.h"
 
 #include <float.h>
@@ -25,7 +25,7 @@ typedef struct differ {
 
 double lg_contact_reach(const lg_motion *motion)
 {
-    double reach = motion->dynamics.length;
+    double reach = motion->dynamics.scale.length;
     for (int k = 0; motion->contacts && k < motion->contacts->set->solid_count; k++) {
         double radius = motion->contacts->scene.bounds[k].radius;
         reach = radius > 0 ? lg_smaller(radius, reach) : reach;
@@ -37,14 +37,14 @@ static void evaluate(const differ *f, double *out)
 {
     lg_dynamics *d = f->dynamics;
     const lg_system *system = d->system;
-    const lg_extra_rows *extra = &d->extra;
-    const double *accelerations = d->banks[LG_BANK_RATE] + system->positions;
+    const lg_extra_rows *extra = &d->rows.extra;
+    const double *accelerations = d->banks.at[LG_BANK_RATE] + system->positions;
     int nv = system->velocities, first = nv + system->multiplier_count;
     lg_clear(first, out);
     extra->evaluate(extra->self, &f->rows);
     extra->react(extra->self, f->multipliers, out);
     lg_copy(first - nv - system->row_count, out + nv + system->row_count,
-            d->multipliers + system->row_count);
+            d->banks.multipliers + system->row_count);
     for (int r = 0; r < extra->count; r++) {
         out[first + r] = -f->rows.gamma[r];
         for (int p = extra->start[r]; p < extra->start[r + 1]; p++) {
@@ -76,11 +76,11 @@ static bool take_quotient(const differ *f, double *x, bool is_parameter, double 
     int nv = f->dynamics->system->velocities;
     double work = 0; /* a force that cancels to nothing still has the rounding of the others */
     for (int j = 0; j < nv; j++) {
-        work = lg_larger(fabs(quotient[j]) * f->dynamics->unit[j], work);
+        work = lg_larger(fabs(quotient[j]) * f->dynamics->scale.unit[j], work);
     }
     for (int i = 0; i < f->outputs; i++) {
         double gross = fabs(quotient[i]) + fabs(f->behind[i]);
-        gross += i < nv ? work / f->dynamics->unit[i] : 0;
+        gross += i < nv ? work / f->dynamics->scale.unit[i] : 0;
         quotient[i] = (quotient[i] - f->behind[i]) / (sides[0] - sides[1]);
         f->rounding[i] = DBL_EPSILON * (gross + fabs(quotient[i]) * (fabs(middle) + scale)) / h;
         changes |= quotient[i] != 0;
@@ -133,7 +133,7 @@ static void differentiate(const differ *f, double *x, bool is_parameter, double 
 static void add_column(const differ *f, lg_place place, int column)
 {
     lg_variation *variation = f->variation;
-    int count = f->dynamics->extra.count, own = f->dynamics->system->row_count;
+    int count = f->dynamics->rows.extra.count, own = f->dynamics->system->row_count;
     for (int i = 0; i < f->outputs; i++) {
         int past = i - variation->unknowns, row = past < 0 ? i : own + past % count;
         lg_entries *entries = past < 0       ? &variation->laws
@@ -154,7 +154,7 @@ static double size_or(double value, double otherwise)
 
 static void vary(const differ *f, int bank, int index, double scale)
 {
-    differentiate(f, &f->dynamics->banks[bank][index], bank == LG_BANK_DATA, scale);
+    differentiate(f, &f->dynamics->banks.at[bank][index], bank == LG_BANK_DATA, scale);
     add_column(f, lg_place_in(bank, index), 0);
 }
 
@@ -163,33 +163,34 @@ static void vary_everything(const differ *f)
     const lg_variation *variation = f->variation;
     lg_dynamics *d = f->dynamics;
     const lg_system *system = d->system;
-    const double *y = d->banks[LG_BANK_STATE], *rate = d->banks[LG_BANK_RATE];
+    const double *y = d->banks.at[LG_BANK_STATE], *rate = d->banks.at[LG_BANK_RATE];
     int nq = system->positions, nv = system->velocities;
-    double reach = lg_contact_reach(variation->motion), speed = size_or(lg_rows_speed(d, y), 1);
+    double reach = lg_contact_reach(variation->motion),
+           speed = size_or(lg_scales_speed(&d->scale, y), 1);
     double push = size_or(lg_largest(nv, rate + nq), 1);
-    double load = size_or(fmax(lg_largest(d->extra.count, f->multipliers),
-                               lg_largest(system->multiplier_count, d->multipliers)),
+    double load = size_or(fmax(lg_largest(d->rows.extra.count, f->multipliers),
+                               lg_largest(system->multiplier_count, d->banks.multipliers)),
                           1);
     for (int i = 0; i < nq; i++) {
         vary(f, LG_BANK_STATE, i, system->is_angle[i] ? 1 : reach);
     }
     for (int j = 0; j < nv; j++) {
         if (variation->kinds & LG_VELOCITY) {
-            vary(f, LG_BANK_STATE, nq + j, speed * d->unit[j]);
+            vary(f, LG_BANK_STATE, nq + j, speed * d->scale.unit[j]);
         }
-        vary(f, LG_BANK_RATE, nq + j, fmax(push, speed * speed * d->unit[j]));
+        vary(f, LG_BANK_RATE, nq + j, fmax(push, speed * speed * d->scale.unit[j]));
     }
     for (int i = nq + nv; i < system->length; i++) {
         vary(f, LG_BANK_STATE, i, size_or(y[i], 1));
     }
     for (int i = 0; i < system->parameter_count && (variation->kinds & LG_PARAMETER); i++) {
         int index = LG_DATA_PARAMETERS + i;
-        vary(f, LG_BANK_DATA, index, size_or(d->data[index], reach));
+        vary(f, LG_BANK_DATA, index, size_or(d->banks.data[index], reach));
     }
     for (int r = 0; r < system->row_count; r++) {
-        vary(f, LG_BANK_MULTIPLIER, r, size_or(d->multipliers[r], load));
+        vary(f, LG_BANK_MULTIPLIER, r, size_or(d->banks.multipliers[r], load));
     }
-    for (int r = 0; r < d->extra.count; r++) {
+    for (int r = 0; r < d->rows.extra.count; r++) {
         differentiate(f, &f->multipliers[r], false, load);
         add_column(f, LG_NONE,
                    variation->width + lg_variation_row_law(variation, system->row_count + r));
@@ -210,9 +211,9 @@ static void read_multipliers(const lg_contacts *contacts, double *multipliers)
 int lg_variation_add_contacts(lg_variation *variation)
 {
     lg_dynamics *d = &variation->motion->dynamics;
-    int nv = d->system->velocities, count = d->extra.count;
+    int nv = d->system->velocities, count = d->rows.extra.count;
     lg_clear(nv, variation->contact_force);
-    if (!d->extra.react) {
+    if (!d->rows.extra.react) {
         return LG_OK;
     }
     lg_pool pool = {0};
@@ -220,7 +221,7 @@ int lg_variation_add_contacts(lg_variation *variation)
                 .dynamics = d,
                 .outputs = variation->unknowns + 2 * count,
                 .levels = variation->kinds & LG_VELOCITY ? MOST_LEVELS : 1,
-                .rows.gradient = LG_TAKE(&pool, double, d->extra.start[count])};
+                .rows.gradient = LG_TAKE(&pool, double, d->rows.extra.start[count])};
     double **by_row[] = {&f.multipliers, &f.rows.position, &f.rows.velocity, &f.rows.gamma,
                          &f.rows.magnitude};
     double **by_output[] = {&f.behind, &f.best, &f.error, &f.rounding};

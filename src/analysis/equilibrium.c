@@ -6,8 +6,8 @@
 #include "analysis/advance.h"
 #include "analysis/initial.h"
 #include "analysis/statics.h"
+#include "dynamics/dynamics.h"
 #include "dynamics/initial.h"
-#include "dynamics/rows.h"
 #include "linear/vector.h"
 #include "sim/loop.h"
 
@@ -229,7 +229,7 @@ static double distance_from_guess(const seeker *k, const double *y)
     const lg_dynamics *d = &k->state.motion.dynamics;
     double sum = 0;
     for (int i = 0; i < d->system->positions; i++) {
-        double change = (y[i] - k->guess[i]) / (d->system->is_angle[i] ? 1 : d->length);
+        double change = (y[i] - k->guess[i]) / lg_scales_unit_of(&d->scale, i);
         sum += change * change;
     }
     return sqrt(sum);
@@ -279,8 +279,8 @@ static void free_driven_velocities(seeker *k)
     lg_text names = {0};
     lg_dynamics_residuals(d, 0, motion->y);
     for (int r = 0; r < system->row_count; r++) {
-        if (lg_rows_enabled(d, r) &&
-            fabs(lg_rows_error(d, LG_VELOCITIES, r)) > 1e-13 * d->row_scale.at[r]) {
+        if (lg_rows_enabled(&d->rows, r) &&
+            fabs(lg_rows_error(&d->rows, LG_VELOCITIES, r)) > 1e-13 * d->rows.scale.at[r]) {
             lg_system_name_part(system, system->rows[r].part, &names);
         }
     }

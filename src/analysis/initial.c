@@ -144,7 +144,7 @@ int lg_initial_store(lg_initial_state *state, const double *before, const bool *
         bool is_velocity = j >= 0 && j < system->velocities;
         /* A move of rounding size would only cut a value loose from its parameters. */
         double rounding =
-            1e-15 * (j < 0 ? (system->is_angle[i] ? 1 : motion->dynamics.length) : fabs(before[i]));
+            1e-15 * (j < 0 ? lg_scales_unit_of(&motion->dynamics.scale, i) : fabs(before[i]));
         bool moved = fabs(motion->y[i] - before[i]) > rounding;
         if (is_velocity ? motion->given[j] && (moved || !given_before[j]) : moved) {
             LG_TRY(lg_model_set(state->setup.model, system->variables[i], motion->y[i]));
@@ -190,7 +190,7 @@ int lg_model_degrees_of_freedom(lg_model *model, int *independent, int *redundan
                  ? lg_initial_report(&state, lg_initial_positions(&motion->dynamics, 0, motion->y))
                  : status;
     if (status == LG_OK) {
-        const lg_solver *joints = &motion->dynamics.joints;
+        const lg_solver *joints = &motion->dynamics.rows.joints;
         *independent = motion->system->velocities - (joints->rows - joints->omitted);
         *redundant = joints->redundant;
     }

@@ -144,7 +144,7 @@ static void warn_of_shared_reactions(const linearizer *l)
     for (int i = 0; i < l->options->output_count; i++) {
         reads |= lg_depends(&l->model->graph, l->options->outputs[i], LG_MULTIPLIER);
     }
-    if (reads && l->tangent.state.motion.dynamics.solver->redundant > 0) {
+    if (reads && l->tangent.state.motion.dynamics.rows.solver->redundant > 0) {
         listener->warn(listener->self, "some constraints are redundant, so statics cannot "
                                        "determine how all reactions change; the redundant "
                                        "equations keep theirs");

@@ -2,7 +2,7 @@
 #include "analysis/chart.h"
 #include "analysis/response.h"
 #include "analysis/roots.h"
-#include "dynamics/rows.h"
+#include "dynamics/dynamics.h"
 #include "linear/vector.h"
 
 #include <float.h>
@@ -32,7 +32,7 @@ static void reduce_mass(const lg_spectrum *s, double *mass, double *work)
     double *momenta = work + structure->size;
     for (int i = 0; i < n; i++) {
         lg_copy(nv, work, direction_of(s, n + i) + nv);
-        lg_pattern_multiply(&structure->pattern, d->matrix.at, work, momenta);
+        lg_pattern_multiply(&structure->pattern, d->equations.matrix.at, work, momenta);
         for (int k = 0; k <= i; k++) {
             mass[(size_t)i * n + k] = mass[(size_t)k * n + i] =
                 lg_dot(nv, momenta, direction_of(s, n + k) + nv);
@@ -107,7 +107,8 @@ static int find_unsteady(lg_spectrum *s, double *coasting, lg_entries *slope)
     lg_tangent *tangent = &s->tangent;
     const lg_motion *motion = &tangent->state.motion;
     int nq = motion->system->positions, nv = motion->system->velocities, worst = LG_NONE;
-    double speed = lg_rows_speed(&motion->dynamics, motion->y), slowest = tangent->frequency;
+    double speed = lg_scales_speed(&motion->dynamics.scale, motion->y),
+           slowest = tangent->frequency;
     double fastest = 0;
     for (int k = 0; k < s->count; k++) {
         double omega = s->modes[k].vibration.omega;
@@ -119,7 +120,7 @@ static int find_unsteady(lg_spectrum *s, double *coasting, lg_entries *slope)
     lg_clear(tangent->variation.width, coasting);
     lg_copy(nv, coasting, motion->y + nq);
     for (int j = 0; j < nv; j++) {
-        double size = fabs(motion->dynamics.rate[nq + j]);
+        double size = fabs(motion->dynamics.banks.rate[nq + j]);
         if (speed > 0) {
             slope->count = 0;
             lg_entries_add(slope, 0, tangent->variation.width + j, 1);

@@ -52,13 +52,13 @@ void lg_slopes_release(lg_slopes *slopes)
 static int read_beside(const lg_slopes *slopes, lg_dynamics *dynamics, double distance,
                        double *state, double *values)
 {
-    double *y = dynamics->banks[LG_BANK_STATE];
+    double *y = dynamics->banks.at[LG_BANK_STATE];
     for (int i = 0; i < dynamics->system->length; i++) {
         state[i] = y[i] == 0 ? distance * (2 + sin(i + 1.0)) : y[i];
     }
-    dynamics->banks[LG_BANK_STATE] = state;
-    int status = lg_dynamics_read(dynamics, &slopes->output, values);
-    dynamics->banks[LG_BANK_STATE] = y;
+    dynamics->banks.at[LG_BANK_STATE] = state;
+    int status = lg_banks_read(&dynamics->banks, &slopes->output, values);
+    dynamics->banks.at[LG_BANK_STATE] = y;
     return status;
 }
 
@@ -83,7 +83,7 @@ static int take_limits(lg_slopes *slopes, lg_dynamics *dynamics, lg_pool *pool)
 
 int lg_slopes_evaluate(lg_slopes *slopes, lg_dynamics *dynamics)
 {
-    LG_TRY(lg_dynamics_read(dynamics, &slopes->output, slopes->values));
+    LG_TRY(lg_banks_read(&dynamics->banks, &slopes->output, slopes->values));
     if (lg_first_not_finite(slopes->rows.count, slopes->values) < 0) {
         return LG_OK;
     }

@@ -35,7 +35,7 @@ int lg_statics_init(lg_statics *statics, lg_motion *motion)
     }
     for (int j = 0; j < n; j++) {
         double value = fabs(motion->y[system->positions + j]);
-        s->unit[j] = j < nv ? motion->dynamics.unit[j] : value > 0 ? value : 1;
+        s->unit[j] = j < nv ? motion->dynamics.scale.unit[j] : value > 0 ? value : 1;
         forces[j] = j < nv ? lg_neg(&system->model->graph, s->variation.balances[j])
                            : system->state_rates[j - nv];
         forces[n + j] = lg_magnitude(&system->model->graph, forces[j]);
@@ -77,12 +77,13 @@ static int find_reactions(lg_statics *s)
         LG_TRY(lg_dynamics_choose_rows(d, 0, y));
     }
     LG_TRY(lg_dynamics_reactions(d, 0, y));
-    LG_TRY(lg_dynamics_factor(d, d->solver, 0, y));
+    LG_TRY(lg_dynamics_factor(d, d->rows.solver, 0, y));
     /* The part of the reactions that accelerates the drivers is taken out. */
-    lg_clear(nv, d->vector.at);
-    lg_dynamics_solve(d, d->solver, d->vector.at);
-    lg_add_multiple(motion->system->row_count, d->multipliers, -1, d->vector.at + nv);
-    lg_clear(nv, d->rate + motion->system->positions);
+    lg_clear(nv, d->equations.vector.at);
+    lg_dynamics_solve(d, d->rows.solver, d->equations.vector.at);
+    lg_add_multiple(motion->system->row_count, d->banks.multipliers, -1,
+                    d->equations.vector.at + nv);
+    lg_clear(nv, d->banks.rate + motion->system->positions);
     return LG_OK;
 }
 
@@ -119,7 +120,7 @@ int lg_statics_evaluate(lg_statics *statics)
     LG_TRY(lg_variation_evaluate(&s->variation));
     s->state_rates.count = 0;
     LG_TRY(lg_variation_read(&s->variation, &s->rate_slopes, &s->state_rates));
-    LG_TRY(lg_dynamics_read(&s->motion->dynamics, &s->output, s->force));
+    LG_TRY(lg_banks_read(&s->motion->dynamics.banks, &s->output, s->force));
     lg_add_multiple(s->motion->system->velocities, s->force, 1, s->variation.contact_force);
     find_pace(s);
     return lg_first_not_finite(s->freedoms, s->force) < 0 ? LG_OK : LG_RETRY;
@@ -157,7 +158,7 @@ static void add_laws(lg_statics *s, double sigma)
     }
     for (int k = 0; k < variation->gaps.count; k++) {
         lg_entry entry = variation->gaps.at[k];
-        if (entry.column >= nv && !s->motion->dynamics.solver->omit[nv + entry.row]) {
+        if (entry.column >= nv && !s->motion->dynamics.rows.solver->omit[nv + entry.row]) {
             add_entry(s, lg_variation_row_law(variation, entry.row), entry.column, entry.value);
         }
     }

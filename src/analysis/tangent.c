@@ -1,6 +1,6 @@
 #include "analysis/tangent.h"
 
-#include "dynamics/rows.h"
+#include "dynamics/dynamics.h"
 #include "linear/vector.h"
 #include "sim/loop.h"
 
@@ -183,12 +183,12 @@ static int impose_rows(lg_tangent *tangent, bool vibrating)
     const lg_motion *motion = &tangent->state.motion;
     const lg_dynamics *d = &motion->dynamics;
     int nv = motion->system->velocities;
-    bool binds_steps = vibrating && lg_rows_speed(d, motion->y) == 0;
-    for (int r = 0; r < d->solver->rows; r++) {
-        bool solved = !d->solver->omit[nv + r];
+    bool binds_steps = vibrating && lg_scales_speed(&d->scale, motion->y) == 0;
+    for (int r = 0; r < d->rows.solver->rows; r++) {
+        bool solved = !d->rows.solver->omit[nv + r];
         LG_TRY(lg_analysis_poll(motion->system->model, 0));
         /* A dropped row may follow from the others only with the nonholonomic ones among them. */
-        if (!binds_steps && lg_rows_holonomic(d, r) && d->row_scale.at[r] >= 16 * d->slack.at[r]) {
+        if (!binds_steps && lg_rows_holonomic(&d->rows, r) && !lg_rows_is_degenerate(&d->rows, r)) {
             lg_tangent_load(tangent, &tangent->variation.gaps, r);
             impose(tangent, 0);
         }
@@ -209,7 +209,7 @@ static double find_frequency(lg_tangent *tangent)
 {
     const lg_variation *variation = &tangent->variation;
     const lg_motion *motion = variation->motion;
-    const double *unit = motion->dynamics.unit;
+    const double *unit = motion->dynamics.scale.unit;
     double stiffness = 0, mass = 0;
     for (int k = 0; k < variation->laws.count; k++) {
         lg_entry entry = variation->laws.at[k];
@@ -219,7 +219,8 @@ static double find_frequency(lg_tangent *tangent)
             mass = lg_larger(entry.column == variation->width + entry.row ? size : 0, mass);
         }
     }
-    double frequency = fmax(lg_rows_speed(&motion->dynamics, motion->y), sqrt(stiffness / mass));
+    double frequency =
+        fmax(lg_scales_speed(&motion->dynamics.scale, motion->y), sqrt(stiffness / mass));
     return frequency > 0 && isfinite(frequency) ? frequency : 1;
 }
 
@@ -230,8 +231,8 @@ static void set_units(lg_tangent *tangent)
     int nv = system->velocities;
     tangent->frequency = find_frequency(tangent);
     for (int j = 0; j < nv; j++) {
-        tangent->unit[j] = motion->dynamics.unit[j];
-        tangent->unit[nv + j] = motion->dynamics.unit[j] * tangent->frequency;
+        tangent->unit[j] = motion->dynamics.scale.unit[j];
+        tangent->unit[nv + j] = motion->dynamics.scale.unit[j] * tangent->frequency;
     }
     for (int i = 0; i < system->states; i++) {
         double value = fabs(motion->y[system->positions + nv + i]);

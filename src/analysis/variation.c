@@ -123,7 +123,7 @@ int lg_variation_read(const lg_variation *variation, lg_slopes *slopes, lg_entri
 static bool is_omitted(const lg_variation *variation, int law)
 {
     const lg_system *system = variation->motion->system;
-    const bool *omit = variation->motion->dynamics.solver->omit;
+    const bool *omit = variation->motion->dynamics.rows.solver->omit;
     int reported = system->multiplier_count - system->row_count;
     int first_reported = system->velocities + system->row_count;
     return law < first_reported ? omit[law]
@@ -153,7 +153,7 @@ static void hold_omitted_rows(lg_variation *variation)
 int lg_variation_evaluate(lg_variation *variation)
 {
     lg_dynamics *dynamics = &variation->motion->dynamics;
-    variation->unknowns = lg_variation_row_law(variation, dynamics->solver->rows);
+    variation->unknowns = lg_variation_row_law(variation, dynamics->rows.solver->rows);
     variation->laws.count = variation->gaps.count = variation->rates.count = 0;
     LG_TRY(lg_slopes_evaluate(&variation->kinematics, dynamics));
     LG_TRY(lg_variation_read(variation, &variation->law_slopes, &variation->laws));

@@ -2,6 +2,7 @@
 #include "contact/state.h"
 
 #include "contact/vector.h"
+#include "dynamics/project.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -56,7 +57,7 @@ int lg_contacts_new(const lg_contact_set *set, lg_dynamics *dynamics, double tol
         lg_contacts_free(c);
         return lg_no_memory(dynamics->error);
     }
-    dynamics->banks[LG_BANK_CONTACT] = (double *)c->scene.figures;
+    dynamics->banks.at[LG_BANK_CONTACT] = (double *)c->scene.figures;
     *contacts = c;
     return LG_OK;
 }
@@ -131,7 +132,7 @@ static int explain(const lg_contacts *c, int status)
     }
     const char *name = c->touches.count > 0 ? lg_touch_name(c, c->touches.at) : "";
     return LG_FAIL(c->dynamics->error, LG_FAILED,
-                   c->dynamics->unsolvable
+                   c->dynamics->report.unsolvable
                        ? "the friction at '%s' has no solution (Painleve's paradox); lower it, or "
                          "use lg.integrator.moreau"
                        : "the equations cannot be solved at the contact '%s'",
@@ -174,7 +175,7 @@ static int project_on_holds(lg_contacts *c, const instant *now)
 {
     LG_TRY(lg_lasting_install(c));
     LG_TRY(lg_dynamics_choose_rows(c->dynamics, now->t, now->y));
-    return lg_dynamics_project(c->dynamics, now->t, now->y, LG_PROJECT_JUMP);
+    return lg_dynamics_project(c->dynamics, now->t, now->y, LG_PROJECT_JUMP, NULL);
 }
 
 /* Gives the holds to the dynamics, and corrects them until its forces bear them out. */
@@ -208,14 +209,14 @@ static int linearize(lg_contacts *c, const instant *now)
     if (now->reads_reactions) {
         LG_TRY(lg_dynamics_reactions(c->dynamics, now->t, now->y));
     }
-    lg_dynamics_look(c->dynamics, now->t, now->y);
+    lg_banks_look(&c->dynamics->banks, now->t, now->y);
     LG_TRY(read_limits(c));
     return lg_touches_respond(c, now->t, now->y, now->reads_reactions);
 }
 
 static int relinearize(lg_contacts *c, const instant *now)
 {
-    lg_dynamics_look(c->dynamics, now->t, now->y);
+    lg_banks_look(&c->dynamics->banks, now->t, now->y);
     LG_EACH_TOUCH (touch, c) {
         lg_touch_evaluate(c, touch);
     }
@@ -302,7 +303,7 @@ static int settle(lg_contacts *c, const instant *now, bool disturbed)
         LG_TRY(withdraw(c, now));
     }
     if (disturbed) {
-        LG_TRY(lg_dynamics_project(c->dynamics, now->t, now->y, LG_PROJECT_JUMP));
+        LG_TRY(lg_dynamics_project(c->dynamics, now->t, now->y, LG_PROJECT_JUMP, NULL));
     }
     LG_TRY(lg_touches_gather(c, now->t, now->y, now->direction, disturbed ? ACTION_DEPTH : 0));
     if (c->touches.count == 0) {

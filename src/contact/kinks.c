@@ -108,7 +108,7 @@ static double *branches_of(const lg_contacts *contacts, int law, bool twin)
 
 void lg_kinks_look(const lg_contacts *contacts, lg_site site)
 {
-    contacts->dynamics->banks[LG_BANK_BRANCH] =
+    contacts->dynamics->banks.at[LG_BANK_BRANCH] =
         branches_of(contacts, site.law, site.ball == LG_TWIN);
 }
 
@@ -116,7 +116,7 @@ static const double *read_switches(const lg_contacts *contacts, lg_site site)
 {
     const lg_output *output = &contacts->set->laws[site.law].form.switches;
     lg_kinks_look(contacts, site);
-    lg_tape_run(output->tape, output->places, contacts->dynamics->banks, contacts->out,
+    lg_tape_run(output->tape, output->places, contacts->dynamics->banks.at, contacts->out,
                 contacts->scratch);
     return contacts->out;
 }
@@ -163,7 +163,8 @@ int lg_kinks_margins(const lg_contacts *contacts, lg_site site, double *values, 
     const double *out = values && count > 0 ? read_switches(contacts, site) : NULL;
     for (int k = 0; out && k < 2 * count; k++) {
         const double *own = out + k / 2 * LG_KINK_OUTPUTS;
-        double size = own[LG_KINK_MAGNITUDE] + own[LG_KINK_SLOPE] * contacts->dynamics->length;
+        double size =
+            own[LG_KINK_MAGNITUDE] + own[LG_KINK_SLOPE] * contacts->dynamics->scale.length;
         bool defined =
             isfinite(own[LG_KINK_LOWER + k % 2] + size); /* its branch may not be taken */
         slacks[k] = defined ? OVERRUN * contacts->accuracy * size : 0;

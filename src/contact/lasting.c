@@ -68,7 +68,7 @@ static void set_sliding_force(const lg_contacts *contacts, lg_touch *touch)
 static void clear_reactions(const lg_contacts *contacts)
 {
     const lg_system *system = contacts->set->system;
-    memset(contacts->dynamics->banks[LG_BANK_MULTIPLIER] + system->row_count, 0,
+    memset(contacts->dynamics->banks.at[LG_BANK_MULTIPLIER] + system->row_count, 0,
            (size_t)(system->multiplier_count - system->row_count) * sizeof(double));
 }
 
@@ -76,7 +76,7 @@ static void report(const lg_contacts *contacts, const lg_touch *touch)
 {
     const lg_law *law = lg_touch_law(contacts, touch);
     for (int k = 0; k < law->force_count; k++) {
-        contacts->dynamics->banks[LG_BANK_MULTIPLIER][law->forces[k]] +=
+        contacts->dynamics->banks.at[LG_BANK_MULTIPLIER][law->forces[k]] +=
             touch->force[touch->first + k];
     }
 }
@@ -218,8 +218,8 @@ static void add_slide_margins(margins *m, const lg_contacts *contacts, const lg_
 static void add_drag_margins(margins *m, const lg_contacts *contacts, const lg_touch *touch)
 {
     const lg_dynamics *dynamics = contacts->dynamics;
-    const double *motion = dynamics->rate + contacts->set->system->positions;
-    for (int r = touch->first; dynamics->solver->redundant > 0 && r < lg_touch_held_end(touch);
+    const double *motion = dynamics->banks.rate + contacts->set->system->positions;
+    for (int r = touch->first; dynamics->rows.solver->redundant > 0 && r < lg_touch_held_end(touch);
          r++) {
         double drag = m->values ? lg_touch_read(contacts, touch, r, motion) - touch->gamma[r] : 0;
         add_margin(m, drag, DRAGGED * touch->mode.push);

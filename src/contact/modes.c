@@ -261,7 +261,7 @@ static bool leaves_cone(const lg_contacts *contacts, const lg_touch *touch)
  * Sliding friction makes the accelerations depend on how a load is split. */
 static bool strays(const lg_contacts *contacts, const lg_touch *touch)
 {
-    const double *motion = contacts->dynamics->rate + contacts->set->system->positions;
+    const double *motion = contacts->dynamics->banks.rate + contacts->set->system->positions;
     double acceleration[LG_SITE_ROWS] = {0}, noise = 100 * held_within(contacts, touch);
     for (int r = touch->first; touch->active && r < touch->end; r++) {
         acceleration[r] = lg_touch_read(contacts, touch, r, motion) - touch->gamma[r];
@@ -346,7 +346,7 @@ bool lg_modes_correct(lg_contacts *contacts)
         }
     }
     if (changed || !broken || preloaded ||
-        !(gave_way || contacts->dynamics->solver->redundant > 0)) {
+        !(gave_way || contacts->dynamics->rows.solver->redundant > 0)) {
         return changed;
     }
     preload(contacts);

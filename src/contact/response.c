@@ -77,7 +77,7 @@ static void solve_turn(lg_contacts *contacts, int turn)
             }
         }
     }
-    lg_dynamics_solve(contacts->dynamics, &contacts->dynamics->joints, contacts->vector);
+    lg_dynamics_solve(contacts->dynamics, &contacts->dynamics->rows.joints, contacts->vector);
     for (const lg_reach *reach = contacts->reaches.at; reach < end; reach++) {
         lg_touch *touch = &contacts->touches.at[reach->touch];
         int row = row_in_turn(touch, reach, turn);
@@ -104,7 +104,7 @@ static void solve_turn(lg_contacts *contacts, int turn)
  * such a row would have without them. */
 static double drop_immobile_rows(lg_contacts *contacts, lg_touch *touch)
 {
-    const double *mass = contacts->dynamics->matrix.at;
+    const double *mass = contacts->dynamics->equations.matrix.at;
     const int *columns = contacts->columns.at + touch->column;
     double unjointed = 0, lost = 0;
     for (int r = touch->first; r < touch->end; r++) {
@@ -131,7 +131,7 @@ static void set_scales(const lg_contacts *contacts, lg_touch *touch, const doubl
     double speed = 0, push = touch->limit * lost_mobility;
     for (int k = 0; k < touch->width; k++) {
         int column = contacts->columns.at[touch->column + k];
-        double steps = touch->size / contacts->dynamics->unit[column];
+        double steps = touch->size / contacts->dynamics->scale.unit[column];
         speed = lg_larger(speed, fabs(velocities[column]) * steps);
         push = lg_larger(push, fabs(contacts->free_motion[column]) * steps);
     }
@@ -148,14 +148,14 @@ static int find_free_motion(lg_contacts *contacts, double t, const double *y, bo
 {
     lg_dynamics *dynamics = contacts->dynamics;
     const lg_system *system = dynamics->system;
-    LG_TRY(lg_dynamics_factor(dynamics, &dynamics->joints, t, y));
+    LG_TRY(lg_dynamics_factor(dynamics, &dynamics->rows.joints, t, y));
     if (coupled) {
-        lg_dynamics_run(dynamics, LG_PROGRAM_COUPLED);
+        lg_banks_run(&dynamics->banks, LG_PROGRAM_COUPLED);
     }
     for (int i = 0; i < system->velocities + system->row_count; i++) {
-        contacts->free_motion[i] = dynamics->vector.at[i];
+        contacts->free_motion[i] = dynamics->equations.vector.at[i];
     }
-    lg_dynamics_solve(dynamics, &dynamics->joints, contacts->free_motion);
+    lg_dynamics_solve(dynamics, &dynamics->rows.joints, contacts->free_motion);
     return LG_OK;
 }
 
@@ -208,8 +208,8 @@ static void find_joint_impulses(lg_contacts *contacts)
             lg_touch_push(contacts, touch, r, touch->impulse[r], contacts->vector);
         }
     }
-    lg_dynamics_solve(dynamics, &dynamics->joints, contacts->vector);
-    lg_dynamics_spread(&dynamics->joints, contacts->vector);
+    lg_dynamics_solve(dynamics, &dynamics->rows.joints, contacts->vector);
+    lg_solver_least_norm(&dynamics->rows.joints, contacts->vector);
     for (int r = 0; r < system->row_count; r++) {
         contacts->impulses[r] += contacts->vector[system->velocities + r];
     }

@@ -280,7 +280,7 @@ static void react(void *self, const double *multipliers, double *force)
     const lg_system *system = contacts->set->system;
     (void)multipliers;
     for (int k = system->row_count; k < system->multiplier_count; k++) {
-        contacts->dynamics->banks[LG_BANK_MULTIPLIER][k] = contacts->held_reactions[k];
+        contacts->dynamics->banks.at[LG_BANK_MULTIPLIER][k] = contacts->held_reactions[k];
     }
     for (int i = 0; force && i < system->velocities; i++) {
         force[i] += contacts->held_force[i];
@@ -291,7 +291,7 @@ int lg_stepping_install(lg_contacts *contacts)
 {
     static const int no_rows[1] = {0};
     const lg_system *system = contacts->set->system;
-    if (contacts->dynamics->extra.react == react) {
+    if (contacts->dynamics->rows.extra.react == react) {
         return LG_OK;
     }
     if (contacts->fresh) {

@@ -16,7 +16,7 @@ static void run_output(lg_contacts *contacts, lg_site site, const lg_output *out
 {
     lg_place room[LG_SITE_SLOTS];
     lg_tape_run(output->tape, lg_site_places(contacts->set, site, output, room),
-                contacts->dynamics->banks, out, contacts->scratch);
+                contacts->dynamics->banks.at, out, contacts->scratch);
 }
 
 void lg_contacts_measure(lg_contacts *contacts)
@@ -34,9 +34,9 @@ void lg_contacts_measure(lg_contacts *contacts)
 bool lg_pair_enabled(const lg_contacts *contacts, lg_pair pair)
 {
     const lg_contact_set *set = contacts->set;
-    return lg_dynamics_enabled(contacts->dynamics, set->laws[pair.law].part) &&
-           lg_dynamics_enabled(contacts->dynamics, set->solids[pair.a].part) &&
-           lg_dynamics_enabled(contacts->dynamics, set->solids[pair.b].part);
+    return lg_banks_enabled(&contacts->dynamics->banks, set->laws[pair.law].part) &&
+           lg_banks_enabled(&contacts->dynamics->banks, set->solids[pair.a].part) &&
+           lg_banks_enabled(&contacts->dynamics->banks, set->solids[pair.b].part);
 }
 
 /* The velocity of a form's column k at a site, or LG_NONE where the body does not move that way. */
@@ -122,14 +122,14 @@ double lg_touch_limit(lg_contacts *contacts, const lg_touch *touch)
 static double size_of(const lg_contacts *contacts, const lg_touch *touch)
 {
     if (touch->mode.site.feature != LG_NONE) {
-        return contacts->dynamics->length;
+        return contacts->dynamics->scale.length;
     }
     const int *columns = contacts->columns.at + touch->column;
     double size = 0;
     for (int r = touch->first; r < (touch->first ? touch->end : 1); r++) {
         const double *gradient = lg_touch_gradient(contacts, touch, r);
         for (int k = 0; k < touch->width; k++) {
-            size += fabs(gradient[k]) * contacts->dynamics->unit[columns[k]];
+            size += fabs(gradient[k]) * contacts->dynamics->scale.unit[columns[k]];
         }
     }
     return size;
@@ -205,8 +205,8 @@ static int try_twin(lg_contacts *contacts, int law, double direction)
         for (int k = 0; k < touch->width; k++) {
             double change =
                 lg_touch_gradient(contacts, touch, 0)[k] - lg_touch_gradient(contacts, twin, 0)[k];
-            turn +=
-                fabs(change) * contacts->dynamics->unit[contacts->columns.at[touch->column + k]];
+            turn += fabs(change) *
+                    contacts->dynamics->scale.unit[contacts->columns.at[touch->column + k]];
         }
         bool valley = contacts->bore[law] == 2 || direction * (touch->rate[0] - twin->rate[0]) < 0;
         if (!valley || twin->gap < -band || turn <= SMOOTH * touch->size) {
@@ -220,7 +220,7 @@ static int try_law(lg_contacts *contacts, int index, double direction, double de
 {
     const lg_law *law = &contacts->set->laws[index];
     lg_site site = {index, LG_NONE, LG_NONE, 0};
-    if (!lg_dynamics_enabled(contacts->dynamics, law->part)) {
+    if (!lg_banks_enabled(&contacts->dynamics->banks, law->part)) {
         return LG_OK;
     }
     if (depth == 0 && !law->dry) { /* its band is known, so most can be passed over */
@@ -251,7 +251,7 @@ static int list_sites(lg_contacts *contacts, lg_pair pair, const double *y, doub
         return LG_OK;
     }
     double overlap = depth > 0 ? lg_scene_overlap(scene, pair.a, pair.b) : 0;
-    if (overlap > depth * contacts->dynamics->length) {
+    if (overlap > depth * contacts->dynamics->scale.length) {
         return fail_inside(contacts, pair, overlap);
     }
     lg_sites *sites = &contacts->sites;
@@ -275,7 +275,7 @@ static int list_sites(lg_contacts *contacts, lg_pair pair, const double *y, doub
 static int list_shape_sites(lg_contacts *contacts, const double *y, double direction, double depth)
 {
     lg_scene *scene = &contacts->scene;
-    scene->band = contacts->accuracy * contacts->dynamics->length;
+    scene->band = contacts->accuracy * contacts->dynamics->scale.length;
     for (int k = 0; k < contacts->set->solid_count; k++) {
         lg_scene_pose(scene, k, y);
         scene->poses[k].travel = 16 * scene->poses[k].band;
@@ -306,7 +306,7 @@ int lg_touches_gather(lg_contacts *contacts, double t, const double *y, double d
                       double depth)
 {
     const lg_contact_set *set = contacts->set;
-    lg_dynamics_look(contacts->dynamics, t, y);
+    lg_banks_look(&contacts->dynamics->banks, t, y);
     lg_contacts_measure(contacts);
     for (int law = 0; set->branch_count > 0 && law < set->law_count; law++) {
         contacts->bore[law] =

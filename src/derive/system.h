@@ -20,7 +20,7 @@ enum lg_bank {
     LG_BANK_VECTOR,     /* (f, gamma), or whatever has one number for each velocity and row */
     LG_BANK_RESIDUAL,   /* by row: its value, or 0 if it is nonholonomic; then by row: its rate */
     LG_BANK_MASK,       /* by row: 1 if it is solved for, else 0 */
-    LG_BANK_SLACK,      /* by row: the value below which it holds to rounding */
+    LG_BANK_ROUNDING,   /* by row: the value below which it holds to rounding */
     LG_BANK_OUT,
     LG_BANK_HEALTH, /* the worst cancellation of a pivot; how far the rows exceed their slack */
     LG_BANK_CONTACT /* this one and the rest belong to the contacts */

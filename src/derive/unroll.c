@@ -252,7 +252,7 @@ static void unroll_projection(const unroller *f)
     for (int r = 0; r < rows; r++) {
         lg_expr error = absolute(f, lg_mul(g, f->mask[r], f->residuals[r]));
         excess =
-            larger(f, excess, lg_sub(g, error, lg_builder_input(f->builder, LG_BANK_SLACK, r)));
+            larger(f, excess, lg_sub(g, error, lg_builder_input(f->builder, LG_BANK_ROUNDING, r)));
     }
     emit_all(f, LG_PROGRAM_PROJECT, LG_BANK_OUT, nq + nv, f->state);
     emit_health(f, LG_PROGRAM_PROJECT, nv, f->state + nq);

@@ -3,7 +3,7 @@
 #include "dynamics/initial.h"
 
 #include "base/text.h"
-#include "dynamics/rows.h"
+#include "dynamics/project.h"
 #include "linear/vector.h"
 
 enum { NEWTON_STEPS = 200, HALVINGS = 24, SLIDES = 60, ATTEMPTS = 4 };
@@ -25,8 +25,9 @@ typedef struct assembly {
 
 static double row_error(const assembly *a, int r)
 {
-    return a->omit[a->d->system->velocities + r] ? 0
-                                                 : lg_rows_error(a->d, a->level, r) - a->target[r];
+    return a->omit[a->d->system->velocities + r]
+               ? 0
+               : lg_rows_error(&a->d->rows, a->level, r) - a->target[r];
 }
 
 static void measure_errors(const assembly *a, const double *y)
@@ -40,8 +41,8 @@ static double misfit(const assembly *a, const double *y)
 {
     double sum = 0;
     measure_errors(a, y);
-    for (int r = 0; r < a->d->solver->rows; r++) {
-        double scale = a->d->row_scale.at[r], error = row_error(a, r) / (scale > 0 ? scale : 1);
+    for (int r = 0; r < a->d->rows.solver->rows; r++) {
+        double scale = a->d->rows.scale.at[r], error = row_error(a, r) / (scale > 0 ? scale : 1);
         sum += error * error;
     }
     return sum;
@@ -50,27 +51,27 @@ static double misfit(const assembly *a, const double *y)
 static double metric(const assembly *a, int j)
 {
     double weight = a->level == LG_VELOCITIES && !a->given[j] ? LEFT_OUT_WEIGHT : 1;
-    return weight / (a->d->unit[j] * a->d->unit[j]);
+    return weight / (a->d->scale.unit[j] * a->d->scale.unit[j]);
 }
 
 static int linearize(const assembly *a)
 {
     lg_dynamics *d = a->d;
-    const lg_pattern *pattern = &d->solver->structure->pattern;
+    const lg_pattern *pattern = &d->rows.solver->structure->pattern;
     measure_errors(a, a->y);
-    lg_rows_evaluate(d, d->solver, a->t, a->y, d->rate);
-    lg_rows_measure(d);
-    lg_copy(lg_pattern_entries(pattern), a->values, d->matrix.at);
+    lg_dynamics_evaluate(d, d->rows.solver, a->t, a->y, d->banks.rate);
+    lg_rows_measure(&d->rows, d->equations.matrix.at, &d->scale);
+    lg_copy(lg_pattern_entries(pattern), a->values, d->equations.matrix.at);
     for (int i = 0; i < pattern->mass_count; i++) {
         a->values[i] = i < pattern->variables ? metric(a, i) : 0;
     }
-    return lg_rows_factor(d, d->solver, a->values, a->omit);
+    return lg_dynamics_factor_matrix(d, d->rows.solver, a->values, a->omit);
 }
 
 static void move(const assembly *a, double *y, double factor)
 {
     const lg_system *system = a->d->system;
-    double *scaled = a->d->solution.at;
+    double *scaled = a->d->work.solution.at;
     for (int j = 0; j < system->velocities; j++) {
         scaled[j] = factor * a->step[j];
     }
@@ -85,18 +86,18 @@ static double allowed_error(const assembly *a, int r, double looseness)
 {
     const lg_dynamics *d = a->d;
     return a->level == LG_POSITIONS
-               ? 2 * d->slack.at[r] + looseness * d->row_scale.at[r]
-               : (1e-15 + looseness) * d->row_scale.at[r] * lg_rows_speed(d, a->y);
+               ? 2 * d->rows.rounding.at[r] + looseness * d->rows.scale.at[r]
+               : (1e-15 + looseness) * d->rows.scale.at[r] * lg_scales_speed(&d->scale, a->y);
 }
 
 static bool rows_hold(const assembly *a, double looseness, lg_text *names)
 {
     bool hold = true;
-    for (int r = 0; r < a->d->solver->rows && (hold || names); r++) {
+    for (int r = 0; r < a->d->rows.solver->rows && (hold || names); r++) {
         if (row_error(a, r) != 0 && !(fabs(row_error(a, r)) <= allowed_error(a, r, looseness))) {
             hold = false;
             if (names) {
-                lg_system_name_part(a->d->system, lg_rows_part(a->d, r), names);
+                lg_system_name_part(a->d->system, lg_rows_part(&a->d->rows, r), names);
             }
         }
     }
@@ -133,10 +134,10 @@ static int reach_constraints(const assembly *a)
         if (rows_hold(a, 0, NULL)) {
             return LG_OK;
         }
-        for (int i = 0; i < a->d->solver->structure->size; i++) {
+        for (int i = 0; i < a->d->rows.solver->structure->size; i++) {
             a->step[i] = i < nv ? 0 : -row_error(a, i - nv);
         }
-        lg_saddle_solve(&a->d->solver->saddle, a->step);
+        lg_saddle_solve(&a->d->rows.solver->saddle, a->step);
         if (!descend(a)) {
             break;
         }
@@ -158,7 +159,7 @@ static double pull_to_origin(const assembly *a)
         square += metric(a, j) * a->step[j] * a->step[j];
         a->step[j] *= metric(a, j);
     }
-    lg_clear(a->d->solver->rows, a->step + system->velocities);
+    lg_clear(a->d->rows.solver->rows, a->step + system->velocities);
     return square;
 }
 
@@ -171,7 +172,7 @@ static int slide_to_nearest(const assembly *a)
     for (int slide = 0; slide < SLIDES && factor > 1e-3; slide++) {
         LG_TRY(linearize(a));
         double before = pull_to_origin(a), along = 0;
-        lg_saddle_solve(&a->d->solver->saddle, a->step);
+        lg_saddle_solve(&a->d->rows.solver->saddle, a->step);
         for (int j = 0; j < a->d->system->velocities; j++) {
             along += metric(a, j) * a->step[j] * a->step[j];
         }
@@ -200,8 +201,8 @@ static void choose_level(assembly *a, lg_level level)
     for (int r = 0; r < system->row_count; r++) {
         bool is_hold = system->rows[r].part == LG_NONE, holonomic = system->rows[r].holonomic;
         bool applies = level == LG_POSITIONS ? holonomic : !is_hold || !holonomic;
-        a->omit[system->velocities + r] = !applies || !lg_rows_enabled(a->d, r);
-        a->target[r] = is_hold ? lg_rows_error(a->d, level, r) : 0;
+        a->omit[system->velocities + r] = !applies || !lg_rows_enabled(&a->d->rows, r);
+        a->target[r] = is_hold ? lg_rows_error(&a->d->rows, level, r) : 0;
     }
 }
 
@@ -225,7 +226,7 @@ static int assemble_positions(assembly *a)
     for (int attempt = 1; attempt < ATTEMPTS && status == LG_RETRY; attempt++) {
         lg_copy(a->d->system->length, a->y, a->origin);
         for (int j = 0; j < a->d->system->velocities; j++) {
-            a->step[j] = a->d->unit[j] * sin(1.0 + attempt + (double)j * j);
+            a->step[j] = a->d->scale.unit[j] * sin(1.0 + attempt + (double)j * j);
         }
         move(a, a->y, 0.02 * attempt * attempt);
         status = reach_constraints(a);
@@ -246,10 +247,11 @@ static int assemble_velocities(assembly *a, bool *given)
     if (status != LG_OK) {
         return status == LG_RETRY ? refuse(a) : status;
     }
-    double *v = a->y + system->positions, speed = lg_rows_speed(a->d, a->y);
+    double *v = a->y + system->positions, speed = lg_scales_speed(&a->d->scale, a->y);
     const double *v0 = a->origin + system->positions;
     for (int j = 0; j < system->velocities; j++) {
-        moved |= given[j] && fabs(v[j] - v0[j]) > 30 * LEFT_OUT_WEIGHT * speed * a->d->unit[j];
+        moved |=
+            given[j] && fabs(v[j] - v0[j]) > 30 * LEFT_OUT_WEIGHT * speed * a->d->scale.unit[j];
     }
     for (int j = 0; j < system->velocities; j++) {
         given[j] |= holds_velocities;
@@ -263,7 +265,7 @@ int lg_initial_assemble(lg_dynamics *dynamics, double t, double *y, bool *given)
     const lg_system *system = dynamics->system;
     const lg_structure *structure = system->structure;
     lg_pool pool = {0};
-    lg_rows_normalize(system, y);
+    lg_normalize_rotations(system, y);
     assembly a = {.d = dynamics,
                   .t = t,
                   .y = y,

@@ -6,7 +6,7 @@
 #include "dynamics/initial.h"
 
 #include "base/text.h"
-#include "dynamics/rows.h"
+#include "dynamics/project.h"
 #include "linear/vector.h"
 
 #include <stdlib.h>
@@ -31,21 +31,22 @@ typedef struct search {
 static void find_misses(const search *s)
 {
     lg_dynamics *d = s->d;
-    const lg_solver *solver = d->solver;
+    const lg_solver *solver = d->rows.solver;
     int nv = d->system->velocities;
-    double *x = d->solution.at;
-    lg_rows_evaluate(d, solver, s->t, s->y, d->rate);
+    double *x = d->work.solution.at;
+    lg_dynamics_evaluate(d, solver, s->t, s->y, d->banks.rate);
     lg_clear(nv, x);
     for (int i = nv; i < nv + solver->rows; i++) {
-        x[i] = solver->omit[i] ? 0 : d->vector.at[i];
+        x[i] = solver->omit[i] ? 0 : d->equations.vector.at[i];
     }
-    lg_saddle_solve(&d->solver->saddle, x);
+    lg_saddle_solve(&d->rows.solver->saddle, x);
     lg_clear(solver->rows, x + nv);
-    lg_pattern_multiply(&solver->structure->pattern, d->matrix.at, x, d->targets.at);
+    lg_pattern_multiply(&solver->structure->pattern, d->equations.matrix.at, x, d->work.targets.at);
     for (int r = 0; r < solver->rows; r++) {
-        double scale = d->row_scale.at[r] * s->speed * s->speed;
-        bool counts = solver->dropped[r] && lg_rows_enabled(d, r) && scale > 0;
-        s->misses[r] = counts ? (d->targets.at[nv + r] - d->vector.at[nv + r]) / scale : 0;
+        double scale = d->rows.scale.at[r] * s->speed * s->speed;
+        bool counts = solver->dropped[r] && lg_rows_enabled(&d->rows, r) && scale > 0;
+        s->misses[r] =
+            counts ? (d->work.targets.at[nv + r] - d->equations.vector.at[nv + r]) / scale : 0;
     }
 }
 
@@ -67,29 +68,29 @@ static int choose_direction(const search *s, const bool *given)
 {
     lg_dynamics *d = s->d;
     int nv = d->system->velocities;
-    double *gradient = s->gradients + (size_t)s->mended * nv, *x = d->solution.at;
+    double *gradient = s->gradients + (size_t)s->mended * nv, *x = d->work.solution.at;
     for (int j = 0; j < nv; j++) {
         lg_clear(nv, s->direction);
-        s->direction[j] = d->unit[j] * s->speed;
+        s->direction[j] = d->scale.unit[j] * s->speed;
         double lean = 1e-6 / (1.5 + j);
-        gradient[j] = given[j] ? 0 : (miss_at(s, 1) - miss_at(s, -1) + lean) / d->unit[j];
+        gradient[j] = given[j] ? 0 : (miss_at(s, 1) - miss_at(s, -1) + lean) / d->scale.unit[j];
     }
     LG_TRY(lg_initial_factor_left_out(d, s->t, s->y, given));
     lg_copy(nv, x, gradient);
-    lg_clear(d->solver->rows, x + nv);
-    lg_saddle_solve(&d->solver->saddle, x);
+    lg_clear(d->rows.solver->rows, x + nv);
+    lg_saddle_solve(&d->rows.solver->saddle, x);
     for (size_t k = 0; k < (size_t)s->mended; k++) {
         const double *earlier = s->gradients + k * nv, *along = s->directions + k * nv;
         lg_add_multiple(nv, x, -lg_dot(nv, earlier, x) / lg_dot(nv, earlier, along), along);
     }
     double size = 0;
     for (int j = 0; j < nv; j++) {
-        size = lg_larger(fabs(x[j]) / d->unit[j], size);
+        size = lg_larger(fabs(x[j]) / d->scale.unit[j], size);
     }
     for (int j = 0; j < nv; j++) {
         s->direction[j] = given[j] || size == 0 ? 0 : x[j] * s->speed / size;
     }
-    return lg_dynamics_factor(d, d->solver, s->t, s->y);
+    return lg_dynamics_factor(d, d->rows.solver, s->t, s->y);
 }
 
 /* Where nothing is free to change, the direction is only rounding, and breaks the rows. */
@@ -97,13 +98,13 @@ static bool keeps_rows(const search *s)
 {
     lg_dynamics *d = s->d;
     int nv = d->system->velocities;
-    lg_copy(nv, d->solution.at, s->direction);
-    lg_clear(d->solver->rows, d->solution.at + nv);
-    lg_pattern_multiply(&d->solver->structure->pattern, d->matrix.at, d->solution.at,
-                        d->targets.at);
+    lg_copy(nv, d->work.solution.at, s->direction);
+    lg_clear(d->rows.solver->rows, d->work.solution.at + nv);
+    lg_pattern_multiply(&d->rows.solver->structure->pattern, d->equations.matrix.at,
+                        d->work.solution.at, d->work.targets.at);
     bool keeps = true;
-    for (int r = 0; r < d->solver->rows; r++) {
-        keeps &= fabs(d->targets.at[nv + r]) <= LG_LOOSE_ROW * d->row_scale.at[r] * s->speed;
+    for (int r = 0; r < d->rows.solver->rows; r++) {
+        keeps &= fabs(d->work.targets.at[nv + r]) <= LG_LOOSE_ROW * d->rows.scale.at[r] * s->speed;
     }
     return keeps;
 }
@@ -126,7 +127,7 @@ static bool move_to_zero(const search *s)
 static double worst_miss(const search *s)
 {
     find_misses(s);
-    return lg_largest(s->d->solver->rows, s->misses);
+    return lg_largest(s->d->rows.solver->rows, s->misses);
 }
 
 static int refuse_miss(lg_dynamics *d)
@@ -143,7 +144,7 @@ static int refuse_miss(lg_dynamics *d)
 
 static int sweep_rows(search *s, const bool *given)
 {
-    const lg_solver *solver = s->d->solver;
+    const lg_solver *solver = s->d->rows.solver;
     int nv = s->d->system->velocities;
     s->mended = 0;
     for (s->row = 0; s->row < solver->rows && s->mended < nv; s->row++) {
@@ -160,7 +161,7 @@ static int correct_velocities(search *s, const bool *given)
 {
     lg_dynamics *d = s->d;
     size_t nv = (size_t)d->system->velocities;
-    LG_TRY(lg_dynamics_factor(d, d->solver, s->t, s->y));
+    LG_TRY(lg_dynamics_factor(d, d->rows.solver, s->t, s->y));
     if (!(worst_miss(s) > CLEAR_MISS)) {
         return LG_OK;
     }
@@ -181,16 +182,17 @@ static int correct_velocities(search *s, const bool *given)
 int lg_initial_branch(lg_dynamics *dynamics, double t, double *y, const bool *given)
 {
     lg_dynamics *d = dynamics;
-    size_t nv = (size_t)d->system->velocities, rows = (size_t)d->solver->rows;
+    size_t nv = (size_t)d->system->velocities, rows = (size_t)d->rows.solver->rows;
     search s = {.d = d, .t = t, .y = y, .v = y + d->system->positions};
-    s.speed = d->solver->redundant > 0 ? lg_rows_speed(d, y) : 0;
+    s.speed = d->rows.solver->redundant > 0 ? lg_scales_speed(&d->scale, y) : 0;
     if (s.speed == 0) {
         return LG_OK;
     }
-    lg_rows_evaluate(d, d->solver, t, y, d->rate);
+    lg_dynamics_evaluate(d, d->rows.solver, t, y, d->banks.rate);
     for (size_t r = 0; r < rows; r++) { /* a driver may accelerate hard from almost rest */
-        double scale = d->row_scale.at[r];
-        s.speed = lg_larger(scale > 0 ? sqrt(fabs(d->vector.at[nv + r]) / scale) : 0, s.speed);
+        double scale = d->rows.scale.at[r];
+        s.speed =
+            lg_larger(scale > 0 ? sqrt(fabs(d->equations.vector.at[nv + r]) / scale) : 0, s.speed);
     }
     double *room = calloc(nv + rows, sizeof *room);
     if (!room) {

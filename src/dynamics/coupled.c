@@ -2,8 +2,9 @@
  * give, x = F(x), where F solves for the reactions under x and evaluates the forces. Anderson's
  * mixing solves that. It always starts from x = 0, so that the result depends on the state alone.
  */
-#include "dynamics/rows.h"
+#include "dynamics/dynamics.h"
 
+#include "linear/mixer.h"
 #include "linear/vector.h"
 
 enum { MOST_ITERATIONS = 80 };
@@ -12,35 +13,34 @@ static const double CONVERGED = 2e-15, ACCEPTABLE = 1e-10;
 static void evaluate_forces(lg_dynamics *d, const lg_mixer *m, const double *x)
 {
     const lg_system *system = d->system;
-    double *solution = d->solution.at;
-    lg_copy(d->solver->structure->size, solution, d->vector.at);
+    double *solution = d->work.solution.at;
+    lg_copy(d->rows.solver->structure->size, solution, d->equations.vector.at);
     lg_add_multiple(m->n, solution, 1, x);
-    lg_rows_respond(d, solution, true);
+    lg_dynamics_respond(d, solution, true);
     lg_clear(m->n, m->image);
-    if (d->extra.react) {
-        d->extra.react(d->extra.self, solution + system->structure->size, m->image);
+    if (d->rows.extra.react) {
+        d->rows.extra.react(d->rows.extra.self, solution + system->structure->size, m->image);
     }
-    d->banks[LG_BANK_VECTOR] = m->image;
-    lg_dynamics_run(d, LG_PROGRAM_COUPLED);
-    d->banks[LG_BANK_VECTOR] = d->vector.at;
+    lg_banks_run_with(&d->banks, LG_PROGRAM_COUPLED, LG_BANK_VECTOR, m->image);
 }
 
-int lg_rows_respond_coupled(lg_dynamics *d)
+int lg_dynamics_respond_coupled(lg_dynamics *d)
 {
-    double *x = d->mixing.at, previous = INFINITY;
+    double *x = d->work.iterates.at, previous = INFINITY;
     lg_mixer m = lg_mixer_start(d->system->velocities, x + d->system->velocities);
     lg_clear(m.n, x);
     for (int iteration = 0; iteration < MOST_ITERATIONS; iteration++) {
         evaluate_forces(d, &m, x);
         double size = 0;
         for (int j = 0; j < m.n; j++) {
-            m.residual[j] = (m.image[j] - x[j]) * d->unit[j];
-            size = lg_larger((fabs(m.image[j]) + fabs(d->vector.at[j])) * d->unit[j], size);
+            m.residual[j] = (m.image[j] - x[j]) * d->scale.unit[j];
+            size = lg_larger(
+                (fabs(m.image[j]) + fabs(d->equations.vector.at[j])) * d->scale.unit[j], size);
         }
         double error = sqrt(lg_dot(m.n, m.residual, m.residual));
         int undefined = lg_first_not_finite(m.n, m.residual);
         if (undefined >= 0 && iteration == 0) {
-            d->banks[LG_BANK_RATE][d->system->positions + undefined] = NAN;
+            d->banks.at[LG_BANK_RATE][d->system->positions + undefined] = NAN;
             return LG_RETRY;
         }
         if (error <= CONVERGED * size || (error <= ACCEPTABLE * size && error > previous / 2)) {
@@ -49,6 +49,5 @@ int lg_rows_respond_coupled(lg_dynamics *d)
         previous = error;
         lg_mixer_advance(&m, x);
     }
-    d->unsolvable = true;
-    return LG_RETRY;
+    return LG_FAILED;
 }

@@ -1,7 +1,7 @@
 #include "dynamics/initial.h"
 
 #include "base/text.h"
-#include "dynamics/rows.h"
+#include "dynamics/project.h"
 #include "linear/vector.h"
 
 /* What a start may be corrected by, as a part of the model's scale. */
@@ -10,7 +10,7 @@ static const double ROUNDING_SIZE = 1e-6;
 static int refuse_broken(lg_dynamics *d, lg_level level, double allowed)
 {
     lg_text names = {0};
-    bool broken = lg_rows_name_broken(d, level, allowed, &names);
+    bool broken = lg_rows_name_broken(&d->rows, level, allowed, &names);
     if (broken) {
         lg_error_format(d->error, "the initial %s break %s; correct them, %sor call m:assemble",
                         level == LG_POSITIONS ? "positions" : "velocities", lg_text_string(&names),
@@ -24,9 +24,9 @@ static int refuse_undefined(lg_dynamics *d)
 {
     const lg_pattern *pattern = &d->system->structure->pattern;
     for (int r = 0; r < pattern->rows; r++) {
-        if (!isfinite(d->row_scale.at[r])) {
+        if (!isfinite(d->rows.scale.at[r])) {
             lg_text name = {0};
-            lg_system_name_part(d->system, lg_rows_part(d, r), &name);
+            lg_system_name_part(d->system, lg_rows_part(&d->rows, r), &name);
             lg_error_format(d->error, "%s has no finite gradient at the start",
                             lg_text_string(&name));
             lg_text_free(&name);
@@ -38,7 +38,7 @@ static int refuse_undefined(lg_dynamics *d)
 
 static int project_start(lg_dynamics *d, double t, double *y)
 {
-    int status = lg_dynamics_project(d, t, y, LG_PROJECT_JUMP);
+    int status = lg_dynamics_project(d, t, y, LG_PROJECT_JUMP, NULL);
     if (status == LG_RETRY) {
         lg_text names = {0};
         lg_dynamics_name_conflict(d, &names);
@@ -54,8 +54,8 @@ static int project_start(lg_dynamics *d, double t, double *y)
 int lg_initial_positions(lg_dynamics *dynamics, double t, double *y)
 {
     lg_dynamics *d = dynamics;
-    lg_rows_normalize(d->system, y);
-    if (d->solver->rows == 0) {
+    lg_normalize_rotations(d->system, y);
+    if (d->rows.solver->rows == 0) {
         return LG_OK;
     }
     LG_TRY(lg_dynamics_choose_rows(d, t, y));
@@ -63,46 +63,47 @@ int lg_initial_positions(lg_dynamics *dynamics, double t, double *y)
     lg_dynamics_residuals(d, t, y);
     LG_TRY(refuse_broken(d, LG_POSITIONS, ROUNDING_SIZE));
     bool exact = true;
-    for (int r = 0; r < d->solver->rows; r++) {
-        exact &= !lg_rows_enabled(d, r) ||
-                 fabs(lg_rows_error(d, LG_POSITIONS, r)) <= 100 * d->slack.at[r];
+    for (int r = 0; r < d->rows.solver->rows; r++) {
+        exact &= !lg_rows_enabled(&d->rows, r) ||
+                 fabs(lg_rows_error(&d->rows, LG_POSITIONS, r)) <= 100 * d->rows.rounding.at[r];
     }
     if (exact) {
         return LG_OK;
     }
-    LG_TRY(lg_rows_project_positions(d, t, y));
+    LG_TRY(lg_dynamics_project_positions(d, t, y));
     return lg_dynamics_choose_rows(d, t, y);
 }
 
 int lg_initial_factor_left_out(lg_dynamics *dynamics, double t, const double *y, const bool *given)
 {
     lg_dynamics *d = dynamics;
-    lg_solver *solver = d->solver;
+    lg_solver *solver = d->rows.solver;
     int nv = d->system->velocities, dropped = 0;
-    bool *omit = d->chosen.at;
+    bool *omit = d->work.omit.at;
     for (int i = 0; i < solver->structure->size; i++) {
         omit[i] = i < nv ? given[i] : solver->omit[i];
     }
-    lg_rows_evaluate(d, solver, t, y, d->rate);
-    if (lg_saddle_drop_dependent(&solver->saddle, d->matrix.at, omit, d->unit, &dropped) != LG_OK) {
+    lg_dynamics_evaluate(d, solver, t, y, d->banks.rate);
+    if (lg_saddle_drop_dependent(&solver->saddle, d->equations.matrix.at, omit, d->scale.unit,
+                                 &dropped) != LG_OK) {
         return lg_no_memory(d->error);
     }
-    return lg_rows_factor(d, solver, d->matrix.at, omit);
+    return lg_dynamics_factor_matrix(d, solver, d->equations.matrix.at, omit);
 }
 
 /* The least v' M v / 2 over the velocities left out, subject to the rows that can still be met. */
 static int solve_left_out(lg_dynamics *d, double t, double *y, const bool *given)
 {
-    lg_solver *solver = d->solver;
+    lg_solver *solver = d->rows.solver;
     int nv = d->system->velocities;
-    double *v = y + d->system->positions, *x = d->solution.at;
-    const bool *omit = d->chosen.at;
+    double *v = y + d->system->positions, *x = d->work.solution.at;
+    const bool *omit = d->work.omit.at;
     LG_TRY(lg_initial_factor_left_out(d, t, y, given));
-    lg_copy(nv, d->targets.at, v);
-    lg_clear(solver->rows, d->targets.at + nv);
-    lg_pattern_multiply(&solver->structure->pattern, d->matrix.at, d->targets.at, x);
+    lg_copy(nv, d->work.targets.at, v);
+    lg_clear(solver->rows, d->work.targets.at + nv);
+    lg_pattern_multiply(&solver->structure->pattern, d->equations.matrix.at, d->work.targets.at, x);
     for (int r = 0; r < solver->rows; r++) {
-        x[nv + r] = omit[nv + r] ? 0 : lg_rows_error(d, LG_VELOCITIES, r);
+        x[nv + r] = omit[nv + r] ? 0 : lg_rows_error(&d->rows, LG_VELOCITIES, r);
     }
     lg_saddle_solve(&solver->saddle, x);
     lg_add_multiple(nv, v, -1, x);
@@ -116,8 +117,8 @@ int lg_initial_velocities(lg_dynamics *dynamics, double t, double *y, const bool
     int nv = d->system->velocities;
     lg_dynamics_residuals(d, t, y);
     bool moves = lg_largest(nv, y + d->system->positions) > 0, left_out = false;
-    for (int r = 0; r < d->solver->rows; r++) {
-        moves |= lg_rows_enabled(d, r) && lg_rows_error(d, LG_VELOCITIES, r) != 0;
+    for (int r = 0; r < d->rows.solver->rows; r++) {
+        moves |= lg_rows_enabled(&d->rows, r) && lg_rows_error(&d->rows, LG_VELOCITIES, r) != 0;
     }
     for (int j = 0; j < nv; j++) {
         left_out |= !given[j];
@@ -130,11 +131,11 @@ int lg_initial_velocities(lg_dynamics *dynamics, double t, double *y, const bool
         }
         lg_dynamics_residuals(d, t, y);
     }
-    if (d->solver->rows == 0) {
+    if (d->rows.solver->rows == 0) {
         return LG_OK;
     }
     /* The second term forgives a driver that starts at rest to within its own rounding. */
-    LG_TRY(refuse_broken(d, LG_VELOCITIES, ROUNDING_SIZE * lg_rows_speed(d, y) + 1e-13));
+    LG_TRY(refuse_broken(d, LG_VELOCITIES, ROUNDING_SIZE * lg_scales_speed(&d->scale, y) + 1e-13));
     LG_TRY(project_start(d, t, y));
     return lg_initial_branch(d, t, y, given);
 }

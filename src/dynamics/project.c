@@ -1,6 +1,6 @@
 /* Projection onto the constraints (Hairer and Wanner, Solving Ordinary Differential Equations II,
  * VII.2). */
-#include "dynamics/rows.h"
+#include "dynamics/project.h"
 
 #include "base/text.h"
 #include "linear/vector.h"
@@ -13,7 +13,7 @@ static const double DRIFT = 1e3;
 /* A step's end that must move this many units, on average, is not near the constraints. */
 static const double FARTHEST = 0.2;
 
-void lg_rows_normalize(const lg_system *system, double *y)
+void lg_normalize_rotations(const lg_system *system, double *y)
 {
     for (int k = 0; k < system->rotation_count; k++) {
         const int *index = system->rotations + (size_t)k * LG_ROTATION_SIZE;
@@ -31,17 +31,15 @@ void lg_rows_normalize(const lg_system *system, double *y)
 /* out = N(q) step */
 static void positions_of_step(lg_dynamics *d, const double *y, const double *step)
 {
-    d->banks[LG_BANK_STATE] = (double *)y;
-    d->banks[LG_BANK_VECTOR] = (double *)step;
-    lg_dynamics_run(d, LG_PROGRAM_DISPLACE);
-    d->banks[LG_BANK_VECTOR] = d->vector.at;
+    d->banks.at[LG_BANK_STATE] = (double *)y;
+    lg_banks_run_with(&d->banks, LG_PROGRAM_DISPLACE, LG_BANK_VECTOR, step);
 }
 
 void lg_dynamics_displace(lg_dynamics *dynamics, double *y, const double *step)
 {
     positions_of_step(dynamics, y, step);
-    lg_add_multiple(dynamics->system->positions, y, 1, dynamics->out);
-    lg_rows_normalize(dynamics->system, y);
+    lg_add_multiple(dynamics->system->positions, y, 1, dynamics->banks.out);
+    lg_normalize_rotations(dynamics->system, y);
 }
 
 void lg_dynamics_step_of(const lg_dynamics *dynamics, const double *y, const double *change,
@@ -61,27 +59,6 @@ void lg_dynamics_step_of(const lg_dynamics *dynamics, const double *y, const dou
     }
 }
 
-void lg_dynamics_residuals(lg_dynamics *dynamics, double t, const double *y)
-{
-    lg_dynamics_look(dynamics, t, y);
-    lg_dynamics_run(dynamics, LG_PROGRAM_RESIDUALS);
-    if (dynamics->extra.count > 0) {
-        lg_rows_evaluate_extra(dynamics);
-    }
-}
-
-double lg_rows_speed(const lg_dynamics *d, const double *y)
-{
-    const lg_system *system = d->system;
-    double fastest[2] = {0, 0};
-    for (int i = system->positions; i < system->positions + system->velocities; i++) {
-        double speed = fabs(y[i]);
-        fastest[0] = lg_larger(system->is_angle[i] ? 0 : speed, fastest[0]);
-        fastest[1] = lg_larger(system->is_angle[i] ? speed : 0, fastest[1]);
-    }
-    return lg_larger(fastest[0] / d->length, fastest[1]);
-}
-
 /* One projection. Rows count unless `omit`, by unknown, holds for them. */
 typedef struct projector {
     lg_dynamics *d;
@@ -91,15 +68,15 @@ typedef struct projector {
     bool factored;
 } projector;
 
-/* Whether a row is off by more than slacks * its slack + scales * its scale. NaN is. */
-static bool any_exceeds(const projector *p, lg_level level, double slacks, double scales)
+/* Whether a row is off by more than roundings * its rounding + scales * its scale. NaN is. */
+static bool any_exceeds(const projector *p, lg_level level, double roundings, double scales)
 {
     const lg_dynamics *d = p->d;
     const bool *omit = p->omit + d->system->velocities;
     bool exceeds = false;
-    for (int r = 0; r < d->solver->rows; r++) {
-        double allowed = slacks * d->slack.at[r] + scales * d->row_scale.at[r];
-        exceeds |= !omit[r] & !(fabs(lg_rows_error(d, level, r)) <= allowed);
+    for (int r = 0; r < d->rows.solver->rows; r++) {
+        double allowed = roundings * d->rows.rounding.at[r] + scales * d->rows.scale.at[r];
+        exceeds |= !omit[r] & !(fabs(lg_rows_error(&d->rows, level, r)) <= allowed);
     }
     return exceeds;
 }
@@ -107,11 +84,12 @@ static bool any_exceeds(const projector *p, lg_level level, double slacks, doubl
 static int factor_here(projector *p)
 {
     p->factored = true;
-    if (p->omit == p->d->solver->omit) {
-        return lg_dynamics_factor(p->d, p->d->solver, p->t, p->y);
+    if (p->omit == p->d->rows.solver->omit) {
+        return lg_dynamics_factor(p->d, p->d->rows.solver, p->t, p->y);
     }
-    lg_rows_evaluate(p->d, p->d->solver, p->t, p->y, p->d->rate);
-    int status = lg_rows_factor(p->d, p->d->solver, p->d->matrix.at, p->omit);
+    lg_dynamics_evaluate(p->d, p->d->rows.solver, p->t, p->y, p->d->banks.rate);
+    int status =
+        lg_dynamics_factor_matrix(p->d, p->d->rows.solver, p->d->equations.matrix.at, p->omit);
     return status == LG_FAILED ? LG_RETRY : status;
 }
 
@@ -120,14 +98,14 @@ static double solve_for_errors(const projector *p, lg_level level)
 {
     lg_dynamics *d = p->d;
     int nv = d->system->velocities;
-    double *x = d->solution.at, size = 0;
+    double *x = d->work.solution.at, size = 0;
     lg_clear(nv, x);
-    for (int r = 0; r < d->solver->rows; r++) {
-        x[nv + r] = p->omit[nv + r] ? 0 : -lg_rows_error(d, level, r);
+    for (int r = 0; r < d->rows.solver->rows; r++) {
+        x[nv + r] = p->omit[nv + r] ? 0 : -lg_rows_error(&d->rows, level, r);
     }
-    lg_saddle_solve(&d->solver->saddle, x);
+    lg_saddle_solve(&d->rows.solver->saddle, x);
     for (int j = 0; j < nv; j++) {
-        size += fabs(x[j]) / d->unit[j];
+        size += fabs(x[j]) / d->scale.unit[j];
     }
     return size;
 }
@@ -153,10 +131,10 @@ static int project_positions(projector *p)
             break;
         }
         previous = size;
-        lg_dynamics_displace(d, p->y, d->solution.at);
+        lg_dynamics_displace(d, p->y, d->work.solution.at);
     }
     if (p->kind != LG_PROJECT_SAMPLE) { /* the rounding grows as the bodies travel */
-        lg_rows_measure(d);
+        lg_rows_measure(&d->rows, d->equations.matrix.at, &d->scale);
     }
     return any_exceeds(p, LG_POSITIONS, 4, LG_LOOSE_ROW) ? LG_RETRY : LG_OK;
 }
@@ -165,7 +143,7 @@ static int project_positions(projector *p)
 static int project_velocities(projector *p)
 {
     lg_dynamics *d = p->d;
-    double speed = lg_rows_speed(d, p->y);
+    double speed = lg_scales_speed(&d->scale, p->y);
     for (int iteration = 0; iteration < VELOCITY_ITERATIONS; iteration++) {
         if (!any_exceeds(p, LG_VELOCITIES, 0, 2 * DBL_EPSILON * speed)) {
             break;
@@ -177,7 +155,7 @@ static int project_velocities(projector *p)
         if (!isfinite(size)) {
             return LG_RETRY;
         }
-        lg_add_multiple(d->system->velocities, p->y + d->system->positions, 1, d->solution.at);
+        lg_add_multiple(d->system->velocities, p->y + d->system->positions, 1, d->work.solution.at);
         if (size <= 1e-12 * speed * d->system->velocities) {
             break;
         }
@@ -190,22 +168,22 @@ static int project_velocities(projector *p)
 static bool project_unrolled(lg_dynamics *d, double t, double *y)
 {
     int moving = d->system->positions + d->system->velocities;
-    lg_dynamics_look(d, t, y);
+    lg_banks_look(&d->banks, t, y);
     for (int iteration = 0; iteration < UNROLLED_ITERATIONS; iteration++) {
-        lg_dynamics_run(d, LG_PROGRAM_PROJECT);
-        if (!(d->health[0] < LG_CANCELLATION_LIMIT)) {
+        lg_banks_run(&d->banks, LG_PROGRAM_PROJECT);
+        if (!(d->banks.health[0] < LG_CANCELLATION_LIMIT)) {
             break;
         }
-        double *next = d->health[1] <= 0 ? y : d->rate;
+        double *next = d->banks.health[1] <= 0 ? y : d->banks.rate;
         for (int i = 0; i < moving; i++) {
-            next[i] = d->out[i];
+            next[i] = d->banks.out[i];
         }
         if (next == y) {
-            lg_dynamics_look(d, t, y);
+            lg_banks_look(&d->banks, t, y);
             return true;
         }
         lg_copy(d->system->states, next + moving, y + moving);
-        lg_dynamics_look(d, t, next);
+        lg_banks_look(&d->banks, t, next);
     }
     return false;
 }
@@ -213,141 +191,135 @@ static bool project_unrolled(lg_dynamics *d, double t, double *y)
 static const bool *choose_enabled(lg_dynamics *d, bool holonomic_only)
 {
     int nv = d->system->velocities;
-    memset(d->chosen.at, 0, (size_t)nv);
-    for (int r = 0; r < d->solver->rows; r++) {
-        d->chosen.at[nv + r] =
-            !lg_rows_enabled(d, r) || (holonomic_only && !lg_rows_holonomic(d, r));
+    memset(d->work.omit.at, 0, (size_t)nv);
+    for (int r = 0; r < d->rows.solver->rows; r++) {
+        d->work.omit.at[nv + r] =
+            !lg_rows_enabled(&d->rows, r) || (holonomic_only && !lg_rows_holonomic(&d->rows, r));
     }
-    return d->chosen.at;
+    return d->work.omit.at;
 }
 
-bool lg_dynamics_strays(lg_dynamics *dynamics, double t, const double *y, double allowed)
+bool lg_dynamics_breaks_rows(lg_dynamics *dynamics, double t, const double *y, double allowed)
 {
     projector all = {.d = dynamics, .omit = choose_enabled(dynamics, false)};
     lg_dynamics_residuals(dynamics, t, y);
-    return any_exceeds(&all, LG_VELOCITIES, 0, allowed * lg_rows_speed(dynamics, y) + DBL_MIN);
+    return any_exceeds(&all, LG_VELOCITIES, 0,
+                       allowed * lg_scales_speed(&dynamics->scale, y) + DBL_MIN);
 }
 
-int lg_rows_project_positions(lg_dynamics *d, double t, double *y)
+int lg_dynamics_project_positions(lg_dynamics *d, double t, double *y)
 {
-    int status = project_positions(&(projector){d, t, y, LG_PROJECT_JUMP, d->solver->omit, false});
+    int status =
+        project_positions(&(projector){d, t, y, LG_PROJECT_JUMP, d->rows.solver->omit, false});
     return status == LG_RETRY ? LG_OK : status;
 }
 
 /* The dropped rows should follow from the others. Where they do not, all are met together. */
-static int meet_dropped_rows(projector *p, double speed)
+static int meet_dropped_rows(projector *p, double speed, bool *drifted)
 {
     lg_dynamics *d = p->d;
     projector all = {d, p->t, p->y, p->kind, choose_enabled(d, true), false};
     lg_dynamics_residuals(d, p->t, p->y);
     if (any_exceeds(&all, LG_POSITIONS, DRIFT, 0)) {
-        d->drifted = true;
+        *drifted = true;
         LG_TRY(project_positions(&all));
-        for (int r = 0; r < d->solver->rows && p->kind != LG_PROJECT_SAMPLE; r++) {
-            double error = d->solver->dropped[r] ? fabs(lg_rows_error(d, LG_POSITIONS, r)) : 0;
-            d->slack.at[r] = lg_larger(4 * error / DRIFT, d->slack.at[r]);
+        if (p->kind != LG_PROJECT_SAMPLE) {
+            lg_rows_forgive_redundant(&d->rows, 4 / DRIFT);
         }
         /* The kept rows may have had a branch of their own, and bent the velocities. */
         p->factored = false;
-        lg_copy(d->system->velocities, p->y + d->system->positions, d->targets.at);
+        lg_copy(d->system->velocities, p->y + d->system->positions, d->work.targets.at);
         lg_dynamics_residuals(d, p->t, p->y);
         LG_TRY(project_velocities(p));
         lg_dynamics_residuals(d, p->t, p->y);
     }
     all.omit = choose_enabled(d, false);
-    speed = lg_larger(lg_larger(lg_rows_speed(d, p->y), speed), d->extra.speed);
+    speed = lg_larger(lg_larger(lg_scales_speed(&d->scale, p->y), speed), d->rows.extra.speed);
     if (any_exceeds(&all, LG_VELOCITIES, 0, 10 * LG_LOOSE_ROW * speed + DBL_MIN)) {
-        d->drifted = true;
+        *drifted = true;
         return LG_RETRY;
     }
     return LG_OK;
 }
 
-int lg_dynamics_project(lg_dynamics *dynamics, double t, double *y, lg_projection kind)
+int lg_dynamics_project(lg_dynamics *dynamics, double t, double *y, lg_projection kind,
+                        bool *drifted)
 {
     lg_dynamics *d = dynamics;
-    projector p = {d, t, y, kind, d->solver->omit, kind == LG_PROJECT_STEP && d->factored};
-    d->drifted = false;
-    lg_rows_normalize(d->system, y);
-    if (d->solver->rows == 0) {
+    projector p = {
+        d, t, y, kind, d->rows.solver->omit, kind == LG_PROJECT_STEP && d->equations.factored};
+    bool ignored;
+    drifted = drifted ? drifted : &ignored;
+    *drifted = false;
+    lg_normalize_rotations(d->system, y);
+    if (d->rows.solver->rows == 0) {
         return LG_OK;
     }
     /* Where the rows stop all motion, what is left is the rounding of the speed before. */
-    double speed = d->solver->redundant > 0 ? lg_rows_speed(d, y) : 0;
-    if (d->solver->redundant > 0) {
-        lg_copy(d->system->velocities, d->targets.at, y + d->system->positions);
+    double speed = d->rows.solver->redundant > 0 ? lg_scales_speed(&d->scale, y) : 0;
+    if (d->rows.solver->redundant > 0) {
+        lg_copy(d->system->velocities, d->work.targets.at, y + d->system->positions);
     }
-    if (!d->unrolled || !project_unrolled(d, t, y)) {
+    if (!d->equations.unrolled || !project_unrolled(d, t, y)) {
         LG_TRY(project_positions(&p));
         LG_TRY(project_velocities(&p));
     }
-    return d->solver->redundant > 0 ? meet_dropped_rows(&p, speed) : LG_OK;
+    return d->rows.solver->redundant > 0 ? meet_dropped_rows(&p, speed, drifted) : LG_OK;
 }
 
 /* Leaves in `solution` the part of `step` that lies across the constraints. */
 static void across_constraints(lg_dynamics *d, double *step)
 {
     int nv = d->system->velocities;
-    lg_clear(d->solver->rows, step + nv);
-    lg_pattern_multiply(&d->solver->structure->pattern, d->matrix.at, step, d->solution.at);
-    lg_clear(nv, d->solution.at);
-    lg_saddle_solve(&d->solver->saddle, d->solution.at);
+    lg_clear(d->rows.solver->rows, step + nv);
+    lg_pattern_multiply(&d->rows.solver->structure->pattern, d->equations.matrix.at, step,
+                        d->work.solution.at);
+    lg_clear(nv, d->work.solution.at);
+    lg_saddle_solve(&d->rows.solver->saddle, d->work.solution.at);
 }
 
 void lg_dynamics_filter(lg_dynamics *dynamics, double *error, double left)
 {
     lg_dynamics *d = dynamics;
-    const double *y = d->banks[LG_BANK_STATE];
+    const double *y = d->banks.at[LG_BANK_STATE];
     int nq = d->system->positions, nv = d->system->velocities;
-    if (d->solver->rows == 0 ||
-        (!d->factored && lg_dynamics_factor(d, d->solver, d->data[LG_DATA_TIME], y) != LG_OK)) {
+    if (d->rows.solver->rows == 0 ||
+        (!d->equations.factored &&
+         lg_dynamics_factor(d, d->rows.solver, d->banks.data[LG_DATA_TIME], y) != LG_OK)) {
         return;
     }
-    lg_dynamics_step_of(d, y, error, d->targets.at);
-    across_constraints(d, d->targets.at);
-    positions_of_step(d, y, d->solution.at);
-    lg_add_multiple(nq, error, left - 1, d->out);
-    lg_copy(nv, d->targets.at, error + nq);
-    across_constraints(d, d->targets.at);
-    lg_add_multiple(nv, error + nq, left - 1, d->solution.at);
-}
-
-bool lg_rows_name_broken(const lg_dynamics *d, lg_level level, double allowed, lg_text *names)
-{
-    bool found = false;
-    for (int r = 0; r < d->solver->rows; r++) {
-        double limit =
-            allowed * d->row_scale.at[r] + (level == LG_POSITIONS ? 4 * d->slack.at[r] : 0);
-        if (lg_rows_enabled(d, r) && !(fabs(lg_rows_error(d, level, r)) <= limit)) {
-            lg_system_name_part(d->system, lg_rows_part(d, r), names);
-            found = true;
-        }
-    }
-    return found;
+    lg_dynamics_step_of(d, y, error, d->work.targets.at);
+    across_constraints(d, d->work.targets.at);
+    positions_of_step(d, y, d->work.solution.at);
+    lg_add_multiple(nq, error, left - 1, d->banks.out);
+    lg_copy(nv, d->work.targets.at, error + nq);
+    across_constraints(d, d->work.targets.at);
+    lg_add_multiple(nv, error + nq, left - 1, d->work.solution.at);
 }
 
 void lg_dynamics_name_conflict(lg_dynamics *dynamics, lg_text *names)
 {
     lg_dynamics *d = dynamics;
-    lg_saddle *saddle = &d->solver->saddle;
-    const double *y = d->banks[LG_BANK_STATE];
-    lg_rows_evaluate(d, d->solver, d->data[LG_DATA_TIME], y, d->rate);
-    if (lg_saddle_factor(saddle, d->matrix.at, choose_enabled(d, false), d->unit) != LG_OK) {
+    lg_saddle *saddle = &d->rows.solver->saddle;
+    const double *y = d->banks.at[LG_BANK_STATE];
+    lg_dynamics_evaluate(d, d->rows.solver, d->banks.data[LG_DATA_TIME], y, d->banks.rate);
+    if (lg_saddle_factor(saddle, d->equations.matrix.at, choose_enabled(d, false), d->scale.unit) !=
+        LG_OK) {
         saddle->block = 0;
     }
     /* Among the nearly dependent sets of rows, those whose accelerations disagree most. */
-    double *shares = d->solution.at;
-    int nv = d->system->velocities, size = d->solver->structure->size;
-    lg_dynamics_residuals(d, d->data[LG_DATA_TIME], y);
+    double *shares = d->work.solution.at;
+    int nv = d->system->velocities, size = d->rows.solver->structure->size;
+    lg_dynamics_residuals(d, d->banks.data[LG_DATA_TIME], y);
     lg_clear(size, shares);
     for (int a = 0; a < saddle->block; a++) {
         const double *w = saddle->basis.at + (size_t)a * size;
         double disagreement = 0;
-        for (int r = 0; r < d->solver->rows; r++) {
-            disagreement +=
-                w[nv + r] * (lg_rows_enabled(d, r)
-                                 ? d->vector.at[nv + r] - lg_rows_error(d, LG_VELOCITIES, r)
-                                 : 0);
+        for (int r = 0; r < d->rows.solver->rows; r++) {
+            disagreement += w[nv + r] * (lg_rows_enabled(&d->rows, r)
+                                             ? d->equations.vector.at[nv + r] -
+                                                   lg_rows_error(&d->rows, LG_VELOCITIES, r)
+                                             : 0);
         }
         lg_add_multiple(size, shares, disagreement, w);
     }
@@ -355,15 +327,15 @@ void lg_dynamics_name_conflict(lg_dynamics *dynamics, lg_text *names)
                              : saddle->block > 0                    ? saddle->weakest
                                                                     : NULL;
     double largest = 0;
-    for (int r = 0; culprits && r < d->solver->rows; r++) {
-        largest = lg_larger(fabs(culprits[nv + r]) * d->row_scale.at[r], largest);
+    for (int r = 0; culprits && r < d->rows.solver->rows; r++) {
+        largest = lg_larger(fabs(culprits[nv + r]) * d->rows.scale.at[r], largest);
     }
-    for (int r = 0; culprits && r < d->solver->rows; r++) {
-        if (fabs(culprits[nv + r]) * d->row_scale.at[r] > 1e-2 * largest) {
-            lg_system_name_part(d->system, lg_rows_part(d, r), names);
+    for (int r = 0; culprits && r < d->rows.solver->rows; r++) {
+        if (fabs(culprits[nv + r]) * d->rows.scale.at[r] > 1e-2 * largest) {
+            lg_system_name_part(d->system, lg_rows_part(&d->rows, r), names);
         }
     }
     if (names->chars.count == 0) {
-        lg_rows_name_broken(d, LG_POSITIONS, LG_LOOSE_ROW, names);
+        lg_rows_name_broken(&d->rows, LG_POSITIONS, LG_LOOSE_ROW, names);
     }
 }

@@ -1,59 +1,129 @@
-/* The system's rows and the extra ones as one list, for the files of this folder. */
+/* The constraints in force, as rows of G: the system's own, then those of lasting contacts.
+ *
+ * A row is omitted from the solve if its part is disabled, or if it is redundant: it follows from
+ * the others. Only rows.c changes which rows there are, and which are omitted. */
 #pragma once
 
-#include "dynamics/dynamics.h"
-#include "linear/mixer.h"
+#include "dynamics/banks.h"
+#include "dynamics/scale.h"
+#include "linear/saddle.h"
 
 /* A row may be left off by this part of its scale where it cannot be met better: it is redundant
  * only to the digits that the script gave, or the position is singular. */
 #define LG_LOOSE_ROW 1e-7
 
-static inline int lg_rows_part(const lg_dynamics *d, int r)
-{
-    return r < d->system->row_count ? d->system->rows[r].part
-                                    : d->extra.part[r - d->system->row_count];
-}
-
-static inline bool lg_rows_enabled(const lg_dynamics *d, int r)
-{
-    return r >= d->system->row_count || lg_dynamics_enabled(d, d->system->rows[r].part);
-}
-
-static inline bool lg_rows_holonomic(const lg_dynamics *d, int r)
-{
-    return r < d->system->row_count ? d->system->rows[r].holonomic
-                                    : d->extra.holonomic[r - d->system->row_count];
-}
-
 typedef enum lg_level { LG_POSITIONS, LG_VELOCITIES } lg_level;
 
-/* After lg_dynamics_residuals. */
-static inline double lg_rows_error(const lg_dynamics *d, lg_level level, int r)
+/* Numbers of some rows at one state. A row r has the rate G v + c, and dr/dt = G dv/dt - gamma. */
+typedef struct lg_row_values {
+    double *gradient; /* G's entries */
+    double *position; /* the value to hold at zero; 0 for a nonholonomic row */
+    double *velocity; /* the rate */
+    double *gamma;
+    double *magnitude; /* the size of the terms of `position`, for its rounding */
+} lg_row_values;
+
+/* Rows that come and go beside the model's own: lasting contact and sticking. The callbacks read
+ * the state from the banks. The arrays are borrowed until the next lg_dynamics_set_extra. */
+typedef struct lg_extra_rows {
+    void *self;
+    int count;
+    const int *start, *column; /* count + 1 offsets from 0, and velocity indices */
+    const bool *holonomic;
+    const int *part; /* for messages */
+    /* Whether `react` adds forces. They are then found together with the multipliers. */
+    bool coupled;
+    double speed; /* in units; their rates are judged against it while the model is slower */
+    void (*evaluate)(void *self, const lg_row_values *values);
+    /* Given these rows' multipliers (least-norm if some are redundant), writes the contacts' forces
+     * to LG_BANK_MULTIPLIER, and, if `force` is not null, adds to it those of sliding friction. */
+    void (*react)(void *self, const double *multipliers, double *force);
+} lg_extra_rows;
+
+/* A choice of rows, and its factorization. */
+typedef struct lg_solver {
+    const lg_structure *structure;
+    lg_saddle saddle;
+    int rows;
+    bool *omit;             /* by unknown: a row that is disabled or dropped */
+    bool *dropped;          /* by row: redundant, and not disabled */
+    int redundant, omitted; /* how many there are of each */
+    double chosen_at;       /* the least cancellation since `dropped` was chosen; 0 at first */
+    lg_pool pool;
+} lg_solver;
+
+typedef struct lg_row_set {
+    lg_banks *banks;
+    lg_extra_rows extra;
+    lg_solver joints;   /* the system's rows */
+    lg_solver extended; /* those and the extra rows, if there are any */
+    lg_solver *solver;  /* the one of the two that is in use */
+    lg_structure *extended_structure;
+    double *mask;            /* LG_BANK_MASK */
+    double *residual;        /* LG_BANK_RESIDUAL */
+    lg_doubles extra_values; /* the extra rows' positions, then rates, then magnitudes */
+    lg_doubles scale;    /* by row: sum |G| unit, its change when each coordinate moves a unit */
+    lg_doubles rounding; /* LG_BANK_ROUNDING */
+    double independence; /* the most that the rows have shown in this run; see lg_saddle */
+} lg_row_set;
+
+/* Some arrays come from `pool`. False when out of memory; release the rows in either case. */
+bool lg_rows_init(lg_row_set *rows, lg_banks *banks, lg_pool *pool);
+void lg_rows_release(lg_row_set *rows);
+void lg_rows_serialize(lg_row_set *rows, lg_archive *archive);
+/* Forgets which rows were redundant, for a new run. */
+void lg_rows_reset(lg_row_set *rows);
+/* Replaces the extra rows; null for none. False, with none, when out of memory. */
+bool lg_rows_set_extra(lg_row_set *rows, const lg_extra_rows *extra);
+/* Follows a change of the parts' flags. */
+void lg_rows_omit(lg_row_set *rows);
+
+/* These take `matrix`, M and G of the solver in use, at the banks' state. */
+
+/* Sets each row's scale and rounding. */
+void lg_rows_measure(lg_row_set *rows, const double *matrix, const lg_scales *scale);
+/* Finds the redundant rows, and the weights of those that move massless coordinates. It spoils the
+ * factorizations. False when out of memory. */
+bool lg_rows_choose(lg_row_set *rows, const double *matrix, const lg_scales *scale);
+
+/* Takes in the cancellation at the end of a step. True if the rows that were kept have drawn near a
+ * dependence of their own, so that they should be chosen again. */
+bool lg_rows_have_worsened(lg_row_set *rows, double cancellation);
+/* Whether the rows may yet prove independent enough to lower the solve's damping. */
+bool lg_rows_seek_independence(lg_row_set *rows);
+/* Takes in the independence that the joints' factorization shows. True if that lowers the damping.
+ */
+bool lg_rows_note_independence(lg_row_set *rows);
+/* Raises the rounding of each redundant row to `part` of its present error, which is what the
+ * script's digits leave of it. */
+void lg_rows_forgive_redundant(lg_row_set *rows, double part);
+
+/* Whether the rounding of its value hides its gradient, so that it holds nothing. */
+bool lg_rows_is_degenerate(const lg_row_set *rows, int r);
+/* Names the enabled rows whose error exceeds allowed * scale, and their rounding. False if none. */
+bool lg_rows_name_broken(const lg_row_set *rows, lg_level level, double allowed, lg_text *names);
+
+static inline int lg_rows_part(const lg_row_set *rows, int r)
 {
-    int own = d->system->row_count;
-    return r < own ? d->residual.at[(int)level * own + r]
-                   : d->extra_values.at[(int)level * d->extra.count + r - own];
+    const lg_system *system = rows->banks->system;
+    return r < system->row_count ? system->rows[r].part : rows->extra.part[r - system->row_count];
 }
 
-/* Fills `matrix` and `vector` for the solver's rows, and the positions' part of `rate`. */
-void lg_rows_evaluate(lg_dynamics *d, const lg_solver *solver, double t, const double *y,
-                      double *rate);
-void lg_rows_evaluate_extra(lg_dynamics *d);
-/* Factors `values` without the unknowns in `omit`, and words a failure. */
-int lg_rows_factor(lg_dynamics *d, lg_solver *solver, const double *values, const bool *omit);
-/* After lg_rows_evaluate: each row's scale, sum |G| unit, and its slack. */
-void lg_rows_measure(lg_dynamics *d);
-/* The largest velocity, in units a time. */
-double lg_rows_speed(const lg_dynamics *d, const double *y);
-/* Names the enabled rows whose error exceeds allowed * scale, and their slack.
- * False if none does. */
-bool lg_rows_name_broken(const lg_dynamics *d, lg_level level, double allowed,
-                         struct lg_text *names);
-/* Moves the positions alone as near to the rows as they come. */
-int lg_rows_project_positions(lg_dynamics *d, double t, double *y);
-void lg_rows_normalize(const lg_system *system, double *y);
-/* Solves for the accelerations, and shows them and the multipliers in the banks. It spoils x. */
-void lg_rows_respond(lg_dynamics *d, double *x, bool least_norm);
-/* The same where forces hold reactions or accelerations. */
-int lg_rows_respond_coupled(lg_dynamics *d);
-enum { LG_MIXING_VECTORS = LG_MIXER_VECTORS + 1 };
+static inline bool lg_rows_enabled(const lg_row_set *rows, int r)
+{
+    return r >= rows->joints.rows || lg_banks_enabled(rows->banks, lg_rows_part(rows, r));
+}
+
+static inline bool lg_rows_holonomic(const lg_row_set *rows, int r)
+{
+    int own = rows->joints.rows;
+    return r < own ? rows->banks->system->rows[r].holonomic : rows->extra.holonomic[r - own];
+}
+
+/* After lg_dynamics_residuals. */
+static inline double lg_rows_error(const lg_row_set *rows, lg_level level, int r)
+{
+    int own = rows->joints.rows;
+    return r < own ? rows->residual[(int)level * own + r]
+                   : rows->extra_values.at[(int)level * rows->extra.count + r - own];
+}

@@ -1,22 +1,80 @@
 /* Accelerations and multipliers at a state. */
-#include "dynamics/rows.h"
+#include "dynamics/dynamics.h"
 
 #include "base/text.h"
+#include "linear/mixer.h"
 #include "linear/vector.h"
 
 #include <float.h>
 
-void lg_rows_evaluate_extra(lg_dynamics *d)
+bool lg_equations_reserve(lg_dynamics *dynamics)
+{
+    lg_dynamics *d = dynamics;
+    const lg_structure *structure = d->rows.solver->structure;
+    bool coupled = d->system->has_coupled_forces || d->rows.extra.coupled;
+    long long iterates = coupled ? (LG_MIXER_VECTORS + 1LL) * d->system->velocities : 0;
+    bool ok = LG_RESERVE(d->equations.matrix, lg_pattern_entries(&structure->pattern)) &&
+              LG_RESERVE(d->equations.vector, structure->size) &&
+              LG_RESERVE(d->work.solution, structure->size) &&
+              LG_RESERVE(d->work.targets, structure->size) &&
+              LG_RESERVE(d->work.omit, structure->size) && LG_RESERVE(d->work.iterates, iterates);
+    d->banks.at[LG_BANK_MATRIX] = d->equations.matrix.at;
+    d->banks.at[LG_BANK_VECTOR] = d->equations.vector.at;
+    return ok;
+}
+
+void lg_equations_update(lg_dynamics *dynamics, bool parameters)
+{
+    const lg_system *system = dynamics->system;
+    const lg_row_set *rows = &dynamics->rows;
+    lg_equations *equations = &dynamics->equations;
+    if (parameters) {
+        int entries = lg_pattern_entries(&system->structure->pattern);
+        lg_clear(entries, equations->matrix.at);
+        lg_clear(system->structure->size, equations->vector.at);
+        lg_banks_run(&dynamics->banks, LG_PROGRAM_FIXED);
+        lg_copy(entries, equations->fixed_matrix, equations->matrix.at);
+        lg_copy(system->structure->size, equations->fixed_vector, equations->vector.at);
+    }
+    /* The unrolled programs know nothing of contacts, or of least-norm multipliers. */
+    equations->unrolled = system->programs[LG_PROGRAM_ACCELERATE] && !rows->extra.react &&
+                          !(system->reads_reactions && rows->joints.redundant > 0);
+    equations->factored = equations->stay_factored = false;
+}
+
+void lg_dynamics_begin_step(lg_dynamics *dynamics)
+{
+    dynamics->equations.factored = false;
+    dynamics->report.met_singularity = dynamics->report.unsolvable = false;
+    dynamics->report.culprit = LG_NONE;
+}
+
+void lg_dynamics_note_singularity(lg_dynamics *dynamics)
+{
+    dynamics->report.met_singularity |= dynamics->rows.solver->saddle.singular;
+}
+
+static void evaluate_extra(lg_dynamics *d)
 {
     const lg_structure *own = d->system->structure;
-    double *values = d->extra_values.at;
-    size_t count = (size_t)d->extra.count;
-    d->extra.evaluate(d->extra.self,
-                      &(lg_row_values){.gradient = d->matrix.at + lg_pattern_entries(&own->pattern),
-                                       .position = values,
-                                       .velocity = values + count,
-                                       .gamma = d->vector.at + own->size,
-                                       .magnitude = values + 2 * count});
+    double *values = d->rows.extra_values.at;
+    size_t count = (size_t)d->rows.extra.count;
+    d->rows.extra.evaluate(
+        d->rows.extra.self,
+        &(lg_row_values){.gradient = d->equations.matrix.at + lg_pattern_entries(&own->pattern),
+                         .position = values,
+                         .velocity = values + count,
+                         .gamma = d->equations.vector.at + own->size,
+                         .magnitude = values + 2 * count});
+}
+
+void lg_dynamics_residuals(lg_dynamics *dynamics, double t, const double *y)
+{
+    lg_banks_look(&dynamics->banks, t, y);
+    lg_banks_run(&dynamics->banks, LG_PROGRAM_RESIDUALS);
+    if (dynamics->rows.extra.count > 0) {
+        evaluate_extra(dynamics);
+    }
 }
 
 /* A disabled row need not even be defined. */
@@ -24,31 +82,31 @@ static void blank_disabled_rows(lg_dynamics *d)
 {
     const lg_pattern *pattern = &d->system->structure->pattern;
     for (int r = 0; r < pattern->rows; r++) {
-        if (!lg_rows_enabled(d, r)) {
+        if (!lg_rows_enabled(&d->rows, r)) {
             lg_clear(pattern->row_start[r + 1] - pattern->row_start[r],
-                     d->matrix.at + pattern->mass_count + pattern->row_start[r]);
-            d->vector.at[pattern->variables + r] = 0;
+                     d->equations.matrix.at + pattern->mass_count + pattern->row_start[r]);
+            d->equations.vector.at[pattern->variables + r] = 0;
         }
     }
 }
 
-void lg_rows_evaluate(lg_dynamics *d, const lg_solver *solver, double t, const double *y,
-                      double *rate)
+void lg_dynamics_evaluate(lg_dynamics *d, const lg_solver *solver, double t, const double *y,
+                          double *rate)
 {
     const lg_structure *own = d->system->structure;
-    lg_dynamics_look(d, t, y);
-    d->banks[LG_BANK_RATE] = rate;
-    d->factored = false;
+    lg_banks_look(&d->banks, t, y);
+    d->banks.at[LG_BANK_RATE] = rate;
+    d->equations.factored = false;
     if (!d->system->mass_is_fixed) {
-        lg_copy(own->pattern.mass_count, d->matrix.at, d->fixed_matrix);
+        lg_copy(own->pattern.mass_count, d->equations.matrix.at, d->equations.fixed_matrix);
     }
-    lg_copy(own->size, d->vector.at, d->fixed_vector);
-    lg_dynamics_run(d, LG_PROGRAM_EQUATIONS);
-    if (d->joints.omitted > d->joints.redundant) {
+    lg_copy(own->size, d->equations.vector.at, d->equations.fixed_vector);
+    lg_banks_run(&d->banks, LG_PROGRAM_EQUATIONS);
+    if (d->rows.joints.omitted > d->rows.joints.redundant) {
         blank_disabled_rows(d);
     }
-    if (solver == d->solver && d->extra.evaluate) {
-        lg_rows_evaluate_extra(d);
+    if (solver == d->rows.solver && d->rows.extra.evaluate) {
+        evaluate_extra(d);
     }
 }
 
@@ -57,11 +115,11 @@ static int name_free_mode(const lg_dynamics *d, const double *mode)
     const lg_system *system = d->system;
     double largest = 0;
     for (int j = 0; j < system->velocities; j++) {
-        largest = lg_larger(fabs(mode[j]) / d->unit[j], largest);
+        largest = lg_larger(fabs(mode[j]) / d->scale.unit[j], largest);
     }
     lg_text names = {0};
     for (int j = 0; j < system->velocities; j++) {
-        if (fabs(mode[j]) / d->unit[j] > 1e-3 * largest) {
+        if (fabs(mode[j]) / d->scale.unit[j] > 1e-3 * largest) {
             int i = system->position_of[j];
             lg_system_name_variable(system, i == LG_NONE ? system->positions + j : i, &names);
         }
@@ -73,11 +131,12 @@ static int name_free_mode(const lg_dynamics *d, const double *mode)
     return LG_FAILED;
 }
 
-int lg_rows_factor(lg_dynamics *d, lg_solver *solver, const double *values, const bool *omit)
+int lg_dynamics_factor_matrix(lg_dynamics *d, lg_solver *solver, const double *values,
+                              const bool *omit)
 {
-    solver->saddle.damping = lg_saddle_damping(d->independence, d->joints.rows);
-    int status = lg_saddle_factor(&solver->saddle, values, omit, d->unit);
-    d->factored = solver->is_constant = false;
+    solver->saddle.damping = lg_saddle_damping(d->rows.independence, d->rows.joints.rows);
+    int status = lg_saddle_factor(&solver->saddle, values, omit, d->scale.unit);
+    d->equations.factored = d->equations.stay_factored = false;
     if (status == LG_FAILED) {
         return name_free_mode(d, solver->saddle.free_mode);
     }
@@ -93,49 +152,28 @@ int lg_rows_factor(lg_dynamics *d, lg_solver *solver, const double *values, cons
 static int evaluate_and_factor(lg_dynamics *d, lg_solver *solver, double t, const double *y,
                                double *rate)
 {
-    lg_rows_evaluate(d, solver, t, y, rate);
-    if (!solver->is_constant) {
-        LG_TRY(lg_rows_factor(d, solver, d->matrix.at, solver->omitted > 0 ? solver->omit : NULL));
-        solver->is_constant = solver->rows == 0 && d->system->mass_is_fixed;
+    lg_dynamics_evaluate(d, solver, t, y, rate);
+    if (!d->equations.stay_factored || solver->rows > 0) {
+        LG_TRY(lg_dynamics_factor_matrix(d, solver, d->equations.matrix.at,
+                                         solver->omitted > 0 ? solver->omit : NULL));
+        d->equations.stay_factored = solver->rows == 0 && d->system->mass_is_fixed;
     }
-    d->factored = solver == d->solver;
+    d->equations.factored = solver == d->rows.solver;
     return LG_OK;
 }
 
 int lg_dynamics_factor(lg_dynamics *dynamics, lg_solver *solver, double t, const double *y)
 {
-    return evaluate_and_factor(dynamics, solver, t, y, dynamics->rate);
+    return evaluate_and_factor(dynamics, solver, t, y, dynamics->banks.rate);
 }
 
-bool lg_dynamics_note_independence(lg_dynamics *dynamics, double t, const double *y)
-{
-    lg_dynamics *d = dynamics;
-    int rows = d->joints.rows;
-    if (isinf(d->independence)) {
-        return false;
-    }
-    if (lg_saddle_damping(lg_larger(d->independence, DBL_MIN), rows) ==
-        lg_saddle_damping(INFINITY, rows)) {
-        d->independence = INFINITY; /* nothing more could change the damping */
-        return false;
-    }
-    if (lg_dynamics_factor(d, &d->joints, t, y) != LG_OK ||
-        !(d->joints.saddle.independence > 4 * d->independence)) {
-        return false;
-    }
-    d->independence = d->joints.saddle.independence;
-    d->factored = false;
-    d->epoch++;
-    return true;
-}
-
-double lg_dynamics_pace(lg_dynamics *dynamics, double t, const double *y)
+double lg_dynamics_free_acceleration(lg_dynamics *dynamics, double t, const double *y)
 {
     double pace = 0;
-    lg_rows_evaluate(dynamics, &dynamics->joints, t, y, dynamics->rate);
+    lg_dynamics_evaluate(dynamics, &dynamics->rows.joints, t, y, dynamics->banks.rate);
     for (int j = 0; j < dynamics->system->velocities; j++) {
-        double mass = dynamics->matrix.at[j] * dynamics->unit[j];
-        pace = lg_larger(mass > 0 ? fabs(dynamics->vector.at[j]) / mass : 0, pace);
+        double mass = dynamics->equations.matrix.at[j] * dynamics->scale.unit[j];
+        pace = lg_larger(mass > 0 ? fabs(dynamics->equations.vector.at[j]) / mass : 0, pace);
     }
     return pace;
 }
@@ -146,9 +184,9 @@ void lg_dynamics_solve(lg_dynamics *dynamics, lg_solver *solver, double *x)
     double *lambda = x + system->velocities;
     if (system->has_weights) { /* weight * g' (g a - c) = 0 is added to the forces' equation */
         const lg_pattern *pattern = &system->structure->pattern;
-        const double *gradient = dynamics->matrix.at + pattern->mass_count;
+        const double *gradient = dynamics->equations.matrix.at + pattern->mass_count;
         for (int r = 0; r < pattern->rows; r++) {
-            double share = dynamics->data[system->weight_offset + r] * lambda[r];
+            double share = dynamics->banks.data[system->weight_offset + r] * lambda[r];
             for (int p = pattern->row_start[r]; p < pattern->row_start[r + 1] && share != 0; p++) {
                 x[pattern->row_column[p]] += share * gradient[p];
             }
@@ -160,38 +198,38 @@ void lg_dynamics_solve(lg_dynamics *dynamics, lg_solver *solver, double *x)
     }
 }
 
-void lg_dynamics_spread(lg_solver *solver, double *x)
+void lg_solver_least_norm(lg_solver *solver, double *x)
 {
     if (solver->redundant > 0) {
         lg_saddle_least_norm(&solver->saddle, solver->dropped, x);
     }
 }
 
-void lg_rows_respond(lg_dynamics *d, double *x, bool least_norm)
+void lg_dynamics_respond(lg_dynamics *d, double *x, bool least_norm)
 {
     const lg_system *system = d->system;
-    lg_dynamics_solve(d, d->solver, x);
+    lg_dynamics_solve(d, d->rows.solver, x);
     if (least_norm) {
-        lg_dynamics_spread(d->solver, x);
+        lg_solver_least_norm(d->rows.solver, x);
     }
-    lg_copy(system->velocities, d->banks[LG_BANK_RATE] + system->positions, x);
-    lg_copy(system->row_count, d->multipliers, x + system->velocities);
+    lg_copy(system->velocities, d->banks.at[LG_BANK_RATE] + system->positions, x);
+    lg_copy(system->row_count, d->banks.multipliers, x + system->velocities);
 }
 
 /* The solve spreads a NaN everywhere, so its source is looked for in what went in. */
 static int find_culprit(lg_dynamics *d, double t, const double *y, double *dydt)
 {
     const lg_system *system = d->system;
-    const lg_pattern *pattern = &d->solver->structure->pattern;
+    const lg_pattern *pattern = &d->rows.solver->structure->pattern;
     int rate = lg_first_not_finite(system->length, dydt);
-    lg_rows_evaluate(d, d->solver, t, y, dydt);
-    int j = lg_first_not_finite(system->velocities, d->vector.at);
-    int entry = lg_first_not_finite(lg_pattern_entries(pattern), d->matrix.at);
+    lg_dynamics_evaluate(d, d->rows.solver, t, y, dydt);
+    int j = lg_first_not_finite(system->velocities, d->equations.vector.at);
+    int entry = lg_first_not_finite(lg_pattern_entries(pattern), d->equations.matrix.at);
     if (j < 0 && entry >= 0) {
         j = entry < pattern->mass_count ? pattern->mass_row[entry]
                                         : pattern->row_column[entry - pattern->mass_count];
     }
-    d->culprit = j >= 0 ? system->positions + j : rate;
+    d->report.culprit = j >= 0 ? system->positions + j : rate;
     return LG_RETRY;
 }
 
@@ -214,26 +252,29 @@ static int solve_in_general(lg_dynamics *d, double t, const double *y, double *d
                             bool least_norm)
 {
     const lg_system *system = d->system;
-    d->culprit = LG_NONE;
-    d->unsolvable = false;
-    int status = evaluate_and_factor(d, d->solver, t, y, dydt);
-    if (status == LG_OK && (system->has_coupled_forces || d->extra.coupled)) {
-        status = lg_rows_respond_coupled(d);
+    d->report.culprit = LG_NONE;
+    d->report.unsolvable = false;
+    int status = evaluate_and_factor(d, d->rows.solver, t, y, dydt);
+    if (status == LG_OK && (system->has_coupled_forces || d->rows.extra.coupled)) {
+        status = lg_dynamics_respond_coupled(d);
+        d->report.unsolvable = status == LG_FAILED;
+        status = status == LG_FAILED ? LG_RETRY : status;
     } else if (status == LG_OK) {
-        lg_rows_respond(d, d->vector.at, least_norm);
-        if (d->extra.react) {
-            d->extra.react(d->extra.self, d->vector.at + system->structure->size, NULL);
+        lg_dynamics_respond(d, d->equations.vector.at, least_norm);
+        if (d->rows.extra.react) {
+            d->rows.extra.react(d->rows.extra.self,
+                                d->equations.vector.at + system->structure->size, NULL);
         }
     }
     if (status == LG_OK) {
-        d->cancellation = d->solver->saddle.cancellation;
-        d->met_singularity |= d->solver->saddle.singular;
-        lg_dynamics_run(d, LG_PROGRAM_STATE_RATES);
+        d->report.cancellation = d->rows.solver->saddle.cancellation;
+        lg_dynamics_note_singularity(d);
+        lg_banks_run(&d->banks, LG_PROGRAM_STATE_RATES);
         status = all_finite(system->length - system->positions, dydt + system->positions)
                      ? LG_OK
                      : LG_RETRY;
     }
-    return status == LG_RETRY && !d->unsolvable ? find_culprit(d, t, y, dydt) : status;
+    return status == LG_RETRY && !d->report.unsolvable ? find_culprit(d, t, y, dydt) : status;
 }
 
 /* A held branch may be undefined beyond its switch, as max(x, 0)^1.5 is. A stage that lies there
@@ -246,39 +287,47 @@ static int solve_beyond_switches(lg_dynamics *d, double t, const double *y, doub
     if (status != LG_RETRY || count == 0) {
         return status;
     }
-    double *held = d->data + system->held_offset, *saved = d->out + count;
-    unsigned epoch = d->epoch;
+    double *held = d->banks.data + system->held_offset, *saved = d->banks.out + count;
     lg_copy(count, saved, held);
-    if (lg_dynamics_hold_switches(d, t, y)) {
+    if (lg_banks_hold_switches(&d->banks)) {
         status = solve_in_general(d, t, y, dydt, least_norm);
     }
     lg_copy(count, held, saved);
-    d->epoch = epoch;
     return status;
 }
 
 int lg_dynamics_derivative(lg_dynamics *dynamics, double t, const double *y, double *dydt)
 {
     lg_dynamics *d = dynamics;
-    d->evaluations++;
-    if (d->unrolled) {
-        lg_dynamics_look(d, t, y);
-        d->banks[LG_BANK_RATE] = dydt;
-        d->kernels[LG_PROGRAM_ACCELERATE](d->system->programs[LG_PROGRAM_ACCELERATE], d->banks,
-                                          d->scratch.at);
-        if (d->health[0] < LG_CANCELLATION_LIMIT) {
-            d->cancellation = d->health[0];
-            d->factored = false;
+    d->report.evaluations++;
+    if (d->equations.unrolled) {
+        lg_banks_look(&d->banks, t, y);
+        d->banks.at[LG_BANK_RATE] = dydt;
+        d->banks.kernels[LG_PROGRAM_ACCELERATE](d->system->programs[LG_PROGRAM_ACCELERATE],
+                                                d->banks.at, d->banks.scratch.at);
+        if (d->banks.health[0] < LG_CANCELLATION_LIMIT) {
+            d->report.cancellation = d->banks.health[0];
+            d->equations.factored = false;
             return LG_OK;
         }
     }
     return solve_beyond_switches(d, t, y, dydt, d->system->reads_reactions);
 }
 
+void lg_dynamics_adopt(lg_dynamics *dynamics, double t, const double *y, double *dydt,
+                       double cancellation)
+{
+    LG_ASSERT(dynamics->equations.unrolled && cancellation < LG_CANCELLATION_LIMIT);
+    lg_banks_look(&dynamics->banks, t, y);
+    dynamics->banks.at[LG_BANK_RATE] = dydt;
+    dynamics->report.cancellation = cancellation;
+    dynamics->equations.factored = false;
+}
+
 int lg_dynamics_reactions(lg_dynamics *dynamics, double t, const double *y)
 {
-    if (dynamics->solver->redundant == 0) {
-        return lg_dynamics_derivative(dynamics, t, y, dynamics->rate);
+    if (dynamics->rows.solver->redundant == 0) {
+        return lg_dynamics_derivative(dynamics, t, y, dynamics->banks.rate);
     }
-    return solve_beyond_switches(dynamics, t, y, dynamics->rate, true);
+    return solve_beyond_switches(dynamics, t, y, dynamics->banks.rate, true);
 }

@@ -32,7 +32,8 @@ static int search_impacts(search *s)
     const lg_contact_set *set = s->contacts->set;
     for (int k = 0; k < set->law_count; k++) {
         const lg_law *law = &set->laws[k];
-        if (law->solids || law->dry || !lg_dynamics_enabled(s->contacts->dynamics, law->part) ||
+        if (law->solids || law->dry ||
+            !lg_banks_enabled(&s->contacts->dynamics->banks, law->part) ||
             lg_touches_find(s->contacts, (lg_site){k, LG_NONE, LG_NONE, 0})) {
             continue;
         }
@@ -179,7 +180,7 @@ static int search_shapes(search *s)
     if (!reserve_forms(contacts->set, s->path)) {
         return lg_no_memory(contacts->dynamics->error);
     }
-    scene->band = contacts->accuracy * contacts->dynamics->length;
+    scene->band = contacts->accuracy * contacts->dynamics->scale.length;
     double window = lg_larger(FIRST_TRAVEL * bound_speeds(s, s->to), 1e-15);
     for (double from = 0; from < s->to; window *= 2) {
         double end = lg_smaller(from + window, s->to);

@@ -250,7 +250,7 @@ LG_INLINE void scatter(dop853 *method, lg_step *step, const lg_lane_step *lanes,
         method->error3[i] = entry[LANE_ERROR3 * array];
     }
     /* The filter works at the last stage. */
-    lg_dynamics_look(method->problem->engine->dynamics, step->t + step->h, method->stage);
+    lg_banks_look(&method->problem->engine->dynamics->banks, step->t + step->h, method->stage);
 }
 
 /* In short loops, so that the processor overlaps the divisions of different lanes. */

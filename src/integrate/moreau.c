@@ -9,6 +9,7 @@
 #include "integrate/methods.h"
 
 #include "contact/state.h"
+#include "dynamics/project.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -153,7 +153,7 @@ static int evaluate(radau *method, const lg_step *step, double s, const double *
     }
     LG_TRY(problem->derivative(problem->host, step->t + s * step->h, method->state, method->rate));
     method->scale.cancellation =
-        lg_larger(method->resolvent.dynamics->cancellation, method->scale.cancellation);
+        lg_larger(method->resolvent.dynamics->report.cancellation, method->scale.cancellation);
     return LG_OK;
 }
 

@@ -11,7 +11,7 @@
  */
 #include "integrate/rattle.h"
 
-#include "dynamics/rows.h"
+#include "dynamics/project.h"
 #include "linear/mixer.h"
 #include "linear/vector.h"
 
@@ -72,12 +72,13 @@ bool lg_rattle_applies(const lg_dynamics *dynamics)
 {
     const lg_dynamics *d = dynamics;
     const lg_system *system = d->system;
-    bool applies = !system->has_coupled_forces && !d->extra.coupled;
+    bool applies = !system->has_coupled_forces && !d->rows.extra.coupled;
     for (int i = 0; i < system->states && (system->mechanics_depends & LG_STATE); i++) {
         applies &= system->state_rates[i] == LG_ZERO;
     }
-    for (int r = system->has_nonholonomic_rows ? 0 : system->row_count; r < d->solver->rows; r++) {
-        applies &= lg_rows_holonomic(d, r) || !lg_rows_enabled(d, r);
+    for (int r = system->has_nonholonomic_rows ? 0 : system->row_count; r < d->rows.solver->rows;
+         r++) {
+        applies &= lg_rows_holonomic(&d->rows, r) || !lg_rows_enabled(&d->rows, r);
     }
     return applies;
 }
@@ -85,16 +86,14 @@ bool lg_rattle_applies(const lg_dynamics *dynamics)
 /* out = (dL/dv, F) at a state. */
 static void read_momenta(lg_dynamics *d, double t, const double *y, double *out)
 {
-    lg_dynamics_look(d, t, y);
+    lg_banks_look(&d->banks, t, y);
     lg_clear(2 * d->system->velocities, out);
-    d->banks[LG_BANK_OUT] = out;
-    lg_dynamics_run(d, LG_PROGRAM_MOMENTA);
-    d->banks[LG_BANK_OUT] = d->out;
+    lg_banks_run_with(&d->banks, LG_PROGRAM_MOMENTA, LG_BANK_OUT, out);
 }
 
 static int extra_entries(const lg_dynamics *d)
 {
-    return d->extra.count > 0 ? d->extra.start[d->extra.count] : 0;
+    return d->rows.extra.count > 0 ? d->rows.extra.start[d->rows.extra.count] : 0;
 }
 
 /* Puts the rows' errors, times `factor`, after the velocities' part of x. Reading the extra rows
@@ -103,7 +102,7 @@ static void read_errors(lg_rattle *r, double t, const double *y, lg_level level,
 {
     lg_dynamics *d = r->dynamics;
     int nv = d->system->velocities, entries = extra_entries(d);
-    double *gradient = d->matrix.at + lg_pattern_entries(&d->system->structure->pattern);
+    double *gradient = d->equations.matrix.at + lg_pattern_entries(&d->system->structure->pattern);
     if (entries > 0) {
         lg_copy(entries, r->gradient.at, gradient);
     }
@@ -111,8 +110,9 @@ static void read_errors(lg_rattle *r, double t, const double *y, lg_level level,
     if (entries > 0) {
         lg_copy(entries, gradient, r->gradient.at);
     }
-    for (int k = 0; k < d->solver->rows; k++) {
-        r->x.at[nv + k] = d->solver->omit[nv + k] ? 0 : factor * lg_rows_error(d, level, k);
+    for (int k = 0; k < d->rows.solver->rows; k++) {
+        r->x.at[nv + k] =
+            d->rows.solver->omit[nv + k] ? 0 : factor * lg_rows_error(&d->rows, level, k);
     }
 }
 
@@ -170,9 +170,9 @@ static enum lg_verdict correct(lg_rattle *r, double *v, lg_iteration *iteration,
 {
     lg_dynamics *d = r->dynamics;
     double change = 0, size = least;
-    lg_dynamics_solve(d, d->solver, r->x.at);
+    lg_dynamics_solve(d, d->rows.solver, r->x.at);
     for (int j = 0; j < d->system->velocities; j++) {
-        double per_unit = 1 / d->unit[j];
+        double per_unit = 1 / d->scale.unit[j];
         v[j] += r->x.at[j];
         change += fabs(r->x.at[j]) * per_unit;
         size += fabs(v[j]) * per_unit;
@@ -183,10 +183,11 @@ static enum lg_verdict correct(lg_rattle *r, double *v, lg_iteration *iteration,
 /* The size, in units, of the velocity whose rounding moves the rows in a step by their own. */
 static double size_from_rows(const lg_dynamics *d, double h)
 {
-    const double *slack = d->slack.at, *scale = d->row_scale.at;
+    const double *slack = d->rows.rounding.at, *scale = d->rows.scale.at;
     double size = 0;
-    for (int k = 0; k < d->solver->rows; k++) {
-        size += d->solver->omit[d->system->velocities + k] ? 0 : slack[k] / (scale[k] + DBL_MIN);
+    for (int k = 0; k < d->rows.solver->rows; k++) {
+        size +=
+            d->rows.solver->omit[d->system->velocities + k] ? 0 : slack[k] / (scale[k] + DBL_MIN);
     }
     return size / (8 * DBL_EPSILON * fabs(h));
 }
@@ -196,7 +197,7 @@ static void mix(const lg_rattle *r, lg_mixer *mixer, double *v)
 {
     for (int j = 0; j < mixer->n; j++) {
         mixer->image[j] = v[j];
-        mixer->residual[j] = r->x.at[j] / r->dynamics->unit[j];
+        mixer->residual[j] = r->x.at[j] / r->dynamics->scale.unit[j];
     }
     lg_mixer_advance(mixer, v);
 }
@@ -241,7 +242,7 @@ static int find_end_velocity(lg_rattle *r, double t, double least)
     lg_iteration iteration = {0};
     enum lg_verdict verdict = LG_ITERATE;
     while (verdict == LG_ITERATE) {
-        LG_TRY(lg_dynamics_factor(d, d->solver, t, r->end));
+        LG_TRY(lg_dynamics_factor(d, d->rows.solver, t, r->end));
         for (int j = 0; j < d->system->velocities; j++) {
             r->x.at[j] = r->momentum[j] - r->at_end[j];
         }
@@ -257,13 +258,13 @@ static int find_end_velocity(lg_rattle *r, double t, double least)
 int lg_rattle_begin(lg_rattle *rattle, double t, const double *y)
 {
     lg_dynamics *d = rattle->dynamics;
-    if (!LG_RESERVE(rattle->x, d->solver->structure->size) ||
+    if (!LG_RESERVE(rattle->x, d->rows.solver->structure->size) ||
         !LG_RESERVE(rattle->gradient, extra_entries(d))) {
         return lg_no_memory(d->error);
     }
     read_momenta(d, t, y, rattle->at_start);
     lg_copy(d->system->velocities, rattle->momentum, rattle->at_start);
-    return lg_dynamics_factor(d, d->solver, t, y);
+    return lg_dynamics_factor(d, d->rows.solver, t, y);
 }
 
 int lg_rattle_step(lg_rattle *rattle, double t, double h, double *y, const double *acceleration)
@@ -276,10 +277,11 @@ int lg_rattle_step(lg_rattle *rattle, double t, double h, double *y, const doubl
     lg_copy(system->length, r->start, y);
     lg_add_multiple(nv, r->start + nq, h / 2, acceleration);
     int status = find_mean_velocity(r, t, h, least);
-    d->met_singularity |= d->solver->saddle.singular;
+    lg_dynamics_note_singularity(d);
     if (status != LG_OK) { /* the host steps round a singular position, if that is the cause */
-        d->met_singularity |=
-            lg_dynamics_factor(d, d->solver, t + h, r->end) == LG_OK && d->solver->saddle.singular;
+        if (lg_dynamics_factor(d, d->rows.solver, t + h, r->end) == LG_OK) {
+            lg_dynamics_note_singularity(d);
+        }
         return status;
     }
     for (int j = 0; j < nv; j++) {
@@ -290,9 +292,7 @@ int lg_rattle_step(lg_rattle *rattle, double t, double h, double *y, const doubl
     LG_TRY(find_end_velocity(r, t + h, least));
     lg_copy(nq + nv, y, r->end);
     /* A count of turns would stray over a long run, so it is set to the angle that it follows. */
-    lg_dynamics_look(d, t + h, r->end);
-    d->banks[LG_BANK_OUT] = y;
-    lg_dynamics_run(d, LG_PROGRAM_TURNS);
-    d->banks[LG_BANK_OUT] = d->out;
+    lg_banks_look(&d->banks, t + h, r->end);
+    lg_banks_run_with(&d->banks, LG_PROGRAM_TURNS, LG_BANK_OUT, y);
     return LG_OK;
 }

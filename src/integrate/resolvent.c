@@ -1,6 +1,6 @@
 #include "integrate/resolvent.h"
 
-#include "dynamics/rows.h"
+#include "dynamics/dynamics.h"
 #include "linear/vector.h"
 
 #include <stdlib.h>
@@ -46,16 +46,16 @@ static uint64_t hash_modes(const lg_dynamics *d)
     uint64_t hash = 1;
     for (int i = LG_DATA_PARAMETERS; i < system->data_count; i++) {
         uint64_t bits = 0;
-        memcpy(&bits, &d->data[i], sizeof bits);
+        memcpy(&bits, &d->banks.data[i], sizeof bits);
         hash = mix(hash, bits);
     }
-    for (int r = 0; r < d->solver->rows; r++) {
-        hash = mix(hash, d->solver->omit[system->velocities + r]);
+    for (int r = 0; r < d->rows.solver->rows; r++) {
+        hash = mix(hash, d->rows.solver->omit[system->velocities + r]);
     }
-    for (int r = 0; r < d->extra.count; r++) {
-        hash = mix(hash, (uint64_t)d->extra.start[r + 1]);
-        for (int p = d->extra.start[r]; p < d->extra.start[r + 1]; p++) {
-            hash = mix(hash, (uint64_t)d->extra.column[p]);
+    for (int r = 0; r < d->rows.extra.count; r++) {
+        hash = mix(hash, (uint64_t)d->rows.extra.start[r + 1]);
+        for (int p = d->rows.extra.start[r]; p < d->rows.extra.start[r + 1]; p++) {
+            hash = mix(hash, (uint64_t)d->rows.extra.column[p]);
         }
     }
     return hash | 1U;
@@ -75,14 +75,14 @@ static bool place(lg_resolvent *r, int *k, int row, int column)
 static bool lay_out(lg_resolvent *r)
 {
     const lg_system *system = r->dynamics->system;
-    const lg_extra_rows *extra = &r->dynamics->extra;
+    const lg_extra_rows *extra = &r->dynamics->rows.extra;
     int own = system->length + system->row_count, size = own + extra->count, k = 0;
     long long count =
         size + system->jacobian.count + (extra->count > 0 ? 2LL * extra->start[extra->count] : 0);
     if (!LG_RESERVE(r->rows, count) || !LG_RESERVE(r->columns, count) ||
         !LG_RESERVE(r->rates, count) || !LG_RESERVE(r->work, 3LL * size) ||
-        !LG_RESERVE(r->lack, r->dynamics->solver->rows) ||
-        !LG_RESERVE(r->matrix, lg_pattern_entries(&r->dynamics->solver->structure->pattern))) {
+        !LG_RESERVE(r->lack, r->dynamics->rows.solver->rows) ||
+        !LG_RESERVE(r->matrix, lg_pattern_entries(&r->dynamics->rows.solver->structure->pattern))) {
         return false;
     }
     bool changed = !r->pencil.symbolic || r->pencil.size != size || r->rows.count != count;
@@ -108,7 +108,8 @@ static bool lay_out(lg_resolvent *r)
 /* Whether equation i is that of a row that is disabled or redundant. Its multiplier stays 0. */
 static bool is_omitted(const lg_dynamics *d, int i)
 {
-    return i >= d->system->length && d->solver->omit[d->system->velocities + i - d->system->length];
+    return i >= d->system->length &&
+           d->rows.solver->omit[d->system->velocities + i - d->system->length];
 }
 
 /* An infinite derivative, as of a root at 0, is left out: Newton's method does without it. */
@@ -116,7 +117,7 @@ static inline void add_entry(lg_resolvent *r, int k, double value, bool by_rate)
 {
     int row = r->rows.at[k], column = r->columns.at[k];
     if (value == 0 || !isfinite(value) ||
-        (r->dynamics->solver->omitted > 0 &&
+        (r->dynamics->rows.solver->omitted > 0 &&
          (is_omitted(r->dynamics, row) || is_omitted(r->dynamics, column)))) {
         return;
     }
@@ -128,7 +129,7 @@ static inline void add_entry(lg_resolvent *r, int k, double value, bool by_rate)
 
 static bool has_moving_matrix(const lg_dynamics *d)
 {
-    return !d->system->mass_is_fixed || d->solver->rows > 0;
+    return !d->system->mass_is_fixed || d->rows.solver->rows > 0;
 }
 
 /* Just after an evaluation of f, shows M, G, the forces and gamma of its state, and adds to `lack`
@@ -137,32 +138,35 @@ static bool has_moving_matrix(const lg_dynamics *d)
 static void show_equations(lg_resolvent *r, double *lack)
 {
     lg_dynamics *d = r->dynamics;
-    const lg_pattern *pattern = &d->solver->structure->pattern;
-    const double *acceleration = d->banks[LG_BANK_RATE] + d->system->positions;
-    lg_rows_evaluate(d, d->solver, d->data[LG_DATA_TIME], d->banks[LG_BANK_STATE], r->dydt);
-    for (int k = 0; k < pattern->rows && d->cancellation < LG_CANCELLATION_LIMIT; k++) {
-        double sum = d->vector.at[pattern->variables + k];
+    const lg_pattern *pattern = &d->rows.solver->structure->pattern;
+    const double *acceleration = d->banks.at[LG_BANK_RATE] + d->system->positions;
+    lg_dynamics_evaluate(d, d->rows.solver, d->banks.data[LG_DATA_TIME], d->banks.at[LG_BANK_STATE],
+                         r->dydt);
+    for (int k = 0; k < pattern->rows && d->report.cancellation < LG_CANCELLATION_LIMIT; k++) {
+        double sum = d->equations.vector.at[pattern->variables + k];
         for (int p = pattern->row_start[k]; p < pattern->row_start[k + 1]; p++) {
-            sum -= d->matrix.at[pattern->mass_count + p] * acceleration[pattern->row_column[p]];
+            sum -= d->equations.matrix.at[pattern->mass_count + p] *
+                   acceleration[pattern->row_column[p]];
         }
-        lack[k] += d->solver->omit[pattern->variables + k] ? 0 : sum;
+        lack[k] += d->rows.solver->omit[pattern->variables + k] ? 0 : sum;
     }
 }
 
 static void keep_equations(lg_resolvent *r)
 {
     const lg_dynamics *d = r->dynamics;
-    lg_clear(d->solver->rows, r->lack.at);
+    lg_clear(d->rows.solver->rows, r->lack.at);
     show_equations(r, r->lack.at);
-    lg_copy(lg_pattern_entries(&d->solver->structure->pattern), r->matrix.at, d->matrix.at);
+    lg_copy(lg_pattern_entries(&d->rows.solver->structure->pattern), r->matrix.at,
+            d->equations.matrix.at);
     for (int j = 0; j < d->system->velocities; j++) {
-        r->loads[j] = fabs(d->vector.at[j]);
+        r->loads[j] = fabs(d->equations.vector.at[j]);
     }
     const lg_pattern *pattern = &d->system->structure->pattern;
     for (int k = 0; k < pattern->rows; k++) {
         for (int p = pattern->row_start[k]; p < pattern->row_start[k + 1]; p++) {
             r->loads[pattern->row_column[p]] +=
-                fabs(d->matrix.at[pattern->mass_count + p] * d->multipliers[k]);
+                fabs(d->equations.matrix.at[pattern->mass_count + p] * d->banks.multipliers[k]);
         }
     }
 }
@@ -173,9 +177,7 @@ static int evaluate(lg_resolvent *r, double t, const double *y)
     const lg_system *system = d->system;
     lg_pencil *pencil = &r->pencil;
     LG_TRY(lg_dynamics_derivative(d, t, y, r->dydt));
-    d->banks[LG_BANK_OUT] = r->entries;
-    lg_dynamics_run(d, LG_PROGRAM_JACOBIAN);
-    d->banks[LG_BANK_OUT] = d->out;
+    lg_banks_run_with(&d->banks, LG_PROGRAM_JACOBIAN, LG_BANK_OUT, r->entries);
     keep_equations(r);
     lg_clear(pencil->start[pencil->size], pencil->a);
     lg_clear(pencil->start[pencil->size], pencil->b);
@@ -191,7 +193,8 @@ static int evaluate(lg_resolvent *r, double t, const double *y)
     for (int e = 0; e < system->jacobian.count; e++) {
         add_entry(r, k++, r->entries[e], system->jacobian.at[e].by_rate);
     }
-    const double *gradient = d->matrix.at + lg_pattern_entries(&system->structure->pattern);
+    const double *gradient =
+        d->equations.matrix.at + lg_pattern_entries(&system->structure->pattern);
     for (; k < r->rows.count; k += 2, gradient++) {
         add_entry(r, k, *gradient, true);
         add_entry(r, k + 1, -*gradient, false);
@@ -223,10 +226,11 @@ int lg_resolvent_prepare(lg_resolvent *resolvent, double t, const double *y, lg_
         }
     }
     if (keeps && r->chosen->modes == 0) {
-        bool met_singularity = r->dynamics->met_singularity; /* the first run did not look there */
+        bool met_singularity =
+            r->dynamics->report.met_singularity; /* the first run did not look there */
         LG_TRY(evaluate(r, origin->t, origin_y));
         LG_TRY(choose_pivots(r));
-        r->dynamics->met_singularity = met_singularity;
+        r->dynamics->report.met_singularity = met_singularity;
     }
     r->shifts = shifts;
     r->singular = false;
@@ -261,17 +265,17 @@ void lg_resolvent_load(const lg_resolvent *resolvent, const double *b, double *s
 {
     const lg_dynamics *d = resolvent->dynamics;
     multiply_by_a(resolvent, b, side);
-    lg_add_multiple(d->solver->rows, side + d->system->length, 1, resolvent->lack.at);
+    lg_add_multiple(d->rows.solver->rows, side + d->system->length, 1, resolvent->lack.at);
 }
 
 /* out = [M G'; G 0] x, where M is without the rows' weights. */
 static void multiply(const lg_dynamics *d, const double *values, const double *x, double *out)
 {
     const lg_system *system = d->system;
-    const lg_pattern *pattern = &d->solver->structure->pattern;
+    const lg_pattern *pattern = &d->rows.solver->structure->pattern;
     lg_pattern_multiply(pattern, values, x, out);
     for (int r = 0; system->has_weights && r < system->row_count; r++) {
-        double share = d->data[system->weight_offset + r] * out[system->velocities + r];
+        double share = d->banks.data[system->weight_offset + r] * out[system->velocities + r];
         for (int p = pattern->row_start[r]; p < pattern->row_start[r + 1]; p++) {
             out[pattern->row_column[p]] -= share * values[pattern->mass_count + p];
         }
@@ -284,26 +288,27 @@ void lg_resolvent_load_defect(lg_resolvent *resolvent, const double *b, double *
     lg_resolvent *r = resolvent;
     lg_dynamics *d = r->dynamics;
     const lg_system *system = d->system;
-    int nq = system->positions, nv = system->velocities, rows = d->solver->rows;
+    int nq = system->positions, nv = system->velocities, rows = d->rows.solver->rows;
     double *x = r->work.at, *here = x + nv + rows, *at_start = here + nv + rows;
     multiply_by_a(r, b, side);
     lg_copy(nv, x, b + nq);
     lg_clear(rows, x + nv);
     for (int k = 0; k < system->row_count; k++) {
-        x[nv + k] = has_guess ? multipliers[k] - d->multipliers[k] : 0;
-        multipliers[k] = d->multipliers[k];
+        x[nv + k] = has_guess ? multipliers[k] - d->banks.multipliers[k] : 0;
+        multipliers[k] = d->banks.multipliers[k];
     }
     if (r->singular || !has_moving_matrix(d)) {
         return;
     }
     show_equations(r, side + system->length);
-    multiply(d, d->matrix.at, x, here);
+    multiply(d, d->equations.matrix.at, x, here);
     multiply(d, r->matrix.at, x, at_start);
     for (int j = 0; j < nv; j++) {
         side[nq + j] += here[j] - at_start[j];
     }
     for (int k = 0; k < rows; k++) {
-        side[system->length + k] += d->solver->omit[nv + k] ? 0 : here[nv + k] - at_start[nv + k];
+        side[system->length + k] +=
+            d->rows.solver->omit[nv + k] ? 0 : here[nv + k] - at_start[nv + k];
     }
 }
 

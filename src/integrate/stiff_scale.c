@@ -1,6 +1,6 @@
 #include "integrate/stiff_scale.h"
 
-#include "dynamics/rows.h"
+#include "dynamics/dynamics.h"
 #include "linear/vector.h"
 
 #include <float.h>
@@ -28,11 +28,12 @@ static double noise_of_loads(const lg_resolvent *resolvent, double h)
 {
     const lg_dynamics *dynamics = resolvent->dynamics;
     double pace = 0;
-    for (int j = 0; j < dynamics->system->velocities && dynamics->solver->rows > 0; j++) {
-        double mass = resolvent->matrix.at[j] * dynamics->unit[j];
+    for (int j = 0; j < dynamics->system->velocities && dynamics->rows.solver->rows > 0; j++) {
+        double mass = resolvent->matrix.at[j] * dynamics->scale.unit[j];
         pace = lg_larger(mass > 0 ? resolvent->loads[j] / mass : 0, pace);
     }
-    return ROUNDING * fabs(h) * pace * (dynamics->cancellation < LG_CANCELLATION_LIMIT ? 1e-4 : 1);
+    return ROUNDING * fabs(h) * pace *
+           (dynamics->report.cancellation < LG_CANCELLATION_LIMIT ? 1e-4 : 1);
 }
 
 /* A stiff spring turns the rounding of positions into velocities, and a long step that of
@@ -53,11 +54,11 @@ void lg_stiff_scale_begin(lg_stiff_scale *scale, const lg_step *step, double *si
     memory->noise = lg_larger(memory->noise > DBL_MIN ? FADING * memory->noise : 0,
                               noise_of_loads(scale->resolvent, step->h));
     for (int j = 0; j < problem->velocities; j++) {
-        double size = fabs(side[problem->positions + j]) / dynamics->unit[j];
+        double size = fabs(side[problem->positions + j]) / dynamics->scale.unit[j];
         memory->noise = isfinite(size) ? lg_larger(size, memory->noise) : memory->noise;
     }
-    scale->speed = lg_rows_speed(dynamics, step->y);
-    scale->cancellation = dynamics->cancellation;
+    scale->speed = lg_scales_speed(&dynamics->scale, step->y);
+    scale->cancellation = dynamics->report.cancellation;
 }
 
 /* The host allows for the rounding of the rates over the whole step, but a stiff entry forgets that
@@ -85,7 +86,7 @@ void lg_stiff_scale_update(lg_stiff_scale *scale, const lg_step *step)
 double lg_stiff_scale_measure(const lg_stiff_scale *scale, const double *x, double part)
 {
     const lg_problem *problem = scale->problem;
-    const double *unit = scale->resolvent->dynamics->unit;
+    const double *unit = scale->resolvent->dynamics->scale.unit;
     double blur = scale->speed * lg_smaller(ROUNDING * scale->cancellation, MOST_BLUR);
     double noise = (scale->memory->noise + blur) / part, largest = 0, sum = 0;
     for (int i = 0, j = -problem->positions; i < problem->length; i++, j++) {

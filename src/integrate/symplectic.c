@@ -78,11 +78,11 @@ static enum lg_verdict update(symplectic *method, int first, double h, double *y
         y[i] = method->from[i] + (rise + rise_new);
         double gross = fabs(method->from[i]) + fabs(rise) + fabs(rise_new);
         if (i < nq) {
-            double unit = system->is_angle[i] ? 1 : method->dynamics->length;
+            double unit = lg_scales_unit_of(&method->dynamics->scale, i);
             worst += fabs(y[i] - before) / (gross + unit);
         } else if (i < moving) {
-            change += fabs(y[i] - before) / method->dynamics->unit[i - nq];
-            size += gross / method->dynamics->unit[i - nq];
+            change += fabs(y[i] - before) / method->dynamics->scale.unit[i - nq];
+            size += gross / method->dynamics->scale.unit[i - nq];
         } else {
             worst +=
                 fabs(y[i] - before) / (gross + LG_LEAST_MOVE * method->sizes[i - moving] + DBL_MIN);
@@ -143,11 +143,11 @@ static int attempt(void *self, lg_step *step)
             lg_larger(fabs(step->y[system->length - system->states + i]), method->sizes[i]);
     }
     int status = compose(method, step, lg_rattle_applies(method->dynamics));
-    if (status == LG_RETRY && method->dynamics->culprit == LG_NONE &&
-        !method->dynamics->unsolvable) {
+    if (status == LG_RETRY && method->dynamics->report.culprit == LG_NONE &&
+        !method->dynamics->report.unsolvable) {
         return method->problem->fail(
             method->problem->host,
-            method->dynamics->met_singularity
+            method->dynamics->report.met_singularity
                 ? "symplectic cannot solve a step so near a singular position of the constraints: "
                   "the mechanism locks up, or needs another 'step' or an adaptive integrator"
                 : "symplectic cannot solve a step: 'step' is too long for this motion, or the "

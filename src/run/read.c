@@ -250,8 +250,8 @@ static int scan_state(void *self, lg_motion *motion, int index, double t, const 
                                   : lg_motion_read(motion, output, t, y, &unchanged));
     for (int k = 0; k < count; k++) {
         places[k] = lg_place_in(0, k);
-        inputs[k] = motion->dynamics
-                        .banks[lg_place_bank(output->places[k])][lg_place_index(output->places[k])];
+        inputs[k] = motion->dynamics.banks
+                        .at[lg_place_bank(output->places[k])][lg_place_index(output->places[k])];
         for (column[k] = s->variable_count - 1;
              column[k] >= 0 && s->variables[column[k]] != lg_tape_inputs(output->tape)[k];) {
             column[k]--;
@@ -289,8 +289,8 @@ static int copy_state(void *self, lg_motion *motion, int index, double t, const 
     lg_setting *settings = self;
     (void)index, (void)t, (void)impulses;
     for (int i = 0; i < system->parameter_count; i++) {
-        *settings++ =
-            (lg_setting){system->parameters[i], motion->dynamics.data[LG_DATA_PARAMETERS + i]};
+        *settings++ = (lg_setting){system->parameters[i],
+                                   motion->dynamics.banks.data[LG_DATA_PARAMETERS + i]};
     }
     for (int i = 0; i < system->length; i++) {
         *settings++ = (lg_setting){system->variables[i], y[i]};
@@ -333,12 +333,12 @@ static int read_impulse(void *self, lg_motion *motion, int index, double t, cons
     if (r->pool.failed) {
         return lg_no_memory(&motion->error);
     }
-    lg_dynamics_look(dynamics, t, y);
-    dynamics->banks[LG_BANK_MULTIPLIER] = none;
-    int status = lg_dynamics_read(dynamics, &r->output, rest);
-    dynamics->banks[LG_BANK_MULTIPLIER] = impulses ? (double *)impulses : none;
-    status = status == LG_OK ? lg_dynamics_read(dynamics, &r->output, r->values) : status;
-    dynamics->banks[LG_BANK_MULTIPLIER] = dynamics->multipliers;
+    lg_banks_look(&dynamics->banks, t, y);
+    dynamics->banks.at[LG_BANK_MULTIPLIER] = none;
+    int status = lg_banks_read(&dynamics->banks, &r->output, rest);
+    dynamics->banks.at[LG_BANK_MULTIPLIER] = impulses ? (double *)impulses : none;
+    status = status == LG_OK ? lg_banks_read(&dynamics->banks, &r->output, r->values) : status;
+    dynamics->banks.at[LG_BANK_MULTIPLIER] = dynamics->banks.multipliers;
     lg_add_multiple(count, r->values, -1, rest);
     return status;
 }

@@ -112,12 +112,12 @@ static int add_projection_noise(const lg_reducer *reducer, lg_motion *motion, sp
     const lg_system *system = motion->system;
     double speed = lg_largest(system->velocities, motion->probe + system->positions), value;
     /* A structure at rest has velocities that are nothing but rounding. */
-    speed += motion->dynamics.length / fabs(motion->progress.end - motion->progress.start);
-    for (int pattern = 1; pattern <= 2 && motion->dynamics.solver->rows > 0; pattern++) {
+    speed += motion->dynamics.scale.length / fabs(motion->progress.end - motion->progress.start);
+    for (int pattern = 1; pattern <= 2 && motion->dynamics.rows.solver->rows > 0; pattern++) {
         for (int i = 0; i < system->positions + system->velocities; i++) {
             double scale = i >= system->positions ? speed
                            : system->is_angle[i]  ? 1
-                                                  : motion->dynamics.length;
+                                                  : motion->dynamics.scale.length;
             motion->probe[i] += 8 * DBL_EPSILON * (scale + fabs(motion->probe[i])) *
                                 sin(pattern + (double)i * i * pattern);
         }
@@ -136,7 +136,7 @@ static int add_projection_noise(const lg_reducer *reducer, lg_motion *motion, sp
 /* An enclosure bounds the step's path, and the values are read after projection from it. */
 static int add_projection_shift(const lg_reducer *reducer, lg_motion *motion, span *p)
 {
-    for (int k = 0; k <= DEGREE && p->enclosed && motion->dynamics.solver->rows > 0; k += 3) {
+    for (int k = 0; k <= DEGREE && p->enclosed && motion->dynamics.rows.solver->rows > 0; k += 3) {
         double s = p->near + (p->far - p->near) * lg_fit_point(DEGREE, k), value;
         LG_TRY(lg_motion_state(motion, s, motion->probe));
         LG_TRY(lg_motion_read(motion, &reducer->signal->value, lg_motion_time(motion, s),
@@ -149,8 +149,8 @@ static int add_projection_shift(const lg_reducer *reducer, lg_motion *motion, sp
 static bool is_resolved(const lg_reducer *reducer, const lg_motion *motion, const span *p)
 {
     /* At a singular position the solve is damped, and a closer look would only follow its noise. */
-    if ((reducer->signal->value.depends & LG_SOLVED) && motion->dynamics.met_singularity &&
-        lg_larger(motion->step_cancellation, motion->dynamics.cancellation) >
+    if ((reducer->signal->value.depends & LG_SOLVED) && motion->dynamics.report.met_singularity &&
+        lg_larger(motion->step_cancellation, motion->dynamics.report.cancellation) >
             LG_DAMPED_CANCELLATION) {
         return true;
     }
@@ -202,7 +202,8 @@ int lg_reducer_piece(lg_reducer *reducer, lg_motion *motion, double from, double
     }
     LG_TRY(lg_motion_interpolate(motion));
     span p = {.near = from};
-    bool is_singular = motion->dynamics.solver->rows > 0 && lg_motion_nears_singularity(motion);
+    bool is_singular =
+        motion->dynamics.rows.solver->rows > 0 && lg_motion_nears_singularity(motion);
     double widest = 0;
     double width = to - from, narrowest = 16 * DBL_EPSILON * (1 + fabs(step->t / step->h));
     for (int fits = 0; p.near < to && !isnan(reducer->best); fits++) {

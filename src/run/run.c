@@ -144,7 +144,7 @@ static void describe_leg(lg_run *run, double began)
     run->info.end_time = motion->progress.t;
     run->info.steps = (double)motion->progress.steps;
     run->info.rejected = (double)(motion->progress.attempts - motion->progress.steps);
-    run->info.evaluations += motion->dynamics.evaluations;
+    run->info.evaluations += motion->dynamics.report.evaluations;
     run->info.stopped = motion->progress.phase == LG_PHASE_STOPPED;
     run->info.seconds += lg_seconds() - began;
 }
@@ -156,7 +156,7 @@ static int run_leg(lg_run *run, double began)
     bool clean = true;
     motion->listener = (lg_listener){
         .self = run, .piece = on_piece, .record = on_record, .act = on_action, .warn = on_warning};
-    motion->dynamics.evaluations = 0;
+    motion->dynamics.report.evaluations = 0;
     run->direction = motion->progress.direction;
     run->recent.bytes.count = 0;
     run->busy = true;

@@ -132,7 +132,8 @@ static int note_modes(lg_run *run, bool projected)
         modes = same ? modes : offset;
         samples->epoch = motion->dynamics.epoch;
     }
-    bool unconstrained = motion->dynamics.solver->rows == 0 && motion->system->rotation_count == 0;
+    bool unconstrained =
+        motion->dynamics.rows.solver->rows == 0 && motion->system->rotation_count == 0;
     samples->notes.at[i] = (lg_sample){modes, projected || unconstrained};
     if (samples->modes.bytes.count > MOST_STORED_BYTES) {
         stop_storing(samples);

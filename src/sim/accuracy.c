@@ -58,8 +58,8 @@ void lg_accuracy_forgive_rounding(lg_accuracy *accuracy, const lg_dynamics *dyna
 {
     const lg_system *system = dynamics->system;
     for (int i = 0; i < system->positions + system->velocities; i++) {
-        double size = BORROWED * ROUNDING * (system->is_angle[i] ? 1 : dynamics->length) /
-                      accuracy->tolerance;
+        double size =
+            BORROWED * ROUNDING * lg_scales_unit_of(&dynamics->scale, i) / accuracy->tolerance;
         accuracy->size[i] =
             lg_larger(i < system->positions ? size : size / span, accuracy->size[i]);
     }
@@ -68,16 +68,16 @@ void lg_accuracy_forgive_rounding(lg_accuracy *accuracy, const lg_dynamics *dyna
 void lg_blur_solution(lg_dynamics *dynamics)
 {
     const lg_system *system = dynamics->system;
-    double *acceleration = dynamics->banks[LG_BANK_RATE] + system->positions, quickest = 0;
-    double strongest = lg_largest(system->multiplier_count, dynamics->multipliers);
+    double *acceleration = dynamics->banks.at[LG_BANK_RATE] + system->positions, quickest = 0;
+    double strongest = lg_largest(system->multiplier_count, dynamics->banks.multipliers);
     for (int j = 0; j < system->velocities; j++) {
-        quickest = lg_larger(fabs(acceleration[j]) / dynamics->unit[j], quickest);
+        quickest = lg_larger(fabs(acceleration[j]) / dynamics->scale.unit[j], quickest);
     }
     for (int j = 0; j < system->velocities; j++) {
-        acceleration[j] = quickest * dynamics->unit[j];
+        acceleration[j] = quickest * dynamics->scale.unit[j];
     }
     for (int r = 0; r < system->row_count; r++) {
-        dynamics->multipliers[r] = strongest;
+        dynamics->banks.multipliers[r] = strongest;
     }
 }
 
@@ -86,14 +86,15 @@ void lg_accuracy_measure_noise(lg_accuracy *accuracy, lg_dynamics *dynamics, dou
 {
     const lg_system *system = dynamics->system;
     accuracy->floors_left = 0;
-    accuracy->pace = dynamics->solver->rows > 0 ? lg_dynamics_pace(dynamics, t, y) : 0;
+    accuracy->pace =
+        dynamics->rows.solver->rows > 0 ? lg_dynamics_free_acceleration(dynamics, t, y) : 0;
     if (system->states == 0 || lg_dynamics_reactions(dynamics, t, y) != LG_OK) {
         return;
     }
     lg_blur_solution(dynamics);
-    lg_dynamics_run(dynamics, LG_PROGRAM_MAGNITUDES);
+    lg_banks_run(&dynamics->banks, LG_PROGRAM_MAGNITUDES);
     for (int i = 0; i < system->states; i++) {
-        double magnitude = dynamics->out[system->row_count + i];
+        double magnitude = dynamics->banks.out[system->row_count + i];
         accuracy->noise[i] = isfinite(magnitude) ? 16 * ROUNDING * magnitude : 0;
     }
 }
@@ -120,7 +121,7 @@ static inline lg_by_dimension share(lg_by_dimension own, double length, double p
 static double jitter_of(const lg_accuracy *accuracy, const lg_dynamics *dynamics, double h,
                         double speed)
 {
-    double contacts = lg_smaller(dynamics->extra.count, 32);
+    double contacts = lg_smaller(dynamics->rows.extra.count, 32);
     double jitter = 64 * ROUNDING * (1 + contacts * contacts) * fabs(h) * accuracy->pace;
     return contacts > 0 || speed < 100 * jitter ? jitter : 0;
 }
@@ -131,7 +132,8 @@ static lg_floors floors_at(const lg_accuracy *accuracy, const lg_dynamics *dynam
     const lg_system *system = dynamics->system;
     const bool *is_angle = system->is_angle;
     int nq = system->positions, moving = nq + system->velocities;
-    double tolerance = accuracy->tolerance, length = dynamics->length, per_length = 1 / length;
+    double tolerance = accuracy->tolerance, length = dynamics->scale.length,
+           per_length = 1 / length;
     lg_by_dimension range = {0}, reach = {0}, speed = {0};
     for (int i = 0; i < nq; i++) {
         take_in(&range, is_angle[i],
@@ -162,7 +164,7 @@ static lg_floors floors_at(const lg_accuracy *accuracy, const lg_dynamics *dynam
     lg_by_dimension least_velocity = {of_speed * speed.length + jitter * length + NEGLIGIBLE,
                                       of_speed * speed.angle + jitter + NEGLIGIBLE};
     return (lg_floors){least_position, least_velocity,
-                       blur < STEADY_BLUR && dynamics->extra.count == 0};
+                       blur < STEADY_BLUR && dynamics->rows.extra.count == 0};
 }
 
 void lg_accuracy_reach(lg_accuracy *accuracy, const lg_dynamics *dynamics, const double *y)
@@ -202,8 +204,8 @@ double lg_accuracy_first_step(const lg_dynamics *dynamics, const double *y, cons
     const lg_system *system = dynamics->system;
     double frequency = 0, square = 0;
     for (int j = 0; j < system->velocities; j++) {
-        frequency = lg_larger(fabs(y[system->positions + j]) / dynamics->unit[j], frequency);
-        square = lg_larger(fabs(dydt[system->positions + j]) / dynamics->unit[j], square);
+        frequency = lg_larger(fabs(y[system->positions + j]) / dynamics->scale.unit[j], frequency);
+        square = lg_larger(fabs(dydt[system->positions + j]) / dynamics->scale.unit[j], square);
     }
     for (int i = system->length - system->states; i < system->length; i++) {
         frequency = lg_larger(y[i] != 0 ? fabs(dydt[i] / y[i]) : 0, frequency);

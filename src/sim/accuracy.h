@@ -25,7 +25,7 @@ typedef struct lg_accuracy {
     double *size;   /* by entry of y */
     double *origin; /* by position */
     double *noise;  /* by state: the rounding in its rate */
-    double pace;    /* lg_dynamics_pace, whose rounding is in the accelerations */
+    double pace;    /* lg_dynamics_free_acceleration, whose rounding is in the accelerations */
     lg_floors floors;
     int floors_left; /* the steps for which they still serve */
 } lg_accuracy;

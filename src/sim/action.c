@@ -11,7 +11,8 @@ int lg_now_write(lg_now *now, lg_write write)
     if (!LG_PUSH(now->writes, write)) {
         return lg_no_memory(&motion->error);
     }
-    double *bank = lg_place_bank(write.place) == LG_BANK_STATE ? motion->y : motion->dynamics.data;
+    double *bank =
+        lg_place_bank(write.place) == LG_BANK_STATE ? motion->y : motion->dynamics.banks.data;
     bank[lg_place_index(write.place)] = write.value;
     return LG_OK;
 }

@@ -2,6 +2,7 @@
 #include "sim/loop.h"
 
 #include "base/text.h"
+#include "dynamics/project.h"
 #include "expr/print.h"
 #include "linear/vector.h"
 
@@ -21,19 +22,19 @@ static void name_entry(const lg_motion *motion, int i, lg_text *name)
 
 static bool is_near_singular(const lg_motion *motion)
 {
-    return motion->dynamics.solver->rows > 0 && motion->cancellation > 1e6;
+    return motion->dynamics.rows.solver->rows > 0 && motion->cancellation > 1e6;
 }
 
 int lg_explain_undefined(lg_motion *motion)
 {
     const lg_dynamics *dynamics = &motion->dynamics;
-    if (dynamics->unsolvable) {
+    if (dynamics->report.unsolvable) {
         return LG_FAIL(
             &motion->error, LG_FAILED,
             "the forces that hold reactions have no solution here, as when rigid friction jams "
             "(Painleve's paradox); lower the friction, or make the contact compliant");
     }
-    if (dynamics->culprit == LG_NONE) {
+    if (dynamics->report.culprit == LG_NONE) {
         return motion->error.message[0]
                    ? LG_FAILED
                    : LG_FAIL(&motion->error, LG_FAILED,
@@ -42,7 +43,7 @@ int lg_explain_undefined(lg_motion *motion)
                                                      : "the equations may be singular here");
     }
     lg_text name = {0};
-    name_entry(motion, dynamics->culprit, &name);
+    name_entry(motion, dynamics->report.culprit, &name);
     if (motion->setup->step > 0 && motion->progress.steps > 0) {
         return FAIL_NAMING(motion,
                            "the equation of %s is no longer finite: it has blown up or left its "
@@ -76,7 +77,7 @@ int lg_explain_stall(lg_motion *motion)
 {
     const lg_system *system = motion->system;
     if (is_near_singular(motion)) {
-        lg_dynamics_look(&motion->dynamics, motion->progress.t, motion->y);
+        lg_banks_look(&motion->dynamics.banks, motion->progress.t, motion->y);
         return lg_explain_conflict(motion);
     }
     /* The entry that changes fastest for its size. */

@@ -2,6 +2,7 @@
 #include "sim/loop.h"
 
 #include "dynamics/initial.h"
+#include "dynamics/project.h"
 #include "linear/vector.h"
 
 #include <float.h>
@@ -17,16 +18,17 @@ static int derivative(void *host, double t, const double *y, double *dydt)
 {
     lg_motion *motion = host;
     int status = lg_dynamics_derivative(&motion->dynamics, t, y, dydt);
-    motion->step_cancellation = lg_larger(motion->dynamics.cancellation, motion->step_cancellation);
+    motion->step_cancellation =
+        lg_larger(motion->dynamics.report.cancellation, motion->step_cancellation);
     motion->least_cancellation =
-        lg_smaller(motion->dynamics.cancellation, motion->least_cancellation);
+        lg_smaller(motion->dynamics.report.cancellation, motion->least_cancellation);
     return status;
 }
 
 static void allowance(void *host, double h, const double *y_new, double *allowed)
 {
     lg_motion *motion = host;
-    double least = motion->dynamics.met_singularity ? SINGULAR_TOLERANCE : 0;
+    double least = motion->dynamics.report.met_singularity ? SINGULAR_TOLERANCE : 0;
     lg_accuracy_allow(&motion->accuracy, &motion->dynamics,
                       lg_larger(motion->accuracy.tolerance, least), h, y_new, allowed);
 }
@@ -34,7 +36,7 @@ static void allowance(void *host, double h, const double *y_new, double *allowed
 bool lg_motion_nears_singularity(const lg_motion *motion)
 {
     double usual = lg_larger(FILTERED_CANCELLATION, FILTERED_RISE * motion->least_cancellation);
-    return (motion->step_cancellation > usual || motion->dynamics.met_singularity) &&
+    return (motion->step_cancellation > usual || motion->dynamics.report.met_singularity) &&
            motion->setup->projects;
 }
 
@@ -109,7 +111,7 @@ int lg_motion_init(lg_motion *motion, const lg_setup *setup)
     motion->assigned = LG_TAKE(pool, double, plan->most_assignments);
     motion->path =
         (lg_path){.length = system->length,
-                  .banks = motion->dynamics.banks,
+                  .banks = motion->dynamics.banks.at,
                   .coefficients = LG_TAKE(pool, double, (size_t)system->length *LG_PATH_TERMS)};
     lg_accuracy_init(&motion->accuracy, system, setup->tolerance, pool);
     if (pool->failed) {
@@ -141,7 +143,8 @@ void lg_motion_use_native(lg_motion *motion)
 {
     const lg_plan *plan = motion->setup->plan;
     if (plan->native && motion->setup->native != LG_NATIVE_NEVER) {
-        memcpy((void *)motion->dynamics.kernels, (const void *)plan->kernels, sizeof plan->kernels);
+        memcpy((void *)motion->dynamics.banks.kernels, (const void *)plan->kernels,
+               sizeof plan->kernels);
     }
 }
 
@@ -151,7 +154,7 @@ static int assemble(lg_motion *motion)
     lg_dynamics assembler;
     int status = lg_dynamics_init(&assembler, motion->setup->assembly, &motion->error);
     if (status == LG_OK) {
-        lg_copy(motion->system->weight_offset, assembler.data, motion->dynamics.data);
+        lg_copy(motion->system->weight_offset, assembler.banks.data, motion->dynamics.banks.data);
         status = lg_dynamics_reset(&assembler, t, motion->y);
     }
     status =
@@ -193,13 +196,13 @@ int lg_motion_begin(lg_motion *motion, int count, const lg_write *writes)
                                      .restart = true};
     motion->has_rate = false;
     motion->last_switch = motion->last_part = LG_NONE;
-    motion->dynamics.evaluations = 0;
+    motion->dynamics.report.evaluations = 0;
     LG_TRY(lg_motion_load(motion, count, writes));
     LG_TRY(lg_initial_positions(&motion->dynamics, t, motion->y));
     lg_dynamics_note_independence(&motion->dynamics, t, motion->y);
     LG_TRY(lg_initial_velocities(&motion->dynamics, t, motion->y, motion->given));
     if (motion->contacts) {
-        lg_dynamics_fit_length(&motion->dynamics, t, motion->y, duration);
+        lg_dynamics_fit_scale(&motion->dynamics, t, motion->y, duration);
         LG_TRY(lg_contacts_start(motion->contacts, t, motion->y));
     }
     lg_accuracy_reset(&motion->accuracy, motion->system, motion->y);
@@ -298,7 +301,7 @@ int lg_motion_state(lg_motion *motion, double s, double *y)
 int lg_motion_project_sample(lg_motion *motion, double t, double *y)
 {
     int status = motion->setup->projects
-                     ? lg_dynamics_project(&motion->dynamics, t, y, LG_PROJECT_SAMPLE)
+                     ? lg_dynamics_project(&motion->dynamics, t, y, LG_PROJECT_SAMPLE, NULL)
                      : LG_OK;
     return status == LG_RETRY ? LG_OK : status; /* it is as near as it comes */
 }
@@ -316,18 +319,18 @@ int lg_motion_read(lg_motion *motion, const lg_output *output, double t, const d
     if (output->depends & LG_SOLVED) {
         int status = lg_dynamics_reactions(dynamics, t, y);
         LG_TRY(status == LG_RETRY ? lg_explain_undefined(motion) : status);
-        if (dynamics->factored && dynamics->solver->saddle.singular &&
-            dynamics->cancellation > LG_DAMPED_CANCELLATION) {
+        if (dynamics->equations.factored && dynamics->rows.solver->saddle.singular &&
+            dynamics->report.cancellation > LG_DAMPED_CANCELLATION) {
             warn(motion, "the mechanism is at a singular position, where reactions may be "
                          "unbounded; those read there are not reliable");
         }
     }
-    if ((output->depends & LG_MULTIPLIER) && dynamics->joints.redundant > 0) {
+    if ((output->depends & LG_MULTIPLIER) && dynamics->rows.joints.redundant > 0) {
         warn(motion, "some constraints are redundant, so statics cannot determine all reactions; "
                      "these are the least-norm ones");
     }
-    lg_dynamics_look(dynamics, t, y);
-    return lg_dynamics_read(dynamics, output, values);
+    lg_banks_look(&dynamics->banks, t, y);
+    return lg_banks_read(&dynamics->banks, output, values);
 }
 
 int lg_motion_read_noise(lg_motion *motion, const lg_signal *signal, double *noise)
@@ -336,7 +339,7 @@ int lg_motion_read_noise(lg_motion *motion, const lg_signal *signal, double *noi
     if (solved) {
         lg_blur_solution(&motion->dynamics);
     }
-    LG_TRY(lg_dynamics_read(&motion->dynamics, &signal->magnitude, noise));
+    LG_TRY(lg_banks_read(&motion->dynamics.banks, &signal->magnitude, noise));
     *noise = isfinite(*noise) ? *noise * DBL_EPSILON * (solved ? 1024 : 8) : 0;
     return LG_OK;
 }

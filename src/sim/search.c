@@ -1,7 +1,7 @@
 /* Searching an accepted step for the first thing that must stop it. */
 #include "sim/loop.h"
 
-#include "dynamics/rows.h"
+#include "dynamics/project.h"
 #include "events/collisions.h"
 #include "linear/vector.h"
 
@@ -15,12 +15,13 @@ static const double NUDGE = 1e-7, UNDONE = 1e-4;
 static int add_cancelled_noise(lg_motion *motion, const lg_signal *signal, double t, double *noise)
 {
     lg_dynamics *dynamics = &motion->dynamics;
-    if (!(signal->value.depends & LG_ACCELERATION) || dynamics->solver->rows == 0) {
+    if (!(signal->value.depends & LG_ACCELERATION) || dynamics->rows.solver->rows == 0) {
         return LG_OK;
     }
-    double pace = lg_dynamics_pace(dynamics, t, motion->probe), cancelled;
+    double pace = lg_dynamics_free_acceleration(dynamics, t, motion->probe), cancelled;
     for (int j = 0; j < motion->system->velocities; j++) {
-        dynamics->banks[LG_BANK_RATE][motion->system->positions + j] = pace * dynamics->unit[j];
+        dynamics->banks.at[LG_BANK_RATE][motion->system->positions + j] =
+            pace * dynamics->scale.unit[j];
     }
     LG_TRY(lg_motion_read_noise(motion, signal, &cancelled));
     *noise = lg_larger(*noise, cancelled);
@@ -50,9 +51,10 @@ static void nudge_probe(lg_motion *motion, double s)
     const lg_progress *progress = &motion->progress;
     double *y = motion->probe, *velocities = y + system->positions;
     lg_path_state(&motion->path, s, y);
-    double pace = lg_rows_speed(&motion->dynamics, y) + 1 / fabs(progress->end - progress->start);
+    double pace =
+        lg_scales_speed(&motion->dynamics.scale, y) + 1 / fabs(progress->end - progress->start);
     for (int j = 0; j < system->velocities; j++) {
-        velocities[j] = NUDGE * motion->dynamics.unit[j] * sin(1 + (double)j * j);
+        velocities[j] = NUDGE * motion->dynamics.scale.unit[j] * sin(1 + (double)j * j);
     }
     lg_dynamics_displace(&motion->dynamics, y, velocities);
     for (int j = 0; j < system->velocities; j++) {
@@ -66,7 +68,7 @@ static void nudge_probe(lg_motion *motion, double s)
 static int is_held_at_zero(lg_motion *motion, const lg_signal *signal, bool *held)
 {
     static const double places[] = {0.382, 1};
-    *held = motion->dynamics.solver->rows > 0 && motion->setup->projects;
+    *held = motion->dynamics.rows.solver->rows > 0 && motion->setup->projects;
     for (size_t k = 0; *held && k < sizeof places / sizeof *places; k++) {
         double t = lg_motion_time(motion, places[k]), nudged, projected;
         nudge_probe(motion, places[k]);
@@ -95,7 +97,8 @@ static int find_crossing(lg_motion *motion, const lg_signal *signal, double side
         lg_guard guard = {signal->value.tape, signal->value.places, side, 0, &signal->magnitude};
         double at = *to;
         bool held = false; /* asked first if likely, since searching a step's error is slow */
-        bool likely = motion->dynamics.solver->rows > 0 && starts_at_zero(&motion->path, &guard);
+        bool likely =
+            motion->dynamics.rows.solver->rows > 0 && starts_at_zero(&motion->path, &guard);
         LG_TRY(likely ? is_held_at_zero(motion, signal, &held) : LG_OK);
         *found = !held && lg_search_crossing(&motion->path, &guard, from, &at);
         LG_TRY(*found && !likely ? is_held_at_zero(motion, signal, &held) : LG_OK);
@@ -115,7 +118,8 @@ static int find_crossing(lg_motion *motion, const lg_signal *signal, double side
 bool lg_event_is_watched(const lg_motion *motion, int event)
 {
     return motion->events[event].spent == 0 &&
-           lg_dynamics_enabled(&motion->dynamics, motion->setup->plan->events[event].response.part);
+           lg_banks_enabled(&motion->dynamics.banks,
+                            motion->setup->plan->events[event].response.part);
 }
 
 static double side_of_slope(lg_motion *motion, const lg_signal *signal, double s)

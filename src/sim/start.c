@@ -151,23 +151,24 @@ int lg_start_apply(const lg_start *start, lg_dynamics *dynamics, int count, cons
                    double *y, bool *given)
 {
     const lg_system *system = dynamics->system;
-    lg_copy(system->weight_offset, dynamics->data, start->data);
+    lg_copy(system->weight_offset, dynamics->banks.data, start->data);
     for (int i = 0; i < count; i++) {
         if (lg_place_bank(writes[i].place) == LG_BANK_DATA) {
-            dynamics->data[lg_place_index(writes[i].place)] = writes[i].value;
+            dynamics->banks.data[lg_place_index(writes[i].place)] = writes[i].value;
         }
     }
     for (int i = 0; i < start->parameter_count; i++) {
         const derived_parameter *derived = &start->parameters[i];
         if (!is_written(count, writes, lg_place_in(LG_BANK_DATA, derived->index))) {
-            LG_TRY(lg_dynamics_read(dynamics, &derived->output, &dynamics->data[derived->index]));
+            LG_TRY(lg_banks_read(&dynamics->banks, &derived->output,
+                                 &dynamics->banks.data[derived->index]));
         }
     }
     lg_copy(system->length, y, start->y);
     memcpy(given, start->given, (size_t)system->velocities * sizeof *given);
-    LG_TRY(lg_dynamics_read(dynamics, &start->values, dynamics->out));
+    LG_TRY(lg_banks_read(&dynamics->banks, &start->values, dynamics->banks.out));
     for (int i = 0; i < start->value_count; i++) {
-        y[start->value_index[i]] = dynamics->out[i];
+        y[start->value_index[i]] = dynamics->banks.out[i];
     }
     for (int i = 0; i < count; i++) {
         int index = lg_place_index(writes[i].place), j = index - system->positions;
@@ -185,11 +186,11 @@ int lg_start_apply(const lg_start *start, lg_dynamics *dynamics, int count, cons
 
 int lg_start_check_bounds(const lg_start *start, lg_dynamics *dynamics)
 {
-    if (!LG_RESERVE(dynamics->mixing, start->bound_count)) {
+    if (!LG_RESERVE(dynamics->work.solution, start->bound_count)) {
         return lg_no_memory(dynamics->error);
     }
-    double *values = dynamics->mixing.at;
-    LG_TRY(lg_dynamics_read(dynamics, &start->bounded, values));
+    double *values = dynamics->work.solution.at;
+    LG_TRY(lg_banks_read(&dynamics->banks, &start->bounded, values));
     for (int i = 0; i < start->bound_count; i++) {
         const lg_bound *bound = &start->bounds[i];
         if (!(values[i] >= bound->least && values[i] <= bound->most && isfinite(values[i]))) {

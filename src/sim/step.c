@@ -1,6 +1,7 @@
 /* One step: choosing its length, and judging, projecting and keeping it. */
 #include "sim/loop.h"
 
+#include "dynamics/project.h"
 #include "linear/vector.h"
 
 #include <float.h>
@@ -15,8 +16,7 @@ static const double SINGULAR_STAGE = 1e6, RISE_TO_STAGE = 100;
 enum { MOST_DETOURS = 8 };
 /* The multiples of the golden section spread evenly over a fixed step. */
 static const double DETOUR_PART = 0.381966;
-/* Redundant rows are chosen anew once the kept ones cancel this much, and twice what they did. */
-static const double RECHOICE = 25;
+
 /* Near a singular position, a step's path may be off the constraints by this many tolerances, or by
  * what rounding allows there. */
 static const double STRAY = 100, LEAST_STRAY = 1e-7;
@@ -38,7 +38,7 @@ static int ensure_rate(lg_motion *motion)
     if (!motion->has_rate) {
         int status = lg_dynamics_derivative(dynamics, motion->progress.t, motion->y, motion->dydt);
         LG_TRY(status == LG_RETRY ? lg_explain_undefined(motion) : status);
-        motion->cancellation = dynamics->cancellation;
+        motion->cancellation = dynamics->report.cancellation;
         motion->has_rate = true;
     }
     return LG_OK;
@@ -107,9 +107,8 @@ int lg_motion_prepare(lg_motion *motion)
                              .restart = progress->restart,
                              .y_new = motion->y_new,
                              .dydt_new = motion->dydt_new};
-    motion->has_path = motion->dynamics.factored = motion->dynamics.unsolvable = false;
-    motion->dynamics.met_singularity = false;
-    motion->dynamics.culprit = LG_NONE;
+    motion->has_path = false;
+    lg_dynamics_begin_step(&motion->dynamics);
     motion->step_cancellation = motion->least_cancellation = motion->cancellation;
     motion->error.message[0] = '\0';
     return LG_OK;
@@ -165,8 +164,8 @@ static bool takes_detour(lg_motion *motion, double factor)
 static bool leaves_grid(lg_motion *motion, bool failed)
 {
     lg_progress *progress = &motion->progress;
-    double worst = lg_larger(motion->step_cancellation, motion->dynamics.cancellation);
-    bool met = motion->dynamics.met_singularity;
+    double worst = lg_larger(motion->step_cancellation, motion->dynamics.report.cancellation);
+    bool met = motion->dynamics.report.met_singularity;
     bool is_harmed = failed ? met || motion->cancellation > SINGULAR_END
                             : met && worst > LG_DAMPED_CANCELLATION && !motion->lands &&
                                   motion->cancellation < SINGULAR_STAGE;
@@ -180,7 +179,7 @@ static bool leaves_grid(lg_motion *motion, bool failed)
 
 static bool avoids_singular_stage(lg_motion *motion)
 {
-    double at_ends = lg_larger(motion->cancellation, motion->dynamics.cancellation);
+    double at_ends = lg_larger(motion->cancellation, motion->dynamics.report.cancellation);
     return motion->step_cancellation > lg_larger(SINGULAR_STAGE, RISE_TO_STAGE * at_ends) &&
            takes_detour(motion, 0.93);
 }
@@ -208,8 +207,8 @@ static int avoid_stray_path(lg_motion *motion, bool *again)
         lg_larger(STRAY * motion->accuracy.tolerance, is_choosy ? LEAST_STRAY : MOST_STRAY);
     for (size_t i = 0; i < sizeof places / sizeof *places && !*again; i++) {
         LG_TRY(lg_motion_state(motion, places[i], motion->probe));
-        *again = lg_dynamics_strays(&motion->dynamics, lg_motion_time(motion, places[i]),
-                                    motion->probe, allowed);
+        *again = lg_dynamics_breaks_rows(&motion->dynamics, lg_motion_time(motion, places[i]),
+                                         motion->probe, allowed);
     }
     if (!*again || takes_detour(motion, motion->lands || progress->detours > 0 ? 0.7 : 1.1)) {
         return LG_OK;
@@ -235,9 +234,10 @@ static int avoid_hidden_pulse(lg_motion *motion, bool *again)
 static int reconsider_rows(lg_motion *motion, bool *again)
 {
     lg_dynamics *dynamics = &motion->dynamics;
-    int redundant = dynamics->solver->redundant;
+    int redundant = dynamics->rows.solver->redundant;
     LG_TRY(lg_dynamics_choose_rows(dynamics, motion->step_end, motion->y_new));
-    *again = dynamics->solver->redundant < redundant && motion->progress.rechoices++ < MOST_DETOURS;
+    *again =
+        dynamics->rows.solver->redundant < redundant && motion->progress.rechoices++ < MOST_DETOURS;
     motion->has_rate = false;
     motion->progress.restart = true;
     return LG_OK;
@@ -249,8 +249,10 @@ static int project_end(lg_motion *motion, bool *again)
     if (!motion->setup->projects || (motion->ops->flags & LG_HOLDS_CONSTRAINTS)) {
         return LG_OK;
     }
-    int status = lg_dynamics_project(dynamics, motion->step_end, motion->y_new, LG_PROJECT_STEP);
-    if (status >= 0 && dynamics->drifted && dynamics->solver->redundant > 0) {
+    bool drifted;
+    int status =
+        lg_dynamics_project(dynamics, motion->step_end, motion->y_new, LG_PROJECT_STEP, &drifted);
+    if (status >= 0 && drifted) {
         LG_TRY(reconsider_rows(motion, again));
     }
     if (status == LG_RETRY && !*again) {
@@ -280,7 +282,7 @@ static void choose_next_length(lg_motion *motion, double s)
 /* The kept rows of a redundant mechanism may be drawing near a dependence of their own. */
 static int keep_rows_independent(lg_motion *motion)
 {
-    lg_solver *solver = motion->dynamics.solver;
+    lg_solver *solver = motion->dynamics.rows.solver;
     if (solver->rows > 0 &&
         lg_dynamics_note_independence(&motion->dynamics, motion->progress.t, motion->y)) {
         motion->has_rate = false;
@@ -288,10 +290,8 @@ static int keep_rows_independent(lg_motion *motion)
     if (solver->redundant == 0 || !motion->has_rate) {
         return LG_OK;
     }
-    if (solver->chosen_at == 0 || motion->cancellation < solver->chosen_at) {
-        solver->chosen_at = motion->cancellation;
-    } else if (motion->cancellation > lg_larger(RECHOICE, 2 * solver->chosen_at) &&
-               motion->setup->projects) {
+    if (lg_rows_have_worsened(&motion->dynamics.rows, motion->cancellation) &&
+        motion->setup->projects) {
         motion->has_rate = false;
         return lg_dynamics_choose_rows(&motion->dynamics, motion->progress.t, motion->y);
     }
@@ -305,21 +305,23 @@ static bool is_jammed(lg_motion *motion)
 {
     lg_progress *progress = &motion->progress;
     double change = motion->cancellation / progress->spell_cancellation;
-    if (!motion->dynamics.met_singularity || !(change > 0.25 && change < 4)) {
-        progress->spell_cancellation = motion->dynamics.met_singularity ? motion->cancellation : 0;
+    if (!motion->dynamics.report.met_singularity || !(change > 0.25 && change < 4)) {
+        progress->spell_cancellation =
+            motion->dynamics.report.met_singularity ? motion->cancellation : 0;
         progress->spell_travel = progress->spell_headway = progress->spell_steps = 0;
         return false;
     }
     const lg_system *system = motion->system;
-    double *moved = motion->dynamics.solution.at;
+    double *moved = motion->dynamics.banks.out;
     for (int i = 0; i < system->positions; i++) {
         motion->probe[i] = motion->y_new[i] - motion->y[i];
     }
     lg_dynamics_step_of(&motion->dynamics, motion->y, motion->probe, moved);
     for (int j = 0; j < system->velocities; j++) {
         double travel = motion->step.h * motion->y[system->positions + j];
-        progress->spell_travel += fabs(travel) / motion->dynamics.unit[j];
-        progress->spell_headway += (travel < 0 ? -moved[j] : moved[j]) / motion->dynamics.unit[j];
+        progress->spell_travel += fabs(travel) / motion->dynamics.scale.unit[j];
+        progress->spell_headway +=
+            (travel < 0 ? -moved[j] : moved[j]) / motion->dynamics.scale.unit[j];
     }
     return ++progress->spell_steps >= JAM_STEPS && motion->cancellation > LG_DAMPED_CANCELLATION &&
            progress->spell_travel > LEAST_JAM_TRAVEL &&
@@ -424,7 +426,7 @@ int lg_motion_keep(lg_motion *motion, int status)
     if (status != LG_OK) {
         return status < 0 ? status : refuse(motion, motion->step.h / 4, lg_explain_undefined);
     }
-    double cancellation = motion->dynamics.cancellation;
+    double cancellation = motion->dynamics.report.cancellation;
     if (avoids_singular_end(motion, cancellation) || leaves_grid(motion, false)) {
         return LG_OK;
     }

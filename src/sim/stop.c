@@ -3,6 +3,7 @@
  * the script. */
 #include "sim/loop.h"
 
+#include "dynamics/project.h"
 #include "linear/vector.h"
 
 #include <float.h>
@@ -37,8 +38,8 @@ int lg_show_firing(lg_motion *motion, int event, long long before, double t, con
 
 static int project_jump(lg_motion *motion)
 {
-    int status =
-        lg_dynamics_project(&motion->dynamics, motion->progress.t, motion->y, LG_PROJECT_JUMP);
+    int status = lg_dynamics_project(&motion->dynamics, motion->progress.t, motion->y,
+                                     LG_PROJECT_JUMP, NULL);
     return status == LG_RETRY ? lg_explain_conflict(motion) : status;
 }
 
@@ -168,7 +169,7 @@ static int reconcile(lg_motion *motion)
         LG_TRY(project_jump(motion));
         lg_dynamics_hold_switches(dynamics, t, motion->y);
     }
-    if (dynamics->drifted || dynamics->solver->redundant > 0) {
+    if (dynamics->rows.solver->redundant > 0) {
         LG_TRY(lg_dynamics_choose_rows(dynamics, t, motion->y));
     }
     LG_TRY(settle(motion, true));
@@ -332,7 +333,7 @@ int lg_handle_stop(lg_motion *motion, const lg_stop *stop)
 {
     lg_dynamics *dynamics = &motion->dynamics;
     bool projects = motion->setup->projects &&
-                    (dynamics->solver->rows > 0 || motion->system->rotation_count > 0);
+                    (dynamics->rows.solver->rows > 0 || motion->system->rotation_count > 0);
     bool may_jump = stop->contacts || stop->switches;
     if (may_jump) {
         LG_TRY(note_events(motion));

@@ -85,8 +85,8 @@ static void gather(lg_lanes *lanes, unsigned l, double t, const double *y)
     lg_lane_put(system->length, step->y + l, y);
     if (lanes->epochs[l] != dynamics->epoch) {
         lanes->epochs[l] = dynamics->epoch;
-        lg_lane_put(system->data_count, step->banks[LG_BANK_DATA] + l, dynamics->data);
-        lg_lane_put(system->row_count, step->banks[LG_BANK_MASK] + l, dynamics->mask);
+        lg_lane_put(system->data_count, step->banks[LG_BANK_DATA] + l, dynamics->banks.data);
+        lg_lane_put(system->row_count, step->banks[LG_BANK_MASK] + l, dynamics->rows.mask);
     }
 }
 
@@ -113,7 +113,7 @@ LG_VECTORIZED static lane_set take_in_health(lg_lanes *lanes, lane_set set)
         if (worst[l] < LG_CANCELLATION_LIMIT && !isnan(total[l])) {
             motion->step_cancellation = lg_larger(worst[l], motion->step_cancellation);
             motion->least_cancellation = lg_smaller(least[l], motion->least_cancellation);
-            motion->dynamics.cancellation = health[l];
+            motion->dynamics.report.cancellation = health[l];
         } else {
             set &= ~(1U << l);
         }
@@ -156,12 +156,10 @@ static lane_set evaluate_ends(lg_lanes *lanes, lane_set set)
         lg_dynamics *dynamics = &motion->dynamics;
         if (step->health[l] < LG_CANCELLATION_LIMIT) {
             lg_lane_get(step->length, motion->dydt_new, step->dydt + l);
-            lg_lane_get(lanes->system->row_count, dynamics->multipliers,
+            lg_lane_get(lanes->system->row_count, dynamics->banks.multipliers,
                         step->banks[LG_BANK_MULTIPLIER] + l);
-            lg_dynamics_look(dynamics, motion->step_end, motion->y_new);
-            dynamics->banks[LG_BANK_RATE] = motion->dydt_new;
-            dynamics->cancellation = step->health[l];
-            dynamics->factored = false;
+            lg_dynamics_adopt(dynamics, motion->step_end, motion->y_new, motion->dydt_new,
+                              step->health[l]);
         } else {
             set &= ~(1U << l);
         }
@@ -183,7 +181,7 @@ static lane_set attempt_and_judge(lg_lanes *lanes, lane_set stepping, lane_set *
             attempted >> l & 1 ? LG_OK : motion->ops->attempt(motion->method, &motion->step);
         lanes->status[l] = lg_motion_judge(motion, status, &passes);
         passing |= (lane_set)passes << l;
-        *unrolled &= ~((lane_set)!motion->dynamics.unrolled << l);
+        *unrolled &= ~((lane_set)!motion->dynamics.equations.unrolled << l);
     }
     return passing;
 }
@@ -197,7 +195,7 @@ bool lg_lanes_advance(lg_lanes *lanes)
             lanes->status[l] = lg_motion_prepare(motion);
             taken |= 1U << l;
             stepping |= (lane_set)!lg_lanes_has_ended(lanes, l) << l;
-            unrolled |= (lane_set)motion->dynamics.unrolled << l;
+            unrolled |= (lane_set)motion->dynamics.equations.unrolled << l;
         }
     }
     unrolled &= stepping;
