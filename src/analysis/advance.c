@@ -1,7 +1,5 @@
 #include "analysis/advance.h"
 
-#include "analysis/variation.h"
-#include "contact/state.h"
 #include "dynamics/project.h"
 #include "linear/vector.h"
 
@@ -56,7 +54,7 @@ static int move(lg_advance *a, double part)
 
 static int find_collision(const lg_advance *a, bool *collides)
 {
-    int status = lg_touches_gather(a->motion->contacts, 0, a->motion->y, 1, a->depth);
+    int status = lg_contacts_check_overlap(a->motion->contacts, 0, a->motion->y, a->depth);
     *collides = status == LG_INVALID;
     return *collides ? LG_OK : status == LG_FAILED ? LG_RETRY : status;
 }
@@ -65,7 +63,8 @@ static int find_collision(const lg_advance *a, bool *collides)
 static int move_to_collision(lg_advance *a, double *part)
 {
     const lg_motion *motion = a->motion;
-    double stride = lg_contact_reach(motion) / motion->dynamics.scale.length / 4 / a->length;
+    double stride =
+        lg_contacts_smallest_size(motion->contacts) / motion->dynamics.scale.length / 4 / a->length;
     double clear = 0, blocked = 0;
     bool collides = false;
     a->depth = TOUCHING;

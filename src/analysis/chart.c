@@ -199,7 +199,7 @@ int lg_chart_choose(lg_tangent *tangent, const lg_expr *candidates, int *chosen,
     for (int i = 0; i < total; i++) {
         directions[i] = LG_NONE;
     }
-    int status = lg_tangent_differentiate(tangent, total, candidates, &c.slopes);
+    int status = lg_variation_differentiate(&tangent->variation, total, candidates, &c.slopes);
     if (status == LG_OK) {
         consider_all(&c);
     }

@@ -1,7 +1,7 @@
 /* The equations of motion as text, one a line. */
 #include "algebra/tidy.h"
-#include "analysis/balance.h"
-#include "analysis/variation.h"
+#include "analysis/initial.h"
+#include "derive/lagrange.h"
 #include "expr/derive.h"
 #include "expr/print.h"
 #include "expr/walk.h"
@@ -20,10 +20,104 @@ typedef struct writer {
     lg_text text;
 } writer;
 
+static bool acts(const lg_system *system, int part)
+{
+    return system->present[part] && system->model->parts.at[part].enabled;
+}
+
+static lg_expr counter_of_turn(lg_graph *graph, void *context, lg_expr e)
+{
+    (void)context;
+    for (int k = 0; k < 2 && lg_op_of(graph, e) == LG_OP_ADD; k++) {
+        const lg_variable *variable = lg_variable_of(graph, lg_operand(graph, e, k));
+        if (variable && variable->follows == e) {
+            return variable->node;
+        }
+    }
+    return e;
+}
+
+/* Lets the position that counts a spatial hinge's turns stand for the turn's long formula. Their
+ * rates agree, but their values need not, so this is for printing only. */
+static void shorten_turns(lg_graph *graph, int count, lg_expr *expressions)
+{
+    lg_rewrite(graph, count, expressions, LG_POSITION, counter_of_turn, NULL);
+}
+
+/* The virtual power of the constraints, of m:impact's gaps and of m:friction. */
+static void gather_reactions(const lg_system *system, lg_weighted_sum *power)
+{
+    lg_model *model = system->model;
+    lg_graph *graph = &model->graph;
+    for (const lg_system_row *row = system->rows; row < system->rows + system->row_count; row++) {
+        if (acts(system, row->part)) {
+            lg_sum_add(graph, power, lg_row_rate(system, row), row->multiplier);
+        }
+    }
+    for (int k = 0; k < model->interfaces.count; k++) {
+        const lg_interface *interface = &model->interfaces.at[k];
+        if (!acts(system, interface->part)) {
+            continue;
+        }
+        if (interface->gap != LG_NONE) {
+            lg_sum_add(graph, power, lg_ddt(graph, interface->gap), interface->force[0]);
+        }
+        for (int i = 0; interface->limit != LG_NONE && i < interface->slip_count; i++) {
+            lg_sum_add(graph, power, interface->slip[i], interface->force[i]);
+        }
+    }
+    lg_system_expand(system, power->roots.count, power->roots.at);
+}
+
+/* side[j] += sign * the force on velocity j */
+static void add_forces(const lg_system *system, int count, const lg_partial *forces, double sign,
+                       lg_expr *side)
+{
+    lg_graph *graph = &system->model->graph;
+    for (int i = 0; i < count; i++) {
+        lg_expr *sum = &side[lg_velocity_index(system, forces[i].variable)];
+        *sum = lg_add(graph, *sum, lg_scale(graph, sign, forces[i].value));
+    }
+}
+
+/* By velocity, left = dp/dt - p x omega - N' dL/dq and right = Q + G' lambda. */
+static void derive_sides(const lg_system *system, lg_expr *left, lg_expr *right)
+{
+    lg_graph *graph = &system->model->graph;
+    lg_terms terms = {0};
+    lg_partials partials = {0};
+    for (int p = 0; p < system->part_count; p++) {
+        if (system->present[p]) {
+            lg_terms_gather(system, p, acts(system, p) ? LG_ONE : LG_ZERO, !acts(system, p),
+                            &terms);
+        }
+    }
+    gather_reactions(system, &terms.power);
+    shorten_turns(graph, terms.lagrangian.roots.count, terms.lagrangian.roots.at);
+    shorten_turns(graph, terms.power.roots.count, terms.power.roots.at);
+    lg_terms_forces(system, &terms, &partials);
+    add_forces(system, partials.count, partials.at, 1, right);
+    lg_terms_momenta(system, &terms, &partials);
+    for (int i = 0; i < partials.count; i++) {
+        lg_partial rate = {partials.at[i].variable, lg_ddt(graph, partials.at[i].value)};
+        add_forces(system, 1, &rate, 1, left);
+    }
+    for (int i = 0; i < partials.count; i++) {
+        lg_partial gyroscopic[2];
+        int count = lg_gyroscopic_forces(system, partials.at[i], gyroscopic);
+        add_forces(system, count, gyroscopic, -1, left);
+    }
+    lg_terms_forces(system, &terms, &partials);
+    add_forces(system, partials.count, partials.at, -1, left);
+    lg_system_expand(system, system->velocities, left);
+    lg_terms_release(&terms);
+    free(partials.at);
+}
+
 static lg_expr flag_at_start(lg_graph *graph, void *system, lg_expr e)
 {
     const lg_variable *variable = lg_variable_of(graph, e);
-    return !variable ? e : lg_part_acts(system, variable->owner) ? LG_ONE : LG_ZERO;
+    return !variable ? e : acts(system, variable->owner) ? LG_ONE : LG_ZERO;
 }
 
 static bool counts_turns(const lg_variable *variable)
@@ -77,7 +171,7 @@ static int find_starts(writer *w)
 static int write_side(writer *w, lg_expr e)
 {
     lg_model *model = w->system->model;
-    lg_balance_shorten_turns(w->graph, 1, &e);
+    shorten_turns(w->graph, 1, &e);
     lg_rewrite(w->graph, 1, &e, LG_POSITION, turn_from_angle, w);
     lg_rewrite(w->graph, 1, &e, LG_FLAG, flag_at_start, (void *)w->system);
     e = lg_tidy(w->graph, e, &w->budget);
@@ -143,7 +237,7 @@ static int write_gaps(writer *w)
     bool incomplete = false;
     for (int k = 0; k < model->interfaces.count; k++) {
         const lg_interface *interface = &model->interfaces.at[k];
-        if (!lg_part_acts(w->system, interface->part)) {
+        if (!acts(w->system, interface->part)) {
             continue;
         }
         bool has_gap = interface->gap != LG_NONE;
@@ -164,14 +258,14 @@ static int write_all(writer *w, lg_expr *left, lg_expr *right)
 {
     const lg_system *system = w->system;
     LG_TRY(find_starts(w));
-    lg_balance_derive(system, true, left, right);
+    derive_sides(system, left, right);
     w->graph->keeps_order = true;
     lg_text_add(&w->text, w->latex ? "\\begin{aligned}\n" : "");
     for (int j = 0; j < system->velocities; j++) {
         LG_TRY(write_relation(w, left[j], true, right[j]));
     }
     for (int r = 0; r < system->row_count; r++) {
-        if (lg_part_acts(system, system->rows[r].part)) {
+        if (acts(system, system->rows[r].part)) {
             LG_TRY(write_relation(w, system->rows[r].value, true, LG_ZERO));
         }
     }

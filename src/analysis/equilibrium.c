@@ -305,9 +305,7 @@ static int prepare(seeker *k)
     lg_motion *motion = &k->state.motion;
     LG_TRY(lg_initial_report(&k->state, lg_motion_load(motion, 0, NULL)));
     LG_TRY(lg_initial_report(&k->state, lg_initial_positions(&motion->dynamics, 0, motion->y)));
-    lg_graph_mark(&motion->system->model->graph);
     int status = lg_statics_init(&k->statics, motion);
-    lg_graph_rewind(&motion->system->model->graph);
     status = status == LG_OK ? lg_statics_evaluate(&k->statics) : status;
     lg_copy(motion->system->length, k->guess, motion->y);
     k->advance.motion = motion;
@@ -348,7 +346,7 @@ int lg_model_equilibrium(lg_model *model)
     lg_run_options options = lg_run_defaults();
     options.assemble = true;
     seeker k = {0};
-    int status = lg_initial_open(&k.state, model, &options);
+    int status = lg_initial_open(&k.state, model, &options, LG_NEED_JACOBIAN | LG_NEED_TANGENT);
     status = status == LG_OK ? move_to_equilibrium(&k) : status;
     free(k.advance.modes.bytes.at);
     lg_statics_release(&k.statics);

@@ -24,11 +24,20 @@ int lg_initial_report(lg_initial_state *state, int status)
     return status;
 }
 
-int lg_initial_open(lg_initial_state *state, lg_model *model, const lg_run_options *options)
+int lg_analysis_poll(lg_model *model, double fraction)
+{
+    const lg_observer *observer = &model->observer;
+    return observer->poll && observer->poll(observer->context, fraction)
+               ? LG_FAIL(&model->error, LG_INTERRUPTED, "interrupted")
+               : LG_OK;
+}
+
+int lg_initial_open(lg_initial_state *state, lg_model *model, const lg_run_options *options,
+                    int needs)
 {
     lg_run_options defaults = lg_run_defaults();
     *state = (lg_initial_state){0};
-    LG_TRY(lg_setup_init(&state->setup, model, options ? options : &defaults));
+    LG_TRY(lg_setup_init(&state->setup, model, options ? options : &defaults, needs));
     LG_TRY(lg_initial_report(state, lg_motion_init(&state->motion, &state->setup)));
     state->motion.listener = (lg_listener){.self = model, .warn = pass_warning_on};
     return LG_OK;
@@ -43,11 +52,11 @@ void lg_initial_close(lg_initial_state *state)
 int lg_initial_settle(lg_initial_state *state)
 {
     lg_motion *motion = &state->motion;
-    lg_blows blows;
+    lg_impacts impacts;
     int status = lg_motion_begin(motion, 0, NULL);
     if (status == LG_OK && motion->contacts) {
-        status =
-            lg_contacts_settle(motion->contacts, motion->progress.t, motion->y, 1, true, &blows);
+        status = lg_contacts_settle(motion->contacts, motion->progress.t, motion->y, 1,
+                                    LG_SETTLE_DISTURBED, &impacts);
     }
     return lg_initial_report(state, status);
 }
@@ -127,7 +136,7 @@ int lg_model_value(lg_model *model, int count, const lg_expr *expressions, doubl
     }
     lg_initial_state state;
     lg_output output = {0};
-    int status = lg_initial_open(&state, model, NULL);
+    int status = lg_initial_open(&state, model, NULL, 0);
     status =
         status == LG_OK ? solve_for_values(&state, &output, count, expressions, values) : status;
     lg_output_release(&output);
@@ -174,7 +183,7 @@ int lg_model_assemble(lg_model *model, int hold_count, const lg_expr *hold)
     options.hold_count = hold_count;
     options.hold = hold;
     lg_initial_state state;
-    int status = lg_initial_open(&state, model, &options);
+    int status = lg_initial_open(&state, model, &options, 0);
     status = status == LG_OK ? assemble_model(&state) : status;
     lg_initial_close(&state);
     return status;
@@ -184,7 +193,7 @@ int lg_model_degrees_of_freedom(lg_model *model, int *independent, int *redundan
 {
     lg_initial_state state;
     lg_motion *motion = &state.motion;
-    int status = lg_initial_open(&state, model, NULL);
+    int status = lg_initial_open(&state, model, NULL, 0);
     status = status == LG_OK ? lg_initial_report(&state, lg_motion_load(motion, 0, NULL)) : status;
     status = status == LG_OK
                  ? lg_initial_report(&state, lg_initial_positions(&motion->dynamics, 0, motion->y))

@@ -8,14 +8,18 @@ typedef struct lg_initial_state {
     lg_motion motion;
 } lg_initial_state;
 
-/* Makes the setup and the motion, with nothing loaded yet. Null options are the defaults. It must
- * then stay in place, and be closed in any case. Failures go to the model's error. */
-int lg_initial_open(lg_initial_state *state, lg_model *model, const lg_run_options *options);
+/* Makes the setup and the motion, with nothing loaded yet. Null options are the defaults, and
+ * `needs` are lg_need. It must then stay in place, and be closed in any case. Failures go to the
+ * model's error. */
+int lg_initial_open(lg_initial_state *state, lg_model *model, const lg_run_options *options,
+                    int needs);
 void lg_initial_close(lg_initial_state *state);
 /* Begins the motion and settles its contacts; no event fires. */
 int lg_initial_settle(lg_initial_state *state);
 /* Copies a failure of the motion to the model, and returns the status. */
 int lg_initial_report(lg_initial_state *state, int status);
+/* Tells the model's observer of an analysis' progress. LG_INTERRUPTED if it asks to stop. */
+int lg_analysis_poll(lg_model *model, double fraction);
 /* Makes plain numbers of the model's initial values where the motion's state has moved from
  * `before`. */
 int lg_initial_store(lg_initial_state *state, const double *before, const bool *given_before);

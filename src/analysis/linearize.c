@@ -63,7 +63,7 @@ static int claim_named(linearizer *l)
     int count = l->options->state_count;
     memcpy(l->states, l->options->states, (size_t)count * sizeof *l->states);
     lg_system_expand(tangent->state.motion.system, count, l->states);
-    LG_TRY(lg_tangent_differentiate(tangent, count, l->states, &l->slopes));
+    LG_TRY(lg_variation_differentiate(&tangent->variation, count, l->states, &l->slopes));
     for (int i = 0; i < count; i++) {
         lg_tangent_load(tangent, &l->slopes, i);
         l->directions[i] = lg_tangent_pivot(tangent, INDEPENDENT * lg_tangent_size(tangent));

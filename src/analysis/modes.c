@@ -242,7 +242,7 @@ int lg_spectrum_shape(lg_spectrum *spectrum, int index, double phase, int count,
     const lg_shaped_mode *mode = &spectrum->modes[index];
     lg_entries slopes = {0};
     lg_graph_mark(&model->graph);
-    int status = lg_tangent_differentiate(tangent, count, expressions, &slopes);
+    int status = lg_variation_differentiate(&tangent->variation, count, expressions, &slopes);
     lg_graph_rewind(&model->graph);
     for (int i = 0; i < count && status == LG_OK; i++) {
         lg_tangent_load(tangent, &slopes, i);

@@ -86,8 +86,10 @@ static int fill_rows(response *r)
             return lg_no_memory(&model->error);
         }
     }
-    LG_TRY(lg_tangent_differentiate(r->tangent, r->count, r->expressions, &r->slopes));
-    LG_TRY(lg_tangent_differentiate(r->tangent, r->rates.count, r->rates.at, &r->rate_slopes));
+    LG_TRY(
+        lg_variation_differentiate(&r->tangent->variation, r->count, r->expressions, &r->slopes));
+    LG_TRY(lg_variation_differentiate(&r->tangent->variation, r->rates.count, r->rates.at,
+                                      &r->rate_slopes));
     for (int i = 0; i < r->count; i++) {
         LG_TRY(lg_analysis_poll(model, 0.5 * i / r->count));
         LG_TRY(fill_row(r, i));

@@ -1,18 +1,18 @@
 #include "analysis/statics.h"
 
-#include "expr/derive.h"
 #include "linear/vector.h"
 
 #include <stdlib.h>
 
-static void mark_read_states(lg_statics *s, const lg_slopes *slopes)
+static void mark_settling_states(lg_statics *s)
 {
     const lg_system *system = s->motion->system;
-    for (int k = 0; k < slopes->places.count; k++) {
-        int state = lg_place_index(slopes->places.at[k]) - (system->length - system->states);
-        if (lg_place_bank(slopes->places.at[k]) == LG_BANK_STATE && state >= 0) {
-            s->settles[state] |= lg_depends(&system->model->graph, system->state_rates[state],
-                                            LG_POSITION | LG_STATE | LG_MULTIPLIER);
+    for (int k = 0; k < system->jacobian.count; k++) {
+        lg_place read = system->jacobian.at[k].variable;
+        int state = lg_place_index(read) - (system->length - system->states);
+        if (lg_place_bank(read) == LG_BANK_STATE && state >= 0) {
+            s->settles[state] = lg_depends(&system->model->graph, system->state_rates[state],
+                                           LG_POSITION | LG_STATE | LG_MULTIPLIER);
         }
     }
 }
@@ -23,37 +23,29 @@ int lg_statics_init(lg_statics *statics, lg_motion *motion)
     const lg_system *system = motion->system;
     int nv = system->velocities, n = nv + system->states;
     *s = (lg_statics){.motion = motion, .freedoms = n};
-    LG_TRY(lg_variation_init(&s->variation, motion, LG_POSITION | LG_STATE));
-    s->force = LG_TAKE(&s->pool, double, 2 * n);
+    motion->dynamics.error = motion->dynamics.banks.error = &system->model->error;
+    s->force = LG_TAKE(&s->pool, double, n);
+    s->balance = LG_TAKE(&s->pool, double, 2 * system->length);
     s->unit = LG_TAKE(&s->pool, double, n);
     s->step = LG_TAKE(&s->pool, double, n);
     s->mass = LG_TAKE(&s->pool, double, nv);
     s->settles = LG_TAKE(&s->pool, bool, system->states);
-    lg_expr *forces = LG_TAKE(&s->pool, lg_expr, 2 * n);
+
     if (s->pool.failed) {
         return lg_no_memory(&system->model->error);
     }
     for (int j = 0; j < n; j++) {
         double value = fabs(motion->y[system->positions + j]);
         s->unit[j] = j < nv ? motion->dynamics.scale.unit[j] : value > 0 ? value : 1;
-        forces[j] = j < nv ? lg_neg(&system->model->graph, s->variation.balances[j])
-                           : system->state_rates[j - nv];
-        forces[n + j] = lg_magnitude(&system->model->graph, forces[j]);
     }
-    LG_TRY(lg_slopes_init(&s->rate_slopes, system, system->states, system->state_rates,
-                          LG_POSITION | LG_STATE | LG_MULTIPLIER));
-    mark_read_states(s, &s->variation.law_slopes);
-    mark_read_states(s, &s->variation.gap_slopes);
-    mark_read_states(s, &s->rate_slopes);
-    return lg_output_init(&s->output, system, 2 * n, forces);
+    mark_settling_states(s);
+    return LG_OK;
 }
 
 void lg_statics_release(lg_statics *statics)
 {
     lg_variation_release(&statics->variation);
-    lg_slopes_release(&statics->rate_slopes);
-    lg_output_release(&statics->output);
-    free(statics->state_rates.at);
+
     free(statics->matrix.at);
     free(statics->solution.at);
     lg_pool_clear(&statics->pool);
@@ -66,12 +58,12 @@ static int find_reactions(lg_statics *s)
     lg_dynamics *d = &motion->dynamics;
     int nv = motion->system->velocities;
     double *y = motion->y, *v = y + motion->system->positions;
-    lg_blows blows;
+    lg_impacts impacts;
     lg_clear(nv, v);
     lg_dynamics_hold_switches(d, 0, y);
     if (motion->contacts) {
         LG_TRY(lg_contacts_start(motion->contacts, 0, y));
-        LG_TRY(lg_contacts_settle(motion->contacts, 0, y, 1, true, &blows));
+        LG_TRY(lg_contacts_settle(motion->contacts, 0, y, 1, LG_SETTLE_DISTURBED, &impacts));
         lg_clear(nv, v);
     } else {
         LG_TRY(lg_dynamics_choose_rows(d, 0, y));
@@ -87,7 +79,8 @@ static int find_reactions(lg_statics *s)
     return LG_OK;
 }
 
-static void find_pace(lg_statics *s)
+/* `load` is the work of all the contacts' forces over a natural step. Any contact may carry it. */
+static void find_pace(lg_statics *s, double load)
 {
     const lg_entries *laws = &s->variation.laws;
     int nv = s->motion->system->velocities;
@@ -97,13 +90,10 @@ static void find_pace(lg_statics *s)
             s->mass[laws->at[k].row] += laws->at[k].value;
         }
     }
-    double load = 0; /* any contact may carry all of it */
-    for (int j = 0; j < nv; j++) {
-        load += fabs(s->variation.contact_force[j]) * s->unit[j];
-    }
+    const double *sizes = s->balance + s->motion->system->length + s->motion->system->positions;
     s->pace = s->work = 0;
     for (int j = 0; j < s->freedoms; j++) {
-        double size = s->force[s->freedoms + j] + (j < nv ? load / s->unit[j] : 0);
+        double size = sizes[j] + (j < nv ? load / s->unit[j] : 0);
         size = (isfinite(size) ? fmax(size, fabs(s->force[j])) : fabs(s->force[j])) / s->unit[j];
         s->work = lg_larger(j < nv ? size * s->unit[j] * s->unit[j] : 0, s->work);
         if (j < nv ? s->mass[j] > 0 : s->settles[j - nv]) {
@@ -116,13 +106,22 @@ static void find_pace(lg_statics *s)
 int lg_statics_evaluate(lg_statics *statics)
 {
     lg_statics *s = statics;
+    lg_dynamics *d = &s->motion->dynamics;
+    const lg_system *system = d->system;
     LG_TRY(find_reactions(s));
-    LG_TRY(lg_variation_evaluate(&s->variation));
-    s->state_rates.count = 0;
-    LG_TRY(lg_variation_read(&s->variation, &s->rate_slopes, &s->state_rates));
-    LG_TRY(lg_banks_read(&s->motion->dynamics.banks, &s->output, s->force));
-    lg_add_multiple(s->motion->system->velocities, s->force, 1, s->variation.contact_force);
-    find_pace(s);
+    LG_TRY(lg_variation_evaluate(&s->variation, d, LG_POSITION | LG_STATE));
+    lg_clear(2 * system->length, s->balance);
+    lg_banks_run_with(&d->banks, LG_PROGRAM_BALANCE, LG_BANK_OUT, s->balance);
+    lg_clear(s->freedoms, s->force);
+    if (s->motion->contacts) {
+        lg_contacts_add_forces(s->motion->contacts, s->force);
+    }
+    double load = 0;
+    for (int j = 0; j < s->freedoms; j++) {
+        load += fabs(s->force[j]) * s->unit[j];
+        s->force[j] -= s->balance[system->positions + j];
+    }
+    find_pace(s, load);
     return lg_first_not_finite(s->freedoms, s->force) < 0 ? LG_OK : LG_RETRY;
 }
 
@@ -149,7 +148,7 @@ static void add_laws(lg_statics *s, double sigma)
     for (int k = 0; k < variation->laws.count; k++) {
         lg_entry entry = variation->laws.at[k];
         int unknown = entry.column - variation->width, slot = entry.row - nv;
-        bool is_row = slot >= 0 && (slot < system->row_count || slot >= system->multiplier_count);
+        bool is_row = slot >= 0 && slot < s->motion->dynamics.rows.solver->rows;
         if (unknown < 0 ? !is_row : unknown >= nv || is_row) {
             add_entry(s, entry.row, entry.column, entry.value);
         } else if (unknown >= 0 && slot < 0 && (unknown == entry.row || s->motion->contacts)) {
@@ -159,7 +158,7 @@ static void add_laws(lg_statics *s, double sigma)
     for (int k = 0; k < variation->gaps.count; k++) {
         lg_entry entry = variation->gaps.at[k];
         if (entry.column >= nv && !s->motion->dynamics.rows.solver->omit[nv + entry.row]) {
-            add_entry(s, lg_variation_row_law(variation, entry.row), entry.column, entry.value);
+            add_entry(s, nv + entry.row, entry.column, entry.value);
         }
     }
 }
@@ -182,10 +181,12 @@ int lg_statics_solve(lg_statics *statics, double softness)
         lg_entries_add(&s->matrix, first_state + i, first_state + i, sqrt(sigma));
         x[first_state + i] = s->settles[i] ? s->force[nv + i] : 0;
     }
-    for (int k = 0; k < s->state_rates.count; k++) {
-        lg_entry entry = s->state_rates.at[k];
-        add_entry(s, first_state + entry.row, entry.column,
-                  s->settles[entry.row] ? -entry.value : 0);
+    for (int k = 0; k < s->variation.state_rates.count; k++) {
+        lg_entry entry = s->variation.state_rates.at[k];
+        int unknown = entry.column - s->variation.width;
+        if (s->settles[entry.row] && (unknown < 0 || unknown >= nv)) { /* nothing accelerates */
+            add_entry(s, first_state + entry.row, entry.column, -entry.value);
+        }
     }
     lg_lu *lu = NULL;
     int status = lg_lu_new(&s->matrix, 0, size, &lu);

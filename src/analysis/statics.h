@@ -9,22 +9,22 @@
 #pragma once
 
 #include "analysis/variation.h"
+#include "sim/motion.h"
 
 typedef struct lg_statics {
     lg_motion *motion;
     lg_variation variation;
-    lg_slopes rate_slopes;
-    lg_entries state_rates, matrix;
-    lg_output output;
+    lg_entries matrix;
     /* By freedom: the velocities, then the states. */
     int freedoms;
-    double *force; /* unbalanced, or a state's rate; then the size of the terms of each */
-    double *unit;  /* a natural step */
-    double *step;  /* from lg_statics_solve */
-    double *mass;  /* M's diagonal */
-    bool *settles; /* by state: something reads it, and its rate can change */
-    double pace;   /* the acceleration that the forces' terms would give, in units */
-    double work;   /* the most that a force's terms would do over a natural step */
+    double *force;   /* unbalanced, or a state's rate */
+    double *balance; /* what LG_PROGRAM_BALANCE gives */
+    double *unit;    /* a natural step */
+    double *step;    /* from lg_statics_solve */
+    double *mass;    /* M's diagonal */
+    bool *settles;   /* by state: something reads it, and its rate can change */
+    double pace;     /* the acceleration that the forces' terms would give, in units */
+    double work;     /* the most that a force's terms would do over a natural step */
     lg_doubles solution;
     lg_pool pool;
 } lg_statics;

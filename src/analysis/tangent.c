@@ -10,7 +10,7 @@ int lg_tangent_open(lg_tangent *tangent, lg_model *model)
 {
     *tangent = (lg_tangent){0};
     lg_motion *motion = &tangent->state.motion;
-    LG_TRY(lg_initial_open(&tangent->state, model, NULL));
+    LG_TRY(lg_initial_open(&tangent->state, model, NULL, LG_NEED_JACOBIAN | LG_NEED_TANGENT));
     int freedoms = motion->system->velocities + motion->system->states;
     if (freedoms > LG_MOST_ANALYSED_VELOCITIES) {
         return LG_FAIL(&model->error, LG_INVALID,
@@ -29,17 +29,6 @@ void lg_tangent_close(lg_tangent *tangent)
     lg_variation_release(&tangent->variation);
     lg_pool_clear(&tangent->pool);
     lg_initial_close(&tangent->state);
-}
-
-int lg_tangent_differentiate(lg_tangent *tangent, int count, const lg_expr *expressions,
-                             lg_entries *entries)
-{
-    lg_slopes slopes;
-    int status = lg_slopes_init(&slopes, tangent->state.motion.system, count, expressions,
-                                tangent->variation.kinds);
-    status = status == LG_OK ? lg_variation_read(&tangent->variation, &slopes, entries) : status;
-    lg_slopes_release(&slopes);
-    return status;
 }
 
 static void accumulate(lg_tangent *tangent, int column, double value)
@@ -188,7 +177,8 @@ static int impose_rows(lg_tangent *tangent, bool vibrating)
         bool solved = !d->rows.solver->omit[nv + r];
         LG_TRY(lg_analysis_poll(motion->system->model, 0));
         /* A dropped row may follow from the others only with the nonholonomic ones among them. */
-        if (!binds_steps && lg_rows_holonomic(&d->rows, r) && !lg_rows_is_degenerate(&d->rows, r)) {
+        if (!binds_steps && lg_rows_enabled(&d->rows, r) && lg_rows_holonomic(&d->rows, r) &&
+            !lg_rows_is_degenerate(&d->rows, r)) {
             lg_tangent_load(tangent, &tangent->variation.gaps, r);
             impose(tangent, 0);
         }
@@ -208,7 +198,7 @@ static int impose_rows(lg_tangent *tangent, bool vibrating)
 static double find_frequency(lg_tangent *tangent)
 {
     const lg_variation *variation = &tangent->variation;
-    const lg_motion *motion = variation->motion;
+    const lg_motion *motion = &tangent->state.motion;
     const double *unit = motion->dynamics.scale.unit;
     double stiffness = 0, mass = 0;
     for (int k = 0; k < variation->laws.count; k++) {
@@ -268,7 +258,7 @@ static int lay_out_basis(lg_tangent *tangent, int input_count, const lg_expr *in
     for (int k = 0; k < input_count; k++) {
         lg_place place = lg_system_locate((void *)system, &model->graph, inputs[k]);
         LG_TRY(lg_graph_check(&model->graph, &model->error));
-        add_direction(tangent, lg_variation_column(&tangent->variation, place), 1, true);
+        add_direction(tangent, lg_variation_parameter(&tangent->variation, place), 1, true);
     }
     for (int c = 0; c < columns; c++) {
         add_direction(tangent, c, tangent->unit[c], false);
@@ -282,8 +272,9 @@ int lg_tangent_derive(lg_tangent *tangent, int input_count, const lg_expr *input
     const lg_system *system = tangent->state.motion.system;
     lg_error *error = &system->model->error;
     unsigned kinds = LG_POSITION | LG_VELOCITY | LG_STATE | (input_count > 0 ? LG_PARAMETER : 0);
-    LG_TRY(lg_variation_init(variation, &tangent->state.motion, kinds));
-    LG_TRY(lg_variation_evaluate(variation));
+    lg_dynamics *dynamics = &tangent->state.motion.dynamics;
+    dynamics->error = dynamics->banks.error = error;
+    LG_TRY(lg_variation_evaluate(variation, dynamics, kinds));
     int status = lg_lu_new(&variation->laws, variation->width, variation->unknowns, &tangent->laws);
     if (status != LG_OK) {
         return status == LG_RETRY ? LG_FAIL(error, LG_FAILED,

@@ -42,9 +42,6 @@ void lg_tangent_close(lg_tangent *tangent);
  * states are held, and at rest a displacement must be one that the velocities could make. */
 int lg_tangent_derive(lg_tangent *tangent, int input_count, const lg_expr *inputs, bool vibrating);
 
-/* Appends the partial derivatives of the expressions, one row each. */
-int lg_tangent_differentiate(lg_tangent *tangent, int count, const lg_expr *expressions,
-                             lg_entries *entries);
 /* Makes `gradient` that of one row, with the accelerations and reactions following the laws. */
 void lg_tangent_load(lg_tangent *tangent, const lg_entries *entries, int row);
 /* What a departure does to the loaded row; 0 if that is within the rounding. */

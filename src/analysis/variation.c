@@ -1,166 +1,159 @@
 #include "analysis/variation.h"
 
-#include "analysis/balance.h"
 #include "expr/derive.h"
 
 #include <stdlib.h>
-
-int lg_analysis_poll(lg_model *model, double fraction)
-{
-    const lg_observer *observer = &model->observer;
-    return observer->poll && observer->poll(observer->context, fraction)
-               ? LG_FAIL(&model->error, LG_INTERRUPTED, "interrupted")
-               : LG_OK;
-}
-
-static int derive_kinematics(lg_variation *variation, lg_expr *rates)
-{
-    const lg_system *system = variation->motion->system;
-    for (int i = 0; i < system->positions; i++) {
-        rates[i] = lg_ddt(&system->model->graph, system->variables[i]);
-    }
-    LG_TRY(lg_slopes_init(&variation->kinematics, system, system->positions, rates, LG_VELOCITY));
-    for (int k = 0; k < variation->kinematics.rows.count; k++) {
-        variation->kinematics_start[variation->kinematics.rows.at[k] + 1]++;
-    }
-    for (int i = 0; i < system->positions; i++) {
-        variation->kinematics_start[i + 1] += variation->kinematics_start[i];
-    }
-    return LG_OK;
-}
-
-int lg_variation_init(lg_variation *variation, lg_motion *motion, unsigned kinds)
-{
-    const lg_system *system = motion->system;
-    lg_graph *graph = &system->model->graph;
-    int nv = system->velocities, rows = system->row_count;
-    *variation = (lg_variation){.motion = motion,
-                                .kinds = kinds | LG_SOLVED,
-                                .width = 2 * nv + system->states + system->parameter_count};
-    motion->dynamics.error = &system->model->error;
-    lg_pool *pool = &variation->pool;
-    lg_expr *laws = variation->balances = LG_TAKE(pool, lg_expr, nv + rows);
-    lg_expr *gaps = LG_TAKE(pool, lg_expr, rows), *rates = LG_TAKE(pool, lg_expr, rows);
-    lg_expr *work = LG_TAKE(pool, lg_expr, system->length);
-    variation->kinematics_start = LG_TAKE(pool, int, system->positions + 1);
-    variation->contact_force = LG_TAKE(pool, double, nv);
-    if (pool->failed) {
-        return lg_no_memory(&system->model->error);
-    }
-    lg_balance_derive(system, false, laws, work);
-    for (int j = 0; j < nv; j++) {
-        laws[j] = lg_sub(graph, laws[j], work[j]);
-    }
-    for (int r = 0; r < rows; r++) {
-        if (lg_part_acts(system, system->rows[r].part)) {
-            gaps[r] = system->rows[r].holonomic ? system->rows[r].value : LG_ZERO;
-            rates[r] = lg_balance_row_rate(system, r);
-            laws[nv + r] = lg_ddt(graph, rates[r]);
-        }
-    }
-    int bound = kinds & LG_VELOCITY ? rows : 0;
-    LG_TRY(lg_slopes_init(&variation->law_slopes, system, nv + rows, laws, variation->kinds));
-    LG_TRY(lg_slopes_init(&variation->gap_slopes, system, rows, gaps, kinds));
-    LG_TRY(lg_slopes_init(&variation->rate_slopes, system, bound, rates, kinds));
-    return derive_kinematics(variation, work);
-}
 
 void lg_variation_release(lg_variation *variation)
 {
     free(variation->laws.at);
     free(variation->gaps.at);
     free(variation->rates.at);
-    lg_slopes_release(&variation->kinematics);
-    lg_slopes_release(&variation->law_slopes);
-    lg_slopes_release(&variation->gap_slopes);
-    lg_slopes_release(&variation->rate_slopes);
-    lg_pool_clear(&variation->pool);
+    free(variation->state_rates.at);
+    free(variation->kinematics.at);
+    free(variation->first_of.at);
+    lg_linearization_release(&variation->linearization);
 }
 
-int lg_variation_column(const lg_variation *variation, lg_place place)
+int lg_variation_parameter(const lg_variation *variation, lg_place place)
 {
-    const lg_system *system = variation->motion->system;
-    int index = lg_place_index(place), nv = system->velocities;
-    switch (lg_place_bank(place)) {
-    case LG_BANK_STATE:
-        return nv + index - system->positions;
-    case LG_BANK_DATA:
-        return 2 * nv + system->states + index - LG_DATA_PARAMETERS;
-    case LG_BANK_RATE:
-        return variation->width + index - system->positions;
-    default:
-        return variation->width + nv + index;
-    }
+    const lg_system *system = variation->linearization.dynamics->system;
+    return 2 * system->velocities + system->states + lg_place_index(place) - LG_DATA_PARAMETERS;
 }
 
-void lg_variation_add(const lg_variation *variation, lg_entries *entries, int row, lg_place place,
-                      double value)
+/* Adds a derivative by one of the linearization's columns. */
+static void add(const lg_variation *v, lg_entries *entries, int row, int column, double value)
 {
-    int positions = variation->motion->system->positions, i = lg_place_index(place);
-    if (lg_place_bank(place) != LG_BANK_STATE || i >= positions) {
-        lg_entries_add(entries, row, lg_variation_column(variation, place), value);
+    const lg_system *system = v->linearization.dynamics->system;
+    int nq = system->positions, nv = system->velocities, n = system->length;
+    int rate = column - v->linearization.unknowns;
+    if (value == 0) {
         return;
     }
-    const lg_slopes *n = &variation->kinematics;
-    for (int k = variation->kinematics_start[i]; k < variation->kinematics_start[i + 1]; k++) {
-        lg_entries_add(entries, row, lg_place_index(n->places.at[k]) - positions,
-                       value * n->values[k]);
+    if (column < nq) {
+        for (int k = v->first_of.at[column]; k < v->first_of.at[column + 1]; k++) {
+            lg_entry step = v->kinematics.at[k];
+            lg_entries_add(entries, row, step.column, value * step.value);
+        }
+    } else if (column < n && (column >= nq + nv || (v->kinds & LG_VELOCITY))) {
+        lg_entries_add(entries, row, nv + column - nq, value);
+    } else if (column >= n && rate < 0) {
+        lg_entries_add(entries, row, v->width + nv + column - n, value);
+    } else if (rate >= nq && rate < nq + nv) {
+        lg_entries_add(entries, row, v->width + rate - nq, value);
+    } else if (rate >= n && (v->kinds & LG_PARAMETER)) {
+        lg_entries_add(entries, row, 2 * nv + system->states + rate - n, value);
     }
 }
 
-int lg_variation_read(const lg_variation *variation, lg_slopes *slopes, lg_entries *entries)
+/* The positions' equations, dq/dt - N v, come in order and hold N. */
+static bool find_kinematics(lg_variation *v, int nq, int nv)
 {
-    lg_dynamics *dynamics = &variation->motion->dynamics;
-    LG_TRY(lg_slopes_evaluate(slopes, dynamics));
-    for (int k = 0; k < slopes->rows.count; k++) {
-        lg_variation_add(variation, entries, slopes->rows.at[k], slopes->places.at[k],
-                         slopes->values[k]);
+    const lg_entries *all = &v->linearization.entries;
+    if (!LG_RESERVE(v->first_of, nq + 1)) {
+        return false;
     }
-    return entries->failed ? lg_no_memory(dynamics->error) : LG_OK;
-}
-
-/* Whether the law is that of a row which is disabled or redundant. */
-static bool is_omitted(const lg_variation *variation, int law)
-{
-    const lg_system *system = variation->motion->system;
-    const bool *omit = variation->motion->dynamics.rows.solver->omit;
-    int reported = system->multiplier_count - system->row_count;
-    int first_reported = system->velocities + system->row_count;
-    return law < first_reported ? omit[law]
-                                : law >= first_reported + reported && omit[law - reported];
-}
-
-static void hold_omitted_rows(lg_variation *variation)
-{
-    const lg_system *system = variation->motion->system;
-    lg_entries *laws = &variation->laws;
-    int kept = 0;
-    for (int k = 0; k < laws->count; k++) {
-        if (!is_omitted(variation, laws->at[k].row)) {
-            laws->at[kept++] = laws->at[k];
+    v->first_of.count = 0;
+    for (const lg_entry *entry = all->at; entry < all->at + all->count; entry++) {
+        if (entry->row < nq && entry->column >= nq && entry->column < nq + nv &&
+            entry->value != 0) {
+            LG_ASSERT(entry->row >= v->first_of.count - 1);
+            while (v->first_of.count <= entry->row) {
+                v->first_of.at[v->first_of.count++] = v->kinematics.count;
+            }
+            lg_entries_add(&v->kinematics, entry->row, entry->column - nq, -entry->value);
         }
     }
-    laws->count = kept;
-    for (int law = system->velocities; law < variation->unknowns; law++) {
-        int slot = law - system->velocities;
-        bool is_reported = slot >= system->row_count && slot < system->multiplier_count;
-        if (is_reported || is_omitted(variation, law)) {
-            lg_entries_add(laws, law, variation->width + law, 1);
-        }
+    while (v->first_of.count <= nq) {
+        v->first_of.at[v->first_of.count++] = v->kinematics.count;
     }
+    return !v->kinematics.failed;
 }
 
-int lg_variation_evaluate(lg_variation *variation)
+int lg_variation_evaluate(lg_variation *variation, lg_dynamics *dynamics, unsigned kinds)
 {
-    lg_dynamics *dynamics = &variation->motion->dynamics;
-    variation->unknowns = lg_variation_row_law(variation, dynamics->rows.solver->rows);
-    variation->laws.count = variation->gaps.count = variation->rates.count = 0;
-    LG_TRY(lg_slopes_evaluate(&variation->kinematics, dynamics));
-    LG_TRY(lg_variation_read(variation, &variation->law_slopes, &variation->laws));
-    LG_TRY(lg_variation_read(variation, &variation->gap_slopes, &variation->gaps));
-    LG_TRY(lg_variation_read(variation, &variation->rate_slopes, &variation->rates));
-    LG_TRY(lg_variation_add_contacts(variation));
-    hold_omitted_rows(variation);
-    bool failed = variation->laws.failed || variation->gaps.failed || variation->rates.failed;
+    lg_variation *v = variation;
+    const lg_system *system = dynamics->system;
+    const lg_linearization *l = &v->linearization;
+    int nq = system->positions, nv = system->velocities, n = system->length;
+    LG_TRY(lg_linearize(&v->linearization, dynamics));
+    v->kinds = kinds | LG_SOLVED;
+    v->width = 2 * nv + system->states + system->parameter_count;
+    v->unknowns = nv + l->unknowns - n;
+    v->laws.count = v->gaps.count = v->rates.count = v->state_rates.count = v->kinematics.count = 0;
+    if (!find_kinematics(v, nq, nv)) {
+        return lg_no_memory(dynamics->error);
+    }
+    int first_rate = lg_linearization_error(l, LG_VELOCITIES, 0);
+    for (const lg_entry *e = l->entries.at; e < l->entries.at + l->entries.count; e++) {
+        if (e->row >= first_rate) {
+            add(v, &v->rates, e->row - first_rate, e->column, e->value);
+        } else if (e->row >= l->unknowns) {
+            add(v, &v->gaps, e->row - l->unknowns, e->column, e->value);
+        } else if (e->row >= n) {
+            add(v, &v->laws, nv + e->row - n, e->column, e->value);
+        } else if (e->row >= nq + nv) {
+            add(v, &v->state_rates, e->row - nq - nv, e->column, -e->value);
+        } else if (e->row >= nq) {
+            add(v, &v->laws, e->row - nq, e->column, e->value);
+        }
+    }
+    bool failed = v->laws.failed || v->gaps.failed || v->rates.failed || v->state_rates.failed;
     return failed ? lg_no_memory(dynamics->error) : LG_OK;
+}
+
+static int read_output(lg_banks *banks, const void *output, double *values)
+{
+    return lg_banks_read(banks, output, values);
+}
+
+/* `places` has the row and the column of each partial. */
+static int evaluate_partials(lg_variation *v, const lg_ints *partials, const lg_entries *places,
+                             lg_entries *entries)
+{
+    lg_linearization *l = &v->linearization;
+    lg_output output;
+    int status = lg_output_init(&output, l->dynamics->system, partials->count, partials->at);
+    if (status == LG_OK) {
+        status = LG_RESERVE(l->values, partials->count)
+                     ? lg_evaluate_limits(&l->dynamics->banks, read_output, &output,
+                                          partials->count, l->values.at, &l->work)
+                     : lg_no_memory(l->dynamics->error);
+    }
+    for (int k = 0; status == LG_OK && k < partials->count; k++) {
+        add(v, entries, places->at[k].row, places->at[k].column, l->values.at[k]);
+    }
+    lg_output_release(&output);
+    return entries->failed ? lg_no_memory(l->dynamics->error) : status;
+}
+
+int lg_variation_differentiate(lg_variation *variation, int count, const lg_expr *expressions,
+                               lg_entries *entries)
+{
+    const lg_linearization *l = &variation->linearization;
+    const lg_system *system = l->dynamics->system;
+    lg_graph *graph = &system->model->graph;
+    lg_partials gradient = {0};
+    lg_ints partials = {0};
+    lg_entries places = {0};
+    for (int i = 0; i < count && graph->status == LG_OK; i++) {
+        lg_expr e = expressions[i];
+        lg_system_expand(system, 1, &e);
+        gradient.count = 0;
+        lg_gradient(graph, 1, &e, NULL, variation->kinds, &gradient);
+        for (int k = 0; k < gradient.count; k++) {
+            lg_place place = lg_system_locate((void *)system, graph, gradient.at[k].variable);
+            lg_entries_add(&places, i, lg_linearization_column(l, place), 0);
+            places.failed |= !LG_PUSH(partials, gradient.at[k].value);
+        }
+    }
+    int status = lg_graph_check(graph, &system->model->error);
+    if (status == LG_OK) {
+        status = places.failed ? lg_no_memory(&system->model->error)
+                               : evaluate_partials(variation, &partials, &places, entries);
+    }
+    free(gradient.at);
+    free(partials.at);
+    free(places.at);
+    return status;
 }

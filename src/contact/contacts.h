@@ -28,20 +28,41 @@ int lg_contacts_start(lg_contacts *contacts, double t, const double *y);
 int lg_contacts_serialize(lg_contacts *contacts, lg_archive *archive);
 
 /* The impulses of one instant, or of one step where the integrator resolves them. */
-typedef struct lg_blows {
+typedef struct lg_impacts {
     int count; /* the gaps that took one, in the order of the model's parts */
     const lg_record *records;
     /* If count > 0: what each entry of LG_BANK_MULTIPLIER gave as an impulse, the joints' too. */
     const double *impulses;
-} lg_blows;
+} lg_impacts;
 
-/* At the start, at each stop, and after each action. y is on the joints and on the lasting
- * contacts, unless an action has moved it; parameters and flags may have changed if `disturbed`.
- * Resolves the impacts by changing y's velocities, chooses the modes that follow, gives the
- * dynamics its extra rows with the redundant ones chosen, and leaves y on them. `direction` is the
- * sign of time's step. With `stepped`, it only reports the last step's blows. *blows is valid until
- * the next call. */
-int lg_contacts_settle(lg_contacts *contacts, double t, double *y, double direction, bool disturbed,
-                       lg_blows *blows);
-/* Whether time stepping has dealt blows that the next settling will report. */
+typedef enum lg_settling {
+    LG_SETTLE_STOP,       /* y is on the joints and on the lasting contacts */
+    LG_SETTLE_MODE_ENDED, /* the same, where a point lifts off, sticks or begins to slide */
+    LG_SETTLE_DISTURBED /* at the start or after an action: y and the parameters may be anything */
+} lg_settling;
+
+/* Resolves the impacts by changing y's velocities, chooses the modes that follow, gives the
+ * dynamics its extra rows, and leaves y on them. `direction` is the sign of time's step. With
+ * `stepped`, it only reports the last step's impacts. *impacts is valid until the next call. */
+int lg_contacts_settle(lg_contacts *contacts, double t, double *y, double direction,
+                       lg_settling why, lg_impacts *impacts);
+
+/* ---- For time stepping ---- */
+
+/* Moreau's step of h from the velocities `before`. `middle` is the state half way, at time t.
+ * Gives the velocities after the step, and a shift of the positions that undoes deep overlaps. */
+int lg_contacts_step(lg_contacts *contacts, double t, double h, const double *middle,
+                     const double *before, double *after, double *shift);
+/* Whether a force or a friction's limit depends on reactions. */
+bool lg_contacts_read_reactions(const lg_contacts *contacts);
+/* Whether time stepping has made impacts that the next settling will report. */
 bool lg_contacts_have_struck(const lg_contacts *contacts);
+
+/* ---- For statics ---- */
+
+/* force += the generalized force of the lasting contacts, as the dynamics last found them. */
+void lg_contacts_add_forces(const lg_contacts *contacts, double *force);
+/* LG_INVALID if a gap is deeper than `depth` times its size. It forgets the modes. */
+int lg_contacts_check_overlap(lg_contacts *contacts, double t, const double *y, double depth);
+/* The radius of the smallest shape, or the model's length if that is less. */
+double lg_contacts_smallest_size(const lg_contacts *contacts);

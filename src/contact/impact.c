@@ -8,8 +8,6 @@
  */
 #include "contact/state.h"
 
-#include "contact/vector.h"
-
 enum { BISECTIONS = 50, SWEEPS = 100 };
 
 /* Small, and yet more than the solver would pass over. */
@@ -25,12 +23,13 @@ typedef struct demand {
 static bool solve(lg_contacts *contacts, int cluster, demand d)
 {
     for (int k = 0; k < lg_cluster_size(contacts, cluster); k++) {
-        lg_touch *touch = lg_cluster_touch(contacts, cluster, k);
-        for (int r = 0; r < touch->end; r++) {
-            touch->excess[r] = d.direction * touch->rate[r];
+        lg_contact_point *point = lg_cluster_point(contacts, cluster, k);
+        for (int r = 0; r < point->end; r++) {
+            point->problem.bias[r] = d.direction * point->rate[r];
         }
-        touch->excess[0] += d.bounce * touch->restitution * lg_smaller(touch->excess[0], 0) -
-                            d.lift * touch->mode.speed;
+        point->problem.bias[0] +=
+            d.bounce * point->restitution * lg_smaller(point->problem.bias[0], 0) -
+            d.lift * point->mode.speed;
     }
     return lg_cluster_solve(contacts, cluster);
 }
@@ -39,14 +38,14 @@ static bool solve(lg_contacts *contacts, int cluster, demand d)
  * the work of those that move. */
 static bool gains_energy(const lg_contacts *contacts, int cluster, double direction)
 {
-    const lg_cone_problem *problem = &contacts->problem;
+    const lg_cone_problem *problem = &contacts->clusters.problem;
     double gain = 0, size = 0;
     for (int k = 0, i = 0; k < lg_cluster_size(contacts, cluster); k++) {
-        const lg_touch *touch = lg_cluster_touch(contacts, cluster, k);
-        for (int r = 0; r < touch->end; r++, i++) {
+        const lg_contact_point *point = lg_cluster_point(contacts, cluster, k);
+        for (int r = 0; r < point->end; r++, i++) {
             double jump = lg_dot(problem->size, problem->w + (size_t)i * problem->size, problem->x);
-            gain += problem->x[i] * (direction * touch->rate[r] + jump / 2);
-            size += fabs(problem->x[i] * touch->rate[r]);
+            gain += problem->x[i] * (direction * point->rate[r] + jump / 2);
+            size += fabs(problem->x[i] * point->rate[r]);
         }
     }
     return gain > 1e-13 * size;
@@ -60,8 +59,8 @@ static bool admissible(lg_contacts *contacts, int cluster, demand d)
 static int check_reversible(lg_contacts *contacts, int cluster)
 {
     for (int k = 0; k < lg_cluster_size(contacts, cluster); k++) {
-        const lg_touch *touch = lg_cluster_touch(contacts, cluster, k);
-        if (touch->restitution < 1 || touch->end > 1) {
+        const lg_contact_point *point = lg_cluster_point(contacts, cluster, k);
+        if (point->restitution < 1 || point->end > 1) {
             return lg_cluster_fail(contacts, cluster,
                                    "cannot be run backward: only an impact with restitution 1 and "
                                    "no friction can be undone");
@@ -94,26 +93,26 @@ static int strike(lg_contacts *contacts, int cluster, demand d)
     return LG_OK;
 }
 
-/* Applies the active touches' impulses to the velocities and to every touch's rates. */
+/* Applies the active points' impulses to the velocities and to every point's rates. */
 static void apply(lg_contacts *contacts, double *velocities, double direction)
 {
     double *change = contacts->change;
-    LG_EACH_TOUCH (touch, contacts) {
-        for (int r = 0; touch->active && r < touch->end; r++) {
-            lg_touch_move(contacts, touch, r, direction * touch->force[r], change);
-            touch->impulse[r] += touch->force[r];
+    LG_EACH_POINT (point, contacts) {
+        for (int r = 0; point->problem.active && r < point->end; r++) {
+            lg_point_move(&contacts->response, point, r, direction * point->force[r], change);
+            point->impulse[r] += point->force[r];
         }
     }
-    LG_EACH_TOUCH (touch, contacts) {
-        for (int r = touch->first; r < touch->end; r++) {
-            double jump = lg_touch_read(contacts, touch, r, change);
-            touch->rate[r] += jump;
-            touch->mode.speed = lg_larger(touch->mode.speed, fabs(jump));
+    LG_EACH_POINT (point, contacts) {
+        for (int r = point->first; r < point->end; r++) {
+            double jump = lg_point_read(&contacts->points, point, r, change);
+            point->rate[r] += jump;
+            point->mode.speed = lg_larger(point->mode.speed, fabs(jump));
         }
     }
-    LG_EACH_TOUCH (touch, contacts) {
-        for (int k = 0; touch->active && k < touch->span; k++) {
-            int i = contacts->supports.at[touch->support + k];
+    LG_EACH_POINT (point, contacts) {
+        for (int k = 0; point->problem.active && k < point->response.span; k++) {
+            int i = contacts->response.supports.at[point->response.support + k];
             velocities[i] += change[i];
             change[i] = 0;
         }
@@ -123,23 +122,23 @@ static void apply(lg_contacts *contacts, double *velocities, double direction)
 static int play_round(lg_contacts *contacts, double *y, demand d)
 {
     LG_TRY(lg_clusters_find(contacts));
-    for (int cluster = 0; cluster < contacts->cluster_count; cluster++) {
+    for (int cluster = 0; cluster < contacts->clusters.count; cluster++) {
         LG_TRY(strike(contacts, cluster, d));
     }
     apply(contacts, y + contacts->set->system->positions, d.direction);
     return LG_OK;
 }
 
-/* Marks the touches of the next round, and tells whether any closes. A plastic one that has
+/* Marks the points of the next round, and tells whether any closes. A plastic one that has
  * been struck stays in, which gives at once what further rounds would only converge to. */
 static bool choose_round(lg_contacts *contacts, double direction, bool all)
 {
     bool any = false;
-    LG_EACH_TOUCH (touch, contacts) {
-        bool closing = direction * touch->rate[0] < -lg_touch_noise(contacts, touch);
-        bool struck = touch->restitution == 0 && touch->impulse[0] > 0;
-        touch->active = touch->first == 0 && (closing || struck || all);
-        touch->sliding = false;
+    LG_EACH_POINT (point, contacts) {
+        bool closing = direction * point->rate[0] < -lg_point_noise(contacts, point);
+        bool struck = point->restitution == 0 && point->impulse[0] > 0;
+        point->problem.active = point->first == 0 && (closing || struck || all);
+        point->problem.sliding = false;
         any |= closing;
     }
     return any;
@@ -147,7 +146,7 @@ static bool choose_round(lg_contacts *contacts, double direction, bool all)
 
 int lg_impacts_resolve(lg_contacts *contacts, double *y, double direction, bool *struck)
 {
-    double n = contacts->touches.count,
+    double n = contacts->points.list.count,
            allowance = 2e5 + 100 * n * n; /* of work, as counted below */
     *struck = false;
     while (choose_round(contacts, direction, allowance <= 0)) {
@@ -157,7 +156,7 @@ int lg_impacts_resolve(lg_contacts *contacts, double *y, double direction, bool 
             break;
         }
         allowance -= n;
-        for (int cluster = 0; cluster < contacts->cluster_count; cluster++) {
+        for (int cluster = 0; cluster < contacts->clusters.count; cluster++) {
             allowance -=
                 (double)lg_cluster_size(contacts, cluster) * lg_cluster_size(contacts, cluster);
         }
@@ -169,30 +168,30 @@ int lg_impacts_absorb(lg_contacts *contacts, double *y, double direction, bool *
 {
     *struck = direction > 0 && choose_round(contacts, direction, true);
     LG_TRY(*struck ? play_round(contacts, y, (demand){direction, 0, 0}) : LG_OK);
-    LG_EACH_TOUCH (touch, contacts) {
-        lg_clear(LG_SITE_ROWS, touch->impulse);
+    LG_EACH_POINT (point, contacts) {
+        lg_clear(LG_SITE_ROWS, point->impulse);
     }
     return LG_OK;
 }
 
-static bool drags(const lg_touch *touch)
+static bool drags(const lg_contact_point *point)
 {
-    return touch->mode.hold == LG_HOLD_SLIDE && touch->sliding && touch->friction > 0;
+    return point->mode.state == LG_SLIDE && point->problem.sliding && point->friction > 0;
 }
 
 /* Adds to `change` the impulse that stops a held row, with its sliding friction. Returns the rate
  * that the row had. */
-static double stop_row(lg_contacts *contacts, const lg_touch *touch, int row)
+static double stop_row(lg_contacts *contacts, const lg_contact_point *point, int row)
 {
-    double rate = touch->rate[row] + lg_touch_read(contacts, touch, row, contacts->change);
-    if (touch->mobility[row] == 0) {
+    double rate = point->rate[row] + lg_point_read(&contacts->points, point, row, contacts->change);
+    if (point->response.mobility[row] == 0) {
         return 0;
     }
-    double impulse = -rate / touch->mobility[row];
-    lg_touch_move(contacts, touch, row, impulse, contacts->change);
-    for (int r = 1; drags(touch) && r < touch->end; r++) {
-        lg_touch_move(contacts, touch, r, -touch->friction * impulse * touch->mode.heading[r - 1],
-                      contacts->change);
+    double impulse = -rate / point->response.mobility[row];
+    lg_point_move(&contacts->response, point, row, impulse, contacts->change);
+    for (int r = 1; drags(point) && r < point->end; r++) {
+        lg_point_move(&contacts->response, point, r,
+                      -point->friction * impulse * point->mode.heading[r - 1], contacts->change);
     }
     return fabs(rate);
 }
@@ -204,15 +203,15 @@ void lg_impacts_cut_off(lg_contacts *contacts, double *y)
 {
     const lg_system *system = contacts->set->system;
     bool any = false;
-    LG_EACH_TOUCH (touch, contacts) {
-        any |= drags(touch);
+    LG_EACH_POINT (point, contacts) {
+        any |= drags(point);
     }
     double first = 0, last = 0;
     for (int sweep = 0; any && sweep < SWEEPS && last >= 1e-9 * first; sweep++) {
         last = 0;
-        LG_EACH_TOUCH (touch, contacts) {
-            for (int r = touch->first; r < lg_touch_held_end(touch); r++) {
-                last += stop_row(contacts, touch, r);
+        LG_EACH_POINT (point, contacts) {
+            for (int r = point->first; r < lg_point_held_end(point); r++) {
+                last += stop_row(contacts, point, r);
             }
         }
         first = sweep == 0 ? last : first;
@@ -226,15 +225,43 @@ void lg_impacts_cut_off(lg_contacts *contacts, double *y)
 /* Where a slide drives its gap shut, the least closing speed takes an impulse that stops it. */
 int lg_impacts_jam(lg_contacts *contacts, double *y, bool *struck)
 {
-    LG_EACH_TOUCH (touch, contacts) {
-        touch->active = touch->active && touch->first == 0;
-        touch->sliding = false;
-        touch->rate[0] = touch->active ? 0 : touch->rate[0];
+    LG_EACH_POINT (point, contacts) {
+        point->problem.active = point->problem.active && point->first == 0;
+        point->problem.sliding = false;
+        point->rate[0] = point->problem.active ? 0 : point->rate[0];
     }
     LG_TRY(play_round(contacts, y, (demand){1, 0, JAM_LIFT}));
     *struck = false;
-    LG_EACH_TOUCH (touch, contacts) {
-        *struck |= touch->impulse[0] * touch->mobility[0] > 10 * JAM_LIFT * touch->mode.speed;
+    LG_EACH_POINT (point, contacts) {
+        *struck |=
+            point->impulse[0] * point->response.mobility[0] > 10 * JAM_LIFT * point->mode.speed;
+    }
+    return LG_OK;
+}
+
+int lg_log_impacts(lg_contacts *contacts, double t)
+{
+    const lg_system *system = contacts->set->system;
+    if (contacts->log.records.count == 0) {
+        memset(contacts->log.impulses, 0, (size_t)system->multiplier_count * sizeof(double));
+    }
+    if (system->row_count > 0) {
+        lg_response_of_joints(contacts, contacts->log.impulses);
+    }
+    LG_EACH_POINT (point, contacts) {
+        const lg_law *law = lg_point_law(contacts, point);
+        lg_record record = {.time = t,
+                            .part = law->part,
+                            .has_point = law->of_shapes,
+                            .impulse = point->impulse[0],
+                            .point = {point->position[0], point->position[1], point->position[2]}};
+        if (record.impulse * point->response.mobility[0] > lg_point_noise(contacts, point)) {
+            contacts->log.impulses[law->forces[0]] += record.impulse;
+            if (!LG_PUSH(contacts->log.records, record)) {
+                return lg_no_memory(contacts->dynamics->error);
+            }
+        }
+        memset(point->impulse, 0, sizeof point->impulse);
     }
     return LG_OK;
 }

@@ -1,11 +1,7 @@
-/* How the mechanism, with its joints, responds to a force on each row of each touch.
- *
- * A response is zero outside the islands that its row acts on, so one solve serves a row on every
+/* A response is zero outside the islands that its row acts on, so one solve serves a row on every
  * island at once. A pile of free bodies needs as many solves as its busiest body has rows.
  */
 #include "contact/state.h"
-
-#include "contact/vector.h"
 
 #include <string.h>
 
@@ -15,86 +11,91 @@ static const double IMMOBILE = 1e-13;
 static void clear_vector(const lg_contacts *contacts)
 {
     const lg_system *system = contacts->set->system;
-    memset(contacts->vector, 0, (size_t)(system->velocities + system->row_count) * sizeof(double));
+    memset(contacts->response.vector, 0,
+           (size_t)(system->velocities + system->row_count) * sizeof(double));
 }
 
-/* Lists the touch's islands, and gives its rows a turn on each. */
-static bool add_reaches(lg_contacts *contacts, lg_touch *touch)
+/* Lists the point's islands, and gives its rows a turn on each. */
+static bool add_shares(lg_contacts *contacts, lg_contact_point *point)
 {
     const lg_contact_set *set = contacts->set;
-    int first = contacts->reaches.count;
-    touch->support = contacts->supports.count;
-    touch->span = 0;
-    for (int k = 0; k < touch->width; k++) {
-        int island = set->island_of[contacts->columns.at[touch->column + k]], seen = first;
-        while (seen < contacts->reaches.count && contacts->reaches.at[seen].island != island) {
+    int first = contacts->response.shares.count;
+    point->response.support = contacts->response.supports.count;
+    point->response.span = 0;
+    for (int k = 0; k < point->width; k++) {
+        int island = set->islands.of[contacts->points.columns.at[point->column + k]], seen = first;
+        while (seen < contacts->response.shares.count &&
+               contacts->response.shares.at[seen].island != island) {
             seen++;
         }
-        if (seen < contacts->reaches.count) {
+        if (seen < contacts->response.shares.count) {
             continue;
         }
-        lg_reach reach = {(int)(touch - contacts->touches.at), island, touch->span,
-                          contacts->island_use[island]};
-        if (!LG_PUSH(contacts->reaches, reach)) {
+        lg_share share = {(int)(point - contacts->points.list.at), island, point->response.span,
+                          contacts->response.turns[island]};
+        if (!LG_PUSH(contacts->response.shares, share)) {
             return false;
         }
-        contacts->island_use[island] += touch->end - touch->first;
-        for (int i = set->island_start[island]; i < set->island_start[island + 1]; i++) {
-            if (!LG_PUSH(contacts->supports, set->island_members[i])) {
+        contacts->response.turns[island] += point->end - point->first;
+        for (int i = set->islands.start[island]; i < set->islands.start[island + 1]; i++) {
+            if (!LG_PUSH(contacts->response.supports, set->islands.members[i])) {
                 return false;
             }
-            touch->span++;
+            point->response.span++;
         }
     }
-    touch->response = contacts->responses.count;
-    long long end = touch->response + (long long)touch->span * touch->end;
-    if (!LG_RESERVE(contacts->responses, end)) {
+    point->response.offset = contacts->response.values.count;
+    long long end = point->response.offset + (long long)point->response.span * point->end;
+    if (!LG_RESERVE(contacts->response.values, end)) {
         return false;
     }
-    contacts->responses.count = (int)end;
+    contacts->response.values.count = (int)end;
     return true;
 }
 
 /* The row whose turn it is on this island, or LG_NONE. */
-static int row_in_turn(const lg_touch *touch, const lg_reach *reach, int turn)
+static int row_in_turn(const lg_contact_point *point, const lg_share *share, int turn)
 {
-    int row = touch->first + turn - reach->turn;
-    return row >= touch->first && row < touch->end ? row : LG_NONE;
+    int row = point->first + turn - share->turn;
+    return row >= point->first && row < point->end ? row : LG_NONE;
 }
 
 static void solve_turn(lg_contacts *contacts, int turn)
 {
     const lg_contact_set *set = contacts->set;
-    const lg_reach *end = contacts->reaches.at + contacts->reaches.count;
+    const lg_share *end = contacts->response.shares.at + contacts->response.shares.count;
     clear_vector(contacts);
-    for (const lg_reach *reach = contacts->reaches.at; reach < end; reach++) {
-        const lg_touch *touch = &contacts->touches.at[reach->touch];
-        int row = row_in_turn(touch, reach, turn);
-        for (int k = 0; row != LG_NONE && k < touch->width; k++) {
-            int column = contacts->columns.at[touch->column + k];
-            if (set->island_of[column] == reach->island) {
-                contacts->vector[column] = lg_touch_gradient(contacts, touch, row)[k];
+    for (const lg_share *share = contacts->response.shares.at; share < end; share++) {
+        const lg_contact_point *point = &contacts->points.list.at[share->point];
+        int row = row_in_turn(point, share, turn);
+        for (int k = 0; row != LG_NONE && k < point->width; k++) {
+            int column = contacts->points.columns.at[point->column + k];
+            if (set->islands.of[column] == share->island) {
+                contacts->response.vector[column] =
+                    lg_point_gradient(&contacts->points, point, row)[k];
             }
         }
     }
-    lg_dynamics_solve(contacts->dynamics, &contacts->dynamics->rows.joints, contacts->vector);
-    for (const lg_reach *reach = contacts->reaches.at; reach < end; reach++) {
-        lg_touch *touch = &contacts->touches.at[reach->touch];
-        int row = row_in_turn(touch, reach, turn);
+    lg_dynamics_solve(contacts->dynamics, &contacts->dynamics->rows.joints,
+                      contacts->response.vector);
+    for (const lg_share *share = contacts->response.shares.at; share < end; share++) {
+        lg_contact_point *point = &contacts->points.list.at[share->point];
+        int row = row_in_turn(point, share, turn);
         if (row == LG_NONE) {
             continue;
         }
-        double *response =
-            contacts->responses.at + touch->response + row * touch->span + reach->offset;
-        for (int i = set->island_start[reach->island]; i < set->island_start[reach->island + 1];
+        double *response = contacts->response.values.at + point->response.offset +
+                           row * point->response.span + share->offset;
+        for (int i = set->islands.start[share->island]; i < set->islands.start[share->island + 1];
              i++) {
-            *response++ = contacts->vector[set->island_members[i]];
+            *response++ = contacts->response.vector[set->islands.members[i]];
         }
-        for (int k = 0; k < touch->width; k++) {
-            int column = contacts->columns.at[touch->column + k];
-            if (set->island_of[column] == reach->island) {
-                touch->mobility[row] +=
-                    lg_touch_gradient(contacts, touch, row)[k] * contacts->vector[column];
+        for (int k = 0; k < point->width; k++) {
+            int column = contacts->points.columns.at[point->column + k];
+            if (set->islands.of[column] == share->island) {
+                point->response.mobility[row] +=
+                    lg_point_gradient(&contacts->points, point, row)[k] *
+                    contacts->response.vector[column];
             }
         }
     }
@@ -102,46 +103,46 @@ static void solve_turn(lg_contacts *contacts, int turn)
 
 /* Makes the response of a row that the joints hold exactly zero. Returns the largest mobility that
  * such a row would have without them. */
-static double drop_immobile_rows(lg_contacts *contacts, lg_touch *touch)
+static double drop_immobile_rows(lg_contacts *contacts, lg_contact_point *point)
 {
     const double *mass = contacts->dynamics->equations.matrix.at;
-    const int *columns = contacts->columns.at + touch->column;
+    const int *columns = contacts->points.columns.at + point->column;
     double unjointed = 0, lost = 0;
-    for (int r = touch->first; r < touch->end; r++) {
-        const double *gradient = lg_touch_gradient(contacts, touch, r);
+    for (int r = point->first; r < point->end; r++) {
+        const double *gradient = lg_point_gradient(&contacts->points, point, r);
         double own = 0;
-        for (int k = 0; k < touch->width; k++) {
+        for (int k = 0; k < point->width; k++) {
             own += mass[columns[k]] > 0 ? gradient[k] * gradient[k] / mass[columns[k]] : 0;
         }
-        unjointed = r == touch->first ? own : lg_larger(own, 1e-6 * unjointed);
-        if (touch->mobility[r] <= IMMOBILE * unjointed) {
-            touch->mobility[r] = 0;
+        unjointed = r == point->first ? own : lg_larger(own, 1e-6 * unjointed);
+        if (point->response.mobility[r] <= IMMOBILE * unjointed) {
+            point->response.mobility[r] = 0;
             lost = lg_larger(lost, own);
-            memset(contacts->responses.at + touch->response + r * touch->span, 0,
-                   (size_t)touch->span * sizeof(double));
+            memset(contacts->response.values.at + point->response.offset + r * point->response.span,
+                   0, (size_t)point->response.span * sizeof(double));
         }
     }
     return lost;
 }
 
 /* The sizes that its rate and acceleration have, for telling rest from motion. */
-static void set_scales(const lg_contacts *contacts, lg_touch *touch, const double *velocities,
-                       double lost_mobility)
+static void set_scales(const lg_contacts *contacts, lg_contact_point *point,
+                       const double *velocities, double lost_mobility)
 {
-    double speed = 0, push = touch->limit * lost_mobility;
-    for (int k = 0; k < touch->width; k++) {
-        int column = contacts->columns.at[touch->column + k];
-        double steps = touch->size / contacts->dynamics->scale.unit[column];
+    double speed = 0, push = point->limit * lost_mobility;
+    for (int k = 0; k < point->width; k++) {
+        int column = contacts->points.columns.at[point->column + k];
+        double steps = point->size / contacts->dynamics->scale.unit[column];
         speed = lg_larger(speed, fabs(velocities[column]) * steps);
-        push = lg_larger(push, fabs(contacts->free_motion[column]) * steps);
+        push = lg_larger(push, fabs(contacts->response.free_motion[column]) * steps);
     }
-    for (int r = touch->first; r < touch->end; r++) {
-        speed = lg_larger(speed, fabs(touch->rate[r]));
-        push = lg_larger(push, fabs(touch->gamma[r]) + touch->limit * touch->mobility[r]);
+    for (int r = point->first; r < point->end; r++) {
+        speed = lg_larger(speed, fabs(point->rate[r]));
+        push = lg_larger(push, fabs(point->gamma[r]) + point->limit * point->response.mobility[r]);
     }
-    touch->mode.push = push;
-    touch->mode.speed = speed + sqrt(push * touch->size);
-    touch->mode.haste = touch->size > 0 ? touch->mode.speed / touch->size : 0;
+    point->mode.acceleration = push;
+    point->mode.speed = speed + sqrt(push * point->size);
+    point->mode.frequency = point->size > 0 ? point->mode.speed / point->size : 0;
 }
 
 static int find_free_motion(lg_contacts *contacts, double t, const double *y, bool coupled)
@@ -153,24 +154,25 @@ static int find_free_motion(lg_contacts *contacts, double t, const double *y, bo
         lg_banks_run(&dynamics->banks, LG_PROGRAM_COUPLED);
     }
     for (int i = 0; i < system->velocities + system->row_count; i++) {
-        contacts->free_motion[i] = dynamics->equations.vector.at[i];
+        contacts->response.free_motion[i] = dynamics->equations.vector.at[i];
     }
-    lg_dynamics_solve(dynamics, &dynamics->rows.joints, contacts->free_motion);
+    lg_dynamics_solve(dynamics, &dynamics->rows.joints, contacts->response.free_motion);
     return LG_OK;
 }
 
-int lg_touches_respond(lg_contacts *contacts, double t, const double *y, bool coupled)
+int lg_response_find(lg_contacts *contacts, double t, const double *y, bool coupled)
 {
     LG_TRY(find_free_motion(contacts, t, y, coupled));
-    contacts->reaches.count = contacts->supports.count = contacts->responses.count = 0;
+    contacts->response.shares.count = contacts->response.supports.count =
+        contacts->response.values.count = 0;
     bool room = true;
-    LG_EACH_TOUCH (touch, contacts) {
-        memset(touch->mobility, 0, sizeof touch->mobility);
-        room = room && add_reaches(contacts, touch);
+    LG_EACH_POINT (point, contacts) {
+        memset(point->response.mobility, 0, sizeof point->response.mobility);
+        room = room && add_shares(contacts, point);
     }
     int turns = 0;
-    for (int k = 0; k < contacts->reaches.count; k++) {
-        int *use = &contacts->island_use[contacts->reaches.at[k].island];
+    for (int k = 0; k < contacts->response.shares.count; k++) {
+        int *use = &contacts->response.turns[contacts->response.shares.at[k].island];
         turns = *use > turns ? *use : turns;
         *use = 0;
     }
@@ -180,64 +182,38 @@ int lg_touches_respond(lg_contacts *contacts, double t, const double *y, bool co
     for (int turn = 0; turn < turns; turn++) {
         solve_turn(contacts, turn);
     }
-    LG_EACH_TOUCH (touch, contacts) {
+    LG_EACH_POINT (point, contacts) {
         double lost =
-            contacts->set->system->row_count > 0 ? drop_immobile_rows(contacts, touch) : 0;
-        set_scales(contacts, touch, y + contacts->set->system->positions, lost);
+            contacts->set->system->row_count > 0 ? drop_immobile_rows(contacts, point) : 0;
+        set_scales(contacts, point, y + contacts->set->system->positions, lost);
     }
     return LG_OK;
 }
 
-void lg_touches_apply(const lg_contacts *contacts, double *change)
+void lg_response_apply(const lg_contacts *contacts, double *change)
 {
-    LG_EACH_TOUCH (touch, contacts) {
-        for (int r = touch->first; touch->active && r < touch->end; r++) {
-            lg_touch_move(contacts, touch, r, touch->force[r], change);
+    LG_EACH_POINT (point, contacts) {
+        for (int r = point->first; point->problem.active && r < point->end; r++) {
+            lg_point_move(&contacts->response, point, r, point->force[r], change);
         }
     }
 }
 
-/* The joints' impulses are the multipliers of the response to all the touches' impulses. */
-static void find_joint_impulses(lg_contacts *contacts)
+/* They are the multipliers of the response to all the points' impulses. */
+void lg_response_of_joints(lg_contacts *contacts, double *impulses)
 {
     const lg_system *system = contacts->set->system;
     lg_dynamics *dynamics = contacts->dynamics;
     clear_vector(contacts);
-    LG_EACH_TOUCH (touch, contacts) {
-        for (int r = touch->first; r < touch->end; r++) {
-            lg_touch_push(contacts, touch, r, touch->impulse[r], contacts->vector);
+    LG_EACH_POINT (point, contacts) {
+        for (int r = point->first; r < point->end; r++) {
+            lg_point_push(&contacts->points, point, r, point->impulse[r],
+                          contacts->response.vector);
         }
     }
-    lg_dynamics_solve(dynamics, &dynamics->rows.joints, contacts->vector);
-    lg_solver_least_norm(&dynamics->rows.joints, contacts->vector);
+    lg_dynamics_solve(dynamics, &dynamics->rows.joints, contacts->response.vector);
+    lg_solver_least_norm(&dynamics->rows.joints, contacts->response.vector);
     for (int r = 0; r < system->row_count; r++) {
-        contacts->impulses[r] += contacts->vector[system->velocities + r];
+        impulses[r] += contacts->response.vector[system->velocities + r];
     }
-}
-
-int lg_touches_record(lg_contacts *contacts, double t)
-{
-    const lg_system *system = contacts->set->system;
-    if (contacts->records.count == 0) {
-        memset(contacts->impulses, 0, (size_t)system->multiplier_count * sizeof(double));
-    }
-    if (system->row_count > 0) {
-        find_joint_impulses(contacts);
-    }
-    LG_EACH_TOUCH (touch, contacts) {
-        const lg_law *law = lg_touch_law(contacts, touch);
-        lg_record record = {.time = t,
-                            .part = law->part,
-                            .has_point = law->solids != NULL,
-                            .impulse = touch->impulse[0],
-                            .point = {touch->point[0], touch->point[1], touch->point[2]}};
-        if (record.impulse * touch->mobility[0] > lg_touch_noise(contacts, touch)) {
-            contacts->impulses[law->forces[0]] += record.impulse;
-            if (!LG_PUSH(contacts->records, record)) {
-                return lg_no_memory(contacts->dynamics->error);
-            }
-        }
-        memset(touch->impulse, 0, sizeof touch->impulse);
-    }
-    return LG_OK;
 }

@@ -1,7 +1,7 @@
 /* Reading a model's impacts, frictions and shapes into a contact set. */
 #include "contact/set.h"
 
-#include "contact/partition.h"
+#include "base/partition.h"
 
 #include <stddef.h>
 #include <stdlib.h>
@@ -10,8 +10,8 @@
 typedef struct builder {
     lg_contact_set *set;
     lg_model *model;
-    int *solid_of; /* by shape of the model, or LG_NONE */
-    lg_ints measures;
+    int *solid_of;              /* by shape of the model, or LG_NONE */
+    lg_ints geometry, measures; /* the set's, before and from `first_law` */
 } builder;
 
 static bool keep_name(builder *b, int part)
@@ -21,57 +21,60 @@ static bool keep_name(builder *b, int part)
     return b->set->names[part] != NULL;
 }
 
-/* Of zero or one, in the figure of feature 0. */
+/* The geometry of feature 0 starts with a zero and a one, for slots that are constant. */
 static lg_place constant_place(bool one)
 {
-    size_t offset = one ? offsetof(lg_figure, one) : offsetof(lg_figure, radius);
-    return lg_place_in(LG_BANK_CONTACT, (int)(offset / sizeof(double)));
+    return lg_place_in(LG_BANK_CONTACT, one);
 }
 
-static lg_place place_of(const builder *b, lg_expr member)
+/* The index of a variable in its bank, or LG_NONE for a constant. */
+static int index_of(const builder *b, lg_expr e)
 {
-    if (lg_variable_of(&b->model->graph, member)) {
-        return lg_system_locate((void *)b->set->system, &b->model->graph, member);
-    }
-    return constant_place(member == LG_ONE);
+    lg_graph *graph = &b->model->graph;
+    return lg_variable_of(graph, e)
+               ? lg_place_index(lg_system_locate((void *)b->set->system, graph, e))
+               : LG_NONE;
 }
 
 static void place_body(const builder *b, lg_solid *solid, const lg_body *body)
 {
     for (int i = 0; i < 3; i++) {
-        solid->slots[LG_SLOT_POSITION + i] = place_of(b, body->position[i]);
-        solid->slots[LG_SLOT_VELOCITY + i] = place_of(b, body->velocity[i]);
-        solid->slots[LG_SLOT_SPIN + i] = place_of(b, body->spin[i]);
+        solid->slots[LG_SLOT_POSITION + i] = index_of(b, body->position[i]);
+        solid->slots[LG_SLOT_VELOCITY + i] = index_of(b, body->velocity[i]);
+        solid->slots[LG_SLOT_SPIN + i] = index_of(b, body->spin[i]);
     }
     for (int i = 0; i < 4; i++) {
         lg_expr planar = i == 0 ? body->angle : LG_ZERO;
         solid->slots[LG_SLOT_ATTITUDE + i] =
-            place_of(b, b->set->dimension == 3 ? body->quaternion[i] : planar);
+            index_of(b, b->model->dimension == 3 ? body->quaternion[i] : planar);
     }
-    solid->fixed = lg_place_bank(solid->slots[LG_SLOT_POSITION]) != LG_BANK_STATE;
-    solid->turns = lg_place_bank(solid->slots[LG_SLOT_ATTITUDE]) == LG_BANK_STATE;
+    solid->fixed = solid->slots[LG_SLOT_POSITION] == LG_NONE;
+    solid->turns = solid->slots[LG_SLOT_ATTITUDE] != LG_NONE;
 }
 
-static bool add_features(lg_contact_set *set, lg_feature_type type, int count)
+static bool add_features(builder *b, lg_feature_type type, int count)
 {
-    for (int i = 0; i < count; i++) {
-        if (!LG_PUSH(set->features, (lg_feature){type, set->solid_count})) {
-            return false;
-        }
+    lg_solids *solids = &b->set->solids;
+    bool ok = true;
+    for (int i = 0; i < count * LG_GEOMETRY_SLOTS; i++) {
+        ok = ok && LG_PUSH(b->geometry, LG_ZERO);
     }
-    return true;
+    for (int i = 0; i < count; i++) {
+        ok = ok && LG_PUSH(solids->features, (lg_feature){type, solids->count});
+    }
+    return ok;
 }
 
 static bool add_solid(builder *b, const lg_shape *shape)
 {
     lg_contact_set *set = b->set;
     const lg_body *body = &b->model->bodies.at[shape->body];
-    lg_solid *solid = &set->solids[set->solid_count];
+    lg_solid *solid = &set->solids.at[set->solids.count];
     *solid = (lg_solid){.part = shape->part,
                         .body = body->part,
                         .kind = shape->kind,
                         .hollow = shape->hollow,
-                        .first = set->features.count,
+                        .first = set->solids.features.count,
                         .measure = b->measures.count,
                         .points = shape->point_count};
     place_body(b, solid, body);
@@ -82,21 +85,26 @@ static bool add_solid(builder *b, const lg_shape *shape)
                                                     : !round;
     solid->edges = shape->kind == LG_SHAPE_CUBOID && !shape->hollow ? 12 : 0;
     bool ok = keep_name(b, shape->part) && LG_PUSH(b->measures, round ? shape->radius : LG_ZERO) &&
-              add_features(set, shape->hollow ? LG_FEATURE_BOWL : LG_FEATURE_BALL, solid->balls) &&
-              add_features(set, LG_FEATURE_FACE, solid->faces) &&
-              add_features(set, LG_FEATURE_EDGE, solid->edges);
+              add_features(b, shape->hollow ? LG_FEATURE_BOWL : LG_FEATURE_BALL, solid->balls) &&
+              add_features(b, LG_FEATURE_FACE, solid->faces) &&
+              add_features(b, LG_FEATURE_EDGE, solid->edges);
     for (int k = 0; ok && k < 3 * shape->point_count; k++) {
-        ok = LG_PUSH(b->measures, k % 3 < set->dimension ? shape->points[k / 3][k % 3] : LG_ZERO);
+        ok = LG_PUSH(b->measures,
+                     k % 3 < set->solids.dimension ? shape->points[k / 3][k % 3] : LG_ZERO);
     }
-    set->solid_count++;
+    if (ok) {
+        lg_features_describe(&b->model->graph, solid, shape, set->solids.dimension,
+                             b->geometry.at + (size_t)solid->first * LG_GEOMETRY_SLOTS);
+    }
+    set->solids.count++;
     return ok;
 }
 
-static int add_solids(builder *b, lg_law *law, const lg_interface *interface)
+static int add_solids(builder *b, lg_group *group, const lg_interface *interface)
 {
     lg_contact_set *set = b->set;
-    law->solids = LG_TAKE(&set->pool, int, interface->shape_count);
-    if (!law->solids) {
+    group->solids = LG_TAKE(&set->pool, int, interface->shape_count);
+    if (!group->solids) {
         return lg_no_memory(&b->model->error);
     }
     for (int k = 0; k < interface->shape_count; k++) {
@@ -105,14 +113,23 @@ static int add_solids(builder *b, lg_law *law, const lg_interface *interface)
             continue;
         }
         if (b->solid_of[shape] == LG_NONE) {
-            b->solid_of[shape] = set->solid_count;
+            b->solid_of[shape] = set->solids.count;
             if (!add_solid(b, &b->model->shapes.at[shape])) {
                 return lg_no_memory(&b->model->error);
             }
         }
-        law->solids[law->solid_count++] = b->solid_of[shape];
+        group->solids[group->count++] = b->solid_of[shape];
     }
     return LG_OK;
+}
+
+static int add_gradients(builder *b, lg_gradients *gradients, int count, lg_expr *expressions)
+{
+    const lg_system *system = b->set->system;
+    lg_context context = {system, &b->model->graph, lg_system_locate, (void *)system,
+                          &b->set->pool};
+    lg_system_expand(system, count, expressions);
+    return lg_gradients_init(gradients, &context, count, expressions);
 }
 
 static int add_law(builder *b, const lg_interface *interface)
@@ -124,21 +141,23 @@ static int add_law(builder *b, const lg_interface *interface)
     law->dry = interface->limit != LG_NONE;
     law->force_count = law->dry ? interface->slip_count : 1;
     for (int k = 0; k < law->force_count; k++) {
-        law->forces[k] = lg_place_index(place_of(b, interface->force[k]));
+        law->forces[k] = index_of(b, interface->force[k]);
     }
     if (!keep_name(b, law->part)) {
         return lg_no_memory(&b->model->error);
     }
     b->measures.at[2 * index] = law->dry ? LG_ZERO : interface->restitution;
     b->measures.at[2 * index + 1] = law->dry ? LG_ZERO : interface->friction;
-    if (interface->shape_count > 0) {
-        return add_solids(b, law, interface);
+    law->of_shapes = interface->shape_count > 0;
+    if (law->of_shapes) {
+        return add_solids(b, &set->solids.groups[index], interface);
     }
     if (law->dry) {
         LG_TRY(lg_output_init(&law->limit, set->system, 1, &interface->limit));
+        LG_TRY(add_gradients(b, &law->limit_slopes, 1, &(lg_expr){interface->limit}));
         set->reads_reactions |= (law->limit.depends & LG_SOLVED) != 0;
     }
-    return lg_form_from_interface(&law->form, set->system, interface, &set->pool);
+    return lg_kinematics_from_interface(&law->kinematics, set->system, interface, &set->pool);
 }
 
 static bool find_islands(lg_contact_set *set)
@@ -146,9 +165,9 @@ static bool find_islands(lg_contact_set *set)
     const lg_pattern *pattern = &set->system->structure->pattern;
     int n = pattern->variables;
     int *root = LG_TAKE(&set->pool, int, n);
-    set->island_of = LG_TAKE(&set->pool, int, n);
-    set->island_start = LG_TAKE(&set->pool, int, n + 2);
-    set->island_members = LG_TAKE(&set->pool, int, n);
+    set->islands.of = LG_TAKE(&set->pool, int, n);
+    set->islands.start = LG_TAKE(&set->pool, int, n + 2);
+    set->islands.members = LG_TAKE(&set->pool, int, n);
     if (set->pool.failed) {
         return false;
     }
@@ -161,8 +180,8 @@ static bool find_islands(lg_contact_set *set)
             lg_partition_join(root, pattern->row_column[k - 1], pattern->row_column[k]);
         }
     }
-    set->island_count =
-        lg_partition_list(root, n, set->island_of, set->island_start, set->island_members);
+    set->islands.count =
+        lg_partition_list(root, n, set->islands.of, set->islands.start, set->islands.members);
     return true;
 }
 
@@ -175,27 +194,53 @@ static void make_room(lg_contact_set *set, const lg_output *output)
     }
 }
 
+static void make_room_for(lg_contact_set *set, const lg_kinematics *kinematics)
+{
+    make_room(set, &kinematics->gap);
+    make_room(set, &kinematics->rows);
+    make_room(set, &kinematics->slopes.values);
+    make_room(set, &kinematics->switches);
+}
+
+static int compile_measures(builder *b)
+{
+    lg_contact_set *set = b->set;
+    lg_ints *all = &b->geometry;
+    set->first_law = all->count;
+    for (int k = 0; k < set->solids.count; k++) {
+        set->solids.at[k].measure += set->first_law;
+    }
+    for (int k = 0; k < b->measures.count; k++) {
+        if (!LG_PUSH(*all, b->measures.at[k])) {
+            return lg_no_memory(&b->model->error);
+        }
+    }
+    all->at[lg_place_index(constant_place(true))] = LG_ONE;
+    LG_TRY(lg_output_init(&set->measures, set->system, all->count, all->at));
+    LG_TRY(add_gradients(b, &set->measure_slopes, all->count, all->at));
+    make_room(set, &set->measures);
+    make_room(set, &set->measure_slopes.values);
+    return LG_OK;
+}
+
 static int finish(builder *b)
 {
     lg_contact_set *set = b->set;
-    LG_TRY(lg_graph_check(&b->model->graph, &b->model->error));
-    LG_TRY(lg_output_init(&set->measures, set->system, b->measures.count, b->measures.at));
-    make_room(set, &set->measures);
-    for (int k = 1; k < set->features.count; k++) {
-        lg_feature_type type = set->features.at[k].type;
-        if (!set->forms[type].columns) {
-            LG_TRY(lg_form_from_feature(&set->forms[type], set->system, type, &set->pool));
-            make_room(set, &set->forms[type].gap);
-            make_room(set, &set->forms[type].rows);
+    LG_TRY(compile_measures(b));
+    for (int k = 1; k < set->solids.features.count; k++) {
+        lg_feature_type type = set->solids.features.at[k].type;
+        if (!set->kinematics[type].columns) {
+            LG_TRY(
+                lg_kinematics_from_feature(&set->kinematics[type], set->system, type, &set->pool));
+            make_room_for(set, &set->kinematics[type]);
         }
     }
     for (int k = 0; k < set->law_count; k++) {
-        make_room(set, &set->laws[k].form.gap);
-        make_room(set, &set->laws[k].form.rows);
-        make_room(set, &set->laws[k].form.switches);
+        make_room_for(set, &set->laws[k].kinematics);
+        make_room(set, &set->laws[k].limit_slopes.values);
         make_room(set, &set->laws[k].limit);
         set->laws[k].first_branch = set->branch_count;
-        set->branch_count += 3 * set->laws[k].form.switch_count;
+        set->branch_count += 3 * set->laws[k].kinematics.switch_count;
     }
     return find_islands(set) ? LG_OK : lg_no_memory(&b->model->error);
 }
@@ -204,14 +249,16 @@ static int build(builder *b, int laws)
 {
     lg_contact_set *set = b->set;
     const lg_model *model = b->model;
-    set->dimension = model->dimension;
+    set->solids.dimension = model->dimension;
     set->laws = LG_TAKE(&set->pool, lg_law, laws);
-    set->solids = LG_TAKE(&set->pool, lg_solid, model->shapes.count);
+    set->solids.group_count = laws;
+    set->solids.groups = LG_TAKE(&set->pool, lg_group, laws);
+    set->solids.at = LG_TAKE(&set->pool, lg_solid, model->shapes.count);
     set->names = LG_TAKE(&set->pool, char *, model->parts.count);
     b->solid_of = LG_TAKE(&set->pool, int, model->shapes.count);
     b->measures.count = 2 * laws;
     if (set->pool.failed || !LG_RESERVE(b->measures, 2 * laws) ||
-        !add_features(set, LG_FEATURE_BALL, 1)) {
+        !add_features(b, LG_FEATURE_BALL, 1)) {
         return lg_no_memory(&b->model->error);
     }
     for (int k = 0; k < model->shapes.count; k++) {
@@ -243,6 +290,7 @@ int lg_contact_set_new(const lg_system *system, lg_contact_set **set)
     }
     b.set->system = system;
     int status = build(&b, laws);
+    free(b.geometry.at);
     free(b.measures.at);
     if (status != LG_OK) {
         lg_contact_set_free(b.set);
@@ -258,14 +306,16 @@ void lg_contact_set_free(lg_contact_set *set)
         return;
     }
     for (int k = 0; k < set->law_count; k++) {
-        lg_form_release(&set->laws[k].form);
+        lg_kinematics_release(&set->laws[k].kinematics);
         lg_output_release(&set->laws[k].limit);
+        lg_output_release(&set->laws[k].limit_slopes.values);
     }
     for (int type = 0; type < LG_FEATURE_TYPES; type++) {
-        lg_form_release(&set->forms[type]);
+        lg_kinematics_release(&set->kinematics[type]);
     }
     lg_output_release(&set->measures);
-    free(set->features.at);
+    lg_output_release(&set->measure_slopes.values);
+    free(set->solids.features.at);
     lg_pool_clear(&set->pool);
     free(set);
 }
@@ -274,14 +324,17 @@ lg_place lg_site_place(const lg_contact_set *set, lg_site site, int slot)
 {
     if (slot < 2 * LG_BODY_SLOTS) {
         int feature = slot < LG_BODY_SLOTS ? site.feature : site.ball;
-        return set->solids[set->features.at[feature].solid].slots[slot % LG_BODY_SLOTS];
+        int i = set->solids.at[set->solids.features.at[feature].solid].slots[slot % LG_BODY_SLOTS];
+        bool is_unit_quaternion =
+            set->solids.dimension == 3 && slot % LG_BODY_SLOTS == LG_SLOT_ATTITUDE;
+        return i != LG_NONE ? lg_place_in(LG_BANK_STATE, i) : constant_place(is_unit_quaternion);
     }
     if (slot >= LG_SLOT_POLE) {
         return constant_place(slot - LG_SLOT_POLE == site.pole);
     }
     slot -= 2 * LG_BODY_SLOTS;
-    int feature = slot < LG_FIGURE_SLOTS ? site.feature : site.ball;
-    return lg_place_in(LG_BANK_CONTACT, feature * LG_FIGURE_SLOTS + slot % LG_FIGURE_SLOTS);
+    int feature = slot < LG_GEOMETRY_SLOTS ? site.feature : site.ball;
+    return lg_place_in(LG_BANK_CONTACT, feature * LG_GEOMETRY_SLOTS + slot % LG_GEOMETRY_SLOTS);
 }
 
 const lg_place *lg_site_places(const lg_contact_set *set, lg_site site, const lg_output *output,

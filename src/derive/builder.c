@@ -2,6 +2,7 @@
 #include "derive/builder.h"
 
 #include "derive/jacobian.h"
+#include "derive/switches.h"
 #include "expr/walk.h"
 
 #include <stdlib.h>
@@ -48,8 +49,9 @@ static lg_expr switch_margin(lg_graph *g, lg_expr live, lg_expr held)
 }
 
 /* The variable that holds the value of `live`: sign(x), floor(x) or ifelse(x, 1, 0). */
-static lg_expr held_value(lg_builder *builder, lg_expr live)
+static lg_expr held_value(lg_graph *graph, void *context, lg_expr live)
 {
+    lg_builder *builder = context;
     lg_system *system = builder->system;
     int *index = lg_map_entry(&builder->switch_of, (uint64_t)live);
     if (!index || !LG_RESERVE(system->switches, system->switches.count + 1)) {
@@ -59,61 +61,23 @@ static lg_expr held_value(lg_builder *builder, lg_expr live)
     if (*index == LG_NONE) {
         *index = system->switches.count++;
         lg_expr held = lg_builder_input(builder, LG_BANK_DATA, system->data_count++);
-        system->switches.at[*index] =
-            (lg_switch){.held = held,
-                        .live = live,
-                        .part = builder->part,
-                        .margin = switch_margin(builder->graph, live, held)};
+        system->switches.at[*index] = (lg_switch){.held = held,
+                                                  .live = live,
+                                                  .part = builder->part,
+                                                  .margin = switch_margin(graph, live, held)};
         lg_builder_emit(builder, LG_PROGRAM_SWITCHES, live, LG_BANK_OUT, *index, LG_STORE_ASSIGN);
     }
     return system->switches.at[*index].held;
 }
 
-/* A switch on a reaction stays live, since it is part of the solve itself. */
-static bool is_watchable(const lg_graph *graph, lg_expr e)
-{
-    return lg_depends(graph, e, LG_MOVING) && !lg_depends(graph, e, LG_SOLVED);
-}
-
-static lg_expr held_choice(lg_builder *builder, lg_expr e, lg_expr condition, lg_expr a, lg_expr b)
-{
-    lg_graph *graph = builder->graph;
-    if (!is_watchable(graph, condition)) {
-        return e;
-    }
-    return lg_select(graph, held_value(builder, lg_select(graph, condition, LG_ONE, LG_ZERO)), a,
-                     b);
-}
-
 static lg_expr hold_switch(lg_graph *graph, void *builder, lg_expr e)
 {
-    int arity = graph->nodes.at[e].arity;
-    if (arity == 0 || graph->status != LG_OK) {
-        return e;
-    }
-    lg_expr a = lg_operand(graph, e, 0), b = lg_operand(graph, e, arity - 1);
-    switch (lg_op_of(graph, e)) {
-    case LG_OP_SIGN:
-    case LG_OP_FLOOR:
-        return is_watchable(graph, a) ? held_value(builder, e) : e;
-    case LG_OP_ABS:
-        return is_watchable(graph, a)
-                   ? lg_mul(graph, held_value(builder, lg_unary(graph, LG_OP_SIGN, a)), a)
-                   : e;
-    case LG_OP_MIN:
-        return held_choice(builder, e, lg_sub(graph, b, a), a, b);
-    case LG_OP_MAX:
-        return held_choice(builder, e, lg_sub(graph, a, b), a, b);
-    case LG_OP_SELECT:
-        return held_choice(builder, e, a, lg_operand(graph, e, 1), b);
-    default:
-        return e;
-    }
+    return lg_switch_hold(graph, e, held_value, builder);
 }
 
 void lg_builder_hold_in(lg_builder *builder, int count, lg_expr *expressions)
 {
-    if (builder->hold_switches) {
+    if (builder->system->needs & LG_NEED_HELD) {
         lg_rewrite(builder->graph, count, expressions, LG_SWITCHES, hold_switch, builder);
     }
 }
@@ -122,7 +86,8 @@ void lg_builder_hold(lg_builder *builder)
 {
     static const lg_program_id smooth[] = {LG_PROGRAM_EQUATIONS, LG_PROGRAM_COUPLED,
                                            LG_PROGRAM_STATE_RATES, LG_PROGRAM_RESIDUALS};
-    for (size_t k = 0; k < sizeof smooth / sizeof *smooth && builder->hold_switches; k++) {
+    for (size_t k = 0;
+         k < sizeof smooth / sizeof *smooth && (builder->system->needs & LG_NEED_HELD); k++) {
         lg_statements *outputs = &builder->pending[smooth[k]];
         if (!lg_builder_got(builder, LG_RESERVE(builder->roots, outputs->count))) {
             return;

@@ -16,7 +16,7 @@ typedef struct lg_summand {
 typedef struct lg_builder {
     lg_system *system;
     lg_graph *graph;
-    bool hold_switches, derives_jacobian, derives_momenta;
+
     /* A small system is one term of each program, so that all of it shares subexpressions. A large
      * one has a term for each part, so that like parts share a kernel. */
     bool small;
@@ -24,8 +24,8 @@ typedef struct lg_builder {
     lg_statements pending[LG_PROGRAM_COUNT];
     lg_ints mass_row, mass_column, row_start, row_column;
     lg_map mass_entries, switch_of;
-    bool *has_mass;         /* by velocity */
-    int *spin_of;           /* by velocity: its index in the system's `rotations`, or 0 */
+    bool *has_mass; /* by velocity */
+
     lg_ints roots, weights; /* workspace */
     lg_partials partials, momenta;
     LG_LIST(lg_summand) summands; /* of the part being derived */

@@ -2,25 +2,19 @@
 
 #include <stdlib.h>
 
-static void add_summand(lg_builder *b, int equation, lg_expr value)
+void lg_jacobian_add(lg_builder *builder, int equation, lg_expr a, lg_expr b)
 {
-    if (lg_depends(b->graph, value, LG_MOVING)) {
-        lg_builder_got(b, LG_PUSH(b->summands, (lg_summand){equation, value}));
+    if (builder->system->needs & LG_NEED_JACOBIAN) {
+        lg_summand summand = {equation, lg_mul(builder->graph, a, b)};
+        lg_builder_got(builder, LG_PUSH(builder->summands, summand));
     }
 }
 
 void lg_jacobian_subtract(lg_builder *builder, int equation, lg_expr a, lg_expr b)
 {
-    if (builder->derives_jacobian) {
-        add_summand(builder, equation, lg_neg(builder->graph, lg_mul(builder->graph, a, b)));
-    }
-}
-
-void lg_jacobian_add_product(lg_builder *builder, int equation, lg_partial partial)
-{
-    if (builder->derives_jacobian) {
-        lg_expr rate = lg_ddt(builder->graph, partial.variable);
-        add_summand(builder, equation, lg_mul(builder->graph, partial.value, rate));
+    if (builder->system->needs & LG_NEED_JACOBIAN) {
+        lg_jacobian_add(builder, equation, lg_neg(builder->graph, lg_mul(builder->graph, a, b)),
+                        LG_ONE);
     }
 }
 
@@ -35,35 +29,25 @@ static int compare_keys(const void *first, const void *second)
     return a->equation != b->equation ? a->equation - b->equation : a->index - b->index;
 }
 
-static void emit_partial(lg_builder *b, int equation, lg_partial partial)
+/* Emits the derivatives of one equation's summands, and for statics their sum and its size. */
+static void derive_equation(lg_builder *b, int equation, int count, const lg_expr *summands)
 {
     lg_system *system = b->system;
-    lg_place place = lg_system_locate(system, b->graph, partial.variable);
-    lg_jacobian_entry entry = {equation, lg_place_index(place),
-                               lg_place_bank(place) == LG_BANK_RATE};
-    if (lg_place_bank(place) == LG_BANK_MULTIPLIER) {
-        if (entry.column >= system->row_count) { /* the force of a contact */
-            return;
-        }
-        entry.column += system->length;
+    bool tangent = (system->needs & LG_NEED_TANGENT) != 0;
+    unsigned kinds =
+        LG_POSITION | LG_VELOCITY | LG_STATE | LG_SOLVED | (tangent ? LG_PARAMETER : 0);
+    b->partials.count = 0;
+    lg_gradient(b->graph, count, summands, NULL, kinds, &b->partials);
+    for (int i = 0; i < b->partials.count; i++) {
+        lg_place variable = lg_system_locate(system, b->graph, b->partials.at[i].variable);
+        lg_builder_emit(b, LG_PROGRAM_JACOBIAN, b->partials.at[i].value, LG_BANK_OUT,
+                        system->jacobian.count, LG_STORE_ASSIGN);
+        lg_builder_got(b, LG_PUSH(system->jacobian, (lg_jacobian_entry){equation, variable}));
     }
-    lg_builder_emit(b, LG_PROGRAM_JACOBIAN, partial.value, LG_BANK_OUT, system->jacobian.count,
-                    LG_STORE_ASSIGN);
-    lg_builder_got(b, LG_PUSH(system->jacobian, entry));
-}
-
-static void derive_sorted(lg_builder *b, int count, const sort_key *keys, const lg_expr *values)
-{
-    for (int first = 0, end = 0; first < count && b->graph->status == LG_OK; first = end) {
-        while (end < count && keys[end].equation == keys[first].equation) {
-            end++;
-        }
-        b->partials.count = 0;
-        lg_gradient(b->graph, end - first, values + first, NULL,
-                    LG_POSITION | LG_VELOCITY | LG_STATE | LG_SOLVED, &b->partials);
-        for (int i = 0; i < b->partials.count; i++) {
-            emit_partial(b, keys[first].equation, b->partials.at[i]);
-        }
+    for (int i = 0; tangent && equation < system->length && i < count; i++) {
+        lg_builder_emit(b, LG_PROGRAM_BALANCE, summands[i], LG_BANK_OUT, equation, LG_STORE_ADD);
+        lg_builder_emit(b, LG_PROGRAM_BALANCE, lg_magnitude(b->graph, summands[i]), LG_BANK_OUT,
+                        system->length + equation, LG_STORE_ADD);
     }
 }
 
@@ -85,7 +69,13 @@ void lg_jacobian_derive(lg_builder *builder)
             values[i] = builder->summands.at[keys[i].index].value;
         }
         lg_builder_hold_in(builder, count, values);
-        derive_sorted(builder, count, keys, values);
+        for (int first = 0, end = 0; first < count && builder->graph->status == LG_OK;
+             first = end) {
+            while (end < count && keys[end].equation == keys[first].equation) {
+                end++;
+            }
+            derive_equation(builder, keys[first].equation, end - first, values + first);
+        }
     }
     builder->summands.count = 0;
     lg_pool_clear(&pool);

@@ -82,42 +82,39 @@ void lg_system_name_part(const lg_system *system, int part, lg_text *names)
     lg_text_free(&quoted);
 }
 
-static void locate_inputs(lg_output *output, const lg_system *system, lg_graph *graph)
+int lg_output_locate(lg_output *output, lg_graph *graph, int count, const lg_expr *expressions,
+                     lg_locator locate, void *context, lg_error *error)
 {
+    *output = (lg_output){.tape = lg_tape_new(graph, count, expressions)};
+    LG_TRY(lg_graph_check(graph, error));
+    for (int i = 0; i < count; i++) {
+        output->depends |= graph->nodes.at[expressions[i]].depends;
+    }
     int inputs = lg_tape_input_count(output->tape);
     output->places = malloc(((size_t)inputs + 1) * sizeof *output->places);
-    if (!output->places) {
-        lg_graph_fail(graph, LG_NO_MEMORY, "out of memory");
-        return;
+    for (int k = 0; output->places && k < inputs; k++) {
+        output->places[k] = locate(context, graph, lg_tape_inputs(output->tape)[k]);
     }
-    for (int k = 0; k < inputs; k++) {
-        output->places[k] =
-            lg_system_locate((void *)system, graph, lg_tape_inputs(output->tape)[k]);
-    }
+    return output->places ? lg_graph_check(graph, error) : lg_no_memory(error);
 }
 
 int lg_output_init(lg_output *output, const lg_system *system, int count,
                    const lg_expr *expressions)
 {
-    lg_graph *graph = &system->model->graph;
+    lg_model *model = system->model;
     lg_expr *expanded = malloc(((size_t)count + 1) * sizeof *expanded);
     *output = (lg_output){0};
     if (!expanded) {
-        return lg_no_memory(&system->model->error);
+        return lg_no_memory(&model->error);
     }
     for (int i = 0; i < count; i++) {
         expanded[i] = expressions[i];
     }
     lg_system_expand(system, count, expanded);
-    for (int i = 0; i < count; i++) {
-        output->depends |= graph->nodes.at[expanded[i]].depends;
-    }
-    output->tape = lg_tape_new(graph, count, expanded);
+    int status = lg_output_locate(output, &model->graph, count, expanded, lg_system_locate,
+                                  (void *)system, &model->error);
     free(expanded);
-    if (output->tape) {
-        locate_inputs(output, system, graph);
-    }
-    return lg_graph_check(graph, &system->model->error);
+    return status;
 }
 
 void lg_output_release(lg_output *output)

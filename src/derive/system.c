@@ -99,7 +99,7 @@ static void place_rotations(lg_builder *builder)
             int j = lg_place_index(*place_of(system, rotation->velocity[c])) - system->positions;
             system->rotations[first + 4 + c] = j;
             system->position_of[j] = LG_NONE;
-            builder->spin_of[j] = first + 4 + c;
+            system->spin_of[j] = first + 4 + c;
         }
     }
 }
@@ -246,7 +246,7 @@ static bool lay_out(lg_builder *builder, lg_pool *scratch, const lg_system_optio
     system->rows = LG_TAKE(pool, lg_system_row, system->row_count);
     system->state_rates = LG_TAKE(pool, lg_expr, system->states);
     builder->has_mass = LG_TAKE(scratch, bool, nv);
-    builder->spin_of = LG_TAKE(scratch, int, nv);
+    system->spin_of = LG_TAKE(pool, int, nv);
     if (pool->failed || scratch->failed ||
         !LG_RESERVE(system->places, builder->graph->variables.count) ||
         !LG_RESERVE(builder->mass_row, nv) || !LG_RESERVE(builder->mass_column, nv) ||
@@ -342,11 +342,8 @@ int lg_system_new(lg_model *model, const lg_system_options *options, lg_system *
     }
     (*system)->model = model;
     (*system)->model_length = model->length;
-    lg_builder builder = {.system = *system,
-                          .graph = &model->graph,
-                          .hold_switches = options->hold_switches,
-                          .derives_jacobian = options->jacobian,
-                          .derives_momenta = options->momenta};
+    (*system)->needs = options->needs;
+    lg_builder builder = {.system = *system, .graph = &model->graph};
     lg_pool scratch = {0};
     int status = build(&builder, &scratch, options);
     release_builder(&builder);

@@ -38,11 +38,12 @@ typedef enum lg_program_id {
     LG_PROGRAM_MAGNITUDES,  /* to OUT: lg_magnitude of each row, then of each state's rate */
     LG_PROGRAM_DISPLACE,    /* to OUT: N(q) VECTOR */
     LG_PROGRAM_SWITCHES,    /* to OUT: the value that each switch has now */
-    /* Small systems only; see derive/unroll.h. */
+    /* Small systems only; see lg_unroll. */
     LG_PROGRAM_ACCELERATE,
     LG_PROGRAM_PROJECT,
-    /* On request; see lg_system_options. */
+    /* On request; see enum lg_need. */
     LG_PROGRAM_JACOBIAN, /* to OUT: the entries that `jacobian` lists */
+    LG_PROGRAM_BALANCE,  /* adds to OUT, by entry of y: F, then the size of its terms */
     LG_PROGRAM_MOMENTA,  /* adds to OUT: dL/dv, then the applied force N' dL/dq + Q */
     LG_PROGRAM_TURNS,    /* to OUT, by position: the angle that it follows, if it follows one */
     LG_PROGRAM_COUNT
@@ -77,16 +78,26 @@ typedef struct lg_switch {
     int part;
 } lg_switch;
 
-/* An entry of the Jacobian that derive/jacobian.h describes. */
+/* A partial derivative of F; see dynamics/linearization.h. The equations are numbered as the
+ * entries of y, then by row three times over: its acceleration, its value and its rate. */
 typedef struct lg_jacobian_entry {
-    int row, column;
-    bool by_rate; /* the derivative is by the rate of y[column] */
+    int equation;
+    lg_place variable;
 } lg_jacobian_entry;
 
+/* What a system may be asked for, beyond its equations. */
+enum lg_need {
+    LG_NEED_HELD = 1,     /* switches that hold their branch through a step */
+    LG_NEED_MOMENTA = 2,  /* LG_PROGRAM_MOMENTA and LG_PROGRAM_TURNS */
+    LG_NEED_JACOBIAN = 4, /* LG_PROGRAM_JACOBIAN */
+    /* With the last: derivatives by the parameters, those of the rows' values and rates, and
+     * LG_PROGRAM_BALANCE. */
+    LG_NEED_TANGENT = 8,
+    LG_NEED_COMBINATIONS = 16
+};
+
 typedef struct lg_system_options {
-    bool hold_switches;
-    bool jacobian; /* derive LG_PROGRAM_JACOBIAN */
-    bool momenta;  /* derive LG_PROGRAM_MOMENTA and LG_PROGRAM_TURNS */
+    int needs;
     /* For assembly: further rows, after the model's. */
     int hold_count;
     const lg_expr *hold;
@@ -94,12 +105,14 @@ typedef struct lg_system_options {
 
 typedef struct lg_system {
     lg_model *model;
+    int needs;
     int positions, velocities, states, length; /* length is their sum */
     lg_expr *variables;                        /* of y */
     int *position_of; /* by velocity: the position that it is the rate of, or LG_NONE */
     bool *is_angle;   /* by entry of y: dimensionless, or the rate of what is */
     int rotation_count;
     int *rotations; /* LG_ROTATION_SIZE each: a quaternion's indices in y, then its velocities' */
+    int *spin_of;   /* by velocity: its index in `rotations`, or 0 */
     int parameter_count;
     lg_expr *parameters;
     int part_count;
@@ -145,11 +158,9 @@ void lg_system_name_part(const lg_system *system, int part, struct lg_text *name
  * model's error. They expand the expressions. Release the result in any case. */
 int lg_output_init(lg_output *output, const lg_system *system, int count,
                    const lg_expr *expressions);
+/* The same for expressions of any graph that need no expanding, with their own locator. */
+int lg_output_locate(lg_output *output, lg_graph *graph, int count, const lg_expr *expressions,
+                     lg_locator locate, void *context, lg_error *error);
 void lg_output_release(lg_output *output);
 int lg_signal_init(lg_signal *signal, const lg_system *system, lg_expr e);
 void lg_signal_release(lg_signal *signal);
-
-/* A rate r(q, v, t), linear in v, as a row of G: appends dr/dv to `gradient`, and returns gamma, so
- * that dr/dt = G dv/dt - gamma. A failure is kept in the graph. */
-struct lg_partials;
-lg_expr lg_system_derive_row(const lg_system *system, lg_expr rate, struct lg_partials *gradient);

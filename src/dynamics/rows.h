@@ -23,6 +23,8 @@ typedef struct lg_row_values {
     double *magnitude; /* the size of the terms of `position`, for its rounding */
 } lg_row_values;
 
+struct lg_linearization;
+
 /* Rows that come and go beside the model's own: lasting contact and sticking. The callbacks read
  * the state from the banks. The arrays are borrowed until the next lg_dynamics_set_extra. */
 typedef struct lg_extra_rows {
@@ -38,6 +40,8 @@ typedef struct lg_extra_rows {
     /* Given these rows' multipliers (least-norm if some are redundant), writes the contacts' forces
      * to LG_BANK_MULTIPLIER, and, if `force` is not null, adds to it those of sliding friction. */
     void (*react)(void *self, const double *multipliers, double *force);
+    /* Adds the contacts' entries, at the state and forces of the last `react`. It may be null. */
+    void (*linearize)(void *self, struct lg_linearization *linearization);
 } lg_extra_rows;
 
 /* A choice of rows, and its factorization. */

@@ -2,7 +2,6 @@
 #include "events/collisions.h"
 
 #include "contact/state.h"
-#include "contact/vector.h"
 
 enum { MOST_CROSSINGS = 64 };
 
@@ -17,10 +16,11 @@ typedef struct search {
     bool found;
 } search;
 
-static bool reserve_forms(const lg_contact_set *set, lg_path *path)
+static bool reserve_gaps(const lg_contact_set *set, lg_path *path)
 {
     for (int type = 0; type < LG_FEATURE_TYPES; type++) {
-        if (set->forms[type].gap.tape && !lg_search_reserve(path, set->forms[type].gap.tape)) {
+        if (set->kinematics[type].gap.tape &&
+            !lg_search_reserve(path, set->kinematics[type].gap.tape)) {
             return false;
         }
     }
@@ -32,13 +32,13 @@ static int search_impacts(search *s)
     const lg_contact_set *set = s->contacts->set;
     for (int k = 0; k < set->law_count; k++) {
         const lg_law *law = &set->laws[k];
-        if (law->solids || law->dry ||
+        if (law->of_shapes || law->dry ||
             !lg_banks_enabled(&s->contacts->dynamics->banks, law->part) ||
-            lg_touches_find(s->contacts, (lg_site){k, LG_NONE, LG_NONE, 0})) {
+            lg_points_find(&s->contacts->points, lg_scripted_site(k))) {
             continue;
         }
-        lg_guard guard = {law->form.gap.tape, law->form.gap.places, 1, s->contacts->bands[k] / 2,
-                          NULL};
+        lg_guard guard = {law->kinematics.gap.tape, law->kinematics.gap.places, 1,
+                          s->contacts->detector.bands[k] / 2, NULL};
         if (!lg_search_reserve(s->path, guard.tape)) {
             return lg_no_memory(s->contacts->dynamics->error);
         }
@@ -50,18 +50,18 @@ static int search_impacts(search *s)
 /* Reads a solid's first `slots` variables from the path, and poses it. */
 static void pose_at(const search *s, int solid, int slots, double at)
 {
-    const lg_place *places = s->contacts->set->solids[solid].slots;
+    const int *entries = s->contacts->set->solids.at[solid].slots;
     for (int k = 0; k < slots; k++) {
-        if (lg_place_bank(places[k]) == LG_BANK_STATE) {
-            s->y[lg_place_index(places[k])] = lg_path_value(s->path, lg_place_index(places[k]), at);
+        if (entries[k] != LG_NONE) {
+            s->y[entries[k]] = lg_path_value(s->path, entries[k], at);
         }
     }
-    lg_scene_pose(&s->contacts->scene, solid, s->y);
+    lg_scene_pose(&s->contacts->detector.scene, solid, s->y);
 }
 
 static void pose_pair_at(const search *s, lg_site site, double at)
 {
-    const lg_feature *features = s->contacts->set->features.at;
+    const lg_feature *features = s->contacts->set->solids.features.at;
     pose_at(s, features[site.feature].solid, LG_BODY_SLOTS, at);
     pose_at(s, features[site.ball].solid, LG_BODY_SLOTS, at);
 }
@@ -69,7 +69,7 @@ static void pose_pair_at(const search *s, lg_site site, double at)
 static lg_verdict judge_at(const search *s, lg_site site, double at)
 {
     pose_pair_at(s, site, at);
-    return lg_scene_judge(&s->contacts->scene, site, s->y, s->path->h < 0 ? -1 : 1);
+    return lg_scene_judge(&s->contacts->detector.scene, site, s->y, s->path->h < 0 ? -1 : 1);
 }
 
 /* A bounded feature's gap also closes where the ball passes beside it. The search then waits for
@@ -77,8 +77,8 @@ static lg_verdict judge_at(const search *s, lg_site site, double at)
 static bool site_closes(const search *s, lg_site site, double from, double *to)
 {
     const lg_contact_set *set = s->contacts->set;
-    const lg_scene *scene = &s->contacts->scene;
-    const lg_output *gap = &lg_site_form(set, site)->gap;
+    const lg_scene *scene = &s->contacts->detector.scene;
+    const lg_output *gap = &lg_site_kinematics(set, site)->gap;
     lg_place room[LG_SITE_SLOTS];
     lg_guard guard = {gap->tape, lg_site_places(set, site, gap, room), 1,
                       lg_scene_site_band(scene, site) / 2, NULL};
@@ -103,12 +103,12 @@ static bool site_closes(const search *s, lg_site site, double from, double *to)
 }
 
 /* A bound on |dy/ds| over [0, to], for the vector of these slots. */
-static double speed_of(const lg_path *path, const lg_place *slots, int count, double to)
+static double speed_of(const lg_path *path, const int *slots, int count, double to)
 {
     double sum = 0;
     for (int k = 0; k < count; k++) {
-        if (lg_place_bank(slots[k]) == LG_BANK_STATE) {
-            const double *c = path->coefficients + (size_t)lg_place_index(slots[k]) * LG_PATH_TERMS;
+        if (slots[k] != LG_NONE) {
+            const double *c = path->coefficients + (size_t)slots[k] * LG_PATH_TERMS;
             double slope = 0;
             for (int power = LG_MAX_DEGREE; power > 0; power--) {
                 slope = slope * to + power * fabs(c[power]);
@@ -122,14 +122,14 @@ static double speed_of(const lg_path *path, const lg_place *slots, int count, do
 /* Gives each pose its speed up to `to`. Returns the least s in which one may move its radius. */
 static double bound_speeds(const search *s, double to)
 {
-    const lg_scene *scene = &s->contacts->scene;
+    const lg_scene *scene = &s->contacts->detector.scene;
     double least = INFINITY;
-    for (int k = 0; k < scene->set->solid_count; k++) {
-        const lg_solid *solid = &scene->set->solids[k];
+    for (int k = 0; k < scene->solids->count; k++) {
+        const lg_solid *solid = &scene->solids->at[k];
         double speed = speed_of(s->path, solid->slots + LG_SLOT_POSITION, 3, to);
         if (solid->turns && scene->bounds[k].arm > 0) {
             double spin = speed_of(s->path, solid->slots + LG_SLOT_ATTITUDE, 4, to);
-            spin *= scene->set->dimension == 3 ? 2.5 : 1; /* a quaternion turns half as fast */
+            spin *= scene->solids->dimension == 3 ? 2.5 : 1; /* a quaternion turns half as fast */
             speed += spin > 0 ? spin * scene->bounds[k].arm : 0;
         }
         scene->poses[k].speed = speed;
@@ -144,20 +144,20 @@ static double bound_speeds(const search *s, double to)
 static int search_pair(search *s, lg_pair pair, double from, double *end)
 {
     lg_contacts *contacts = s->contacts;
-    const lg_scene *scene = &contacts->scene;
+    const lg_scene *scene = &contacts->detector.scene;
     const lg_pose *a = &scene->poses[pair.a], *b = &scene->poses[pair.b];
     double speed = a->speed + b->speed, reach = speed * (*end - from) + a->band + b->band;
     if (speed == 0 || !lg_scene_within(scene, pair.a, pair.b, reach) ||
         !lg_pair_enabled(contacts, pair)) {
         return LG_OK;
     }
-    contacts->sites.count = 0;
-    if (!lg_scene_sites(scene, pair.law, pair.a, pair.b, reach, &contacts->sites)) {
+    contacts->detector.sites.count = 0;
+    if (!lg_scene_sites(scene, pair.law, pair.a, pair.b, reach, &contacts->detector.sites)) {
         return lg_no_memory(contacts->dynamics->error);
     }
-    for (int k = 0; k < contacts->sites.count; k++) {
-        lg_site site = contacts->sites.at[k];
-        if (lg_touches_find(contacts, site)) {
+    for (int k = 0; k < contacts->detector.sites.count; k++) {
+        lg_site site = contacts->detector.sites.at[k];
+        if (lg_points_find(&contacts->points, site)) {
             continue;
         }
         if (site_closes(s, site, from, end)) {
@@ -176,23 +176,23 @@ static int search_pair(search *s, lg_pair pair, double from, double *end)
 static int search_shapes(search *s)
 {
     lg_contacts *contacts = s->contacts;
-    lg_scene *scene = &contacts->scene;
-    if (!reserve_forms(contacts->set, s->path)) {
+    lg_scene *scene = &contacts->detector.scene;
+    if (!reserve_gaps(contacts->set, s->path)) {
         return lg_no_memory(contacts->dynamics->error);
     }
     scene->band = contacts->accuracy * contacts->dynamics->scale.length;
     double window = lg_larger(FIRST_TRAVEL * bound_speeds(s, s->to), 1e-15);
     for (double from = 0; from < s->to; window *= 2) {
         double end = lg_smaller(from + window, s->to);
-        for (int k = 0; k < contacts->set->solid_count; k++) {
+        for (int k = 0; k < contacts->set->solids.count; k++) {
             pose_at(s, k, LG_SLOT_VELOCITY, from);
             scene->poses[k].travel = scene->poses[k].speed * (end - from);
         }
-        if (!lg_neighbours_update(&contacts->neighbours, scene)) {
+        if (!lg_neighbours_update(&contacts->detector.neighbours, scene)) {
             return lg_no_memory(contacts->dynamics->error);
         }
-        for (int k = 0; k < contacts->neighbours.pairs.count; k++) {
-            LG_TRY(search_pair(s, contacts->neighbours.pairs.at[k], from, &end));
+        for (int k = 0; k < contacts->detector.neighbours.pairs.count; k++) {
+            LG_TRY(search_pair(s, contacts->detector.neighbours.pairs.at[k], from, &end));
         }
         from = end;
     }
@@ -208,35 +208,22 @@ static int sample_margins(void *self, double at, double *values, double *noise)
     return LG_OK;
 }
 
-static int search_modes(search *s)
+int lg_collisions_search(lg_contacts *contacts, lg_path *path, double *y, double *to,
+                         lg_collision *found)
 {
-    lg_contacts *contacts = s->contacts;
-    lg_sampler sampler = {s, lg_lasting_margins(contacts, NULL, NULL, NULL), sample_margins,
-                          contacts->sampler_room};
-    int which = LG_NONE, status = lg_search_sampled(&sampler, 0, &s->to, &which);
-    contacts->sampler_room = sampler.work;
-    contacts->hold_ended = which != LG_NONE;
-    s->found |= contacts->hold_ended;
-    return status;
-}
-
-int lg_collisions_search(lg_contacts *contacts, lg_dynamics *dynamics, lg_path *path, double *y,
-                         double *to, bool *found)
-{
-    (void)dynamics;
     search s = {contacts, path, y, *to, false};
-    contacts->hold_ended = false;
-    lg_contacts_measure(contacts);
+    lg_detector_measure(contacts);
     LG_TRY(search_impacts(&s));
-    if (contacts->set->solid_count > 0) {
+    if (contacts->set->solids.count > 0) {
         LG_TRY(search_shapes(&s));
     }
-    if (contacts->touches.count > 0) {
-        LG_TRY(search_modes(&s));
+    int ended = LG_NONE;
+    if (contacts->points.list.count > 0) {
+        lg_sampler margins = {&s, lg_lasting_margins(contacts, NULL, NULL, NULL), sample_margins,
+                              &path->samples};
+        LG_TRY(lg_search_sampled(&margins, 0, &s.to, &ended));
     }
-    if (s.found) {
-        *to = s.to;
-        *found = true;
-    }
+    *found = ended != LG_NONE ? LG_MODE_ENDS : s.found ? LG_GAP_CLOSES : LG_NO_COLLISION;
+    *to = *found ? s.to : *to;
     return LG_OK;
 }

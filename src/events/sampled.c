@@ -109,10 +109,10 @@ int lg_search_sampled(lg_sampler *sampler, double from, double *to, int *which)
     if (count == 0 || !(from < *to)) {
         return LG_OK;
     }
-    if (!LG_RESERVE(sampler->work, (long long)count * (DEGREE + 5))) {
+    if (!LG_RESERVE(*sampler->work, (long long)count * (DEGREE + 5))) {
         return LG_NO_MEMORY;
     }
-    double *work = sampler->work.at, *rest = work + (DEGREE + 1) * count;
+    double *work = sampler->work->at, *rest = work + (DEGREE + 1) * count;
     search f = {sampler, work, rest, rest + count, rest + 2 * count, .which = LG_NONE};
     LG_TRY(sampler->sample(sampler->self, from, f.values, f.noise));
     for (size_t i = 0; i < count; i++) {

@@ -42,7 +42,7 @@ typedef struct lg_sampler {
     int count;
     /* values[i] at s, and noise[i], the size of its errors. Returns a status. */
     int (*sample)(void *self, double s, double *values, double *noise);
-    lg_doubles work; /* for the search; free it */
+    lg_doubles *work; /* for the search */
 } lg_sampler;
 
 /* The same search for those, each with its noise as its band. *which is the one that fires first,

@@ -8,7 +8,6 @@
  */
 #include "integrate/methods.h"
 
-#include "contact/state.h"
 #include "dynamics/project.h"
 
 #include <math.h>
@@ -77,8 +76,8 @@ static int attempt(void *self, lg_step *step)
     }
     memcpy(y, m->middle, (size_t)positions * sizeof *y);
     if (contacts) {
-        LG_TRY(lg_stepping_solve(contacts, t, h, m->middle, step->y + positions, y + positions,
-                                 m->shift));
+        LG_TRY(lg_contacts_step(contacts, t, h, m->middle, step->y + positions, y + positions,
+                                m->shift));
     }
     displace(m, y, h / 2, y + positions);
     step->error = 0;

@@ -58,5 +58,6 @@ void lg_path_release(lg_path *path)
 {
     free(path->enclosures.at);
     free(path->numbers.at);
+    free(path->samples.at);
     free(path->places.at);
 }

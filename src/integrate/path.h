@@ -13,7 +13,7 @@ typedef struct lg_path {
     double *coefficients; /* LG_PATH_TERMS for each entry of y, from the constant term up */
     double *const *banks; /* for the inputs of guards other than time and y */
     LG_LIST(lg_enclosure) enclosures; /* workspace of the search */
-    lg_doubles numbers;
+    lg_doubles numbers, samples;
     lg_ints places;
 } lg_path;
 

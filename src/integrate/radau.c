@@ -310,6 +310,9 @@ static int take_jacobian(radau *method, const lg_step *step)
     lg_resolvent *resolvent = &method->resolvent;
     lg_shifts shifts = {EIGENVALUES.real / step->h, EIGENVALUES.complex_re / step->h,
                         EIGENVALUES.complex_im / step->h};
+    if (step->restart && method->problem->engine->contacts) { /* their modes may have changed */
+        lg_resolvent_forget(resolvent);
+    }
     LG_TRY(lg_resolvent_prepare(resolvent, step->t, step->y, shifts));
     if (!LG_RESERVE(method->sides, (long long)STAGES * resolvent->pencil.size)) {
         return lg_no_memory(resolvent->dynamics->error);

@@ -1,6 +1,6 @@
 #include "integrate/resolvent.h"
 
-#include "dynamics/dynamics.h"
+#include "base/digest.h"
 #include "linear/vector.h"
 
 #include <stdlib.h>
@@ -16,7 +16,7 @@ bool lg_resolvent_init(lg_resolvent *resolvent, lg_dynamics *dynamics, lg_pivot_
                         .origin = origin,
                         .origin_bytes = lg_pivot_origin_bytes(system->length)};
     r->chosen = lg_pool_take(&r->pool, 1, r->origin_bytes);
-    r->entries = LG_TAKE(&r->pool, double, system->jacobian.count);
+
     r->dydt = LG_TAKE(&r->pool, double, system->length);
     r->loads = LG_TAKE(&r->pool, double, system->velocities);
     return !r->pool.failed;
@@ -25,6 +25,7 @@ bool lg_resolvent_init(lg_resolvent *resolvent, lg_dynamics *dynamics, lg_pivot_
 void lg_resolvent_release(lg_resolvent *resolvent)
 {
     lg_pencil_release(&resolvent->pencil);
+    lg_linearization_release(&resolvent->linearization);
     free(resolvent->rows.at);
     free(resolvent->columns.at);
     free(resolvent->rates.at);
@@ -34,51 +35,38 @@ void lg_resolvent_release(lg_resolvent *resolvent)
     lg_pool_clear(&resolvent->pool);
 }
 
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
-    return hash ^ hash >> 32U;
-}
-
 static uint64_t hash_modes(const lg_dynamics *d)
 {
     const lg_system *system = d->system;
     uint64_t hash = 1;
     for (int i = LG_DATA_PARAMETERS; i < system->data_count; i++) {
-        uint64_t bits = 0;
-        memcpy(&bits, &d->banks.data[i], sizeof bits);
-        hash = mix(hash, bits);
+        hash = lg_digest_number(hash, d->banks.data[i], 0);
     }
     for (int r = 0; r < d->rows.solver->rows; r++) {
-        hash = mix(hash, d->rows.solver->omit[system->velocities + r]);
+        hash = lg_digest_word(hash, d->rows.solver->omit[system->velocities + r]);
     }
     for (int r = 0; r < d->rows.extra.count; r++) {
-        hash = mix(hash, (uint64_t)d->rows.extra.start[r + 1]);
+        hash = lg_digest_word(hash, (uint64_t)d->rows.extra.start[r + 1]);
         for (int p = d->rows.extra.start[r]; p < d->rows.extra.start[r + 1]; p++) {
-            hash = mix(hash, (uint64_t)d->rows.extra.column[p]);
+            hash = lg_digest_word(hash, (uint64_t)d->rows.extra.column[p]);
         }
     }
     return hash | 1U;
 }
 
-/* Lists the next entry's place. True if that is not what it was. */
-static bool place(lg_resolvent *r, int *k, int row, int column)
+/* The place in the pencil of entry k: of the diagonal first, and then of the linearization. */
+static lg_entry place_of(const lg_linearization *l, int k)
 {
-    int at = (*k)++;
-    bool moved = at >= r->rows.count || r->rows.at[at] != row || r->columns.at[at] != column;
-    r->rows.at[at] = row;
-    r->columns.at[at] = column;
-    return moved;
+    lg_entry entry = k < l->unknowns ? (lg_entry){k, k, 0} : l->entries.at[k - l->unknowns];
+    entry.column -= entry.column < l->unknowns ? 0 : l->unknowns;
+    return entry;
 }
 
-/* Makes the pencil's pattern that of the rows in force. */
+/* Makes the pencil's pattern that of the linearization. */
 static bool lay_out(lg_resolvent *r)
 {
-    const lg_system *system = r->dynamics->system;
-    const lg_extra_rows *extra = &r->dynamics->rows.extra;
-    int own = system->length + system->row_count, size = own + extra->count, k = 0;
-    long long count =
-        size + system->jacobian.count + (extra->count > 0 ? 2LL * extra->start[extra->count] : 0);
+    const lg_linearization *l = &r->linearization;
+    int size = l->unknowns, count = size + l->entries.count;
     if (!LG_RESERVE(r->rows, count) || !LG_RESERVE(r->columns, count) ||
         !LG_RESERVE(r->rates, count) || !LG_RESERVE(r->work, 3LL * size) ||
         !LG_RESERVE(r->lack, r->dynamics->rows.solver->rows) ||
@@ -86,45 +74,17 @@ static bool lay_out(lg_resolvent *r)
         return false;
     }
     bool changed = !r->pencil.symbolic || r->pencil.size != size || r->rows.count != count;
-    for (int i = 0; i < size; i++) {
-        changed |= place(r, &k, i, i);
+    for (int k = 0; k < count; k++) {
+        lg_entry entry = place_of(l, k);
+        changed = changed || r->rows.at[k] != entry.row || r->columns.at[k] != entry.column;
+        r->rows.at[k] = entry.row;
+        r->columns.at[k] = entry.column;
     }
-    for (int e = 0; e < system->jacobian.count; e++) {
-        changed |= place(r, &k, system->jacobian.at[e].row, system->jacobian.at[e].column);
-    }
-    for (int e = 0; e < extra->count; e++) {
-        for (int p = extra->start[e]; p < extra->start[e + 1]; p++) {
-            changed |= place(r, &k, own + e, system->positions + extra->column[p]);
-            changed |= place(r, &k, system->positions + extra->column[p], own + e);
-        }
-    }
-    r->rows.count = r->columns.count = k;
+    r->rows.count = count;
     if (changed) {
         lg_pencil_release(&r->pencil);
     }
-    return !changed || lg_pencil_init(&r->pencil, size, k, r->rows.at, r->columns.at);
-}
-
-/* Whether equation i is that of a row that is disabled or redundant. Its multiplier stays 0. */
-static bool is_omitted(const lg_dynamics *d, int i)
-{
-    return i >= d->system->length &&
-           d->rows.solver->omit[d->system->velocities + i - d->system->length];
-}
-
-/* An infinite derivative, as of a root at 0, is left out: Newton's method does without it. */
-static inline void add_entry(lg_resolvent *r, int k, double value, bool by_rate)
-{
-    int row = r->rows.at[k], column = r->columns.at[k];
-    if (value == 0 || !isfinite(value) ||
-        (r->dynamics->rows.solver->omitted > 0 &&
-         (is_omitted(r->dynamics, row) || is_omitted(r->dynamics, column)))) {
-        return;
-    }
-    (by_rate ? r->pencil.a : r->pencil.b)[r->pencil.home[k]] += value;
-    if (by_rate) {
-        r->rates.at[r->rates.count++] = (lg_rate_entry){row, column, value};
-    }
+    return !changed || lg_pencil_init(&r->pencil, size, count, r->rows.at, r->columns.at);
 }
 
 static bool has_moving_matrix(const lg_dynamics *d)
@@ -171,33 +131,33 @@ static void keep_equations(lg_resolvent *r)
     }
 }
 
+/* Fills A and B at a state. A derivative that is not finite, as of a root at 0, is left out:
+ * Newton's method does without it. */
 static int evaluate(lg_resolvent *r, double t, const double *y)
 {
-    lg_dynamics *d = r->dynamics;
-    const lg_system *system = d->system;
+    const lg_linearization *l = &r->linearization;
     lg_pencil *pencil = &r->pencil;
-    LG_TRY(lg_dynamics_derivative(d, t, y, r->dydt));
-    lg_banks_run_with(&d->banks, LG_PROGRAM_JACOBIAN, LG_BANK_OUT, r->entries);
+    LG_TRY(lg_dynamics_derivative(r->dynamics, t, y, r->dydt));
+    LG_TRY(lg_linearize(&r->linearization, r->dynamics));
+    if (r->chosen->modes == 0 && !lay_out(r)) {
+        return lg_no_memory(r->dynamics->error);
+    }
+    LG_ASSERT(r->rows.count == l->unknowns + l->entries.count);
     keep_equations(r);
     lg_clear(pencil->start[pencil->size], pencil->a);
     lg_clear(pencil->start[pencil->size], pencil->b);
     r->rates.count = 0;
-    int k = 0;
-    for (; k < pencil->size; k++) {
-        if (k < system->positions || (k >= system->length - system->states && k < system->length)) {
-            add_entry(r, k, 1, true);
-        } else if (is_omitted(d, k)) {
-            pencil->b[pencil->home[k]] = 1;
+    const int *home = pencil->home + l->unknowns;
+    for (int k = 0; k < l->entries.count; k++) {
+        lg_entry entry = l->entries.at[k];
+        if (entry.value == 0 || !isfinite(entry.value)) {
+            continue;
         }
-    }
-    for (int e = 0; e < system->jacobian.count; e++) {
-        add_entry(r, k++, r->entries[e], system->jacobian.at[e].by_rate);
-    }
-    const double *gradient =
-        d->equations.matrix.at + lg_pattern_entries(&system->structure->pattern);
-    for (; k < r->rows.count; k += 2, gradient++) {
-        add_entry(r, k, *gradient, true);
-        add_entry(r, k + 1, -*gradient, false);
+        entry.column -= l->unknowns;
+        (entry.column < 0 ? pencil->b : pencil->a)[home[k]] += entry.value;
+        if (entry.column >= 0) {
+            r->rates.at[r->rates.count++] = entry;
+        }
     }
     return LG_OK;
 }
@@ -219,11 +179,8 @@ int lg_resolvent_prepare(lg_resolvent *resolvent, double t, const double *y, lg_
     uint64_t modes = hash_modes(r->dynamics);
     bool keeps = origin->modes == modes && ratio < SHIFT_RANGE && ratio > 1 / SHIFT_RANGE;
     bool is_loaded = keeps && memcmp((void *)r->chosen, (void *)origin, r->origin_bytes) != 0;
-    if (r->chosen->modes != modes || is_loaded) {
+    if (r->chosen->modes != modes || is_loaded || origin->modes == 0) {
         r->chosen->modes = 0;
-        if (!lay_out(r)) {
-            return lg_no_memory(r->dynamics->error);
-        }
     }
     if (keeps && r->chosen->modes == 0) {
         bool met_singularity =
@@ -256,7 +213,7 @@ static void multiply_by_a(const lg_resolvent *r, const double *b, double *side)
         return;
     }
     for (int k = 0; k < r->rates.count; k++) {
-        lg_rate_entry entry = r->rates.at[k];
+        lg_entry entry = r->rates.at[k];
         side[entry.row] += entry.value * b[entry.column];
     }
 }

@@ -1,15 +1,15 @@
 /* Solves (sigma - J) x = b for an implicit method, where J is the Jacobian of dy/dt = f(t, y).
  *
  * J is dense wherever there are constraints, so it is never formed. With F as in
- * derive/jacobian.h, A = dF/d(dy/dt) and B = dF/d(y, lambda), the sparse system is
- * (sigma A + B) (x, mu) = A b. Lasting contacts add their rows' gradients, but no curvature.
+ * dynamics/linearization.h, A = dF/d(dy/dt) and B = dF/d(y, lambda), the sparse system is
+ * (sigma A + B) (x, mu) = A b.
  *
  * The pivots are kept from step to step. So that a replay has the same bits, the origin says where
  * they were chosen, and they are chosen there again when it has been loaded from a checkpoint.
  */
 #pragma once
 
-#include "dynamics/dynamics.h"
+#include "dynamics/linearization.h"
 #include "linear/pencil.h"
 
 #include <math.h>
@@ -22,25 +22,20 @@ typedef struct lg_pivot_origin {
     uint64_t modes; /* a hash of the parameters, switches and rows */
 } lg_pivot_origin;
 
-/* A number of A that is not 0. */
-typedef struct lg_rate_entry {
-    int row, column;
-    double value;
-} lg_rate_entry;
-
 typedef struct lg_resolvent {
     lg_dynamics *dynamics;
     lg_pivot_origin *origin; /* in the method's memory */
     lg_pivot_origin *chosen; /* the origin of the pivots that `pencil` has */
     size_t origin_bytes;
     lg_pencil pencil;
-    lg_ints rows, columns; /* of the entries: the diagonal, the system's, the contacts' */
-    LG_LIST(lg_rate_entry) rates;
-    lg_doubles matrix; /* M and G where J was taken */
-    lg_doubles lack;   /* by row: gamma - G dv/dt there, which is rounding */
-    double *loads;     /* by velocity: the size of its forces there */
+    lg_linearization linearization;
+    lg_ints rows, columns; /* of the pencil's entries: the diagonal, then the linearization's */
+    lg_entries rates;      /* the numbers of A that are not 0 */
+    lg_doubles matrix;     /* M and G where J was taken */
+    lg_doubles lack;       /* by row: gamma - G dv/dt there, which is rounding */
+    double *loads;         /* by velocity: the size of its forces there */
     lg_doubles work;
-    double *entries, *dydt;
+    double *dydt;
     lg_shifts shifts;
     bool singular; /* then J is taken as 0 */
     lg_pool pool;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "collide/solids.h"
 #include "expr/graph.h"
 #include "model/index.h"
 #include "model/labels.h"
@@ -73,13 +74,6 @@ typedef struct lg_interface {
     const int *shapes; /* indices in the model's shapes */
     lg_action action;
 } lg_interface;
-
-typedef enum lg_shape_kind {
-    LG_SHAPE_BALL,    /* a circle or a sphere, about points[0] */
-    LG_SHAPE_POLYGON, /* planar, convex, counter-clockwise */
-    LG_SHAPE_CUBOID,  /* spatial; vertex i has bit 0, 1, 2 set for +x, +y, +z */
-    LG_SHAPE_PLANE,   /* through points[0], solid behind the unit normal points[1] */
-} lg_shape_kind;
 
 /* Its measures are expressions of parameters, in the axes of its body. */
 typedef struct lg_shape {

@@ -178,7 +178,7 @@ static int run_leg(lg_run *run, double began)
 
 static int prepare_run(lg_run *run, lg_model *model, const lg_run_options *options)
 {
-    LG_TRY(lg_setup_init(&run->setup, model, options));
+    LG_TRY(lg_setup_init(&run->setup, model, options, 0));
     LG_TRY(lg_run_report(run, lg_motion_init(&run->motion, &run->setup)));
     LG_TRY(lg_samples_plan(run, options));
     LG_TRY(lg_run_report(run, lg_motion_begin(&run->motion, 0, NULL)));

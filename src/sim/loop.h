@@ -1,6 +1,7 @@
 /* What the files of a motion's loop share. */
 #pragma once
 
+#include "events/collisions.h"
 #include "sim/motion.h"
 
 #include <math.h>
@@ -13,7 +14,8 @@ static inline double lg_span_of(const lg_progress *progress)
 /* Why a step was cut short, or what awaits at its end. */
 typedef struct lg_stop {
     double s;
-    bool contacts, switches, events;
+    lg_collision contacts;
+    bool switches, events;
 } lg_stop;
 
 /* Searches the accepted step. It shows the listener the step up to the stop, with the events on the

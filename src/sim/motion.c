@@ -133,7 +133,7 @@ void lg_motion_release(lg_motion *motion)
     lg_contacts_free(motion->contacts);
     lg_dynamics_release(&motion->dynamics);
     lg_path_release(&motion->path);
-    free(motion->sampler.work.at);
+
     free(motion->now.writes.at);
     free(motion->struck.at);
     lg_pool_clear(&motion->pool);

@@ -104,9 +104,7 @@ struct lg_motion {
     double cancellation;                          /* at y */
     double step_cancellation, least_cancellation; /* the extremes over the step's stages */
     lg_path path;
-    lg_sampler sampler;
-    const lg_signal *sampled; /* what the sampler reads, and on which side */
-    double sampled_side;
+
     lg_now now;
     double *assigned;           /* the values of a table action */
     lg_ints struck;             /* the parts whose actions are due after an impact */

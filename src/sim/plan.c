@@ -8,7 +8,7 @@
 /* What the model's cache holds. */
 typedef struct plans {
     bool has_switches;
-    lg_plan *variants[LG_PLAN_VARIANTS];
+    lg_plan *variants[LG_NEED_COMBINATIONS];
 } plans;
 
 void lg_plan_release(lg_plan *plan)
@@ -81,10 +81,7 @@ static int plan_event(lg_plan *plan, const lg_event *event, lg_plan_event *plann
 
 static int build_plan(lg_model *model, int needs, lg_plan *plan)
 {
-    lg_system_options options = {.hold_switches = (needs & LG_PLAN_HELD) != 0,
-                                 .jacobian = (needs & LG_PLAN_JACOBIAN) != 0,
-                                 .momenta = (needs & LG_PLAN_MOMENTA) != 0};
-    LG_TRY(lg_system_new(model, &options, &plan->system));
+    LG_TRY(lg_system_new(model, &(lg_system_options){.needs = needs}, &plan->system));
     LG_TRY(lg_contact_set_new(plan->system, &plan->contacts));
     LG_TRY(lg_pulses_find(&plan->pulses, plan->system));
     plan->events = LG_TAKE(&plan->pool, lg_plan_event, model->events.count);
@@ -110,7 +107,7 @@ static int build_plan(lg_model *model, int needs, lg_plan *plan)
 static void release_plans(void *object)
 {
     plans *cache = object;
-    for (int i = 0; i < LG_PLAN_VARIANTS; i++) {
+    for (int i = 0; i < LG_NEED_COMBINATIONS; i++) {
         lg_plan_release(cache->variants[i]);
     }
     free(cache);
@@ -148,7 +145,7 @@ int lg_plan_acquire(lg_model *model, int needs, lg_plan **plan)
         model->cache = (lg_cache){.object = fresh, .release = release_plans};
     }
     plans *cache = model->cache.object;
-    needs = cache->has_switches ? needs : needs & ~LG_PLAN_HELD;
+    needs = cache->has_switches ? needs : needs & ~LG_NEED_HELD;
     lg_plan **kept = &cache->variants[needs];
     if (!*kept) {
         lg_plan *built = calloc(1, sizeof *built);

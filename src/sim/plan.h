@@ -41,10 +41,7 @@ typedef struct lg_plan {
     lg_pool pool;
 } lg_plan;
 
-/* What an integrator may need of a plan. An adaptive one needs switches held. */
-enum { LG_PLAN_HELD = 1, LG_PLAN_JACOBIAN = 2, LG_PLAN_MOMENTA = 4, LG_PLAN_VARIANTS = 8 };
-
-/* A reference to the model's plan for a sum of those needs. */
+/* A reference to the model's plan for a sum of lg_need. */
 int lg_plan_acquire(lg_model *model, int needs, lg_plan **plan);
 void lg_plan_release(lg_plan *plan);
 

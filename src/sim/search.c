@@ -28,13 +28,21 @@ static int add_cancelled_noise(lg_motion *motion, const lg_signal *signal, doubl
     return LG_OK;
 }
 
+/* side * signal, along the motion's step. */
+typedef struct sampled {
+    lg_motion *motion;
+    const lg_signal *signal;
+    double side;
+} sampled;
+
 static int sample_signal(void *self, double s, double *value, double *noise)
 {
-    lg_motion *motion = self;
-    const lg_signal *signal = motion->sampled;
+    const sampled *own = self;
+    lg_motion *motion = own->motion;
+    const lg_signal *signal = own->signal;
     LG_TRY(lg_motion_view(motion, s));
     LG_TRY(lg_motion_read(motion, &signal->value, lg_motion_time(motion, s), motion->probe, value));
-    *value *= motion->sampled_side;
+    *value *= own->side;
     LG_TRY(lg_motion_read_noise(motion, signal, noise));
     return add_cancelled_noise(motion, signal, lg_motion_time(motion, s), noise);
 }
@@ -107,10 +115,9 @@ static int find_crossing(lg_motion *motion, const lg_signal *signal, double side
         return LG_OK;
     }
     int which = LG_NONE;
-    motion->sampled = signal;
-    motion->sampled_side = side;
-    motion->sampler = (lg_sampler){motion, 1, sample_signal, motion->sampler.work};
-    int status = lg_search_sampled(&motion->sampler, from, to, &which);
+    sampled own = {motion, signal, side};
+    int status = lg_search_sampled(&(lg_sampler){&own, 1, sample_signal, &motion->path.samples},
+                                   from, to, &which);
     *found = which != LG_NONE;
     return status == LG_NO_MEMORY ? lg_no_memory(&motion->error) : status;
 }
@@ -296,13 +303,13 @@ int lg_find_stop(lg_motion *motion, lg_stop *stop)
     }
     if (collides) {
         double switch_at = stop->s;
-        LG_TRY(lg_collisions_search(motion->contacts, &motion->dynamics, &motion->path,
-                                    motion->probe, &stop->s, &stop->contacts));
+        LG_TRY(lg_collisions_search(motion->contacts, &motion->path, motion->probe, &stop->s,
+                                    &stop->contacts));
         stop->switches &= stop->s == switch_at;
     }
     if (has_events) {
         LG_TRY(follow_events(motion, stop, &shown));
     }
-    stop->contacts |= motion->contacts && stepped;
+    stop->contacts = motion->contacts && stepped ? LG_GAP_CLOSES : stop->contacts;
     return show_piece(motion, shown, stop->s);
 }

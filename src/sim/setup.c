@@ -75,12 +75,12 @@ static int plan_assembly(lg_setup *setup, const lg_run_options *options)
 static int needs_of(const lg_setup *setup)
 {
     int flags = setup->integrator.ops->flags;
-    return (setup->step == 0 ? LG_PLAN_HELD : 0) |
-           (flags & LG_USES_JACOBIAN ? LG_PLAN_JACOBIAN : 0) |
-           (flags & LG_USES_MOMENTA ? LG_PLAN_MOMENTA : 0);
+    return (setup->step == 0 ? LG_NEED_HELD : 0) |
+           (flags & LG_USES_JACOBIAN ? LG_NEED_JACOBIAN : 0) |
+           (flags & LG_USES_MOMENTA ? LG_NEED_MOMENTA : 0);
 }
 
-int lg_setup_init(lg_setup *setup, lg_model *model, const lg_run_options *options)
+int lg_setup_init(lg_setup *setup, lg_model *model, const lg_run_options *options, int needs)
 {
     *setup = (lg_setup){.model = lg_model_retain(model),
                         .start_time = options->start,
@@ -96,7 +96,7 @@ int lg_setup_init(lg_setup *setup, lg_model *model, const lg_run_options *option
     for (int i = 0; i < options->disable_count; i++) {
         LG_TRY(lg_model_allow_switching(model, options->disable[i]));
     }
-    LG_TRY(lg_plan_acquire(model, needs_of(setup), &setup->plan));
+    LG_TRY(lg_plan_acquire(model, needs | needs_of(setup), &setup->plan));
     LG_TRY(lg_start_acquire(setup->plan, &setup->start));
     LG_TRY(lg_setup_resolve(setup, options->setting_count, options->settings, &setup->writes));
     for (int i = 0; i < options->disable_count; i++) {

@@ -20,8 +20,9 @@ typedef struct lg_setup {
     lg_writes writes; /* the settings, and the flags of the disabled parts */
 } lg_setup;
 
-/* It ignores the samples. Release it in any case. Failures go to the model's error. */
-int lg_setup_init(lg_setup *setup, lg_model *model, const lg_run_options *options);
+/* It ignores the samples. `needs` are any lg_need beyond the integrator's. Release it in any case.
+ * Failures go to the model's error. */
+int lg_setup_init(lg_setup *setup, lg_model *model, const lg_run_options *options, int needs);
 void lg_setup_release(lg_setup *setup);
 
 /* Appends settings as writes. */

@@ -65,28 +65,28 @@ static const double *state_before_impacts(lg_motion *motion)
 
 /* Resolves impacts and chooses the contacts' modes.
  * The parts that were struck join motion->struck. */
-static int settle(lg_motion *motion, bool disturbed)
+static int settle(lg_motion *motion, lg_settling why)
 {
     lg_progress *progress = &motion->progress;
-    lg_blows blows = {0};
+    lg_impacts impacts = {0};
     if (!motion->contacts) {
         return LG_OK;
     }
     LG_TRY(lg_show_moment(motion, progress->t, state_before_impacts(motion), NULL));
     long long before = progress->moments;
-    LG_TRY(lg_contacts_settle(motion->contacts, progress->t, motion->y, progress->direction,
-                              disturbed, &blows));
-    if (disturbed || !(motion->ops->flags & LG_STEPS_CONTACTS)) {
+    LG_TRY(lg_contacts_settle(motion->contacts, progress->t, motion->y, progress->direction, why,
+                              &impacts));
+    if (why == LG_SETTLE_DISTURBED || !(motion->ops->flags & LG_STEPS_CONTACTS)) {
         break_continuity(motion);
     }
-    if (blows.count == 0) {
+    if (impacts.count == 0) {
         return LG_OK;
     }
-    LG_TRY(lg_show_moment(motion, progress->t, motion->y, blows.impulses));
-    for (int i = 0; i < blows.count; i++) {
-        int part = motion->last_part = blows.records[i].part;
-        LG_TRY(show_record(motion, LG_RECORD_IMPACT, &blows.records[i], before, motion->y));
-        bool is_new = i == 0 || blows.records[i - 1].part != part;
+    LG_TRY(lg_show_moment(motion, progress->t, motion->y, impacts.impulses));
+    for (int i = 0; i < impacts.count; i++) {
+        int part = motion->last_part = impacts.records[i].part;
+        LG_TRY(show_record(motion, LG_RECORD_IMPACT, &impacts.records[i], before, motion->y));
+        bool is_new = i == 0 || impacts.records[i - 1].part != part;
         if (is_new && lg_plan_impact_action(motion->setup->plan, part) &&
             !LG_PUSH(motion->struck, part)) {
             return lg_no_memory(&motion->error);
@@ -172,7 +172,7 @@ static int reconcile(lg_motion *motion)
     if (dynamics->rows.solver->redundant > 0) {
         LG_TRY(lg_dynamics_choose_rows(dynamics, t, motion->y));
     }
-    LG_TRY(settle(motion, true));
+    LG_TRY(settle(motion, LG_SETTLE_DISTURBED));
     lg_accuracy_record(&motion->accuracy, motion->system, motion->y);
     return LG_OK;
 }
@@ -346,7 +346,8 @@ int lg_handle_stop(lg_motion *motion, const lg_stop *stop)
         LG_TRY(project_jump(motion));
     }
     if (stop->contacts || switched) {
-        LG_TRY(settle(motion, false));
+        LG_TRY(
+            settle(motion, stop->contacts == LG_MODE_ENDS ? LG_SETTLE_MODE_ENDED : LG_SETTLE_STOP));
         LG_TRY(update_switches(motion));
     }
     if (may_jump) {
@@ -364,7 +365,7 @@ int lg_handle_start(lg_motion *motion)
     for (int k = 0; k < motion->setup->plan->event_count; k++) {
         motion->watches[k] = (lg_event_watch){.value = NAN};
     }
-    LG_TRY(resumes ? reconcile(motion) : settle(motion, true));
+    LG_TRY(resumes ? reconcile(motion) : settle(motion, LG_SETTLE_DISTURBED));
     lg_dynamics_hold_switches(&motion->dynamics, motion->progress.t, motion->y);
     LG_TRY(follow_jumps(motion, false));
     return fire_due_events(motion);

@@ -124,7 +124,7 @@ static int prepare_job(lg_job *job, lg_model *model, const lg_sweep_options *opt
     }
     memcpy(&run, options->run, (size_t)options->run->size);
     LG_TRY(make_table(job, model, *options));
-    LG_TRY(lg_setup_init(&job->setup, model, &run));
+    LG_TRY(lg_setup_init(&job->setup, model, &run, 0));
     for (int a = 0; a < job->table->axis_count; a++) {
         LG_TRY(place_axis(job, a));
     }

@@ -1,10 +1,10 @@
-/* The pairs of solids that are near each other (Verlet's list).
+/* The broad phase: the pairs of solids that are near each other (Verlet's list).
  *
  * The list is made for enlarged bounding balls, and serves until a solid may leave its own. It only
  * leaves out pairs that cannot touch, and its order is fixed, so no result depends on its age. */
 #pragma once
 
-#include "contact/geometry.h"
+#include "collide/scene.h"
 
 typedef struct lg_pair {
     int law, a, b;
@@ -14,7 +14,7 @@ typedef struct lg_pair {
 typedef struct lg_neighbours {
     bool valid;
     LG_LIST(lg_pair) pairs;
-    LG_LIST(struct lg_territory) territories; /* by solid */
+    LG_LIST(struct lg_fat_ball) balls; /* by solid */
     LG_LIST(struct lg_span) spans;
 } lg_neighbours;
 

@@ -1,4 +1,4 @@
-#include "analysis/sparse.h"
+#include "linear/sparse.h"
 
 #include "include/lagrange.h"
 #include "linear/vector.h"
@@ -72,7 +72,7 @@ int lg_lu_new(const lg_entries *entries, int first_column, int size, lg_lu **mad
     for (int k = 0; k < entries->count; k++) {
         lg_entry entry = entries->at[k];
         entry.column -= first_column;
-        if (entry.row < size && entry.column >= 0 && entry.column < size) {
+        if (entry.value != 0 && entry.row < size && entry.column >= 0 && entry.column < size) {
             lu->block[lu->count++] = entry;
         }
     }

@@ -18,7 +18,7 @@ typedef struct lg_entries {
 
 static inline void lg_entries_add(lg_entries *entries, int row, int column, double value)
 {
-    entries->failed |= value != 0 && !LG_PUSH(*entries, (lg_entry){row, column, value});
+    entries->failed |= !LG_PUSH(*entries, (lg_entry){row, column, value});
 }
 
 typedef struct lg_lu lg_lu;

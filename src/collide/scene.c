@@ -1,11 +1,38 @@
-#include "contact/geometry.h"
+#include "collide/scene.h"
 
 #include <float.h>
 
 static double slot_value(const lg_solid *solid, int slot, const double *y)
 {
-    lg_place place = solid->slots[slot];
-    return lg_place_bank(place) == LG_BANK_STATE ? y[lg_place_index(place)] : 0;
+    return solid->slots[slot] >= 0 ? y[solid->slots[slot]] : 0;
+}
+
+static lg_bounds bounds_of(const lg_solid *solid, double radius, const double (*points)[3])
+{
+    lg_bounds bounds = {.radius = radius};
+    if (solid->kind == LG_SHAPE_PLANE) {
+        return (lg_bounds){.radius = INFINITY, .arm = INFINITY};
+    }
+    for (int k = 0; k < 3 * solid->points; k++) {
+        bounds.centre[k % 3] += points[k / 3][k % 3] / solid->points;
+    }
+    for (int k = 0; k < solid->points; k++) {
+        bounds.radius =
+            lg_larger(bounds.radius, sqrt(lg_distance_squared(points[k], bounds.centre)));
+        bounds.arm = lg_larger(bounds.arm, lg_length(3, points[k]));
+    }
+    return bounds;
+}
+
+void lg_scene_measure(lg_scene *scene, const double *measures)
+{
+    for (int k = 0; k < scene->solids->count; k++) {
+        const lg_solid *solid = &scene->solids->at[k];
+        const double *own = measures + solid->measure;
+        scene->bounds[k] = bounds_of(solid, own[0], (const double(*)[3])(own + 1));
+        scene->poses[k] = (lg_pose){.turn = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
+        lg_copy(3, scene->poses[k].centre, scene->bounds[k].centre);
+    }
 }
 
 static void turn_out(const lg_pose *pose, const double *local, double *world)
@@ -55,7 +82,7 @@ static void set_turn(lg_pose *pose, const lg_solid *solid, int dimension, const 
 
 void lg_scene_pose(lg_scene *scene, int index, const double *y)
 {
-    const lg_solid *solid = &scene->set->solids[index];
+    const lg_solid *solid = &scene->solids->at[index];
     lg_pose *pose = &scene->poses[index];
     for (int i = 0; i < 3; i++) {
         pose->centre[i] = pose->origin[i] = slot_value(solid, LG_SLOT_POSITION + i, y);
@@ -63,7 +90,7 @@ void lg_scene_pose(lg_scene *scene, int index, const double *y)
     pose->band = scene->band / 2 + 16 * DBL_EPSILON * lg_largest(3, pose->origin);
     if (scene->bounds[index].arm > 0) { /* a centred ball looks the same however it turns */
         if (solid->turns) {
-            set_turn(pose, solid, scene->set->dimension, y);
+            set_turn(pose, solid, scene->solids->dimension, y);
         }
         place_out(pose, scene->bounds[index].centre, pose->centre);
     }
@@ -71,12 +98,12 @@ void lg_scene_pose(lg_scene *scene, int index, const double *y)
 
 static int solid_index(const lg_scene *scene, int feature)
 {
-    return scene->set->features.at[feature].solid;
+    return scene->solids->features.at[feature].solid;
 }
 
 static const lg_solid *solid_of(const lg_scene *scene, int feature)
 {
-    return &scene->set->solids[solid_index(scene, feature)];
+    return &scene->solids->at[solid_index(scene, feature)];
 }
 
 static const lg_pose *pose_of(const lg_scene *scene, int feature)
@@ -94,24 +121,24 @@ void lg_scene_pose_site(lg_scene *scene, lg_site site, const double *y)
 static void locate_ball(const lg_scene *scene, lg_site site, double *centre)
 {
     double world[3];
-    place_out(pose_of(scene, site.ball), scene->figures[site.ball].point, world);
+    place_out(pose_of(scene, site.ball), scene->geometry[site.ball].point, world);
     place_in(pose_of(scene, site.feature), world, centre);
 }
 
 static double height_above(const lg_scene *scene, int feature, const double *centre)
 {
-    const lg_figure *figure = &scene->figures[feature];
+    const lg_geometry *geometry = &scene->geometry[feature];
     double apart[3];
-    lg_difference(centre, figure->point, apart);
-    switch (scene->set->features.at[feature].type) {
+    lg_difference(centre, geometry->point, apart);
+    switch (scene->solids->features.at[feature].type) {
     case LG_FEATURE_FACE:
-        return lg_dot(3, apart, figure->axes[0]);
+        return lg_dot(3, apart, geometry->axes[0]);
     case LG_FEATURE_EDGE:
-        return hypot(lg_dot(3, apart, figure->axes[0]), lg_dot(3, apart, figure->axes[2]));
+        return hypot(lg_dot(3, apart, geometry->axes[0]), lg_dot(3, apart, geometry->axes[2]));
     case LG_FEATURE_BOWL:
-        return figure->radius - lg_length(3, apart);
+        return geometry->radius - lg_length(3, apart);
     default:
-        return lg_length(3, apart) - figure->radius;
+        return lg_length(3, apart) - geometry->radius;
     }
 }
 
@@ -122,27 +149,27 @@ static bool is_bounded(const lg_solid *solid)
 
 bool lg_scene_is_bounded(const lg_scene *scene, lg_site site)
 {
-    return site.feature != LG_NONE && is_bounded(solid_of(scene, site.feature));
+    return site.feature >= 0 && is_bounded(solid_of(scene, site.feature));
 }
 
 static int extents_at(const lg_scene *scene, int feature, const double *centre, double *extents)
 {
-    const lg_figure *figure = &scene->figures[feature];
-    lg_feature_type type = scene->set->features.at[feature].type;
+    const lg_geometry *geometry = &scene->geometry[feature];
+    lg_feature_type type = scene->solids->features.at[feature].type;
     double apart[3], along[3];
-    lg_difference(centre, figure->point, apart);
+    lg_difference(centre, geometry->point, apart);
     for (int k = 0; k < 3; k++) {
-        along[k] = lg_dot(3, apart, figure->axes[k]);
+        along[k] = lg_dot(3, apart, geometry->axes[k]);
         extents[k] = -along[k];
     }
     if (type == LG_FEATURE_BALL) {
-        return scene->set->dimension;
+        return scene->solids->dimension;
     }
-    extents[0] = figure->half[0] - along[1];
-    extents[1] = figure->half[0] + along[1];
-    extents[2] = type == LG_FEATURE_FACE ? figure->half[1] - along[2] : along[0];
-    extents[3] = figure->half[1] + along[2];
-    return scene->set->dimension == 2 ? 2 : 4;
+    extents[0] = geometry->half[0] - along[1];
+    extents[1] = geometry->half[0] + along[1];
+    extents[2] = type == LG_FEATURE_FACE ? geometry->half[1] - along[2] : along[0];
+    extents[3] = geometry->half[1] + along[2];
+    return scene->solids->dimension == 2 ? 2 : 4;
 }
 
 int lg_scene_extents(const lg_scene *scene, lg_site site, double extents[LG_MAX_EXTENTS])
@@ -152,15 +179,15 @@ int lg_scene_extents(const lg_scene *scene, lg_site site, double extents[LG_MAX_
     return extents_at(scene, site.feature, centre, extents);
 }
 
-bool lg_scene_lean(const lg_scene *scene, lg_site site, double squares[3])
+bool lg_scene_normal_squares(const lg_scene *scene, lg_site site, double squares[3])
 {
-    if (scene->set->dimension == 2 || site.feature == LG_NONE ||
-        scene->set->features.at[site.feature].type > LG_FEATURE_BOWL) {
+    if (scene->solids->dimension == 2 || site.feature < 0 ||
+        scene->solids->features.at[site.feature].type > LG_FEATURE_BOWL) {
         return false;
     }
     double centre[3], ball[3];
-    place_out(pose_of(scene, site.feature), scene->figures[site.feature].point, centre);
-    place_out(pose_of(scene, site.ball), scene->figures[site.ball].point, ball);
+    place_out(pose_of(scene, site.feature), scene->geometry[site.feature].point, centre);
+    place_out(pose_of(scene, site.ball), scene->geometry[site.ball].point, ball);
     lg_difference(ball, centre, squares);
     lg_normalize(3, squares);
     for (int i = 0; i < 3; i++) {
@@ -192,12 +219,12 @@ double lg_scene_distance(const lg_scene *scene, lg_site site)
 {
     double centre[3];
     locate_ball(scene, site, centre);
-    return height_above(scene, site.feature, centre) - scene->figures[site.ball].radius;
+    return height_above(scene, site.feature, centre) - scene->geometry[site.ball].radius;
 }
 
 double lg_scene_clearance(const lg_scene *scene, int wall, const double centre[3])
 {
-    const lg_solid *solid = &scene->set->solids[wall];
+    const lg_solid *solid = &scene->solids->at[wall];
     double local[3], least = INFINITY;
     place_in(&scene->poses[wall], centre, local);
     for (int k = 0; k < solid->balls + solid->faces; k++) {
@@ -212,7 +239,7 @@ static bool add_sites(const lg_scene *scene, int law, const lg_solid *a, int fir
 {
     int end = a->first + a->balls + a->faces + a->edges;
     for (int ball = b->first; ball < b->first + b->balls; ball++) {
-        double centre[3], near = reach + scene->figures[ball].radius;
+        double centre[3], near = reach + scene->geometry[ball].radius;
         locate_ball(scene, (lg_site){law, a->first, ball, 0}, centre);
         double outside = is_bounded(a) ? height_outside(scene, a, centre) : -INFINITY;
         if (outside > near) {
@@ -233,7 +260,7 @@ static bool add_sites(const lg_scene *scene, int law, const lg_solid *a, int fir
 
 bool lg_scene_sites(const lg_scene *scene, int law, int a, int b, double reach, lg_sites *sites)
 {
-    const lg_solid *p = &scene->set->solids[a], *q = &scene->set->solids[b];
+    const lg_solid *p = &scene->solids->at[a], *q = &scene->solids->at[b];
     if (is_bounded(p) && is_bounded(q)) {
         reach += LG_SKIN_BANDS * lg_scene_band(scene, a, b);
         double depth = 2 * lg_scene_overlap(scene, a, b);
@@ -262,7 +289,7 @@ static double separation(const lg_scene *scene, const lg_solid *a, const lg_soli
 
 double lg_scene_overlap(const lg_scene *scene, int a, int b)
 {
-    const lg_solid *p = &scene->set->solids[a], *q = &scene->set->solids[b];
+    const lg_solid *p = &scene->solids->at[a], *q = &scene->solids->at[b];
     if (!is_bounded(p) || !is_bounded(q)) {
         return 0;
     }
@@ -275,7 +302,7 @@ static bool stands_on(const lg_scene *scene, int vertex, const double *normal, d
 {
     for (int k = 0; k < 2; k++) {
         double edge[3];
-        turn_out(pose_of(scene, vertex), scene->figures[vertex].axes[k], edge);
+        turn_out(pose_of(scene, vertex), scene->geometry[vertex].axes[k], edge);
         if (lg_dot(3, edge, normal) < -slope) {
             return false;
         }
@@ -291,7 +318,7 @@ static double add_velocity(const lg_scene *scene, int vertex, const double *y, d
     double arm[3], spin = slot_value(solid, LG_SLOT_SPIN + 2, y);
     double vx = slot_value(solid, LG_SLOT_VELOCITY, y);
     double vy = slot_value(solid, LG_SLOT_VELOCITY + 1, y);
-    turn_out(pose_of(scene, vertex), scene->figures[vertex].point, arm);
+    turn_out(pose_of(scene, vertex), scene->geometry[vertex].point, arm);
     velocity[0] += sign * (vx - spin * arm[1]);
     velocity[1] += sign * (vy + spin * arm[0]);
     return fabs(vx) + fabs(vy) + fabs(spin) * lg_length(3, arm);
@@ -303,7 +330,7 @@ static lg_verdict judge_corner(const lg_scene *scene, lg_site site, int corner, 
                                const double *y, double direction)
 {
     double normal[3], velocity[3] = {0};
-    turn_out(pose_of(scene, site.feature), scene->figures[site.feature].axes[0], normal);
+    turn_out(pose_of(scene, site.feature), scene->geometry[site.feature].axes[0], normal);
     if (!stands_on(scene, site.ball, normal, slope)) {
         return LG_SITE_MISSED;
     }
@@ -315,8 +342,8 @@ static lg_verdict judge_corner(const lg_scene *scene, lg_site site, int corner, 
         const lg_solid *solid = solid_of(scene, vertex);
         int face = (vertex - solid->first + solid->faces - k % 2) % solid->faces;
         double side = k < 2 ? 1 : -1, axis[3];
-        turn_out(pose_of(scene, vertex), scene->figures[solid->first + solid->balls + face].axes[0],
-                 axis);
+        turn_out(pose_of(scene, vertex),
+                 scene->geometry[solid->first + solid->balls + face].axes[0], axis);
         if (side * lg_dot(3, axis, normal) < 1 - 2 * slope * slope &&
             stands_on(scene, other, axis, slope)) {
             rival = lg_larger(rival, side * lg_dot(3, velocity, axis));
@@ -337,7 +364,7 @@ lg_verdict lg_scene_judge(const lg_scene *scene, lg_site site, const double *y, 
     double skin = LG_SKIN_BANDS * lg_scene_site_band(scene, site);
     locate_ball(scene, site, centre);
     double extent = least_extent(scene, site.feature, centre);
-    if (scene->set->features.at[site.feature].type != LG_FEATURE_FACE) {
+    if (scene->solids->features.at[site.feature].type != LG_FEATURE_FACE) {
         return extent >= -skin ? LG_SITE_COUNTS : LG_SITE_MISSED;
     }
     skin = lg_larger(skin, 2 * lg_scene_overlap(scene, solid_index(scene, site.feature),
@@ -363,11 +390,11 @@ bool lg_scene_mirrors(const lg_scene *scene, lg_site a, lg_site b)
         return false;
     }
     double p[3], q[3], skin = LG_SKIN_BANDS * lg_scene_site_band(scene, a);
-    turn_out(pose_of(scene, a.feature), scene->figures[a.feature].axes[0], p);
-    turn_out(pose_of(scene, b.feature), scene->figures[b.feature].axes[0], q);
+    turn_out(pose_of(scene, a.feature), scene->geometry[a.feature].axes[0], p);
+    turn_out(pose_of(scene, b.feature), scene->geometry[b.feature].axes[0], q);
     bool parallel = lg_dot(3, p, q) < 0 &&
                     fabs(p[0] * q[1] - p[1] * q[0]) < 0.1 / LG_SKIN_BANDS / LG_SKIN_BANDS;
-    place_out(pose_of(scene, a.ball), scene->figures[a.ball].point, p);
-    place_out(pose_of(scene, b.ball), scene->figures[b.ball].point, q);
+    place_out(pose_of(scene, a.ball), scene->geometry[a.ball].point, p);
+    place_out(pose_of(scene, b.ball), scene->geometry[b.ball].point, q);
     return parallel && lg_distance_squared(p, q) <= skin * skin;
 }

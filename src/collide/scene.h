@@ -1,8 +1,9 @@
-/* Plain geometry of shapes at one instant: which sites two solids have, and which of them count. */
+/* Solids at one instant, and the narrow phase: which sites two solids have, and which of them
+ * count. */
 #pragma once
 
-#include "contact/set.h"
-#include "contact/vector.h"
+#include "collide/solids.h"
+#include "collide/vector.h"
 
 /* Where a solid is, and how far it may go within the time that is being searched. */
 typedef struct lg_pose {
@@ -19,11 +20,11 @@ typedef struct lg_bounds {
 } lg_bounds;
 
 typedef struct lg_scene {
-    const lg_contact_set *set;
-    lg_figure *figures; /* by feature */
-    lg_bounds *bounds;  /* by solid */
-    lg_pose *poses;     /* by solid */
-    double band;        /* the distance at which solids near the origin touch */
+    const lg_solids *solids;
+    const lg_geometry *geometry; /* by feature */
+    lg_bounds *bounds;           /* by solid */
+    lg_pose *poses;              /* by solid */
+    double band;                 /* the distance at which solids near the origin point */
 } lg_scene;
 
 typedef LG_LIST(lg_site) lg_sites;
@@ -38,7 +39,7 @@ typedef enum lg_verdict {
     LG_SITE_COUNTS
 } lg_verdict;
 
-/* Fills the figures and bounds from the values of the set's measures. */
+/* Sets the solids' bounds from their measures; see lg_solid. */
 void lg_scene_measure(lg_scene *scene, const double *measures);
 void lg_scene_pose(lg_scene *scene, int solid, const double *y);
 void lg_scene_pose_site(lg_scene *scene, lg_site site, const double *y);
@@ -52,7 +53,7 @@ static inline double lg_scene_band(const lg_scene *scene, int a, int b)
 
 static inline double lg_scene_site_band(const lg_scene *scene, lg_site site)
 {
-    const lg_feature *features = scene->set->features.at;
+    const lg_feature *features = scene->solids->features.at;
     return lg_scene_band(scene, features[site.feature].solid, features[site.ball].solid);
 }
 
@@ -61,7 +62,7 @@ static inline bool lg_scene_within(const lg_scene *scene, int a, int b, double r
 {
     double apart = scene->bounds[a].radius + scene->bounds[b].radius + reach;
     return lg_distance_squared(scene->poses[a].centre, scene->poses[b].centre) <= apart * apart ||
-           scene->set->solids[a].hollow || scene->set->solids[b].hollow;
+           scene->solids->at[a].hollow || scene->solids->at[b].hollow;
 }
 
 /* Appends the sites between two solids that may be within `reach` of touching. */
@@ -79,7 +80,7 @@ bool lg_scene_is_bounded(const lg_scene *scene, lg_site site);
 /* Whether two sites between the same polygons are one: a corner on a corner,
  * seen from each side. */
 bool lg_scene_mirrors(const lg_scene *scene, lg_site a, lg_site b);
-/* Whether the site has a pole; if so, the squares of its normal's components. */
-bool lg_scene_lean(const lg_scene *scene, lg_site site, double squares[3]);
+/* Whether the site has a pole. If so, gives the squares of its normal's components. */
+bool lg_scene_normal_squares(const lg_scene *scene, lg_site site, double squares[3]);
 /* For a site whose gap is closed. y gives the velocities, and `direction` is time's. */
 lg_verdict lg_scene_judge(const lg_scene *scene, lg_site site, const double *y, double direction);

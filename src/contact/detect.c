@@ -1,0 +1,239 @@
+
+#include "contact/state.h"
+
+#include <float.h>
+#include <stdlib.h>
+
+static const double ROUNDING = 16 * DBL_EPSILON;
+/* Branches whose gradients differ by less than this part meet smoothly, as at a spline's knot. */
+static const double SMOOTH = 1e-6;
+/* A gap that is this deep, against its size, has jumped there. */
+static const double JUMP_DEPTH = 1e-3;
+
+void lg_detector_measure(lg_contacts *contacts)
+{
+    if (contacts->detector.measured) {
+        return;
+    }
+    lg_site_read(contacts, lg_scripted_site(0), &contacts->set->measures,
+                 contacts->detector.measures);
+    lg_scene_measure(&contacts->detector.scene, contacts->detector.measures);
+    contacts->detector.neighbours.valid = false;
+    contacts->detector.measured = true;
+}
+
+bool lg_pair_enabled(const lg_contacts *contacts, lg_pair pair)
+{
+    const lg_contact_set *set = contacts->set;
+    return lg_banks_enabled(&contacts->dynamics->banks, set->laws[pair.law].part) &&
+           lg_banks_enabled(&contacts->dynamics->banks, set->solids.at[pair.a].part) &&
+           lg_banks_enabled(&contacts->dynamics->banks, set->solids.at[pair.b].part);
+}
+
+/* How much its gap, or dry friction's slip, changes with a natural step of each coordinate. */
+static double size_of(const lg_contacts *contacts, const lg_contact_point *point)
+{
+    if (point->mode.site.feature != LG_NONE) {
+        return contacts->dynamics->scale.length;
+    }
+    const int *columns = contacts->points.columns.at + point->column;
+    double size = 0;
+    for (int r = point->first; r < (point->first ? point->end : 1); r++) {
+        const double *gradient = lg_point_gradient(&contacts->points, point, r);
+        for (int k = 0; k < point->width; k++) {
+            size += fabs(gradient[k]) * contacts->dynamics->scale.unit[columns[k]];
+        }
+    }
+    return size;
+}
+
+static int fail_inside(const lg_contacts *contacts, lg_pair pair, double depth)
+{
+    const lg_contact_set *set = contacts->set;
+    const char *when = contacts->fresh ? "at the start" : "after a jump";
+    const char *name = set->names[set->laws[pair.law].part];
+    if (pair.a == LG_NONE) {
+        return LG_FAIL(contacts->dynamics->error, LG_INVALID,
+                       "the gap of '%s' is %g %s, which is inside that wall", name, -depth, when);
+    }
+    return LG_FAIL(contacts->dynamics->error, LG_INVALID,
+                   "'%s' and '%s' of '%s' overlap by %g %s: one is inside the other's wall",
+                   set->names[set->solids.at[pair.a].part], set->names[set->solids.at[pair.b].part],
+                   name, depth, when);
+}
+
+/* Keeps the site as a point if it is closed. */
+static int try_site(lg_contacts *contacts, lg_site site, lg_pair pair, double depth)
+{
+    const lg_law *law = &contacts->set->laws[site.law];
+    bool rough =
+        law->dry || contacts->detector.measures[contacts->set->first_law + 2 * site.law + 1] > 0;
+    lg_mode mode = {.site = site,
+                    .slips = rough ? lg_site_kinematics(contacts->set, site)->slips : 0};
+    lg_contact_point *point = lg_points_add(contacts, &mode);
+    if (!point) {
+        return lg_no_memory(contacts->dynamics->error);
+    }
+    lg_point_evaluate(contacts, point);
+    point->size = size_of(contacts, point);
+    double rounding = ROUNDING * point->magnitude;
+    double band = contacts->accuracy * point->size + rounding;
+    if (site.feature == LG_NONE) {
+        contacts->detector.bands[site.law] = isfinite(band) ? band : 0;
+    } else {
+        band = lg_larger(lg_scene_site_band(&contacts->detector.scene, site), band);
+    }
+    point->mode.band = band;
+    bool may_jump =
+        law->kinematics.switch_count > 0 && site.ball != LG_SECOND_BRANCH && !contacts->stepped;
+    depth = depth == 0 && may_jump ? JUMP_DEPTH : depth;
+    if (depth > 0 && point->gap < -(depth * point->size + rounding)) {
+        return fail_inside(contacts, pair, -point->gap);
+    }
+    if (point->gap > (isfinite(band) ? band : 0)) {
+        lg_points_drop_last(&contacts->points);
+    } else if (!isfinite(point->gap + band + point->rate[0] + point->rate[point->end - 1])) {
+        return LG_FAIL(contacts->dynamics->error, LG_FAILED,
+                       "the gap or slip of '%s', or its gradient, is not a number",
+                       contacts->set->names[law->part]);
+    }
+    return LG_OK;
+}
+
+/* After the law's own point. A branch that was left still bears if the new one closes against it,
+ * which makes their kink a valley, or if both bore. */
+static int try_second_branch(lg_contacts *contacts, int law, double direction)
+{
+    int own = contacts->points.list.count - 1;
+    double band = contacts->detector.bands[law];
+    LG_TRY(try_site(contacts, (lg_site){law, LG_NONE, LG_SECOND_BRANCH, 0},
+                    (lg_pair){law, LG_NONE, LG_NONE}, 0));
+    contacts->detector.bands[law] = band;
+    if (contacts->points.list.count == own + 2) {
+        const lg_contact_point *point = &contacts->points.list.at[own], *second = point + 1;
+        double turn = 0;
+        for (int k = 0; k < point->width; k++) {
+            double change = lg_point_gradient(&contacts->points, point, 0)[k] -
+                            lg_point_gradient(&contacts->points, second, 0)[k];
+            turn += fabs(change) *
+                    contacts->dynamics->scale.unit[contacts->points.columns.at[point->column + k]];
+        }
+        bool valley = contacts->branches.bearing[law] == 2 ||
+                      direction * (point->rate[0] - second->rate[0]) < 0;
+        if (!valley || second->gap < -band || turn <= SMOOTH * point->size) {
+            lg_points_drop_last(&contacts->points);
+        }
+    }
+    return LG_OK;
+}
+
+static int try_law(lg_contacts *contacts, int index, double direction, double depth)
+{
+    const lg_law *law = &contacts->set->laws[index];
+    lg_site site = {index, LG_NONE, LG_NONE, 0};
+    if (!lg_banks_enabled(&contacts->dynamics->banks, law->part)) {
+        return LG_OK;
+    }
+    if (depth == 0 && !law->dry) { /* its band is known, so most can be passed over */
+        double gap;
+        lg_site_read(contacts, site, &law->kinematics.gap, &gap);
+        if (!(gap <= 16 * contacts->detector.bands[index])) {
+            return LG_OK;
+        }
+    }
+    int before = contacts->points.list.count;
+    LG_TRY(try_site(contacts, site, (lg_pair){index, LG_NONE, LG_NONE}, depth));
+    bool kinked =
+        contacts->points.list.count > before && contacts->branches.bearing[index] > 0 && !law->dry;
+    return kinked ? try_second_branch(contacts, index, direction) : LG_OK;
+}
+
+/* Appends the pair's sites that count. */
+static int list_sites(lg_contacts *contacts, lg_pair pair, const double *y, double direction,
+                      double depth)
+{
+    const lg_scene *scene = &contacts->detector.scene;
+    double reach = 16 * lg_scene_band(scene, pair.a, pair.b);
+    if (!lg_scene_within(scene, pair.a, pair.b, reach) || !lg_pair_enabled(contacts, pair)) {
+        return LG_OK;
+    }
+    double overlap = depth > 0 ? lg_scene_overlap(scene, pair.a, pair.b) : 0;
+    if (overlap > depth * contacts->dynamics->scale.length) {
+        return fail_inside(contacts, pair, overlap);
+    }
+    lg_sites *sites = &contacts->detector.sites;
+    int kept = sites->count;
+    if (!lg_scene_sites(scene, pair.law, pair.a, pair.b, reach, sites)) {
+        return lg_no_memory(contacts->dynamics->error);
+    }
+    for (int first = kept, k = kept; k < sites->count; k++) {
+        bool counts = lg_scene_judge(scene, sites->at[k], y, direction) == LG_SITE_COUNTS;
+        for (int other = first; counts && other < kept; other++) {
+            counts = !lg_scene_mirrors(scene, sites->at[other], sites->at[k]);
+        }
+        if (counts) {
+            sites->at[kept++] = sites->at[k];
+        }
+    }
+    sites->count = kept;
+    return LG_OK;
+}
+
+static int list_shape_sites(lg_contacts *contacts, const double *y, double direction, double depth)
+{
+    lg_scene *scene = &contacts->detector.scene;
+    scene->band = contacts->accuracy * contacts->dynamics->scale.length;
+    for (int k = 0; k < contacts->set->solids.count; k++) {
+        lg_scene_pose(scene, k, y);
+        scene->poses[k].travel = 16 * scene->poses[k].band;
+    }
+    if (!lg_neighbours_update(&contacts->detector.neighbours, scene)) {
+        return lg_no_memory(contacts->dynamics->error);
+    }
+    for (int k = 0; k < contacts->detector.neighbours.pairs.count; k++) {
+        LG_TRY(
+            list_sites(contacts, contacts->detector.neighbours.pairs.at[k], y, direction, depth));
+    }
+    if (contacts->detector.sites.count > 1) {
+        qsort(contacts->detector.sites.at, (size_t)contacts->detector.sites.count, sizeof(lg_site),
+              lg_site_compare);
+    }
+    return LG_OK;
+}
+
+static lg_site with_pole(const lg_scene *scene, lg_site site)
+{
+    double squares[3];
+    if (lg_scene_normal_squares(scene, site, squares)) {
+        site.pole = squares[1] < squares[0];
+        site.pole = squares[2] < squares[site.pole] ? 2 : site.pole;
+    }
+    return site;
+}
+
+int lg_points_detect(lg_contacts *contacts, double t, const double *y, double direction,
+                     double depth)
+{
+    const lg_contact_set *set = contacts->set;
+    lg_banks_look(&contacts->dynamics->banks, t, y);
+    lg_detector_measure(contacts);
+    lg_kinks_advance(contacts);
+    lg_points_clear(&contacts->points);
+    contacts->detector.sites.count = 0;
+    if (set->solids.count > 0) {
+        LG_TRY(list_shape_sites(contacts, y, direction, depth));
+    }
+    for (int law = 0, k = 0; law < set->law_count; law++) {
+        if (!set->laws[law].of_shapes) {
+            LG_TRY(try_law(contacts, law, direction, depth));
+        }
+        for (; k < contacts->detector.sites.count && contacts->detector.sites.at[k].law == law;
+             k++) {
+            lg_site site = with_pole(&contacts->detector.scene, contacts->detector.sites.at[k]);
+            lg_pair pair = {law, set->solids.features.at[site.feature].solid,
+                            set->solids.features.at[site.ball].solid};
+            LG_TRY(try_site(contacts, site, pair, depth));
+        }
+    }
+    return LG_OK;
+}

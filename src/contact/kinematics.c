@@ -1,0 +1,331 @@
+/* Deriving the kinematics of a site: from a script's gap and slip, or from the geometry of a ball
+ * against a feature, written once on stand-in bodies in a graph of its own. */
+#include "contact/kinks.h"
+
+#include "derive/lagrange.h"
+
+#include "model/vector.h"
+
+#include <stddef.h>
+#include <stdlib.h>
+
+typedef struct sketch {
+    lg_expr gap;
+    lg_vec point;
+    int slips;
+    lg_expr rate[LG_SITE_ROWS], gamma[LG_SITE_ROWS];
+    lg_partials gradient[LG_SITE_ROWS];
+    lg_ints velocities, outputs;
+    lg_kinks kinks;
+} sketch;
+
+static int index_of(const lg_expr *list, int count, lg_expr e)
+{
+    for (int i = 0; i < count; i++) {
+        if (list[i] == e) {
+            return i;
+        }
+    }
+    return LG_NONE;
+}
+
+static void sketch_release(sketch *s)
+{
+    for (int r = 0; r < LG_SITE_ROWS; r++) {
+        free(s->gradient[r].at);
+    }
+    free(s->velocities.at);
+    free(s->outputs.at);
+    free(s->kinks.held.at);
+    free(s->kinks.outputs.at);
+}
+
+/* Lists the velocities that any row holds, and the outputs of the `rows` tape. */
+static bool lay_out(sketch *s, lg_graph *graph)
+{
+    for (int r = 0; r <= s->slips; r++) {
+        for (int k = 0; k < s->gradient[r].count; k++) {
+            lg_expr velocity = s->gradient[r].at[k].variable;
+            if (index_of(s->velocities.at, s->velocities.count, velocity) == LG_NONE &&
+                !LG_PUSH(s->velocities, velocity)) {
+                return false;
+            }
+        }
+    }
+    int width = s->velocities.count;
+    s->outputs.count = LG_OUT_ROWS + (1 + s->slips) * (2 + width);
+    if (!LG_RESERVE(s->outputs, s->outputs.count)) {
+        return false;
+    }
+    lg_expr *out = s->outputs.at;
+    for (int i = 0; i < s->outputs.count; i++) {
+        out[i] = LG_ZERO;
+    }
+    out[LG_OUT_GAP] = s->gap;
+    out[LG_OUT_MAGNITUDE] = lg_magnitude(graph, s->gap);
+    for (int i = 0; i < 3; i++) {
+        out[LG_OUT_POINT + i] = s->point.c[i];
+    }
+    for (int r = 0; r <= s->slips; r++) {
+        lg_expr *row = out + LG_OUT_ROWS + r * (2 + width);
+        row[0] = s->rate[r];
+        row[1] = s->gamma[r];
+        for (int k = 0; k < s->gradient[r].count; k++) {
+            lg_partial partial = s->gradient[r].at[k];
+            row[2 + index_of(s->velocities.at, width, partial.variable)] = partial.value;
+        }
+    }
+    return true;
+}
+
+/* Makes the tape of the rows, and that of their derivatives. */
+static int compile_rows(lg_kinematics *kinematics, sketch *s, const lg_context *c)
+{
+    lg_error *error = &c->system->model->error;
+    bool room = lay_out(s, c->graph);
+    kinematics->slips = s->slips;
+    kinematics->width = s->velocities.count;
+    kinematics->columns = LG_TAKE(c->pool, int, kinematics->width);
+    if (!room || !kinematics->columns) {
+        return lg_no_memory(error);
+    }
+    for (int k = 0; k < kinematics->width; k++) {
+        kinematics->columns[k] = c->locate(c->locator, c->graph, s->velocities.at[k]);
+    }
+    LG_TRY(lg_output_locate(&kinematics->rows, c->graph, s->outputs.count, s->outputs.at, c->locate,
+                            c->locator, error));
+    for (int i = LG_OUT_MAGNITUDE; i < LG_OUT_ROWS; i++) { /* these are in no equation */
+        s->outputs.at[i] = LG_ZERO;
+    }
+    return lg_gradients_init(&kinematics->slopes, c, s->outputs.count, s->outputs.at);
+}
+
+/* A scripted site reads its own branches, and the rest from the system. */
+typedef struct scripted {
+    const lg_system *system;
+    const lg_kinks *kinks;
+} scripted;
+
+static lg_place locate_scripted(void *context, lg_graph *graph, lg_expr variable)
+{
+    const scripted *own = context;
+    int held = index_of(own->kinks->held.at, own->kinks->held.count, variable);
+    return held == LG_NONE ? lg_system_locate((void *)own->system, graph, variable)
+                           : lg_place_in(LG_BANK_BRANCH, held);
+}
+
+static int compile_interface(lg_kinematics *kinematics, const lg_system *system, sketch *s,
+                             lg_pool *pool)
+{
+    lg_graph *graph = &system->model->graph;
+    scripted own = {system, &s->kinks};
+    LG_TRY(lg_output_init(&kinematics->gap, system, 1, &s->gap));
+    s->rate[0] = s->gap;
+    lg_system_expand(system, 1 + s->slips, s->rate);
+    lg_kinks_hold(&s->kinks, graph, 1 + s->slips, s->rate);
+    s->gap = s->rate[0];
+    s->rate[0] = lg_ddt(graph, s->gap);
+    lg_system_expand(system, 1, s->rate);
+    for (int r = 0; r <= s->slips; r++) {
+        s->gamma[r] = lg_row_derive(system, s->rate[r], &s->gradient[r]);
+    }
+    LG_TRY(compile_rows(kinematics, s, &(lg_context){system, graph, locate_scripted, &own, pool}));
+    kinematics->switch_count = s->kinks.held.count;
+    return lg_output_locate(&kinematics->switches, graph, s->kinks.outputs.count,
+                            s->kinks.outputs.at, locate_scripted, &own, &system->model->error);
+}
+
+int lg_kinematics_from_interface(lg_kinematics *kinematics, const lg_system *system,
+                                 const lg_interface *interface, lg_pool *pool)
+{
+    sketch s = {.gap = interface->gap == LG_NONE ? LG_ZERO : interface->gap};
+    for (int k = 0; k < interface->slip_count; k++) {
+        s.rate[++s.slips] = interface->slip[k];
+    }
+    int status = compile_interface(kinematics, system, &s, pool);
+    sketch_release(&s);
+    return status;
+}
+
+/* a + factor b */
+static lg_vec combine(lg_graph *g, lg_vec a, lg_expr factor, lg_vec b)
+{
+    return lg_vec_add(g, a, lg_vec_mul(g, factor, b));
+}
+
+static lg_vec unit(lg_graph *g, lg_vec a)
+{
+    return lg_vec_mul(g, lg_div(g, LG_ONE, lg_unary(g, LG_OP_SQRT, lg_vec_dot(g, a, a))), a);
+}
+
+/* The variables that stand for a site's slots. */
+typedef struct stand_ins {
+    lg_graph graph;
+    int dimension;
+    lg_expr slots[LG_SITE_SLOTS];
+} stand_ins;
+
+static lg_vec vector_at(const stand_ins *in, int slot)
+{
+    const lg_expr *at = in->slots + slot;
+    return (lg_vec){{at[0], at[1], in->dimension == 3 ? at[2] : LG_ZERO}};
+}
+
+static lg_vec spin_of(const stand_ins *in, int body)
+{
+    const lg_expr *spin = in->slots + body * LG_BODY_SLOTS + LG_SLOT_SPIN;
+    return in->dimension == 3 ? (lg_vec){{spin[0], spin[1], spin[2]}}
+                              : (lg_vec){{LG_ZERO, LG_ZERO, spin[2]}};
+}
+
+/* From the body's axes to the world's. With a quaternion (w, u): v + 2 u x (u x v + w v). */
+static lg_vec turned(stand_ins *in, int body, lg_vec v)
+{
+    lg_graph *g = &in->graph;
+    const lg_expr *attitude = in->slots + body * LG_BODY_SLOTS + LG_SLOT_ATTITUDE;
+    if (in->dimension == 2) {
+        lg_expr c = lg_unary(g, LG_OP_COS, attitude[0]), s = lg_unary(g, LG_OP_SIN, attitude[0]);
+        return (lg_vec){{lg_sub(g, lg_mul(g, c, v.c[0]), lg_mul(g, s, v.c[1])),
+                         lg_add(g, lg_mul(g, s, v.c[0]), lg_mul(g, c, v.c[1])), v.c[2]}};
+    }
+    lg_vec u = {{attitude[1], attitude[2], attitude[3]}};
+    return combine(g, v, lg_constant(g, 2),
+                   lg_vec_cross(g, u, combine(g, lg_vec_cross(g, u, v), attitude[0], v)));
+}
+
+static void make_body(stand_ins *in, int body)
+{
+    lg_graph *g = &in->graph;
+    lg_expr *slots = in->slots + body * LG_BODY_SLOTS, *q = slots + LG_SLOT_ATTITUDE;
+    for (int k = 0; k < LG_BODY_SLOTS; k++) {
+        slots[k] =
+            lg_graph_variable(g, k < LG_SLOT_VELOCITY ? LG_POSITION : LG_VELOCITY, "", LG_NONE);
+        if (k >= LG_SLOT_VELOCITY) {
+            lg_graph_set_rate(g, slots[k], lg_graph_variable(g, LG_ACCELERATION, "", LG_NONE));
+        }
+    }
+    for (int i = 0; i < 3; i++) {
+        lg_graph_set_rate(g, slots[LG_SLOT_POSITION + i], slots[LG_SLOT_VELOCITY + i]);
+    }
+    lg_vec spin = spin_of(in, body), u = {{q[1], q[2], q[3]}};
+    if (in->dimension == 2) {
+        lg_graph_set_rate(g, q[0], spin.c[2]);
+        return;
+    }
+    lg_vec rate = combine(g, lg_vec_cross(g, u, spin), q[0], spin);
+    lg_graph_set_rate(g, q[0], lg_scale(g, -0.5, lg_vec_dot(g, u, spin)));
+    for (int i = 0; i < 3; i++) {
+        lg_graph_set_rate(g, q[1 + i], lg_scale(g, 0.5, rate.c[i]));
+    }
+}
+
+static int geometry_slot(int body, size_t offset)
+{
+    return 2 * LG_BODY_SLOTS + body * LG_GEOMETRY_SLOTS + (int)(offset / sizeof(double));
+}
+
+static lg_vec centre_of(stand_ins *in, int body)
+{
+    lg_vec arm = turned(in, body, vector_at(in, geometry_slot(body, offsetof(lg_geometry, point))));
+    return combine(&in->graph, vector_at(in, body * LG_BODY_SLOTS + LG_SLOT_POSITION), LG_ONE, arm);
+}
+
+static lg_vec axis_of(stand_ins *in, int k)
+{
+    return turned(in, 0, vector_at(in, geometry_slot(0, offsetof(lg_geometry, axes)) + 3 * k));
+}
+
+/* Of the body's material that is at `point`. */
+static lg_vec velocity_at(stand_ins *in, int body, lg_vec point)
+{
+    lg_graph *g = &in->graph;
+    lg_vec arm = lg_vec_sub(g, point, vector_at(in, body * LG_BODY_SLOTS + LG_SLOT_POSITION));
+    lg_vec swing = lg_vec_cross(g, turned(in, body, spin_of(in, body)), arm);
+    return combine(g, vector_at(in, body * LG_BODY_SLOTS + LG_SLOT_VELOCITY), LG_ONE, swing);
+}
+
+/* The height of the ball's centre above the feature, and the normal, which points to the ball. */
+static lg_expr height_above(stand_ins *in, lg_feature_type type, lg_vec *normal)
+{
+    lg_graph *g = &in->graph;
+    lg_vec apart = lg_vec_sub(g, centre_of(in, 1), centre_of(in, 0));
+    if (type == LG_FEATURE_FACE) {
+        *normal = axis_of(in, 0);
+        return lg_vec_dot(g, apart, *normal);
+    }
+    if (type == LG_FEATURE_EDGE) {
+        apart = combine(g, apart, lg_neg(g, lg_vec_dot(g, apart, axis_of(in, 1))), axis_of(in, 1));
+    }
+    lg_expr radius = in->slots[geometry_slot(0, offsetof(lg_geometry, radius))];
+    lg_expr distance = lg_unary(g, LG_OP_SQRT, lg_vec_dot(g, apart, apart));
+    double side = type == LG_FEATURE_BOWL ? -1 : 1;
+    *normal = lg_vec_mul(g, lg_div(g, lg_constant(g, side), distance), apart);
+    return lg_scale(g, side, lg_sub(g, distance, radius));
+}
+
+static void sketch_feature(sketch *s, stand_ins *in, lg_feature_type type)
+{
+    lg_graph *g = &in->graph;
+    lg_vec normal;
+    lg_expr radius = in->slots[geometry_slot(1, offsetof(lg_geometry, radius))];
+    s->gap = lg_sub(g, height_above(in, type, &normal), radius);
+    s->point = combine(g, centre_of(in, 1), lg_neg(g, radius), normal);
+    lg_vec relative = lg_vec_sub(g, velocity_at(in, 1, s->point), velocity_at(in, 0, s->point));
+    s->rate[0] = lg_vec_dot(g, relative, normal);
+    if (in->dimension == 2) {
+        s->rate[++s->slips] = lg_vec_cross(g, relative, normal).c[2];
+    } else {
+        bool round = type == LG_FEATURE_BALL || type == LG_FEATURE_BOWL;
+        lg_vec tangent =
+            round ? unit(g, lg_vec_cross(g, normal, vector_at(in, LG_SLOT_POLE))) : axis_of(in, 1);
+        s->rate[++s->slips] = lg_vec_dot(g, relative, tangent);
+        s->rate[++s->slips] = lg_vec_dot(g, relative, lg_vec_cross(g, normal, tangent));
+    }
+    for (int r = 0; r <= s->slips; r++) {
+        lg_gradient(g, 1, &s->rate[r], NULL, LG_VELOCITY, &s->gradient[r]);
+        s->gamma[r] = lg_neg(g, s->rate[r]);
+    }
+    lg_ddt_unaccelerated(g, 1 + s->slips, s->gamma);
+}
+
+static lg_place locate_slot(void *in, lg_graph *graph, lg_expr variable)
+{
+    (void)graph;
+    return index_of(((const stand_ins *)in)->slots, LG_SITE_SLOTS, variable);
+}
+
+static int compile_feature(lg_kinematics *kinematics, stand_ins *in, lg_feature_type type,
+                           sketch *s, const lg_context *c)
+{
+    make_body(in, 0);
+    make_body(in, 1);
+    for (int k = 2 * LG_BODY_SLOTS; k < LG_SITE_SLOTS; k++) {
+        in->slots[k] = lg_graph_variable(&in->graph, LG_PARAMETER, "", LG_NONE);
+    }
+    sketch_feature(s, in, type);
+    LG_TRY(compile_rows(kinematics, s, c));
+    return lg_output_locate(&kinematics->gap, c->graph, 1, &s->gap, locate_slot, in,
+                            &c->system->model->error);
+}
+
+int lg_kinematics_from_feature(lg_kinematics *kinematics, const lg_system *system,
+                               lg_feature_type type, lg_pool *pool)
+{
+    stand_ins in = {.dimension = system->model->dimension};
+    sketch s = {0};
+    lg_context context = {system, &in.graph, locate_slot, &in, pool};
+    int status = lg_graph_init(&in.graph) == LG_OK
+                     ? compile_feature(kinematics, &in, type, &s, &context)
+                     : lg_no_memory(&system->model->error);
+    sketch_release(&s);
+    lg_graph_release(&in.graph);
+    return status;
+}
+
+void lg_kinematics_release(lg_kinematics *kinematics)
+{
+    lg_output_release(&kinematics->gap);
+    lg_output_release(&kinematics->rows);
+    lg_output_release(&kinematics->slopes.values);
+    lg_output_release(&kinematics->switches);
+}
