@@ -473,6 +473,45 @@ describe("m:linearize", function()
     near({ { { 0, -2 } }, { { -1 } } }, { linear.C, linear.D })
   end)
 
+  it("follows a shape's measure and a friction coefficient into a contact", function()
+    local m = lg.model{ gravity = { 0, -g } }
+    local radius, mu = m:parameter{ value = 0.5 }, m:parameter{ value = 0.3 }
+    local disc = m:body{ mass = 2, inertia = 0.25, position = { 0, radius }, velocity = { 1, 0 } }
+    m:contact{ disc:circle{ radius = radius }, m.ground:plane{ normal = { 0, 1 } }, friction = mu }
+    local linear = m:linearize{ states = { ddt(disc.x), ddt(disc.angle) }, inputs = { radius, mu } }
+    -- While it skids, x'' = -mu g and angle'' = -mu m g r / I.
+    near({ { 0, -g }, { -0.3 * 8 * g, -0.5 * 8 * g } }, linear.B)
+  end)
+
+  it("turns sliding friction with the slip", function()
+    local m = lg.model{ gravity = { 0, 0, -g } }
+    local puck = m:particle{ mass = 2, velocity = { 3, 4, 0 } }
+    m:impact{ gap = puck.z, friction = 0.5, slip = { ddt(puck.x), ddt(puck.y) } }
+    local A = m:linearize{ states = { ddt(puck.x), ddt(puck.y) } }.A
+    -- v' = -mu g u with u = v / |v|, so A = -mu g (1 - u u') / |v|. Slips are known to 1e-9.
+    for i, row in ipairs{ { 0.64, -0.48 }, { -0.48, 0.36 } } do
+      assert.near(-0.1 * g * row[1], A[i][1], 1e-8)
+      assert.near(-0.1 * g * row[2], A[i][2], 1e-8)
+    end
+  end)
+
+  it("differentiates a dry friction whose limit holds a reaction", function()
+    local m = lg.model{ gravity = { 0, -g } }
+    local sled = m:particle{ mass = 2, velocity = { 1, 0 } }
+    local rail = m:constraint(sled.y)
+    m:force(sled.y, -4 * sled.x)
+    m:friction{ slip = ddt(sled.x), limit = 0.3 * rail:force(sled).y }
+    near({ { 0, 1 }, { -0.6, 0 } }, m:linearize().A)
+  end)
+
+  it("passes over a disabled constraint that is undefined", function()
+    local m = lg.model()
+    local x = m:coordinate{ value = 0 }
+    m:lagrangian((ddt(x)^2 - 4 * x^2) / 2)
+    m:constraint(lg.sqrt(x - 1) - 1, { enabled = false })
+    near({ { 0, 1 }, { -4, 0 } }, m:linearize().A)
+  end)
+
   it("finds a rolling disc's critical speed, on named or chosen states", function()
     local critical = math.sqrt(g / 3)
     for _, ratio in ipairs{ 0.5, 0.99, 1.01, 2 } do

@@ -51,7 +51,7 @@ int lg_checkpoint_load(lg_run *run, lg_archive *archive, int offset)
     archive->loading = true;
     archive->failed = run->at_end = false;
     archive->cursor = offset;
-    run->motion.struck.count = 0; /* the motion may have been left in the middle of a stop */
+
     return lg_motion_serialize(&run->motion, archive);
 }
 

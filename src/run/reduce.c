@@ -69,11 +69,11 @@ static bool enclose(const lg_reducer *reducer, lg_motion *motion, double near, d
 {
     const lg_output *output = &reducer->signal->value;
     if ((output->depends & (LG_SOLVED | LG_OPAQUE)) ||
-        !lg_search_reserve(&motion->path, output->tape)) {
+        !lg_search_reserve(&motion->trial.path, output->tape)) {
         return false;
     }
     lg_interval value =
-        lg_search_enclose(&motion->path, output->tape, output->places, near, far).value;
+        lg_search_enclose(&motion->trial.path, output->tape, output->places, near, far).value;
     *bounds = sign_of(reducer) > 0 ? value : (lg_interval){-value.hi, -value.lo};
     return true;
 }
@@ -150,7 +150,7 @@ static bool is_resolved(const lg_reducer *reducer, const lg_motion *motion, cons
 {
     /* At a singular position the solve is damped, and a closer look would only follow its noise. */
     if ((reducer->signal->value.depends & LG_SOLVED) && motion->dynamics.report.met_singularity &&
-        lg_larger(motion->step_cancellation, motion->dynamics.report.cancellation) >
+        lg_larger(motion->singular.most, motion->dynamics.report.cancellation) >
             LG_DAMPED_CANCELLATION) {
         return true;
     }
@@ -180,8 +180,8 @@ static int take_span(lg_reducer *reducer, lg_motion *motion, span *p)
             }
             lg_fit_values(fit, 2 * DEGREE, squares, 1);
         }
-        reducer->sum += lg_fit_mean(fit) * width * fabs(motion->step.h);
-        reducer->covered += width * fabs(motion->step.h);
+        reducer->sum += lg_fit_mean(fit) * width * fabs(motion->trial.step.h);
+        reducer->covered += width * fabs(motion->trial.step.h);
     } else if (p->fit.c[0] + lg_fit_swing(&p->fit) > reducer->best &&
                -lg_fit_least(&p->fit, -1, &where) > reducer->best) {
         LG_TRY(take_at(reducer, motion, p->near + width * where, &value));
@@ -191,7 +191,7 @@ static int take_span(lg_reducer *reducer, lg_motion *motion, span *p)
 
 int lg_reducer_piece(lg_reducer *reducer, lg_motion *motion, double from, double to)
 {
-    const lg_step *step = &motion->step;
+    const lg_step *step = &motion->trial.step;
     from = lg_larger((reducer->from - step->t) / step->h, from);
     /* A window that ends with the piece gives the same bits as one that goes on past a stop. */
     if ((lg_motion_time(motion, to) - reducer->to) * motion->progress.direction > 0) {
@@ -202,8 +202,7 @@ int lg_reducer_piece(lg_reducer *reducer, lg_motion *motion, double from, double
     }
     LG_TRY(lg_motion_interpolate(motion));
     span p = {.near = from};
-    bool is_singular =
-        motion->dynamics.rows.solver->rows > 0 && lg_motion_nears_singularity(motion);
+    bool is_singular = motion->dynamics.rows.solver->rows > 0 && lg_singular_is_near(motion);
     double widest = 0;
     double width = to - from, narrowest = 16 * DBL_EPSILON * (1 + fabs(step->t / step->h));
     for (int fits = 0; p.near < to && !isnan(reducer->best); fits++) {

@@ -215,7 +215,7 @@ static int visit_piece(void *self, lg_motion *motion, double from, double to)
 {
     tour *t = self;
     while (t->done < t->count && (t->time - lg_motion_time(motion, to)) * t->direction < 0) {
-        double s = lg_larger((t->time - motion->step.t) / motion->step.h, from);
+        double s = lg_larger((t->time - motion->trial.step.t) / motion->trial.step.h, from);
         LG_TRY(lg_motion_state(motion, s, motion->probe));
         LG_TRY(s == 0 ? LG_OK : lg_motion_project_sample(motion, t->time, motion->probe));
         LG_TRY(visit_next(t, motion, t->time, motion->probe, NULL));

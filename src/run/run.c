@@ -136,7 +136,7 @@ static int advance_to_end(lg_run *run, bool *clean)
     return LG_OK;
 }
 
-static void describe_leg(lg_run *run, double began)
+static void describe_leg(lg_run *run, double began, double earlier_evaluations)
 {
     const lg_motion *motion = &run->motion;
     run->direction = motion->progress.direction;
@@ -144,7 +144,7 @@ static void describe_leg(lg_run *run, double began)
     run->info.end_time = motion->progress.t;
     run->info.steps = (double)motion->progress.steps;
     run->info.rejected = (double)(motion->progress.attempts - motion->progress.steps);
-    run->info.evaluations += motion->dynamics.report.evaluations;
+    run->info.evaluations += motion->dynamics.report.evaluations - earlier_evaluations;
     run->info.stopped = motion->progress.phase == LG_PHASE_STOPPED;
     run->info.seconds += lg_seconds() - began;
 }
@@ -156,7 +156,7 @@ static int run_leg(lg_run *run, double began)
     bool clean = true;
     motion->listener = (lg_listener){
         .self = run, .piece = on_piece, .record = on_record, .act = on_action, .warn = on_warning};
-    motion->dynamics.report.evaluations = 0;
+    double evaluations = motion->dynamics.report.evaluations;
     run->direction = motion->progress.direction;
     run->recent.bytes.count = 0;
     run->busy = true;
@@ -165,7 +165,7 @@ static int run_leg(lg_run *run, double began)
     run->busy = false;
     run->broken = status != LG_OK && !clean;
     lg_error cause = motion->error;
-    describe_leg(run, began);
+    describe_leg(run, began, evaluations);
     int saved = lg_samples_finish(run, motion->progress.t != motion->progress.end);
     saved = saved == LG_OK ? lg_run_save_end(run) : saved;
     motion->listener = (lg_listener){.self = run, .warn = on_warning};

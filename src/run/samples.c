@@ -150,8 +150,9 @@ int lg_samples_take(lg_run *run, double from, double to)
            (samples->times.at[samples->taken] - until) * run->direction < 0;
          samples->taken++) {
         if (samples->stored) {
-            double s = lg_larger(
-                (samples->times.at[samples->taken] - motion->step.t) / motion->step.h, from);
+            double s = lg_larger((samples->times.at[samples->taken] - motion->trial.step.t) /
+                                     motion->trial.step.h,
+                                 from);
             LG_TRY(lg_motion_state(motion, s, state_of(run, samples->taken)));
             LG_TRY(note_modes(run, s == 0));
         }

@@ -29,7 +29,7 @@ void lg_accuracy_reset(lg_accuracy *accuracy, const lg_system *system, const dou
     lg_copy(system->positions, accuracy->origin, y);
     lg_clear(system->length, accuracy->size);
     lg_clear(system->states, accuracy->noise);
-    accuracy->pace = 0;
+    accuracy->free_acceleration = 0;
     accuracy->floors_left = 0;
     lg_accuracy_record(accuracy, system, y);
 }
@@ -39,7 +39,7 @@ void lg_accuracy_serialize(lg_accuracy *accuracy, const lg_system *system, lg_ar
     LG_SERIALIZE_ARRAY(archive, accuracy->size, system->length);
     LG_SERIALIZE_ARRAY(archive, accuracy->origin, system->positions);
     LG_SERIALIZE_ARRAY(archive, accuracy->noise, system->states);
-    LG_SERIALIZE(archive, accuracy->pace);
+    LG_SERIALIZE(archive, accuracy->free_acceleration);
     LG_SERIALIZE(archive, accuracy->floors);
     LG_SERIALIZE(archive, accuracy->floors_left);
 }
@@ -65,7 +65,7 @@ void lg_accuracy_forgive_rounding(lg_accuracy *accuracy, const lg_dynamics *dyna
     }
 }
 
-void lg_blur_solution(lg_dynamics *dynamics)
+void lg_widen_solution(lg_dynamics *dynamics)
 {
     const lg_system *system = dynamics->system;
     double *acceleration = dynamics->banks.at[LG_BANK_RATE] + system->positions, quickest = 0;
@@ -86,12 +86,12 @@ void lg_accuracy_measure_noise(lg_accuracy *accuracy, lg_dynamics *dynamics, dou
 {
     const lg_system *system = dynamics->system;
     accuracy->floors_left = 0;
-    accuracy->pace =
+    accuracy->free_acceleration =
         dynamics->rows.solver->rows > 0 ? lg_dynamics_free_acceleration(dynamics, t, y) : 0;
     if (system->states == 0 || lg_dynamics_reactions(dynamics, t, y) != LG_OK) {
         return;
     }
-    lg_blur_solution(dynamics);
+    lg_widen_solution(dynamics);
     lg_banks_run(&dynamics->banks, LG_PROGRAM_MAGNITUDES);
     for (int i = 0; i < system->states; i++) {
         double magnitude = dynamics->banks.out[system->row_count + i];
@@ -122,7 +122,8 @@ static double jitter_of(const lg_accuracy *accuracy, const lg_dynamics *dynamics
                         double speed)
 {
     double contacts = lg_smaller(dynamics->rows.extra.count, 32);
-    double jitter = 64 * ROUNDING * (1 + contacts * contacts) * fabs(h) * accuracy->pace;
+    double jitter =
+        64 * ROUNDING * (1 + contacts * contacts) * fabs(h) * accuracy->free_acceleration;
     return contacts > 0 || speed < 100 * jitter ? jitter : 0;
 }
 

@@ -22,10 +22,10 @@ typedef struct lg_floors {
 
 typedef struct lg_accuracy {
     double tolerance;
-    double *size;   /* by entry of y */
-    double *origin; /* by position */
-    double *noise;  /* by state: the rounding in its rate */
-    double pace;    /* lg_dynamics_free_acceleration, whose rounding is in the accelerations */
+    double *size;             /* by entry of y */
+    double *origin;           /* by position */
+    double *noise;            /* by state: the rounding in its rate */
+    double free_acceleration; /* without the constraints; its rounding is in the accelerations */
     lg_floors floors;
     int floors_left; /* the steps for which they still serve */
 } lg_accuracy;
@@ -51,4 +51,4 @@ double lg_accuracy_first_step(const lg_dynamics *dynamics, const double *y, cons
 
 /* Puts the largest multiplier, and acceleration, in place of each one, so that a magnitude read
  * from the banks counts the rounding of the solve. */
-void lg_blur_solution(lg_dynamics *dynamics);
+void lg_widen_solution(lg_dynamics *dynamics);

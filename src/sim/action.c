@@ -31,7 +31,7 @@ int lg_now_call(const lg_action *action, lg_now *now)
     lg_motion *motion = now->motion;
     if (action->function(motion->setup->model->observer.context, action->data, now) != 0) {
         return LG_FAIL(&motion->error, LG_FAILED, "the action of '%s' failed",
-                       motion->setup->model->parts.at[motion->last_part].name);
+                       motion->setup->model->parts.at[motion->watchdog.last_part].name);
     }
     return LG_OK;
 }
@@ -44,17 +44,17 @@ int lg_now_act(lg_motion *motion, const lg_plan_action *planned)
     now->stops = action->stop;
     if (action->set_count > 0) {
         LG_TRY(lg_motion_read(motion, &planned->values, motion->progress.t, motion->y,
-                              motion->assigned));
+                              motion->now.assigned));
     }
     for (int i = 0; i < action->set_count; i++) {
-        if (!isfinite(motion->assigned[i])) {
+        if (!isfinite(motion->now.assigned[i])) {
             return LG_FAIL(&motion->error, LG_FAILED,
                            "the action of '%s' sets a value that is not finite",
                            motion->setup->model->parts.at[planned->part].name);
         }
     }
     for (int i = 0; i < action->set_count; i++) {
-        LG_TRY(lg_now_write(now, (lg_write){planned->places[i], motion->assigned[i]}));
+        LG_TRY(lg_now_write(now, (lg_write){planned->places[i], motion->now.assigned[i]}));
     }
     LG_TRY(write_flags(now, action->disable_count, action->disable, false));
     LG_TRY(write_flags(now, action->enable_count, action->enable, true));

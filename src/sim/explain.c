@@ -20,11 +20,6 @@ static void name_entry(const lg_motion *motion, int i, lg_text *name)
     lg_system_name_variable(system, has_position ? system->position_of[j] : i, name);
 }
 
-static bool is_near_singular(const lg_motion *motion)
-{
-    return motion->dynamics.rows.solver->rows > 0 && motion->cancellation > 1e6;
-}
-
 int lg_explain_undefined(lg_motion *motion)
 {
     const lg_dynamics *dynamics = &motion->dynamics;
@@ -38,7 +33,8 @@ int lg_explain_undefined(lg_motion *motion)
         return motion->error.message[0]
                    ? LG_FAILED
                    : LG_FAIL(&motion->error, LG_FAILED,
-                             "the integrator %s cannot complete a step; %s", motion->ops->name,
+                             "the integrator %s cannot complete a step; %s",
+                             motion->method.ops->name,
                              motion->setup->step > 0 ? "try a shorter 'step'"
                                                      : "the equations may be singular here");
     }
@@ -76,7 +72,7 @@ int lg_explain_conflict(lg_motion *motion)
 int lg_explain_stall(lg_motion *motion)
 {
     const lg_system *system = motion->system;
-    if (is_near_singular(motion)) {
+    if (lg_singular_is_at_start(motion)) {
         lg_banks_look(&motion->dynamics.banks, motion->progress.t, motion->y);
         return lg_explain_conflict(motion);
     }
@@ -84,7 +80,7 @@ int lg_explain_stall(lg_motion *motion)
     int quickest = 0;
     double most = -1, *allowed = motion->probe;
     lg_accuracy_allow(&motion->accuracy, &motion->dynamics, motion->accuracy.tolerance,
-                      motion->step.h, motion->y, allowed);
+                      motion->trial.step.h, motion->y, allowed);
     for (int i = 0; i < system->length; i++) {
         quickest = fabs(motion->dydt[i]) / allowed[i] > most ? i : quickest;
         most = lg_larger(fabs(motion->dydt[i]) / allowed[i], most);
@@ -112,9 +108,10 @@ int lg_explain_chatter(lg_motion *motion)
 {
     const lg_system *system = motion->system;
     lg_text name = {0};
-    if (motion->last_switch != LG_NONE) {
+    if (motion->watchdog.last_switch != LG_NONE) {
         const lg_graph *graph = &system->model->graph;
-        lg_print(graph, lg_operand(graph, system->switches.at[motion->last_switch].live, 0),
+        lg_print(graph,
+                 lg_operand(graph, system->switches.at[motion->watchdog.last_switch].live, 0),
                  LG_NOTATION_TEXT, 100, &name);
         return FAIL_NAMING(
             motion,
@@ -122,12 +119,12 @@ int lg_explain_chatter(lg_motion *motion)
             "wall m:impact, or else smooth the switch with lg.tanh",
             name);
     }
-    if (motion->last_part == LG_NONE) {
+    if (motion->watchdog.last_part == LG_NONE) {
         lg_text_add(&name, "a contact");
     } else {
-        lg_system_name_part(system, motion->last_part, &name);
+        lg_system_name_part(system, motion->watchdog.last_part, &name);
     }
-    if (!is_event(motion->setup->plan, motion->last_part)) {
+    if (!is_event(motion->setup->plan, motion->watchdog.last_part)) {
         return FAIL_NAMING(
             motion,
             "%s is struck without end while no time passes, as when a body is squeezed between "

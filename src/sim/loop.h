@@ -1,17 +1,48 @@
-/* What the files of a motion's loop share. */
+/* What the files of a motion's loop share. One pass of the loop is:
+ *
+ *     step.c    tries a step, projects its end, and accepts or refuses it
+ *     search.c  finds the first place in it where the motion must stop
+ *     stop.c    does what is due at that instant, each change by way of jump.c
+ */
 #pragma once
 
 #include "events/collisions.h"
 #include "sim/motion.h"
-
-#include <math.h>
 
 static inline double lg_span_of(const lg_progress *progress)
 {
     return fabs(progress->end - progress->start);
 }
 
-/* Why a step was cut short, or what awaits at its end. */
+/* The state or the modes have changed, so the next step does not continue the last one. */
+static inline void lg_motion_break(lg_motion *motion)
+{
+    motion->has_rate = false;
+    motion->progress.restart = true;
+}
+
+/* ---- method.c ---- */
+
+int lg_method_create(lg_motion *motion);
+
+/* ---- step.c ---- */
+
+/* Gives up the current attempt. An adaptive method's next one has the length h. */
+void lg_step_discard(lg_motion *motion, double h);
+/* The same, unless no step can be shorter; then it fails in the words of `explain`. */
+int lg_step_refuse(lg_motion *motion, double h, int (*explain)(lg_motion *motion));
+
+/* ---- crossing.c ---- */
+
+/* If side * signal turns negative in (from, *to] of the step, sets *found and moves *to there. */
+int lg_find_crossing(lg_motion *motion, const lg_signal *signal, double side, double from,
+                     double *to, bool *found);
+/* The side to which a signal that is at zero leaves at s; 0 if that cannot be told. */
+int lg_side_of_slope(lg_motion *motion, const lg_signal *signal, double s, double *side);
+
+/* ---- search.c and stop.c ---- */
+
+/* Why a step was cut short at s, or what awaits at its end. */
 typedef struct lg_stop {
     double s;
     lg_collision contacts;
@@ -21,29 +52,35 @@ typedef struct lg_stop {
 /* Searches the accepted step. It shows the listener the step up to the stop, with the events on the
  * way that have no action, and marks as due those that fire at the stop. */
 int lg_find_stop(lg_motion *motion, lg_stop *stop);
-/* At the state motion->y: resolves impacts and switches, and fires what is due. */
+/* At the state motion->y: crosses switches, resolves impacts, and fires what is due. */
 int lg_handle_stop(lg_motion *motion, const lg_stop *stop);
 /* The same at the start, or where the motion resumes. */
 int lg_handle_start(lg_motion *motion);
 
-/* Whether the stages of the current step have come near a singular position. */
-bool lg_motion_nears_singularity(const lg_motion *motion);
+/* ---- jump.c ---- */
 
-/* The time of the next tick of a clock, or the end if that comes first. */
-double lg_next_landing(const lg_motion *motion);
-/* Whether an event's crossing to `side` fires it, at this state. */
-int lg_event_fires(lg_motion *motion, int event, double side, double t, const double *y,
-                   bool *fires);
-bool lg_event_is_watched(const lg_motion *motion, int event);
+/* What makes a jump. All that is not given is zero. */
+typedef struct lg_jump_cause {
+    const lg_stop *stop;          /* the motion has run into a switch or a contact */
+    const lg_plan_action *action; /* or an action is due, */
+    const int *event;             /* which may be that of this event, */
+    bool written;                 /* or the state was set from outside */
+} lg_jump_cause;
 
-/* Numbers a state, and shows it to the listener. */
+/* Takes motion->y and the modes from before the jump to after it, and records any impacts. */
+int lg_jump(lg_motion *motion, lg_jump_cause cause);
+/* Numbers a state on one side of a jump, and shows it to the listener. */
 int lg_show_moment(lg_motion *motion, double t, const double *y, const double *impulses);
-int lg_show_firing(lg_motion *motion, int event, long long before, double t, const double *y);
+/* Records a firing, from the moment `before` to the one just shown, whose state is y. */
+int lg_record_firing(lg_motion *motion, int event, long long before, double t, const double *y);
+
+/* ---- action.c ---- */
 
 /* Carries out an action on motion->now. */
 int lg_now_act(lg_motion *motion, const lg_plan_action *action);
 
-/* Each words why the motion cannot go on, and returns LG_FAILED. */
+/* ---- explain.c: each words why the motion cannot go on, and returns LG_FAILED ---- */
+
 int lg_explain_undefined(lg_motion *motion);
 int lg_explain_conflict(lg_motion *motion);
 int lg_explain_stall(lg_motion *motion);

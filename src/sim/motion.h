@@ -9,9 +9,10 @@
 #include "events/search.h"
 #include "integrate/methods.h"
 #include "sim/accuracy.h"
+#include "sim/events.h"
 #include "sim/setup.h"
-
-typedef struct lg_motion lg_motion;
+#include "sim/singular.h"
+#include "sim/watchdog.h"
 
 /* Any function may be null. One that returns a status other than LG_OK ends the motion with it.
  * They may evaluate the dynamics anywhere, but change no mode. */
@@ -38,77 +39,64 @@ typedef enum lg_phase {
     LG_PHASE_STOPPED, /* by an action */
 } lg_phase;
 
-/* The plain numbers of a motion's state. */
+/* How far a motion has come. */
 typedef struct lg_progress {
     double t, start, end, direction;
     double h;                 /* the next length to try; zero before the first step */
     double grid_origin, grid; /* fixed steps end at grid_origin + a whole number of steps */
-    long long attempts, steps, moments, calls;
-    double window_start; /* of the latest stops, to notice when they pile up */
-    int window_weight;
-    int detours, rechoices;                  /* of this step, around a singular position */
-    double spell_cancellation, spell_travel; /* of the latest steps spent at a singular position */
-    double spell_headway;                    /* how far the positions have followed that travel */
-    int spell_steps;
-    int stall_steps; /* whole steps since stall_start */
-    double stall_start;
+    long long attempts, steps;
+    long long moments; /* the states that have been numbered; see jump.c */
+    long long calls;   /* of function actions */
     lg_phase phase;
-    int restart;
+    int restart; /* the next step does not continue the last one smoothly */
 } lg_progress;
 
-typedef struct lg_event_state {
-    double side;                /* of zero; 0 while it is at zero; LG_SIDE_OF_SLOPE */
-    double base, ticks, period; /* a clock's next tick is at base + ticks * period */
-    double spent;               /* 1 once an event with `once` has fired */
-} lg_event_state;
+/* The integrator at work on a motion. method.c owns it. */
+typedef struct lg_method {
+    const lg_integrator_ops *ops;
+    void *self;
+    lg_problem problem;
+    struct lg_engine engine;
+} lg_method;
 
-/* The event has just fired, and its action may have turned it back. */
-enum { LG_SIDE_OF_SLOPE = 2 };
+/* The step that is being tried, or has just been kept. step.c owns it. */
+typedef struct lg_trial {
+    lg_step step;
+    double end; /* its time, exactly */
+    bool lands; /* on a clock's tick, or on the end of the run */
+    double *y_new, *dydt_new;
+    lg_path path; /* made on demand, by lg_motion_interpolate */
+    bool has_path;
+} lg_trial;
 
-/* What the search of the current step knows of an event. */
-typedef struct lg_event_watch {
-    double at;    /* the s of its next crossing, or infinity */
-    double side;  /* the one that it crosses to */
-    double value; /* before an action */
-    bool due;
-} lg_event_watch;
-
+/* The action that is being carried out. action.c owns it. */
 struct lg_now {
     lg_motion *motion;
-    lg_writes writes; /* what the action has done so far */
+    lg_writes writes; /* what it has done so far */
     bool stops;
-    int refreshed; /* how many of the writes the dynamics has taken in */
+    int refreshed;    /* how many of the writes the dynamics has taken in */
+    double *assigned; /* the values of a table action */
+    lg_ints struck;   /* the parts whose actions are next, after an impact */
 };
 
 struct lg_motion {
     const lg_setup *setup;
     const lg_system *system;
-    const lg_integrator_ops *ops;
     lg_listener listener;
     lg_progress progress;
-    double *y, *dydt, *y_new, *dydt_new;
-    double *probe; /* scratch for one state */
-    bool *given;
-    lg_accuracy accuracy;
-    lg_event_state *events;
-    lg_event_watch *watches;
+    double *y, *dydt; /* at progress.t */
+    bool has_rate;    /* whether dydt is up to date */
+    bool *given;      /* by velocity: whether the script gave its initial value */
+    double *probe;    /* scratch for one state */
     lg_dynamics dynamics;
     lg_contacts *contacts; /* or null */
-    struct lg_engine engine;
-    lg_problem problem;
-    void *method;
-    lg_step step;
-    double step_end; /* its time, exactly */
-    bool lands;      /* whether that time was prescribed */
-    bool has_rate, has_path;
-    double cancellation;                          /* at y */
-    double step_cancellation, least_cancellation; /* the extremes over the step's stages */
-    lg_path path;
-
+    lg_method method;
+    lg_trial trial;
+    lg_accuracy accuracy;
+    lg_singular singular;
+    lg_events events;
     lg_now now;
-    double *assigned;           /* the values of a table action */
-    lg_ints struck;             /* the parts whose actions are due after an impact */
-    int last_switch, last_part; /* what caused the latest stop, for advice */
+    lg_watchdog watchdog;
     lg_error error;
     lg_pool pool;
 };
@@ -133,9 +121,10 @@ static inline bool lg_motion_is_over(const lg_motion *motion)
 
 /* One attempt at a step, with the stops that follow if it is accepted. */
 int lg_motion_advance(lg_motion *motion);
-/* Its three parts, for a caller that evaluates the equations itself. After the first, motion->step
- * is ready unless the motion is over. The second takes the attempt's status. If the step passes,
- * the third takes that of lg_dynamics_derivative from y_new to dydt_new, at step_end. */
+/* Its three parts, for a caller that evaluates the equations itself. After the first,
+ * motion->trial.step is ready unless the motion is over. The second takes the attempt's status. If
+ * the step passes, the third takes that of lg_dynamics_derivative from y_new to dydt_new, at the
+ * trial's end. */
 int lg_motion_prepare(lg_motion *motion);
 int lg_motion_judge(lg_motion *motion, int status, bool *passes);
 int lg_motion_keep(lg_motion *motion, int status);
@@ -150,10 +139,10 @@ bool lg_motion_can_checkpoint(const lg_motion *motion);
 
 static inline double lg_motion_time(const lg_motion *motion, double s)
 {
-    return s == 1 ? motion->step_end : motion->step.t + s * motion->step.h;
+    return s == 1 ? motion->trial.end : motion->trial.step.t + s * motion->trial.step.h;
 }
 
-/* Makes motion->path that of the current step. */
+/* Makes motion->trial.path that of the current step. */
 int lg_motion_interpolate(lg_motion *motion);
 /* The state at s, before projection. */
 int lg_motion_state(lg_motion *motion, double s, double *y);

@@ -111,8 +111,7 @@ LG_VECTORIZED static lane_set take_in_health(lg_lanes *lanes, lane_set set)
     FOR_EACH_LANE (l, set) {
         lg_motion *motion = lanes->motions[l];
         if (worst[l] < LG_CANCELLATION_LIMIT && !isnan(total[l])) {
-            motion->step_cancellation = lg_larger(worst[l], motion->step_cancellation);
-            motion->least_cancellation = lg_smaller(least[l], motion->least_cancellation);
+            lg_singular_note_stages(&motion->singular, worst[l], least[l]);
             motion->dynamics.report.cancellation = health[l];
         } else {
             set &= ~(1U << l);
@@ -128,7 +127,7 @@ static lane_set attempt_together(lg_lanes *lanes, lane_set set)
     lg_step *steps[LG_LANES] = {0};
     lg_clear(LG_LANES, lanes->step.h); /* the others stand still, where their numbers are tame */
     FOR_EACH_LANE (l, set) {
-        const lg_step *step = &lanes->motions[l]->step;
+        const lg_step *step = &lanes->motions[l]->trial.step;
         gather(lanes, l, step->t, step->y);
         lanes->step.h[l] = step->h;
         lg_lane_put(lanes->step.length, lanes->step.dydt + l, step->dydt);
@@ -136,8 +135,8 @@ static lane_set attempt_together(lg_lanes *lanes, lane_set set)
     lanes->method->attempt(&lanes->step);
     set = take_in_health(lanes, set);
     FOR_EACH_LANE (l, set) {
-        selves[l] = lanes->motions[l]->method;
-        steps[l] = &lanes->motions[l]->step;
+        selves[l] = lanes->motions[l]->method.self;
+        steps[l] = &lanes->motions[l]->trial.step;
     }
     lanes->method->deliver(&lanes->step, selves, steps);
     return set;
@@ -148,18 +147,18 @@ static lane_set evaluate_ends(lg_lanes *lanes, lane_set set)
 {
     lg_lane_step *step = &lanes->step;
     FOR_EACH_LANE (l, set) {
-        gather(lanes, l, lanes->motions[l]->step_end, lanes->motions[l]->y_new);
+        gather(lanes, l, lanes->motions[l]->trial.end, lanes->motions[l]->trial.y_new);
     }
     lg_lane_derivative(step, 0, 0, step->y, step->dydt);
     FOR_EACH_LANE (l, set) {
         lg_motion *motion = lanes->motions[l];
         lg_dynamics *dynamics = &motion->dynamics;
         if (step->health[l] < LG_CANCELLATION_LIMIT) {
-            lg_lane_get(step->length, motion->dydt_new, step->dydt + l);
+            lg_lane_get(step->length, motion->trial.dydt_new, step->dydt + l);
             lg_lane_get(lanes->system->row_count, dynamics->banks.multipliers,
                         step->banks[LG_BANK_MULTIPLIER] + l);
-            lg_dynamics_adopt(dynamics, motion->step_end, motion->y_new, motion->dydt_new,
-                              step->health[l]);
+            lg_dynamics_adopt(dynamics, motion->trial.end, motion->trial.y_new,
+                              motion->trial.dydt_new, step->health[l]);
         } else {
             set &= ~(1U << l);
         }
@@ -177,8 +176,9 @@ static lane_set attempt_and_judge(lg_lanes *lanes, lane_set stepping, lane_set *
     FOR_EACH_LANE (l, stepping) {
         lg_motion *motion = lanes->motions[l];
         bool passes;
-        int status =
-            attempted >> l & 1 ? LG_OK : motion->ops->attempt(motion->method, &motion->step);
+        int status = attempted >> l & 1
+                         ? LG_OK
+                         : motion->method.ops->attempt(motion->method.self, &motion->trial.step);
         lanes->status[l] = lg_motion_judge(motion, status, &passes);
         passing |= (lane_set)passes << l;
         *unrolled &= ~((lane_set)!motion->dynamics.equations.unrolled << l);
@@ -206,8 +206,8 @@ bool lg_lanes_advance(lg_lanes *lanes)
         lg_motion *motion = lanes->motions[l];
         int status = evaluated >> l & 1
                          ? LG_OK
-                         : lg_dynamics_derivative(&motion->dynamics, motion->step_end,
-                                                  motion->y_new, motion->dydt_new);
+                         : lg_dynamics_derivative(&motion->dynamics, motion->trial.end,
+                                                  motion->trial.y_new, motion->trial.dydt_new);
         lanes->status[l] = lg_motion_keep(motion, status);
     }
     bool ended = false;

@@ -1,0 +1,137 @@
+/* Where a signal first crosses zero along the current step. */
+#include "sim/loop.h"
+
+#include "dynamics/project.h"
+#include "events/collisions.h"
+#include "linear/vector.h"
+
+#include <float.h>
+
+/* A nudge's size, in the model's units, and the part of its effect that is left if it is undone. */
+static const double NUDGE = 1e-7, UNDONE = 1e-4;
+
+/* Accelerations that the constraints cancel keep the rounding of those that the
+ * forces would give. */
+static int add_cancelled_noise(lg_motion *motion, const lg_signal *signal, double t, double *noise)
+{
+    lg_dynamics *dynamics = &motion->dynamics;
+    if (!(signal->value.depends & LG_ACCELERATION) || dynamics->rows.solver->rows == 0) {
+        return LG_OK;
+    }
+    double unhindered = lg_dynamics_free_acceleration(dynamics, t, motion->probe), cancelled;
+    for (int j = 0; j < motion->system->velocities; j++) {
+        dynamics->banks.at[LG_BANK_RATE][motion->system->positions + j] =
+            unhindered * dynamics->scale.unit[j];
+    }
+    LG_TRY(lg_motion_read_noise(motion, signal, &cancelled));
+    *noise = lg_larger(*noise, cancelled);
+    return LG_OK;
+}
+
+/* side * signal, along the motion's step. */
+typedef struct sampled {
+    lg_motion *motion;
+    const lg_signal *signal;
+    double side;
+} sampled;
+
+static int sample_signal(void *self, double s, double *value, double *noise)
+{
+    const sampled *own = self;
+    lg_motion *motion = own->motion;
+    const lg_signal *signal = own->signal;
+    LG_TRY(lg_motion_view(motion, s));
+    LG_TRY(lg_motion_read(motion, &signal->value, lg_motion_time(motion, s), motion->probe, value));
+    *value *= own->side;
+    LG_TRY(lg_motion_read_noise(motion, signal, noise));
+    return add_cancelled_noise(motion, signal, lg_motion_time(motion, s), noise);
+}
+
+static bool has_enclosure(const lg_signal *signal)
+{
+    return !(signal->value.depends & (LG_SOLVED | LG_OPAQUE));
+}
+
+/* Puts into the probe the state at s, moved a little in a direction that no model singles out. */
+static void nudge_probe(lg_motion *motion, double s)
+{
+    const lg_system *system = motion->system;
+    const lg_progress *progress = &motion->progress;
+    double *y = motion->probe, *velocities = y + system->positions;
+    lg_path_state(&motion->trial.path, s, y);
+    double speed =
+        lg_scales_speed(&motion->dynamics.scale, y) + 1 / fabs(progress->end - progress->start);
+    for (int j = 0; j < system->velocities; j++) {
+        velocities[j] = NUDGE * motion->dynamics.scale.unit[j] * sin(1 + (double)j * j);
+    }
+    lg_dynamics_displace(&motion->dynamics, y, velocities);
+    for (int j = 0; j < system->velocities; j++) {
+        velocities[j] =
+            lg_path_value(&motion->trial.path, system->positions + j, s) + speed * velocities[j];
+    }
+}
+
+/* Whether the constraints keep a signal at zero over this step, as a taut cord does its stretch.
+ * Then projection undoes what a nudge does to it, and its crossings are only the step's error. */
+static int is_held_at_zero(lg_motion *motion, const lg_signal *signal, bool *held)
+{
+    static const double places[] = {0.382, 1};
+    *held = motion->dynamics.rows.solver->rows > 0 && motion->setup->projects;
+    for (size_t k = 0; *held && k < sizeof places / sizeof *places; k++) {
+        double t = lg_motion_time(motion, places[k]), nudged, projected;
+        nudge_probe(motion, places[k]);
+        LG_TRY(lg_motion_read(motion, &signal->value, t, motion->probe, &nudged));
+        LG_TRY(lg_motion_project_sample(motion, t, motion->probe));
+        LG_TRY(lg_motion_read(motion, &signal->value, t, motion->probe, &projected));
+        *held = fabs(projected) < UNDONE * fabs(nudged);
+    }
+    return LG_OK;
+}
+
+static bool starts_at_zero(lg_path *path, const lg_guard *guard)
+{
+    double value = lg_search_value(path, guard->tape, guard->places, 0);
+    return fabs(value) <= 100 * lg_search_band(path, guard, 0);
+}
+
+int lg_find_crossing(lg_motion *motion, const lg_signal *signal, double side, double from,
+                     double *to, bool *found)
+{
+    if (has_enclosure(signal)) {
+        if (!lg_search_reserve(&motion->trial.path, signal->value.tape)) {
+            return lg_no_memory(&motion->error);
+        }
+        lg_guard guard = {signal->value.tape, signal->value.places, side, 0, &signal->magnitude};
+        double at = *to;
+        bool held = false; /* asked first if likely, since searching a step's error is slow */
+        bool likely =
+            motion->dynamics.rows.solver->rows > 0 && starts_at_zero(&motion->trial.path, &guard);
+        LG_TRY(likely ? is_held_at_zero(motion, signal, &held) : LG_OK);
+        *found = !held && lg_search_crossing(&motion->trial.path, &guard, from, &at);
+        LG_TRY(*found && !likely ? is_held_at_zero(motion, signal, &held) : LG_OK);
+        *found = *found && !held;
+        *to = *found ? at : *to;
+        return LG_OK;
+    }
+    int which = LG_NONE;
+    sampled own = {motion, signal, side};
+    int status = lg_search_sampled(
+        &(lg_sampler){&own, 1, sample_signal, &motion->trial.path.samples}, from, to, &which);
+    *found = which != LG_NONE;
+    return status == LG_NO_MEMORY ? lg_no_memory(&motion->error) : status;
+}
+
+int lg_side_of_slope(lg_motion *motion, const lg_signal *signal, double s, double *side)
+{
+    bool held = false;
+    *side = 0;
+    if (!has_enclosure(signal) || !lg_search_reserve(&motion->trial.path, signal->value.tape)) {
+        return LG_OK;
+    }
+    LG_TRY(is_held_at_zero(motion, signal, &held));
+    lg_interval slope =
+        lg_search_enclose(&motion->trial.path, signal->value.tape, signal->value.places, s, s)
+            .slope;
+    *side = held ? 0 : (slope.lo > 0) - (slope.hi < 0);
+    return LG_OK;
+}

@@ -1,0 +1,55 @@
+/* The state of a motion's events: which side of zero each is on, and when each clock next ticks. */
+#pragma once
+
+#include "base/memory.h"
+
+typedef struct lg_motion lg_motion;
+
+/* What a checkpoint keeps of an event. */
+typedef struct lg_event_state {
+    double side;                /* 1 or -1; 0 while it is at zero; or LG_SIDE_OF_SLOPE */
+    double base, ticks, period; /* a clock's next tick is at base + ticks * period */
+    double spent;               /* 1 once an event with `once` has fired */
+} lg_event_state;
+
+/* The event has just fired, and its action may have turned it back, so its slope will decide. */
+enum { LG_SIDE_OF_SLOPE = 2 };
+
+/* What the search of the current step knows of an event. */
+typedef struct lg_event_watch {
+    double at;    /* the s of its next crossing, or infinity */
+    double side;  /* the one that it crosses to */
+    double value; /* before a jump */
+    bool due;     /* it is to fire at this instant */
+} lg_event_watch;
+
+/* Both are by event. events.c owns them. */
+typedef struct lg_events {
+    lg_event_state *states;
+    lg_event_watch *watches;
+} lg_events;
+
+void lg_events_reset(lg_motion *motion);
+void lg_events_forget_step(lg_motion *motion);
+
+/* Finds an event's next crossing in (from, to] of the step. One that is at zero first takes the
+ * side to which it leaves, and does not fire for that. */
+int lg_event_search(lg_motion *motion, int event, double from, double to);
+/* Takes the crossings up to s: their events change side, and those that fire become due. It sets
+ * *any_due if one does, and *acts if one of those has an action. */
+int lg_events_take_crossings(lg_motion *motion, double s, bool *any_due, bool *acts);
+void lg_event_note_firing(lg_motion *motion, int event);
+/* The event's own action has changed the state. */
+void lg_event_note_action(lg_motion *motion, int event);
+
+/* Before and after a jump. The second gives each event that has jumped its new side. If the jump
+ * `counts`, one that has crossed zero becomes due. */
+int lg_events_note_values(lg_motion *motion);
+int lg_events_follow_jump(lg_motion *motion, bool counts);
+
+/* The time of the next tick of a clock, or the end if that comes first. */
+double lg_next_landing(const lg_motion *motion);
+/* Whether the event is a clock that ticks now. If it is also to fire, it becomes due. */
+int lg_clock_check(lg_motion *motion, int event, bool *ticks);
+/* Moves a clock that has just ticked on by its period, which an action may have changed. */
+int lg_clock_wind(lg_motion *motion, int event);

@@ -1,0 +1,69 @@
+/* The host's side of lg_problem: what an integrator may ask of a motion. */
+#include "sim/loop.h"
+
+#include "dynamics/project.h"
+#include "linear/vector.h"
+
+static int derivative(void *host, double t, const double *y, double *dydt)
+{
+    lg_motion *motion = host;
+    int status = lg_dynamics_derivative(&motion->dynamics, t, y, dydt);
+    double cancellation = motion->dynamics.report.cancellation;
+    lg_singular_note_stages(&motion->singular, cancellation, cancellation);
+    return status;
+}
+
+static void allowance(void *host, double h, const double *y_new, double *allowed)
+{
+    lg_motion *motion = host;
+    lg_accuracy_allow(&motion->accuracy, &motion->dynamics, lg_singular_tolerance(motion), h, y_new,
+                      allowed);
+}
+
+static void filter(void *host, double *error)
+{
+    lg_singular_filter(host, error);
+}
+
+static void warn(void *host, const char *message)
+{
+    const lg_motion *motion = host;
+    if (motion->listener.warn) {
+        motion->listener.warn(motion->listener.self, message);
+    }
+}
+
+static int fail(void *host, const char *message)
+{
+    return LG_FAIL(&((lg_motion *)host)->error, LG_FAILED, "%s", message);
+}
+
+int lg_method_create(lg_motion *motion)
+{
+    const lg_system *system = motion->system;
+    motion->method.engine =
+        (struct lg_engine){.dynamics = &motion->dynamics, .contacts = motion->contacts};
+    motion->method.problem = (lg_problem){.abi = LG_PLUGIN_ABI,
+                                          .size = sizeof(lg_problem),
+                                          .length = system->length,
+                                          .positions = system->positions,
+                                          .velocities = system->velocities,
+                                          .host = motion,
+                                          .derivative = derivative,
+                                          .allowance = allowance,
+                                          .filter = filter,
+                                          .warn = warn,
+                                          .fail = fail,
+                                          .engine = &motion->method.engine};
+    motion->error.message[0] = '\0';
+    int status = motion->method.ops->create(
+        &motion->method.problem, motion->setup->integrator.options, &motion->method.self);
+    if (status == LG_NO_MEMORY) {
+        return lg_no_memory(&motion->error);
+    }
+    if (status != LG_OK && motion->error.message[0] == '\0') {
+        lg_error_format(&motion->error, "the integrator %s could not start",
+                        motion->method.ops->name);
+    }
+    return status > 0 ? LG_FAILED : status;
+}

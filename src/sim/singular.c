@@ -1,0 +1,194 @@
+#include "sim/loop.h"
+
+#include "dynamics/project.h"
+
+/* A singular position is near where the pivots cancel this much, and by this factor more than
+ * elsewhere in the step. A slender structure cancels as much everywhere, and is not singular. */
+static const double NEAR = 100, NEAR_RISE = 3;
+/* A step ends too close to one if the pivots cancel this much there, and this many times more than
+ * at its start. */
+static const double CLOSE_END = 1e3, END_RISE = 16;
+/* The same for a stage, against both ends of the step. */
+static const double CLOSE_STAGE = 1e6, STAGE_RISE = 100;
+/* A motion may stay at a singular position, so a step is tried again only so many times. */
+enum { MOST_RETRIES = 8 };
+/* Rounding, amplified at a singular position, allows a step through it no better tolerance. */
+static const double BEST_TOLERANCE = 1e-10;
+/* Near one, a step's path may be off the constraints by this many tolerances, or by the second
+ * number, which rounding allows. Once retries have not helped, the third number is accepted. */
+static const double OFF_TOLERANCES = 100, OFF_BY_ROUNDING = 1e-7, OFF_AT_WORST = 1e-5;
+/* A mechanism is jammed if over so many steps at one singular position its velocities should have
+ * moved it this far, in units, and it has gone less than this part of the way. */
+enum { JAM_STEPS = 60 };
+static const double JAM_TRAVEL = 1e-6, JAM_HEADWAY = 0.1;
+
+bool lg_singular_is_near(const lg_motion *motion)
+{
+    const lg_singular *singular = &motion->singular;
+    return (singular->most > lg_larger(NEAR, NEAR_RISE * singular->least) ||
+            motion->dynamics.report.met_singularity) &&
+           motion->setup->projects;
+}
+
+bool lg_singular_is_at_start(const lg_motion *motion)
+{
+    return motion->dynamics.rows.solver->rows > 0 && motion->singular.at_start > CLOSE_STAGE;
+}
+
+double lg_singular_tolerance(const lg_motion *motion)
+{
+    return lg_larger(motion->accuracy.tolerance,
+                     motion->dynamics.report.met_singularity ? BEST_TOLERANCE : 0);
+}
+
+/* Projection removes an error across the constraints but for its square. A singular position
+ * amplifies that error alone, so there it may reach about the root of the tolerance. */
+void lg_singular_filter(lg_motion *motion, double *error)
+{
+    if (lg_singular_is_near(motion)) {
+        lg_dynamics_filter(&motion->dynamics, error,
+                           lg_smaller(3 * sqrt(motion->setup->tolerance), 1e-2));
+    }
+}
+
+/* Tries the step again, if it may be. An adaptive one is made `factor` times as long. */
+static bool retry(lg_motion *motion, double factor)
+{
+    if (motion->singular.kept.retries >= MOST_RETRIES) {
+        return false;
+    }
+    motion->singular.kept.retries++;
+    lg_step_discard(motion, factor * motion->trial.step.h);
+    return true;
+}
+
+/* Each retry ends further beyond the grid, or else short of the landing. The multiples of the
+ * golden section spread evenly over a step. */
+double lg_singular_move_end(const lg_motion *motion, double end, double landing)
+{
+    const lg_progress *progress = &motion->progress;
+    double beyond = 0.381966 * motion->singular.kept.retries;
+    end += beyond * progress->direction * motion->setup->step;
+    return beyond == 0 || (landing - end) * progress->direction > 0
+               ? end
+               : progress->t + fmod(beyond, 1) * (landing - progress->t);
+}
+
+/* A fixed step leaves its grid only where it has all but hit a singular position, or has failed
+ * near one: unequal steps cost a symplectic method its promise. */
+static bool must_leave_grid(const lg_motion *motion, bool failed)
+{
+    const lg_singular *singular = &motion->singular;
+    const lg_solve_report *report = &motion->dynamics.report;
+    if (failed) {
+        return report->met_singularity || singular->at_start > CLOSE_END;
+    }
+    return report->met_singularity && !motion->trial.lands && singular->at_start < CLOSE_STAGE &&
+           lg_larger(singular->most, report->cancellation) > LG_DAMPED_CANCELLATION;
+}
+
+bool lg_singular_retries_attempt(lg_motion *motion, bool failed)
+{
+    if (motion->setup->step > 0) {
+        return must_leave_grid(motion, failed) && retry(motion, 1);
+    }
+    double at_ends = lg_larger(motion->singular.at_start, motion->dynamics.report.cancellation);
+    /* A slightly shorter step moves every stage off the place. */
+    return !failed && motion->singular.most > lg_larger(CLOSE_STAGE, STAGE_RISE * at_ends) &&
+           retry(motion, 0.93);
+}
+
+/* If the step began at a singular position, rows that were redundant there may not be at its end.
+ * Then it is taken again with the rows of its end. */
+int lg_singular_rechoose_rows(lg_motion *motion, bool *again)
+{
+    lg_dynamics *dynamics = &motion->dynamics;
+    int redundant = dynamics->rows.solver->redundant;
+    LG_TRY(lg_dynamics_choose_rows(dynamics, motion->trial.end, motion->trial.y_new));
+    *again = dynamics->rows.solver->redundant < redundant &&
+             motion->singular.kept.rechoices++ < MOST_RETRIES;
+    lg_motion_break(motion);
+    return LG_OK;
+}
+
+/* A stage close to a singular position can spoil the path of a step whose end is right: the error
+ * estimate is filtered there, and never sees the interpolant's own stages. Such a path leaves the
+ * constraints, which three places along it show. */
+static int check_path(lg_motion *motion, bool *again)
+{
+    static const double places[] = {0.2, 0.5, 0.8};
+    const lg_singular *singular = &motion->singular;
+    if (!lg_singular_is_near(motion) || singular->at_start > LG_DAMPED_CANCELLATION) {
+        return LG_OK;
+    }
+    bool may_improve = singular->kept.retries < MOST_RETRIES && singular->at_start <= CLOSE_STAGE;
+    double allowed = lg_larger(OFF_TOLERANCES * motion->accuracy.tolerance,
+                               may_improve ? OFF_BY_ROUNDING : OFF_AT_WORST);
+    for (size_t i = 0; i < sizeof places / sizeof *places && !*again; i++) {
+        LG_TRY(lg_motion_state(motion, places[i], motion->probe));
+        *again = lg_dynamics_breaks_rows(&motion->dynamics, lg_motion_time(motion, places[i]),
+                                         motion->probe, allowed);
+    }
+    /* A longer step is tried first, since shorter ones only creep up to the place. */
+    if (!*again || retry(motion, motion->trial.lands || singular->kept.retries > 0 ? 0.7 : 1.1)) {
+        return LG_OK;
+    }
+    return lg_step_refuse(motion, 0.7 * motion->trial.step.h, lg_explain_stall);
+}
+
+int lg_singular_check_end(lg_motion *motion, bool *again)
+{
+    const lg_singular *singular = &motion->singular;
+    if (motion->setup->step > 0) {
+        *again = must_leave_grid(motion, false) && retry(motion, 1);
+        return LG_OK;
+    }
+    bool is_close = !motion->trial.lands && motion->dynamics.report.cancellation >
+                                                lg_larger(CLOSE_END, END_RISE * singular->at_start);
+    /* The retries end in turn well beyond the place and well short of it. */
+    *again = is_close && retry(motion, singular->kept.retries % 2 == 0 ? 1.5 : 0.6);
+    return *again ? LG_OK : check_path(motion, again);
+}
+
+/* A load against a singular position, as on a string pulled straight, needs infinite reactions. The
+ * damped solve gives way a little instead, and the mechanism has speed but makes no headway, step
+ * after step. */
+bool lg_singular_is_jammed(lg_motion *motion)
+{
+    const lg_system *system = motion->system;
+    lg_dynamics *dynamics = &motion->dynamics;
+    lg_jam *jam = &motion->singular.kept.jam;
+    double cancellation = motion->singular.at_start;
+    bool stays = cancellation > jam->cancellation / 4 && cancellation < 4 * jam->cancellation;
+    if (!dynamics->report.met_singularity || !stays) {
+        *jam = (lg_jam){.cancellation = dynamics->report.met_singularity ? cancellation : 0};
+        return false;
+    }
+    double *moved = dynamics->banks.out;
+    for (int i = 0; i < system->positions; i++) {
+        motion->probe[i] = motion->trial.y_new[i] - motion->y[i];
+    }
+    lg_dynamics_step_of(dynamics, motion->y, motion->probe, moved);
+    for (int j = 0; j < system->velocities; j++) {
+        double travel = motion->trial.step.h * motion->y[system->positions + j];
+        jam->travel += fabs(travel) / dynamics->scale.unit[j];
+        jam->headway += (travel < 0 ? -moved[j] : moved[j]) / dynamics->scale.unit[j];
+    }
+    return ++jam->steps >= JAM_STEPS && cancellation > LG_DAMPED_CANCELLATION &&
+           jam->travel > JAM_TRAVEL && jam->headway < JAM_HEADWAY * jam->travel;
+}
+
+int lg_singular_review_rows(lg_motion *motion)
+{
+    lg_dynamics *dynamics = &motion->dynamics;
+    double t = motion->progress.t;
+    if (dynamics->rows.solver->rows > 0 && lg_dynamics_note_independence(dynamics, t, motion->y)) {
+        motion->has_rate = false;
+    }
+    if (dynamics->rows.solver->redundant == 0 || !motion->has_rate || !motion->setup->projects ||
+        !lg_rows_have_worsened(&dynamics->rows, motion->singular.at_start)) {
+        return LG_OK;
+    }
+    motion->has_rate = false;
+    return lg_dynamics_choose_rows(dynamics, t, motion->y);
+}

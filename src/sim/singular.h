@@ -1,0 +1,79 @@
+/* Stepping past singular positions, where the constraints lose rank and branches of the motion
+ * cross, as when a parallelogram lies flat.
+ *
+ * Their nearness shows in how much the pivots of the solve cancel. There, the least error across
+ * the constraints can turn the motion onto another branch. So a step whose stage or end comes too
+ * close is tried again at another length, which passes over the place. tests/singular_spec.lua has
+ * a case for each rule here.
+ */
+#pragma once
+
+#include "linear/vector.h"
+
+typedef struct lg_motion lg_motion;
+
+/* The latest steps that were all spent at one singular position. */
+typedef struct lg_jam {
+    double cancellation;
+    double travel;  /* the distance that their velocities should have covered, in units */
+    double headway; /* how far the positions have followed that */
+    int steps;
+} lg_jam;
+
+/* singular.c owns it. */
+typedef struct lg_singular {
+    double at_start;    /* the cancellation at the step's start */
+    double most, least; /* and its extremes over the stages */
+    struct {
+        int retries, rechoices; /* of this step: at another length, and with other rows */
+        lg_jam jam;
+    } kept; /* by checkpoints */
+} lg_singular;
+
+/* The motion is at a new state, where the pivots cancel so much. */
+static inline void lg_singular_arrive(lg_singular *singular, double cancellation)
+{
+    singular->at_start = cancellation;
+}
+
+static inline void lg_singular_begin_attempt(lg_singular *singular)
+{
+    singular->most = singular->least = singular->at_start;
+}
+
+static inline void lg_singular_note_stages(lg_singular *singular, double most, double least)
+{
+    singular->most = lg_larger(most, singular->most);
+    singular->least = lg_smaller(least, singular->least);
+}
+
+static inline void lg_singular_end_step(lg_singular *singular, double cancellation)
+{
+    singular->at_start = cancellation;
+    singular->kept.retries = singular->kept.rechoices = 0;
+}
+
+/* Whether the stages of the current step have come near a singular position. */
+bool lg_singular_is_near(const lg_motion *motion);
+/* Whether the step starts so close to one that a stall is the constraints' fault. */
+bool lg_singular_is_at_start(const lg_motion *motion);
+/* The tolerance that the current step can meet. */
+double lg_singular_tolerance(const lg_motion *motion);
+/* lg_problem's `filter`. */
+void lg_singular_filter(lg_motion *motion, double *error);
+
+/* Each of these three says whether the step must be tried again, and has then arranged that. */
+
+/* After the method's attempt, which may have `failed`. */
+bool lg_singular_retries_attempt(lg_motion *motion, bool failed);
+/* After projection has found that a redundant row was not. */
+int lg_singular_rechoose_rows(lg_motion *motion, bool *again);
+/* After the equations have been evaluated at the step's end. */
+int lg_singular_check_end(lg_motion *motion, bool *again);
+/* Where a fixed step that is being tried again should end, in place of `end`. */
+double lg_singular_move_end(const lg_motion *motion, double end, double landing);
+
+/* Takes in a step that has passed. True if the mechanism is jammed. */
+bool lg_singular_is_jammed(lg_motion *motion);
+/* After a step: chooses the redundant rows anew if those that were kept are becoming dependent. */
+int lg_singular_review_rows(lg_motion *motion);

@@ -1,0 +1,90 @@
+/* Reading a motion, inside its current step or at any state. Nothing here changes its future. */
+#include "sim/loop.h"
+
+#include "dynamics/project.h"
+#include "linear/vector.h"
+
+#include <float.h>
+
+/* The rounding of a value, in epsilons of its terms: of a formula alone, and after the solve. */
+static const double FORMULA_NOISE = 8, SOLVE_NOISE = 1024;
+
+int lg_motion_interpolate(lg_motion *motion)
+{
+    if (motion->trial.has_path) {
+        return LG_OK;
+    }
+    motion->trial.path.t = motion->trial.step.t;
+    motion->trial.path.h = motion->trial.step.h;
+    int status = motion->method.ops->interpolate
+                     ? motion->method.ops->interpolate(motion->method.self, &motion->trial.step,
+                                                       motion->trial.path.coefficients)
+                     : LG_RETRY;
+    if (status >
+        0) { /* the method has no interpolant, or its further stages left the equations' domain */
+        lg_path_hermite(motion->system->length, &motion->trial.step,
+                        motion->trial.path.coefficients);
+    }
+    motion->trial.has_path = status >= 0;
+    return status < 0 ? status : LG_OK;
+}
+
+int lg_motion_state(lg_motion *motion, double s, double *y)
+{
+    if (s == 0 || s == 1) {
+        lg_copy(motion->system->length, y,
+                s == 0 ? motion->trial.step.y : motion->trial.step.y_new);
+        return LG_OK;
+    }
+    LG_TRY(lg_motion_interpolate(motion));
+    lg_path_state(&motion->trial.path, s, y);
+    return LG_OK;
+}
+
+int lg_motion_project_sample(lg_motion *motion, double t, double *y)
+{
+    int status = motion->setup->projects
+                     ? lg_dynamics_project(&motion->dynamics, t, y, LG_PROJECT_SAMPLE, NULL)
+                     : LG_OK;
+    return status == LG_RETRY ? LG_OK : status; /* it is as near as it comes */
+}
+
+int lg_motion_view(lg_motion *motion, double s)
+{
+    LG_TRY(lg_motion_state(motion, s, motion->probe));
+    return lg_motion_project_sample(motion, lg_motion_time(motion, s), motion->probe);
+}
+
+int lg_motion_read(lg_motion *motion, const lg_output *output, double t, const double *y,
+                   double *values)
+{
+    lg_dynamics *dynamics = &motion->dynamics;
+    if (output->depends & LG_SOLVED) {
+        int status = lg_dynamics_reactions(dynamics, t, y);
+        LG_TRY(status == LG_RETRY ? lg_explain_undefined(motion) : status);
+        if (dynamics->equations.factored && dynamics->rows.solver->saddle.singular &&
+            dynamics->report.cancellation > LG_DAMPED_CANCELLATION) {
+            motion->method.problem.warn(
+                motion, "the mechanism is at a singular position, where reactions may be "
+                        "unbounded; those read there are not reliable");
+        }
+    }
+    if ((output->depends & LG_MULTIPLIER) && dynamics->rows.joints.redundant > 0) {
+        motion->method.problem.warn(
+            motion, "some constraints are redundant, so statics cannot determine all reactions; "
+                    "these are the least-norm ones");
+    }
+    lg_banks_look(&dynamics->banks, t, y);
+    return lg_banks_read(&dynamics->banks, output, values);
+}
+
+int lg_motion_read_noise(lg_motion *motion, const lg_signal *signal, double *noise)
+{
+    bool solved = (signal->value.depends & LG_SOLVED) != 0;
+    if (solved) {
+        lg_widen_solution(&motion->dynamics);
+    }
+    LG_TRY(lg_banks_read(&motion->dynamics.banks, &signal->magnitude, noise));
+    *noise = isfinite(*noise) ? *noise * DBL_EPSILON * (solved ? SOLVE_NOISE : FORMULA_NOISE) : 0;
+    return LG_OK;
+}

@@ -1,0 +1,18 @@
+/* Noticing a motion that would never reach its end: its steps stall, or its stops pile up. */
+#pragma once
+
+#include "base/memory.h"
+
+typedef struct lg_motion lg_motion;
+
+/* watchdog.c owns the counts. */
+typedef struct lg_watchdog {
+    double steps_since, stops_since; /* the times at which the two counts began */
+    int steps, stops;
+    int last_switch, last_part; /* what caused the latest stop, for the message */
+} lg_watchdog;
+
+lg_watchdog lg_watchdog_start(double t);
+/* Each counts one, and fails if too many have taken next to no time. */
+int lg_watchdog_count_step(lg_motion *motion);
+int lg_watchdog_count_stop(lg_motion *motion, bool only_contacts);
