@@ -4,13 +4,13 @@
  */
 #include "dynamics/dynamics.h"
 
-#include "linear/mixer.h"
+#include "linear/anderson.h"
 #include "linear/vector.h"
 
 enum { MOST_ITERATIONS = 80 };
 static const double CONVERGED = 2e-15, ACCEPTABLE = 1e-10;
 
-static void evaluate_forces(lg_dynamics *d, const lg_mixer *m, const double *x)
+static void evaluate_forces(lg_dynamics *d, const lg_anderson *m, const double *x)
 {
     const lg_system *system = d->system;
     double *solution = d->work.solution.at;
@@ -27,7 +27,7 @@ static void evaluate_forces(lg_dynamics *d, const lg_mixer *m, const double *x)
 int lg_dynamics_respond_coupled(lg_dynamics *d)
 {
     double *x = d->work.iterates.at, previous = INFINITY;
-    lg_mixer m = lg_mixer_start(d->system->velocities, x + d->system->velocities);
+    lg_anderson m = lg_anderson_start(d->system->velocities, x + d->system->velocities);
     lg_clear(m.n, x);
     for (int iteration = 0; iteration < MOST_ITERATIONS; iteration++) {
         evaluate_forces(d, &m, x);
@@ -47,7 +47,7 @@ int lg_dynamics_respond_coupled(lg_dynamics *d)
             return LG_OK;
         }
         previous = error;
-        lg_mixer_advance(&m, x);
+        lg_anderson_advance(&m, x);
     }
     return LG_FAILED;
 }

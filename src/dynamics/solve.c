@@ -2,7 +2,7 @@
 #include "dynamics/dynamics.h"
 
 #include "base/text.h"
-#include "linear/mixer.h"
+#include "linear/anderson.h"
 #include "linear/vector.h"
 
 #include <float.h>
@@ -12,7 +12,7 @@ bool lg_equations_reserve(lg_dynamics *dynamics)
     lg_dynamics *d = dynamics;
     const lg_structure *structure = d->rows.solver->structure;
     bool coupled = d->system->has_coupled_forces || d->rows.extra.coupled;
-    long long iterates = coupled ? (LG_MIXER_VECTORS + 1LL) * d->system->velocities : 0;
+    long long iterates = coupled ? (LG_ANDERSON_VECTORS + 1LL) * d->system->velocities : 0;
     bool ok = LG_RESERVE(d->equations.matrix, lg_pattern_entries(&structure->pattern)) &&
               LG_RESERVE(d->equations.vector, structure->size) &&
               LG_RESERVE(d->work.solution, structure->size) &&

@@ -1,20 +1,20 @@
-#include "linear/mixer.h"
+#include "linear/anderson.h"
 
 #include "linear/vector.h"
 
-lg_mixer lg_mixer_start(int n, double *work)
+lg_anderson lg_anderson_start(int n, double *work)
 {
     size_t size = (size_t)n;
-    return (lg_mixer){.n = n,
-                      .image = work,
-                      .residual = work + size,
-                      .last_image = work + 2 * size,
-                      .last_residual = work + 3 * size,
-                      .changes = work + 4 * size};
+    return (lg_anderson){.n = n,
+                         .image = work,
+                         .residual = work + size,
+                         .last_image = work + 2 * size,
+                         .last_residual = work + 3 * size,
+                         .changes = work + 4 * size};
 }
 
 /* Adds the latest change to the history. False if it says nothing new. */
-static bool remember(lg_mixer *m)
+static bool remember(lg_anderson *m)
 {
     int n = m->n;
     double *q = m->changes + 2 * (size_t)m->depth * n;
@@ -38,11 +38,11 @@ static bool remember(lg_mixer *m)
     return true;
 }
 
-void lg_mixer_advance(lg_mixer *mixer, double *x)
+void lg_anderson_advance(lg_anderson *anderson, double *x)
 {
-    lg_mixer *m = mixer;
+    lg_anderson *m = anderson;
     int n = m->n;
-    if (m->has_last && (m->depth == LG_MIXER_DEPTH || !remember(m))) {
+    if (m->has_last && (m->depth == LG_ANDERSON_DEPTH || !remember(m))) {
         m->depth = 0;
         remember(m);
     }
