@@ -232,6 +232,30 @@ describe("a plugin", function()
       raises(function() lg.integrator.heun{} end, "'step'")
     end)
 
+    it("gives polynomials of any degree, for samples, events and peaks", function()
+      local growth = lg.model()
+      local y = growth:state{ value = 1 }
+      growth:rate(y, y)
+      growth:event{ when = y - 2 }
+      local run = growth:run{ duration = 1, integrator = lg.integrator.exponential{ degree = 20 } }
+      -- One step covers the run. The series of exp to degree 7 would be off by 1e-6.
+      assert.equal(1, run.stats.steps)
+      assert.near(math.exp(0.9), run:at(0.9, y), 1e-14)
+      assert.near(math.log(2), run.events[1].time, 1e-14)
+      assert.near(1 / math.exp(1), run:max(growth.time^2 / y^2) * math.exp(1), 1e-12)
+      raises(function()
+        growth:run{ duration = 1, integrator = lg.integrator.exponential{ degree = 2 } }
+      end, "degree as 2")
+    end)
+
+    it("may have the shorter table of 0.1, and cannot turn contact off", function()
+      local drop = lg.model()
+      local ball = drop:particle{ mass = 1, position = { 0, 0.2 }, velocity = { 0, -1 } }
+      drop:impact{ gap = ball.y }
+      local run = drop:run{ duration = 0.5, integrator = lg.integrator.elder{} }
+      assert.near(0.3, run:final(ball.y), 1e-9)
+    end)
+
     it("fails with its own message, and the run so far is kept", function()
       raises(function() m:run{ duration = 1, integrator = lg.integrator.quitter{} } end,
         "out of patience")

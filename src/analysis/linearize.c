@@ -2,6 +2,7 @@
 #include "analysis/chart.h"
 #include "analysis/eigen.h"
 #include "analysis/response.h"
+#include "base/sized.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -25,9 +26,10 @@ typedef struct linearizer {
     lg_entries slopes;
 } linearizer;
 
-lg_linear_options lg_linear_defaults(void)
+void lg_linear_options_init(lg_linear_options *options, int size)
 {
-    return (lg_linear_options){.size = sizeof(lg_linear_options)};
+    lg_linear_options defaults = {.size = size};
+    lg_give_sized(options, size, &defaults, sizeof defaults);
 }
 
 static int check_options(lg_model *model, const lg_linear_options *options)
@@ -180,9 +182,10 @@ static int linearize(linearizer *l)
 
 int lg_linear_new(lg_model *model, const lg_linear_options *options, lg_linear **linear)
 {
-    lg_linear_options defaults = lg_linear_defaults();
-    linearizer l = {.model = model, .options = options ? options : &defaults};
+    lg_linear_options known = lg_linear_defaults();
+    linearizer l = {.model = model, .options = &known};
     *linear = NULL;
+    LG_TRY(options ? lg_take_options(&known, options, "lg_linear_defaults", &model->error) : LG_OK);
     LG_TRY(check_options(model, l.options));
     l.result = calloc(1, sizeof *l.result);
     if (!l.result) {

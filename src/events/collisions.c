@@ -108,9 +108,9 @@ static double speed_of(const lg_path *path, const int *slots, int count, double 
     double sum = 0;
     for (int k = 0; k < count; k++) {
         if (slots[k] != LG_NONE) {
-            const double *c = path->coefficients + (size_t)slots[k] * LG_PATH_TERMS;
+            const double *c = path->coefficients + (size_t)slots[k] * path->terms;
             double slope = 0;
-            for (int power = LG_MAX_DEGREE; power > 0; power--) {
+            for (int power = path->terms - 1; power > 0; power--) {
                 slope = slope * to + power * fabs(c[power]);
             }
             sum += slope * slope;

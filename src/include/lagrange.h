@@ -4,6 +4,10 @@
  * Indices start at 0. A function that returns a status, an index or a count returns a negative
  * status when it fails, and lg_model_error then gives the cause. A model and its runs belong to
  * one thread at a time.
+ *
+ * Options and descriptions may gain fields at their end, so they cross the interface with their
+ * size. The inline functions here pass it; from an FFI, call the functions that they call. All
+ * other structures are fixed.
  */
 #pragma once
 #pragma GCC visibility push(default)
@@ -348,14 +352,28 @@ enum lg_reduction {
     LG_REDUCE_INTEGRAL
 };
 
-lg_run_options lg_run_defaults(void);
+void lg_run_options_init(lg_run_options *options, int size);
+
+static inline lg_run_options lg_run_defaults(void)
+{
+    lg_run_options options;
+    lg_run_options_init(&options, sizeof options);
+    return options;
+}
 /* If the run fails on its way, *run still holds what was computed;
  * otherwise it is null on failure. */
 int lg_run_new(lg_model *model, const lg_run_options *options, lg_run **run);
 void lg_run_free(lg_run *run);
 /* Goes on from the end, with the same spacing of samples. */
 int lg_run_extend(lg_run *run, double duration, int setting_count, const lg_setting *settings);
-lg_run_info lg_run_describe(const lg_run *run);
+void lg_run_get_info(const lg_run *run, lg_run_info *info, int size);
+
+static inline lg_run_info lg_run_describe(const lg_run *run)
+{
+    lg_run_info info;
+    lg_run_get_info(run, &info, sizeof info);
+    return info;
+}
 /* Whether the part was in the model when the run began. */
 int lg_run_has_part(const lg_run *run, int part);
 
@@ -437,13 +455,27 @@ typedef struct lg_sweep_info {
     char identity[24];
 } lg_sweep_info;
 
-lg_sweep_options lg_sweep_defaults(void);
+void lg_sweep_options_init(lg_sweep_options *options, int size);
+
+static inline lg_sweep_options lg_sweep_defaults(void)
+{
+    lg_sweep_options options;
+    lg_sweep_options_init(&options, sizeof options);
+    return options;
+}
 /* A member that fails does not fail the sweep. If the sweep is interrupted, or an action's function
  * fails, *sweep holds the members that had finished; otherwise it is null on failure. The observer
  * and the functions of actions are called on the caller's thread only. */
 int lg_sweep_new(lg_model *model, const lg_sweep_options *options, lg_sweep **sweep);
 void lg_sweep_free(lg_sweep *sweep);
-lg_sweep_info lg_sweep_describe(const lg_sweep *sweep);
+void lg_sweep_get_info(const lg_sweep *sweep, lg_sweep_info *info, int size);
+
+static inline lg_sweep_info lg_sweep_describe(const lg_sweep *sweep)
+{
+    lg_sweep_info info;
+    lg_sweep_get_info(sweep, &info, sizeof info);
+    return info;
+}
 /* "done", "stopped", "not run" or the cause of a failure; null if there is no such member. */
 const char *lg_sweep_status(const lg_sweep *sweep, int member);
 /* Points *values at a member's result, and returns its length: 1, or the number of firings. A
@@ -528,7 +560,14 @@ typedef struct lg_linear {
     const lg_complex *eigenvalues; /* of A, by rising modulus */
 } lg_linear;
 
-lg_linear_options lg_linear_defaults(void);
+void lg_linear_options_init(lg_linear_options *options, int size);
+
+static inline lg_linear_options lg_linear_defaults(void)
+{
+    lg_linear_options options;
+    lg_linear_options_init(&options, sizeof options);
+    return options;
+}
 /* Null options are the defaults. *linear is null after a failure. */
 int lg_linear_new(lg_model *model, const lg_linear_options *options, lg_linear **linear);
 void lg_linear_free(lg_linear *linear);

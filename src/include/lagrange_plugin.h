@@ -57,13 +57,15 @@ typedef struct lg_option {
 enum lg_integrator_flags {
     /* The method keeps a history that is not in its `memory`: replays start where it restarts. */
     LG_KEEPS_HISTORY = 1,
-    /* The method resolves impacts and friction within its steps; the host does not locate them. */
+    /* A built-in method resolves the contacts within its steps. No other method can see them, so
+     * for any other the host locates them, whatever this flag says. */
     LG_STEPS_CONTACTS = 2,
     /* The method's steps end on the constraints; the host projects the samples only. */
     LG_HOLDS_CONSTRAINTS = 4,
 };
 
-enum { LG_MAX_DEGREE = 7 };
+/* The degree of a step's polynomial where a method gives none, and the range that it may give. */
+enum { LG_MAX_DEGREE = 7, LG_LOWEST_DEGREE = 3, LG_HIGHEST_DEGREE = 255 };
 
 typedef struct lg_integrator_ops {
     int abi, size;
@@ -80,11 +82,14 @@ typedef struct lg_integrator_ops {
     /* Required. It allocates nothing, and the same calls give the same bits. */
     int (*attempt)(void *self, lg_step *step);
     /* Optional, by default a cubic Hermite. After an accepted attempt, writes
-     * y[i](t + s h) = sum over k of coefficients[i * (LG_MAX_DEGREE + 1) + k] s^k.
+     * y[i](t + s h) = sum over k of coefficients[i * (degree + 1) + k] s^k.
      * It may be skipped, so later steps must not depend on it. */
     int (*interpolate)(void *self, const lg_step *step, double *coefficients);
     /* Optional. The plain bytes that carry over from step to step; checkpoints copy them. */
     void *(*memory)(void *self, int *bytes);
+    /* Optional, by default LG_MAX_DEGREE. The degree of `interpolate`; asked once, after `create`.
+     */
+    int (*degree)(void *self);
 } lg_integrator_ops;
 
 /* ---- Formulas ----

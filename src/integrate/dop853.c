@@ -297,7 +297,7 @@ LG_VECTORIZED static int interpolate(void *self, const lg_step *step, double *co
     for (int row = 0; row < 4; row++) {
         combine(method, DOP853_DENSE[row], DOP853_ALL_STAGES, NULL, step->h, terms[row]);
     }
-    lg_path_hermite(n, step, coefficients);
+    lg_path_hermite(n, LG_PATH_TERMS, step, coefficients);
     for (int i = 0; i < n; i++) {
         double *c = coefficients + (size_t)i * LG_PATH_TERMS;
         double p0 = terms[0][i], p1 = terms[1][i] + terms[2][i], p2 = terms[3][i] - terms[2][i],

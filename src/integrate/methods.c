@@ -1,6 +1,8 @@
 /* The list of built-in integrators, and the options of any integrator. */
 #include "integrate/methods.h"
 
+#include "base/sized.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -21,6 +23,18 @@ const lg_integrator_ops *lg_integrator_find(const char *name)
         }
     }
     return NULL;
+}
+
+int lg_integrator_flags(const lg_integrator_ops *ops)
+{
+    bool is_builtin = lg_integrator_find(ops->name) == ops;
+    return is_builtin ? ops->flags : ops->flags & (LG_KEEPS_HISTORY | LG_HOLDS_CONSTRAINTS);
+}
+
+int lg_integrator_degree(const lg_integrator_ops *ops, void *self)
+{
+    bool has_entry = ops->size >= (int)LG_SIZE_THROUGH(lg_integrator_ops, degree);
+    return has_entry && ops->degree ? ops->degree(self) : LG_MAX_DEGREE;
 }
 
 lg_integrator lg_integrator_defaults(const lg_integrator_ops *ops)

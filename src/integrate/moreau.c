@@ -10,6 +10,8 @@
 
 #include "dynamics/project.h"
 
+#include "integrate/path.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -88,9 +90,9 @@ static int attempt(void *self, lg_step *step)
 static int interpolate(void *self, const lg_step *step, double *coefficients)
 {
     const lg_problem *problem = ((moreau *)self)->problem;
-    memset(coefficients, 0, (size_t)problem->length * (LG_MAX_DEGREE + 1) * sizeof *coefficients);
+    memset(coefficients, 0, (size_t)problem->length * LG_PATH_TERMS * sizeof *coefficients);
     for (int i = 0; i < problem->length; i++) {
-        double *c = coefficients + (size_t)i * (LG_MAX_DEGREE + 1);
+        double *c = coefficients + (size_t)i * LG_PATH_TERMS;
         double change = step->y_new[i] - step->y[i];
         c[0] = step->y[i];
         c[1] = i < problem->positions ? step->h * step->dydt[i] : change;

@@ -1,5 +1,6 @@
 #include "integrate/path.h"
 
+#include "kernel/processor.h"
 #include "linear/vector.h"
 
 #include <stdlib.h>
@@ -12,20 +13,20 @@ void lg_path_state(const lg_path *path, double s, double *y)
 }
 
 /* From the Taylor series about the middle, whose square term keeps its sign. */
-lg_enclosure lg_path_enclose(const lg_path *path, int i, double from, double to)
+LG_INLINE lg_enclosure enclose(const lg_path *path, int degree, int i, double from, double to)
 {
-    double b[LG_PATH_TERMS], middle = (from + to) / 2, radius = (to - from) / 2;
-    lg_copy(LG_PATH_TERMS, b, path->coefficients + (size_t)i * LG_PATH_TERMS);
+    double b[LG_HIGHEST_DEGREE + 1], middle = (from + to) / 2, radius = (to - from) / 2;
+    lg_copy(degree + 1, b, path->coefficients + (size_t)i * (degree + 1));
 #pragma GCC unroll 8
-    for (int pass = 0; pass < LG_MAX_DEGREE; pass++) {
+    for (int pass = 0; pass < degree; pass++) {
 #pragma GCC unroll 8
-        for (int k = LG_MAX_DEGREE - 1; k >= pass; k--) {
+        for (int k = degree - 1; k >= pass; k--) {
             b[k] += middle * b[k + 1];
         }
     }
     double tail = 0, tail_slope = 0;
 #pragma GCC unroll 8
-    for (int k = LG_MAX_DEGREE; k > 2; k--) {
+    for (int k = degree; k > 2; k--) {
         tail = (tail + fabs(b[k])) * radius;
         tail_slope = (tail_slope + k * fabs(b[k])) * radius;
     }
@@ -40,17 +41,24 @@ lg_enclosure lg_path_enclose(const lg_path *path, int i, double from, double to)
         {b[0] - swing + lg_smaller(square, 0), b[0] + swing + lg_larger(square, 0)}, slope};
 }
 
-void lg_path_hermite(int length, const lg_step *step, double *coefficients)
+/* The usual degree is written out, so that its loops unroll. */
+lg_enclosure lg_path_enclose(const lg_path *path, int i, double from, double to)
 {
+    return path->terms == LG_PATH_TERMS ? enclose(path, LG_PATH_TERMS - 1, i, from, to)
+                                        : enclose(path, path->terms - 1, i, from, to);
+}
+
+void lg_path_hermite(int length, int terms, const lg_step *step, double *coefficients)
+{
+    lg_clear(length * terms, coefficients);
     for (int i = 0; i < length; i++) {
-        double *c = coefficients + (size_t)i * LG_PATH_TERMS;
+        double *c = coefficients + (size_t)i * terms;
         double change = step->y_new[i] - step->y[i];
         double first = step->h * step->dydt[i], last = step->h * step->dydt_new[i];
         c[0] = step->y[i];
         c[1] = first;
         c[2] = 2 * (change - first) + (change - last);
         c[3] = (first - change) + (last - change);
-        c[4] = c[5] = c[6] = c[7] = 0;
     }
 }
 

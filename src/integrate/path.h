@@ -5,13 +5,14 @@
 #include "include/lagrange_plugin.h"
 #include "kernel/tape.h"
 
+/* Those of a method that gives no degree of its own. */
 enum { LG_PATH_TERMS = LG_MAX_DEGREE + 1 };
 
 typedef struct lg_path {
     double t, h;
-    int length;
-    double *coefficients; /* LG_PATH_TERMS for each entry of y, from the constant term up */
-    double *const *banks; /* for the inputs of guards other than time and y */
+    int length, terms;
+    double *coefficients;             /* `terms` for each entry of y, from the constant term up */
+    double *const *banks;             /* for the inputs of guards other than time and y */
     LG_LIST(lg_enclosure) enclosures; /* workspace of the search */
     lg_doubles numbers, samples;
     lg_ints places;
@@ -19,8 +20,15 @@ typedef struct lg_path {
 
 static inline double lg_path_value(const lg_path *path, int i, double s)
 {
-    const double *c = path->coefficients + (size_t)i * LG_PATH_TERMS;
-    double s2 = s * s;
+    const double *c = path->coefficients + (size_t)i * path->terms;
+    if (path->terms != LG_PATH_TERMS) {
+        double sum = 0;
+        for (int k = path->terms - 1; k > 0; k--) {
+            sum = (sum + c[k]) * s;
+        }
+        return c[0] + sum;
+    }
+    double s2 = s * s; /* Estrin's scheme, whose products do not wait for each other */
     return c[0] +
            s * ((c[1] + s * c[2]) + s2 * ((c[3] + s * c[4]) + s2 * (c[5] + s * c[6] + s2 * c[7])));
 }
@@ -29,6 +37,6 @@ void lg_path_state(const lg_path *path, double s, double *y);
 /* Bounds on y[i] and on its derivative by s, over [from, to]. */
 lg_enclosure lg_path_enclose(const lg_path *path, int i, double from, double to);
 /* The cubic through both ends of a step, with their rates. */
-void lg_path_hermite(int length, const lg_step *step, double *coefficients);
+void lg_path_hermite(int length, int terms, const lg_step *step, double *coefficients);
 /* Frees the workspace. */
 void lg_path_release(lg_path *path);

@@ -12,7 +12,7 @@
 #include "integrate/rattle.h"
 
 #include "dynamics/project.h"
-#include "linear/mixer.h"
+#include "linear/anderson.h"
 #include "linear/vector.h"
 
 #include <float.h>
@@ -57,7 +57,7 @@ bool lg_rattle_init(lg_rattle *rattle, lg_dynamics *dynamics)
     r->at_end = LG_TAKE(&r->pool, double, 2 * system->velocities);
     r->momentum = LG_TAKE(&r->pool, double, system->velocities);
     r->turn = LG_TAKE(&r->pool, double, system->velocities);
-    r->mixing = LG_TAKE(&r->pool, double, (size_t)LG_MIXER_VECTORS *(size_t)system->velocities);
+    r->mixing = LG_TAKE(&r->pool, double, (size_t)LG_ANDERSON_VECTORS *(size_t)system->velocities);
     return !r->pool.failed;
 }
 
@@ -193,13 +193,13 @@ static double size_from_rows(const lg_dynamics *d, double h)
 }
 
 /* Across a singular position a row's gradient turns round, and plain corrections lead away. */
-static void mix(const lg_rattle *r, lg_mixer *mixer, double *v)
+static void mix(const lg_rattle *r, lg_anderson *anderson, double *v)
 {
-    for (int j = 0; j < mixer->n; j++) {
-        mixer->image[j] = v[j];
-        mixer->residual[j] = r->x.at[j] / r->dynamics->scale.unit[j];
+    for (int j = 0; j < anderson->n; j++) {
+        anderson->image[j] = v[j];
+        anderson->residual[j] = r->x.at[j] / r->dynamics->scale.unit[j];
     }
-    lg_mixer_advance(mixer, v);
+    lg_anderson_advance(anderson, v);
 }
 
 /* Newton's method for the mean velocity, with the factorization at the start. It leaves both ends
@@ -211,7 +211,7 @@ static int find_mean_velocity(lg_rattle *r, double t, double h, double least)
     double *v = r->start + d->system->positions, *x = r->x.at;
     lg_iteration iteration = {0};
     enum lg_verdict verdict = LG_ITERATE;
-    lg_mixer mixer = lg_mixer_start(nv, r->mixing);
+    lg_anderson anderson = lg_anderson_start(nv, r->mixing);
     while (verdict == LG_ITERATE && drift(r, h)) {
         read_momenta(d, t, r->start, r->at_start);
         read_momenta(d, t + h, r->end, r->at_end);
@@ -227,8 +227,8 @@ static int find_mean_velocity(lg_rattle *r, double t, double h, double least)
         verdict = correct(r, v, &iteration, least);
         bool is_slow = iteration.count > 1 && iteration.least > SLOW * previous &&
                        iteration.least > 64 * DBL_EPSILON * least;
-        if (verdict == LG_ITERATE && (mixer.has_last || is_slow)) {
-            mix(r, &mixer, v);
+        if (verdict == LG_ITERATE && (anderson.has_last || is_slow)) {
+            mix(r, &anderson, v);
         }
     }
     return verdict == LG_CONVERGED ? LG_OK : LG_RETRY;

@@ -184,8 +184,9 @@ static int interpolate(void *self, const lg_step *step, double *coefficients)
 {
     symplectic *method = self;
     const lg_problem *problem = method->problem;
-    lg_path path = {.length = problem->length, .coefficients = coefficients};
-    lg_path_hermite(problem->length, step, coefficients);
+    lg_path path = {
+        .length = problem->length, .terms = LG_PATH_TERMS, .coefficients = coefficients};
+    lg_path_hermite(problem->length, LG_PATH_TERMS, step, coefficients);
     for (int fit = 1; fit < method->order / 2; fit++) {
         for (int side = 0; side < 2; side++) {
             double s = side ? 0.5 + FITTED_AT : 0.5 - FITTED_AT;

@@ -1,4 +1,5 @@
 /* The host's side of lagrange_plugin: checks each table that a plugin offers, and keeps it. */
+#include "base/sized.h"
 #include "plugin/formula.h"
 #include "plugin/plugin.h"
 
@@ -62,8 +63,10 @@ const lg_integrator_ops *lg_plugin_integrator(const lg_plugin *plugin, int index
     return index >= 0 && index < plugin->integrators.count ? plugin->integrators.at[index] : NULL;
 }
 
-/* Every table starts with these two numbers, in any version. */
-static int check_version(const void *table, size_t size, const char *what, lg_error *error)
+/* Copies a plugin's table into ours, which starts as zeros. Every table begins with its ABI and its
+ * size, and has at least the `least` bytes that it had in 0.1. */
+static int take_table(void *ours, size_t size, const void *table, size_t least, const char *what,
+                      lg_error *error)
 {
     if (!table) {
         return LG_FAIL(error, LG_INVALID, "the table of %s is null", what);
@@ -75,10 +78,11 @@ static int check_version(const void *table, size_t size, const char *what, lg_er
                        "against the installed headers",
                        header[0], LG_PLUGIN_ABI);
     }
-    if (header[1] < (int)size) {
+    if (header[1] < (int)least) {
         return LG_FAIL(error, LG_INVALID, "the table of %s gives its size as %d, not %zu", what,
                        header[1], size);
     }
+    lg_copy_common(ours, size, table, (size_t)header[1]);
     return LG_OK;
 }
 
@@ -125,8 +129,9 @@ static int require(bool holds, const char *owner, const char *what, lg_error *er
 
 static int keep_function(lg_plugin *plugin, const void *table, lg_error *error)
 {
-    const lg_plugin_function *function = table;
-    LG_TRY(check_version(function, sizeof *function, "a function", error));
+    lg_plugin_function *function = &(lg_plugin_function){0};
+    LG_TRY(take_table(function, sizeof *function, table,
+                      LG_SIZE_THROUGH(lg_plugin_function, definitions), "a function", error));
     const char *name = function->name;
     LG_TRY(check_free_name(plugin, name, error));
     LG_TRY(require(function->evaluate, name, "'evaluate'", error));
@@ -139,8 +144,9 @@ static int keep_function(lg_plugin *plugin, const void *table, lg_error *error)
 
 static int keep_component(lg_plugin *plugin, const void *table, lg_error *error)
 {
-    const lg_plugin_component *component = table;
-    LG_TRY(check_version(component, sizeof *component, "a component", error));
+    lg_plugin_component *component = &(lg_plugin_component){0};
+    LG_TRY(take_table(component, sizeof *component, table,
+                      LG_SIZE_THROUGH(lg_plugin_component, data), "a component", error));
     const char *name = component->name;
     int count = component->input_count;
     LG_TRY(check_free_name(plugin, name, error));
@@ -161,8 +167,9 @@ static int keep_component(lg_plugin *plugin, const void *table, lg_error *error)
 
 static int keep_integrator(lg_plugin *plugin, const void *table, lg_error *error)
 {
-    const lg_integrator_ops *ops = table;
-    LG_TRY(check_version(ops, sizeof *ops, "an integrator", error));
+    lg_integrator_ops *ops = &(lg_integrator_ops){0};
+    LG_TRY(take_table(ops, sizeof *ops, table, LG_SIZE_THROUGH(lg_integrator_ops, memory),
+                      "an integrator", error));
     const char *name = ops->name;
     LG_TRY(check_name(name, false, error));
     LG_TRY(check_name(name, lg_integrator_find(name) != NULL, error));
@@ -179,7 +186,8 @@ static int keep_integrator(lg_plugin *plugin, const void *table, lg_error *error
         controls += strcmp(option, "tolerance") == 0 || strcmp(option, "step") == 0;
     }
     LG_TRY(require(controls == 1, name, "one of the options 'tolerance' and 'step'", error));
-    return LG_PUSH(plugin->integrators, ops) ? LG_OK : lg_no_memory(error);
+    /* The plugin's own table is kept, since integrators outlive the registry. */
+    return LG_PUSH(plugin->integrators, table) ? LG_OK : lg_no_memory(error);
 }
 
 int lg_session_note(lg_session *session, int status, const lg_error *error)

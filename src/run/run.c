@@ -2,6 +2,7 @@
 #include "run/run.h"
 
 #include "base/clock.h"
+#include "base/sized.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -197,11 +198,7 @@ int lg_run_new(lg_model *model, const lg_run_options *options, lg_run **run)
     double began = lg_seconds();
     lg_run_options known = lg_run_defaults();
     *run = NULL;
-    if (!options || options->size <= 0 || (size_t)options->size > sizeof known) {
-        return LG_FAIL(&model->error, LG_INVALID,
-                       "the options of a run must start from lg_run_defaults()");
-    }
-    memcpy(&known, options, (size_t)options->size);
+    LG_TRY(lg_take_options(&known, options, "lg_run_defaults", &model->error));
     lg_run *made = calloc(1, sizeof *made);
     int status = made ? prepare_run(made, model, &known) : lg_no_memory(&model->error);
     if (status == LG_OK) {
@@ -263,7 +260,7 @@ void lg_run_free(lg_run *run)
     free(run);
 }
 
-lg_run_info lg_run_describe(const lg_run *run)
+void lg_run_get_info(const lg_run *run, lg_run_info *given, int size)
 {
     lg_run_info info = run->info;
     const lg_samples *samples = &run->samples;
@@ -274,7 +271,7 @@ lg_run_info lg_run_describe(const lg_run *run)
         (double)sizeof(double) * (2.0 * samples->times.capacity + samples->states.capacity) +
         (double)sizeof(lg_stored_record) * ((double)info.impact_count + info.event_count) +
         run->archive.bytes.capacity + samples->modes.bytes.capacity;
-    return info;
+    lg_give_sized(given, size, &info, sizeof info);
 }
 
 int lg_run_has_part(const lg_run *run, int part)

@@ -75,7 +75,7 @@ static int settle_contacts(lg_motion *motion, lg_settling why)
     long long before = progress->moments;
     LG_TRY(lg_contacts_settle(motion->contacts, progress->t, motion->y, progress->direction, why,
                               &impacts));
-    if (why == LG_SETTLE_DISTURBED || !(motion->method.ops->flags & LG_STEPS_CONTACTS)) {
+    if (why == LG_SETTLE_DISTURBED || !(motion->method.flags & LG_STEPS_CONTACTS)) {
         lg_motion_break(motion);
     }
     return impacts.count > 0 ? record_impacts(motion, &impacts, before) : LG_OK;

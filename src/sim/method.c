@@ -65,5 +65,16 @@ int lg_method_create(lg_motion *motion)
         lg_error_format(&motion->error, "the integrator %s could not start",
                         motion->method.ops->name);
     }
-    return status > 0 ? LG_FAILED : status;
+    LG_TRY(status > 0 ? LG_FAILED : status);
+    int degree = lg_integrator_degree(motion->method.ops, motion->method.self);
+    if (degree < LG_LOWEST_DEGREE || degree > LG_HIGHEST_DEGREE) {
+        return LG_FAIL(&motion->error, LG_INVALID,
+                       "the integrator %s gives its degree as %d, not from %d to %d",
+                       motion->method.ops->name, degree, LG_LOWEST_DEGREE, LG_HIGHEST_DEGREE);
+    }
+    lg_path *path = &motion->trial.path;
+    *path = (lg_path){
+        .length = system->length, .terms = degree + 1, .banks = motion->dynamics.banks.at};
+    path->coefficients = LG_TAKE(&motion->pool, double, (size_t)path->length * path->terms);
+    return path->coefficients ? LG_OK : lg_no_memory(&motion->error);
 }

@@ -25,10 +25,7 @@ int lg_motion_init(lg_motion *motion, const lg_setup *setup)
     motion->events.states = LG_TAKE(pool, lg_event_state, plan->event_count);
     motion->events.watches = LG_TAKE(pool, lg_event_watch, plan->event_count);
     motion->now.assigned = LG_TAKE(pool, double, plan->most_assignments);
-    motion->trial.path =
-        (lg_path){.length = system->length,
-                  .banks = motion->dynamics.banks.at,
-                  .coefficients = LG_TAKE(pool, double, (size_t)system->length *LG_PATH_TERMS)};
+    motion->method.flags = lg_integrator_flags(motion->method.ops);
     lg_accuracy_init(&motion->accuracy, system, setup->tolerance, pool);
     if (pool->failed) {
         return lg_no_memory(&motion->error);
@@ -36,8 +33,7 @@ int lg_motion_init(lg_motion *motion, const lg_setup *setup)
     LG_TRY(lg_dynamics_init(&motion->dynamics, system, &motion->error));
     if (plan->contacts) {
         LG_TRY(lg_contacts_new(plan->contacts, &motion->dynamics, setup->tolerance,
-                               (motion->method.ops->flags & LG_STEPS_CONTACTS) != 0,
-                               &motion->contacts));
+                               (motion->method.flags & LG_STEPS_CONTACTS) != 0, &motion->contacts));
     }
     return lg_method_create(motion);
 }
@@ -187,5 +183,5 @@ int lg_motion_serialize(lg_motion *motion, lg_archive *archive)
 
 bool lg_motion_can_checkpoint(const lg_motion *motion)
 {
-    return motion->progress.restart || !(motion->method.ops->flags & LG_KEEPS_HISTORY);
+    return motion->progress.restart || !(motion->method.flags & LG_KEEPS_HISTORY);
 }

@@ -54,6 +54,7 @@ typedef struct lg_progress {
 /* The integrator at work on a motion. method.c owns it. */
 typedef struct lg_method {
     const lg_integrator_ops *ops;
+    int flags; /* lg_integrator_flags */
     void *self;
     lg_problem problem;
     struct lg_engine engine;

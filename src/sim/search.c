@@ -97,7 +97,7 @@ static int follow_switches(lg_motion *motion, lg_stop *stop)
 
 int lg_find_stop(lg_motion *motion, lg_stop *stop)
 {
-    bool stepped = (motion->method.ops->flags & LG_STEPS_CONTACTS) != 0;
+    bool stepped = (motion->method.flags & LG_STEPS_CONTACTS) != 0;
     bool collides = motion->contacts && !stepped, has_events = motion->setup->plan->event_count > 0;
     double shown = 0;
     if (collides || has_events || motion->system->switches.count > 0) {

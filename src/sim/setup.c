@@ -1,5 +1,6 @@
 #include "sim/setup.h"
 
+#include "base/sized.h"
 #include "integrate/methods.h"
 
 #include <math.h>
@@ -7,9 +8,10 @@
 
 static const double FIXED_STEP_TOLERANCE = 1e-10, MOST_FIXED_STEPS = 1e13;
 
-lg_run_options lg_run_defaults(void)
+void lg_run_options_init(lg_run_options *options, int size)
 {
-    return (lg_run_options){.size = sizeof(lg_run_options), .samples = 1001};
+    lg_run_options defaults = {.size = size, .samples = 1001};
+    lg_give_sized(options, size, &defaults, sizeof defaults);
 }
 
 int lg_check_expressions(lg_model *model, int count, const lg_expr *expressions)
@@ -74,7 +76,7 @@ static int plan_assembly(lg_setup *setup, const lg_run_options *options)
 
 static int needs_of(const lg_setup *setup)
 {
-    int flags = setup->integrator.ops->flags;
+    int flags = lg_integrator_flags(setup->integrator.ops);
     return (setup->step == 0 ? LG_NEED_HELD : 0) |
            (flags & LG_USES_JACOBIAN ? LG_NEED_JACOBIAN : 0) |
            (flags & LG_USES_MOMENTA ? LG_NEED_MOMENTA : 0);

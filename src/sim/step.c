@@ -94,7 +94,7 @@ void lg_step_discard(lg_motion *motion, double h)
 {
     motion->progress.h = fabs(h);
     /* A method with a history of its own has already taken the attempt into it. */
-    motion->progress.restart |= (motion->method.ops->flags & LG_KEEPS_HISTORY) != 0;
+    motion->progress.restart |= (motion->method.flags & LG_KEEPS_HISTORY) != 0;
 }
 
 int lg_step_refuse(lg_motion *motion, double h, int (*explain)(lg_motion *motion))
@@ -126,7 +126,7 @@ static int refuse_inaccurate(lg_motion *motion)
 static int project_end(lg_motion *motion, bool *again)
 {
     lg_trial *trial = &motion->trial;
-    if (!motion->setup->projects || (motion->method.ops->flags & LG_HOLDS_CONSTRAINTS)) {
+    if (!motion->setup->projects || (motion->method.flags & LG_HOLDS_CONSTRAINTS)) {
         return LG_OK;
     }
     bool drifted;

@@ -14,16 +14,16 @@ int lg_motion_interpolate(lg_motion *motion)
     if (motion->trial.has_path) {
         return LG_OK;
     }
-    motion->trial.path.t = motion->trial.step.t;
-    motion->trial.path.h = motion->trial.step.h;
-    int status = motion->method.ops->interpolate
-                     ? motion->method.ops->interpolate(motion->method.self, &motion->trial.step,
-                                                       motion->trial.path.coefficients)
+    const lg_method *method = &motion->method;
+    const lg_step *step = &motion->trial.step;
+    lg_path *path = &motion->trial.path;
+    path->t = step->t;
+    path->h = step->h;
+    int status = method->ops->interpolate
+                     ? method->ops->interpolate(method->self, step, path->coefficients)
                      : LG_RETRY;
-    if (status >
-        0) { /* the method has no interpolant, or its further stages left the equations' domain */
-        lg_path_hermite(motion->system->length, &motion->trial.step,
-                        motion->trial.path.coefficients);
+    if (status > 0) { /* it has no interpolant, or its further stages left the equations' domain */
+        lg_path_hermite(path->length, path->terms, step, path->coefficients);
     }
     motion->trial.has_path = status >= 0;
     return status < 0 ? status : LG_OK;

@@ -2,14 +2,16 @@
 #include "sweep/sweep.h"
 
 #include "base/clock.h"
+#include "base/sized.h"
 #include "linear/vector.h"
 
 #include <float.h>
 #include <stdlib.h>
 
-lg_sweep_options lg_sweep_defaults(void)
+void lg_sweep_options_init(lg_sweep_options *options, int size)
 {
-    return (lg_sweep_options){.size = sizeof(lg_sweep_options), .shard_count = 1};
+    lg_sweep_options defaults = {.size = size, .shard_count = 1};
+    lg_give_sized(options, size, &defaults, sizeof defaults);
 }
 
 static int place_axis(lg_job *job, int a)
@@ -118,11 +120,7 @@ static int make_table(lg_job *job, lg_model *model, lg_sweep_options options)
 static int prepare_job(lg_job *job, lg_model *model, const lg_sweep_options *options)
 {
     lg_run_options run = lg_run_defaults();
-    if (!options->run || options->run->size <= 0 || options->run->size > run.size) {
-        return LG_FAIL(&model->error, LG_INVALID,
-                       "the options of a sweep's runs must start from lg_run_defaults()");
-    }
-    memcpy(&run, options->run, (size_t)options->run->size);
+    LG_TRY(lg_take_options(&run, options->run, "lg_run_defaults", &model->error));
     LG_TRY(make_table(job, model, *options));
     LG_TRY(lg_setup_init(&job->setup, model, &run, 0));
     for (int a = 0; a < job->table->axis_count; a++) {
@@ -170,11 +168,7 @@ int lg_sweep_new(lg_model *model, const lg_sweep_options *options, lg_sweep **sw
     double began = lg_seconds();
     lg_sweep_options known = lg_sweep_defaults();
     *sweep = NULL;
-    if (!options || options->size <= 0 || options->size > known.size) {
-        return LG_FAIL(&model->error, LG_INVALID,
-                       "the options of a sweep must start from lg_sweep_defaults()");
-    }
-    memcpy(&known, options, (size_t)options->size);
+    LG_TRY(lg_take_options(&known, options, "lg_sweep_defaults", &model->error));
     lg_job job = {0};
     int status = prepare_job(&job, model, &known);
     status = status == LG_OK ? lg_job_run(&job, known.threads) : status;

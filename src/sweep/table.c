@@ -1,5 +1,6 @@
 #include "sweep/table.h"
 
+#include "base/sized.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -185,9 +186,9 @@ void lg_sweep_tally(lg_sweep *sweep)
     sweep->info.bytes = (double)bytes;
 }
 
-lg_sweep_info lg_sweep_describe(const lg_sweep *sweep)
+void lg_sweep_get_info(const lg_sweep *sweep, lg_sweep_info *info, int size)
 {
-    return sweep->info;
+    lg_give_sized(info, size, &sweep->info, sizeof sweep->info);
 }
 
 const char *lg_sweep_status(const lg_sweep *sweep, int member)

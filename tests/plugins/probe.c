@@ -3,6 +3,8 @@
 #include <lagrange_plugin.h>
 
 #include <math.h>
+#include <stddef.h>
+#include <stdlib.h>
 
 #ifndef ABI
 #define ABI LG_PLUGIN_ABI
@@ -121,6 +123,81 @@ static const lg_integrator_ops quitter = {
     ABI, sizeof quitter, METHOD, 1, 0, 1, options, create, destroy, .attempt = attempt,
 };
 
+/* The Taylor series of y' = k y, to the degree that the option gives. */
+typedef struct series {
+    int length, degree;
+} series;
+
+static int create_series(const lg_problem *problem, const double *values, void **self)
+{
+    series *made = *self = malloc(sizeof *made);
+    if (made) {
+        *made = (series){problem->length, (int)values[1]};
+    }
+    return made ? 0 : -2;
+}
+
+static int attempt_series(void *self, lg_step *step)
+{
+    for (int i = 0; i < ((series *)self)->length; i++) {
+        step->y_new[i] = step->y[i] * exp(step->h * step->dydt[i] / step->y[i]);
+    }
+    step->error = 0;
+    return 0;
+}
+
+static int degree_of_series(void *self)
+{
+    return ((series *)self)->degree;
+}
+
+static int interpolate_series(void *self, const lg_step *step, double *coefficients)
+{
+    for (int i = 0; i < ((series *)self)->length; i++) {
+        double term = step->y[i];
+        for (int k = 0; k <= degree_of_series(self); k++) {
+            *coefficients++ = term;
+            term *= step->h * step->dydt[i] / step->y[i] / (k + 1);
+        }
+    }
+    return 0;
+}
+
+static const lg_option series_options[] = {{"step", LG_OPTION_POSITIVE, 1, 0, 0},
+                                           {"degree", LG_OPTION_POSITIVE, 20, 0, 0}};
+static const lg_integrator_ops exponential = {ABI,
+                                              sizeof exponential,
+                                              "exponential",
+                                              1,
+                                              0,
+                                              2,
+                                              series_options,
+                                              create_series,
+                                              free,
+                                              attempt_series,
+                                              interpolate_series,
+                                              .degree = degree_of_series};
+
+static int no_degree(void *self)
+{
+    (void)self;
+    return -1;
+}
+
+/* A table that ends where those of 0.1 did, so its last entry is not to be read. It also claims to
+ * resolve contacts, which it cannot. */
+static const lg_integrator_ops elder = {ABI,
+                                        offsetof(lg_integrator_ops, degree),
+                                        "elder",
+                                        1,
+                                        LG_STEPS_CONTACTS,
+                                        1,
+                                        options,
+                                        create,
+                                        destroy,
+                                        attempt,
+                                        .degree = no_degree};
+
 int ENTRY(const lg_host *host)
 {
     for (int i = 0; i < 5; i++) {
@@ -130,5 +207,7 @@ int ENTRY(const lg_host *host)
         host->add_component(host, &components[i]);
     }
     host->add_integrator(host, &quitter);
+    host->add_integrator(host, &exponential);
+    host->add_integrator(host, &elder);
     return RESULT;
 }
