@@ -18,7 +18,7 @@ int lg_clusters_find(lg_contacts *contacts)
     lg_partition_reset(root, n);
     for (int k = 0; n > 1 && k < contacts->response.shares.count; k++) {
         lg_share share = contacts->response.shares.at[k];
-        int *user = &contacts->clusters.last_point[share.island]; /* the last point on it, from 1 */
+        int *user = &contacts->clusters.last_point[share.island]; /* 1 + the last point on it */
         if (contacts->points.list.at[share.point].problem.active) {
             lg_partition_join(root, share.point, *user > 0 ? *user - 1 : share.point);
             *user = share.point + 1;
@@ -31,7 +31,7 @@ int lg_clusters_find(lg_contacts *contacts)
     for (int set = 0, from = 0; set < sets; set++) {
         int to = start[set + 1];
         if (contacts->points.list.at[members[from]]
-                .problem.active) { /* any other is a set of its own */
+                .problem.active) { /* an inactive point is alone in its set */
             while (from < to) {
                 members[listed++] = members[from++];
             }
@@ -67,7 +67,7 @@ static lg_cone cone_of(const lg_contacts *contacts, const lg_contact_point *poin
     return cone;
 }
 
-/* Column j of W is what every row reads of the response to unknown j. */
+/* Column j of W is G times the response to a unit of unknown j, with its sliding friction. */
 static void fill_column(lg_contacts *contacts, int cluster, const lg_contact_point *source, int row,
                         int j)
 {

@@ -1,9 +1,9 @@
 /* Semismooth Newton on the equations of Alart and Curnier (1991), inside a regularization.
  *
- * Each level solves the problem with u + softness D (x - centre) for u, where D holds the cones'
- * scales. While the centre is zero, lowering the softness leads to the least solution (Tikhonov).
- * Moving the centre to each result then removes the bias (the proximal point method; see Acary,
- * Bremond and Huber 2018). A level that Newton cannot solve is made softer.
+ * Each level solves the problem with u replaced by u + softness D (x - centre), where D holds the
+ * cones' scales. While the centre is zero, lowering the softness leads to the least solution
+ * (Tikhonov). Moving the centre to each result then removes the bias (the proximal point method;
+ * see Acary, Bremond and Huber 2018). A level that Newton cannot solve is made softer.
  */
 #include "contact/cone.h"
 
@@ -13,8 +13,8 @@
 
 enum { VECTORS = 9, NEWTON_STEPS = 16, HALVINGS = 6, LEVELS = 300 };
 
-static const double ROUNDING = 4e-15;     /* of a residual, against the size of its terms */
-static const double ACCEPTABLE = 1e-7;    /* a residual, against b */
+static const double ROUNDING = 4e-15;     /* of a residual, relative to the size of its terms */
+static const double ACCEPTABLE = 1e-7;    /* a residual, relative to b */
 static const double LEAST_NORM_AT = 2e-6; /* the softness at which the centre begins to move */
 
 typedef struct solver {
@@ -144,8 +144,8 @@ static void swap(double *a, double *b)
     *b = kept;
 }
 
-/* x = a^-1 x by elimination with row pivoting, which spoils a. It skips zeros, so that a stack or
- * a chain costs far less than n^3. */
+/* x = a^-1 x by elimination with row pivoting, which overwrites a. It skips zeros, so that a stack
+ * or a chain costs far less than n^3. */
 static bool eliminate(int n, double *a, double *x)
 {
     for (int k = 0; k < n; k++) {
@@ -238,7 +238,7 @@ static double descend(solver *s, double *x, double load, double acceptable)
         }
         double error = true_residual(s, x);
         if (centred && least <= 0.01 * acceptable && error > 0.5 * least) {
-            break; /* dependent rows that disagree by their noise: x would only drift */
+            break; /* redundant rows disagree within tolerance; more levels only make x drift */
         }
         memcpy(s->kept, x, bytes);
         if (error < least) {
@@ -257,7 +257,7 @@ static double descend(solver *s, double *x, double load, double acceptable)
     return least;
 }
 
-/* Puts x exactly in its cones, so that an open contact has exactly no force. */
+/* Zeroes x for each open contact, so that it has exactly no force. */
 static void clean(const solver *s, double *x)
 {
     const lg_cone_problem *p = s->problem;

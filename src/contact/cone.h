@@ -17,20 +17,20 @@ typedef struct lg_cone {
     int first, normals, slips;
     double friction, limit;
     double scale; /* positive: the size of its part of W's diagonal */
-    double noise; /* an error in u that does not matter */
+    double noise; /* the absolute tolerance on u */
 } lg_cone;
 
 /* Starts as {0}. */
 typedef struct lg_cone_problem {
     int size;
     LG_LIST(lg_cone) cones;
-    double *w; /* row-major; it need not be symmetric or regular */
+    double *w; /* row-major; it may be unsymmetric or singular */
     double *b, *x;
     lg_doubles numbers;
 } lg_cone_problem;
 
-/* Makes room for `size` rows, and spoils w, b and x. False when out of memory. */
+/* Allocates `size` rows, and leaves w, b and x undefined. False when out of memory. */
 bool lg_cone_resize(lg_cone_problem *problem, int size);
 void lg_cone_release(lg_cone_problem *problem);
-/* False if it finds no solution. Of several it takes the least, whatever the order of the cones. */
+/* False if it finds no solution. Of several it takes the one of least norm, in any cone order. */
 bool lg_cone_solve(lg_cone_problem *problem);

@@ -1,4 +1,4 @@
-/* A run's contacts: their life, their checkpoints, and the settling of one instant. */
+/* Creating a run's contacts, saving and loading them, and settling them at one instant. */
 #include "contact/state.h"
 
 #include "dynamics/project.h"
@@ -6,17 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Touching is judged to the integrator's tolerance, but never so loosely that a real clearance
- * would count as none, nor so finely that rounding would decide. */
+/* Bounds on the relative tolerance of contact, which is otherwise the integrator's. A looser one
+ * would close real clearances, and a finer one would be decided by rounding. */
 static const double FINEST = 1e-12, COARSEST = 1e-9;
-/* The overlap, against a gap's size, that is taken for rounding at the start and
- * after an action. */
+/* The overlap that is accepted at the start and after an action, relative to a gap's size. */
 static const double START_DEPTH = 1e-6, ACTION_DEPTH = 1e-4;
 /* Time stepping leaves overlaps, and one run may start where another ended. */
 static const double STEPPED_START_DEPTH = 2e-3;
 
-/* Holds chatter if ENDINGS of them last on average this part of the time that a point takes to
- * move its own size. */
+/* The contacts chatter if ENDINGS successive modes last, on average, less than this fraction of the
+ * time that a point takes to move its own size. */
 static const double FLEETING = 3e-6;
 
 enum { MOST_PASSES = 8, MOST_TUNINGS = 60, ENDINGS = 5000 };
@@ -129,7 +128,7 @@ int lg_contacts_serialize(lg_contacts *c, lg_archive *archive)
 /* One instant, while it is being settled. */
 typedef struct instant {
     double t, *y, direction;
-    bool reads_reactions; /* a force or a limit does, so they are found by iteration */
+    bool reads_reactions; /* a force or a limit depends on reactions, so modes are iterated */
 } instant;
 
 static int explain(const lg_contacts *c, int status)
@@ -185,7 +184,7 @@ static int project_on_modes(lg_contacts *c, const instant *now)
     return lg_dynamics_project(c->dynamics, now->t, now->y, LG_PROJECT_JUMP, NULL);
 }
 
-/* Gives the modes to the dynamics, and corrects them until its forces bear them out. */
+/* Installs the modes in the dynamics, and corrects them until its forces are consistent. */
 static int confirm_modes(lg_contacts *c, const instant *now)
 {
     do {
@@ -199,7 +198,7 @@ static int confirm_modes(lg_contacts *c, const instant *now)
     return LG_OK;
 }
 
-/* A number that changes with the modes. */
+/* A hash of the modes, to tell whether they have changed. */
 static unsigned digest_modes(const lg_contacts *c)
 {
     unsigned digest = 0;
@@ -210,7 +209,7 @@ static unsigned digest_modes(const lg_contacts *c)
     return digest;
 }
 
-/* Evaluates the points anew, with the reactions of the present modes. */
+/* Updates the friction limits and the responses, using the reactions of the present modes. */
 static int linearize(lg_contacts *c, const instant *now)
 {
     if (now->reads_reactions) {
@@ -236,7 +235,7 @@ static int strike(lg_contacts *c, const instant *now, bool *struck)
     return *struck ? lg_log_impacts(c, now->t) : LG_OK;
 }
 
-/* No forces were found, and the error says so. An impact may end the slide that is the cause. */
+/* Tries an impact when no contact forces exist. If that does not help, the earlier error stands. */
 static int jam(lg_contacts *c, const instant *now)
 {
     lg_error cause = *c->dynamics->error;
@@ -249,8 +248,8 @@ static int jam(lg_contacts *c, const instant *now)
     return strike(c, now, &struck);
 }
 
-/* Ends the bouncing and slipping that would end within their bands. That may set another gap
- * closing, as slowly. */
+/* Ends the bouncing and slipping that would end within their bands. That may make another gap close
+ * slowly, so it is repeated. */
 static int bring_to_rest(lg_contacts *c, const instant *now)
 {
     for (int pass = 0; pass < MOST_PASSES; pass++) {

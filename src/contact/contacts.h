@@ -1,5 +1,5 @@
-/* Impacts, lasting contact and friction: what a run needs of them. This layer owns those modes, and
- * shows them to the dynamics as extra rows and forces. */
+/* Impacts, lasting contact and friction during a run. This layer chooses each contact's mode (open,
+ * sticking or sliding), and passes it to the dynamics as extra constraint rows and forces. */
 #pragma once
 
 #include "dynamics/dynamics.h"
@@ -19,30 +19,29 @@ int lg_contacts_new(const lg_contact_set *set, lg_dynamics *dynamics, double tol
                     bool stepped, lg_contacts **contacts);
 void lg_contacts_free(lg_contacts *contacts);
 
-/* Forgets every mode, for a new run from this state. A start inside a wall is an error that names
- * it. lg_contacts_settle follows. */
+/* Clears every mode, for a new run from this state. A start inside a wall is an error that names
+ * the wall. Call lg_contacts_settle next. */
 int lg_contacts_start(lg_contacts *contacts, double t, const double *y);
 
-/* Saves or loads everything that later results depend on.
- * A load gives the dynamics its extra rows. */
+/* Saves or loads all that later results depend on. A load also installs the extra rows. */
 int lg_contacts_serialize(lg_contacts *contacts, lg_archive *archive);
 
 /* The impulses of one instant, or of one step where the integrator resolves them. */
 typedef struct lg_impacts {
-    int count; /* the gaps that took one, in the order of the model's parts */
+    int count; /* of gaps that took an impulse; they are in the order of the model's parts */
     const lg_record *records;
-    /* If count > 0: what each entry of LG_BANK_MULTIPLIER gave as an impulse, the joints' too. */
+    /* If count > 0: the impulse of each entry of LG_BANK_MULTIPLIER, including the joints'. */
     const double *impulses;
 } lg_impacts;
 
 typedef enum lg_settling {
-    LG_SETTLE_STOP,       /* y is on the joints and on the lasting contacts */
+    LG_SETTLE_STOP,       /* y satisfies the joints and the lasting contacts */
     LG_SETTLE_MODE_ENDED, /* the same, where a point lifts off, sticks or begins to slide */
     LG_SETTLE_DISTURBED /* at the start or after an action: y and the parameters may be anything */
 } lg_settling;
 
 /* Resolves the impacts by changing y's velocities, chooses the modes that follow, gives the
- * dynamics its extra rows, and leaves y on them. `direction` is the sign of time's step. With
+ * dynamics its extra rows, and projects y onto them. `direction` is the sign of the time step. With
  * `stepped`, it only reports the last step's impacts. *impacts is valid until the next call. */
 int lg_contacts_settle(lg_contacts *contacts, double t, double *y, double direction,
                        lg_settling why, lg_impacts *impacts);
@@ -55,14 +54,14 @@ int lg_contacts_step(lg_contacts *contacts, double t, double h, const double *mi
                      const double *before, double *after, double *shift);
 /* Whether a force or a friction's limit depends on reactions. */
 bool lg_contacts_read_reactions(const lg_contacts *contacts);
-/* Whether time stepping has made impacts that the next settling will report. */
+/* Whether time stepping has logged impacts that the next lg_contacts_settle will report. */
 bool lg_contacts_have_struck(const lg_contacts *contacts);
 
 /* ---- For statics ---- */
 
 /* force += the generalized force of the lasting contacts, as the dynamics last found them. */
 void lg_contacts_add_forces(const lg_contacts *contacts, double *force);
-/* LG_INVALID if a gap is deeper than `depth` times its size. It forgets the modes. */
+/* LG_INVALID if a gap is below -`depth` times its size. Clears the modes. */
 int lg_contacts_check_overlap(lg_contacts *contacts, double t, const double *y, double depth);
 /* The radius of the smallest shape, or the model's length if that is less. */
 double lg_contacts_smallest_size(const lg_contacts *contacts);

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 
 static const double ROUNDING = 16 * DBL_EPSILON;
-/* Branches whose gradients differ by less than this part meet smoothly, as at a spline's knot. */
+/* Branches whose gradients differ by less than this fraction join smoothly, as in a spline. */
 static const double SMOOTH = 1e-6;
-/* A gap that is this deep, against its size, has jumped there. */
+/* A kinked gap that is this deep, relative to its size, has jumped below zero. */
 static const double JUMP_DEPTH = 1e-3;
 
 void lg_detector_measure(lg_contacts *contacts)
@@ -30,7 +30,7 @@ bool lg_pair_enabled(const lg_contacts *contacts, lg_pair pair)
            lg_banks_enabled(&contacts->dynamics->banks, set->solids.at[pair.b].part);
 }
 
-/* How much its gap, or dry friction's slip, changes with a natural step of each coordinate. */
+/* How much a point's gap, or dry friction's slip, changes when each coordinate moves one unit. */
 static double size_of(const lg_contacts *contacts, const lg_contact_point *point)
 {
     if (point->mode.site.feature != LG_NONE) {
@@ -100,8 +100,8 @@ static int try_site(lg_contacts *contacts, lg_site site, lg_pair pair, double de
     return LG_OK;
 }
 
-/* After the law's own point. A branch that was left still bears if the new one closes against it,
- * which makes their kink a valley, or if both bore. */
+/* Call after adding the law's first point. The previous branch stays in contact if the kink is a
+ * valley (the new branch closes faster than it), or if both branches were in contact. */
 static int try_second_branch(lg_contacts *contacts, int law, double direction)
 {
     int own = contacts->points.list.count - 1;
@@ -134,7 +134,7 @@ static int try_law(lg_contacts *contacts, int index, double direction, double de
     if (!lg_banks_enabled(&contacts->dynamics->banks, law->part)) {
         return LG_OK;
     }
-    if (depth == 0 && !law->dry) { /* its band is known, so most can be passed over */
+    if (depth == 0 && !law->dry) { /* skip the full evaluation if the gap is clearly open */
         double gap;
         lg_site_read(contacts, site, &law->kinematics.gap, &gap);
         if (!(gap <= 16 * contacts->detector.bands[index])) {
@@ -148,7 +148,7 @@ static int try_law(lg_contacts *contacts, int index, double direction, double de
     return kinked ? try_second_branch(contacts, index, direction) : LG_OK;
 }
 
-/* Appends the pair's sites that count. */
+/* Appends the pair's sites that are valid contacts, without mirrored duplicates. */
 static int list_sites(lg_contacts *contacts, lg_pair pair, const double *y, double direction,
                       double depth)
 {

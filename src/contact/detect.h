@@ -4,11 +4,11 @@
 #include "collide/neighbours.h"
 #include "contact/set.h"
 
-/* detect.c owns it. The scene's poses and the list of sites are scratch. */
+/* Written by detect.c. The scene's poses and the list of sites are scratch. */
 typedef struct lg_detector {
-    double *measures; /* the values of the set's */
-    bool measured;    /* whether they and the scene follow the parameters */
-    double *bands;    /* by law: the band of an m:impact's gap */
+    double *measures; /* the values of lg_contact_set.measures */
+    bool measured;    /* whether they and the scene are up to date with the parameters */
+    double *bands;    /* by law: the distance within which an m:impact's gap counts as closed */
     lg_scene scene;
     lg_neighbours neighbours;
     lg_sites sites;
@@ -17,7 +17,7 @@ typedef struct lg_detector {
 /* Brings the measures and the scene up to date with the parameters, if they may have changed. */
 void lg_detector_measure(lg_contacts *contacts);
 bool lg_pair_enabled(const lg_contacts *contacts, lg_pair pair);
-/* Replaces the points by the sites that are closed at this state, evaluated. `direction` is time's.
- * A gap deeper than `depth` times its size is LG_INVALID; with a `depth` of zero, none is. */
+/* Rebuilds and evaluates the points from the sites closed at this state. `direction` is the sign of
+ * the time step. If `depth` > 0, a gap below -`depth` times its size is LG_INVALID. */
 int lg_points_detect(lg_contacts *contacts, double t, const double *y, double direction,
                      double depth);

@@ -57,7 +57,7 @@ static lg_expr set_axis(const describer *d, int feature, int axis, int from, int
     return set_along(d, feature, axis, lg_vec_sub(d->graph, vertex(d, to), vertex(d, from)));
 }
 
-/* Its tangent comes from the axis that is most nearly in the plane. */
+/* The plane's tangent is the projection of the coordinate axis most nearly parallel to it. */
 static void describe_plane(const describer *d)
 {
     lg_graph *g = d->graph;

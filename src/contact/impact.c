@@ -10,14 +10,14 @@
 
 enum { BISECTIONS = 50, SWEEPS = 100 };
 
-/* Small, and yet more than the solver would pass over. */
+/* The opening speed that a jam demands, relative to a point's speed: above solver tolerance. */
 static const double JAM_LIFT = 1e-6;
 
-/* What a round asks of the gaps. */
+/* The conditions that a round imposes on the gaps' rates. */
 typedef struct demand {
     double direction;
-    double bounce; /* the part of each restitution that applies */
-    double lift;   /* the part of its speed at which each gap must open besides */
+    double bounce; /* the factor on each restitution */
+    double lift;   /* an extra opening rate for each gap, relative to its typical speed */
 } demand;
 
 static bool solve(lg_contacts *contacts, int cluster, demand d)
@@ -34,8 +34,8 @@ static bool solve(lg_contacts *contacts, int cluster, demand d)
     return lg_cluster_solve(contacts, cluster);
 }
 
-/* The energy changes by x . (u- + u+) / 2. With rates taken against the obstacles, that leaves out
- * the work of those that move. */
+/* The energy changes by x . (u- + u+) / 2. The rates are relative to the obstacles, so this
+ * excludes the work of moving obstacles. */
 static bool gains_energy(const lg_contacts *contacts, int cluster, double direction)
 {
     const lg_cone_problem *problem = &contacts->clusters.problem;
@@ -129,8 +129,8 @@ static int play_round(lg_contacts *contacts, double *y, demand d)
     return LG_OK;
 }
 
-/* Marks the points of the next round, and tells whether any closes. A plastic one that has
- * been struck stays in, which gives at once what further rounds would only converge to. */
+/* Marks the points of the next round, and returns whether any closes. A point with no restitution
+ * stays in once struck, which gives at once the limit that further rounds would converge to. */
 static bool choose_round(lg_contacts *contacts, double direction, bool all)
 {
     bool any = false;
@@ -196,9 +196,8 @@ static double stop_row(lg_contacts *contacts, const lg_contact_point *point, int
     return fabs(rate);
 }
 
-/* Bounces that are cut off would have given less normal impulse than the lasting force now will,
- * by the momentum of the last one. So they would have given less friction too. Where the sweeps do
- * not converge, nothing is changed. */
+/* Stopping a bounce takes a normal impulse, and a sliding point must get the matching friction
+ * impulse, which a plain projection omits. If the Gauss-Seidel sweeps fail, y is unchanged. */
 void lg_impacts_cut_off(lg_contacts *contacts, double *y)
 {
     const lg_system *system = contacts->set->system;
@@ -222,7 +221,7 @@ void lg_impacts_cut_off(lg_contacts *contacts, double *y)
     }
 }
 
-/* Where a slide drives its gap shut, the least closing speed takes an impulse that stops it. */
+/* Demands a tiny opening speed. Where friction drives a gap shut, that takes a finite impulse. */
 int lg_impacts_jam(lg_contacts *contacts, double *y, bool *struck)
 {
     LG_EACH_POINT (point, contacts) {

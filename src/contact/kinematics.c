@@ -40,7 +40,7 @@ static void sketch_release(sketch *s)
     free(s->kinks.outputs.at);
 }
 
-/* Lists the velocities that any row holds, and the outputs of the `rows` tape. */
+/* Lists the velocities that any row depends on, and the outputs of the `rows` tape. */
 static bool lay_out(sketch *s, lg_graph *graph)
 {
     for (int r = 0; r <= s->slips; r++) {
@@ -235,7 +235,7 @@ static lg_vec axis_of(stand_ins *in, int k)
     return turned(in, 0, vector_at(in, geometry_slot(0, offsetof(lg_geometry, axes)) + 3 * k));
 }
 
-/* Of the body's material that is at `point`. */
+/* The velocity of the body's material point at `point`. */
 static lg_vec velocity_at(stand_ins *in, int body, lg_vec point)
 {
     lg_graph *g = &in->graph;

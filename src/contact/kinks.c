@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A switch is passed by this part of the accuracy before a contact ends at it. */
+/* Scales how far past a switch a contact ends, as a fraction of the accuracy. */
 static const double OVERRUN = 1e-3;
 
 static lg_expr slope_of(lg_graph *graph, lg_expr e)
@@ -44,7 +44,7 @@ static lg_expr add_switch(lg_graph *g, void *context, lg_expr live)
     return room ? held : lg_graph_fail(g, LG_NO_MEMORY, "out of memory");
 }
 
-/* At its kink, |x| takes one side, since a gap with no gradient there could not bear. */
+/* |x| becomes x or -x even at x = 0, since a gap with no gradient could carry no force. */
 static lg_expr hold_switch(lg_graph *g, void *kinks, lg_expr e)
 {
     if (lg_op_of(g, e) == LG_OP_ABS && lg_depends(g, e, LG_MOVING)) {
@@ -84,7 +84,7 @@ static const double *read_switches(const lg_contacts *contacts, lg_site site)
     return contacts->points.out;
 }
 
-/* A switch may hold another in its operand, so this repeats until none changes. */
+/* A switch may contain another in its operand, so this repeats until none changes. */
 static void take_live_branches(const lg_contacts *contacts, int law)
 {
     int count = contacts->set->laws[law].kinematics.switch_count;
@@ -101,7 +101,7 @@ static void take_live_branches(const lg_contacts *contacts, int law)
     }
 }
 
-/* Returns how many of the law's branches bore, or 0 if it has no second site. */
+/* Returns how many of the law's branches were in contact, or 0 if it has no second site. */
 static int advance_law(lg_contacts *contacts, int law)
 {
     int count = contacts->set->laws[law].kinematics.switch_count;
@@ -141,7 +141,7 @@ int lg_kinks_margins(const lg_contacts *contacts, lg_site site, double *values, 
         double size =
             own[LG_KINK_MAGNITUDE] + own[LG_KINK_SLOPE] * contacts->dynamics->scale.length;
         bool defined =
-            isfinite(own[LG_KINK_LOWER + k % 2] + size); /* its branch may not be taken */
+            isfinite(own[LG_KINK_LOWER + k % 2] + size); /* may be NaN in a branch not taken */
         slacks[k] = defined ? OVERRUN * contacts->accuracy * size : 0;
         values[k] = defined ? own[LG_KINK_LOWER + k % 2] + 4 * slacks[k] : 1;
     }

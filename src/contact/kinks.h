@@ -2,7 +2,7 @@
  *
  * Their rows keep the branch that each switch had when the contacts were settled, so that a step is
  * smooth, and a lasting contact ends where a switch changes. At the bottom of a valley two branches
- * bear at once: the one that was left stays on as the law's second site.
+ * carry load at once: the previous branch is kept as the law's second site.
  */
 #pragma once
 
@@ -19,24 +19,24 @@ enum {
     LG_KINK_OUTPUTS
 };
 
-/* The switches of kinematics that are being made. Starts as {0}; free its lists. */
+/* The switches found while a site's kinematics are derived. Starts as {0}; free its lists. */
 typedef struct lg_kinks {
     lg_ints held, outputs;
 } lg_kinks;
 
-/* In place: makes the expressions' switches keep their branches. A failure is kept in the graph. */
+/* Replaces each switch in the expressions by a held branch. A failure is kept in the graph. */
 void lg_kinks_hold(lg_kinks *kinks, lg_graph *graph, int count, lg_expr *expressions);
 
-/* The branches of one run. kinks.c owns them. */
+/* The branch that each switch holds in one run. Written by kinks.c. */
 typedef struct lg_branches {
     double *values; /* from each law's `first_branch` */
-    int *bearing;   /* by law: how many branches bore, if it has a second site; else 0 */
+    int *bearing;   /* by law: how many branches were in contact, if it has a second site; else 0 */
 } lg_branches;
 
 /* Points the banks at the branches of a scripted site. */
 void lg_kinks_look(const lg_contacts *contacts, lg_site site);
-/* Gives every switch the branch that it has on the banks, while the points are still the last ones.
- * A branch that bore and is left becomes that of the law's second site. */
+/* Updates every switch to its branch at the banks' state. Call it before the points are rebuilt. If
+ * a law in contact changes branch, the previous branch becomes its second site. */
 void lg_kinks_advance(lg_contacts *contacts);
 /* lg_lasting_margins for a scripted site's switches. */
 int lg_kinks_margins(const lg_contacts *contacts, lg_site site, double *values, double *slacks);

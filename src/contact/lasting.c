@@ -1,13 +1,13 @@
-/* Lasting contact and friction as the dynamics sees them: rows for what is held, forces for what
- * slides, and the margins that tell when that ends. */
+/* Lasting contact and friction in the dynamics: constraint rows for closed gaps and stuck slips,
+ * forces for sliding friction, and the margins whose zeros end a mode. */
 #include "contact/state.h"
 
 #include <string.h>
 
-/* A slip in space has no direction as it begins, and turns infinitely fast. So until it is this
- * many noises, it keeps the heading that its acceleration had. */
+/* A slip with several components has no direction at zero, and turns arbitrarily fast near it.
+ * Below this multiple of lg_point_noise, friction keeps the heading that the slide began with. */
 static const double ONSET = 1000;
-/* A held row that accelerates by this part of its acceleration scale is being dragged. */
+/* A held row is violated if it accelerates by this fraction of its typical acceleration. */
 static const double DRAGGED = 1e-5;
 
 void lg_lasting_evaluate(void *self, const lg_row_values *values)
@@ -47,7 +47,7 @@ void lg_lasting_slide(const lg_contacts *contacts, lg_contact_point *point, cons
         slips > 1 && lg_length(slips, point->rate + 1) <= lg_lasting_onset(contacts, point);
 }
 
-/* The slip's direction, carried on smoothly past a stop so that a step can straddle one. */
+/* The slip's direction, continued smoothly through zero slip so that a step can span the stop. */
 double lg_lasting_direction(const lg_contacts *contacts, const lg_contact_point *point,
                             double direction[LG_MAX_SLIPS])
 {
@@ -111,7 +111,7 @@ typedef struct margins {
     int count;
 } margins;
 
-/* A margin that may go `slack` below zero, so that the settling at its end has a clear case. */
+/* A margin that may go `slack` below zero, so that the next mode is unambiguous when it ends. */
 static void add_margin(margins *m, double value, double slack)
 {
     if (m->values) {
@@ -132,8 +132,8 @@ static void add_stick_margins(margins *m, const lg_contact_point *point, double 
     }
 }
 
-/* A slide ends when its slip stops. One that turns ends just short of that, where its direction is
- * still defined, and takes a new heading after 60 degrees. */
+/* A slide ends when its slip stops. One that can turn ends just before that, while its direction is
+ * still defined, and also when it has turned 60 degrees, to take a new heading. */
 static void add_slide_margins(margins *m, const lg_contacts *contacts,
                               const lg_contact_point *point)
 {
@@ -150,7 +150,7 @@ static void add_slide_margins(margins *m, const lg_contacts *contacts,
     }
 }
 
-/* A held row that repeats others is not enforced, and a driver may begin to drag it along. */
+/* A redundant held row is not enforced, so these margins detect a driver that accelerates it. */
 static void add_drag_margins(margins *m, const lg_contacts *contacts, const lg_contact_point *point)
 {
     const lg_dynamics *dynamics = contacts->dynamics;
@@ -164,7 +164,7 @@ static void add_drag_margins(margins *m, const lg_contacts *contacts, const lg_c
     }
 }
 
-/* A ball leaves a feature at the end of its extent, and a site takes a new pole in time. */
+/* A mode ends when the ball leaves the feature's extent, or the normal comes near the pole. */
 static void add_shape_margins(margins *m, const lg_scene *scene, const lg_mode *mode)
 {
     double extents[LG_MAX_EXTENTS], squares[3];

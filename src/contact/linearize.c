@@ -47,7 +47,7 @@ typedef struct linearizer {
     lg_linearization *l;
     const lg_contact_point *point;
     const lg_kinematics *kinematics;
-    int row; /* of the dynamics: its first held one */
+    int row; /* the point's first held row, among the dynamics' rows */
     double *measure_slopes, *row_slopes, *limit_slopes;
 } linearizer;
 
@@ -71,7 +71,7 @@ static void add_variable(const linearizer *z, int equation, double factor, lg_pl
     }
 }
 
-/* Of an output of the `rows` tape. */
+/* Adds the derivative of an output of the `rows` tape. */
 static void add_output(const linearizer *z, int equation, double factor, int output)
 {
     const lg_gradients *slopes = &z->kinematics->slopes;

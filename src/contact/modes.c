@@ -1,20 +1,20 @@
 /* Choosing which points last, and which of those stick.
  *
- * The points at rest pose the problem of cone.h in forces and accelerations. Its least solution
- * also tells how a load that is shared among more points than it needs is to be split: a point that
- * would pull is idle, and one whose share would leave its cone slides, with no slip.
+ * The points at rest pose the problem of cone.h in forces and accelerations. Its least-norm
+ * solution also splits a statically indeterminate load: a point that would pull is idle, and one
+ * whose share would leave its cone slides, with no slip.
  *
- * Bouncing and rattling end through the same problem. A rate u is spent if it would stop within the
- * point's band, which takes the acceleration u |u| / (2 band). So that is added to its row.
+ * Bouncing and rattling end through the same problem. Stopping a rate u within the point's band
+ * takes the deceleration u |u| / (2 band). That is added to b, and u is zeroed if the row holds.
  */
 #include "contact/state.h"
 
-/* A slip within this many noises of zero has stopped. */
+/* A slip below this multiple of lg_point_noise has stopped. */
 static const double STOPPED = 10;
-/* A force within this part of its bound was at the bound before the solver removed its bias. */
+/* A force within this fraction of its bound counts as at the bound (regularization moves it). */
 static const double AT_BOUND = 1e-4;
 
-/* A preload that has less effect than one over this is not changing the split. */
+/* Tuning stops at a step factor above this: the preload then has almost no effect on the split. */
 static const double LONGEST_STRIDE = 1e4;
 
 static double slip_of(const lg_contact_point *point)
@@ -32,7 +32,7 @@ static bool has_stopped(const lg_contacts *contacts, const lg_contact_point *poi
     return slip_of(point) <= STOPPED * lg_point_noise(contacts, point);
 }
 
-/* A load reaches a point through the others, so the strongest push counts for all. */
+/* The largest acceleration / size of any point. It applies to all, as contacts transmit loads. */
 static double largest_acceleration(const lg_contacts *contacts)
 {
     double most = 0;
@@ -42,7 +42,7 @@ static double largest_acceleration(const lg_contacts *contacts)
     return most;
 }
 
-/* The rate above which none is spent. */
+/* The rate above which a point cannot stop within its band. */
 static double slow_rate(const lg_contact_point *point, double most)
 {
     return sqrt(32 * most * point->size * point->mode.band);
@@ -59,8 +59,8 @@ bool lg_modes_all_leave(const lg_contacts *contacts)
     return true;
 }
 
-/* A slip that the joints decide cannot stick. Where it is zero, friction opposes the slip that is
- * about to begin, and with none it waits, with no heading and so with no force. */
+/* A slip that the joints prescribe cannot stick. At zero slip, friction opposes the slip's
+ * acceleration. If that is zero too, the heading is zero, and so is the friction force. */
 static void follow_driven_slip(const lg_contacts *contacts, lg_contact_point *point)
 {
     double coming[LG_MAX_SLIPS];
@@ -76,8 +76,8 @@ static void follow_driven_slip(const lg_contacts *contacts, lg_contact_point *po
     point->mode.onset |= waits;
 }
 
-/* Marks the points whose forces are unknown. With `resting`, those that move slowly are among
- * them, and the result tells whether there is one. */
+/* Marks the points whose forces are unknown. With `resting`, it includes those that move slowly,
+ * and returns whether there is one. */
 static bool mark_candidates(lg_contacts *contacts, bool resting)
 {
     double most = largest_acceleration(contacts);
@@ -150,7 +150,7 @@ static int solve_forces(lg_contacts *contacts, bool resting)
     return LG_OK;
 }
 
-/* The acceleration below which a row is held. */
+/* The tolerance below which a row's acceleration counts as zero. */
 static double held_within(const lg_contacts *contacts, const lg_contact_point *point)
 {
     double load =
@@ -261,8 +261,8 @@ static bool leaves_cone(const lg_contacts *contacts, const lg_contact_point *poi
                lg_larger(lg_point_bound(point), 0) + lg_lasting_noise(contacts, point) / 2;
 }
 
-/* Whether a row that was left free, at rest, accelerates in a way that the choice ruled out.
- * Sliding friction makes the accelerations depend on how a load is split. */
+/* Whether an unconstrained row at rest accelerates in a way that the chosen forces ruled out. That
+ * can happen because sliding friction makes the accelerations depend on how a load is split. */
 static bool contradicts_choice(const lg_contacts *contacts, const lg_contact_point *point)
 {
     const double *motion = contacts->dynamics->banks.rate + contacts->set->system->positions;
@@ -278,7 +278,7 @@ static bool contradicts_choice(const lg_contacts *contacts, const lg_contact_poi
            noise + (point->gripping ? 0 : 1.001 * along);
 }
 
-/* Lets a point that the chosen forces left at a bound stay there. */
+/* Makes a point idle if its chosen normal force is zero, or sliding if its friction is at bound. */
 static bool give_way(const lg_contacts *contacts, lg_contact_point *point)
 {
     const double *chosen = point->chosen;
@@ -296,7 +296,7 @@ static bool give_way(const lg_contacts *contacts, lg_contact_point *point)
     return false;
 }
 
-/* Whether the points that grip still do with a part of their friction in reserve. */
+/* Whether the sticking points still stick when their friction is cut by the fraction `reserve`. */
 static bool grips_with_reserve(lg_contacts *contacts, double reserve)
 {
     LG_EACH_POINT (point, contacts) {
@@ -313,8 +313,8 @@ static bool grips_with_reserve(lg_contacts *contacts, double reserve)
     return grips;
 }
 
-/* The dynamics' even split does not fit the cones, so a preload shifts it to one that does. That
- * lasts longer the farther inside them it is. */
+/* The dynamics' least-norm split of the load leaves the friction cones, so a preload shifts it
+ * inside. The largest feasible reserve is used, since the modes then last longest. */
 static void preload(lg_contacts *contacts)
 {
     static const double reserves[] = {0.2, 0.02, 0.002};
@@ -358,8 +358,8 @@ bool lg_modes_correct(lg_contacts *contacts)
     return true;
 }
 
-/* Joints share in the even split, so the chosen forces themselves are not the preload that gives
- * them. It is found by the steps of Barzilai and Borwein (1988). The bias keeps the last miss. */
+/* The joints take part of any preload, so the preload that yields the chosen forces is found by
+ * iteration, with the steps of Barzilai and Borwein (1988). `bias` stores the last residual. */
 bool lg_modes_tune(lg_contacts *contacts, double *stride)
 {
     double before = 0, change = 0;

@@ -14,7 +14,7 @@ typedef enum lg_contact_state {
     LG_SLIDE  /* the gap is held, and friction is at its bound */
 } lg_contact_state;
 
-/* How a point behaves until the next stop. It is all that a checkpoint keeps of the point. */
+/* How a point behaves until the contacts are next settled. A checkpoint saves only this. */
 typedef struct lg_mode {
     lg_site site;
     lg_contact_state state;
@@ -29,7 +29,7 @@ typedef struct lg_mode {
     double frequency; /* its speed over its size */
 } lg_mode;
 
-/* Where a point's columns of M^-1 G' are kept. response.c owns it. */
+/* Where a point's columns of M^-1 G' are stored. Written by response.c. */
 typedef struct lg_point_response {
     int span, support; /* how many velocities they move, and where those are listed */
     int offset;
@@ -40,7 +40,7 @@ typedef struct lg_point_response {
 typedef struct lg_point_problem {
     bool active;               /* it takes part */
     bool sliding;              /* its friction is known to act against its heading */
-    double reserve;            /* the part of its friction that may not be used */
+    double reserve;            /* the fraction of its friction bound that may not be used */
     double bias[LG_SITE_ROWS]; /* b; after a solve for forces, the accelerations that result */
 } lg_point_problem;
 
@@ -48,8 +48,8 @@ typedef struct lg_contact_point {
     lg_mode mode;
     int first;  /* its first row: 1 for dry friction, else 0 */
     int end;    /* one past its last row */
-    int width;  /* how many velocities its rows hold */
-    int column; /* where those start in `columns`; its gradients start LG_SITE_ROWS times as far */
+    int width;  /* how many velocities its rows depend on */
+    int column; /* their offset in `columns`; LG_SITE_ROWS times this in `gradients` */
     double gap, magnitude, position[3];
     double size; /* how much its gap changes when each coordinate moves a unit */
     double restitution, friction, limit;
@@ -58,12 +58,12 @@ typedef struct lg_contact_point {
     lg_point_problem problem;
     double force[LG_SITE_ROWS];   /* the latest solution: a force, or one round's impulse */
     double impulse[LG_SITE_ROWS]; /* the sum over this instant's rounds */
-    /* What modes.c chose: its forces, and whether it stuck with no slip about to begin. */
+    /* The forces that modes.c solved for, and whether the point sticks in that solution. */
     double chosen[LG_SITE_ROWS];
     bool gripping;
 } lg_contact_point;
 
-/* points.c owns the list. It is in the order of the sites. Between stops it holds no open point. */
+/* The points, sorted by site. Open points are dropped once the contacts are settled. */
 typedef struct lg_points {
     LG_LIST(lg_contact_point) list;
     lg_ints columns;
@@ -84,13 +84,13 @@ void lg_points_drop_open(lg_points *points);
 /* The point at a site, or null. */
 const lg_contact_point *lg_points_find(const lg_points *points, lg_site site);
 
-/* Runs an output of a site's kinematics or law, on the banks. */
+/* Evaluates a tape of a site's kinematics or law, with its inputs read from the banks. */
 void lg_site_read(const lg_contacts *contacts, lg_site site, const lg_output *output, double *out);
 /* Evaluates a point's gap, position and rows on the banks. */
 void lg_point_evaluate(lg_contacts *contacts, lg_contact_point *point);
 /* Dry friction's limit, on the banks. */
 double lg_point_limit(lg_contacts *contacts, const lg_contact_point *point);
-/* The velocity of column k of a site's kinematics, or LG_NONE where its body cannot move so. */
+/* The velocity index of column k of a site's kinematics; LG_NONE if the body lacks that freedom. */
 int lg_site_column(const lg_contact_set *set, lg_site site, int k);
 
 static inline double *lg_point_gradient(const lg_points *points, const lg_contact_point *point,
@@ -123,13 +123,13 @@ static inline void lg_point_push(const lg_points *points, const lg_contact_point
     }
 }
 
-/* One past the last of its rows that its mode keeps at zero. */
+/* One past the point's last held row, that is, a row that its mode constrains to zero. */
 static inline int lg_point_held_end(const lg_contact_point *point)
 {
     return point->mode.state == LG_STICK ? point->end : point->mode.state == LG_SLIDE;
 }
 
-/* Whether it has a slip, and no force can change that. */
+/* Whether the point has a slip that no force can change, because the joints prescribe it. */
 static inline bool lg_point_slip_is_driven(const lg_contact_point *point)
 {
     bool driven = point->end > 1;

@@ -1,11 +1,10 @@
 /* A response is zero outside the islands that its row acts on, so one solve serves a row on every
- * island at once. A pile of free bodies needs as many solves as its busiest body has rows.
- */
+ * island at once. A pile of free bodies needs as many solves as its busiest body has rows. */
 #include "contact/state.h"
 
 #include <string.h>
 
-/* Below this part of what it would be without joints, a mobility is rounding. */
+/* A mobility below this fraction of its value without joints is rounding error. */
 static const double IMMOBILE = 1e-13;
 
 static void clear_vector(const lg_contacts *contacts)
@@ -15,7 +14,7 @@ static void clear_vector(const lg_contacts *contacts)
            (size_t)(system->velocities + system->row_count) * sizeof(double));
 }
 
-/* Lists the point's islands, and gives its rows a turn on each. */
+/* Lists the point's islands, and assigns each of its rows a solve (a turn) on each island. */
 static bool add_shares(lg_contacts *contacts, lg_contact_point *point)
 {
     const lg_contact_set *set = contacts->set;
@@ -53,7 +52,7 @@ static bool add_shares(lg_contacts *contacts, lg_contact_point *point)
     return true;
 }
 
-/* The row whose turn it is on this island, or LG_NONE. */
+/* The point's row that solve number `turn` handles on this island, or LG_NONE. */
 static int row_in_turn(const lg_contact_point *point, const lg_share *share, int turn)
 {
     int row = point->first + turn - share->turn;
@@ -101,8 +100,8 @@ static void solve_turn(lg_contacts *contacts, int turn)
     }
 }
 
-/* Makes the response of a row that the joints hold exactly zero. Returns the largest mobility that
- * such a row would have without them. */
+/* Zeroes the response of each row that the joints prevent from moving. Returns the largest mobility
+ * that such a row would have without the joints. */
 static double drop_immobile_rows(lg_contacts *contacts, lg_contact_point *point)
 {
     const double *mass = contacts->dynamics->equations.matrix.at;
@@ -125,7 +124,7 @@ static double drop_immobile_rows(lg_contacts *contacts, lg_contact_point *point)
     return lost;
 }
 
-/* The sizes that its rate and acceleration have, for telling rest from motion. */
+/* Sets the point's typical speed and acceleration, which scale the tolerances for rest. */
 static void set_scales(const lg_contacts *contacts, lg_contact_point *point,
                        const double *velocities, double lost_mobility)
 {
@@ -199,7 +198,7 @@ void lg_response_apply(const lg_contacts *contacts, double *change)
     }
 }
 
-/* They are the multipliers of the response to all the points' impulses. */
+/* The joints' impulses are the multipliers of the response to all the points' impulses. */
 void lg_response_of_joints(lg_contacts *contacts, double *impulses)
 {
     const lg_system *system = contacts->set->system;

@@ -7,10 +7,10 @@
 typedef struct lg_share {
     int point, island;
     int offset; /* in the point's span */
-    int turn;   /* the solve that serves its first row */
+    int turn;   /* the index of the linear solve that handles its first row */
 } lg_share;
 
-/* response.c owns it. */
+/* Written by response.c. */
 typedef struct lg_response {
     LG_LIST(lg_share) shares; /* by rising point */
     lg_ints supports;
@@ -25,7 +25,7 @@ typedef struct lg_response {
 int lg_response_find(lg_contacts *contacts, double t, const double *y, bool coupled);
 /* change += the response to the active points' forces. */
 void lg_response_apply(const lg_contacts *contacts, double *change);
-/* impulses += what the joints give against the points' impulses, by row. */
+/* impulses += the joints' reactions to the points' impulses, by constraint row. */
 void lg_response_of_joints(lg_contacts *contacts, double *impulses);
 
 /* change += size M^-1 G' for one row. */

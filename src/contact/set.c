@@ -11,7 +11,7 @@ typedef struct builder {
     lg_contact_set *set;
     lg_model *model;
     int *solid_of;              /* by shape of the model, or LG_NONE */
-    lg_ints geometry, measures; /* the set's, before and from `first_law` */
+    lg_ints geometry, measures; /* the set's measures before `first_law`, and from it on */
 } builder;
 
 static bool keep_name(builder *b, int part)

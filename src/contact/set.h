@@ -10,16 +10,15 @@
 
 enum { LG_MAX_SLIPS = 3, LG_SITE_ROWS = 1 + LG_MAX_SLIPS };
 
-/* Shared kinematics read slots, which each site fills in: those of the feature's body and of the
- * ball's, then the geometry of the feature and of the ball, then the pole. */
+/* Shared kinematics read their inputs from slots, which each site maps to its own data: the
+ * feature's body, the ball's body, the feature's geometry, the ball's geometry, then the pole. */
 enum {
     LG_GEOMETRY_SLOTS = sizeof(lg_geometry) / sizeof(double),
     LG_SLOT_POLE = 2 * LG_BODY_SLOTS + 2 * LG_GEOMETRY_SLOTS,
     LG_SITE_SLOTS = LG_SLOT_POLE + 3
 };
 
-/* LG_BANK_CONTACT holds each feature's lg_geometry. This one holds a site's branches; see kinks.c.
- */
+/* LG_BANK_CONTACT holds each feature's lg_geometry, and LG_BANK_BRANCH a site's branches. */
 enum { LG_BANK_BRANCH = LG_BANK_CONTACT + 1 };
 
 /* The partial derivatives of some expressions, for linearize.c. It is empty unless the system has
@@ -30,7 +29,7 @@ typedef struct lg_gradients {
     lg_place *by; /* the variable of each, as a place or a slot */
 } lg_gradients;
 
-/* What the `rows` tape gives. Each row is then its rate, its gamma and its gradient. */
+/* The outputs of the `rows` tape. From LG_OUT_ROWS, each row has its rate, gamma and gradient. */
 enum { LG_OUT_GAP, LG_OUT_MAGNITUDE, LG_OUT_POINT, LG_OUT_ROWS = LG_OUT_POINT + 3 };
 
 /* Row 0 is the normal, which is zero for dry friction; the slips follow. */
@@ -53,7 +52,7 @@ typedef struct lg_law {
     lg_gradients limit_slopes;
     int forces[LG_MAX_SLIPS]; /* in LG_BANK_MULTIPLIER: the normal force, or dry friction's */
     int force_count;
-    int first_branch; /* it has three sets of branches: its site's, its second site's, a spare */
+    int first_branch; /* start of three sets of branches: its site's, its second site's, scratch */
 } lg_law;
 
 /* Velocities that the mass matrix or a joint couples form an island; see lg_partition_list. */
@@ -68,19 +67,19 @@ struct lg_contact_set {
     lg_law *laws;
     lg_solids solids;
     lg_kinematics kinematics[LG_FEATURE_TYPES];
-    /* What parameters decide: each feature's geometry, then from `first_law` each law's restitution
-     * and friction, then each solid's radius and points. */
+    /* The values that depend only on parameters: each feature's geometry, then from `first_law`
+     * each law's restitution and friction, then each solid's radius and points. */
     lg_output measures;
     lg_gradients measure_slopes;
     int first_law;
     char **names;         /* by part */
-    bool reads_reactions; /* a limit does */
-    int scratch, outputs; /* the most that a tape needs */
+    bool reads_reactions; /* some friction limit depends on a reaction */
+    int scratch, outputs; /* the largest sizes that any of the tapes needs */
     lg_islands islands;
     lg_pool pool;
 };
 
-/* A gap with a kink may bear on two branches at once. Its second site has this for its ball. */
+/* A gap with a kink may carry load on two branches. Its second site has this value as `ball`. */
 enum { LG_SECOND_BRANCH = 0 };
 
 /* The site of a law whose gap or slip the script gave. */
@@ -102,8 +101,7 @@ const lg_place *lg_site_places(const lg_contact_set *set, lg_site site, const lg
 
 /* ---- For building a set. These report in the model's error; release their results in any case. */
 
-/* Writes the expressions of a shape's features: LG_GEOMETRY_SLOTS for each, which start as zeros.
- */
+/* Writes LG_GEOMETRY_SLOTS expressions for each feature of a shape. `geometry` starts as zeros. */
 void lg_features_describe(lg_graph *graph, const lg_solid *solid, const lg_shape *shape,
                           int dimension, lg_expr *geometry);
 int lg_kinematics_from_interface(lg_kinematics *kinematics, const lg_system *system,
@@ -112,7 +110,7 @@ int lg_kinematics_from_feature(lg_kinematics *kinematics, const lg_system *syste
                                lg_feature_type type, lg_pool *pool);
 void lg_kinematics_release(lg_kinematics *kinematics);
 
-/* Where expressions of the contacts live, and where their variables are read. */
+/* The graph that holds a contact's expressions, and how to locate their variables. */
 typedef struct lg_context {
     const lg_system *system;
     lg_graph *graph;

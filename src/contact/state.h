@@ -1,4 +1,4 @@
-/* What one run holds of its contacts, and the steps that settle them at a stop:
+/* The contact state of one run, and the stages that settle it when the integration stops:
  *
  *     detect.c    finds the points that touch
  *     response.c  finds how the mechanism responds to a force at each
@@ -16,13 +16,13 @@
 #include "contact/kinks.h"
 #include "contact/response.h"
 
-/* The impacts that are yet to be reported; see lg_impacts. impact.c owns it. */
+/* The impacts that are yet to be reported; see lg_impacts. Written by impact.c. */
 typedef struct lg_impact_log {
     LG_LIST(lg_record) records;
     double *impulses;
 } lg_impact_log;
 
-/* Counts the modes that end, to notice when they do so without end. contacts.c owns it. */
+/* Counts mode changes, so that contacts.c can detect chatter. */
 typedef struct lg_chatter {
     double since;
     long long count;
@@ -81,9 +81,9 @@ static inline lg_contact_point *lg_cluster_point(const lg_contacts *contacts, in
 int lg_impacts_resolve(lg_contacts *contacts, double *y, double direction, bool *struck);
 /* One plastic impact of all the points, if any closes. It is not logged. */
 int lg_impacts_absorb(lg_contacts *contacts, double *y, double direction, bool *struck);
-/* Stops the held rows' last slow rates by impulses, with the friction of the points that slide. */
+/* Removes the held rows' small remaining rates by impulses, including sliding friction. */
 void lg_impacts_cut_off(lg_contacts *contacts, double *y);
-/* The impact with no collision that ends a slide which no force can carry on (Painleve). */
+/* Painleve's paradox: applies an impact without collision, to end a slide that has no solution. */
 int lg_impacts_jam(lg_contacts *contacts, double *y, bool *struck);
 /* Moves the points' impulses to the log. */
 int lg_log_impacts(lg_contacts *contacts, double t);
@@ -93,15 +93,15 @@ int lg_log_impacts(lg_contacts *contacts, double t);
 /* Whether every point opens too fast to last. */
 bool lg_modes_all_leave(const lg_contacts *contacts);
 /* Finds the points whose bouncing or slipping would end within their bands, and gives them modes.
- * If there are `any`, projecting on those modes brings them to rest. */
+ * If it sets *any, the caller stops them by projecting onto those modes. */
 int lg_modes_find_resting(lg_contacts *contacts, bool *any);
 /* Gives each point its mode, from the complementarity of forces and accelerations. LG_RETRY, with
  * the message for a failure, if that has no solution. */
 int lg_modes_choose(lg_contacts *contacts);
-/* After the dynamics has found the forces: changes the modes that those break, and says so. */
+/* After the dynamics has found the forces: changes the modes they violate. True if any changed. */
 bool lg_modes_correct(lg_contacts *contacts);
-/* After the dynamics has found the forces again: moves the preloads towards the chosen forces, or
- * says that they are there. `stride` starts at 0. */
+/* After the dynamics has found the forces: adjusts the preloads so that those approach the chosen
+ * forces. False if they match or no longer improve. `stride` starts at 0. */
 bool lg_modes_tune(lg_contacts *contacts, double *stride);
 
 /* ---- lasting.c and linearize.c ---- */
@@ -115,14 +115,14 @@ void lg_lasting_find_forces(lg_contacts *contacts, const double *multipliers);
  * unit change of the slip across it. */
 double lg_lasting_direction(const lg_contacts *contacts, const lg_contact_point *point,
                             double direction[LG_MAX_SLIPS]);
-/* The force below which a point carries none. */
+/* The tolerance below which a point's force counts as zero. */
 double lg_lasting_noise(const lg_contacts *contacts, const lg_contact_point *point);
-/* The slip below which a point slides along its heading. */
+/* The slip speed below which friction acts against the stored heading, not the slip. */
 double lg_lasting_onset(const lg_contacts *contacts, const lg_contact_point *point);
 /* Sets a point sliding along `slip`, which need not be unit. */
 void lg_lasting_slide(const lg_contacts *contacts, lg_contact_point *point, const double *slip);
-/* The functions that stay positive while the modes last, and their noise, at the state of the last
- * lg_dynamics_reactions. Returns their number; with null arguments, only that. */
+/* Evaluates the margins (functions that stay positive while the modes are valid) and their
+ * tolerances, at the last lg_dynamics_reactions. Returns their number; null arrays only count. */
 int lg_lasting_margins(lg_contacts *contacts, const double *y, double *values, double *noise);
 
 /* ---- stepping.c ---- */

@@ -4,8 +4,8 @@
  *
  *     M (v+ - v-) = h f + G' P,     0 <= P_n  complementary to  u+_n + e u-_n >= 0
  *
- * and Coulomb's law on u+. Gauss-Seidel sweeps find them from the last step's, at a cost that
- * follows the number of contacts. A small cluster on which that stalls is solved exactly.
+ * and Coulomb's law on u+. Gauss-Seidel sweeps find P, starting from the last step's, at a cost
+ * proportional to the number of contacts. A small cluster on which that stalls is solved exactly.
  */
 #include "contact/state.h"
 
@@ -20,11 +20,11 @@ typedef struct lg_load {
 
 enum { FEW_SWEEPS = 20, MOST_SWEEPS = 60, SHIFT_SWEEPS = 20, SMALL_CLUSTER = 48 };
 
-/* A sweep has converged when it changes the rates by this part of what gravity and the like do in
- * a step. A large cluster stops sooner, and goes on in the next step. */
+/* The sweeps have converged when one changes the rates by less than this fraction of h times the
+ * typical acceleration. A large cluster uses the looser value, and goes on in the next step. */
 static const double CONVERGED = 1e-9, ROUGHLY = 1e-4;
-/* The overlap that is left alone, against the size of the smaller shape, and the part of the rest
- * that one step undoes. */
+/* The overlap that is allowed, relative to the smaller shape's radius, and the fraction of the
+ * excess that one step removes. */
 static const double SLOP = 1e-3, RECOVERY = 0.2;
 
 static const lg_load *last_load(const lg_contacts *contacts, const lg_contact_point *point)
@@ -92,7 +92,7 @@ static double relax_slips(lg_contacts *contacts, lg_contact_point *point)
     return most * mobility;
 }
 
-/* Whether they converged. */
+/* Runs Gauss-Seidel sweeps over a cluster. Returns whether they converged. */
 static bool sweep(lg_contacts *contacts, int cluster, int sweeps, double allowed, bool friction)
 {
     for (int k = 0; k < sweeps; k++) {
@@ -171,7 +171,7 @@ static bool is_impact(const lg_contact_point *point, double h)
            -point->rate[0] > 2 * h * point->mode.acceleration + 1e-6 * point->mode.speed;
 }
 
-/* Records the impacts. Touches in a cluster with none carry lasting forces. */
+/* Logs the impacts. Every other point's impulse, divided by h, is kept as a lasting force. */
 static int keep_results(lg_contacts *contacts, double t, double h)
 {
     if (!LG_RESERVE(contacts->loads, contacts->points.list.count)) {
@@ -206,8 +206,8 @@ static double slop_of(const lg_contacts *contacts, const lg_contact_point *point
                              contacts->detector.scene.bounds[features[site.ball].solid].radius);
 }
 
-/* Lasting contacts sink a little with each step on a curve, and with each sweep left undone. The
- * least shift of the positions lifts them, and leaves the velocities alone. */
+/* Lasting contacts sink a little in each step, from curvature and from unconverged sweeps. This
+ * finds the least shift of the positions that lifts them. The velocities do not change. */
 static void find_shift(lg_contacts *contacts, double h, double *shift)
 {
     bool any = false;
