@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The solid's centre may be up to `slack` from here. */
+/* An enlarged bounding ball. It is valid while the solid's centre is within `slack` of `centre`. */
 typedef struct lg_fat_ball {
     double centre[3], slack, radius;
 } fat_ball;
 
-/* A fat_ball along the axis of the sweep. */
+/* The interval that a fat_ball covers on the axis of the sweep. */
 typedef struct lg_span {
     double low, high;
     int solid;

@@ -1,7 +1,8 @@
 /* The broad phase: the pairs of solids that are near each other (Verlet's list).
  *
- * The list is made for enlarged bounding balls, and serves until a solid may leave its own. It only
- * leaves out pairs that cannot touch, and its order is fixed, so no result depends on its age. */
+ * The list is made for enlarged bounding balls, and is rebuilt when a solid may leave its ball. It
+ * omits only pairs that cannot touch, and is sorted, so results do not depend on when it was built.
+ */
 #pragma once
 
 #include "collide/scene.h"

@@ -233,7 +233,7 @@ double lg_scene_clearance(const lg_scene *scene, int wall, const double centre[3
     return least;
 }
 
-/* The sites of a's features from `first` on, with b's balls. */
+/* Appends the sites that pair a's features, from `first` on, with b's balls. */
 static bool add_sites(const lg_scene *scene, int law, const lg_solid *a, int first,
                       const lg_solid *b, double reach, lg_sites *sites)
 {
@@ -245,7 +245,7 @@ static bool add_sites(const lg_scene *scene, int law, const lg_solid *a, int fir
         if (outside > near) {
             continue;
         }
-        /* A face farther behind the ball than the nearest one cannot be reached from inside. */
+        /* A ball inside the solid can touch only the faces about as near as the nearest one. */
         double behind = is_bounded(a) ? lg_smaller(outside, 0) - near : -INFINITY;
         for (int feature = first; feature < end; feature++) {
             double height = height_above(scene, feature, centre);

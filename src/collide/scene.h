@@ -1,5 +1,4 @@
-/* Solids at one instant, and the narrow phase: which sites two solids have, and which of them
- * count. */
+/* Solids at one instant, and the narrow phase: the sites of two solids, and which are contacts. */
 #pragma once
 
 #include "collide/solids.h"
@@ -9,7 +8,7 @@
 typedef struct lg_pose {
     double origin[3], turn[3][3]; /* its body's */
     double centre[3];             /* of its bounding ball */
-    double speed;                 /* a bound for all its features, by the search's s */
+    double speed;                 /* a bound on its features' speeds, per unit of the path's s */
     double travel;
     double band; /* its share of the distance at which two solids touch */
 } lg_pose;
@@ -24,12 +23,12 @@ typedef struct lg_scene {
     const lg_geometry *geometry; /* by feature */
     lg_bounds *bounds;           /* by solid */
     lg_pose *poses;              /* by solid */
-    double band;                 /* the distance at which solids near the origin point */
+    double band;                 /* the contact tolerance, before the allowance for rounding */
 } lg_scene;
 
 typedef LG_LIST(lg_site) lg_sites;
 
-/* Within this many bands of the end of a face, a point is at its corner. */
+/* Within this many bands of the end of a face, a vertex counts as being at the corner. */
 enum { LG_SKIN_BANDS = 64, LG_MAX_EXTENTS = 4 };
 
 typedef enum lg_verdict {
@@ -44,7 +43,7 @@ void lg_scene_measure(lg_scene *scene, const double *measures);
 void lg_scene_pose(lg_scene *scene, int solid, const double *y);
 void lg_scene_pose_site(lg_scene *scene, lg_site site, const double *y);
 
-/* The rest need the poses of the solids that they concern. */
+/* The functions below need the poses of their solids to be up to date. */
 
 static inline double lg_scene_band(const lg_scene *scene, int a, int b)
 {
@@ -77,10 +76,9 @@ double lg_scene_overlap(const lg_scene *scene, int a, int b);
 int lg_scene_extents(const lg_scene *scene, lg_site site, double extents[LG_MAX_EXTENTS]);
 /* Whether the feature has an extent at all. */
 bool lg_scene_is_bounded(const lg_scene *scene, lg_site site);
-/* Whether two sites between the same polygons are one: a corner on a corner,
- * seen from each side. */
+/* Whether two sites between the same polygons are one corner-on-corner contact, seen twice. */
 bool lg_scene_mirrors(const lg_scene *scene, lg_site a, lg_site b);
 /* Whether the site has a pole. If so, gives the squares of its normal's components. */
 bool lg_scene_normal_squares(const lg_scene *scene, lg_site site, double squares[3]);
-/* For a site whose gap is closed. y gives the velocities, and `direction` is time's. */
+/* Classifies a site whose gap is closed. `direction` is the sign of the time step. */
 lg_verdict lg_scene_judge(const lg_scene *scene, lg_site site, const double *y, double direction);

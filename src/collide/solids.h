@@ -53,7 +53,7 @@ typedef struct lg_solid {
     lg_shape_kind kind;
     bool hollow;
     bool fixed, turns;
-    int slots[LG_BODY_SLOTS]; /* indices in the state; negative where the body cannot move so */
+    int slots[LG_BODY_SLOTS]; /* indices in the state; negative for a freedom the body lacks */
     int first, balls, faces, edges;
     int measure, points; /* where its radius is among the measures; its points follow that */
 } lg_solid;
@@ -76,8 +76,8 @@ typedef struct lg_solids {
  */
 typedef struct lg_site {
     int law, feature, ball;
-    /* Two spheres have no smooth pair of tangents everywhere. They take theirs from this axis of
-     * the world, which must stay away from their normal. It is no part of the site's identity. */
+    /* No tangent field is smooth on a whole sphere, so two spheres take their tangents from this
+     * world axis, which must stay away from their normal. lg_site_compare ignores it. */
     int pole;
 } lg_site;
 
@@ -91,7 +91,7 @@ static inline int lg_site_compare(const void *first, const void *second)
     return a->feature != b->feature ? a->feature - b->feature : a->ball - b->ball;
 }
 
-/* A plane or a container: it is no obstacle of bounded size. */
+/* Whether the solid is unbounded: a plane, or the outside of a hollow shape. */
 static inline bool lg_solid_is_wall(const lg_solid *solid)
 {
     return solid->hollow || solid->kind == LG_SHAPE_PLANE;

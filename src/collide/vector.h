@@ -8,7 +8,7 @@ static inline double lg_length(int n, const double *a)
     return sqrt(lg_dot(n, a, a));
 }
 
-/* Makes a unit, unless it is zero, and returns the length that it had. */
+/* Scales `a` to unit length, unless it is zero. Returns its original length. */
 static inline double lg_normalize(int n, double *a)
 {
     double length = lg_length(n, a);
