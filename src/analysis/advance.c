@@ -4,9 +4,10 @@
 #include "linear/vector.h"
 
 enum { MOST_STRIDES = 256, BISECTIONS = 64 };
-/* Overlaps, against a gap's size: just past touching, and the most that a start may have. */
+/* Overlaps, relative to a gap's size, that count as a collision: the usual one, and the one for a
+ * step that starts with an overlap. */
 static const double TOUCHING = 1e-11, FORGIVEN = 5e-7;
-/* How far the constraints may pull a step back, against its length. */
+/* How far projection onto the constraints may move a step's end, relative to its length. */
 static const double MOST_BEND = 0.3;
 
 double lg_advance_distance(const lg_advance *advance, const double *from, const double *to)
@@ -19,7 +20,7 @@ double lg_advance_distance(const lg_advance *advance, const double *from, const 
     return largest;
 }
 
-/* Looking for a collision forgets the lasting contacts, so they are saved and loaded. */
+/* The overlap check clears the contacts' modes, so they are saved and restored. */
 static int serialize_modes(lg_advance *a, bool loading)
 {
     if (!a->motion->contacts) {
@@ -59,7 +60,7 @@ static int find_collision(const lg_advance *a, bool *collides)
     return *collides ? LG_OK : status == LG_FAILED ? LG_RETRY : status;
 }
 
-/* Strides shorter than the smallest shape, so that none passes through another; then bisection. */
+/* Advances in strides shorter than the smallest shape, so none is passed through; then bisects. */
 static int move_to_collision(lg_advance *a, double *part)
 {
     const lg_motion *motion = a->motion;

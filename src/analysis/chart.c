@@ -43,8 +43,8 @@ static quaternion rotate(lg_graph *g, quaternion by, quaternion vector)
     return product(g, product(g, by, vector), conjugate(g, by));
 }
 
-/* The turn r as the swing of a unit axis plus the twist about it. A further turn about that axis,
- * before r, changes only the twist. */
+/* Splits the rotation r into the swing of a unit axis and the twist about it. A further rotation
+ * about that axis, applied before r, changes only the twist. */
 static void swing_and_twist(lg_graph *g, quaternion r, quaternion axis, lg_expr *angles)
 {
     quaternion swung = rotate(g, r, axis);
@@ -78,7 +78,7 @@ static bool is_symmetric_about(const lg_dynamics *d, const int *spin, const doub
     return misfit <= 1e-9 * trace;
 }
 
-/* A wheel or a top is followed in world axes; any other spinning body in its own. */
+/* A body that spins about an axis of symmetry uses world axes; any other spinning body its own. */
 static void list_rotation(const lg_motion *motion, const int *index, lg_expr *candidates)
 {
     const lg_system *system = motion->system;
@@ -161,8 +161,8 @@ static void consider(chooser *c, int candidate, double least)
     }
 }
 
-/* Angles go before lengths, a velocity with its coordinate, and a quantity that moves much before
- * one that moves little. */
+/* Prefers angles to lengths, the velocities of chosen coordinates to other velocities, and
+ * quantities that change much to those that change little. */
 static void consider_all(chooser *c)
 {
     static const double thresholds[] = {0.3, 0.03, 1e-4, 1e-9};

@@ -1,13 +1,13 @@
-/* Expressions that can serve as states near the initial one, and the choice among them. */
+/* Candidates for the states of a linear model about the initial state, and the choice of them. */
 #pragma once
 
 #include "analysis/tangent.h"
 
-/* One for each step, velocity and state, in that order. Most are variables. A spatial body has a
- * small rotation from its initial pose, in axes where a steady spin stays steady. After
- * lg_tangent_open; the nodes must outlast any mark of the graph, if the expressions are to. */
+/* Lists a candidate for each position freedom, velocity and state, in that order. Most are
+ * variables; a spatial body gets a small rotation from its initial pose, in axes where a steady
+ * spin stays steady. Call after lg_tangent_open. A rewind of the graph discards the new nodes. */
 int lg_chart_list(lg_tangent *tangent, lg_expr *candidates);
 
-/* Claims every direction for a candidate. Gives the chosen ones' indices, rising, with their
- * directions; and their number, or a negative status. */
+/* Assigns a candidate to every unclaimed direction. Writes the chosen candidates' indices, in
+ * increasing order, and their directions. Returns their number, or a negative status. */
 int lg_chart_choose(lg_tangent *tangent, const lg_expr *candidates, int *chosen, int *directions);

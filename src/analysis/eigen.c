@@ -86,7 +86,7 @@ static bool is_scattered_zero(int n, const double *re, const double *im, double 
             power *= root;
         }
     }
-    /* A true root close by magnifies the rounding. A lone pair may be a slow mode, though. */
+    /* A nearby nonzero root magnifies the rounding. A lone pair gets no slack: it may be a mode. */
     double magnified = count > 2 ? fmin(pow(scale / gap, 2), 1e4) : 1;
     bool scattered = true;
     for (int p = 0; p < POWERS; p++) {

@@ -1,9 +1,9 @@
-/* Dense eigenproblems, by LAPACK. The matrices are spoilt. */
+/* Dense eigenproblems, by LAPACK. The matrices are overwritten. */
 #pragma once
 
 #include "base/error.h"
 
-/* About half a minute with the reference BLAS. */
+/* This size takes about half a minute with the reference BLAS. */
 enum { LG_LARGEST_EIGENPROBLEM = 1200 };
 
 /* `a` is n by n, by rows. Of a complex pair, the one with the positive imaginary part comes first.
@@ -11,7 +11,7 @@ enum { LG_LARGEST_EIGENPROBLEM = 1200 };
  * real and imaginary parts of the first one's. */
 int lg_eigen_general(int n, double *a, double *re, double *im, double *vectors, lg_error *error);
 
-/* Puts back at zero what rounding has moved from there: real parts, and the scattered roots of a
+/* Zeroes what differs from zero only by rounding: tiny real parts, and the scattered roots of a
  * multiple zero, as neutral motions have. `frequency` is a natural rate of the motion. */
 void lg_eigen_clean(int n, double *re, double *im, double frequency);
 

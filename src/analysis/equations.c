@@ -1,4 +1,4 @@
-/* The equations of motion as text, one a line. */
+/* The equations of motion as text, one per line. */
 #include "algebra/tidy.h"
 #include "analysis/initial.h"
 #include "derive/lagrange.h"
@@ -37,7 +37,7 @@ static lg_expr counter_of_turn(lg_graph *graph, void *context, lg_expr e)
     return e;
 }
 
-/* Lets the position that counts a spatial hinge's turns stand for the turn's long formula. Their
+/* Replaces the long formula of a spatial hinge's rotation by the position that tracks it. Their
  * rates agree, but their values need not, so this is for printing only. */
 static void shorten_turns(lg_graph *graph, int count, lg_expr *expressions)
 {

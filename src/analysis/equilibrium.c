@@ -1,8 +1,8 @@
 /* The nearest static equilibrium. Two searches start from the guess, and the nearer result wins.
  * Newton's method finds an unstable equilibrium as readily as a stable one. Pseudo-transient
  * continuation (Kelley and Keyes, 1998) follows the forces from far away, and onto contacts.
- * Neither asks that a step be an improvement, which would make a stiff spring swing in tiny steps.
- * If both wander, a third search does ask that: the forces must do work along each of its steps. */
+ * Neither requires each step to improve, as a stiff spring would then rotate in tiny steps. If both
+ * fail, a third search does require it: the forces must do positive work on each step. */
 #include "analysis/advance.h"
 #include "analysis/initial.h"
 #include "analysis/statics.h"
@@ -18,7 +18,7 @@ typedef enum method { NEWTON, FOLLOWING, DESCENDING, METHODS } method;
 
 static const int MOST_STEPS[METHODS] = {150, 400, 4000};
 enum { STEPS_A_BODY = 20, MOST_STIFFENINGS = 80 };
-/* The softness is sigma over the pace. This much keeps rounding from moving a neutral direction. */
+/* softness = sigma / pace; see statics.h. At SOFT, rounding cannot move a neutral direction. */
 static const double SOFT = 1e-4;
 static const double LONGEST_TURN = 0.5, FARTHEST = 1e30;
 
@@ -28,7 +28,7 @@ typedef struct seeker {
     lg_advance advance;
     double *guess, *found, *last_step, *last_force;
     int culprit; /* the freedom that moved most in the last step */
-    /* Of one search. Lengths are in units. */
+    /* The state of the current search. Lengths are in units; `radius` is the trust radius. */
     method method;
     int reversals;
     double softness, radius, last_size;
@@ -43,7 +43,7 @@ static double size_of(const seeker *k, int first, int end)
     return size;
 }
 
-/* By how much the step exceeds the radius, or the longest turn. */
+/* The ratio of the step to its limit: the trust radius, or LONGEST_TURN for an angle. */
 static double excess_of(const seeker *k)
 {
     const lg_system *system = k->state.motion.system;
@@ -73,7 +73,7 @@ static int find_step(seeker *k)
     return LG_RETRY;
 }
 
-/* The size of the state and of the way to it, which sets the rounding of a step. */
+/* The largest entry of the state or the guess, in units, which sets the rounding of a step. */
 static double extent_of(const seeker *k)
 {
     const lg_motion *motion = &k->state.motion;
@@ -87,8 +87,8 @@ static double extent_of(const seeker *k)
     return extent;
 }
 
-/* Whether the step is short only because of sigma: a force is left that is more than rounding. It
- * is judged as an acceleration, which shows a light part, and as work, which shows a heavy one. */
+/* Whether the step is short only because of sigma, with a residual force above rounding. That is
+ * measured both as an acceleration, for light parts, and as work, for heavy ones. */
 static bool is_held_back(const seeker *k)
 {
     const lg_statics *s = &k->statics;
@@ -110,7 +110,7 @@ static bool has_converged(const seeker *k, double size)
                          (size <= 4 * DBL_EPSILON * extent || stalls));
 }
 
-/* A step that turns back has gone too far; one that goes on may grow. */
+/* Shrinks the trust radius when a step reverses the last one, and grows it when it continues. */
 static void adapt_radius(seeker *k)
 {
     const lg_statics *s = &k->statics;
@@ -191,7 +191,7 @@ static int finish(seeker *k)
     return status == LG_RETRY ? LG_OK : status;
 }
 
-/* LG_RETRY if it finds none. */
+/* Searches from the guess by one method. LG_RETRY if it finds no equilibrium. */
 static int search(seeker *k, method how)
 {
     lg_motion *motion = &k->state.motion;
@@ -270,7 +270,7 @@ static int find_nearest(seeker *k)
     return newton == LG_OK ? LG_OK : refuse(k);
 }
 
-/* A driver that moves at the start cannot have the velocities at zero, so they are left out. */
+/* Zero velocities contradict a driver that moves at the start, so they are left unspecified. */
 static void free_driven_velocities(seeker *k)
 {
     lg_motion *motion = &k->state.motion;

@@ -151,7 +151,7 @@ int lg_initial_store(lg_initial_state *state, const double *before, const bool *
     for (int i = 0; i < system->length; i++) {
         int j = i - system->positions;
         bool is_velocity = j >= 0 && j < system->velocities;
-        /* A move of rounding size would only cut a value loose from its parameters. */
+        /* Storing a change of rounding size would only detach the value from its parameters. */
         double rounding =
             1e-15 * (j < 0 ? lg_scales_unit_of(&motion->dynamics.scale, i) : fabs(before[i]));
         bool moved = fabs(motion->y[i] - before[i]) > rounding;
@@ -207,8 +207,8 @@ int lg_model_degrees_of_freedom(lg_model *model, int *independent, int *redundan
     return status;
 }
 
-/* Gives the settings their values. Where the model cannot be solved, they are what the script gave,
- * and the velocities that it left out stay out. Returns how many are left. */
+/* Gives the settings their values. If the model cannot be solved, it uses the script's values, and
+ * omits the variables that have none. Returns the number of settings kept. */
 static int fill_snapshot(lg_model *model, int count, lg_setting *settings, lg_pool *pool)
 {
     lg_expr *variables = LG_TAKE(pool, lg_expr, count);

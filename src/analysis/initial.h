@@ -1,4 +1,4 @@
-/* A motion at the model's initial state, for questions that need no run. */
+/* A motion at the model's initial state, for analyses that need no run. */
 #pragma once
 
 #include "sim/motion.h"
@@ -9,8 +9,8 @@ typedef struct lg_initial_state {
 } lg_initial_state;
 
 /* Makes the setup and the motion, with nothing loaded yet. Null options are the defaults, and
- * `needs` are lg_need. It must then stay in place, and be closed in any case. Failures go to the
- * model's error. */
+ * `needs` are lg_need. Do not move `state` afterwards, and close it even on failure. Failures go to
+ * the model's error. */
 int lg_initial_open(lg_initial_state *state, lg_model *model, const lg_run_options *options,
                     int needs);
 void lg_initial_close(lg_initial_state *state);
@@ -20,6 +20,6 @@ int lg_initial_settle(lg_initial_state *state);
 int lg_initial_report(lg_initial_state *state, int status);
 /* Tells the model's observer of an analysis' progress. LG_INTERRUPTED if it asks to stop. */
 int lg_analysis_poll(lg_model *model, double fraction);
-/* Makes plain numbers of the model's initial values where the motion's state has moved from
- * `before`. */
+/* Stores the motion's state as the model's initial values, as plain numbers, wherever it differs
+ * from `before`. */
 int lg_initial_store(lg_initial_state *state, const double *before, const bool *given_before);

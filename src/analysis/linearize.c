@@ -8,11 +8,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The part of its size by which a named state must be able to change alone. */
+/* A named state is independent if it can change by this fraction of its size, the others fixed. */
 static const double INDEPENDENT = 1e-9;
 
 typedef struct owned_linear {
-    lg_linear linear; /* first, so that each leads to the other */
+    lg_linear linear; /* first, so that a pointer to it is a pointer to the whole */
     lg_pool pool;
 } owned_linear;
 

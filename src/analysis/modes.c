@@ -8,7 +8,7 @@
 #include <float.h>
 #include <stdlib.h>
 
-/* An acceleration counts if it would move the state by this part of a unit in a natural time. */
+/* The state is no equilibrium if an acceleration exceeds this, in natural units and times. */
 static const double UNBALANCED = 1e-6;
 
 struct lg_spectrum {
@@ -23,7 +23,7 @@ static const double *direction_of(const lg_spectrum *s, int state)
     return s->tangent.directions[s->axes.directions[state]].change;
 }
 
-/* T' M T, where T holds the velocities that go with each chosen one. */
+/* The reduced mass T' M T. Column i of T is all the velocities for a unit of chosen velocity i. */
 static void reduce_mass(const lg_spectrum *s, double *mass, double *work)
 {
     const lg_dynamics *d = &s->tangent.state.motion.dynamics;
@@ -95,7 +95,7 @@ static void normalize(const lg_spectrum *s, lg_shaped_mode *mode, double *re, do
 
 static int compare_modes(const void *left, const void *right)
 {
-    const lg_vibration *a = left, *b = right; /* a shaped mode begins with one */
+    const lg_vibration *a = left, *b = right; /* the first member of lg_shaped_mode */
     double key = a->omega != b->omega ? a->omega - b->omega : a->damping_ratio - b->damping_ratio;
     return (key > 0) - (key < 0);
 }

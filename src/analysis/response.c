@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 enum { LONGEST_QUOTE = 80 };
-/* The part of a row's size that may lie outside the states, as rounding. */
+/* A row may depend on unclaimed directions by this fraction of its size, as rounding error. */
 static const double LEAK = 1e-9;
 
 int lg_refuse_expression(lg_model *model, const char *before, lg_expr e, const char *after)

@@ -1,4 +1,4 @@
-/* The matrices of a linear model, once its states have claimed their directions. */
+/* The matrices of a linear model, once each state has a direction of the tangent's basis. */
 #pragma once
 
 #include "analysis/tangent.h"

@@ -142,7 +142,7 @@ static double *vector_of(const spectrum *s, int k)
     return s->vectors + (size_t)k * s->n;
 }
 
-/* As many of the smallest roots as there are coordinates with no velocity of their own. */
+/* Each coordinate with no velocity of its own adds a zero root. Marks the smallest roots used. */
 static void set_zeros_aside(const spectrum *s)
 {
     for (int extra = s->problem->coordinates - s->problem->velocities; extra > 0; extra--) {
@@ -173,7 +173,7 @@ static double likeness(const spectrum *s, int a, int b)
     return across != 0 ? across / first * across / second : 0;
 }
 
-/* The two real roots of one freedom have the same shape, or nearly. */
+/* Finds the unused real root most like k in shape: one mode's two real roots share theirs. */
 static int find_partner(const spectrum *s, int k)
 {
     int partner = k;

@@ -21,8 +21,8 @@ typedef struct lg_vibrating {
 
 /* Whether A is [0 1; W 0]. */
 bool lg_roots_are_undamped(const lg_vibrating *problem);
-/* For such an A, and the mass matrix of the velocities, which it spoils. LG_RETRY unless M W is
+/* For such an A, and the mass matrix of the velocities, which it overwrites. LG_RETRY unless M W is
  * symmetric. */
 int lg_roots_conservative(const lg_vibrating *problem, double *mass);
-/* For any A, which it spoils. */
+/* For any A, which it overwrites. */
 int lg_roots_general(const lg_vibrating *problem);

@@ -79,7 +79,8 @@ static int find_reactions(lg_statics *s)
     return LG_OK;
 }
 
-/* `load` is the work of all the contacts' forces over a natural step. Any contact may carry it. */
+/* Sets `mass`, `pace` and `work`. `load` is the work of all contact forces over a natural step; it
+ * is added to every velocity's force, since any contact may carry it. */
 static void find_pace(lg_statics *s, double load)
 {
     const lg_entries *laws = &s->variation.laws;
@@ -125,8 +126,7 @@ int lg_statics_evaluate(lg_statics *statics)
     return lg_first_not_finite(s->freedoms, s->force) < 0 ? LG_OK : LG_RETRY;
 }
 
-/* The unknowns are the variation's, with the step in place of the accelerations; then the states.
- */
+/* The unknowns are the variation's, with the step for the accelerations, and then the states. */
 static void add_entry(lg_statics *s, int row, int column, double value)
 {
     const lg_variation *variation = &s->variation;
@@ -138,8 +138,8 @@ static void add_entry(lg_statics *s, int row, int column, double value)
                    value);
 }
 
-/* M's diagonal lets a neutral coordinate keep its value. Contacts need all of M, since their modes
- * were chosen by the accelerations. */
+/* The sigma term uses only M's diagonal, so that a neutral coordinate keeps its value. With
+ * contacts it uses all of M, since their modes were chosen from the accelerations. */
 static void add_laws(lg_statics *s, double sigma)
 {
     const lg_variation *variation = &s->variation;

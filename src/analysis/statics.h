@@ -4,7 +4,7 @@
  *     sqrt(sigma) ds - dr = r                              for each state, whose rate is r
  *
  * With sigma = 0 that is Newton's step. With sigma = 1/h^2 it is an implicit Euler step from rest,
- * which follows the forces, and is defined in a neutral direction too. Time stands still.
+ * which follows the forces, and is defined in a neutral direction too. Time is fixed.
  */
 #pragma once
 
@@ -17,23 +17,23 @@ typedef struct lg_statics {
     lg_entries matrix;
     /* By freedom: the velocities, then the states. */
     int freedoms;
-    double *force;   /* unbalanced, or a state's rate */
+    double *force;   /* the unbalanced force, or a state's rate */
     double *balance; /* what LG_PROGRAM_BALANCE gives */
     double *unit;    /* a natural step */
     double *step;    /* from lg_statics_solve */
     double *mass;    /* M's diagonal */
     bool *settles;   /* by state: something reads it, and its rate can change */
-    double pace;     /* the acceleration that the forces' terms would give, in units */
-    double work;     /* the most that a force's terms would do over a natural step */
+    double pace;     /* the largest acceleration that the forces' terms would give, in units */
+    double work;     /* the largest work of a force's terms over a natural step */
     lg_doubles solution;
     lg_pool pool;
 } lg_statics;
 
-/* The motion has been loaded. Release it in any case. It reports in the model's error. */
+/* Needs a loaded motion. Release `statics` even on failure. Errors go to the model's error. */
 int lg_statics_init(lg_statics *statics, lg_motion *motion);
 void lg_statics_release(lg_statics *statics);
-/* Stops the motion where it is, chooses its contacts' modes, and linearizes. LG_RETRY where the
- * equations are undefined. */
+/* Zeroes the velocities, chooses the contacts' modes, and linearizes. LG_RETRY where the equations
+ * are undefined. */
 int lg_statics_evaluate(lg_statics *statics);
 /* Finds the step for sigma = softness * pace. LG_RETRY if there is none. */
 int lg_statics_solve(lg_statics *statics, double softness);

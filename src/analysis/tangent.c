@@ -100,7 +100,7 @@ double lg_tangent_size(const lg_tangent *tangent)
     return size;
 }
 
-/* Among the directions that began as one of the columns from `first` to `end` - 1. */
+/* lg_tangent_pivot among the directions whose origin is a column from `first` to `end` - 1. */
 static int pivot_among(const lg_tangent *tangent, int first, int end, double least)
 {
     int best = LG_NONE;
@@ -137,8 +137,8 @@ void lg_tangent_claim(lg_tangent *tangent, int direction)
     tangent->directions[direction].claimed = true;
 }
 
-/* Holds the loaded row at zero by the positions (first = 0) or the velocities, unless those that
- * are left cannot change it: it is then redundant. */
+/* Imposes the loaded row as a constraint, by eliminating one direction of the positions (first = 0)
+ * or of the velocities. If none of those changes the row, it is redundant. */
 static void impose(lg_tangent *tangent, int first)
 {
     int end = first + tangent->state.motion.system->velocities;
@@ -176,7 +176,7 @@ static int impose_rows(lg_tangent *tangent, bool vibrating)
     for (int r = 0; r < d->rows.solver->rows; r++) {
         bool solved = !d->rows.solver->omit[nv + r];
         LG_TRY(lg_analysis_poll(motion->system->model, 0));
-        /* A dropped row may follow from the others only with the nonholonomic ones among them. */
+        /* Impose dropped rows too: one may be redundant only through nonholonomic rows. */
         if (!binds_steps && lg_rows_enabled(&d->rows, r) && lg_rows_holonomic(&d->rows, r) &&
             !lg_rows_is_degenerate(&d->rows, r)) {
             lg_tangent_load(tangent, &tangent->variation.gaps, r);

@@ -1,7 +1,7 @@
 /* Small departures from a model's initial state, and what they do to any expression.
  *
  * A departure is a vector over the free columns of analysis/variation.h. The tangent keeps a basis
- * of those that the constraints allow, and turns it by Gauss-Jordan elimination until each
+ * of those that the constraints allow, and transforms it by Gauss-Jordan elimination until each
  * direction changes one chosen quantity by 1, and the other chosen ones not at all.
  */
 #pragma once
@@ -14,7 +14,7 @@ enum { LG_MOST_ANALYSED_VELOCITIES = 2000 };
 
 typedef struct lg_direction {
     double *change; /* by free column */
-    int origin;     /* the column that it began as */
+    int origin;     /* the column of which it was initially a multiple */
     bool claimed;
 } lg_direction;
 
@@ -26,29 +26,28 @@ typedef struct lg_tangent {
     lg_direction *directions;
     double *unit;     /* by free column: a natural change */
     double frequency; /* a natural rate of the motion; never zero */
-    /* The latest gradient, by free column; the size of its terms; and its columns that are not 0.
-     */
+    /* By free column: the loaded gradient and the size of its terms. Then its nonzero columns. */
     double *gradient, *gross;
     int *support, support_count;
     double *weights;
     lg_pool pool;
 } lg_tangent;
 
-/* Settles the initial state. It must then stay in place, and be closed in any case. Failures here
- * and below go to the model's error. */
+/* Settles the initial state. Do not move `tangent` afterwards; close it even on failure. Failures
+ * here and below go to the model's error. */
 int lg_tangent_open(lg_tangent *tangent, lg_model *model);
 void lg_tangent_close(lg_tangent *tangent);
 /* Differentiates the equations, and finds the basis. `inputs` are parameters. With `vibrating`, the
  * states are held, and at rest a displacement must be one that the velocities could make. */
 int lg_tangent_derive(lg_tangent *tangent, int input_count, const lg_expr *inputs, bool vibrating);
 
-/* Makes `gradient` that of one row, with the accelerations and reactions following the laws. */
+/* Loads the gradient of one row of `entries`, with the accelerations and reactions eliminated. */
 void lg_tangent_load(lg_tangent *tangent, const lg_entries *entries, int row);
-/* What a departure does to the loaded row; 0 if that is within the rounding. */
+/* The change of the loaded row along a departure; 0 if that is within rounding error. */
 double lg_tangent_along(const lg_tangent *tangent, const double *change);
-/* What the most telling natural change of one column does to it, whatever the constraints. */
+/* The scale of the loaded row: its largest term for a natural change of one column. */
 double lg_tangent_size(const lg_tangent *tangent);
-/* The unclaimed direction that changes it most, if that is by more than `least`; else LG_NONE. */
+/* The unclaimed direction that changes the loaded row most; LG_NONE if none exceeds `least`. */
 int lg_tangent_pivot(const lg_tangent *tangent, double least);
-/* Makes that direction the loaded row's own. */
+/* Claims a direction: makes it change the loaded row by 1, and all other directions by 0. */
 void lg_tangent_claim(lg_tangent *tangent, int direction);

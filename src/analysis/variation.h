@@ -21,11 +21,11 @@ typedef struct lg_variation {
     lg_ints first_of;       /* by position: where its entries of N begin */
 } lg_variation;
 
-/* At the solved state that the banks show. The free variables of other `kinds` are held. */
+/* Linearizes at the solved state in the banks. Free variables not in `kinds` are held fixed. */
 int lg_variation_evaluate(lg_variation *variation, lg_dynamics *dynamics, unsigned kinds);
 void lg_variation_release(lg_variation *variation);
 
-/* After that: appends the partial derivatives of any expressions, one row each. */
+/* After lg_variation_evaluate: appends the partial derivatives of expressions, one row each. */
 int lg_variation_differentiate(lg_variation *variation, int count, const lg_expr *expressions,
                                lg_entries *entries);
 /* The column of the parameter at a place. */
