@@ -13,7 +13,7 @@ lg_anderson lg_anderson_start(int n, double *work)
                          .changes = work + 4 * size};
 }
 
-/* Adds the latest change to the history. False if it says nothing new. */
+/* Adds the latest change to the history. False if it is nearly dependent on the earlier ones. */
 static bool remember(lg_anderson *m)
 {
     int n = m->n;

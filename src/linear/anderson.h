@@ -9,7 +9,7 @@ enum { LG_ANDERSON_DEPTH = 12, LG_ANDERSON_VECTORS = 2 * LG_ANDERSON_DEPTH + 4 }
 typedef struct lg_anderson {
     int n, depth;
     bool has_last;
-    double *image, *residual; /* for the caller to fill: F(x), and F(x) - x in fitting units */
+    double *image, *residual; /* for the caller to fill: F(x), and F(x) - x suitably scaled */
     double *last_image, *last_residual;
     double *changes; /* pairs: an orthonormal change of the residual, and the change of F with it */
 } lg_anderson;

@@ -62,8 +62,8 @@ LG_INLINE void subtract_multiple(int count, double *restrict y, double factor,
     }
 }
 
-/* Applies the earlier long columns to column k. One whose tail is as long has the same pattern; the
- * others go through `work`, which is zero between calls. */
+/* Applies the earlier long columns to column k. A tail as long as column k has the same pattern and
+ * is subtracted directly; others are summed in `work`, which is zero between calls. */
 LG_VECTORIZED static void pull_updates(lg_factor *factor, int k)
 {
     const lg_structure *s = factor->structure;

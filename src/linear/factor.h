@@ -1,5 +1,5 @@
-/* The sparse factorization K = L D L', with no pivoting and no regularization. A pivot that has
- * cancelled is passed over, so the result factors K without those unknowns. */
+/* The sparse factorization K = L D L', with no pivoting and no regularization. A pivot lost to
+ * cancellation is skipped ("passed over"), so the result factors K without those unknowns. */
 #pragma once
 
 #include "linear/structure.h"
@@ -19,8 +19,8 @@ typedef struct lg_factor {
 bool lg_factor_init(lg_factor *factor, const lg_structure *structure);
 void lg_factor_release(lg_factor *factor);
 
-/* Leaves out the unknowns for which `omit`, which may be null, holds, and passes over each pivot
- * with gross / |D| >= limit. The numbers of what is omitted must still be finite. */
+/* Leaves out the unknowns marked in `omit`, which may be null, and passes over each pivot with
+ * gross / |D| >= limit. The entries of omitted unknowns must still be finite. */
 void lg_factor_compute(lg_factor *factor, const double *values, const bool *omit, double limit);
 /* In place, x = K^-1 x over the kept unknowns, and 0 at the others. */
 void lg_factor_solve(const lg_factor *factor, double *x);

@@ -5,7 +5,7 @@
 #include <amd.h>
 #include <stdlib.h>
 
-/* A variable in more rows than this is a hub. Eliminating it first would join them all. */
+/* A variable in more rows than this is a hub. Eliminating it first would couple all its rows. */
 enum { HUB_DEGREE = 32 };
 
 typedef struct ordering {

@@ -20,7 +20,7 @@ typedef struct lg_pencil {
     klu_common common;
     klu_symbolic *symbolic;
     klu_numeric *real_lu, *complex_lu; /* both null unless there are pivots */
-    double least_growth[2]; /* the reciprocal pivot growth below which they will not do */
+    double least_growth[2]; /* the reciprocal pivot growth below which pivots are chosen again */
     lg_pool pool;
 } lg_pencil;
 

@@ -3,12 +3,12 @@
 
 #include "linear/vector.h"
 
-/* Rows that cancel this much are compared with each other, so that the best are kept. Where they
- * are too many for that, only those past the second limit are, or else they are all dropped. */
+/* Rows whose pivots cancel by DOUBTFUL_LIMIT are compared, to keep the most independent. If there
+ * are over MOST_COMPARED, SURE_LIMIT is used; if still too many, all of those are dropped. */
 static const double DOUBTFUL_LIMIT = 15, SURE_LIMIT = 1e10;
 enum { MOST_COMPARED = 200 };
 
-/* K with the identity in steps of `unit` in place of M. */
+/* Uses K with M replaced by diag(1 / unit^2), so that the masses do not affect the rank. */
 static bool use_plain_metric(lg_saddle *saddle, const double *values, const double *unit)
 {
     const lg_pattern *pattern = &saddle->factor.structure->pattern;
@@ -26,7 +26,7 @@ static bool use_plain_metric(lg_saddle *saddle, const double *values, const doub
     return true;
 }
 
-/* A row that moves next to nothing but omitted variables would pass for independent. */
+/* Drops the rows that act almost only on omitted variables; they would seem independent. */
 static int drop_empty_rows(const lg_saddle *saddle, bool *omit)
 {
     const lg_pattern *pattern = &saddle->factor.structure->pattern;

@@ -15,9 +15,9 @@ void dsyev_(const char *job, const char *triangle, const int *order, double *mat
             const int *stride, double *values, double *work, const int *work_size, int *info,
             size_t, size_t);
 
-/* A direction of independence s^2 counts by s^2 / (s^2 + DAMPING), before the refinements. */
+/* A direction of independence s^2 is scaled by s^2 / (s^2 + DAMPING), before the refinements. */
 static const double DAMPING = 3e-9;
-/* Rows are nearly dependent within this many times the damping, and ordinary beyond the second. */
+/* Multiples of the damping: the independence of nearly dependent rows, and of ordinary ones. */
 static const double NEARLY_DEPENDENT = 3e3, ORDINARY = 3e4;
 /* A pivot that cancels this much goes to the dense block. */
 static const double PIVOT_LIMIT = 1e6;
@@ -224,7 +224,7 @@ int lg_saddle_factor(lg_saddle *saddle, const double *values, const bool *omit, 
     saddle->block = 0;
     saddle->singular = false;
     saddle->independence = INFINITY;
-    /* The last pivot of a chain cancels by its length, and loses no more than its sums have. */
+    /* The last pivot of a chain cancels in proportion to its length, which is harmless. */
     double of_size = 2.0 * factor->structure->size;
     lg_factor_compute(factor, values, omit, lg_larger(PIVOT_LIMIT, 10 * of_size));
     saddle->cancellation = factor->cancellation;

@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "linear/factor.h"
 
-/* Where a pivot cancels this much, a solution needs refining. */
+/* A solution needs iterative refinement once a pivot's cancellation, gross / |D|, reaches this. */
 #define LG_CANCELLATION_LIMIT 1e5
 /* Where nearly dependent rows cancel this much, the damping changes the solution. */
 #define LG_DAMPED_CANCELLATION 1e8
@@ -30,9 +30,9 @@ typedef struct lg_saddle {
     double *row_norm;    /* squared, in the norm with no masses */
     double *free_mode;   /* after LG_FAILED: a motion that has no inertia and no constraint */
     double *weakest; /* if block > 0: the eigenvector that comes nearest to making rows dependent */
-    double independence; /* of that one; infinite if there is no block */
+    double independence; /* of `weakest`; infinite if there is no block */
     double damping;      /* for the caller to lower; see lg_saddle_damping */
-    bool singular;       /* whether it makes them nearly so */
+    bool singular;       /* whether the rows are nearly dependent */
     int refinements;
     double *work[7];
     lg_doubles metric;
@@ -47,21 +47,21 @@ void lg_saddle_release(lg_saddle *saddle);
  * would be too large, or LG_NO_MEMORY. `omit`, by unknown, may be null. The three arrays must stay
  * as they are while the factorization is used. */
 int lg_saddle_factor(lg_saddle *saddle, const double *values, const bool *omit, const double *unit);
-/* The damping for rows that are ordinarily this independent. A slender truss is nearly dependent at
- * all times, and must not be damped for it; its length explains down to 1 / rows^3. */
+/* The damping for rows whose usual independence is this. A slender truss is always nearly
+ * dependent, and must not be damped for it, so independence down to 1 / rows^3 counts as usual. */
 double lg_saddle_damping(double independence, int rows);
 /* In place; what is omitted comes out as 0. */
 void lg_saddle_solve(lg_saddle *saddle, double *x);
 
-/* For lg_saddle_drop_dependent too: fills `row_norm`; sets z to 1 at `unknown`, 0 at the other
- * unknowns that the factor lacks, and so that K z = 0 at the rest; and gives |G' z|^2 over the
- * largest z[r]^2 row_norm[r], leaving unit * G' z in `force`. */
+/* Shared with rank.c. The first fills `row_norm`. The second sets z to 1 at `unknown`, to 0 at the
+ * other unknowns not in the factor, and solves K z = 0 for the rest. The third returns |G' z|^2 /
+ * max(z[r]^2 row_norm[r]), and leaves unit * G' z in `force`. */
 void lg_saddle_measure_rows(lg_saddle *saddle);
 void lg_saddle_complete(const lg_saddle *saddle, int unknown, double *z);
 double lg_saddle_independence(const lg_saddle *saddle, const double *z, double *force);
 
 /* Marks in `omit` a set of dependent rows that leaves the others well conditioned, and counts them.
- * It reads G alone, and spoils the factorization. */
+ * It reads G alone, and overwrites the factorization. */
 int lg_saddle_drop_dependent(lg_saddle *saddle, const double *values, bool *omit,
                              const double *unit, int *dropped);
 

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Refinement makes a solution good in each component, whatever its units (Skeel, 1980). */
+/* Refinement makes a solution accurate in each component, whatever its units (Skeel, 1980). */
 enum { REFINEMENTS = 2 };
 
 struct lg_lu {

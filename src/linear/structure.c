@@ -75,8 +75,8 @@ static void trace_rows(const analysis *a, int *below)
     }
 }
 
-/* A chain leaves a tridiagonal band of rows at the top of the tree, in which each pivot waits for
- * the last. Eliminating it from both ends adds no fill, and halves the wait. */
+/* A chain leaves a tridiagonal band of rows at the top of the tree, where each pivot depends on the
+ * last. Eliminating from both ends adds no fill, and halves that dependency chain. */
 static void fold_top_band(const analysis *a)
 {
     lg_structure *s = a->s;
@@ -165,7 +165,7 @@ static void plan_updates(lg_structure *s)
     }
 }
 
-/* Counts the runs, and stores them if there is room. */
+/* Counts the runs, and stores them if `runs` is not null. */
 static int find_runs(const lg_structure *s, lg_column_run *runs)
 {
     int count = 0, previous = 0;

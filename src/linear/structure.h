@@ -18,7 +18,7 @@ static inline int lg_pattern_entries(const lg_pattern *pattern)
     return pattern->mass_count + pattern->row_start[pattern->rows];
 }
 
-/* A column up to this long pushes its updates through `targets`; a longer one is pulled. */
+/* Columns up to this long are applied right-looking, by `targets`; longer ones left-looking. */
 enum { LG_SHORT_COLUMN = 12 };
 
 /* Columns first to end - 1 are short, have this many entries each, and pull nothing. A length of
@@ -48,8 +48,8 @@ typedef struct lg_structure {
 lg_structure *lg_structure_new(const lg_pattern *pattern);
 void lg_structure_free(lg_structure *structure);
 
-/* order[k] = the unknown of pivot k: little fill, and each row after its variables, hubs apart.
- * False when out of memory. */
+/* order[k] = the unknown of pivot k, chosen for little fill. Each row follows its variables, except
+ * those that are in very many rows. False when out of memory. */
 bool lg_order_unknowns(const lg_pattern *pattern, int *order);
 
 /* y = K x. */
