@@ -7,16 +7,15 @@
 
 #include <stdlib.h>
 
-/* Below this length, loading as a vector what a kernel has just stored singly costs more than it
- * saves. */
+/* Shorter states are not vectorized: a vector load just after scalar stores is slow. */
 enum { SHORTEST_VECTORIZED = 12 };
-/* Stiffness is tested once in so many steps,
- * and reported once so many more tests show it than not. */
+/* Stiffness is tested every STIFFNESS_INTERVAL attempts, and reported when the positive tests
+ * outnumber the negative ones by STIFFNESS_PATIENCE. */
 enum { STIFFNESS_INTERVAL = 16, STIFFNESS_PATIENCE = 100 };
 
-/* A step aims at this part of the longest that the estimate allows. Where the error swings from
- * step to step, a quarter of the attempts would then be refused, so a refusal adds some caution,
- * which fades. That reaches a given accuracy in 10 to 20% fewer evaluations. */
+/* The next step is (SAFETY - caution) times the longest that the error estimate allows. A rejection
+ * sets caution to CAUTION, and each accepted step multiplies it by FADING. Where the error
+ * fluctuates, this avoids many rejections and saves 10 to 20% of the evaluations. */
 static const double SAFETY = 0.9, CAUTION = 0.2, FADING = 0.99;
 
 typedef struct dop853 {
@@ -24,7 +23,7 @@ typedef struct dop853 {
     const double *k[DOP853_ALL_STAGES];
     double *rates, *stage, *error5, *error3, *allowed;
     double caution; /* CAUTION itself just after a refusal */
-    /* After an attempt in lanes, where its rates still are; else null. */
+    /* After an attempt in lanes, its stage rates in the lanes' workspace; else null. */
     const double *lane_rates;
     double last_end, last_h;
     int attempts, stiff_tests;
@@ -253,7 +252,7 @@ LG_INLINE void scatter(dop853 *method, lg_step *step, const lg_lane_step *lanes,
     lg_banks_look(&method->problem->engine->dynamics->banks, step->t + step->h, method->stage);
 }
 
-/* In short loops, so that the processor overlaps the divisions of different lanes. */
+/* Split into short loops, so that the processor overlaps the divisions of different lanes. */
 LG_VECTORIZED static void deliver(const lg_lane_step *lanes, void *const *selves,
                                   lg_step *const *steps)
 {

@@ -1,5 +1,5 @@
-/* An explicit method's attempt for LG_LANES motions at once, in the order of operations of its
- * attempt for one. Entry i of lane l of an array is at i * LG_LANES + l. */
+/* An explicit method's step attempt for LG_LANES motions at once, with the same order of operations
+ * as for one motion. Entry i of lane l of an array is at i * LG_LANES + l. */
 #pragma once
 
 #include "integrate/methods.h"
@@ -13,7 +13,7 @@ typedef struct lg_lane_step {
     const lg_program *program;
     lg_kernel kernel;
     double *banks[LG_BANK_COUNT], *scratch;
-    double *health; /* LG_LANES for each evaluation, for the caller to look through afterwards */
+    double *health; /* LG_LANES for each evaluation, for the caller to check afterwards */
 } lg_lane_step;
 
 typedef struct lg_lane_method {

@@ -22,7 +22,7 @@ extern const lg_integrator_ops lg_moreau;
 
 /* A method's flags, without those that only a built-in method can honour. */
 int lg_integrator_flags(const lg_integrator_ops *ops);
-/* The degree of its polynomials. A table from an older header has no entry for that. */
+/* The degree of a method's interpolant. Tables built against older headers lack that entry. */
 int lg_integrator_degree(const lg_integrator_ops *ops, void *self);
 /* The integrator's value of an option, or `fallback` if its method has no such option. */
 double lg_integrator_option(const lg_integrator *integrator, const char *name, double fallback);

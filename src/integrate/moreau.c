@@ -4,7 +4,7 @@
  *
  * The contacts that are closed at q_m give the impulses P; see contact/stepping.c. No impact is
  * located, so a step costs the same however many there are. The forces are read at a predicted
- * midpoint velocity, which keeps a free spin. The order is 2 in free motion and 1 through contacts.
+ * midpoint velocity, so a free spin does not drift. The order is 2, or 1 through contacts.
  */
 #include "integrate/methods.h"
 
@@ -45,7 +45,7 @@ static void destroy(void *self)
     free(self);
 }
 
-/* Moves y's positions by `share` of a step with these velocities, and by the shift. */
+/* Moves y's positions by these velocities over the time `share`, and by the shift. */
 static void displace(const moreau *m, double *y, double share, const double *velocities)
 {
     for (int i = 0; i < m->problem->velocities; i++) {

@@ -12,7 +12,7 @@ void lg_path_state(const lg_path *path, double s, double *y)
     }
 }
 
-/* From the Taylor series about the middle, whose square term keeps its sign. */
+/* Bounds from the Taylor series about the midpoint, using the sign of the quadratic term. */
 LG_INLINE lg_enclosure enclose(const lg_path *path, int degree, int i, double from, double to)
 {
     double b[LG_HIGHEST_DEGREE + 1], middle = (from + to) / 2, radius = (to - from) / 2;

@@ -5,7 +5,7 @@
 #include "include/lagrange_plugin.h"
 #include "kernel/tape.h"
 
-/* Those of a method that gives no degree of its own. */
+/* The number of terms for a method that gives no degree of its own. */
 enum { LG_PATH_TERMS = LG_MAX_DEGREE + 1 };
 
 typedef struct lg_path {

@@ -15,14 +15,14 @@
 #include <stdlib.h>
 
 enum { MOST_ITERATIONS = 8, MOST_FIRST_ITERATIONS = 16, CEILING_STEPS = 100 };
-/* Where a cubic through the start and the nodes strays most. */
+/* The s at which a cubic through the start and the nodes has its largest interpolation error. */
 static const double WORST_PLACE = 0.86;
-/* An iteration that has stopped improving below this part of the allowance has met its rounding. */
+/* An iteration that stalls below this fraction of the allowance has reached rounding error. */
 static const double STALLED = 0.1;
-/* The part of the allowance that an error estimate of the size of the noise takes. */
+/* An error estimate as large as the rounding noise counts as this fraction of the allowance. */
 static const double NOISE_PART = 0.25;
 
-/* What carries over between steps. The arrays of `radau` that point into it follow. */
+/* The data kept between steps. `powers` and `past_multipliers` follow it in memory. */
 typedef struct history {
     double t, h;          /* of the last cubic; h is 0 if there is none */
     double kept_h, error; /* of the last accepted step, or 0 */
@@ -213,7 +213,7 @@ static int solve_stages(radau *method, lg_step *step, bool *converged)
         if (k > 1) {
             slowness = rate < 0.5 ? rate / (1 - rate) : 1;
         }
-        /* The first change is mostly the linear part, so the first rate flatters. */
+        /* The first change is mostly linear, so the first convergence rate is too optimistic. */
         bool is_close =
             rate < 0.9 && size < (k > 2 ? 1e3 : 1e2) && slowness * size <= method->precision;
         if (is_close || (k > 3 && rate >= 0.5 && size <= STALLED)) {
@@ -238,7 +238,7 @@ static double error_of_defect(radau *method)
     return lg_stiff_scale_measure(&method->scale, method->sides.at, NOISE_PART);
 }
 
-/* From the rate at the start, or near it. */
+/* The error estimate from the defect at s = 0, with f taken from `rate`. */
 static double error_at_start(radau *method, const lg_step *step)
 {
     subtract_slope(method, TO_POWERS[0], method->z, step->h);
@@ -246,14 +246,14 @@ static double error_at_start(radau *method, const lg_step *step)
     return error_of_defect(method);
 }
 
-/* The defect at the start gives the usual estimate, of order 3. A stiff entry is right at the nodes
- * however long the step, so the defect between them is judged too: samples and events are there. */
+/* The defect at the start gives the usual estimate, of order 3. A stiff entry is accurate at the
+ * nodes for any step, so the defect between them, where samples and events lie, is tested too. */
 static int estimate_error(radau *method, lg_step *step)
 {
     lg_copy(method->problem->length, method->rate, step->dydt);
     step->error = error_at_start(method, step);
     if (step->error > 1 && isfinite(step->error)) {
-        /* Leave out what a stiff entry's start is off by, which the step damps. */
+        /* Estimate again from y + error, to remove a stiff initial error that the step damps. */
         int status = evaluate(method, step, 0, method->sides.at);
         LG_TRY(status < 0 ? status : LG_OK);
         step->error = status == LG_OK ? error_at_start(method, step) : step->error;
@@ -280,7 +280,7 @@ static void choose_next(history *past, lg_step *step)
     if (accepted && past->kept_h != 0 && !step->restart) {
         growth *= lg_smaller(step->h / past->kept_h * sqrt(sqrt(past->error / error)), 1);
     }
-    if (past->ceiling > 0) { /* it rises ever faster */
+    if (past->ceiling > 0) { /* the ceiling rises faster with each success */
         growth = step->restart ? growth : lg_smaller(growth, past->ceiling / fabs(step->h));
         past->successes++;
         past->ceiling *= past->successes < CEILING_STEPS ? 1 + 0.01 * past->successes : 0;
@@ -349,7 +349,7 @@ static int attempt(void *self, lg_step *step)
     return LG_OK;
 }
 
-/* The cubic, bent to end where projection has put y_new. */
+/* The cubic, with its s^2 term adjusted so that it ends at the projected y_new. */
 static int interpolate(void *self, const lg_step *step, double *coefficients)
 {
     const radau *method = self;

@@ -23,7 +23,7 @@ enum { MOST_ITERATIONS = 200, MOST_STALLS = 12 };
 static const double NOISE = 1e-10;
 /* An iteration whose changes shrink by less than this is accelerated. */
 static const double SLOW = 0.3;
-/* Half a turn in one step is as far as a mean angular velocity has a meaning. */
+/* The largest rotation in one step, in radians. The mean angular velocity is ambiguous past pi. */
 static const double LONGEST_TURN = 3;
 
 enum lg_verdict lg_iteration_judge(lg_iteration *iteration, double change, double size)
@@ -31,7 +31,7 @@ enum lg_verdict lg_iteration_judge(lg_iteration *iteration, double change, doubl
     if (!isfinite(change + size) || ++iteration->count > MOST_ITERATIONS) {
         return LG_DIVERGED;
     }
-    if (change <= DBL_EPSILON / 16 * size) { /* what is left has one sign, and adds up */
+    if (change <= DBL_EPSILON / 16 * size) { /* strict: the remaining error is biased */
         return LG_CONVERGED;
     }
     if (iteration->count == 1 || change < iteration->least) {
@@ -164,8 +164,8 @@ static bool drift(lg_rattle *r, double h)
     return true;
 }
 
-/* Adds the solution for x to the velocities v, and judges that. `least` is a further size, in
- * units, whose rounding they have. */
+/* Solves for x, adds the result to the velocities v, and tests for convergence. `least`, in units,
+ * is added to the size of v, and so sets a floor on the tolerance. */
 static enum lg_verdict correct(lg_rattle *r, double *v, lg_iteration *iteration, double least)
 {
     lg_dynamics *d = r->dynamics;
@@ -180,7 +180,7 @@ static enum lg_verdict correct(lg_rattle *r, double *v, lg_iteration *iteration,
     return lg_iteration_judge(iteration, change, size);
 }
 
-/* The size, in units, of the velocity whose rounding moves the rows in a step by their own. */
+/* The speed, in units, whose rounding error over a step equals the rows' own rounding error. */
 static double size_from_rows(const lg_dynamics *d, double h)
 {
     const double *slack = d->rows.rounding.at, *scale = d->rows.scale.at;
@@ -192,7 +192,7 @@ static double size_from_rows(const lg_dynamics *d, double h)
     return size / (8 * DBL_EPSILON * fabs(h));
 }
 
-/* Across a singular position a row's gradient turns round, and plain corrections lead away. */
+/* Anderson mixing: across a singular position a gradient reverses, and plain steps diverge. */
 static void mix(const lg_rattle *r, lg_anderson *anderson, double *v)
 {
     for (int j = 0; j < anderson->n; j++) {
@@ -291,7 +291,7 @@ int lg_rattle_step(lg_rattle *rattle, double t, double h, double *y, const doubl
     lg_add_multiple(nv, r->momentum, h / 2, r->at_end + nv);
     LG_TRY(find_end_velocity(r, t + h, least));
     lg_copy(nq + nv, y, r->end);
-    /* A count of turns would stray over a long run, so it is set to the angle that it follows. */
+    /* A position that tracks a hinge's turns would drift, so it is reset to the true angle. */
     lg_banks_look(&d->banks, t + h, r->end);
     lg_banks_run_with(&d->banks, LG_PROGRAM_TURNS, LG_BANK_OUT, y);
     return LG_OK;

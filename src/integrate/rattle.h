@@ -16,7 +16,7 @@ typedef struct lg_rattle {
 bool lg_rattle_init(lg_rattle *rattle, lg_dynamics *dynamics);
 void lg_rattle_release(lg_rattle *rattle);
 
-/* Whether the mechanics in force has this form: its rows are holonomic, and it reads neither
+/* Whether RATTLE applies: the enabled rows are holonomic, and the mechanics depends on neither
  * reactions nor states that change. */
 bool lg_rattle_applies(const lg_dynamics *dynamics);
 /* Starts a sequence of steps from a state. Nothing else may use the dynamics during them. */
@@ -25,12 +25,12 @@ int lg_rattle_begin(lg_rattle *rattle, double t, const double *y);
  * iteration does not converge. */
 int lg_rattle_step(lg_rattle *rattle, double t, double h, double *y, const double *acceleration);
 
-/* As a motion dies out, its forces keep their rounding. So an iteration's unknowns count as moving
- * at least this part of their unit in a step. */
+/* The rounding error of forces does not shrink as a motion dies out. So convergence is judged as if
+ * the unknowns moved at least this fraction of their unit in a step. */
 #define LG_LEAST_MOVE 1e-3
 
-/* Follows an iteration that is to reach rounding, by the sizes of its changes relative to the
- * unknowns. Starts as {0}. */
+/* Tracks an iteration that must converge to rounding error, by the size of its changes relative to
+ * the unknowns. Starts as {0}. */
 typedef struct lg_iteration {
     int count, stalls;
     double least;

@@ -92,9 +92,9 @@ static bool has_moving_matrix(const lg_dynamics *d)
     return !d->system->mass_is_fixed || d->rows.solver->rows > 0;
 }
 
-/* Just after an evaluation of f, shows M, G, the forces and gamma of its state, and adds to `lack`
- * what the accelerations miss the rows by. That is the rounding of loads that the rows carry, which
- * a long step would multiply. Near a singular position it is meant, and left out. */
+/* Call just after evaluating f. Puts M, G, the forces and gamma in the dynamics' equations, and
+ * adds gamma - G dv/dt to `lack`. That residual is rounding error from constraint loads, which a
+ * long step would amplify. Near a singular position it comes from damping, and is left out. */
 static void show_equations(lg_resolvent *r, double *lack)
 {
     lg_dynamics *d = r->dynamics;
@@ -184,7 +184,7 @@ int lg_resolvent_prepare(lg_resolvent *resolvent, double t, const double *y, lg_
     }
     if (keeps && r->chosen->modes == 0) {
         bool met_singularity =
-            r->dynamics->report.met_singularity; /* the first run did not look there */
+            r->dynamics->report.met_singularity; /* the original run did not evaluate there */
         LG_TRY(evaluate(r, origin->t, origin_y));
         LG_TRY(choose_pivots(r));
         r->dynamics->report.met_singularity = met_singularity;

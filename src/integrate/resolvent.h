@@ -1,11 +1,11 @@
 /* Solves (sigma - J) x = b for an implicit method, where J is the Jacobian of dy/dt = f(t, y).
  *
  * J is dense wherever there are constraints, so it is never formed. With F as in
- * dynamics/linearization.h, A = dF/d(dy/dt) and B = dF/d(y, lambda), the sparse system is
- * (sigma A + B) (x, mu) = A b.
+ * dynamics/linearization.h, A = dF/d(dy/dt) and B = dF/d(y, lambda), the sparse system is (sigma A
+ * + B) (x, mu) = A b.
  *
- * The pivots are kept from step to step. So that a replay has the same bits, the origin says where
- * they were chosen, and they are chosen there again when it has been loaded from a checkpoint.
+ * The pivots are kept from step to step. To make a replay bit-identical, the origin records the
+ * state at which they were chosen, and they are chosen there again after a checkpoint load.
  */
 #pragma once
 
@@ -55,7 +55,7 @@ int lg_resolvent_prepare(lg_resolvent *resolvent, double t, const double *y, lg_
 /* The next lg_resolvent_prepare chooses its pivots anew. */
 void lg_resolvent_forget(lg_resolvent *resolvent);
 
-/* |J[i][i]| for a state i, as far as its rate holds the state itself. */
+/* |J[i][i]| for a state i, counting only its rate's direct dependence on the state. */
 static inline double lg_resolvent_decay(const lg_resolvent *resolvent, int i)
 {
     return fabs(resolvent->pencil.b[resolvent->pencil.home[i]]);
@@ -65,10 +65,10 @@ static inline double lg_resolvent_decay(const lg_resolvent *resolvent, int i)
 
 /* side = A b, for a defect b = f - du/dt of a path u at the state where J was taken. */
 void lg_resolvent_load(const lg_resolvent *resolvent, const double *b, double *side);
-/* The same at another state, just after f was evaluated there.
- * It takes M and G from that state, which makes the side -F(y, du/dt, guess): a stiff force then
- * stays out of the soft motions as the mechanism turns. `multipliers` holds the guess, unless
- * `has_guess` is false; afterwards it holds those of f, to which mu is to be added. */
+/* The same at another state, just after f was evaluated there. It uses that state's M and G, so
+ * side = -F(y, du/dt, guess), and a stiff force does not leak into the soft motions as the
+ * mechanism turns. `multipliers` holds the guess, unless `has_guess` is false; afterwards it holds
+ * those of f, to which mu is to be added. */
 void lg_resolvent_load_defect(lg_resolvent *resolvent, const double *b, double *multipliers,
                               bool has_guess, double *side);
 /* In place, side -> (x, mu). */

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Of the stages after the first. */
+/* The times and weights of the stages after the first. */
 static const double TIMES[] = {0.5, 0.5, 1}, WEIGHTS[] = {2, 2, 1};
 
 typedef struct rk4 {
@@ -52,7 +52,7 @@ static int attempt(void *self, lg_step *step)
     return LG_OK;
 }
 
-/* The same with a factor for each lane. */
+/* out = x + factor k, with a factor for each lane. */
 LG_INLINE void advance_lanes(size_t size, double *out, const double *x, const double *factors,
                              const double *k)
 {

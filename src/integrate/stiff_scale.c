@@ -6,9 +6,9 @@
 #include <float.h>
 
 static const double ROUNDING = 16 * DBL_EPSILON;
-/* The part of the speed that may count as rounding near a singular position. */
+/* The largest fraction of the speed that may count as rounding error near a singular position. */
 static const double MOST_BLUR = 1e-8;
-/* One draw may miss the stiff direction, so the noise fades only by this factor an attempt. */
+/* One random sample may miss the stiff direction, so the noise decays by this for each attempt. */
 static const double FADING = 0.75;
 
 void lg_stiff_scale_init(lg_stiff_scale *scale, const lg_problem *problem, double tolerance,
@@ -23,7 +23,7 @@ void lg_stiff_scale_init(lg_stiff_scale *scale, const lg_problem *problem, doubl
                               .plain = LG_TAKE(pool, double, problem->length)};
 }
 
-/* What is left of the rounding of loads that the rows carry; see lg_resolvent's `lack`. */
+/* The velocity error from rounding of the constraint loads that lg_resolvent's `lack` leaves. */
 static double noise_of_loads(const lg_resolvent *resolvent, double h)
 {
     const lg_dynamics *dynamics = resolvent->dynamics;
@@ -36,8 +36,8 @@ static double noise_of_loads(const lg_resolvent *resolvent, double h)
            (dynamics->report.cancellation < LG_CANCELLATION_LIMIT ? 1e-4 : 1);
 }
 
-/* A stiff spring turns the rounding of positions into velocities, and a long step that of
- * forces. Their size is measured by the response to made-up rounding errors. */
+/* Rounding errors reach the velocities from the positions, through stiff springs, and from the
+ * forces, through long steps. Their size is estimated from the response to random errors. */
 void lg_stiff_scale_begin(lg_stiff_scale *scale, const lg_step *step, double *side)
 {
     const lg_problem *problem = scale->problem;
@@ -61,8 +61,8 @@ void lg_stiff_scale_begin(lg_stiff_scale *scale, const lg_step *step, double *si
     scale->cancellation = dynamics->report.cancellation;
 }
 
-/* The host allows for the rounding of the rates over the whole step, but a stiff entry forgets that
- * sooner, and the step may be very long. And a state that has decayed keeps two digits, since its
+/* The host's allowance includes the rates' rounding over the whole step. A stiff state damps that,
+ * so it is divided by 1 + |h J[i][i]|. A state that has decayed keeps two correct digits, since its
  * sign may decide stability. */
 void lg_stiff_scale_update(lg_stiff_scale *scale, const lg_step *step)
 {

@@ -4,18 +4,18 @@
 #include "include/lagrange_plugin.h"
 #include "integrate/resolvent.h"
 
-/* What carries over between steps: plain bytes, followed by one number for each state, the size
- * that a refused trial has shown it to have. */
+/* The data kept between steps. One number for each state follows it: the size that the state
+ * reached in a rejected trial step. */
 typedef struct lg_stiff_memory {
-    double noise;   /* in the velocities, in their units */
-    uint64_t draws; /* of made-up rounding errors */
+    double noise;   /* the rounding error of the velocities, in their units */
+    uint64_t draws; /* the random generator for simulated rounding errors */
 } lg_stiff_memory;
 
 typedef struct lg_stiff_scale {
     const lg_problem *problem;
     lg_resolvent *resolvent;
     lg_stiff_memory *memory;
-    double depth; /* the part of its allowance down to which a state keeps its leading digits */
+    double depth; /* the least fraction to which the allowance of a decayed state may be reduced */
     double speed; /* at the step's start, in units */
     double cancellation; /* the worst in this attempt; the method raises it */
     double *allowed, *sizes, *plain;
@@ -32,8 +32,8 @@ void lg_stiff_scale_init(lg_stiff_scale *scale, const lg_problem *problem, doubl
 void lg_stiff_scale_begin(lg_stiff_scale *scale, const lg_step *step, double *side);
 /* Sets the allowance for step->y_new. */
 void lg_stiff_scale_update(lg_stiff_scale *scale, const lg_step *step);
-/* The largest entry of x in allowances, of which the noise counts as `part`; infinite if an entry
- * is not finite. */
+/* max |x[i]| / allowed[i], with noise / `part` added to each velocity's allowance. Infinite if an
+ * entry is not finite. */
 double lg_stiff_scale_measure(const lg_stiff_scale *scale, const double *x, double part);
-/* Learns from a step that is refused for this error. */
+/* After a rejected step: records the sizes of the states that started from zero. */
 void lg_stiff_scale_refuse(lg_stiff_scale *scale, const lg_step *step, const double *error);

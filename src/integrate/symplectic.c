@@ -1,7 +1,7 @@
 /* Fixed steps with no drift of the energy: a symmetric step of order 2, composed to orders 4 and 6.
  *
- * That step is integrate/rattle.h. Mechanics that has no such form, as with rolling or a force that
- * holds a reaction, is not symplectic by any method; the trapezoidal rule then keeps the order.
+ * That step is integrate/rattle.h. It does not apply to rolling, or to forces that depend on
+ * reactions, which are not symplectic; the trapezoidal rule then keeps the order.
  */
 #include "integrate/methods.h"
 #include "integrate/path.h"
@@ -11,8 +11,8 @@
 #include <float.h>
 #include <stdlib.h>
 
-/* The first half of a symmetric sequence of parts of a step, with its middle. No part of either
- * leaves the step. Order 4 is Suzuki's (1990), and order 6 is Kahan and Li's (1997). */
+/* The substeps of a symmetric composition, as fractions of the step, up to the middle one. All stay
+ * inside the step. Order 4 is Suzuki's (1990), and order 6 is Kahan and Li's (1997). */
 typedef struct composition {
     int count;
     double parts[5];
@@ -34,7 +34,7 @@ typedef struct symplectic {
     lg_dynamics *dynamics;
     int order;
     lg_rattle rattle;
-    double *from, *rate, *rate_new; /* of one part of a step */
+    double *from, *rate, *rate_new; /* of one substep */
     double *sizes;                  /* by state: the largest that it has been */
     lg_pool pool;
 } symplectic;
