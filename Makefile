@@ -42,7 +42,7 @@ quote = '$(subst ','\'',$(1))'
 # Without contraction, the tape, native kernels and batches round alike.
 LANGUAGE := -std=c11 -Isrc -D_POSIX_C_SOURCE=200809L -isystem $(SUITESPARSE_INCDIR) -Wall -Wextra
 CODEGEN := -ffp-contract=off -fno-math-errno -fPIC -fvisibility=hidden -pthread
-LIBS := -Wl,--as-needed -lklu -lamd -llapack -lm -ldl
+LIBS := -Wl,--as-needed -lklu -lamd -llapacke -lxxhash -lm -ldl
 
 SANITIZE_address := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 SANITIZE_thread := -O1 -g1 -fsanitize=thread
@@ -65,7 +65,8 @@ TREE := $(BUILD)/$(LUA_NAME)$(VARIANT)
 TREE_LUA := $(TREE)/share/lua/$(LUA_VERSION)
 TREE_LIB := $(TREE)/lib/lua/$(LUA_VERSION)
 
-CORE_OBJECTS := $(patsubst %.c,$(CORE)/%.o,$(filter-out src/bind/%,$(wildcard src/*/*.c)))
+CORE_SOURCES := $(filter-out src/bind/%,$(wildcard src/*/*.c src/model/joints/*.c))
+CORE_OBJECTS := $(patsubst %.c,$(CORE)/%.o,$(CORE_SOURCES))
 BIND_OBJECTS := $(patsubst %.c,$(TREE)/%.o,$(wildcard src/bind/*.c))
 C_TESTS := $(patsubst %.c,$(CORE)/%,$(wildcard tests/c/*_test.c))
 HEADERS := $(wildcard src/include/*.h)
@@ -143,7 +144,7 @@ $(TREE)/bin/preload.so: tests/support/preload.c
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(LANGUAGE) -shared -fPIC $< -o $@
 
-TEST_LDFLAGS_allocation := $(patsubst %,-Xlinker --wrap=%,malloc calloc realloc aligned_alloc free)
+TEST_LDFLAGS_allocation := $(patsubst %,-Xlinker --wrap=%,malloc calloc realloc aligned_alloc strdup free)
 
 $(CORE)/tests/c/%_test: $(CORE)/tests/c/%_test.o $(CORE)/liblagrange.a
 	$(Q)$(LINK) $^ $(LIBS) $(TEST_LDFLAGS_$*) -o $@

@@ -21,7 +21,8 @@ dependencies = { "lua >= 5.1, < 5.5" }
 
 external_dependencies = {
   SUITESPARSE = { header = "suitesparse/klu.h", library = "klu" },
-  LAPACK = { library = "lapack" },
+  LAPACKE = { header = "lapacke.h", library = "lapacke" },
+  XXHASH = { header = "xxhash.h", library = "xxhash" },
 }
 
 build = {
@@ -31,7 +32,8 @@ build = {
   install_variables = {
     BUILD = "build/rock",
     CFLAGS = "$(CFLAGS)",
-    LDFLAGS = "-L$(SUITESPARSE_LIBDIR) -L$(LAPACK_LIBDIR)",
+    CPPFLAGS = "-I$(LAPACKE_INCDIR) -I$(XXHASH_INCDIR)",
+    LDFLAGS = "-L$(SUITESPARSE_LIBDIR) -L$(LAPACKE_LIBDIR) -L$(XXHASH_LIBDIR)",
     SUITESPARSE_INCDIR = "$(SUITESPARSE_INCDIR)/suitesparse",
     LUA = "$(LUA)",
     LUA_CFLAGS = "-I$(LUA_INCDIR)",

@@ -83,6 +83,10 @@ describe("dry friction", function()
     local m, x = slider(0, 10)
     m:friction{ lg.ddt(x), limit = 1 - m.time, name = "brake" }
     support.raises(function() m:run{ duration = 2 } end, "brake", "negative")
+    local moreau = lg.integrator.moreau{ step = 0.01 }
+    support.raises(function() m:run{ duration = 2, integrator = moreau } end, "brake", "negative")
+    m:friction{ lg.ddt(x), limit = lg.sqrt(0.5 - m.time), name = "clutch" }
+    support.raises(function() m:run{ duration = 1, integrator = moreau } end, "clutch", "a number")
   end)
 end)
 

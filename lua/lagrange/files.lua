@@ -1,4 +1,4 @@
--- Whole files, read and written with clear errors.
+-- Whole files, read and written with clear errors, and programs whose output is collected in them.
 local check = require "lagrange.check"
 local system = require("lagrange.core").internal
 
@@ -88,6 +88,40 @@ function M.collect(caller, names, produce)
     error(failure, 0)
   end
   return contents
+end
+
+---@param word string
+---@return string
+local function quote(word)
+  return "'" .. word:gsub("'", [['\'']]) .. "'"
+end
+
+-- LuaJIT loses a pipe's exit status, so it goes to a file. The shell outlives Ctrl-C and drains the
+-- pipe, since writing to one that nobody reads would kill the interpreter.
+local SHELL = "trap : INT; %s >%s/output 2>%s/errors; echo $? >%s/status; "
+  .. "trap '' INT; command -p cat >/dev/null"
+
+---Runs a program, and feeds it through a pipe.
+---@param caller string
+---@param input string
+---@param ... string the program and its arguments
+---@return integer status
+---@return string output
+---@return string errors
+function M.execute(caller, input, ...)
+  local words = { ... }
+  for i, word in ipairs(words) do
+    words[i] = quote(word)
+  end
+  local results = M.collect(caller, { "status", "output", "errors" }, function(folder)
+    folder = quote(folder)
+    local pipe = assert(io.popen(SHELL:format(table.concat(words, " "), folder, folder, folder), "w"))
+    pipe:write(input)
+    pipe:close()
+  end)
+  local status = tonumber(results[1])
+    or check.fail("%s: cannot keep what %s wrote; is the temporary folder full?", caller, ...)
+  return status --[[@as integer]], results[2], results[3]
 end
 
 return M

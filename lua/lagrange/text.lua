@@ -1,52 +1,21 @@
 -- Text and numbers for people to read: encodings, LaTeX escapes and rounding in any locale.
+local system = require("lagrange.core").internal
+
 local M = {}
 
 local CHARACTER = "[^\128-\191][\128-\191]*" -- of UTF-8
 
----The UTF-8 bytes of a code point.
----@param code integer
----@return string
-function M.character(code)
-  if code < 0x80 then
-    return string.char(code)
-  end
-  local tail, room = "", 0x40
-  while code >= room do
-    tail = string.char(0x80 + code % 0x40) .. tail
-    code, room = math.floor(code / 0x40), math.floor(room / 2)
-  end
-  return string.char(0x100 - 2 * room + code) .. tail
-end
-
----@param text string
----@return boolean
-local function is_utf8(text)
-  local rest = text
-    :gsub("[\194-\223][\128-\191]", "?")
-    :gsub("[\224-\239][\128-\191][\128-\191]", "?")
-    :gsub("[\240-\244][\128-\191][\128-\191][\128-\191]", "?")
-  return not rest:find("[\128-\255]")
-end
-
--- Windows-1252 is Latin-1 but for the bytes 0x80 to 0x9F.
-local windows_1252 = {
-  0x20AC, 0x81, 0x201A, 0x192, 0x201E, 0x2026, 0x2020, 0x2021, 0x2C6, 0x2030, 0x160, 0x2039, 0x152,
-  0x8D, 0x17D, 0x8F, 0x90, 0x2018, 0x2019, 0x201C, 0x201D, 0x2022, 0x2013, 0x2014, 0x2DC, 0x2122,
-  0x161, 0x203A, 0x153, 0x9D, 0x17E, 0x178,
-}
-
----The text itself if it is UTF-8, else read as Latin-1 (Windows-1252).
+---The text itself if it is UTF-8, else read as Windows-1252, or as Latin-1, which takes any byte.
 ---@param text string
 ---@return string
 function M.utf8(text)
-  if not text:find("[\128-\255]") or is_utf8(text) then
-    return text
+  for _, encoding in ipairs { "UTF-8", "CP1252" } do
+    local converted, left = system.to_utf8(text, encoding)
+    if left == 0 then
+      return converted
+    end
   end
-  return (
-    text:gsub("[\128-\255]", function(byte)
-      return M.character(windows_1252[byte:byte() - 0x7F] or byte:byte())
-    end)
-  )
+  return (system.to_utf8(text, "ISO-8859-1"))
 end
 
 ---The number of characters in UTF-8 text.

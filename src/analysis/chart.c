@@ -1,41 +1,25 @@
 #include "analysis/chart.h"
 
 #include "linear/vector.h"
+#include "model/vector.h"
 
 #include <stdlib.h>
 
 typedef struct quaternion {
-    lg_expr w, v[3];
+    lg_expr w;
+    lg_vec v;
 } quaternion;
-
-static lg_expr dot(lg_graph *g, const lg_expr *a, const lg_expr *b)
-{
-    lg_expr sum = LG_ZERO;
-    for (int c = 0; c < 3; c++) {
-        sum = lg_add(g, sum, lg_mul(g, a[c], b[c]));
-    }
-    return sum;
-}
-
-static lg_expr cross(lg_graph *g, const lg_expr *a, const lg_expr *b, int c)
-{
-    int next = (c + 1) % 3, last = (c + 2) % 3;
-    return lg_sub(g, lg_mul(g, a[next], b[last]), lg_mul(g, a[last], b[next]));
-}
 
 static quaternion conjugate(lg_graph *g, quaternion a)
 {
-    return (quaternion){a.w, {lg_neg(g, a.v[0]), lg_neg(g, a.v[1]), lg_neg(g, a.v[2])}};
+    return (quaternion){a.w, lg_vec_sub(g, (lg_vec){{0}}, a.v)};
 }
 
 static quaternion product(lg_graph *g, quaternion a, quaternion b)
 {
-    quaternion p = {.w = lg_sub(g, lg_mul(g, a.w, b.w), dot(g, a.v, b.v))};
-    for (int c = 0; c < 3; c++) {
-        p.v[c] = lg_add(g, lg_add(g, lg_mul(g, a.w, b.v[c]), lg_mul(g, b.w, a.v[c])),
-                        cross(g, a.v, b.v, c));
-    }
-    return p;
+    lg_vec v = lg_vec_add(g, lg_vec_mul(g, a.w, b.v), lg_vec_mul(g, b.w, a.v));
+    return (quaternion){lg_sub(g, lg_mul(g, a.w, b.w), lg_vec_dot(g, a.v, b.v)),
+                        lg_vec_add(g, v, lg_vec_cross(g, a.v, b.v))};
 }
 
 static quaternion rotate(lg_graph *g, quaternion by, quaternion vector)
@@ -45,13 +29,11 @@ static quaternion rotate(lg_graph *g, quaternion by, quaternion vector)
 
 /* Splits the rotation r into the swing of a unit axis and the twist about it. A further rotation
  * about that axis, applied before r, changes only the twist. */
-static void swing_and_twist(lg_graph *g, quaternion r, quaternion axis, lg_expr *angles)
+static lg_vec swing_and_twist(lg_graph *g, quaternion r, quaternion axis)
 {
-    quaternion swung = rotate(g, r, axis);
-    lg_expr twist = lg_scale(g, 2, lg_binary(g, LG_OP_ATAN2, dot(g, r.v, axis.v), r.w));
-    for (int c = 0; c < 3; c++) {
-        angles[c] = lg_add(g, cross(g, axis.v, swung.v, c), lg_mul(g, axis.v[c], twist));
-    }
+    lg_expr twist = lg_scale(g, 2, lg_binary(g, LG_OP_ATAN2, lg_vec_dot(g, r.v, axis.v), r.w));
+    return lg_vec_add(g, lg_vec_cross(g, axis.v, rotate(g, r, axis).v),
+                      lg_vec_mul(g, twist, axis.v));
 }
 
 /* Whether the inertia is I = a + b e e', so that turning the body about e changes nothing. */
@@ -84,38 +66,34 @@ static void list_rotation(const lg_motion *motion, const int *index, lg_expr *ca
     const lg_system *system = motion->system;
     lg_graph *g = &system->model->graph;
     const int *spin = index + 4;
-    quaternion q = {.w = system->variables[index[0]]}, omega = {0}, axis = {0};
+    quaternion q = {.w = system->variables[index[0]]}, omega = {.w = LG_ZERO}, axis = omega;
     quaternion start = {.w = lg_constant(g, motion->y[index[0]])};
     double e[3];
     for (int c = 0; c < 3; c++) {
-        q.v[c] = system->variables[index[1 + c]];
-        start.v[c] = lg_constant(g, motion->y[index[1 + c]]);
-        omega.v[c] = system->variables[system->positions + spin[c]];
+        q.v.c[c] = system->variables[index[1 + c]];
+        start.v.c[c] = lg_constant(g, motion->y[index[1 + c]]);
+        omega.v.c[c] = system->variables[system->positions + spin[c]];
         e[c] = motion->y[system->positions + spin[c]];
     }
     double speed = sqrt(lg_dot(3, e, e));
     for (int c = 0; c < 3 && speed > 0; c++) {
         e[c] /= speed;
-        axis.v[c] = lg_constant(g, e[c]);
+        axis.v.c[c] = lg_constant(g, e[c]);
     }
-    lg_expr angles[3];
+    lg_vec angles;
     quaternion turn = product(g, q, conjugate(g, start));
     if (speed == 0) {
-        for (int c = 0; c < 3; c++) {
-            angles[c] = lg_scale(g, 2, turn.v[c]);
-        }
+        angles = lg_vec_mul(g, lg_constant(g, 2), turn.v);
     } else if (is_symmetric_about(&motion->dynamics, spin, e)) {
-        swing_and_twist(g, turn, rotate(g, start, axis), angles);
+        angles = swing_and_twist(g, turn, rotate(g, start, axis));
         omega = rotate(g, q, omega);
     } else {
-        swing_and_twist(g, product(g, conjugate(g, q), start), axis, angles);
-        for (int c = 0; c < 3; c++) {
-            angles[c] = lg_neg(g, angles[c]);
-        }
+        angles = lg_vec_sub(g, (lg_vec){{0}},
+                            swing_and_twist(g, product(g, conjugate(g, q), start), axis));
     }
     for (int c = 0; c < 3; c++) {
-        candidates[spin[c]] = angles[c];
-        candidates[system->velocities + spin[c]] = omega.v[c];
+        candidates[spin[c]] = angles.c[c];
+        candidates[system->velocities + spin[c]] = omega.v.c[c];
     }
 }
 

@@ -4,22 +4,12 @@
 
 #include <complex.h>
 #include <float.h>
-#include <stdlib.h>
+#include <lapacke.h>
 
-/* Fortran's calling convention: the lengths of the strings come last. */
-void dgeev_(const char *jobvl, const char *jobvr, const int *n, double *a, const int *lda,
-            double *wr, double *wi, double *vl, const int *ldvl, double *vr, const int *ldvr,
-            double *work, const int *lwork, int *info, size_t, size_t);
-void dsygv_(const int *itype, const char *jobz, const char *uplo, const int *n, double *a,
-            const int *lda, double *b, const int *ldb, double *w, double *work, const int *lwork,
-            int *info, size_t, size_t);
-
-/* Doubles for each row: more than either routine needs, and enough for its blocked form. */
-enum { WORKSPACE = 80 };
-
-static int fail_to_converge(lg_error *error)
+static int status_of(lapack_int info, lg_error *error)
 {
-    return LG_FAIL(error, LG_FAILED, "the eigenvalues did not converge");
+    LG_NEED_MEMORY(error, info != LAPACK_WORK_MEMORY_ERROR);
+    return info == 0 ? LG_OK : LG_FAIL(error, LG_FAILED, "the eigenvalues did not converge");
 }
 
 /* LAPACK ends the process if it meets a NaN while it scales or balances. */
@@ -52,16 +42,10 @@ int lg_eigen_general(int n, double *a, double *re, double *im, double *vectors, 
         return LG_OK;
     }
     LG_TRY(check_finite(n, a, error));
-    int room = WORKSPACE * n, info = 0;
-    double *work = malloc((size_t)room * sizeof *work), unused = 0;
-    if (!work) {
-        return lg_no_memory(error);
-    }
     transpose((size_t)n, a);
-    dgeev_("N", vectors ? "V" : "N", &n, a, &n, re, im, &unused, &n, vectors ? vectors : &unused,
-           &n, work, &room, &info, 1, 1);
-    free(work);
-    return info == 0 ? LG_OK : fail_to_converge(error);
+    return status_of(LAPACKE_dgeev(LAPACK_COL_MAJOR, 'N', vectors ? 'V' : 'N', n, a, n, re, im,
+                                   NULL, n, vectors, n),
+                     error);
 }
 
 /* Rounding scatters a k-fold zero as far as the k-th root of epsilon, but so evenly that the sums
@@ -120,12 +104,7 @@ int lg_eigen_symmetric(int n, double *stiffness, double *mass, double *values, l
     }
     LG_TRY(check_finite(n, stiffness, error));
     LG_TRY(check_finite(n, mass, error));
-    int room = WORKSPACE * n, type = 1, info = 0;
-    double *work = malloc((size_t)room * sizeof *work);
-    if (!work) {
-        return lg_no_memory(error);
-    }
-    dsygv_(&type, "V", "L", &n, stiffness, &n, mass, &n, values, work, &room, &info, 1, 1);
-    free(work);
-    return info == 0 ? LG_OK : info > n ? LG_RETRY : fail_to_converge(error);
+    lapack_int info =
+        LAPACKE_dsygv(LAPACK_COL_MAJOR, 1, 'V', 'L', n, stiffness, n, mass, n, values);
+    return info > n ? LG_RETRY : status_of(info, error);
 }

@@ -329,9 +329,7 @@ static int move_to_equilibrium(seeker *k)
         *states[i] = LG_TAKE(&motion->pool, double, motion->system->length);
     }
     bool *given = LG_TAKE(&motion->pool, bool, motion->system->velocities);
-    if (motion->pool.failed) {
-        return lg_no_memory(&motion->system->model->error);
-    }
+    LG_NEED_MEMORY(&motion->system->model->error, !motion->pool.failed);
     LG_TRY(lg_initial_report(&k->state, lg_start_apply(k->state.setup.start, &motion->dynamics, 0,
                                                        NULL, before, given)));
     LG_TRY(prepare(k));

@@ -122,9 +122,7 @@ int lg_model_value(lg_model *model, int count, const lg_expr *expressions, doubl
 {
     LG_TRY(lg_check_expressions(model, count, expressions));
     lg_expr *copies = malloc(((size_t)count + 1) * sizeof *copies);
-    if (!copies) {
-        return lg_no_memory(&model->error);
-    }
+    LG_NEED_MEMORY(&model->error, copies);
     for (int i = 0; i < count; i++) {
         copies[i] = expressions[i];
     }
@@ -167,9 +165,7 @@ static int assemble_model(lg_initial_state *state)
     lg_motion *motion = &state->motion;
     double *before = LG_TAKE(&motion->pool, double, motion->system->length);
     bool *given = LG_TAKE(&motion->pool, bool, motion->system->velocities);
-    if (motion->pool.failed) {
-        return lg_no_memory(&state->setup.model->error);
-    }
+    LG_NEED_MEMORY(&state->setup.model->error, !motion->pool.failed);
     LG_TRY(lg_initial_report(
         state, lg_start_apply(state->setup.start, &motion->dynamics, 0, NULL, before, given)));
     LG_TRY(lg_initial_report(state, lg_motion_load(motion, 0, NULL)));
@@ -213,9 +209,7 @@ static int fill_snapshot(lg_model *model, int count, lg_setting *settings, lg_po
 {
     lg_expr *variables = LG_TAKE(pool, lg_expr, count);
     double *values = LG_TAKE(pool, double, count);
-    if (pool->failed) {
-        return lg_no_memory(&model->error);
-    }
+    LG_NEED_MEMORY(&model->error, !pool->failed);
     for (int i = 0; i < count; i++) {
         variables[i] = settings[i].variable;
     }

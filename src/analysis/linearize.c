@@ -1,7 +1,7 @@
 /* dx/dt = A x + B u and y = C x + D u, for small departures from the initial state. */
 #include "analysis/chart.h"
 #include "analysis/eigen.h"
-#include "analysis/response.h"
+#include "analysis/state_space.h"
 #include "base/sized.h"
 
 #include <math.h>
@@ -104,9 +104,7 @@ static int find_eigenvalues(linearizer *l, int n, lg_complex *eigenvalues)
     lg_pool *pool = &l->tangent.pool;
     double *a = lg_pool_copy(pool, l->result->linear.a, (size_t)n * n, sizeof *a);
     double *re = LG_TAKE(pool, double, n), *im = LG_TAKE(pool, double, n);
-    if (pool->failed) {
-        return lg_no_memory(&l->model->error);
-    }
+    LG_NEED_MEMORY(&l->model->error, !pool->failed);
     LG_TRY(lg_eigen_general(n, a, re, im, NULL, &l->model->error));
     lg_eigen_clean(n, re, im, l->tangent.frequency);
     for (int i = 0; i < n; i++) {
@@ -130,12 +128,10 @@ static int fill_matrices(linearizer *l, int n)
     l->result->linear = (lg_linear){
         n, (int)inputs, outputs,    lg_pool_copy(pool, named, states, sizeof *named), a, b,
         c, d,           eigenvalues};
-    if (pool->failed) {
-        return lg_no_memory(&l->model->error);
-    }
+    LG_NEED_MEMORY(&l->model->error, !pool->failed);
     lg_axes axes = {n, l->states, l->directions, options->input_count};
-    LG_TRY(lg_response_of_states(&l->tangent, &axes, a, b));
-    LG_TRY(lg_response_of_outputs(&l->tangent, &axes, outputs, options->outputs, c, d));
+    LG_TRY(lg_state_matrices(&l->tangent, &axes, a, b));
+    LG_TRY(lg_output_matrices(&l->tangent, &axes, outputs, options->outputs, c, d));
     return find_eigenvalues(l, n, eigenvalues);
 }
 
@@ -163,9 +159,7 @@ static int linearize(linearizer *l)
     int *chosen = LG_TAKE(&tangent->pool, int, room);
     l->states = LG_TAKE(&tangent->pool, lg_expr, room);
     l->directions = LG_TAKE(&tangent->pool, int, room);
-    if (tangent->pool.failed) {
-        return lg_no_memory(&l->model->error);
-    }
+    LG_NEED_MEMORY(&l->model->error, !tangent->pool.failed);
     if (options->state_count == 0) {
         LG_TRY(lg_chart_list(tangent, l->states));
     }
@@ -188,9 +182,7 @@ int lg_linear_new(lg_model *model, const lg_linear_options *options, lg_linear *
     LG_TRY(options ? lg_take_options(&known, options, "lg_linear_defaults", &model->error) : LG_OK);
     LG_TRY(check_options(model, l.options));
     l.result = calloc(1, sizeof *l.result);
-    if (!l.result) {
-        return lg_no_memory(&model->error);
-    }
+    LG_NEED_MEMORY(&model->error, l.result);
     int status = linearize(&l);
     free(l.slopes.at);
     lg_tangent_close(&l.tangent);

@@ -1,7 +1,7 @@
 /* The modes of small vibration about the initial state. */
 #include "analysis/chart.h"
-#include "analysis/response.h"
 #include "analysis/roots.h"
+#include "analysis/state_space.h"
 #include "dynamics/dynamics.h"
 #include "linear/vector.h"
 
@@ -57,13 +57,11 @@ static int find_roots(lg_spectrum *s, const int *chosen, lg_pool *scratch)
                             .modes = s->modes,
                             .pool = &tangent->pool,
                             .error = &system->model->error};
-    if (scratch->failed || tangent->pool.failed) {
-        return lg_no_memory(problem.error);
-    }
+    LG_NEED_MEMORY(problem.error, !scratch->failed && !tangent->pool.failed);
     for (size_t i = 0; i < n; i++) {
         unit[i] = tangent->unit[chosen[i]];
     }
-    LG_TRY(lg_response_of_states(tangent, &s->axes, problem.a, work));
+    LG_TRY(lg_state_matrices(tangent, &s->axes, problem.a, work));
     int status = LG_RETRY;
     if (lg_roots_are_undamped(&problem)) {
         reduce_mass(s, mass, work);
@@ -160,9 +158,7 @@ static int find_modes(lg_spectrum *s, lg_pool *scratch)
     lg_expr *states = LG_TAKE(scratch, lg_expr, room);
     int *chosen = LG_TAKE(scratch, int, room), *directions = LG_TAKE(&tangent->pool, int, room);
     double *work = LG_TAKE(scratch, double, room + system->parameter_count);
-    if (scratch->failed || tangent->pool.failed) {
-        return lg_no_memory(&system->model->error);
-    }
+    LG_NEED_MEMORY(&system->model->error, !scratch->failed && !tangent->pool.failed);
     LG_TRY(lg_chart_list(tangent, states));
     LG_TRY(lg_tangent_derive(tangent, 0, NULL, true));
     int count = lg_chart_choose(tangent, states, chosen, directions);
@@ -190,9 +186,7 @@ int lg_spectrum_new(lg_model *model, lg_spectrum **spectrum)
 {
     lg_spectrum *s = calloc(1, sizeof *s);
     *spectrum = NULL;
-    if (!s) {
-        return lg_no_memory(&model->error);
-    }
+    LG_NEED_MEMORY(&model->error, s);
     int status = lg_tangent_open(&s->tangent, model);
     if (status == LG_OK) {
         lg_pool scratch = {0};

@@ -85,9 +85,7 @@ static int solve_conservative(const lg_vibrating *problem, double *mass, lg_pool
     size_t n = (size_t)count;
     double *stiffness = LG_TAKE(scratch, double, n *n), *values = LG_TAKE(scratch, double, n);
     double *shapes = LG_TAKE(scratch, double, n *n);
-    if (scratch->failed) {
-        return lg_no_memory(problem->error);
-    }
+    LG_NEED_MEMORY(problem->error, !scratch->failed);
     for (size_t i = 0; i < n; i++) {
         for (size_t k = 0; k < n; k++) {
             if (mass[i * n + k] != 0) {
@@ -104,9 +102,7 @@ static int solve_conservative(const lg_vibrating *problem, double *mass, lg_pool
     double least = 1e3 * DBL_EPSILON * DBL_EPSILON * lg_largest(count, values);
     for (size_t k = 0; k < n; k++) {
         lg_shaped_mode *mode = &problem->modes[k];
-        if (!take_vectors(problem, mode)) {
-            return lg_no_memory(problem->error);
-        }
+        LG_NEED_MEMORY(problem->error, take_vectors(problem, mode));
         double square = rayleigh_quotient(n, stiffness, shapes + k * n);
         double root = fabs(square) > least ? sqrt(fabs(square)) : 0;
         bool swings = square > least;
@@ -207,18 +203,14 @@ static int solve_general(const lg_vibrating *problem, lg_pool *scratch)
                   LG_TAKE(scratch, double, n),
                   LG_TAKE(scratch, double, (size_t)n *n),
                   LG_TAKE(scratch, bool, n)};
-    if (scratch->failed) {
-        return lg_no_memory(problem->error);
-    }
+    LG_NEED_MEMORY(problem->error, !scratch->failed);
     LG_TRY(lg_eigen_general(n, problem->a, s.re, s.im, s.vectors, problem->error));
     lg_eigen_clean(n, s.re, s.im, problem->frequency);
     set_zeros_aside(&s);
     for (int i = 0; i < problem->velocities; i++) {
         lg_shaped_mode *mode = &problem->modes[i];
         int k = find_leader(&s);
-        if (!take_vectors(problem, mode)) {
-            return lg_no_memory(problem->error);
-        }
+        LG_NEED_MEMORY(problem->error, take_vectors(problem, mode));
         s.used[k] = true;
         int partner = s.im[k] > 0 ? k + 1 : find_partner(&s, k);
         s.used[partner] = true;

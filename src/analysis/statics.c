@@ -31,9 +31,7 @@ int lg_statics_init(lg_statics *statics, lg_motion *motion)
     s->mass = LG_TAKE(&s->pool, double, nv);
     s->settles = LG_TAKE(&s->pool, bool, system->states);
 
-    if (s->pool.failed) {
-        return lg_no_memory(&system->model->error);
-    }
+    LG_NEED_MEMORY(&system->model->error, !s->pool.failed);
     for (int j = 0; j < n; j++) {
         double value = fabs(motion->y[system->positions + j]);
         s->unit[j] = j < nv ? motion->dynamics.scale.unit[j] : value > 0 ? value : 1;
@@ -169,9 +167,7 @@ int lg_statics_solve(lg_statics *statics, double softness)
     const lg_system *system = s->motion->system;
     int nv = system->velocities, first_state = s->variation.unknowns;
     int size = first_state + system->states;
-    if (!LG_RESERVE(s->solution, size + 1)) {
-        return lg_no_memory(&system->model->error);
-    }
+    LG_NEED_MEMORY(&system->model->error, LG_RESERVE(s->solution, size + 1));
     double *x = s->solution.at, sigma = softness * s->pace;
     lg_clear(size, x);
     lg_copy(nv, x, s->force);

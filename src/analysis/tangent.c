@@ -251,9 +251,7 @@ static int lay_out_basis(lg_tangent *tangent, int input_count, const lg_expr *in
     tangent->gross = LG_TAKE(pool, double, width);
     tangent->support = LG_TAKE(pool, int, width);
     tangent->weights = LG_TAKE(pool, double, tangent->variation.unknowns);
-    if (pool->failed) {
-        return lg_no_memory(&model->error);
-    }
+    LG_NEED_MEMORY(&model->error, !pool->failed);
     set_units(tangent);
     for (int k = 0; k < input_count; k++) {
         lg_place place = lg_system_locate((void *)system, &model->graph, inputs[k]);

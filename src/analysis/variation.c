@@ -81,9 +81,7 @@ int lg_variation_evaluate(lg_variation *variation, lg_dynamics *dynamics, unsign
     v->width = 2 * nv + system->states + system->parameter_count;
     v->unknowns = nv + l->unknowns - n;
     v->laws.count = v->gaps.count = v->rates.count = v->state_rates.count = v->kinematics.count = 0;
-    if (!find_kinematics(v, nq, nv)) {
-        return lg_no_memory(dynamics->error);
-    }
+    LG_NEED_MEMORY(dynamics->error, find_kinematics(v, nq, nv));
     int first_rate = lg_linearization_error(l, LG_VELOCITIES, 0);
     for (const lg_entry *e = l->entries.at; e < l->entries.at + l->entries.count; e++) {
         if (e->row >= first_rate) {

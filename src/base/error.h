@@ -29,6 +29,9 @@ static inline int lg_no_memory(lg_error *error)
     return LG_FAIL(error, LG_NO_MEMORY, "out of memory");
 }
 
+/* Returns LG_NO_MEMORY from the enclosing function, unless `allocated` is true. */
+#define LG_NEED_MEMORY(error, allocated) LG_TRY((allocated) ? LG_OK : lg_no_memory(error))
+
 /* Returns the status of `call` from the enclosing function, unless it is LG_OK. */
 #define LG_TRY(call)                                                                               \
     do {                                                                                           \

@@ -92,10 +92,3 @@ void lg_text_free(lg_text *text)
     free(text->chars.at);
     *text = (lg_text){0};
 }
-
-char *lg_string_copy(const char *string)
-{
-    size_t size = strlen(string) + 1;
-    char *copy = malloc(size);
-    return copy ? memcpy(copy, string, size) : NULL;
-}

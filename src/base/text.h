@@ -25,6 +25,3 @@ enum { LG_NUMBER_SIZE = 32 };
 
 /* The shortest of 15, 16 and 17 digits that reads back as the same double. */
 void lg_format_number(double value, char buffer[LG_NUMBER_SIZE]);
-
-/* A copy for free(), or null when out of memory. */
-char *lg_string_copy(const char *string);

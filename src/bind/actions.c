@@ -130,22 +130,12 @@ static int now_set(lua_State *L)
     return 0;
 }
 
-static int switch_part(lua_State *L, bool enabled)
+static int switch_part(lua_State *L)
 {
     bind_scope scope;
     lg_now *now = begin_now(&scope, L, 2);
-    bind_check(&scope, lg_now_enable(now, bind_part(&scope, 2, "part"), enabled));
+    bind_check(&scope, lg_now_enable(now, bind_part(&scope, 2, "part"), bind_tag(L)));
     return 0;
-}
-
-static int now_enable(lua_State *L)
-{
-    return switch_part(L, true);
-}
-
-static int now_disable(lua_State *L)
-{
-    return switch_part(L, false);
 }
 
 static int now_stop(lua_State *L)
@@ -171,14 +161,14 @@ static int now_to_string(lua_State *L)
 static const bind_class now_class = {
     .name = "now",
     .prefix = "now:",
-    .methods = (const luaL_Reg[]){{"get", now_get},
-                                  {"set", now_set},
-                                  {"enable", now_enable},
-                                  {"disable", now_disable},
-                                  {"stop", now_stop},
-                                  {NULL, NULL}},
-    .fields = (const luaL_Reg[]){{"time", now_time}, {NULL, NULL}},
-    .metamethods = (const luaL_Reg[]){{"__tostring", now_to_string}, {NULL, NULL}},
+    .methods = (const bind_function[]){{"get", now_get, 0},
+                                       {"set", now_set, 0},
+                                       {"enable", switch_part, true},
+                                       {"disable", switch_part, false},
+                                       {"stop", now_stop, 0},
+                                       {0}},
+    .fields = (const bind_function[]){{"time", now_time, 0}, {0}},
+    .metamethods = (const bind_function[]){{"__tostring", now_to_string, 0}, {0}},
 };
 
 void bind_open_actions(lua_State *L)

@@ -4,8 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_PRINTED_ROWS = 12, MOST_PRINTED_COLUMNS = 8, LONGEST_PRINTED_ITEM = 80 };
-
 /* It owns an lg_spectrum or an lg_linear, and no script sees it. */
 typedef struct bind_result {
     bind_holder holder;
@@ -40,46 +38,12 @@ static int model_equations(lua_State *L)
     static const char *const keys[] = {"format", NULL};
     bind_scope scope;
     bind_begin_model(&scope, L, 2);
-    int format = bind_options(L, 2, keys);
-    const char *name = lua_isnil(L, format) ? "text" : bind_string(L, format, "format");
-    bool latex = strcmp(name, "latex") == 0;
-    if (!latex && strcmp(name, "text") != 0) {
-        bind_refuse(L, format, "format", "\"text\" or \"latex\"");
-    }
+    bool latex = bind_is_latex(L, bind_options(L, 2, keys));
     bind_watch watch;
     bind_watch_begin(&watch, &scope);
     const char *text = lg_model_equations(scope.model, latex ? LG_FORMAT_LATEX : LG_FORMAT_TEXT);
     bind_watch_end(&watch, text ? LG_OK : LG_FAILED);
     lua_pushstring(L, text);
-    return 1;
-}
-
-/* Gives the table on top of the stack a summary. */
-static void set_summary(lua_State *L, const char *type, lua_CFunction summary)
-{
-    if (luaL_newmetatable(L, type)) {
-        bind_push_function(L, "", "tostring", summary, 0);
-        lua_setfield(L, -2, "__tostring");
-    }
-    lua_setmetatable(L, -2);
-}
-
-static double number_at(lua_State *L, int table, const char *key)
-{
-    lua_getfield(L, table, key);
-    double value = lua_tonumber(L, -1);
-    lua_pop(L, 1);
-    return value;
-}
-
-static int complex_to_string(lua_State *L)
-{
-    double re = number_at(L, 1, "re"), im = number_at(L, 1, "im");
-    if (im == 0) {
-        bind_push_format(L, "%.6g", re);
-    } else {
-        bind_push_format(L, "%.6g %c %.6gi", re, im < 0 ? '-' : '+', fabs(im));
-    }
     return 1;
 }
 
@@ -92,53 +56,21 @@ static void push_eigenvalues(lua_State *L, int count, const lg_complex *values)
         lua_setfield(L, -2, "re");
         lua_pushnumber(L, values[i].im);
         lua_setfield(L, -2, "im");
-        set_summary(L, "lagrange.eigenvalue", complex_to_string);
+        bind_set_summary(L, "lagrange.eigenvalue");
         lua_rawseti(L, -2, i + 1);
     }
 }
 
-/* Appends to the text on top of the stack the first items of an array, each after a separator. */
-static void append_items(lua_State *L, int array, const char *first, const char *separator)
+enum mode_field { OMEGA, DAMPING_RATIO, EIGENVALUES };
+
+static int mode_field(lua_State *L)
 {
-    int count = lua_istable(L, array) ? (int)lua_rawlen(L, array) : 0;
-    for (int i = 1; i <= count && i <= MOST_PRINTED_ROWS; i++) {
-        lua_pushstring(L, i == 1 ? first : separator);
-        lua_rawgeti(L, array, i);
-        if (bind_test(L, lua_gettop(L), &bind_expression_class)) {
-            lua_getfield(L, -1, "label");
-            lua_pushvalue(L, -2);
-            lua_call(L, 1, 1);
-        } else if (!luaL_callmeta(L, -1, "__tostring")) {
-            lua_pushliteral(L, "?");
-        }
-        const char *item = lua_isstring(L, -1) ? lua_tostring(L, -1) : "?";
-        bind_push_format(L, "%.*s%s", LONGEST_PRINTED_ITEM, item,
-                         strlen(item) > LONGEST_PRINTED_ITEM ? "..." : "");
-        lua_replace(L, -3);
-        lua_pop(L, 1);
-        lua_concat(L, 3);
+    const lg_vibration *mode = &((const bind_mode *)lua_touserdata(L, 1))->vibration;
+    if (bind_tag(L) == EIGENVALUES) {
+        push_eigenvalues(L, 2, mode->eigenvalues);
+    } else {
+        lua_pushnumber(L, bind_tag(L) == OMEGA ? mode->omega : mode->damping_ratio);
     }
-    if (count > MOST_PRINTED_ROWS) {
-        lua_pushfstring(L, "%s... and %d more", separator, count - MOST_PRINTED_ROWS);
-        lua_concat(L, 2);
-    }
-}
-
-static int mode_omega(lua_State *L)
-{
-    lua_pushnumber(L, ((const bind_mode *)lua_touserdata(L, 1))->vibration.omega);
-    return 1;
-}
-
-static int mode_damping_ratio(lua_State *L)
-{
-    lua_pushnumber(L, ((const bind_mode *)lua_touserdata(L, 1))->vibration.damping_ratio);
-    return 1;
-}
-
-static int mode_eigenvalues(lua_State *L)
-{
-    push_eigenvalues(L, 2, ((const bind_mode *)lua_touserdata(L, 1))->vibration.eigenvalues);
     return 1;
 }
 
@@ -176,21 +108,13 @@ static int mode_to_string(lua_State *L)
 static const bind_class mode_class = {
     .name = "mode",
     .prefix = "mode:",
-    .methods = (const luaL_Reg[]){{"shape", mode_shape}, {NULL, NULL}},
-    .fields = (const luaL_Reg[]){{"omega", mode_omega},
-                                 {"damping_ratio", mode_damping_ratio},
-                                 {"eigenvalues", mode_eigenvalues},
-                                 {NULL, NULL}},
-    .metamethods = (const luaL_Reg[]){{"__tostring", mode_to_string}, {NULL, NULL}},
+    .methods = (const bind_function[]){{"shape", mode_shape, 0}, {0}},
+    .fields = (const bind_function[]){{"omega", mode_field, OMEGA},
+                                      {"damping_ratio", mode_field, DAMPING_RATIO},
+                                      {"eigenvalues", mode_field, EIGENVALUES},
+                                      {0}},
+    .metamethods = (const bind_function[]){{"__tostring", mode_to_string, 0}, {0}},
 };
-
-static int modes_to_string(lua_State *L)
-{
-    int count = lua_istable(L, 1) ? (int)lua_rawlen(L, 1) : 0;
-    lua_pushfstring(L, "%d mode%s", count, bind_plural(count));
-    append_items(L, 1, "\n  ", "\n  ");
-    return 1;
-}
 
 static void release_spectrum(void *spectrum)
 {
@@ -220,61 +144,7 @@ static int model_modes(lua_State *L)
         *mode = (bind_mode){result, i, *lg_spectrum_mode(spectrum, i)};
         lua_rawseti(L, -2, i + 1);
     }
-    set_summary(L, "lagrange.modes", modes_to_string);
-    return 1;
-}
-
-static int length_of_field(lua_State *L, const char *key)
-{
-    lua_getfield(L, 1, key);
-    int length = lua_istable(L, -1) ? (int)lua_rawlen(L, -1) : 0;
-    lua_pop(L, 1);
-    return length;
-}
-
-/* Appends a matrix to the text on top of the stack, if it is small and not empty. */
-static void append_matrix(lua_State *L, const char *key, int rows, int columns)
-{
-    int text = lua_gettop(L);
-    if (rows > MOST_PRINTED_ROWS || columns > MOST_PRINTED_COLUMNS || columns == 0) {
-        return;
-    }
-    luaL_checkstack(L, 2 * MOST_PRINTED_COLUMNS + LUA_MINSTACK, NULL);
-    lua_getfield(L, 1, key);
-    for (int i = 1; i <= rows && lua_istable(L, text + 1); i++) {
-        lua_rawgeti(L, text + 1, i);
-        lua_pushvalue(L, text);
-        lua_pushfstring(L, "\n  %s", i == 1 ? key : " ");
-        for (int k = 1; k <= columns && lua_istable(L, text + 2); k++) {
-            lua_rawgeti(L, text + 2, k);
-            bind_push_format(L, " %11.5g", lua_tonumber(L, -1));
-            lua_remove(L, -2);
-        }
-        lua_concat(L, lua_gettop(L) - text - 2);
-        lua_replace(L, text);
-        lua_pop(L, 1);
-    }
-    lua_settop(L, text);
-}
-
-static int linear_to_string(lua_State *L)
-{
-    static const char *const lists[] = {"states", "inputs", "outputs", "eigenvalues"};
-    int states = length_of_field(L, "states"), inputs = length_of_field(L, "inputs");
-    int outputs = length_of_field(L, "outputs");
-    lua_pushfstring(L, "linear model with %d state%s, %d input%s and %d output%s", states,
-                    bind_plural(states), inputs, bind_plural(inputs), outputs,
-                    bind_plural(outputs));
-    for (size_t k = 0; k < sizeof lists / sizeof *lists; k++) {
-        lua_getfield(L, 1, lists[k]);
-        const char *heading = lua_pushfstring(L, "\n  %s: ", lists[k]);
-        lua_pushvalue(L, -3);
-        append_items(L, lua_gettop(L) - 2, heading, ", ");
-    }
-    append_matrix(L, "A", states, states);
-    append_matrix(L, "B", states, inputs);
-    append_matrix(L, "C", outputs, states);
-    append_matrix(L, "D", outputs, inputs);
+    bind_set_summary(L, "lagrange.modes");
     return 1;
 }
 
@@ -343,7 +213,7 @@ static int model_linearize(lua_State *L)
     set_expressions(&scope, "outputs", options.output_count, options.outputs);
     push_eigenvalues(L, n, linear->eigenvalues);
     lua_setfield(L, -2, "eigenvalues");
-    set_summary(L, "lagrange.linear", linear_to_string);
+    bind_set_summary(L, "lagrange.linear");
     result->holder.object = NULL;
     lg_linear_free(linear);
     return 1;
@@ -351,13 +221,12 @@ static int model_linearize(lua_State *L)
 
 void bind_open_analysis(lua_State *L)
 {
-    static const luaL_Reg methods[] = {{"equilibrium", model_equilibrium},
-                                       {"modes", model_modes},
-                                       {"linearize", model_linearize},
-                                       {"equations", model_equations},
-                                       {NULL, NULL}};
+    static const bind_function methods[] = {{"equilibrium", model_equilibrium, 0},
+                                            {"modes", model_modes, 0},
+                                            {"linearize", model_linearize, 0},
+                                            {"equations", model_equations, 0},
+                                            {0}};
     bind_define_class(L, &result_class);
     bind_define_class(L, &mode_class);
-    bind_push_methods(L, &bind_model_class);
-    bind_set_functions(L, "m:", methods);
+    bind_add_methods(L, &bind_model_class, methods);
 }

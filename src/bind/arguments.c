@@ -96,6 +96,15 @@ const char *bind_string(lua_State *L, int index, const char *what)
     return string;
 }
 
+bool bind_is_latex(lua_State *L, int index)
+{
+    const char *name = lua_isnil(L, index) ? "text" : bind_string(L, index, "format");
+    if (strcmp(name, "latex") != 0 && strcmp(name, "text") != 0) {
+        bind_refuse(L, index, "format", "\"text\" or \"latex\"");
+    }
+    return name[0] == 'l';
+}
+
 int bind_count_items(lua_State *L, int index, const char *what, int *others)
 {
     int items = 0;

@@ -42,11 +42,24 @@ static inline const char *bind_plural(double count)
 
 /* ---- classes.c ---- */
 
+/* A function and its name in Lua. Several names may share one, which tells them apart by bind_tag.
+ * An array of these ends with {0}. */
+typedef struct bind_function {
+    const char *name;
+    lua_CFunction function;
+    int tag;
+} bind_function;
+
+static inline int bind_tag(lua_State *L)
+{
+    return (int)lua_tointeger(L, lua_upvalueindex(2));
+}
+
 /* A kind of userdata. Its `fields` and `index` are called with the object and the key. */
 typedef struct bind_class {
     const char *name;   /* what lg.type gives */
     const char *prefix; /* of its methods in messages: "run:" */
-    const luaL_Reg *methods, *fields, *metamethods;
+    const bind_function *methods, *fields, *metamethods;
     /* Optional, for other keys: returns 0 if it knows none. */
     lua_CFunction index;
     /* Optional: appends the names of those keys to the array on top of the stack. */
@@ -68,8 +81,17 @@ _Noreturn void bind_unknown_member(lua_State *L, const char *kind);
 /* Replaces the `upvalues` on the stack by a function; they follow its name, upvalue 1. */
 void bind_push_function(lua_State *L, const char *prefix, const char *name, lua_CFunction function,
                         int upvalues);
-/* Sets functions in the table on top of the stack. */
-void bind_set_functions(lua_State *L, const char *prefix, const luaL_Reg *functions);
+/* Sets functions in the table on top of the stack. With no prefix, their errors give no name, as
+ * suits one that the script did not call by name. */
+void bind_set_functions(lua_State *L, const char *prefix, const bind_function *functions);
+void bind_add_methods(lua_State *L, const bind_class *type, const bind_function *methods);
+/* Sets functions in the table BIND_MODULE or BIND_INTERNAL. */
+void bind_export(lua_State *L, int table, const bind_function *functions);
+/* Sets a field of the table on top of the stack to a whole number. */
+void bind_set_count(lua_State *L, const char *key, double count);
+/* Gives the table on top of the stack the metatable "lagrange.NAME", by which it prints as
+ * summary.lua's function NAME. */
+void bind_set_summary(lua_State *L, const char *kind);
 void bind_append_string(lua_State *L, const char *string);
 
 /* ---- holders.c ---- */
@@ -103,6 +125,8 @@ bind_state *bind_state_of(lua_State *L);
 void *bind_new_holder(lua_State *L, const bind_class *type, size_t size, void (*release)(void *));
 /* The holder's object, which then lasts for as long as `home` stays on the stack. */
 void *bind_hold(lua_State *L, bind_holder *holder, int home);
+/* A field that gives the slot of the object's home whose number is its tag. */
+int bind_read_slot(lua_State *L);
 /* Pushes a new table with weak values. */
 void bind_push_weak_table(lua_State *L);
 /* Tells the collector how much memory the holder's object has. It may collect. */
@@ -164,6 +188,8 @@ double bind_optional_number(lua_State *L, int index, const char *what, double fa
 int bind_integer(lua_State *L, int index, const char *what, int least, int most);
 bool bind_flag(lua_State *L, int index, const char *what); /* nil is false */
 const char *bind_string(lua_State *L, int index, const char *what);
+/* The option `format`: true for "latex", and false for "text" or nil. */
+bool bind_is_latex(lua_State *L, int index);
 /* How many items a table has, with no holes; `others` counts the keys that are no numbers. */
 int bind_count_items(lua_State *L, int index, const char *what, int *others);
 /* The length of a table that has the keys 1 to n and no other. */
@@ -346,8 +372,10 @@ void bind_open_integrators(lua_State *L);
 void bind_open_run(lua_State *L);
 void bind_open_queries(lua_State *L);
 void bind_open_records(lua_State *L);
-void bind_open_buffer(lua_State *L);
 void bind_open_sweep(lua_State *L);
 void bind_open_sweep_results(lua_State *L);
 void bind_open_analysis(lua_State *L);
 void bind_open_plugin(lua_State *L);
+void bind_open_system(lua_State *L);
+void bind_open_system_numbers(lua_State *L);
+void bind_open_system_terminal(lua_State *L);

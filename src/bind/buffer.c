@@ -49,14 +49,9 @@ static int buffer_to_string(lua_State *L)
 const bind_class bind_buffer_class = {
     .name = "buffer",
     .fields =
-        (const luaL_Reg[]){{"length", buffer_length}, {"pointer", buffer_pointer}, {NULL, NULL}},
-    .metamethods = (const luaL_Reg[]){{"__len", buffer_length},
-                                      {"__tostring", buffer_to_string},
-                                      {NULL, NULL}},
+        (const bind_function[]){{"length", buffer_length, 0}, {"pointer", buffer_pointer, 0}, {0}},
+    .metamethods = (const bind_function[]){{"__len", buffer_length, 0},
+                                           {"__tostring", buffer_to_string, 0},
+                                           {0}},
     .index = buffer_item,
 };
-
-void bind_open_buffer(lua_State *L)
-{
-    bind_define_class(L, &bind_buffer_class);
-}

@@ -54,18 +54,48 @@ void *bind_new(lua_State *L, const bind_class *type, size_t size, int home)
 void bind_push_function(lua_State *L, const char *prefix, const char *name, lua_CFunction function,
                         int upvalues)
 {
-    /* The script never wrote the name of a metamethod. */
-    lua_pushfstring(L, "%s%s", prefix, strncmp(name, "__", 2) == 0 ? "" : name);
+    lua_pushfstring(L, "%s%s", prefix, name);
     lua_insert(L, -1 - upvalues);
     lua_pushcclosure(L, function, 1 + upvalues);
 }
 
-void bind_set_functions(lua_State *L, const char *prefix, const luaL_Reg *functions)
+void bind_set_functions(lua_State *L, const char *prefix, const bind_function *functions)
 {
     for (; functions && functions->name; functions++) {
-        bind_push_function(L, prefix, functions->name, functions->func, 0);
+        lua_pushinteger(L, functions->tag);
+        bind_push_function(L, prefix ? prefix : "", prefix ? functions->name : "",
+                           functions->function, 1);
         lua_setfield(L, -2, functions->name);
     }
+}
+
+void bind_add_methods(lua_State *L, const bind_class *type, const bind_function *methods)
+{
+    bind_push_methods(L, type);
+    bind_set_functions(L, type->prefix, methods);
+}
+
+void bind_export(lua_State *L, int table, const bind_function *functions)
+{
+    lua_pushvalue(L, table);
+    bind_set_functions(L, table == BIND_MODULE ? "lg." : NULL, functions);
+}
+
+void bind_set_count(lua_State *L, const char *key, double count)
+{
+    lua_pushinteger(L, (lua_Integer)count);
+    lua_setfield(L, -2, key);
+}
+
+void bind_set_summary(lua_State *L, const char *kind)
+{
+    if (luaL_newmetatable(L, kind)) {
+        luaL_loadstring(L, lua_pushfstring(L, "return require('lagrange.summary').%s(...)",
+                                           strchr(kind, '.') + 1));
+        lua_setfield(L, -3, "__tostring");
+        lua_pop(L, 1);
+    }
+    lua_setmetatable(L, -2);
 }
 
 void bind_append_string(lua_State *L, const char *string)
@@ -86,7 +116,7 @@ static void push_members(lua_State *L, const bind_class *type)
 {
     lua_newtable(L);
     int names = lua_gettop(L);
-    for (const luaL_Reg *field = type->fields; field && field->name; field++) {
+    for (const bind_function *field = type->fields; field && field->name; field++) {
         bind_append_string(L, field->name);
     }
     if (type->list) {
@@ -100,19 +130,9 @@ static void push_members(lua_State *L, const bind_class *type)
         }
     }
     lua_settop(L, names);
-    for (int sorted = 1; sorted < (int)lua_rawlen(L, names); sorted++) {
-        lua_rawgeti(L, names, sorted + 1);
-        int at = sorted;
-        for (; at > 0; at--) {
-            lua_rawgeti(L, names, at);
-            if (strcmp(lua_tostring(L, -1), lua_tostring(L, -2)) <= 0) {
-                lua_pop(L, 1);
-                break;
-            }
-            lua_rawseti(L, names, at + 1);
-        }
-        lua_rawseti(L, names, at + 1);
-    }
+    luaL_loadstring(L, "require('table').sort(...)");
+    lua_pushvalue(L, names);
+    lua_call(L, 1, 0);
 }
 
 void bind_unknown_member(lua_State *L, const char *kind)
@@ -132,11 +152,12 @@ static int object_index(lua_State *L)
     }
     lua_pushvalue(L, 2);
     lua_rawget(L, lua_upvalueindex(INDEX_FIELDS));
-    lua_CFunction field = lua_tocfunction(L, -1);
-    lua_settop(L, 2);
-    if (field) {
-        return field(L);
+    if (!lua_isnil(L, -1)) {
+        lua_insert(L, 1);
+        lua_call(L, 3, 1);
+        return 1;
     }
+    lua_settop(L, 2);
     const bind_class *type = bind_class_of(L, 1);
     if (type->index && type->index(L)) {
         return 1;
@@ -161,7 +182,7 @@ void bind_define_class(lua_State *L, const bind_class *type)
     lua_setfield(L, metatable, "__metatable");
     lua_pushlightuserdata(L, (void *)type);
     lua_rawsetp(L, metatable, &class_key);
-    bind_set_functions(L, "", type->metamethods);
+    bind_set_functions(L, NULL, type->metamethods);
     bind_push_function(L, "", "", object_assign, 0);
     lua_setfield(L, metatable, "__newindex");
 
@@ -170,9 +191,7 @@ void bind_define_class(lua_State *L, const bind_class *type)
     lua_pushvalue(L, -1);
     lua_rawsetp(L, metatable, &methods_key);
     lua_newtable(L);
-    if (type->fields) {
-        luaL_setfuncs(L, type->fields, 0);
-    }
+    bind_set_functions(L, NULL, type->fields);
     bind_push_function(L, "", "", object_index, 2);
     lua_setfield(L, metatable, "__index");
 
@@ -201,8 +220,6 @@ static int internal_members(lua_State *L)
 
 void bind_open_classes(lua_State *L)
 {
-    bind_push_function(L, "lg.", "type", module_type, 0);
-    lua_setfield(L, BIND_MODULE, "type");
-    bind_push_function(L, "", "members", internal_members, 0);
-    lua_setfield(L, BIND_INTERNAL, "members");
+    bind_export(L, BIND_MODULE, (const bind_function[]){{"type", module_type, 0}, {0}});
+    bind_export(L, BIND_INTERNAL, (const bind_function[]){{"members", internal_members, 0}, {0}});
 }

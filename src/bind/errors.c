@@ -181,9 +181,8 @@ static void find_own_source(lua_State *L)
 
 void bind_open_errors(lua_State *L)
 {
-    static const luaL_Reg functions[] = {
-        {"suggest", internal_suggest}, {"where", internal_where}, {NULL, NULL}};
+    static const bind_function functions[] = {
+        {"suggest", internal_suggest, 0}, {"where", internal_where, 0}, {0}};
     find_own_source(L);
-    lua_pushvalue(L, BIND_INTERNAL);
-    bind_set_functions(L, "", functions);
+    bind_export(L, BIND_INTERNAL, functions);
 }

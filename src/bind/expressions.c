@@ -21,7 +21,7 @@ int bind_apply(lua_State *L, int operation, int count)
 
 static int operate(lua_State *L)
 {
-    int operation = (int)lua_tointeger(L, lua_upvalueindex(2));
+    int operation = bind_tag(L);
     int count = operation == LG_FN_NEG ? 1 : 2;
     lua_settop(L, count);
     return bind_apply(L, operation, count);
@@ -41,7 +41,8 @@ static int compare(lua_State *L)
                   "and b elsewhere, and m:value(e) is a number");
 }
 
-static int to_text(lua_State *L, int format, int limit)
+/* tostring(e), lg.latex(e) -> string */
+static int to_text(lua_State *L)
 {
     bind_scope scope;
     bind_begin(&scope, L, 1);
@@ -50,19 +51,8 @@ static int to_text(lua_State *L, int format, int limit)
         lg_value list = value;
         bind_check(&scope, lg_apply(bind_any_model(&scope), LG_FN_VEC, 1, &list, &value));
     }
-    bind_push_text(&scope, &value, format, limit);
+    bind_push_text(&scope, &value, bind_tag(L), bind_tag(L) == LG_FORMAT_TEXT ? LONGEST_TEXT : 0);
     return 1;
-}
-
-static int to_string(lua_State *L)
-{
-    return to_text(L, LG_FORMAT_TEXT, LONGEST_TEXT);
-}
-
-/* lg.latex(e) -> string */
-static int module_latex(lua_State *L)
-{
-    return to_text(L, LG_FORMAT_LATEX, 0);
 }
 
 static int concatenate(lua_State *L)
@@ -81,21 +71,20 @@ static int concatenate(lua_State *L)
 
 void bind_set_operators(lua_State *L)
 {
-    static const struct {
-        const char *event;
-        int operation;
-    } operators[] = {{"__add", LG_FN_ADD}, {"__sub", LG_FN_SUB}, {"__mul", LG_FN_MUL},
-                     {"__div", LG_FN_DIV}, {"__pow", LG_FN_POW}, {"__mod", LG_FN_MOD},
-                     {"__unm", LG_FN_NEG}};
-    static const luaL_Reg others[] = {{"__idiv", floor_divide},  {"__lt", compare},
-                                      {"__le", compare},         {"__tostring", to_string},
-                                      {"__concat", concatenate}, {NULL, NULL}};
-    for (size_t i = 0; i < sizeof operators / sizeof *operators; i++) {
-        lua_pushinteger(L, operators[i].operation);
-        bind_push_function(L, "", "", operate, 1);
-        lua_setfield(L, -2, operators[i].event);
-    }
-    bind_set_functions(L, "", others);
+    static const bind_function operators[] = {{"__add", operate, LG_FN_ADD},
+                                              {"__sub", operate, LG_FN_SUB},
+                                              {"__mul", operate, LG_FN_MUL},
+                                              {"__div", operate, LG_FN_DIV},
+                                              {"__pow", operate, LG_FN_POW},
+                                              {"__mod", operate, LG_FN_MOD},
+                                              {"__unm", operate, LG_FN_NEG},
+                                              {"__idiv", floor_divide, 0},
+                                              {"__lt", compare, 0},
+                                              {"__le", compare, 0},
+                                              {"__tostring", to_text, LG_FORMAT_TEXT},
+                                              {"__concat", concatenate, 0},
+                                              {0}};
+    bind_set_functions(L, NULL, operators);
 }
 
 static lg_expr begin_expression(bind_scope *scope, lua_State *L, int arguments)
@@ -122,35 +111,24 @@ static int expression_label(lua_State *L)
 {
     bind_scope scope;
     lg_value e = bind_scalar_value(begin_expression(&scope, L, 2));
-    const char *format = lua_isnil(L, 2) ? "text" : bind_string(L, 2, "format");
-    bool latex = strcmp(format, "latex") == 0;
-    if (!latex && strcmp(format, "text") != 0) {
-        bind_refuse(L, 2, "format", "\"text\" or \"latex\"");
-    }
+    bool latex = bind_is_latex(L, 2);
     bind_push_text(&scope, &e, latex ? LG_FORMAT_LATEX_LABEL : LG_FORMAT_LABEL,
                    latex ? 0 : LONGEST_TEXT);
     return 1;
 }
 
-static int expression_id(lua_State *L)
-{
-    lua_pushinteger(L, ((const bind_handle *)lua_touserdata(L, 1))->id);
-    return 1;
-}
+enum expression_field { ID, KIND, NAME };
 
-static int expression_kind(lua_State *L)
+static int expression_field(lua_State *L)
 {
     bind_scope scope;
     lg_expr e = begin_expression(&scope, L, 2);
-    lua_pushstring(L, lg_variable_kind(scope.model, e));
-    return 1;
-}
-
-static int expression_name(lua_State *L)
-{
-    bind_scope scope;
-    lg_expr e = begin_expression(&scope, L, 2);
-    lua_pushstring(L, lg_variable_name(scope.model, e));
+    if (bind_tag(L) == ID) {
+        lua_pushinteger(L, e);
+    } else {
+        lua_pushstring(L, bind_tag(L) == KIND ? lg_variable_kind(scope.model, e)
+                                              : lg_variable_name(scope.model, e));
+    }
     return 1;
 }
 
@@ -166,14 +144,14 @@ static int expression_equal(lua_State *L)
 const bind_class bind_expression_class = {
     .name = "expression",
     .prefix = "e:",
-    .methods = (const luaL_Reg[]){{"variables", expression_variables},
-                                  {"label", expression_label},
-                                  {NULL, NULL}},
-    .fields = (const luaL_Reg[]){{"id", expression_id},
-                                 {"kind", expression_kind},
-                                 {"name", expression_name},
-                                 {NULL, NULL}},
-    .metamethods = (const luaL_Reg[]){{"__eq", expression_equal}, {NULL, NULL}},
+    .methods = (const bind_function[]){{"variables", expression_variables, 0},
+                                       {"label", expression_label, 0},
+                                       {0}},
+    .fields = (const bind_function[]){{"id", expression_field, ID},
+                                      {"kind", expression_field, KIND},
+                                      {"name", expression_field, NAME},
+                                      {0}},
+    .metamethods = (const bind_function[]){{"__eq", expression_equal, 0}, {0}},
 };
 
 void bind_open_expressions(lua_State *L)
@@ -184,6 +162,5 @@ void bind_open_expressions(lua_State *L)
     lua_pushliteral(L, "lagrange.expression [in place of math.sin and its kin, use lg.sin]");
     lua_setfield(L, -2, "__name");
     bind_set_operators(L);
-    bind_push_function(L, "lg.", "latex", module_latex, 0);
-    lua_setfield(L, BIND_MODULE, "latex");
+    bind_export(L, BIND_MODULE, (const bind_function[]){{"latex", to_text, LG_FORMAT_LATEX}, {0}});
 }

@@ -13,7 +13,7 @@ static bool takes_one_scalar(int operation)
 
 static int call_operation(lua_State *L)
 {
-    int operation = (int)lua_tointeger(L, lua_upvalueindex(2));
+    int operation = bind_tag(L);
     if (takes_one_scalar(operation)) {
         bind_drop_second_result(L, 1);
     }
@@ -147,8 +147,11 @@ static int new_spline_formula(lua_State *L, int degree, const char *name)
     return 1;
 }
 
-static int new_spline(lua_State *L, int degree, const char *name)
+/* lg.spline(xs, ys), lg.interpolate(xs, ys) -> function */
+static int new_spline(lua_State *L)
 {
+    int degree = bind_tag(L);
+    const char *name = degree == 3 ? "spline" : "interpolation";
     bind_scope scope;
     bind_begin(&scope, L, 2);
     if (holds_expression(L, 1) || holds_expression(L, 2)) {
@@ -170,27 +173,14 @@ static int new_spline(lua_State *L, int degree, const char *name)
     return 1;
 }
 
-/* lg.spline(xs, ys) -> function */
-static int module_spline(lua_State *L)
-{
-    return new_spline(L, 3, "spline");
-}
-
-/* lg.interpolate(xs, ys) -> function */
-static int module_interpolate(lua_State *L)
-{
-    return new_spline(L, 1, "interpolation");
-}
-
 void bind_open_functions(lua_State *L)
 {
-    static const luaL_Reg functions[] = {{"linspace", module_linspace},
-                                         {"spline", module_spline},
-                                         {"interpolate", module_interpolate},
-                                         {NULL, NULL}};
+    static const bind_function functions[] = {{"linspace", module_linspace, 0},
+                                              {"spline", new_spline, 3},
+                                              {"interpolate", new_spline, 1},
+                                              {0}};
     bind_define_class(L, &spline_class);
-    lua_pushvalue(L, BIND_MODULE);
-    bind_set_functions(L, "lg.", functions);
+    bind_export(L, BIND_MODULE, functions);
     for (int operation = LG_FN_SIN; lg_operation_name(operation); operation++) {
         bool is_method = operation >= LG_FN_DOT && operation <= LG_FN_NORM;
         if (!is_method) {

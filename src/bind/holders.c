@@ -115,6 +115,13 @@ static void push_finalizing_metatable(lua_State *L, lua_CFunction finalizer)
     lua_setfield(L, -2, "__gc");
 }
 
+int bind_read_slot(lua_State *L)
+{
+    lua_getuservalue(L, 1);
+    lua_rawgeti(L, -1, bind_tag(L));
+    return 1;
+}
+
 void bind_push_weak_table(lua_State *L)
 {
     lua_newtable(L);

@@ -136,8 +136,8 @@ static int integrator_to_string(lua_State *L)
 
 static const bind_class integrator_class = {
     .name = "integrator",
-    .fields = (const luaL_Reg[]){{"name", integrator_name}, {NULL, NULL}},
-    .metamethods = (const luaL_Reg[]){{"__tostring", integrator_to_string}, {NULL, NULL}},
+    .fields = (const bind_function[]){{"name", integrator_name, 0}, {0}},
+    .metamethods = (const bind_function[]){{"__tostring", integrator_to_string, 0}, {0}},
     .index = integrator_option,
     .list = list_options,
 };

@@ -56,10 +56,14 @@ static int module_model(lua_State *L)
     return 1;
 }
 
-static int push_quantity(lua_State *L, int quantity, int arguments)
+/* m:energy() and its kin; the field m.gravity, whose key is a second argument */
+static int push_quantity(lua_State *L)
 {
+    int quantity = bind_tag(L);
     bind_scope scope;
-    bind_begin_model(&scope, L, arguments);
+    bind_begin_model(
+        &scope, L,
+        1 + (quantity == LG_QUANTITY_ANGULAR_MOMENTUM || quantity == LG_QUANTITY_GRAVITY));
     scope.finite_only = true;
     bool has_point = quantity == LG_QUANTITY_ANGULAR_MOMENTUM && !lua_isnil(L, 2);
     lg_value about = has_point ? bind_value(&scope, 2, "point") : (lg_value){0};
@@ -68,36 +72,6 @@ static int push_quantity(lua_State *L, int quantity, int arguments)
                lg_model_quantity(scope.model, quantity, has_point ? &about : NULL, &result));
     bind_push_value(&scope, &result);
     return 1;
-}
-
-static int model_energy(lua_State *L)
-{
-    return push_quantity(L, LG_QUANTITY_ENERGY, 1);
-}
-
-static int model_kinetic_energy(lua_State *L)
-{
-    return push_quantity(L, LG_QUANTITY_KINETIC_ENERGY, 1);
-}
-
-static int model_potential_energy(lua_State *L)
-{
-    return push_quantity(L, LG_QUANTITY_POTENTIAL_ENERGY, 1);
-}
-
-static int model_momentum(lua_State *L)
-{
-    return push_quantity(L, LG_QUANTITY_MOMENTUM, 1);
-}
-
-static int model_angular_momentum(lua_State *L)
-{
-    return push_quantity(L, LG_QUANTITY_ANGULAR_MOMENTUM, 2);
-}
-
-static int model_gravity(lua_State *L)
-{
-    return push_quantity(L, LG_QUANTITY_GRAVITY, 2);
 }
 
 /* m:set_gravity(vector) */
@@ -199,42 +173,23 @@ static int model_remove(lua_State *L)
     return 0;
 }
 
-static int switch_part(lua_State *L, bool enabled)
+static int switch_part(lua_State *L)
 {
     bind_scope scope;
     bind_begin_model(&scope, L, 2);
-    bind_check(&scope, lg_model_enable(scope.model, bind_part(&scope, 2, "part"), enabled));
+    bind_check(&scope, lg_model_enable(scope.model, bind_part(&scope, 2, "part"), bind_tag(L)));
     return 0;
 }
 
-static int model_enable(lua_State *L)
-{
-    return switch_part(L, true);
-}
-
-static int model_disable(lua_State *L)
-{
-    return switch_part(L, false);
-}
-
-static int push_contents(lua_State *L, int (*list)(lg_model *model, lg_value *result))
+/* m:parts(), or with a tag m:variables() -> array */
+static int push_contents(lua_State *L)
 {
     bind_scope scope;
     bind_begin_model(&scope, L, 1);
     lg_value result;
-    bind_check(&scope, list(scope.model, &result));
+    bind_check(&scope, (bind_tag(L) ? lg_model_variables : lg_model_parts)(scope.model, &result));
     bind_push_value(&scope, &result);
     return 1;
-}
-
-static int model_parts(lua_State *L)
-{
-    return push_contents(L, lg_model_parts);
-}
-
-static int model_variables(lua_State *L)
-{
-    return push_contents(L, lg_model_variables);
 }
 
 /* m:find(name) -> part, variable or nil */
@@ -248,49 +203,21 @@ static int model_find(lua_State *L)
     return 1;
 }
 
-static int model_time(lua_State *L)
+enum model_field { TIME, GROUND, DIMENSION, POINTER };
+
+static int model_field(lua_State *L)
 {
     bind_scope scope;
     bind_begin_model(&scope, L, 2);
-    bind_push_expression(&scope, lg_model_time(scope.model));
-    return 1;
-}
-
-static int model_ground(lua_State *L)
-{
-    bind_scope scope;
-    bind_begin_model(&scope, L, 2);
-    bind_push_part(&scope, LG_GROUND);
-    return 1;
-}
-
-static int model_dimension(lua_State *L)
-{
-    bind_scope scope;
-    bind_begin_model(&scope, L, 2);
-    lua_pushinteger(L, lg_model_dimension(scope.model));
-    return 1;
-}
-
-static int model_pointer(lua_State *L)
-{
-    bind_scope scope;
-    bind_begin_model(&scope, L, 2);
-    lua_pushlightuserdata(L, scope.model);
-    return 1;
-}
-
-static int model_last_run(lua_State *L)
-{
-    lua_getuservalue(L, 1);
-    lua_rawgeti(L, -1, BIND_MODEL_LAST_RUN);
-    return 1;
-}
-
-static int model_last_sweep(lua_State *L)
-{
-    lua_getuservalue(L, 1);
-    lua_rawgeti(L, -1, BIND_MODEL_LAST_SWEEP);
+    if (bind_tag(L) == TIME) {
+        bind_push_expression(&scope, lg_model_time(scope.model));
+    } else if (bind_tag(L) == GROUND) {
+        bind_push_part(&scope, LG_GROUND);
+    } else if (bind_tag(L) == DIMENSION) {
+        lua_pushinteger(L, lg_model_dimension(scope.model));
+    } else {
+        lua_pushlightuserdata(L, scope.model);
+    }
     return 1;
 }
 
@@ -308,37 +235,37 @@ static int model_to_string(lua_State *L)
     return 1;
 }
 
-static const luaL_Reg methods[] = {
-    {"energy", model_energy},
-    {"kinetic_energy", model_kinetic_energy},
-    {"potential_energy", model_potential_energy},
-    {"momentum", model_momentum},
-    {"angular_momentum", model_angular_momentum},
-    {"set_gravity", model_set_gravity},
-    {"rate", model_rate},
-    {"set", model_set},
-    {"snapshot", model_snapshot},
-    {"value", model_value},
-    {"assemble", model_assemble},
-    {"degrees_of_freedom", model_degrees_of_freedom},
-    {"remove", model_remove},
-    {"enable", model_enable},
-    {"disable", model_disable},
-    {"parts", model_parts},
-    {"variables", model_variables},
-    {"find", model_find},
-    {NULL, NULL},
+static const bind_function methods[] = {
+    {"energy", push_quantity, LG_QUANTITY_ENERGY},
+    {"kinetic_energy", push_quantity, LG_QUANTITY_KINETIC_ENERGY},
+    {"potential_energy", push_quantity, LG_QUANTITY_POTENTIAL_ENERGY},
+    {"momentum", push_quantity, LG_QUANTITY_MOMENTUM},
+    {"angular_momentum", push_quantity, LG_QUANTITY_ANGULAR_MOMENTUM},
+    {"set_gravity", model_set_gravity, 0},
+    {"rate", model_rate, 0},
+    {"set", model_set, 0},
+    {"snapshot", model_snapshot, 0},
+    {"value", model_value, 0},
+    {"assemble", model_assemble, 0},
+    {"degrees_of_freedom", model_degrees_of_freedom, 0},
+    {"remove", model_remove, 0},
+    {"enable", switch_part, true},
+    {"disable", switch_part, false},
+    {"parts", push_contents, 0},
+    {"variables", push_contents, 1},
+    {"find", model_find, 0},
+    {0},
 };
 
-static const luaL_Reg fields[] = {
-    {"time", model_time},
-    {"ground", model_ground},
-    {"gravity", model_gravity},
-    {"dimension", model_dimension},
-    {"pointer", model_pointer},
-    {"last_run", model_last_run},
-    {"last_sweep", model_last_sweep},
-    {NULL, NULL},
+static const bind_function fields[] = {
+    {"time", model_field, TIME},
+    {"ground", model_field, GROUND},
+    {"gravity", push_quantity, LG_QUANTITY_GRAVITY},
+    {"dimension", model_field, DIMENSION},
+    {"pointer", model_field, POINTER},
+    {"last_run", bind_read_slot, BIND_MODEL_LAST_RUN},
+    {"last_sweep", bind_read_slot, BIND_MODEL_LAST_SWEEP},
+    {0},
 };
 
 const bind_class bind_model_class = {
@@ -346,12 +273,11 @@ const bind_class bind_model_class = {
     .prefix = "m:",
     .methods = methods,
     .fields = fields,
-    .metamethods = (const luaL_Reg[]){{"__tostring", model_to_string}, {NULL, NULL}},
+    .metamethods = (const bind_function[]){{"__tostring", model_to_string, 0}, {0}},
 };
 
 void bind_open_model(lua_State *L)
 {
     bind_define_class(L, &bind_model_class);
-    bind_push_function(L, "lg.", "model", module_model, 0);
-    lua_setfield(L, BIND_MODULE, "model");
+    bind_export(L, BIND_MODULE, (const bind_function[]){{"model", module_model, 0}, {0}});
 }

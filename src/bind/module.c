@@ -1,35 +1,29 @@
 /* The entry point of lagrange.core. */
 #include "bind/bind.h"
-#include "bind/system.h"
-
-static void open_system(lua_State *L)
-{
-    lua_pushvalue(L, BIND_INTERNAL);
-    lg_bind_open_system(L);
-}
 
 /* Each may use what those above it define. */
 static void (*const openers[])(lua_State *L) = {
-    bind_open_holders,       /* the state, and the release of C objects */
-    bind_open_errors,        /* internal.where, internal.suggest */
-    bind_open_classes,       /* lg.type, internal.members */
-    bind_open_watch,         /* progress, warnings, Ctrl-C */
-    bind_open_expressions,   /* operators, lg.latex */
-    bind_open_vectors,       /* vectors and points */
-    bind_open_functions,     /* lg.sin and its kin, splines */
-    bind_open_model,         /* lg.model */
-    bind_open_parts,         /* m:rod and its kin */
-    bind_open_actions,       /* now */
-    bind_open_integrators,   /* lg.integrator */
-    bind_open_plugin,        /* lg.plugin */
-    bind_open_run,           /* m:run */
-    bind_open_queries,       /* run:at and its kin */
-    bind_open_records,       /* run.impacts, run.events */
-    bind_open_buffer,        /* run:buffer */
-    bind_open_sweep,         /* m:sweep */
-    bind_open_sweep_results, /* sweep:get and its kin */
-    bind_open_analysis,      /* m:modes and its kin */
-    open_system,             /* for the Lua side of plots, tables and the prompt */
+    bind_open_holders,         /* the state, and the release of C objects */
+    bind_open_errors,          /* internal.where, internal.suggest */
+    bind_open_classes,         /* lg.type, internal.members */
+    bind_open_watch,           /* progress, warnings, Ctrl-C */
+    bind_open_expressions,     /* operators, lg.latex */
+    bind_open_vectors,         /* vectors and points */
+    bind_open_functions,       /* lg.sin and its kin, splines */
+    bind_open_model,           /* lg.model */
+    bind_open_parts,           /* m:rod and its kin */
+    bind_open_actions,         /* now */
+    bind_open_integrators,     /* lg.integrator */
+    bind_open_plugin,          /* lg.plugin */
+    bind_open_run,             /* m:run */
+    bind_open_queries,         /* run:at and its kin */
+    bind_open_records,         /* run.impacts, run.events */
+    bind_open_sweep,           /* m:sweep */
+    bind_open_sweep_results,   /* sweep:get and its kin */
+    bind_open_analysis,        /* m:modes and its kin */
+    bind_open_system,          /* files and encodings, for plots and tables */
+    bind_open_system_numbers,  /* columns of numbers, for the same */
+    bind_open_system_terminal, /* for the prompt */
 };
 
 /* internal.methods holds the tables to which the Lua modules add their methods. */

@@ -54,7 +54,7 @@ static bool is_one_table(lua_State *L, const lg_kind_info *kind)
 /* m:<kind>(...) or b:<kind>{...} -> part or variable */
 static int add_part(lua_State *L)
 {
-    lg_kind_info kind = lg_kind_describe((int)lua_tointeger(L, lua_upvalueindex(2)));
+    lg_kind_info kind = lg_kind_describe(bind_tag(L));
     bool bare = kind.style == LG_CALL_ARGUMENTS && !is_one_table(L, &kind);
     int table = bare ? kind.positional_count + 2 : 2;
     if (!bare && lua_gettop(L) > 2 && !lua_istable(L, 2)) {
@@ -173,7 +173,7 @@ static int part_to_string(lua_State *L)
 
 const bind_class bind_part_class = {
     .name = "part",
-    .metamethods = (const luaL_Reg[]){{"__tostring", part_to_string}, {NULL, NULL}},
+    .metamethods = (const bind_function[]){{"__tostring", part_to_string, 0}, {0}},
     .index = part_index,
     .list = list_members,
 };

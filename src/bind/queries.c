@@ -147,8 +147,9 @@ static int internal_sample(lua_State *L)
 }
 
 /* An extreme is of a scalar, and comes with its time. The others go by components. */
-static int reduce(lua_State *L, int reduction)
+static int reduce(lua_State *L)
 {
+    int reduction = bind_tag(L);
     static const char *const keys[] = {"from", "to", NULL};
     bind_run_scope call;
     bind_begin_run(&call, L, 3);
@@ -173,31 +174,6 @@ static int reduce(lua_State *L, int reduction)
         lua_pushnumber(L, time);
     }
     return 1 + is_extreme;
-}
-
-static int run_max(lua_State *L)
-{
-    return reduce(L, LG_REDUCE_MAX);
-}
-
-static int run_min(lua_State *L)
-{
-    return reduce(L, LG_REDUCE_MIN);
-}
-
-static int run_mean(lua_State *L)
-{
-    return reduce(L, LG_REDUCE_MEAN);
-}
-
-static int run_rms(lua_State *L)
-{
-    return reduce(L, LG_REDUCE_RMS);
-}
-
-static int run_integral(lua_State *L)
-{
-    return reduce(L, LG_REDUCE_INTEGRAL);
 }
 
 /* run:drift(e) -> number; of a vector, the largest drift of a component */
@@ -277,15 +253,22 @@ static int run_scan(lua_State *L)
 
 void bind_open_queries(lua_State *L)
 {
-    static const luaL_Reg methods[] = {
-        {"at", run_at},         {"final", run_final},       {"series", run_series},
-        {"buffer", run_buffer}, {"max", run_max},           {"min", run_min},
-        {"mean", run_mean},     {"rms", run_rms},           {"integral", run_integral},
-        {"drift", run_drift},   {"snapshot", run_snapshot}, {"scan", run_scan},
-        {NULL, NULL},
+    static const bind_function methods[] = {
+        {"at", run_at, 0},
+        {"final", run_final, 0},
+        {"series", run_series, 0},
+        {"buffer", run_buffer, 0},
+        {"max", reduce, LG_REDUCE_MAX},
+        {"min", reduce, LG_REDUCE_MIN},
+        {"mean", reduce, LG_REDUCE_MEAN},
+        {"rms", reduce, LG_REDUCE_RMS},
+        {"integral", reduce, LG_REDUCE_INTEGRAL},
+        {"drift", run_drift, 0},
+        {"snapshot", run_snapshot, 0},
+        {"scan", run_scan, 0},
+        {0},
     };
-    bind_push_methods(L, &bind_run_class);
-    bind_set_functions(L, "run:", methods);
-    bind_push_function(L, "", "", internal_sample, 0);
-    lua_setfield(L, BIND_INTERNAL, "sample");
+    bind_define_class(L, &bind_buffer_class);
+    bind_add_methods(L, &bind_run_class, methods);
+    bind_export(L, BIND_INTERNAL, (const bind_function[]){{"sample", internal_sample, 0}, {0}});
 }

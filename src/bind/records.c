@@ -69,33 +69,17 @@ static lg_record read_record(bind_run_scope *call, lua_State *L)
     return record;
 }
 
-static int record_time(lua_State *L)
-{
-    bind_run_scope call;
-    lua_pushnumber(L, read_record(&call, L).time);
-    return 1;
-}
+enum record_field { TIME, IMPULSE, PART, POINT };
 
-static int record_impulse(lua_State *L)
-{
-    bind_run_scope call;
-    lua_pushnumber(L, read_record(&call, L).impulse);
-    return 1;
-}
-
-static int record_part(lua_State *L)
-{
-    bind_run_scope call;
-    int part = read_record(&call, L).part;
-    bind_push_part(&call.scope, part);
-    return 1;
-}
-
-static int record_point(lua_State *L)
+static int record_field(lua_State *L)
 {
     bind_run_scope call;
     lg_record record = read_record(&call, L);
-    if (record.has_point) {
+    if (bind_tag(L) == TIME || bind_tag(L) == IMPULSE) {
+        lua_pushnumber(L, bind_tag(L) == TIME ? record.time : record.impulse);
+    } else if (bind_tag(L) == PART) {
+        bind_push_part(&call.scope, record.part);
+    } else if (record.has_point) {
         bind_push_plain_vector(L, lg_model_dimension(call.scope.model), record.point);
     } else {
         lua_pushnil(L);
@@ -103,8 +87,13 @@ static int record_point(lua_State *L)
     return 1;
 }
 
-static int push_side(lua_State *L, int side)
+/* :before(e), :after(e), hit:impulse_of(e) */
+static int push_side(lua_State *L)
 {
+    int side = bind_tag(L);
+    if (side == LG_IMPULSE) {
+        bind_self(L, &impact_class);
+    }
     bind_run_scope call;
     const bind_record *self = begin_record(&call, L, 2);
     bind_quantity e = bind_read_quantity(&call.scope, 2, "e");
@@ -114,22 +103,6 @@ static int push_side(lua_State *L, int side)
                                               e.at, values));
     bind_push_measure(L, &e, values);
     return 1;
-}
-
-static int record_before(lua_State *L)
-{
-    return push_side(L, LG_BEFORE);
-}
-
-static int record_after(lua_State *L)
-{
-    return push_side(L, LG_AFTER);
-}
-
-static int record_impulse_of(lua_State *L)
-{
-    bind_self(L, &impact_class);
-    return push_side(L, LG_IMPULSE);
 }
 
 static int record_to_string(lua_State *L)
@@ -145,28 +118,31 @@ static int record_to_string(lua_State *L)
     return 1;
 }
 
-static const luaL_Reg metamethods[] = {{"__tostring", record_to_string}, {NULL, NULL}};
+static const bind_function metamethods[] = {{"__tostring", record_to_string, 0}, {0}};
 
 static const bind_class impact_class = {
     .name = "hit",
     .prefix = "hit:",
-    .methods = (const luaL_Reg[]){{"before", record_before},
-                                  {"after", record_after},
-                                  {"impulse_of", record_impulse_of},
-                                  {NULL, NULL}},
-    .fields = (const luaL_Reg[]){{"time", record_time},
-                                 {"impact", record_part},
-                                 {"impulse", record_impulse},
-                                 {"point", record_point},
-                                 {NULL, NULL}},
+    .methods = (const bind_function[]){{"before", push_side, LG_BEFORE},
+                                       {"after", push_side, LG_AFTER},
+                                       {"impulse_of", push_side, LG_IMPULSE},
+                                       {0}},
+    .fields = (const bind_function[]){{"time", record_field, TIME},
+                                      {"impact", record_field, PART},
+                                      {"impulse", record_field, IMPULSE},
+                                      {"point", record_field, POINT},
+                                      {0}},
     .metamethods = metamethods,
 };
 
 static const bind_class event_class = {
     .name = "firing",
     .prefix = "firing:",
-    .methods = (const luaL_Reg[]){{"before", record_before}, {"after", record_after}, {NULL, NULL}},
-    .fields = (const luaL_Reg[]){{"time", record_time}, {"event", record_part}, {NULL, NULL}},
+    .methods = (const bind_function[]){{"before", push_side, LG_BEFORE},
+                                       {"after", push_side, LG_AFTER},
+                                       {0}},
+    .fields =
+        (const bind_function[]){{"time", record_field, TIME}, {"event", record_field, PART}, {0}},
     .metamethods = metamethods,
 };
 

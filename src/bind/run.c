@@ -198,98 +198,44 @@ static int run_parts(lua_State *L)
     return 1;
 }
 
-static lg_run_info describe_self(lua_State *L)
+static void push_stats(lua_State *L, const lg_run_info *info)
 {
-    bind_run_scope call;
-    bind_begin_run(&call, L, 2);
-    return lg_run_describe(call.run);
-}
-
-static int run_start_time(lua_State *L)
-{
-    lua_pushnumber(L, describe_self(L).start_time);
-    return 1;
-}
-
-static int run_end_time(lua_State *L)
-{
-    lua_pushnumber(L, describe_self(L).end_time);
-    return 1;
-}
-
-static int run_stopped(lua_State *L)
-{
-    lua_pushboolean(L, describe_self(L).stopped);
-    return 1;
-}
-
-static void set_count(lua_State *L, const char *key, double count)
-{
-    lua_pushinteger(L, (lua_Integer)count);
-    lua_setfield(L, -2, key);
-}
-
-static int constant_text(lua_State *L)
-{
-    lua_pushvalue(L, lua_upvalueindex(1));
-    return 1;
-}
-
-static int run_stats(lua_State *L)
-{
-    lg_run_info info = describe_self(L);
     lua_createtable(L, 0, 5);
-    set_count(L, "steps", info.steps);
-    set_count(L, "rejected", info.rejected);
-    set_count(L, "evaluations", info.evaluations);
-    lua_pushboolean(L, info.native);
+    bind_set_count(L, "steps", info->steps);
+    bind_set_count(L, "rejected", info->rejected);
+    bind_set_count(L, "evaluations", info->evaluations);
+    lua_pushboolean(L, info->native);
     lua_setfield(L, -2, "native");
-    lua_pushnumber(L, info.seconds);
+    lua_pushnumber(L, info->seconds);
     lua_setfield(L, -2, "seconds");
-
-    lua_createtable(L, 0, 1);
-    bind_push_format(L,
-                     "steps = %.0f, rejected = %.0f, evaluations = %.0f, native = %s, "
-                     "seconds = %.3g",
-                     info.steps, info.rejected, info.evaluations, info.native ? "true" : "false",
-                     info.seconds);
-    lua_pushcclosure(L, constant_text, 1);
-    lua_setfield(L, -2, "__tostring");
-    lua_setmetatable(L, -2);
-    return 1;
+    bind_set_summary(L, "lagrange.stats");
 }
 
-static int run_model(lua_State *L)
-{
-    lua_getuservalue(L, 1);
-    lua_rawgeti(L, -1, BIND_RUN_MODEL);
-    return 1;
-}
+enum run_field { START_TIME, END_TIME, STOPPED, STATS, POINTER };
 
-static int run_pointer(lua_State *L)
+static int run_field(lua_State *L)
 {
     bind_run_scope call;
     bind_begin_run(&call, L, 2);
-    lua_pushlightuserdata(L, call.run);
+    lg_run_info info = lg_run_describe(call.run);
+    if (bind_tag(L) == START_TIME || bind_tag(L) == END_TIME) {
+        lua_pushnumber(L, bind_tag(L) == START_TIME ? info.start_time : info.end_time);
+    } else if (bind_tag(L) == STOPPED) {
+        lua_pushboolean(L, info.stopped);
+    } else if (bind_tag(L) == STATS) {
+        push_stats(L, &info);
+    } else {
+        lua_pushlightuserdata(L, call.run);
+    }
     return 1;
 }
 
-static int push_records(lua_State *L, int kind)
+static int push_records(lua_State *L)
 {
     bind_run_scope call;
     bind_begin_run(&call, L, 2);
-    bind_push_records(&call, kind);
+    bind_push_records(&call, bind_tag(L));
     return 1;
-}
-
-static int run_impacts(lua_State *L)
-{
-    return push_records(L, LG_RECORD_IMPACT);
-}
-
-static int run_events(lua_State *L)
-{
-    return push_records(L, LG_RECORD_EVENT);
 }
 
 static void append_count(lua_State *L, double count, const char *noun)
@@ -318,23 +264,28 @@ static int run_to_string(lua_State *L)
     return 1;
 }
 
-static const luaL_Reg fields[] = {
-    {"start_time", run_start_time}, {"end_time", run_end_time}, {"stopped", run_stopped},
-    {"stats", run_stats},           {"model", run_model},       {"pointer", run_pointer},
-    {"impacts", run_impacts},       {"events", run_events},     {NULL, NULL},
+static const bind_function fields[] = {
+    {"start_time", run_field, START_TIME},
+    {"end_time", run_field, END_TIME},
+    {"stopped", run_field, STOPPED},
+    {"stats", run_field, STATS},
+    {"model", bind_read_slot, BIND_RUN_MODEL},
+    {"pointer", run_field, POINTER},
+    {"impacts", push_records, LG_RECORD_IMPACT},
+    {"events", push_records, LG_RECORD_EVENT},
+    {0},
 };
 
 const bind_class bind_run_class = {
     .name = "run",
     .prefix = "run:",
-    .methods = (const luaL_Reg[]){{"extend", run_extend}, {"parts", run_parts}, {NULL, NULL}},
+    .methods = (const bind_function[]){{"extend", run_extend, 0}, {"parts", run_parts, 0}, {0}},
     .fields = fields,
-    .metamethods = (const luaL_Reg[]){{"__tostring", run_to_string}, {NULL, NULL}},
+    .metamethods = (const bind_function[]){{"__tostring", run_to_string, 0}, {0}},
 };
 
 void bind_open_run(lua_State *L)
 {
     bind_define_class(L, &bind_run_class);
-    bind_push_methods(L, &bind_model_class);
-    bind_set_functions(L, "m:", (const luaL_Reg[]){{"run", model_run}, {NULL, NULL}});
+    bind_add_methods(L, &bind_model_class, (const bind_function[]){{"run", model_run, 0}, {0}});
 }

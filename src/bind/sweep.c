@@ -198,6 +198,5 @@ static int model_sweep(lua_State *L)
 
 void bind_open_sweep(lua_State *L)
 {
-    bind_push_methods(L, &bind_model_class);
-    bind_set_functions(L, "m:", (const luaL_Reg[]){{"sweep", model_sweep}, {NULL, NULL}});
+    bind_add_methods(L, &bind_model_class, (const bind_function[]){{"sweep", model_sweep, 0}, {0}});
 }

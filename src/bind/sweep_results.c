@@ -117,45 +117,30 @@ static int sweep_status(lua_State *L)
 }
 
 /* A member that is made on first use, so that a loop may name it each time round. */
-static int push_kept(lua_State *L, int slot, void (*push)(lua_State *L, const lg_sweep *sweep))
+static int push_kept(lua_State *L)
 {
+    int slot = bind_tag(L);
     const lg_sweep *sweep = hold_sweep(L);
     int home = lua_gettop(L);
     lua_rawgeti(L, home, slot);
     if (lua_isnil(L, -1)) {
-        push(L, sweep);
+        (slot == AXES ? push_axes : push_measures)(L, sweep);
         lua_pushvalue(L, -1);
         lua_rawseti(L, home, slot);
     }
     return 1;
 }
 
-static int sweep_axes(lua_State *L)
-{
-    return push_kept(L, AXES, push_axes);
-}
-
-static int sweep_measures(lua_State *L)
-{
-    return push_kept(L, MEASURES, push_measures);
-}
-
-static void set_count(lua_State *L, const char *key, double count)
-{
-    lua_pushinteger(L, (lua_Integer)count);
-    lua_setfield(L, -2, key);
-}
-
 static int sweep_stats(lua_State *L)
 {
     lg_sweep_info info = lg_sweep_describe(hold_sweep(L));
     lua_newtable(L);
-    set_count(L, "done", info.done);
-    set_count(L, "stopped", info.stopped);
-    set_count(L, "failed", info.failed);
-    set_count(L, "not_run", info.not_run);
-    set_count(L, "steps", info.steps);
-    set_count(L, "threads", info.threads);
+    bind_set_count(L, "done", info.done);
+    bind_set_count(L, "stopped", info.stopped);
+    bind_set_count(L, "failed", info.failed);
+    bind_set_count(L, "not_run", info.not_run);
+    bind_set_count(L, "steps", info.steps);
+    bind_set_count(L, "threads", info.threads);
     lua_pushboolean(L, info.native);
     lua_setfield(L, -2, "native");
     lua_pushnumber(L, info.seconds);
@@ -215,8 +200,8 @@ static int internal_layout(lua_State *L)
         lua_rawseti(L, -2, k + 1);
     }
     lua_setfield(L, -2, "firings");
-    set_count(L, "shard", sweep->info.shard + 1);
-    set_count(L, "shards", sweep->info.shard_count);
+    bind_set_count(L, "shard", sweep->info.shard + 1);
+    bind_set_count(L, "shards", sweep->info.shard_count);
     lua_pushstring(L, sweep->info.identity);
     lua_setfield(L, -2, "identity");
     return 1;
@@ -355,24 +340,23 @@ static int internal_digest(lua_State *L)
 const bind_class bind_sweep_class = {
     .name = "sweep",
     .prefix = "sweep:",
-    .methods = (const luaL_Reg[]){{"get", sweep_get}, {"status", sweep_status}, {NULL, NULL}},
-    .fields = (const luaL_Reg[]){{"axes", sweep_axes},
-                                 {"measures", sweep_measures},
-                                 {"stats", sweep_stats},
-                                 {"identity", sweep_identity},
-                                 {"pointer", sweep_pointer},
-                                 {NULL, NULL}},
-    .metamethods = (const luaL_Reg[]){{"__tostring", sweep_to_string}, {NULL, NULL}},
+    .methods = (const bind_function[]){{"get", sweep_get, 0}, {"status", sweep_status, 0}, {0}},
+    .fields = (const bind_function[]){{"axes", push_kept, AXES},
+                                      {"measures", push_kept, MEASURES},
+                                      {"stats", sweep_stats, 0},
+                                      {"identity", sweep_identity, 0},
+                                      {"pointer", sweep_pointer, 0},
+                                      {0}},
+    .metamethods = (const bind_function[]){{"__tostring", sweep_to_string, 0}, {0}},
 };
 
 void bind_open_sweep_results(lua_State *L)
 {
-    static const luaL_Reg functions[] = {{"sweep_layout", internal_layout},
-                                         {"sweep_member", internal_member},
-                                         {"restore_sweep", internal_restore},
-                                         {"digest", internal_digest},
-                                         {NULL, NULL}};
+    static const bind_function functions[] = {{"sweep_layout", internal_layout, 0},
+                                              {"sweep_member", internal_member, 0},
+                                              {"restore_sweep", internal_restore, 0},
+                                              {"digest", internal_digest, 0},
+                                              {0}};
     bind_define_class(L, &bind_sweep_class);
-    lua_pushvalue(L, BIND_INTERNAL);
-    bind_set_functions(L, "", functions);
+    bind_export(L, BIND_INTERNAL, functions);
 }

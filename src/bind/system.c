@@ -1,14 +1,14 @@
-/* Files that are written whole or not at all, and folders. */
+/* Files that are written whole or not at all, folders, and text encodings. */
 #ifndef _XOPEN_SOURCE
 #define _XOPEN_SOURCE 700
 #endif
 
-#include "bind/system.h"
+#include "bind/bind.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <lauxlib.h>
+#include <iconv.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -154,14 +154,31 @@ static int list_folder(lua_State *L)
     return status == 0 ? 1 : lua_error(L);
 }
 
-void lg_bind_open_system(lua_State *L)
+/* to_utf8(bytes, encoding) -> the text before the first invalid byte, and how many bytes are left
+ */
+static int to_utf8(lua_State *L)
 {
-    static const luaL_Reg functions[] = {{"write_file", write_file},
-                                         {"make_scratch_folder", make_scratch_folder},
-                                         {"list_folder", list_folder},
-                                         {NULL, NULL}};
-    luaL_setfuncs(L, functions, 0);
-    lg_bind_open_system_numbers(L);
-    lg_bind_open_system_process(L);
-    lg_bind_open_system_terminal(L);
+    size_t left = 0;
+    char *bytes = (char *)luaL_checklstring(L, 1, &left);
+    size_t room = 3 * left; /* a byte of any encoding gives at most three */
+    char *text = lua_newuserdata(L, room), *end = text;
+    iconv_t converter = iconv_open("UTF-8", luaL_checkstring(L, 2));
+    if ((intptr_t)converter == -1) {
+        bind_error(L, "this system cannot read text in %s", lua_tostring(L, 2));
+    }
+    (void)iconv(converter, &bytes, &left, &end, &room);
+    (void)iconv_close(converter);
+    lua_pushlstring(L, text, (size_t)(end - text));
+    lua_pushinteger(L, (lua_Integer)left);
+    return 2;
+}
+
+void bind_open_system(lua_State *L)
+{
+    static const bind_function functions[] = {{"write_file", write_file, 0},
+                                              {"make_scratch_folder", make_scratch_folder, 0},
+                                              {"list_folder", list_folder, 0},
+                                              {"to_utf8", to_utf8, 0},
+                                              {0}};
+    bind_export(L, BIND_INTERNAL, functions);
 }

@@ -1,65 +1,36 @@
 /* Columns of numbers as text and as binary records. A column is a Lua array or a run's buffer. */
-#include "bind/system.h"
+#include "base/text.h"
+#include "bind/bind.h"
 
-#include <float.h>
-#include <lauxlib.h>
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#if LUA_VERSION_NUM == 501
-#define array_length lua_objlen
-#else
-#define array_length lua_rawlen
-#endif
-
-enum { NUMBER_SIZE = 40 };
-
-typedef struct {
-    double *data;
-    int length;
-} buffer_block;
-
-typedef struct {
-    const double *data;
-    int length;
-} column;
-
-/* The shortest of 15, 16 and 17 digits that reads back exactly, with a point in every locale. */
-static void write_number(double value, char text[NUMBER_SIZE])
+static void write_number(double value, char text[LG_NUMBER_SIZE])
 {
-    if (!isfinite(value)) {
-        const char *infinity = value > 0 ? "Inf" : "-Inf";
-        (void)snprintf(text, NUMBER_SIZE, "%s", isnan(value) ? "NaN" : infinity);
-        return;
-    }
-    for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
-        (void)snprintf(text, NUMBER_SIZE, "%.*g", digits, value);
-        if (digits == DBL_DECIMAL_DIG || strtod(text, NULL) == value) {
-            break;
-        }
-    }
-    char *point = text + strspn(text, "-0123456789");
-    if (*point != '\0' && *point != 'e') {
-        const char *fraction = point + strcspn(point, "0123456789");
-        *point = '.';
-        memmove(point + 1, fraction, strlen(fraction) + 1);
+    if (isfinite(value)) {
+        lg_format_number(value, text);
+    } else {
+        (void)snprintf(text, LG_NUMBER_SIZE, "%s",
+                       isnan(value) ? "NaN"
+                       : value > 0  ? "Inf"
+                                    : "-Inf");
     }
 }
 
 /* Replaces the column on top of the stack by a value that owns its doubles. */
-static column take_column(lua_State *L)
+static bind_buffer take_column(lua_State *L)
 {
-    const buffer_block *buffer = luaL_testudata(L, -1, "lagrange.buffer");
+    const bind_buffer *buffer = bind_test(L, -1, &bind_buffer_class);
     if (buffer) {
-        return (column){buffer->data, buffer->length};
+        return *buffer;
     }
-    if (!lua_istable(L, -1) || array_length(L, -1) > INT_MAX) {
+    if (!lua_istable(L, -1) || lua_rawlen(L, -1) > INT_MAX) {
         luaL_error(L, "expected an array of numbers or a buffer");
     }
-    int length = (int)array_length(L, -1);
+    int length = (int)lua_rawlen(L, -1);
     double *data = lua_newuserdata(L, (size_t)length * sizeof *data);
     for (int i = 0; i < length; i++) {
         lua_rawgeti(L, -2, i + 1);
@@ -67,16 +38,16 @@ static column take_column(lua_State *L)
         lua_pop(L, 1);
     }
     lua_remove(L, -2);
-    return (column){data, length};
+    return (bind_buffer){data, length};
 }
 
 /* The columns that argument 1 lists, all of one length. The stack keeps them alive. */
-static const column *check_columns(lua_State *L, int *count)
+static const bind_buffer *check_columns(lua_State *L, int *count)
 {
     luaL_checktype(L, 1, LUA_TTABLE);
-    *count = (int)array_length(L, 1);
+    *count = (int)lua_rawlen(L, 1);
     luaL_argcheck(L, *count > 0, 1, "no columns");
-    column *columns = lua_newuserdata(L, (size_t)*count * sizeof *columns);
+    bind_buffer *columns = lua_newuserdata(L, (size_t)*count * sizeof *columns);
     lua_createtable(L, *count, 0);
     for (int j = 0; j < *count; j++) {
         lua_rawgeti(L, 1, j + 1);
@@ -90,7 +61,7 @@ static const column *check_columns(lua_State *L, int *count)
 /* format_number(x) -> text that reads back as x */
 static int format_number(lua_State *L)
 {
-    char text[NUMBER_SIZE];
+    char text[LG_NUMBER_SIZE];
     write_number(luaL_checknumber(L, 1), text);
     lua_pushstring(L, text);
     return 1;
@@ -101,12 +72,12 @@ static int format_rows(lua_State *L)
 {
     const char *separator = luaL_checkstring(L, 2);
     int count = 0;
-    const column *columns = check_columns(L, &count);
+    const bind_buffer *columns = check_columns(L, &count);
     luaL_Buffer rows;
     luaL_buffinit(L, &rows);
     for (int i = 0; i < columns[0].length; i++) {
         for (int j = 0; j < count; j++) {
-            char text[NUMBER_SIZE];
+            char text[LG_NUMBER_SIZE];
             write_number(columns[j].data[i], text);
             luaL_addstring(&rows, text);
             luaL_addstring(&rows, j + 1 < count ? separator : "\n");
@@ -120,7 +91,7 @@ static int format_rows(lua_State *L)
 static int pack_rows(lua_State *L)
 {
     int count = 0;
-    const column *columns = check_columns(L, &count);
+    const bind_buffer *columns = check_columns(L, &count);
     size_t size = (size_t)count * (size_t)columns[0].length * sizeof(double);
     double *rows = lua_newuserdata(L, size);
     double *next = rows;
@@ -138,7 +109,7 @@ static int extent(lua_State *L)
 {
     double bound = lua_toboolean(L, 2) ? 0.0 : -HUGE_VAL;
     lua_settop(L, 1);
-    column values = take_column(L);
+    bind_buffer values = take_column(L);
     double low = HUGE_VAL;
     double high = -HUGE_VAL;
     for (int i = 0; i < values.length; i++) {
@@ -156,12 +127,12 @@ static int extent(lua_State *L)
     return 2;
 }
 
-void lg_bind_open_system_numbers(lua_State *L)
+void bind_open_system_numbers(lua_State *L)
 {
-    static const luaL_Reg functions[] = {{"format_number", format_number},
-                                         {"format_rows", format_rows},
-                                         {"pack_rows", pack_rows},
-                                         {"extent", extent},
-                                         {NULL, NULL}};
-    luaL_setfuncs(L, functions, 0);
+    static const bind_function functions[] = {{"format_number", format_number, 0},
+                                              {"format_rows", format_rows, 0},
+                                              {"pack_rows", pack_rows, 0},
+                                              {"extent", extent, 0},
+                                              {0}};
+    bind_export(L, BIND_INTERNAL, functions);
 }

@@ -7,11 +7,10 @@
 #define _XOPEN_SOURCE 700
 #endif
 
-#include "bind/system.h"
+#include "bind/bind.h"
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <lauxlib.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -223,11 +222,11 @@ static int remember_line(lua_State *L)
     return 0;
 }
 
-void lg_bind_open_system_terminal(lua_State *L)
+void bind_open_system_terminal(lua_State *L)
 {
-    static const luaL_Reg functions[] = {
-        {"isatty", is_terminal},          {"catch_interrupts", catch_interrupts},
-        {"open_editor", open_editor},     {"edit_line", edit_line},
-        {"remember_line", remember_line}, {NULL, NULL}};
-    luaL_setfuncs(L, functions, 0);
+    static const bind_function functions[] = {
+        {"isatty", is_terminal, 0},          {"catch_interrupts", catch_interrupts, 0},
+        {"open_editor", open_editor, 0},     {"edit_line", edit_line, 0},
+        {"remember_line", remember_line, 0}, {0}};
+    bind_export(L, BIND_INTERNAL, functions);
 }

@@ -22,27 +22,13 @@ static int named_axis(lua_State *L, int key)
     return length == 1 && name[0] >= 'x' && name[0] <= 'z' ? name[0] - 'x' + 1 : 0;
 }
 
-static int apply_method(lua_State *L, int operation, int count)
+static int apply_method(lua_State *L)
 {
+    int operation = bind_tag(L), count = operation == LG_FN_NORM ? 1 : 2;
     if (lua_gettop(L) < count) {
         bind_error(L, "an argument is missing; call it with a colon, as in a:dot(b) or a:norm()");
     }
     return bind_apply(L, operation, count);
-}
-
-static int vector_dot(lua_State *L)
-{
-    return apply_method(L, LG_FN_DOT, 2);
-}
-
-static int vector_cross(lua_State *L)
-{
-    return apply_method(L, LG_FN_CROSS, 2);
-}
-
-static int vector_norm(lua_State *L)
-{
-    return apply_method(L, LG_FN_NORM, 1);
 }
 
 static int vector_length(lua_State *L)
@@ -91,15 +77,16 @@ static int vector_body(lua_State *L)
 const bind_class bind_vector_class = {
     .name = "vector",
     .prefix = "v:",
-    .methods =
-        (const luaL_Reg[]){
-            {"dot", vector_dot}, {"cross", vector_cross}, {"norm", vector_norm}, {NULL, NULL}},
-    .fields = (const luaL_Reg[]){{"x", vector_component},
-                                 {"y", vector_component},
-                                 {"z", vector_component},
-                                 {"body", vector_body},
-                                 {NULL, NULL}},
-    .metamethods = (const luaL_Reg[]){{"__len", vector_length}, {NULL, NULL}},
+    .methods = (const bind_function[]){{"dot", apply_method, LG_FN_DOT},
+                                       {"cross", apply_method, LG_FN_CROSS},
+                                       {"norm", apply_method, LG_FN_NORM},
+                                       {0}},
+    .fields = (const bind_function[]){{"x", vector_component, 0},
+                                      {"y", vector_component, 0},
+                                      {"z", vector_component, 0},
+                                      {"body", vector_body, 0},
+                                      {0}},
+    .metamethods = (const bind_function[]){{"__len", vector_length, 0}, {0}},
     .index = vector_component,
 };
 
@@ -151,15 +138,15 @@ static int plain_to_string(lua_State *L)
 
 void bind_open_vectors(lua_State *L)
 {
-    static const luaL_Reg plain_metamethods[] = {
-        {"__newindex", plain_assign}, {"__tostring", plain_to_string}, {NULL, NULL}};
+    static const bind_function plain_metamethods[] = {
+        {"__newindex", plain_assign, 0}, {"__tostring", plain_to_string, 0}, {0}};
     bind_define_class(L, &bind_vector_class);
     lua_rawgetp(L, LUA_REGISTRYINDEX, &bind_vector_class);
     bind_set_operators(L);
 
     lua_newtable(L);
     bind_set_operators(L);
-    bind_set_functions(L, "", plain_metamethods);
+    bind_set_functions(L, NULL, plain_metamethods);
     bind_push_methods(L, &bind_vector_class);
     lua_pushcclosure(L, plain_index, 1);
     lua_setfield(L, -2, "__index");

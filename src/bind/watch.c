@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 /* Keys in the registry. Both entries always exist, so using them allocates nothing. */
 static const char error_key, nothing_key;
@@ -85,15 +86,6 @@ static int on_poll(void *context, double fraction)
     return watch->raised;
 }
 
-/* FNV-1a */
-static unsigned long long hash_text(unsigned long long hash, const char *text)
-{
-    for (; *text; text++) {
-        hash = (hash ^ (unsigned char)*text) * 0x100000001b3ULL;
-    }
-    return hash;
-}
-
 /* Whether the key is among the latest ones; if not, it joins them. */
 static bool seen_before(bind_state *state, unsigned long long key)
 {
@@ -116,8 +108,9 @@ static void on_warning(void *context, const char *message)
     if (lua_checkstack(watch->scope->L, CALLBACK_STACK)) {
         bind_where(watch->scope->L, place);
     }
-    unsigned long long text = hash_text(0xcbf29ce484222325ULL, message);
-    bool seen_here = seen_before(owner->holder.state, hash_text(text, place));
+    unsigned long long text = XXH3_64bits(message, strlen(message));
+    bool seen_here =
+        seen_before(owner->holder.state, XXH3_64bits_withSeed(place, strlen(place), text));
     bool seen_for_model = seen_before(owner->holder.state, text + owner->serial);
     if (!seen_here && !seen_for_model) {
         clear_progress(watch);

@@ -326,8 +326,8 @@ static double add_velocity(const lg_scene *scene, int vertex, const double *y, d
 
 /* Where the site's vertex meets `corner`, each of the four faces there may separate the two
  * polygons. They stay apart as long as one does, so the one that closes least is the constraint. */
-static lg_verdict judge_corner(const lg_scene *scene, lg_site site, int corner, double slope,
-                               const double *y, double direction)
+static lg_site_verdict judge_corner(const lg_scene *scene, lg_site site, int corner, double slope,
+                                    const double *y, double direction)
 {
     double normal[3], velocity[3] = {0};
     turn_out(pose_of(scene, site.feature), scene->geometry[site.feature].axes[0], normal);
@@ -354,7 +354,8 @@ static lg_verdict judge_corner(const lg_scene *scene, lg_site site, int corner, 
                                : LG_SITE_COUNTS;
 }
 
-lg_verdict lg_scene_judge(const lg_scene *scene, lg_site site, const double *y, double direction)
+lg_site_verdict lg_scene_judge(const lg_scene *scene, lg_site site, const double *y,
+                               double direction)
 {
     if (!lg_scene_is_bounded(scene, site)) {
         return LG_SITE_COUNTS;

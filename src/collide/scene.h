@@ -31,12 +31,12 @@ typedef LG_LIST(lg_site) lg_sites;
 /* Within this many bands of the end of a face, a vertex counts as being at the corner. */
 enum { LG_SKIN_BANDS = 64, LG_MAX_EXTENTS = 4 };
 
-typedef enum lg_verdict {
+typedef enum lg_site_verdict {
     LG_SITE_MISSED,    /* the ball is beside the feature, or behind it */
     LG_SITE_OUTRANKED, /* corner meets corner, and another normal closes more slowly */
     LG_SITE_SPARE,     /* corner meets corner, and another normal does not close either */
     LG_SITE_COUNTS
-} lg_verdict;
+} lg_site_verdict;
 
 /* Sets the solids' bounds from their measures; see lg_solid. */
 void lg_scene_measure(lg_scene *scene, const double *measures);
@@ -81,4 +81,5 @@ bool lg_scene_mirrors(const lg_scene *scene, lg_site a, lg_site b);
 /* Whether the site has a pole. If so, gives the squares of its normal's components. */
 bool lg_scene_normal_squares(const lg_scene *scene, lg_site site, double squares[3]);
 /* Classifies a site whose gap is closed. `direction` is the sign of the time step. */
-lg_verdict lg_scene_judge(const lg_scene *scene, lg_site site, const double *y, double direction);
+lg_site_verdict lg_scene_judge(const lg_scene *scene, lg_site site, const double *y,
+                               double direction);

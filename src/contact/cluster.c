@@ -11,9 +11,7 @@ enum { MOST_ROWS = 1500, MOST_NAMES = 6 };
 int lg_clusters_find(lg_contacts *contacts)
 {
     int n = contacts->points.list.count;
-    if (!LG_RESERVE(contacts->clusters.room, 4LL * n + 2)) {
-        return lg_no_memory(contacts->dynamics->error);
-    }
+    LG_NEED_MEMORY(contacts->dynamics->error, LG_RESERVE(contacts->clusters.room, 4LL * n + 2));
     int *root = contacts->clusters.room.at, *members = root + 2 * n, *start = root + 3 * n;
     lg_partition_reset(root, n);
     for (int k = 0; n > 1 && k < contacts->response.shares.count; k++) {
@@ -96,9 +94,7 @@ int lg_cluster_prepare(lg_contacts *contacts, int cluster, bool accelerations)
 {
     lg_cone_problem *problem = &contacts->clusters.problem;
     int count = lg_cluster_size(contacts, cluster), size = 0;
-    if (!LG_RESERVE(problem->cones, count)) {
-        return lg_no_memory(contacts->dynamics->error);
-    }
+    LG_NEED_MEMORY(contacts->dynamics->error, LG_RESERVE(problem->cones, count));
     problem->cones.count = count;
     for (int k = 0; k < count; k++) {
         const lg_contact_point *point = lg_cluster_point(contacts, cluster, k);
@@ -111,9 +107,7 @@ int lg_cluster_prepare(lg_contacts *contacts, int cluster, bool accelerations)
                                "touch at too many points at once to be resolved exactly; "
                                "lg.integrator.moreau is made for piles");
     }
-    if (!lg_cone_resize(problem, size)) {
-        return lg_no_memory(contacts->dynamics->error);
-    }
+    LG_NEED_MEMORY(contacts->dynamics->error, lg_cone_resize(problem, size));
     for (int k = 0, j = 0; k < count; k++) {
         const lg_contact_point *point = lg_cluster_point(contacts, cluster, k);
         for (int r = point->first; r < unknown_end(point); r++) {

@@ -118,9 +118,7 @@ int lg_contacts_serialize(lg_contacts *c, lg_archive *archive)
     for (int k = 0; k < count; k++) {
         lg_mode loaded, *mode = archive->loading ? &loaded : &c->points.list.at[k].mode;
         LG_SERIALIZE(archive, *mode);
-        if (archive->loading && !lg_points_add(c, mode)) {
-            return lg_no_memory(c->dynamics->error);
-        }
+        LG_NEED_MEMORY(c->dynamics->error, !archive->loading || lg_points_add(c, mode));
     }
     return archive->loading ? lg_forces_install(c) : LG_OK;
 }
@@ -151,27 +149,11 @@ static int withdraw(lg_contacts *c, const instant *now)
     return lg_dynamics_choose_rows(c->dynamics, now->t, now->y);
 }
 
-static int read_limits(lg_contacts *c)
-{
-    LG_EACH_POINT (point, c) {
-        double limit = point->first == 1 ? lg_point_limit(c, point) : 0;
-        point->limit = lg_larger(limit, 0);
-        if (!isfinite(limit)) {
-            return LG_FAIL(c->dynamics->error, LG_FAILED, "the limit of '%s' is not a number",
-                           lg_point_name(c, point));
-        }
-    }
-    return LG_OK;
-}
-
 static int check_limits(const lg_contacts *c)
 {
     LG_EACH_POINT (point, c) {
         if (point->limit < -lg_lasting_noise(c, point) / 2) {
-            return LG_FAIL(c->dynamics->error, LG_FAILED,
-                           "the limit of '%s' is negative; it is the size of a force, so write it "
-                           "with lg.abs or lg.max",
-                           lg_point_name(c, point));
+            return lg_point_refuse_limit(c, point, point->limit);
         }
     }
     return LG_OK;
@@ -216,7 +198,7 @@ static int linearize(lg_contacts *c, const instant *now)
         LG_TRY(lg_dynamics_reactions(c->dynamics, now->t, now->y));
     }
     lg_banks_look(&c->dynamics->banks, now->t, now->y);
-    LG_TRY(read_limits(c));
+    LG_TRY(lg_points_read_limits(c));
     return lg_response_find(c, now->t, now->y, now->reads_reactions);
 }
 

@@ -71,9 +71,7 @@ static int try_site(lg_contacts *contacts, lg_site site, lg_pair pair, double de
     lg_mode mode = {.site = site,
                     .slips = rough ? lg_site_kinematics(contacts->set, site)->slips : 0};
     lg_contact_point *point = lg_points_add(contacts, &mode);
-    if (!point) {
-        return lg_no_memory(contacts->dynamics->error);
-    }
+    LG_NEED_MEMORY(contacts->dynamics->error, point);
     lg_point_evaluate(contacts, point);
     point->size = size_of(contacts, point);
     double rounding = ROUNDING * point->magnitude;
@@ -163,9 +161,8 @@ static int list_sites(lg_contacts *contacts, lg_pair pair, const double *y, doub
     }
     lg_sites *sites = &contacts->detector.sites;
     int kept = sites->count;
-    if (!lg_scene_sites(scene, pair.law, pair.a, pair.b, reach, sites)) {
-        return lg_no_memory(contacts->dynamics->error);
-    }
+    LG_NEED_MEMORY(contacts->dynamics->error,
+                   lg_scene_sites(scene, pair.law, pair.a, pair.b, reach, sites));
     for (int first = kept, k = kept; k < sites->count; k++) {
         bool counts = lg_scene_judge(scene, sites->at[k], y, direction) == LG_SITE_COUNTS;
         for (int other = first; counts && other < kept; other++) {
@@ -187,9 +184,8 @@ static int list_shape_sites(lg_contacts *contacts, const double *y, double direc
         lg_scene_pose(scene, k, y);
         scene->poses[k].travel = 16 * scene->poses[k].band;
     }
-    if (!lg_neighbours_update(&contacts->detector.neighbours, scene)) {
-        return lg_no_memory(contacts->dynamics->error);
-    }
+    LG_NEED_MEMORY(contacts->dynamics->error,
+                   lg_neighbours_update(&contacts->detector.neighbours, scene));
     for (int k = 0; k < contacts->detector.neighbours.pairs.count; k++) {
         LG_TRY(
             list_sites(contacts, contacts->detector.neighbours.pairs.at[k], y, direction, depth));

@@ -256,9 +256,7 @@ int lg_log_impacts(lg_contacts *contacts, double t)
                             .point = {point->position[0], point->position[1], point->position[2]}};
         if (record.impulse * point->response.mobility[0] > lg_point_noise(contacts, point)) {
             contacts->log.impulses[law->forces[0]] += record.impulse;
-            if (!LG_PUSH(contacts->log.records, record)) {
-                return lg_no_memory(contacts->dynamics->error);
-            }
+            LG_NEED_MEMORY(contacts->dynamics->error, LG_PUSH(contacts->log.records, record));
         }
         memset(point->impulse, 0, sizeof point->impulse);
     }

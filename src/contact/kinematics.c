@@ -86,9 +86,7 @@ static int compile_rows(lg_kinematics *kinematics, sketch *s, const lg_context *
     kinematics->slips = s->slips;
     kinematics->width = s->velocities.count;
     kinematics->columns = LG_TAKE(c->pool, int, kinematics->width);
-    if (!room || !kinematics->columns) {
-        return lg_no_memory(error);
-    }
+    LG_NEED_MEMORY(error, room && kinematics->columns);
     for (int k = 0; k < kinematics->width; k++) {
         kinematics->columns[k] = c->locate(c->locator, c->graph, s->velocities.at[k]);
     }

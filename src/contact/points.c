@@ -117,3 +117,26 @@ double lg_point_limit(lg_contacts *contacts, const lg_contact_point *point)
     lg_site_read(contacts, point->mode.site, &lg_point_law(contacts, point)->limit, &limit);
     return limit;
 }
+
+int lg_point_refuse_limit(const lg_contacts *contacts, const lg_contact_point *point, double limit)
+{
+    return LG_FAIL(contacts->dynamics->error, LG_FAILED, "the limit of '%s' is %s",
+                   lg_point_name(contacts, point),
+                   limit < 0
+                       ? "negative; it is the size of a force, so write it with lg.abs or lg.max"
+                       : "not a number");
+}
+
+int lg_points_read_limits(lg_contacts *contacts)
+{
+    /* One that holds a reaction may dip below zero until the reactions have settled. */
+    bool is_final = contacts->stepped && !contacts->set->reads_reactions;
+    LG_EACH_POINT (point, contacts) {
+        double limit = point->first == 1 ? lg_point_limit(contacts, point) : 0;
+        if (!isfinite(limit) || (limit < 0 && is_final)) {
+            return lg_point_refuse_limit(contacts, point, limit);
+        }
+        point->limit = lg_larger(limit, 0);
+    }
+    return LG_OK;
+}

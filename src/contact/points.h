@@ -90,6 +90,9 @@ void lg_site_read(const lg_contacts *contacts, lg_site site, const lg_output *ou
 void lg_point_evaluate(lg_contacts *contacts, lg_contact_point *point);
 /* Dry friction's limit, on the banks. */
 double lg_point_limit(lg_contacts *contacts, const lg_contact_point *point);
+/* Gives each point its limit, and checks those that no later pass will. */
+int lg_points_read_limits(lg_contacts *contacts);
+int lg_point_refuse_limit(const lg_contacts *contacts, const lg_contact_point *point, double limit);
 /* The velocity index of column k of a site's kinematics; LG_NONE if the body lacks that freedom. */
 int lg_site_column(const lg_contact_set *set, lg_site site, int k);
 

@@ -175,9 +175,7 @@ int lg_response_find(lg_contacts *contacts, double t, const double *y, bool coup
         turns = *use > turns ? *use : turns;
         *use = 0;
     }
-    if (!room) {
-        return lg_no_memory(contacts->dynamics->error);
-    }
+    LG_NEED_MEMORY(contacts->dynamics->error, room);
     for (int turn = 0; turn < turns; turn++) {
         solve_turn(contacts, turn);
     }

@@ -104,9 +104,7 @@ static int add_solids(builder *b, lg_group *group, const lg_interface *interface
 {
     lg_contact_set *set = b->set;
     group->solids = LG_TAKE(&set->pool, int, interface->shape_count);
-    if (!group->solids) {
-        return lg_no_memory(&b->model->error);
-    }
+    LG_NEED_MEMORY(&b->model->error, group->solids);
     for (int k = 0; k < interface->shape_count; k++) {
         int shape = interface->shapes[k];
         if (!set->system->present[b->model->shapes.at[shape].part]) {
@@ -114,9 +112,7 @@ static int add_solids(builder *b, lg_group *group, const lg_interface *interface
         }
         if (b->solid_of[shape] == LG_NONE) {
             b->solid_of[shape] = set->solids.count;
-            if (!add_solid(b, &b->model->shapes.at[shape])) {
-                return lg_no_memory(&b->model->error);
-            }
+            LG_NEED_MEMORY(&b->model->error, add_solid(b, &b->model->shapes.at[shape]));
         }
         group->solids[group->count++] = b->solid_of[shape];
     }
@@ -143,9 +139,7 @@ static int add_law(builder *b, const lg_interface *interface)
     for (int k = 0; k < law->force_count; k++) {
         law->forces[k] = index_of(b, interface->force[k]);
     }
-    if (!keep_name(b, law->part)) {
-        return lg_no_memory(&b->model->error);
-    }
+    LG_NEED_MEMORY(&b->model->error, keep_name(b, law->part));
     b->measures.at[2 * index] = law->dry ? LG_ZERO : interface->restitution;
     b->measures.at[2 * index + 1] = law->dry ? LG_ZERO : interface->friction;
     law->of_shapes = interface->shape_count > 0;
@@ -211,9 +205,7 @@ static int compile_measures(builder *b)
         set->solids.at[k].measure += set->first_law;
     }
     for (int k = 0; k < b->measures.count; k++) {
-        if (!LG_PUSH(*all, b->measures.at[k])) {
-            return lg_no_memory(&b->model->error);
-        }
+        LG_NEED_MEMORY(&b->model->error, LG_PUSH(*all, b->measures.at[k]));
     }
     all->at[lg_place_index(constant_place(true))] = LG_ONE;
     LG_TRY(lg_output_init(&set->measures, set->system, all->count, all->at));
@@ -257,10 +249,8 @@ static int build(builder *b, int laws)
     set->names = LG_TAKE(&set->pool, char *, model->parts.count);
     b->solid_of = LG_TAKE(&set->pool, int, model->shapes.count);
     b->measures.count = 2 * laws;
-    if (set->pool.failed || !LG_RESERVE(b->measures, 2 * laws) ||
-        !add_features(b, LG_FEATURE_BALL, 1)) {
-        return lg_no_memory(&b->model->error);
-    }
+    LG_NEED_MEMORY(&b->model->error, !set->pool.failed && LG_RESERVE(b->measures, 2 * laws) &&
+                                         add_features(b, LG_FEATURE_BALL, 1));
     for (int k = 0; k < model->shapes.count; k++) {
         b->solid_of[k] = LG_NONE;
     }
@@ -285,9 +275,7 @@ int lg_contact_set_new(const lg_system *system, lg_contact_set **set)
         return LG_OK;
     }
     b.set = calloc(1, sizeof *b.set);
-    if (!b.set) {
-        return lg_no_memory(&b.model->error);
-    }
+    LG_NEED_MEMORY(&b.model->error, b.set);
     b.set->system = system;
     int status = build(&b, laws);
     free(b.geometry.at);

@@ -174,9 +174,8 @@ static bool is_impact(const lg_contact_point *point, double h)
 /* Logs the impacts. Every other point's impulse, divided by h, is kept as a lasting force. */
 static int keep_results(lg_contacts *contacts, double t, double h)
 {
-    if (!LG_RESERVE(contacts->loads, contacts->points.list.count)) {
-        return lg_no_memory(contacts->dynamics->error);
-    }
+    LG_NEED_MEMORY(contacts->dynamics->error,
+                   LG_RESERVE(contacts->loads, contacts->points.list.count));
     contacts->loads.count = 0;
     lg_forces_clear(contacts);
     bool struck = false;
@@ -233,9 +232,7 @@ int lg_contacts_step(lg_contacts *contacts, double t, double h, const double *mi
     const lg_system *system = contacts->set->system;
     contacts->log.records.count = 0;
     LG_TRY(lg_points_detect(contacts, t, middle, 1, 0));
-    LG_EACH_POINT (point, contacts) {
-        point->limit = point->first == 1 ? lg_larger(0, lg_point_limit(contacts, point)) : 0;
-    }
+    LG_TRY(lg_points_read_limits(contacts));
     LG_TRY(lg_response_find(contacts, t, middle, system->has_coupled_forces));
     for (int i = 0; i < system->velocities; i++) {
         after[i] = before[i] + h * contacts->response.free_motion[i];
@@ -261,9 +258,7 @@ int lg_stepping_serialize(lg_contacts *contacts, lg_archive *archive)
 {
     int count = contacts->loads.count;
     LG_SERIALIZE(archive, count);
-    if (!LG_RESERVE(contacts->loads, count)) {
-        return lg_no_memory(contacts->dynamics->error);
-    }
+    LG_NEED_MEMORY(contacts->dynamics->error, LG_RESERVE(contacts->loads, count));
     contacts->loads.count = count;
     LG_SERIALIZE_ARRAY(archive, contacts->loads.at, count);
     lg_forces_serialize(contacts, archive);

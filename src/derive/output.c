@@ -104,9 +104,7 @@ int lg_output_init(lg_output *output, const lg_system *system, int count,
     lg_model *model = system->model;
     lg_expr *expanded = malloc(((size_t)count + 1) * sizeof *expanded);
     *output = (lg_output){0};
-    if (!expanded) {
-        return lg_no_memory(&model->error);
-    }
+    LG_NEED_MEMORY(&model->error, expanded);
     for (int i = 0; i < count; i++) {
         expanded[i] = expressions[i];
     }

@@ -304,9 +304,7 @@ static int build(lg_builder *builder, lg_pool *scratch, const lg_system_options 
     system->structure = lg_structure_new(&(lg_pattern){
         system->velocities, system->row_count, builder->mass_row.count, builder->mass_row.at,
         builder->mass_column.at, builder->row_start.at, builder->row_column.at});
-    if (!system->structure) {
-        return lg_no_memory(error);
-    }
+    LG_NEED_MEMORY(error, system->structure);
     finish_programs(builder);
     LG_TRY(lg_graph_check(builder->graph, error));
     for (int k = 0; k < system->switches.count; k++) {
@@ -337,9 +335,7 @@ static void release_builder(lg_builder *builder)
 int lg_system_new(lg_model *model, const lg_system_options *options, lg_system **system)
 {
     *system = calloc(1, sizeof **system);
-    if (!*system) {
-        return lg_no_memory(&model->error);
-    }
+    LG_NEED_MEMORY(&model->error, *system);
     (*system)->model = model;
     (*system)->model_length = model->length;
     (*system)->needs = options->needs;

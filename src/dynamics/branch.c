@@ -169,9 +169,7 @@ static int correct_velocities(search *s, const bool *given)
         return refuse_miss(d);
     }
     s->gradients = calloc(2 * nv * nv, sizeof *s->gradients);
-    if (!s->gradients) {
-        return lg_no_memory(d->error);
-    }
+    LG_NEED_MEMORY(d->error, s->gradients);
     s->directions = s->gradients + nv * nv;
     for (int k = 0; k < MOST_SWEEPS && (k == 0 || s->mended > 0); k++) {
         LG_TRY(sweep_rows(s, given));
@@ -195,9 +193,7 @@ int lg_initial_branch(lg_dynamics *dynamics, double t, double *y, const bool *gi
             lg_larger(scale > 0 ? sqrt(fabs(d->equations.vector.at[nv + r]) / scale) : 0, s.speed);
     }
     double *room = calloc(nv + rows, sizeof *room);
-    if (!room) {
-        return lg_no_memory(d->error);
-    }
+    LG_NEED_MEMORY(d->error, room);
     s.saved = room;
     s.misses = room + nv;
     int status = correct_velocities(&s, given);

@@ -117,9 +117,7 @@ int lg_dynamics_choose_rows(lg_dynamics *dynamics, double t, const double *y)
     }
     lg_clear(d->system->row_count, d->banks.data + d->system->weight_offset);
     lg_dynamics_evaluate(d, d->rows.solver, t, y, d->banks.rate);
-    if (!lg_rows_choose(&d->rows, d->equations.matrix.at, &d->scale)) {
-        return lg_no_memory(d->error);
-    }
+    LG_NEED_MEMORY(d->error, lg_rows_choose(&d->rows, d->equations.matrix.at, &d->scale));
     lg_equations_update(d, false);
     d->epoch++;
     return LG_OK;

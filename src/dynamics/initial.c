@@ -84,10 +84,8 @@ int lg_initial_factor_left_out(lg_dynamics *dynamics, double t, const double *y,
         omit[i] = i < nv ? given[i] : solver->omit[i];
     }
     lg_dynamics_evaluate(d, solver, t, y, d->banks.rate);
-    if (lg_saddle_drop_dependent(&solver->saddle, d->equations.matrix.at, omit, d->scale.unit,
-                                 &dropped) != LG_OK) {
-        return lg_no_memory(d->error);
-    }
+    LG_NEED_MEMORY(d->error, lg_saddle_drop_dependent(&solver->saddle, d->equations.matrix.at, omit,
+                                                      d->scale.unit, &dropped) == LG_OK);
     return lg_dynamics_factor_matrix(d, solver, d->equations.matrix.at, omit);
 }
 

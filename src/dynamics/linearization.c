@@ -15,9 +15,7 @@ int lg_evaluate_limits(lg_banks *banks, lg_evaluation evaluate, const void *cont
     if (lg_first_not_finite(count, values) < 0) {
         return LG_OK;
     }
-    if (!LG_RESERVE(*work, 2LL * count + banks->system->length)) {
-        return lg_no_memory(banks->error);
-    }
+    LG_NEED_MEMORY(banks->error, LG_RESERVE(*work, 2LL * count + banks->system->length));
     double *y = banks->at[LG_BANK_STATE], *beside = work->at + 2 * (size_t)count;
     for (size_t side = 0; side < 2; side++) {
         for (int i = 0; i < banks->system->length; i++) { /* unequal, so that none cancel */
@@ -80,9 +78,8 @@ int lg_linearize(lg_linearization *linearization, lg_dynamics *dynamics)
     LG_ASSERT(system->needs & LG_NEED_JACOBIAN);
     l->dynamics = dynamics;
     l->unknowns = first_force + system->multiplier_count - system->row_count;
-    if (!LG_RESERVE(l->values, count) || !LG_RESERVE(l->entries, (long long)count + l->unknowns)) {
-        return lg_no_memory(dynamics->error);
-    }
+    LG_NEED_MEMORY(dynamics->error, LG_RESERVE(l->values, count) &&
+                                        LG_RESERVE(l->entries, (long long)count + l->unknowns));
     LG_TRY(lg_evaluate_limits(&dynamics->banks, run_jacobian, NULL, count, l->values.at, &l->work));
     lg_entry *entry = l->entries.at;
     for (int i = 0; i < system->length; i++) {

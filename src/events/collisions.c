@@ -39,9 +39,7 @@ static int search_impacts(search *s)
         }
         lg_guard guard = {law->kinematics.gap.tape, law->kinematics.gap.places, 1,
                           s->contacts->detector.bands[k] / 2, NULL};
-        if (!lg_search_reserve(s->path, guard.tape)) {
-            return lg_no_memory(s->contacts->dynamics->error);
-        }
+        LG_NEED_MEMORY(s->contacts->dynamics->error, lg_search_reserve(s->path, guard.tape));
         s->found |= lg_search_crossing(s->path, &guard, 0, &s->to);
     }
     return LG_OK;
@@ -66,7 +64,7 @@ static void pose_pair_at(const search *s, lg_site site, double at)
     pose_at(s, features[site.ball].solid, LG_BODY_SLOTS, at);
 }
 
-static lg_verdict judge_at(const search *s, lg_site site, double at)
+static lg_site_verdict judge_at(const search *s, lg_site site, double at)
 {
     pose_pair_at(s, site, at);
     return lg_scene_judge(&s->contacts->detector.scene, site, s->y, s->path->h < 0 ? -1 : 1);
@@ -152,9 +150,8 @@ static int search_pair(search *s, lg_pair pair, double from, double *end)
         return LG_OK;
     }
     contacts->detector.sites.count = 0;
-    if (!lg_scene_sites(scene, pair.law, pair.a, pair.b, reach, &contacts->detector.sites)) {
-        return lg_no_memory(contacts->dynamics->error);
-    }
+    LG_NEED_MEMORY(contacts->dynamics->error, lg_scene_sites(scene, pair.law, pair.a, pair.b, reach,
+                                                             &contacts->detector.sites));
     for (int k = 0; k < contacts->detector.sites.count; k++) {
         lg_site site = contacts->detector.sites.at[k];
         if (lg_points_find(&contacts->points, site)) {
@@ -177,9 +174,7 @@ static int search_shapes(search *s)
 {
     lg_contacts *contacts = s->contacts;
     lg_scene *scene = &contacts->detector.scene;
-    if (!reserve_gaps(contacts->set, s->path)) {
-        return lg_no_memory(contacts->dynamics->error);
-    }
+    LG_NEED_MEMORY(contacts->dynamics->error, reserve_gaps(contacts->set, s->path));
     scene->band = contacts->accuracy * contacts->dynamics->scale.length;
     double window = lg_larger(FIRST_TRAVEL * bound_speeds(s, s->to), 1e-15);
     for (double from = 0; from < s->to; window *= 2) {
@@ -188,9 +183,8 @@ static int search_shapes(search *s)
             pose_at(s, k, LG_SLOT_VELOCITY, from);
             scene->poses[k].travel = scene->poses[k].speed * (end - from);
         }
-        if (!lg_neighbours_update(&contacts->detector.neighbours, scene)) {
-            return lg_no_memory(contacts->dynamics->error);
-        }
+        LG_NEED_MEMORY(contacts->dynamics->error,
+                       lg_neighbours_update(&contacts->detector.neighbours, scene));
         for (int k = 0; k < contacts->detector.neighbours.pairs.count; k++) {
             LG_TRY(search_pair(s, contacts->detector.neighbours.pairs.at[k], from, &end));
         }

@@ -217,7 +217,7 @@ lg_expr lg_graph_variable(lg_graph *graph, lg_kind kind, const char *name, int o
     lg_variable variable = {.node = graph->nodes.count,
                             .kind = kind,
                             .owner = owner,
-                            .name = name ? lg_string_copy(name) : NULL,
+                            .name = name ? strdup(name) : NULL,
                             .source = LG_NONE,
                             .initial = kind == LG_VELOCITY ? LG_NONE : LG_ZERO};
     if ((name && !variable.name) || !LG_PUSH(graph->variables, variable)) {

@@ -28,9 +28,7 @@ static int create(const lg_problem *problem, const double *options, void **self)
     (void)options;
     size_t n = (size_t)problem->length;
     moreau *m = calloc(1, sizeof *m + 4 * n * sizeof(double));
-    if (!m) {
-        return lg_no_memory(problem->engine->dynamics->error);
-    }
+    LG_NEED_MEMORY(problem->engine->dynamics->error, m);
     m->problem = problem;
     m->middle = m->numbers;
     m->rate = m->middle + n;
@@ -38,11 +36,6 @@ static int create(const lg_problem *problem, const double *options, void **self)
     m->shift = m->move + n;
     *self = m;
     return LG_OK;
-}
-
-static void destroy(void *self)
-{
-    free(self);
 }
 
 /* Moves y's positions by these velocities over the time `share`, and by the shift. */
@@ -112,7 +105,7 @@ const lg_integrator_ops lg_moreau = {
     .option_count = 1,
     .options = options,
     .create = create,
-    .destroy = destroy,
+    .destroy = free,
     .attempt = attempt,
     .interpolate = interpolate,
 };

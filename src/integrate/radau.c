@@ -314,9 +314,8 @@ static int take_jacobian(radau *method, const lg_step *step)
         lg_resolvent_forget(resolvent);
     }
     LG_TRY(lg_resolvent_prepare(resolvent, step->t, step->y, shifts));
-    if (!LG_RESERVE(method->sides, (long long)STAGES * resolvent->pencil.size)) {
-        return lg_no_memory(resolvent->dynamics->error);
-    }
+    LG_NEED_MEMORY(resolvent->dynamics->error,
+                   LG_RESERVE(method->sides, (long long)STAGES * resolvent->pencil.size));
     lg_stiff_scale_begin(&method->scale, step, method->sides.at);
     return LG_OK;
 }

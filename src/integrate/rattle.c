@@ -258,10 +258,8 @@ static int find_end_velocity(lg_rattle *r, double t, double least)
 int lg_rattle_begin(lg_rattle *rattle, double t, const double *y)
 {
     lg_dynamics *d = rattle->dynamics;
-    if (!LG_RESERVE(rattle->x, d->rows.solver->structure->size) ||
-        !LG_RESERVE(rattle->gradient, extra_entries(d))) {
-        return lg_no_memory(d->error);
-    }
+    LG_NEED_MEMORY(d->error, LG_RESERVE(rattle->x, d->rows.solver->structure->size) &&
+                                 LG_RESERVE(rattle->gradient, extra_entries(d)));
     read_momenta(d, t, y, rattle->at_start);
     lg_copy(d->system->velocities, rattle->momentum, rattle->at_start);
     return lg_dynamics_factor(d, d->rows.solver, t, y);

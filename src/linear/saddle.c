@@ -8,12 +8,8 @@
 
 #include "linear/vector.h"
 
+#include <lapacke.h>
 #include <stdlib.h>
-
-/* LAPACK's eigenproblem of a symmetric matrix. The last two arguments are the strings' lengths. */
-void dsyev_(const char *job, const char *triangle, const int *order, double *matrix,
-            const int *stride, double *values, double *work, const int *work_size, int *info,
-            size_t, size_t);
 
 /* A direction of independence s^2 is scaled by s^2 / (s^2 + DAMPING), before the refinements. */
 static const double DAMPING = 3e-9;
@@ -174,7 +170,6 @@ static int weigh_directions(lg_saddle *saddle, const double *columns, const doub
 static int factor_block(lg_saddle *saddle)
 {
     int size = saddle->factor.structure->size, order = saddle->factor.passed_count;
-    int work_size = 3 * order, info = 0;
     if (order > LG_LARGEST_BLOCK) {
         return LG_INVALID;
     }
@@ -189,8 +184,9 @@ static int factor_block(lg_saddle *saddle)
     if (lg_first_not_finite(order * order, block) >= 0) {
         return LG_RETRY;
     }
-    dsyev_("V", "L", &order, block, &order, saddle->dense.at, block + (size_t)order * order,
-           &work_size, &info, 1, 1);
+    lapack_int info =
+        LAPACKE_dsyev_work(LAPACK_COL_MAJOR, 'V', 'L', order, block, order, saddle->dense.at,
+                           block + (size_t)order * order, 3 * order);
     return info == 0 ? weigh_directions(saddle, columns, block) : LG_RETRY;
 }
 

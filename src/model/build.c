@@ -94,10 +94,8 @@ int lg_build_adopt(lg_build *build, lg_expr argument, const char *member, lg_exp
     if (!rate || variable->owner != LG_NONE) {
         return LG_REFUSE(build->model, "a function's variable must come from lg_model_argument");
     }
-    char *name = lg_string_copy(member_name(build->model, build->part, member));
-    if (!name) {
-        return lg_no_memory(&build->model->error);
-    }
+    char *name = strdup(member_name(build->model, build->part, member));
+    LG_NEED_MEMORY(&build->model->error, name);
     free(variable->name);
     variable->name = name;
     variable->initial = value;
@@ -211,13 +209,11 @@ static int open_part(lg_build *build, const lg_part_kind *kind, const lg_value *
         return lg_refuse_type(model, enabled, "enabled", "true or false");
     }
     const int *tally = tally_of(model, kind);
-    if (!tally) {
-        return lg_no_memory(&model->error);
-    }
+    LG_NEED_MEMORY(&model->error, tally);
     char fallback[64];
     (void)snprintf(fallback, sizeof fallback, "%s%d", kind->prefix ? kind->prefix : kind->name,
                    *tally + 1);
-    lg_part part = {.name = lg_string_copy(name ? name->text : fallback),
+    lg_part part = {.name = strdup(name ? name->text : fallback),
                     .kind = kind,
                     .enabled = !enabled || enabled->count,
                     .first_term = model->terms.count,
@@ -328,9 +324,7 @@ int lg_model_add_kind(lg_model *model, const lg_part_kind *kind, int count,
         .model = model, .graph = &model->graph, .part = model->parts.count, .adopted = LG_NONE};
     if (kind->takes_rest && count > 0) {
         build.rest = (const lg_value **)calloc((size_t)count, sizeof(const lg_value *));
-        if (!build.rest) {
-            return lg_no_memory(&model->error);
-        }
+        LG_NEED_MEMORY(&model->error, build.rest);
     }
     extent before = extent_of(model);
     int status = lg_model_finish(model, build_part(&build, kind, count, arguments));

@@ -43,9 +43,7 @@ static int read_assignments(lg_model *model, const lg_value *list, lg_action *ac
         return lg_refuse_type(model, list, "set", "a table from variables to values");
     }
     lg_assignment *set = LG_TAKE(&model->pool, lg_assignment, list->count);
-    if (!set) {
-        return lg_no_memory(&model->error);
-    }
+    LG_NEED_MEMORY(&model->error, set);
     for (int i = 0; i < list->count; i++) {
         LG_TRY(read_assignment(model, &list->items[i], &set[i]));
     }
@@ -67,9 +65,7 @@ static int read_switches(lg_model *model, const lg_value *list, const int **part
     bool is_list = list->type == LG_VALUE_LIST;
     *count = is_list ? list->count : 1;
     int *read = LG_TAKE(&model->pool, int, *count);
-    if (!read) {
-        return lg_no_memory(&model->error);
-    }
+    LG_NEED_MEMORY(&model->error, read);
     *parts = read;
     for (int i = 0; i < *count; i++) {
         LG_TRY(lg_read_part(model, is_list ? &list->items[i] : list, list->key, &read[i]));

@@ -1,6 +1,6 @@
 /* Terms of the Lagrangian, dissipation, applied forces and springs. */
 #include "model/body.h"
-#include "model/joint.h"
+#include "model/joints/joint.h"
 
 static int build_lagrangian(lg_build *build)
 {

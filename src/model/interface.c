@@ -122,9 +122,7 @@ static int build_contacts(lg_build *build)
         return LG_REFUSE(model, "contacts take at least 2 shapes, not %d", count);
     }
     int *shapes = LG_TAKE(&model->pool, int, count);
-    if (!shapes) {
-        return lg_no_memory(&model->error);
-    }
+    LG_NEED_MEMORY(&model->error, shapes);
     for (int i = 0; i < count; i++) {
         const lg_value *value = build->rest[i];
         LG_TRY(value->type == LG_VALUE_PART ? lg_check_part(model, value->part) : LG_OK);

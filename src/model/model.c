@@ -3,13 +3,12 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static bool add_ground(lg_model *model)
 {
-    lg_part part = {.name = lg_string_copy("ground"),
-                    .kind = &lg_ground_kind,
-                    .enabled = true,
-                    .flag = LG_NONE};
+    lg_part part = {
+        .name = strdup("ground"), .kind = &lg_ground_kind, .enabled = true, .flag = LG_NONE};
     if (!part.name || !LG_PUSH(model->parts, part)) {
         free(part.name);
         return false;

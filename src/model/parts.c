@@ -75,9 +75,7 @@ int lg_model_find(lg_model *model, const char *name, lg_value *result)
 {
     int found = 0;
     *result = (lg_value){.type = LG_VALUE_NONE};
-    if (!update_names(model)) {
-        return lg_no_memory(&model->error);
-    }
+    LG_NEED_MEMORY(&model->error, update_names(model));
     for (int i = lg_map_find(&model->names.first, key_of(name)); i >= 0;) {
         lg_index_entry entry = model->names.entries.at[i];
         const lg_part *part = &model->parts.at[entry.part];

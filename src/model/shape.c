@@ -20,9 +20,7 @@ static int add_shape(lg_build *build, lg_shape_kind kind, lg_expr radius, int co
                          model->parts.at[body].name, model->dimension == 2 ? "circle" : "sphere");
     }
     const place *kept = lg_pool_copy(&model->pool, points, (size_t)count, sizeof *points);
-    if (!kept) {
-        return lg_no_memory(&model->error);
-    }
+    LG_NEED_MEMORY(&model->error, kept);
     lg_build_length(build, radius);
     for (int i = 0; i < (kind == LG_SHAPE_PLANE ? 1 : count); i++) {
         lg_build_length(build, lg_vec_norm(build->graph, points[i]));

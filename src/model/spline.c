@@ -319,9 +319,7 @@ int lg_spline_new(lg_model *model, int degree, int count, const double *xs, cons
     LG_TRY(check_points(model, degree, count, xs, ys));
     size_t room = (size_t)count + 3;
     lg_spline *spline = calloc(1, sizeof *spline + (COLUMNS + 2) * room * sizeof(double));
-    if (!spline) {
-        return lg_no_memory(&model->error);
-    }
+    LG_NEED_MEMORY(&model->error, spline);
     atomic_init(&spline->references, 1);
     spline->degree = degree;
     spline->piece_count = degree == 1 ? count + 1 : count - 1;

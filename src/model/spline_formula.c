@@ -123,9 +123,7 @@ static int check_points(lg_model *model, int degree, int count, const lg_expr *x
         LG_TRY(lg_check_kinds(model, ys[i], "ys", LG_PARAMETER));
     }
     double *numbers = calloc(2 * (size_t)(count > 0 ? count : 1), sizeof *numbers);
-    if (!numbers) {
-        return lg_no_memory(&model->error);
-    }
+    LG_NEED_MEMORY(&model->error, numbers);
     for (int i = 0; i < count; i++) {
         numbers[i] = lg_present_value(&model->graph, xs[i]);
         numbers[count + i] = lg_present_value(&model->graph, ys[i]);
@@ -145,9 +143,7 @@ lg_expr lg_spline_through(lg_model *model, int degree, int count, const lg_expr 
     curve c = {&model->graph, count, xs, ys, NULL};
     if (degree == 3) {
         c.slopes = calloc(2 * (size_t)count, sizeof *c.slopes);
-        if (!c.slopes) {
-            return lg_no_memory(&model->error);
-        }
+        LG_NEED_MEMORY(&model->error, c.slopes);
         solve_slopes(&c, c.slopes + count);
     }
     int beyond = degree == 1; /* straight lines have a constant piece beyond each end */

@@ -66,9 +66,7 @@ int lg_check_kinds(lg_model *model, lg_expr e, const char *what, unsigned allowe
     lg_expr variable = found.count > 0 ? found.at[0] : LG_NONE;
     free(found.at);
     const char *name = lg_variable_name(model, variable);
-    if (!name) {
-        return lg_no_memory(&model->error);
-    }
+    LG_NEED_MEMORY(&model->error, name);
     return LG_REFUSE(model, "'%s' may not hold the %s '%s'%s", what,
                      lg_variable_kind(model, variable), name,
                      allowed == LG_PARAMETER

@@ -77,9 +77,7 @@ static int add_member(lg_builder *builder, const char *name, const lg_value *val
     slot->part = LG_NONE;
     LG_TRY(lg_read_components(model, value, name, &slot->v, &slot->count));
     const char *copy = lg_pool_copy(&model->pool, name, strlen(name) + 1, 1);
-    if (!copy) {
-        return lg_no_memory(&model->error);
-    }
+    LG_NEED_MEMORY(&model->error, copy);
     self->members[index] = (lg_member){.name = copy, .read = lg_member_slot, .slot = index};
     self->kind.slot_count++;
     return LG_OK;
@@ -318,9 +316,7 @@ int lg_plugin_add(lg_model *model, lg_plugin *plugin, const char *name, int coun
         return LG_REFUSE(model, "unknown component '%s'", name);
     }
     instance *self = LG_TAKE(&model->pool, instance, 1);
-    if (!self) {
-        return lg_no_memory(&model->error);
-    }
+    LG_NEED_MEMORY(&model->error, self);
     self->kind.name = component->name;
     self->kind.build = build_component;
     self->kind.members = self->members;

@@ -105,9 +105,7 @@ static int parse_sum(parser *p, lg_value *result);
 static int parse_number(parser *p, lg_value *result)
 {
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!plain) {
-        return lg_no_memory(p->scope->error);
-    }
+    LG_NEED_MEMORY(p->scope->error, plain);
     locale_t before = uselocale(plain);
     char *end = NULL;
     double number = strtod(p->next, &end);

@@ -58,10 +58,9 @@ int lg_checkpoint_load(lg_run *run, lg_archive *archive, int offset)
 int lg_checkpoint_take(lg_run *run, bool opens_leg)
 {
     lg_checkpoint checkpoint;
-    if (!LG_RESERVE(run->archive.bytes, FIRST_BYTES) ||
-        !LG_RESERVE(run->checkpoints, run->checkpoints.count + 64)) {
-        return lg_no_memory(&run->motion.error);
-    }
+    LG_NEED_MEMORY(&run->motion.error,
+                   LG_RESERVE(run->archive.bytes, FIRST_BYTES) &&
+                       LG_RESERVE(run->checkpoints, run->checkpoints.count + 64));
     LG_TRY(lg_checkpoint_save(&run->motion, &run->archive, &checkpoint));
     checkpoint.opens_leg = opens_leg;
     run->legs += opens_leg;

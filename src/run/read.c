@@ -330,9 +330,7 @@ static int read_impulse(void *self, lg_motion *motion, int index, double t, cons
     double *none = LG_TAKE(&r->pool, double, motion->system->multiplier_count),
            *rest = LG_TAKE(&r->pool, double, count);
     (void)index;
-    if (r->pool.failed) {
-        return lg_no_memory(&motion->error);
-    }
+    LG_NEED_MEMORY(&motion->error, !r->pool.failed);
     lg_banks_look(&dynamics->banks, t, y);
     dynamics->banks.at[LG_BANK_MULTIPLIER] = none;
     int status = lg_banks_read(&dynamics->banks, &r->output, rest);

@@ -266,9 +266,7 @@ static int take_tour(lg_run *run, int count, const double *times, const long lon
     }
     tour t = {visitor, times ? run->direction : 0, malloc((size_t)count * sizeof(goal)),
               .count = count};
-    if (!t.goals) {
-        return lg_no_memory(&run->motion.error);
-    }
+    LG_NEED_MEMORY(&run->motion.error, t.goals);
     for (int i = 0; i < count; i++) {
         t.goals[i] = (goal){times ? run->direction * times[i] : (double)moments[i], i};
     }

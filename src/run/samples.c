@@ -37,9 +37,7 @@ static int reserve(lg_run *run, double count)
                        count);
     }
     long long room = (long long)count + 1, numbers = room * run->motion.system->length;
-    if (!LG_RESERVE(samples->times, room)) {
-        return lg_no_memory(error);
-    }
+    LG_NEED_MEMORY(error, LG_RESERVE(samples->times, room));
     if (samples->stored &&
         ((numbers + room) * (long long)sizeof(double) > MOST_STORED_BYTES ||
          !LG_RESERVE(samples->states, numbers) || !LG_RESERVE(samples->notes, room))) {

@@ -8,9 +8,7 @@
 int lg_now_write(lg_now *now, lg_write write)
 {
     lg_motion *motion = now->motion;
-    if (!LG_PUSH(now->writes, write)) {
-        return lg_no_memory(&motion->error);
-    }
+    LG_NEED_MEMORY(&motion->error, LG_PUSH(now->writes, write));
     double *bank =
         lg_place_bank(write.place) == LG_BANK_STATE ? motion->y : motion->dynamics.banks.data;
     bank[lg_place_index(write.place)] = write.value;

@@ -98,9 +98,7 @@ int lg_find_crossing(lg_motion *motion, const lg_signal *signal, double side, do
                      double *to, bool *found)
 {
     if (has_enclosure(signal)) {
-        if (!lg_search_reserve(&motion->trial.path, signal->value.tape)) {
-            return lg_no_memory(&motion->error);
-        }
+        LG_NEED_MEMORY(&motion->error, lg_search_reserve(&motion->trial.path, signal->value.tape));
         lg_guard guard = {signal->value.tape, signal->value.places, side, 0, &signal->magnitude};
         double at = *to;
         bool held = false; /* asked first if likely, since searching a step's error is slow */

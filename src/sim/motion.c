@@ -27,9 +27,7 @@ int lg_motion_init(lg_motion *motion, const lg_setup *setup)
     motion->now.assigned = LG_TAKE(pool, double, plan->most_assignments);
     motion->method.flags = lg_integrator_flags(motion->method.ops);
     lg_accuracy_init(&motion->accuracy, system, setup->tolerance, pool);
-    if (pool->failed) {
-        return lg_no_memory(&motion->error);
-    }
+    LG_NEED_MEMORY(&motion->error, !pool->failed);
     LG_TRY(lg_dynamics_init(&motion->dynamics, system, &motion->error));
     if (plan->contacts) {
         LG_TRY(lg_contacts_new(plan->contacts, &motion->dynamics, setup->tolerance,
@@ -80,9 +78,7 @@ int lg_motion_load(lg_motion *motion, int count, const lg_write *writes)
 {
     const lg_setup *setup = motion->setup;
     lg_writes *all = &motion->now.writes;
-    if (!LG_RESERVE(*all, setup->writes.count + count)) {
-        return lg_no_memory(&motion->error);
-    }
+    LG_NEED_MEMORY(&motion->error, LG_RESERVE(*all, setup->writes.count + count));
     for (all->count = 0; all->count < setup->writes.count + count; all->count++) {
         int i = all->count;
         all->at[i] =

@@ -51,9 +51,7 @@ static int plan_action(lg_plan *plan, int part, const lg_action *action, lg_plan
     *planned = (lg_plan_action){.part = part, .action = *action};
     planned->places = LG_TAKE(&plan->pool, lg_place, action->set_count);
     lg_expr *values = LG_TAKE(&plan->pool, lg_expr, action->set_count);
-    if (plan->pool.failed) {
-        return lg_no_memory(&plan->system->model->error);
-    }
+    LG_NEED_MEMORY(&plan->system->model->error, !plan->pool.failed);
     for (int i = 0; i < action->set_count; i++) {
         values[i] = action->set[i].value;
         LG_TRY(lg_plan_settable(plan, action->set[i].variable, &planned->places[i]));
@@ -86,9 +84,7 @@ static int build_plan(lg_model *model, int needs, lg_plan *plan)
     LG_TRY(lg_pulses_find(&plan->pulses, plan->system));
     plan->events = LG_TAKE(&plan->pool, lg_plan_event, model->events.count);
     plan->impact_actions = LG_TAKE(&plan->pool, lg_plan_action, model->interfaces.count);
-    if (plan->pool.failed) {
-        return lg_no_memory(&model->error);
-    }
+    LG_NEED_MEMORY(&model->error, !plan->pool.failed);
     for (int i = 0; i < model->events.count; i++) {
         if (plan->system->present[model->events.at[i].part]) {
             LG_TRY(plan_event(plan, &model->events.at[i], &plan->events[plan->event_count++]));
@@ -138,9 +134,7 @@ int lg_plan_acquire(lg_model *model, int needs, lg_plan **plan)
     *plan = NULL;
     if (!model->cache.object) {
         plans *fresh = calloc(1, sizeof *fresh);
-        if (!fresh) {
-            return lg_no_memory(&model->error);
-        }
+        LG_NEED_MEMORY(&model->error, fresh);
         fresh->has_switches = has_switches(model);
         model->cache = (lg_cache){.object = fresh, .release = release_plans};
     }
@@ -149,9 +143,7 @@ int lg_plan_acquire(lg_model *model, int needs, lg_plan **plan)
     lg_plan **kept = &cache->variants[needs];
     if (!*kept) {
         lg_plan *built = calloc(1, sizeof *built);
-        if (!built) {
-            return lg_no_memory(&model->error);
-        }
+        LG_NEED_MEMORY(&model->error, built);
         built->references = 1;
         int status = build_plan(model, needs, built);
         if (status != LG_OK) {

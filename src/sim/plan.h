@@ -5,7 +5,7 @@
 
 #include "contact/contacts.h"
 #include "events/pulses.h"
-#include "kernel/native.h"
+#include "native/native.h"
 
 typedef struct lg_plan_action {
     int part;

@@ -33,9 +33,7 @@ int lg_setup_resolve(const lg_setup *setup, int count, const lg_setting *setting
         if (!isfinite(write.value)) {
             return LG_FAIL(&setup->model->error, LG_INVALID, "a value in 'set' is not finite");
         }
-        if (!LG_PUSH(*writes, write)) {
-            return lg_no_memory(&setup->model->error);
-        }
+        LG_NEED_MEMORY(&setup->model->error, LG_PUSH(*writes, write));
     }
     return LG_OK;
 }

@@ -99,9 +99,7 @@ static int build_start(lg_start *start, const lg_system *system)
     start->value_index = LG_TAKE(pool, int, system->length);
     start->bounds = LG_TAKE(pool, lg_bound, bounds);
     lg_expr *expressions = LG_TAKE(pool, lg_expr, system->length + bounds);
-    if (pool->failed) {
-        return lg_no_memory(&system->model->error);
-    }
+    LG_NEED_MEMORY(&system->model->error, !pool->failed);
     LG_TRY(read_data(start, system));
     LG_TRY(read_state(start, system, expressions));
     return read_bounds(start, system, expressions);
@@ -113,9 +111,7 @@ int lg_start_acquire(lg_plan *plan, lg_start **start)
     *start = NULL;
     if (!plan->start || plan->start->revision != model->initial_revision) {
         lg_start *built = calloc(1, sizeof *built);
-        if (!built) {
-            return lg_no_memory(&model->error);
-        }
+        LG_NEED_MEMORY(&model->error, built);
         *built = (lg_start){.references = 1, .revision = model->initial_revision};
         int status = build_start(built, plan->system);
         lg_start_release(status == LG_OK ? plan->start : built);
@@ -186,9 +182,7 @@ int lg_start_apply(const lg_start *start, lg_dynamics *dynamics, int count, cons
 
 int lg_start_check_bounds(const lg_start *start, lg_dynamics *dynamics)
 {
-    if (!LG_RESERVE(dynamics->work.solution, start->bound_count)) {
-        return lg_no_memory(dynamics->error);
-    }
+    LG_NEED_MEMORY(dynamics->error, LG_RESERVE(dynamics->work.solution, start->bound_count));
     double *values = dynamics->work.solution.at;
     LG_TRY(lg_banks_read(&dynamics->banks, &start->bounded, values));
     for (int i = 0; i < start->bound_count; i++) {

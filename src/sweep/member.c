@@ -45,9 +45,7 @@ static int on_record(void *self, lg_motion *motion, int kind, const lg_record *r
                            table->measures[k].name, MOST_FIRINGS);
         }
         LG_TRY(lg_motion_read(motion, &member->job->signals[k].value, record->time, y, &value));
-        if (!LG_PUSH(*firings, value)) {
-            return lg_no_memory(&motion->error);
-        }
+        LG_NEED_MEMORY(&motion->error, LG_PUSH(*firings, value));
     }
     return LG_OK;
 }
@@ -74,9 +72,7 @@ static int make_motion(lg_member *member)
     const lg_job *job = member->job;
     lg_motion *motion = &member->motion;
     member->gathered = calloc((size_t)job->table->measure_count, sizeof *member->gathered);
-    if (!member->gathered) {
-        return lg_no_memory(&motion->error);
-    }
+    LG_NEED_MEMORY(&motion->error, member->gathered);
     LG_TRY(lg_motion_init(motion, &job->setup));
     motion->listener = (lg_listener){.self = member,
                                      .piece = job->reduces ? on_piece : NULL,

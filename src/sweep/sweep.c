@@ -127,9 +127,7 @@ static int prepare_job(lg_job *job, lg_model *model, const lg_sweep_options *opt
         LG_TRY(place_axis(job, a));
     }
     job->signals = calloc((size_t)job->table->measure_count, sizeof *job->signals);
-    if (!job->signals) {
-        return lg_no_memory(&model->error);
-    }
+    LG_NEED_MEMORY(&model->error, job->signals);
     for (int k = 0; k < job->table->measure_count; k++) {
         LG_TRY(prepare_measure(job, k));
     }

@@ -157,7 +157,7 @@ bool lg_sweep_store_status(lg_sweep *sweep, int row, const char *status)
         outcome++;
     }
     if (outcome == LG_MEMBER_FAILED) {
-        sweep->causes[row] = lg_string_copy(status);
+        sweep->causes[row] = strdup(status);
         if (!sweep->causes[row]) {
             return false;
         }

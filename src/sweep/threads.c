@@ -329,9 +329,7 @@ int lg_job_run(lg_job *job, int threads)
     overseer o = {.job = job, .threads = threads};
     LG_TRY(load_native(&o, job->setup.native == LG_NATIVE_ALWAYS));
     worker *workers = calloc((size_t)threads, sizeof *workers);
-    if (!workers) {
-        return lg_no_memory(&job->setup.model->error);
-    }
+    LG_NEED_MEMORY(&job->setup.model->error, workers);
     for (int i = 0; i < threads; i++) {
         workers[i].job = job;
         workers[i].width = !job->lane_method ? 1 : share < LG_LANES ? share : LG_LANES;

@@ -29,6 +29,12 @@ void *__wrap_malloc(size_t size)
     return calls++ == doomed ? NULL : counted(__real_malloc(size));
 }
 
+char *__wrap_strdup(const char *string)
+{
+    char *copy = __wrap_malloc(strlen(string) + 1);
+    return copy ? memcpy(copy, string, strlen(string) + 1) : NULL;
+}
+
 void *__wrap_calloc(size_t count, size_t size)
 {
     return calls++ == doomed ? NULL : counted(__real_calloc(count, size));

@@ -1,6 +1,6 @@
 /* The cache and the compiler under faults. Everything happens in a new temporary folder. */
-#include "kernel/cache.h"
 #include "kernel_support.h"
+#include "native/cache.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static lg_path root, base, cache;
+static lg_file_name root, base, cache;
 static lg_program *program;
 
 /* out = factor sin(x), for the same source whatever the factor. */
@@ -61,15 +61,15 @@ static void fails(int status, const char *words, const lg_observer *observer)
     CHECK(!native && strstr(error.message, words));
 }
 
-static lg_path inside(const lg_path *folder, const char *name)
+static lg_file_name inside(const lg_file_name *folder, const char *name)
 {
-    lg_path path;
-    CHECK(lg_path_join(&path, folder->text, name));
+    lg_file_name path;
+    CHECK(lg_file_name_join(&path, folder->text, name));
     return path;
 }
 
 /* The number of things in a folder; `last` is one of them. */
-static int list(const lg_path *folder, lg_path *last)
+static int list(const lg_file_name *folder, lg_file_name *last)
 {
     DIR *listing = opendir(folder->text);
     CHECK(listing);
@@ -84,7 +84,7 @@ static int list(const lg_path *folder, lg_path *last)
     return count;
 }
 
-static void write_at(const lg_path *path, off_t offset, const char *text)
+static void write_at(const lg_file_name *path, off_t offset, const char *text)
 {
     int file = open(path->text, O_WRONLY | O_CREAT, S_IRWXU);
     CHECK(file >= 0 && pwrite(file, text, strlen(text), offset) == (ssize_t)strlen(text));
@@ -103,7 +103,7 @@ static void test_reuse(void)
 
 static void test_damage(void)
 {
-    lg_path entry;
+    lg_file_name entry;
     CHECK(list(&cache, &entry) == 1);
     CHECK(truncate(entry.text, 1000) == 0);
     CHECK(!loads(false) && loads(true) && loads(false));
@@ -113,7 +113,7 @@ static void test_damage(void)
 
 static void test_open_folder_is_refused(void)
 {
-    lg_path entry;
+    lg_file_name entry;
     CHECK(chmod(cache.text, 0777) == 0);
     CHECK(!loads(false) && loads(true));
     CHECK(chmod(cache.text, 0700) == 0 && chmod(base.text, 0777) == 0);
@@ -132,7 +132,7 @@ static void *compile(void *unused)
 static void test_concurrent_writers(void)
 {
     pthread_t threads[3];
-    lg_path entry;
+    lg_file_name entry;
     CHECK(list(&cache, &entry) == 1 && unlink(entry.text) == 0);
     for (int k = 0; k < 3; k++) {
         CHECK(pthread_create(&threads[k], NULL, compile, NULL) == 0);
@@ -143,7 +143,7 @@ static void test_concurrent_writers(void)
     CHECK(list(&cache, &entry) == 1 && loads(false));
 }
 
-static void make_old(const lg_path *path)
+static void make_old(const lg_file_name *path)
 {
     const struct timespec times[2] = {{.tv_sec = 1000}, {.tv_sec = 1000}};
     CHECK(utimensat(AT_FDCWD, path->text, times, 0) == 0);
@@ -151,8 +151,8 @@ static void make_old(const lg_path *path)
 
 static void test_eviction(void)
 {
-    lg_path entry, large = inside(&cache, "0123456789abcdef0123456789abcdef.so");
-    lg_path notes = inside(&cache, "notes"), abandoned;
+    lg_file_name entry, large = inside(&cache, "0123456789abcdef0123456789abcdef.so");
+    lg_file_name notes = inside(&cache, "notes"), abandoned;
     CHECK(list(&cache, &entry) == 1 && unlink(entry.text) == 0);
     CHECK(lg_workshop_open(&abandoned, cache.text));
     write_at(&large, 64 << 20, "end");
@@ -166,7 +166,7 @@ static void test_eviction(void)
 
 static void test_missing_home(void)
 {
-    lg_path home = inside(&root, "no home"), last;
+    lg_file_name home = inside(&root, "no home"), last;
     int before = list(&root, &last);
     CHECK(setenv("XDG_CACHE_HOME", "relative", 1) == 0 && setenv("HOME", home.text, 1) == 0);
     CHECK(loads(true) && !loads(false));
@@ -177,7 +177,7 @@ static void test_missing_home(void)
 /* Root gets a home that is another user's, and anyone else one that is read-only. */
 static void test_forbidden_home(void)
 {
-    lg_path home = inside(&root, "forbidden home");
+    lg_file_name home = inside(&root, "forbidden home");
     CHECK(mkdir(home.text, S_IRUSR | S_IXUSR) == 0);
     if (geteuid() != 0 || chown(home.text, 1, 1) == 0) {
         CHECK(unsetenv("XDG_CACHE_HOME") == 0 && setenv("HOME", home.text, 1) == 0);
@@ -189,7 +189,7 @@ static void test_forbidden_home(void)
 
 static void use_compiler(const char *script)
 {
-    lg_path path = inside(&root, "my cc");
+    lg_file_name path = inside(&root, "my cc");
     unlink(path.text);
     write_at(&path, 0, script);
     CHECK(setenv("LAGRANGE_CC", path.text, 1) == 0);
@@ -225,7 +225,7 @@ static void test_bad_compilers(void)
     fails(LG_INTERRUPTED, "interrupted", &(lg_observer){.context = &child, .poll = interrupt});
     CHECK(child > 0 && kill((pid_t)child, 0) != 0);
 
-    lg_path entry;
+    lg_file_name entry;
     CHECK(list(&cache, &entry) == 1 && unlink(entry.text) == 0);
     CHECK(unsetenv("LAGRANGE_CC") == 0 && setenv("PATH", cache.text, 1) == 0);
     fails(LG_FAILED, "no C compiler", NULL);

@@ -1,7 +1,7 @@
 /* For the kernel tests: checks, and seeded random expressions over every operation. */
 #pragma once
 
-#include "kernel/native.h"
+#include "native/native.h"
 
 #include <math.h>
 #include <stdint.h>

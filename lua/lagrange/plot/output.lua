@@ -1,7 +1,7 @@
 -- Sends a script through gnuplot, and delivers the picture to a file, a window or the terminal.
 --
--- gnuplot writes to our pipe and never sees the file's name. So a name cannot run as a command,
--- a full disk is noticed (gnuplot itself exits with 0), and a failure leaves the old file alone.
+-- gnuplot writes to its standard output and never sees the file's name. So a name cannot run as a
+-- command, and a failure leaves the old file alone.
 local canvases = require "lagrange.plot.canvas"
 local check = require "lagrange.check"
 local files = require "lagrange.files"
@@ -11,7 +11,7 @@ local text = require "lagrange.text"
 
 local M = {}
 
-local NOT_FOUND, INTERRUPTED = 127, 130 -- exit statuses
+local NOT_EXECUTABLE, NOT_FOUND, INTERRUPTED = 126, 127, 130 -- exit statuses
 local MAX_GIF_FPS = 50 -- viewers slow a faster one down
 
 ---Runs a program, and returns what it wrote.
@@ -21,13 +21,13 @@ local MAX_GIF_FPS = 50 -- viewers slow a faster one down
 ---@param ... string
 ---@return string
 local function execute(canvas, input, program, ...)
-  local status, output, errors = system.execute(input, program, ...)
-  if not status or status == NOT_FOUND then
+  local status, output, errors = files.execute(canvas.caller, input, program, ...)
+  if status == NOT_FOUND or status == NOT_EXECUTABLE then
     check.fail(
       "%s: cannot start %s (%s); is it installed and on the PATH?",
       canvas.caller,
       program,
-      text.trim(errors or output)
+      text.trim(errors:match("[^:]*$"))
     )
   elseif status == INTERRUPTED then
     check.fail("%s: interrupted", canvas.caller)
@@ -71,7 +71,7 @@ local function window_terminal()
     return nil
   end
   local _, terminals =
-    system.execute("", "gnuplot", "-d", "-e", "set print '-'; print GPVAL_TERMINALS")
+    files.execute("lg.plot", "", "gnuplot", "-d", "-e", "set print '-'; print GPVAL_TERMINALS")
   for _, name in ipairs { "qt", "wxt", "x11" } do
     if (" " .. terminals):find("%s" .. name .. "%s") then
       return name
@@ -179,7 +179,7 @@ end
 ---@param fps number
 function M.movie(script, fps)
   local canvas, movie = script.canvas, ""
-  if system.execute("", "/bin/sh", "-c", "command -v ffmpeg") == 0 then -- it is slow to start
+  if files.execute(canvas.caller, "", "command", "-v", "ffmpeg") == 0 then -- it is slow to start
     movie = encode(script, fps)
   elseif canvas.format == "gif" then
     local delay = math.floor(100 / math.min(fps, MAX_GIF_FPS) + 0.5)

@@ -1,5 +1,6 @@
 -- From the bytes of a CSV file to rows of cells: the encoding, the separator and quotes (RFC 4180).
 local numbers = require "lagrange.tables.numbers"
+local system = require("lagrange.core").internal
 local text = require "lagrange.text"
 
 local M = {}
@@ -8,37 +9,18 @@ local SAMPLE_ROWS = 300
 
 M.separators = { "\t", ";", ",", "|", " " }
 
----@param bytes string
----@param big_endian boolean
----@return string
-local function from_utf16(bytes, big_endian)
-  local lead
-  return (
-    bytes:gsub("(.)(.)", function(first, second)
-      local unit = big_endian and first:byte() * 256 + second:byte()
-        or second:byte() * 256 + first:byte()
-      if unit >= 0xD800 and unit < 0xDC00 then
-        lead = unit
-        return ""
-      elseif lead and unit >= 0xDC00 and unit < 0xE000 then
-        unit, lead = 0x10000 + (lead - 0xD800) * 0x400 + unit - 0xDC00, nil
-      end
-      return text.character(unit)
-    end)
-  )
-end
-
 ---UTF-8 with plain line ends, or nil if the bytes are not text.
 ---@param bytes string
 ---@return string?
 function M.decode(bytes)
+  local left = 0
   if bytes:find("^\255\254") or bytes:find("^[^%z]%z[^%z]%z") then
-    bytes = from_utf16(bytes, false)
+    bytes, left = system.to_utf8(bytes, "UTF-16LE")
   elseif bytes:find("^\254\255") or bytes:find("^%z[^%z]%z[^%z]") then
-    bytes = from_utf16(bytes, true)
+    bytes, left = system.to_utf8(bytes, "UTF-16BE")
   end
   bytes = bytes:gsub("\239\187\191", ""):gsub("\26[\r\n]*$", "")
-  if bytes:find("[%z\1-\8]") then
+  if left > 1 or bytes:find("[%z\1-\8]") then -- one byte is left by a line end of 8 bits
     return nil
   end
   return (text.utf8(bytes):gsub("\r\r?\n", "\n"):gsub("\r", "\n"))

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "kernel/native.h"
+#include "native/native.h"
 
 /* Appends what all kernels need. `width` is the number of doubles in a vector, 2 or 4. */
 void lg_emit_preamble(lg_text *text, int width);

@@ -1,6 +1,6 @@
 /* A point on a parametric curve, whose parameter is a coordinate with no mass. */
 #include "expr/derive.h"
-#include "model/joint.h"
+#include "model/joints/joint.h"
 
 enum { POINT, CURVE, PARAMETER, SLOTS };
 

@@ -1,5 +1,5 @@
 /* Two joints that move in proportion. With a sliding joint's offset, it is a rack and pinion. */
-#include "model/joint.h"
+#include "model/joints/joint.h"
 
 enum { FIRST, SECOND, RATIO, SLOTS };
 

@@ -1,5 +1,5 @@
 /* Joints that hold two points together: spherical, universal, revolute and weld. */
-#include "model/joint.h"
+#include "model/joints/joint.h"
 
 static int hold_together(lg_build *build)
 {

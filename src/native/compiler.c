@@ -1,4 +1,4 @@
-#include "kernel/compiler.h"
+#include "native/compiler.h"
 
 #include "base/clock.h"
 #include "kernel/processor.h"

@@ -1,5 +1,5 @@
 /* Constraints on velocities: a knife edge, and a wheel, disc or ball that rolls. */
-#include "model/joint.h"
+#include "model/joints/joint.h"
 
 enum { EDGE, DIRECTION, EDGE_SLOTS };
 

@@ -1,4 +1,4 @@
-#include "analysis/response.h"
+#include "analysis/state_space.h"
 
 #include "expr/derive.h"
 #include "expr/print.h"
@@ -82,9 +82,7 @@ static int fill_rows(response *r)
     lg_model *model = r->tangent->state.setup.model;
     for (int i = 0; r->of_states && i < r->count; i++) {
         lg_expr rate = lg_ddt(&model->graph, r->expressions[i]);
-        if (!LG_PUSH(r->rates, rate)) {
-            return lg_no_memory(&model->error);
-        }
+        LG_NEED_MEMORY(&model->error, LG_PUSH(r->rates, rate));
     }
     LG_TRY(
         lg_variation_differentiate(&r->tangent->variation, r->count, r->expressions, &r->slopes));
@@ -106,7 +104,7 @@ static int respond(response r)
     return status;
 }
 
-int lg_response_of_states(lg_tangent *tangent, const lg_axes *axes, double *a, double *b)
+int lg_state_matrices(lg_tangent *tangent, const lg_axes *axes, double *a, double *b)
 {
     return respond((response){.tangent = tangent,
                               .axes = axes,
@@ -117,8 +115,8 @@ int lg_response_of_states(lg_tangent *tangent, const lg_axes *axes, double *a, d
                               .by_input = b});
 }
 
-int lg_response_of_outputs(lg_tangent *tangent, const lg_axes *axes, int count,
-                           const lg_expr *outputs, double *c, double *d)
+int lg_output_matrices(lg_tangent *tangent, const lg_axes *axes, int count, const lg_expr *outputs,
+                       double *c, double *d)
 {
     return respond((response){.tangent = tangent,
                               .axes = axes,

@@ -1,7 +1,7 @@
 /* What generated C starts with: the helpers of type S, a number, and of type V, a vector of W.
  * Each gives the bits that the interpreter does. None needs a header or a library. */
 #include "kernel/batch.h"
-#include "kernel/emit.h"
+#include "native/emit.h"
 
 #define QUOTE(...) #__VA_ARGS__
 #define QUOTE_EXPANDED(...) QUOTE(__VA_ARGS__)

@@ -1,8 +1,8 @@
-#include "kernel/native.h"
+#include "native/native.h"
 
-#include "kernel/cache.h"
-#include "kernel/compiler.h"
-#include "kernel/emit.h"
+#include "native/cache.h"
+#include "native/compiler.h"
+#include "native/emit.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -63,7 +63,7 @@ static bool write_source(order *o)
     /* The key covers the compiler too, whose name stays out of the source. */
     int length = o->source.chars.count;
     lg_compiler_describe(&o->source);
-    o->key = lg_digest_of(o->source.chars.at, (size_t)o->source.chars.count);
+    o->key = XXH3_128bits(o->source.chars.at, (size_t)o->source.chars.count);
     o->source.chars.count = length;
     return !o->source.failed;
 }
@@ -93,7 +93,7 @@ static int open_library(order *o, const char *path, lg_error *error)
 
 static bool load_cached(order *o)
 {
-    lg_path cache, entry;
+    lg_file_name cache, entry;
     lg_error ignored;
     return lg_kernel_cache_folder(&cache, false) &&
            lg_kernel_cache_entry(&entry, cache.text, o->key) &&
@@ -115,8 +115,9 @@ static bool save_source(const lg_text *source, const char *path)
 /* LG_RETRY means that the folder may be at fault: it is full, or code cannot run from it. */
 static int build_in(order *o, const char *workshop, const char *cache, lg_error *error)
 {
-    lg_path source, library, log;
-    if (!lg_path_join(&source, workshop, "kernels.c") || !lg_path_join(&log, workshop, "log") ||
+    lg_file_name source, library, log;
+    if (!lg_file_name_join(&source, workshop, "kernels.c") ||
+        !lg_file_name_join(&log, workshop, "log") ||
         !lg_kernel_cache_entry(&library, workshop, o->key)) {
         return LG_FAIL(error, LG_RETRY, "cannot compile in a folder with so long a path");
     }
@@ -137,7 +138,7 @@ static int build_in(order *o, const char *workshop, const char *cache, lg_error 
 
 static int build_under(order *o, const char *parent, bool is_cache, lg_error *error)
 {
-    lg_path workshop;
+    lg_file_name workshop;
     if (!lg_workshop_open(&workshop, parent)) {
         return LG_FAIL(error, LG_RETRY, "cannot make a folder for the C compiler in %s: %s", parent,
                        strerror(errno));
@@ -149,7 +150,7 @@ static int build_under(order *o, const char *parent, bool is_cache, lg_error *er
 
 static int build(order *o, lg_error *error)
 {
-    lg_path cache;
+    lg_file_name cache;
     const char *temporary = getenv("TMPDIR");
     int status = LG_RETRY;
     if (lg_kernel_cache_folder(&cache, true)) {

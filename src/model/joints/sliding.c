@@ -1,5 +1,5 @@
 /* Joints that keep a point on a line: slot, prismatic and cylindrical. */
-#include "model/joint.h"
+#include "model/joints/joint.h"
 
 enum { AXIS = 2, ANGLE, SLOTS };
 

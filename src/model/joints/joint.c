@@ -1,4 +1,4 @@
-#include "model/joint.h"
+#include "model/joints/joint.h"
 
 lg_vec lg_joint_span(lg_graph *graph, const lg_slot *at)
 {

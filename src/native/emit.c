@@ -1,6 +1,6 @@
 /* In the generated C, p is the program, d the batch, b the banks, s the scratch and i the term.
  * Step 7 is v7_0, with v7_1 and so on where several vectors of lanes are interleaved. */
-#include "kernel/emit.h"
+#include "native/emit.h"
 
 #include "kernel/batch.h"
 #include "kernel/layout.h"

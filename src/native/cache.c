@@ -1,5 +1,5 @@
 /* An entry is a shared library followed by a seal, which the loader ignores. */
-#include "kernel/cache.h"
+#include "native/cache.h"
 
 #include "base/memory.h"
 
@@ -23,32 +23,10 @@ typedef struct seal {
     lg_digest key, contents;
 } seal;
 
-static uint64_t stir(uint64_t x)
-{
-    x *= UINT64_C(0x9e3779b97f4a7c15);
-    return x ^ x >> 29;
-}
-
-lg_digest lg_digest_of(const void *bytes, size_t size)
-{
-    uint64_t a = size, b = ~a;
-    for (size_t at = 0; at < size; at += sizeof a) {
-        uint64_t word = 0;
-        if (size - at >= sizeof word) {
-            memcpy(&word, (const char *)bytes + at, sizeof word);
-        } else {
-            memcpy(&word, (const char *)bytes + at, size - at);
-        }
-        a = stir(a ^ word);
-        b = stir(b + a);
-    }
-    return (lg_digest){{stir(a + b), b}};
-}
-
-bool lg_path_join(lg_path *path, const char *folder, const char *name)
+bool lg_file_name_join(lg_file_name *path, const char *folder, const char *name)
 {
     int length = snprintf(path->text, sizeof path->text, "%s/%s", folder, name);
-    if (length < 0 || length >= LG_PATH_SIZE) {
+    if (length < 0 || length >= LG_FILE_NAME_SIZE) {
         path->text[0] = '\0';
         return false;
     }
@@ -63,7 +41,7 @@ static bool may_make_folders_in(const char *folder)
 }
 
 /* Makes the folders of a path that lie past its first `known` characters. */
-static void make_folders(lg_path path, size_t known)
+static void make_folders(lg_file_name path, size_t known)
 {
     bool allowed = true;
     for (char *slash = path.text + known; slash; slash = strchr(slash + 1, '/')) {
@@ -88,21 +66,21 @@ static bool is_private(const struct stat *info)
 static bool has_safe_parent(const char *folder)
 {
     enum { STICKY = 01000 };
-    lg_path parent;
+    lg_file_name parent;
     struct stat info;
-    return lg_path_join(&parent, folder, "..") && stat(parent.text, &info) == 0 &&
+    return lg_file_name_join(&parent, folder, "..") && stat(parent.text, &info) == 0 &&
            (info.st_uid == geteuid() || info.st_uid == 0) &&
            ((info.st_mode & S_IWOTH) == 0 || (info.st_mode & STICKY) != 0);
 }
 
-bool lg_kernel_cache_folder(lg_path *folder, bool create)
+bool lg_kernel_cache_folder(lg_file_name *folder, bool create)
 {
     /* The XDG Base Directory Specification says to ignore a relative path. */
     const char *base = getenv("XDG_CACHE_HOME");
     bool in_home = !base || base[0] != '/';
     base = in_home ? getenv("HOME") : base;
     if (!base || base[0] != '/' ||
-        !lg_path_join(folder, base, in_home ? ".cache/lagrange" : "lagrange")) {
+        !lg_file_name_join(folder, base, in_home ? ".cache/lagrange" : "lagrange")) {
         return false;
     }
     if (create) {
@@ -113,12 +91,11 @@ bool lg_kernel_cache_folder(lg_path *folder, bool create)
            has_safe_parent(folder->text);
 }
 
-bool lg_kernel_cache_entry(lg_path *entry, const char *folder, lg_digest key)
+bool lg_kernel_cache_entry(lg_file_name *entry, const char *folder, lg_digest key)
 {
     char name[NAME_SIZE];
-    (void)snprintf(name, sizeof name, "%016" PRIx64 "%016" PRIx64 ".so", key.words[0],
-                   key.words[1]);
-    return lg_path_join(entry, folder, name);
+    (void)snprintf(name, sizeof name, "%016" PRIx64 "%016" PRIx64 ".so", key.high64, key.low64);
+    return lg_file_name_join(entry, folder, name);
 }
 
 /* The bytes of a regular file, for free(); or null. */
@@ -146,7 +123,7 @@ bool lg_kernel_cache_check(const char *entry, lg_digest key)
     bool sound = bytes && is_private(&info) && (size_t)info.st_size > sizeof(seal);
     if (sound) {
         size_t size = (size_t)info.st_size - sizeof(seal);
-        seal expected = {key, lg_digest_of(bytes, size)};
+        seal expected = {key, XXH3_128bits(bytes, size)};
         sound = memcmp(bytes + size, &expected, sizeof expected) == 0;
     }
     if (sound && time(NULL) - info.st_mtime > TOUCH_SECONDS) {
@@ -167,7 +144,7 @@ static bool add_seal(const char *library, lg_digest key)
     char *bytes = read_all(file, &info);
     bool sealed = false;
     if (bytes) {
-        seal mark = {key, lg_digest_of(bytes, (size_t)info.st_size)};
+        seal mark = {key, XXH3_128bits(bytes, (size_t)info.st_size)};
         sealed = write(file, &mark, sizeof mark) == sizeof mark && fchmod(file, S_IRWXU) == 0;
     }
     free(bytes);
@@ -194,8 +171,8 @@ static void survey(const char *folder, DIR *listing, stored_list *entries)
     for (const struct dirent *item; (item = readdir(listing));) {
         const char *name = item->d_name;
         struct stat info;
-        lg_path path;
-        if (!lg_path_join(&path, folder, name) || lstat(path.text, &info) != 0) {
+        lg_file_name path;
+        if (!lg_file_name_join(&path, folder, name) || lstat(path.text, &info) != 0) {
             continue;
         }
         if (strspn(name, "0123456789abcdef") == KEY_DIGITS &&
@@ -236,16 +213,16 @@ static void evict(const char *folder)
 
 void lg_kernel_cache_store(const char *folder, const char *library, lg_digest key)
 {
-    lg_path entry;
+    lg_file_name entry;
     if (lg_kernel_cache_entry(&entry, folder, key) && add_seal(library, key) &&
         rename(library, entry.text) == 0) {
         evict(folder);
     }
 }
 
-bool lg_workshop_open(lg_path *workshop, const char *parent)
+bool lg_workshop_open(lg_file_name *workshop, const char *parent)
 {
-    return lg_path_join(workshop, parent, WORKSHOP_PREFIX "XXXXXX") && mkdtemp(workshop->text);
+    return lg_file_name_join(workshop, parent, WORKSHOP_PREFIX "XXXXXX") && mkdtemp(workshop->text);
 }
 
 void lg_workshop_close(const char *workshop)

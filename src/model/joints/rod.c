@@ -1,5 +1,5 @@
 /* A fixed distance between two points. */
-#include "model/joint.h"
+#include "model/joints/joint.h"
 
 enum { LENGTH = 2, SLOTS };
 

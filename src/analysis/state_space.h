@@ -12,10 +12,10 @@ typedef struct lg_axes {
 
 /* By rows, the derivatives of the states' rates: A by the states, and B by the inputs. It fails if
  * a rate also depends on a direction that no state has claimed. */
-int lg_response_of_states(lg_tangent *tangent, const lg_axes *axes, double *a, double *b);
+int lg_state_matrices(lg_tangent *tangent, const lg_axes *axes, double *a, double *b);
 /* Likewise C and D. */
-int lg_response_of_outputs(lg_tangent *tangent, const lg_axes *axes, int count,
-                           const lg_expr *outputs, double *c, double *d);
+int lg_output_matrices(lg_tangent *tangent, const lg_axes *axes, int count, const lg_expr *outputs,
+                       double *c, double *d);
 
 /* Fails with "<before>'<e>'<after>". */
 int lg_refuse_expression(lg_model *model, const char *before, lg_expr e, const char *after);

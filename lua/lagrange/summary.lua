@@ -1,0 +1,78 @@
+-- How the results that are plain tables print. The C module gives them these as `__tostring`.
+local text = require "lagrange.text"
+local core = require "lagrange.core"
+
+local M = {}
+
+local MOST_ROWS, MOST_COLUMNS, LONGEST_ITEM = 12, 8, 80
+
+---@param value any
+---@return any[]
+local function array(value)
+  return type(value) == "table" and value or {}
+end
+
+---@param items any
+---@param noun string
+---@return string
+local function count(items, noun)
+  return ("%d %s%s"):format(#array(items), noun, #array(items) == 1 and "" or "s")
+end
+
+---The first items, each after a separator.
+---@param items any[]
+---@param first string
+---@param separator string
+---@return string
+local function list(items, first, separator)
+  local shown = {}
+  for i = 1, math.min(#items, MOST_ROWS) do
+    local item = core.type(items[i]) == "expression" and items[i]:label() or tostring(items[i])
+    shown[i] = text.shorten(item, LONGEST_ITEM)
+  end
+  shown[#shown + 1] = #items > MOST_ROWS and ("... and %d more"):format(#items - MOST_ROWS) or nil
+  return #shown > 0 and first .. table.concat(shown, separator) or ""
+end
+
+---@param value lagrange.Eigenvalue
+---@return string
+function M.eigenvalue(value)
+  local re, im = text.number("%.6g", value.re), text.number("%.6g", math.abs(value.im))
+  return value.im == 0 and re or ("%s %s %si"):format(re, value.im < 0 and "-" or "+", im)
+end
+
+---@param modes lagrange.Mode[]
+---@return string
+function M.modes(modes)
+  return count(modes, "mode") .. list(modes, "\n  ", "\n  ")
+end
+
+---@param linear lagrange.Linear
+---@return string
+function M.linear(linear)
+  local pieces = { ("linear model with %s, %s and %s"):format(count(linear.states, "state"),
+    count(linear.inputs, "input"), count(linear.outputs, "output")) }
+  for _, key in ipairs { "states", "inputs", "outputs", "eigenvalues" } do
+    pieces[#pieces + 1] = list(array(linear[key]), "\n  " .. key .. ": ", ", ")
+  end
+  for _, key in ipairs { "A", "B", "C", "D" } do
+    local rows = array(linear[key])
+    local width = #array(rows[1])
+    for i = 1, #rows <= MOST_ROWS and width > 0 and width <= MOST_COLUMNS and #rows or 0 do
+      pieces[#pieces + 1] = "\n  " .. (i == 1 and key or " ")
+      for _, value in ipairs(array(rows[i])) do
+        pieces[#pieces + 1] = " " .. text.number("%11.5g", value)
+      end
+    end
+  end
+  return table.concat(pieces)
+end
+
+---@param stats lagrange.RunStats
+---@return string
+function M.stats(stats)
+  return ("steps = %.0f, rejected = %.0f, evaluations = %.0f, native = %s, seconds = %s"):format(
+    stats.steps, stats.rejected, stats.evaluations, stats.native, text.number("%.3g", stats.seconds))
+end
+
+return M
