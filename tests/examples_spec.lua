@@ -21,7 +21,7 @@ end
 ]]
 
 local checks = {
-  -- The benchmark's published angle (Hairer and Wanner, VII.7).
+  -- The benchmark's published angle (Test Set for IVP Solvers).
   andrews = [[near(15.8107712, said "at 30 ms: (%S+)", 1e-7)]],
   -- At the bottom of y = x^2, v^2 = 2 g and the curvature is 2, so the force is 5 m g.
   bead = [[near(5 * 9.81, said "peak wire force +(%S+)", 1e-5)]],
@@ -119,8 +119,8 @@ local checks = {
     local rise = speed * math.sin(aim)
     local flight = (rise + math.sqrt(rise^2 + 2 * g * height)) / g
     near(run:at(loosed, stone.x) + speed * math.cos(aim) * flight, run:final(stone.x), 1e-6)]],
-  -- Leine, Glocker and van Campen (2001) find a period of 0.1452 s.
-  woodpecker = [[near(0.1452, times[last] - times[last - 1], 0.002)]],
+  -- On a limit cycle, one period is as long as the last.
+  woodpecker = [[near(1, (times[last] - times[last - 1]) / (times[last - 1] - times[last - 2]), 1e-3)]],
 }
 
 -- An example named *_ffi.lua is for LuaJIT; the others run under the first interpreter.

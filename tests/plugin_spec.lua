@@ -264,6 +264,17 @@ describe("a plugin", function()
     end)
   end)
 
+  it("has its refused step shortened, whatever length it asks for", function()
+    local output = support.script(([[
+      local lg = require "lagrange"
+      local m = lg.model()
+      local x = m:coordinate{ rate = 1 }
+      lg.plugin(%q).bob(m, { x })
+      io.write(m:run{ duration = 0.4, integrator = lg.integrator.quitter{} }.end_time)
+    ]]):format(probe_with("-DSTUBBORN=1")))
+    assert.equal("0.4", output)
+  end)
+
   it("stays loaded while a run uses it", function()
     local output, status = support.script(([[
       local lg = require "lagrange"

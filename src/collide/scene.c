@@ -7,11 +7,11 @@ static double slot_value(const lg_solid *solid, int slot, const double *y)
     return solid->slots[slot] >= 0 ? y[solid->slots[slot]] : 0;
 }
 
-static lg_bounds bounds_of(const lg_solid *solid, double radius, const double (*points)[3])
+static lg_solid_bounds bounds_of(const lg_solid *solid, double radius, const double (*points)[3])
 {
-    lg_bounds bounds = {.radius = radius};
+    lg_solid_bounds bounds = {.radius = radius};
     if (solid->kind == LG_SHAPE_PLANE) {
-        return (lg_bounds){.radius = INFINITY, .arm = INFINITY};
+        return (lg_solid_bounds){.radius = INFINITY, .arm = INFINITY};
     }
     for (int k = 0; k < 3 * solid->points; k++) {
         bounds.centre[k % 3] += points[k / 3][k % 3] / solid->points;

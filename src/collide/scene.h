@@ -13,15 +13,15 @@ typedef struct lg_pose {
     double band; /* its share of the distance at which two solids touch */
 } lg_pose;
 
-typedef struct lg_bounds {
+typedef struct lg_solid_bounds {
     double centre[3], radius; /* a ball around the solid, in the axes of its body */
     double arm;               /* the farthest that a feature is from the body's origin */
-} lg_bounds;
+} lg_solid_bounds;
 
 typedef struct lg_scene {
     const lg_solids *solids;
     const lg_geometry *geometry; /* by feature */
-    lg_bounds *bounds;           /* by solid */
+    lg_solid_bounds *bounds;     /* by solid */
     lg_pose *poses;              /* by solid */
     double band;                 /* the contact tolerance, before the allowance for rounding */
 } lg_scene;

@@ -44,7 +44,7 @@ int lg_contacts_new(const lg_contact_set *set, lg_dynamics *dynamics, double tol
     c->detector.scene.geometry = (const lg_geometry *)c->detector.measures;
     c->clusters.last_point = LG_TAKE(pool, int, set->islands.count);
     c->clusters.motion = LG_TAKE(pool, double, system->velocities);
-    c->detector.scene.bounds = LG_TAKE(pool, lg_bounds, set->solids.count);
+    c->detector.scene.bounds = LG_TAKE(pool, lg_solid_bounds, set->solids.count);
     c->detector.scene.poses = LG_TAKE(pool, lg_pose, set->solids.count);
     c->response.turns = LG_TAKE(pool, int, set->islands.count);
     c->response.vector = LG_TAKE(pool, double, system->velocities + system->row_count);

@@ -3,7 +3,7 @@
  * In Lagrange's equations (derive/lagrange.h), dp/dt = M dv/dt + bias. That gives the entries of
  * M, and f is everything else. Each constraint gives a row of G, and its gamma.
  */
-#include "derive/builder.h"
+#include "derive/deriver.h"
 
 #include "derive/jacobian.h"
 #include "derive/lagrange.h"
@@ -16,7 +16,7 @@
 enum { WIDE_TERM = 40 };
 
 /* An entry of MATRIX or VECTOR, computed no more often than it changes. */
-static void emit_entry(lg_builder *b, lg_expr value, int bank, int index, lg_store store)
+static void emit_entry(lg_deriver *b, lg_expr value, int bank, int index, lg_store store)
 {
     lg_program_id id = lg_depends(b->graph, value, LG_SOLVED)             ? LG_PROGRAM_COUPLED
                        : lg_depends(b->graph, value, LG_MOVING | LG_HELD) ? LG_PROGRAM_EQUATIONS
@@ -25,41 +25,41 @@ static void emit_entry(lg_builder *b, lg_expr value, int bank, int index, lg_sto
     b->system->has_coupled_forces |= id == LG_PROGRAM_COUPLED;
     b->system->mass_is_fixed &=
         id == LG_PROGRAM_FIXED || bank != LG_BANK_MATRIX || store != LG_STORE_ADD;
-    lg_builder_emit(b, id, value, bank, index, id == LG_PROGRAM_FIXED ? LG_STORE_ADD : store);
+    lg_deriver_emit(b, id, value, bank, index, id == LG_PROGRAM_FIXED ? LG_STORE_ADD : store);
 }
 
-static void add_force(lg_builder *b, int j, lg_expr value)
+static void add_force(lg_deriver *b, int j, lg_expr value)
 {
     emit_entry(b, value, LG_BANK_VECTOR, j, LG_STORE_ADD);
     lg_jacobian_subtract(b, b->system->positions + j, value, LG_ONE);
 }
 
 /* Entry i of what LG_PROGRAM_MOMENTA computes. */
-static void add_to_momenta(lg_builder *b, int i, lg_expr value)
+static void add_to_momenta(lg_deriver *b, int i, lg_expr value)
 {
     if (b->system->needs & LG_NEED_MOMENTA) {
         b->system->mechanics_depends |= b->graph->nodes.at[value].depends;
-        lg_builder_emit(b, LG_PROGRAM_MOMENTA, value, LG_BANK_OUT, i, LG_STORE_ADD);
+        lg_deriver_emit(b, LG_PROGRAM_MOMENTA, value, LG_BANK_OUT, i, LG_STORE_ADD);
     }
 }
 
 /* M[i][j] += value, for i >= j. */
-static void add_mass(lg_builder *b, int i, int j, lg_expr value)
+static void add_mass(lg_deriver *b, int i, int j, lg_expr value)
 {
     int *entry = i == j ? &i : lg_map_entry(&b->mass_entries, (uint64_t)i << 32U | (unsigned)j);
     if (entry && *entry == LG_NONE && LG_PUSH(b->mass_row, i) && LG_PUSH(b->mass_column, j)) {
         *entry = b->mass_row.count - 1;
     }
-    if (lg_builder_got(b, entry && *entry != LG_NONE)) {
+    if (lg_deriver_got(b, entry && *entry != LG_NONE)) {
         emit_entry(b, value, LG_BANK_MATRIX, *entry, LG_STORE_ADD);
     }
 }
 
 /* Each momentum gives a row of M, its bias, and its gyroscopic force. */
-static void derive_momenta(lg_builder *b, bool counts_as_mass)
+static void derive_momenta(lg_deriver *b, bool counts_as_mass)
 {
     int count = b->momenta.count;
-    if (!lg_builder_got(b, LG_RESERVE(b->roots, count))) {
+    if (!lg_deriver_got(b, LG_RESERVE(b->roots, count))) {
         return;
     }
     for (int i = 0; i < count; i++) {
@@ -92,7 +92,7 @@ static void derive_momenta(lg_builder *b, bool counts_as_mass)
 }
 
 /* Emits what the group's terms contribute, and empties it. */
-static void derive_group(lg_builder *b, lg_terms *group, bool counts_as_mass)
+static void derive_group(lg_deriver *b, lg_terms *group, bool counts_as_mass)
 {
     lg_terms_momenta(b->system, group, &b->momenta);
     derive_momenta(b, counts_as_mass);
@@ -104,7 +104,7 @@ static void derive_group(lg_builder *b, lg_terms *group, bool counts_as_mass)
     }
 }
 
-static bool is_wide(lg_builder *b, lg_expr e)
+static bool is_wide(lg_deriver *b, lg_expr e)
 {
     b->weights.count = 0;
     lg_list_variables(b->graph, 1, &e, LG_POSITION | LG_VELOCITY, &b->weights);
@@ -112,7 +112,7 @@ static bool is_wide(lg_builder *b, lg_expr e)
 }
 
 /* Puts the operands of a sum, or of a constant multiple, on the stack. False for any other node. */
-static bool split_term(lg_builder *b, lg_weighted_sum *stack, lg_expr e, lg_expr weight)
+static bool split_term(lg_deriver *b, lg_weighted_sum *stack, lg_expr e, lg_expr weight)
 {
     lg_graph *graph = b->graph;
     lg_op op = lg_op_of(graph, e);
@@ -132,7 +132,7 @@ static bool split_term(lg_builder *b, lg_weighted_sum *stack, lg_expr e, lg_expr
 }
 
 /* Takes the wide terms apart. Each narrow summand is derived alone, and the rest stay. */
-static void derive_narrow_summands(lg_builder *b, lg_terms *wide, bool of_lagrangian)
+static void derive_narrow_summands(lg_deriver *b, lg_terms *wide, bool of_lagrangian)
 {
     lg_weighted_sum *kept = of_lagrangian ? &wide->lagrangian : &wide->power, stack = *kept;
     lg_terms narrow = {0};
@@ -147,10 +147,10 @@ static void derive_narrow_summands(lg_builder *b, lg_terms *wide, bool of_lagran
         if (splits_left <= 0 || is_wide(b, e)) {
             lg_sum_add(b->graph, kept, e, weight);
         } else {
-            lg_builder_begin(b, LG_NONE);
+            lg_deriver_begin(b, LG_NONE);
             lg_sum_add(b->graph, of_lagrangian ? &narrow.lagrangian : &narrow.power, e, weight);
             derive_group(b, &narrow, true);
-            lg_builder_end(b);
+            lg_deriver_end(b);
         }
     }
     free(stack.roots.at);
@@ -159,13 +159,13 @@ static void derive_narrow_summands(lg_builder *b, lg_terms *wide, bool of_lagran
 }
 
 /* 1 while a part is enabled, else 0. */
-static lg_expr flag_of(lg_builder *b, int part)
+static lg_expr flag_of(lg_deriver *b, int part)
 {
     bool switchable = part != LG_NONE && b->system->model->parts.at[part].switchable;
-    return switchable ? lg_builder_input(b, LG_BANK_DATA, b->system->flag_offset + part) : LG_ONE;
+    return switchable ? lg_deriver_input(b, LG_BANK_DATA, b->system->flag_offset + part) : LG_ONE;
 }
 
-static bool has_wide_term(lg_builder *b, const lg_part *part)
+static bool has_wide_term(lg_deriver *b, const lg_part *part)
 {
     for (int i = 0; i < part->term_count; i++) {
         const lg_term *term = &b->system->model->terms.at[part->first_term + i];
@@ -176,7 +176,7 @@ static bool has_wide_term(lg_builder *b, const lg_part *part)
     return false;
 }
 
-static void derive_terms(lg_builder *b)
+static void derive_terms(lg_deriver *b)
 {
     lg_system *system = b->system;
     lg_terms own = {0}, shared = {0};
@@ -190,7 +190,7 @@ static void derive_terms(lg_builder *b)
         if (shares) {
             lg_terms_gather(system, p, on, false, &shared);
         }
-        lg_builder_begin(b, p);
+        lg_deriver_begin(b, p);
         if (!shares) {
             lg_terms_gather(system, p, on, false, &own);
             derive_group(b, &own, true);
@@ -199,22 +199,22 @@ static void derive_terms(lg_builder *b)
             lg_terms_gather(system, p, on, true, &own);
             derive_group(b, &own, false);
         }
-        lg_builder_end(b);
+        lg_deriver_end(b);
     }
     if (!b->small) {
         derive_narrow_summands(b, &shared, true);
         derive_narrow_summands(b, &shared, false);
     }
-    lg_builder_begin(b, LG_NONE);
+    lg_deriver_begin(b, LG_NONE);
     derive_group(b, &shared, true);
-    lg_builder_end(b);
+    lg_deriver_end(b);
     lg_terms_release(&own);
     lg_terms_release(&shared);
 }
 
 /* A massless coordinate has no pivot. Adding weight * g' g to M for each of its rows gives it one,
  * and changes the solution only by weight * gamma in that row's multiplier. */
-static void weigh_row(lg_builder *b, int r)
+static void weigh_row(lg_deriver *b, int r)
 {
     lg_system *system = b->system;
     lg_expr rate = lg_row_rate(system, &system->rows[r]);
@@ -228,7 +228,7 @@ static void weigh_row(lg_builder *b, int r)
         return;
     }
     system->has_weights = true;
-    lg_expr weight = lg_builder_input(b, LG_BANK_DATA, system->weight_offset + r);
+    lg_expr weight = lg_deriver_input(b, LG_BANK_DATA, system->weight_offset + r);
     for (int i = 0; i < b->partials.count; i++) {
         lg_expr weighted = lg_mul(b->graph, weight, b->partials.at[i].value);
         int j = lg_velocity_index(b->system, b->partials.at[i].variable);
@@ -241,7 +241,7 @@ static void weigh_row(lg_builder *b, int r)
     }
 }
 
-static void refuse_row(const lg_builder *b, const lg_system_row *row)
+static void refuse_row(const lg_deriver *b, const lg_system_row *row)
 {
     lg_error error;
     lg_error_format(&error,
@@ -251,7 +251,7 @@ static void refuse_row(const lg_builder *b, const lg_system_row *row)
     lg_graph_fail(b->graph, LG_INVALID, error.message);
 }
 
-static void derive_row(lg_builder *b, int r)
+static void derive_row(lg_deriver *b, int r)
 {
     lg_system *system = b->system;
     const lg_system_row *row = &system->rows[r];
@@ -271,7 +271,7 @@ static void derive_row(lg_builder *b, int r)
         emit_entry(b, partial.value, LG_BANK_MATRIX, b->mass_row.count + b->row_column.count,
                    LG_STORE_ASSIGN);
         int j = lg_velocity_index(b->system, partial.variable);
-        lg_builder_got(b, LG_PUSH(b->row_column, j));
+        lg_deriver_got(b, LG_PUSH(b->row_column, j));
         lg_jacobian_subtract(b, system->positions + j,
                              lg_select(b->graph, on, partial.value, LG_ZERO), row->multiplier);
         lg_jacobian_add(b, system->length + r, partial.value, lg_ddt(b->graph, partial.variable));
@@ -287,57 +287,57 @@ static void derive_row(lg_builder *b, int r)
     system->mechanics_depends |= b->graph->nodes.at[position].depends;
     b->row_start.at[r + 1] = b->row_column.count;
     emit_entry(b, gamma, LG_BANK_VECTOR, system->velocities + r, LG_STORE_ASSIGN);
-    lg_builder_emit(b, LG_PROGRAM_RESIDUALS, position, LG_BANK_RESIDUAL, r, LG_STORE_ASSIGN);
-    lg_builder_emit(b, LG_PROGRAM_RESIDUALS, rate, LG_BANK_RESIDUAL, system->row_count + r,
+    lg_deriver_emit(b, LG_PROGRAM_RESIDUALS, position, LG_BANK_RESIDUAL, r, LG_STORE_ASSIGN);
+    lg_deriver_emit(b, LG_PROGRAM_RESIDUALS, rate, LG_BANK_RESIDUAL, system->row_count + r,
                     LG_STORE_ASSIGN);
-    lg_builder_emit(b, LG_PROGRAM_MAGNITUDES, lg_magnitude(b->graph, position), LG_BANK_OUT, r,
+    lg_deriver_emit(b, LG_PROGRAM_MAGNITUDES, lg_magnitude(b->graph, position), LG_BANK_OUT, r,
                     LG_STORE_ASSIGN);
 }
 
-static void for_each_row(lg_builder *b, void (*derive)(lg_builder *b, int r))
+static void for_each_row(lg_deriver *b, void (*derive)(lg_deriver *b, int r))
 {
     const lg_system *system = b->system;
     for (int r = 0; r < system->row_count && b->graph->status == LG_OK;) {
         int part = system->rows[r].part;
-        lg_builder_begin(b, part);
+        lg_deriver_begin(b, part);
         for (; r < system->row_count && system->rows[r].part == part; r++) {
             derive(b, r);
         }
-        lg_builder_end(b);
+        lg_deriver_end(b);
     }
 }
 
-static void derive_state(lg_builder *b, int i)
+static void derive_state(lg_deriver *b, int i)
 {
     lg_system *system = b->system;
     lg_expr rate = system->state_rates[i];
     system->reads_reactions |= lg_depends(b->graph, rate, LG_MULTIPLIER);
     lg_jacobian_subtract(b, system->length - system->states + i, rate, LG_ONE);
-    lg_builder_emit(b, LG_PROGRAM_STATE_RATES, rate, LG_BANK_RATE,
+    lg_deriver_emit(b, LG_PROGRAM_STATE_RATES, rate, LG_BANK_RATE,
                     system->length - system->states + i, LG_STORE_ASSIGN);
-    lg_builder_emit(b, LG_PROGRAM_MAGNITUDES, lg_magnitude(b->graph, rate), LG_BANK_OUT,
+    lg_deriver_emit(b, LG_PROGRAM_MAGNITUDES, lg_magnitude(b->graph, rate), LG_BANK_OUT,
                     system->row_count + i, LG_STORE_ASSIGN);
 }
 
-static void derive_position(lg_builder *b, int i)
+static void derive_position(lg_deriver *b, int i)
 {
     lg_expr position = b->system->variables[i], rate = lg_ddt(b->graph, position);
-    lg_builder_emit(b, LG_PROGRAM_EQUATIONS, rate, LG_BANK_RATE, i, LG_STORE_ASSIGN);
-    lg_builder_emit(b, LG_PROGRAM_DISPLACE, rate, LG_BANK_OUT, i, LG_STORE_ASSIGN);
+    lg_deriver_emit(b, LG_PROGRAM_EQUATIONS, rate, LG_BANK_RATE, i, LG_STORE_ASSIGN);
+    lg_deriver_emit(b, LG_PROGRAM_DISPLACE, rate, LG_BANK_OUT, i, LG_STORE_ASSIGN);
     lg_jacobian_subtract(b, i, rate, LG_ONE);
     lg_expr angle = lg_variable_of(b->graph, position)->follows;
     if ((b->system->needs & LG_NEED_MOMENTA) && angle != LG_ZERO) {
-        lg_builder_emit(b, LG_PROGRAM_TURNS, angle, LG_BANK_OUT, i, LG_STORE_ASSIGN);
+        lg_deriver_emit(b, LG_PROGRAM_TURNS, angle, LG_BANK_OUT, i, LG_STORE_ASSIGN);
     }
 }
 
 /* The rates of positions and states, a part at a time. */
-static void derive_rates(lg_builder *b)
+static void derive_rates(lg_deriver *b)
 {
     const lg_system *system = b->system;
     for (int i = 0; i < system->length && b->graph->status == LG_OK;) {
         int part = lg_variable_of(b->graph, system->variables[i])->owner;
-        lg_builder_begin(b, part);
+        lg_deriver_begin(b, part);
         for (; i < system->length && lg_variable_of(b->graph, system->variables[i])->owner == part;
              i++) {
             if (i < system->positions) {
@@ -346,23 +346,23 @@ static void derive_rates(lg_builder *b)
                 derive_state(b, i - (system->length - system->states));
             }
         }
-        lg_builder_end(b);
+        lg_deriver_end(b);
     }
 }
 
-void lg_derive_equations(lg_builder *builder)
+void lg_derive_equations(lg_deriver *deriver)
 {
-    lg_system *system = builder->system;
+    lg_system *system = deriver->system;
     system->mass_is_fixed = true;
-    derive_terms(builder);
+    derive_terms(deriver);
     bool has_massless = false;
     for (int j = 0; j < system->velocities; j++) {
-        has_massless |= !builder->has_mass[j];
+        has_massless |= !deriver->has_mass[j];
     }
     if (has_massless) {
-        for_each_row(builder, weigh_row);
+        for_each_row(deriver, weigh_row);
     }
-    for_each_row(builder, derive_row);
-    derive_rates(builder);
+    for_each_row(deriver, derive_row);
+    derive_rates(deriver);
     system->reads_reactions |= system->has_coupled_forces;
 }

@@ -1,5 +1,5 @@
 /* Where each of a model's variables lives in a system, and the order of building one. */
-#include "derive/builder.h"
+#include "derive/deriver.h"
 
 #include "expr/walk.h"
 
@@ -82,9 +82,9 @@ static void place_state(lg_system *system)
     }
 }
 
-static void place_rotations(lg_builder *builder)
+static void place_rotations(lg_deriver *deriver)
 {
-    lg_system *system = builder->system;
+    lg_system *system = deriver->system;
     for (int k = 0; k < system->model->rotations.count; k++) {
         const lg_rotation *rotation = &system->model->rotations.at[k];
         if (*place_of(system, rotation->quaternion[0]) == LG_NONE) {
@@ -167,16 +167,16 @@ static void mark_angle(lg_system *system, lg_expr e, bool is_angle)
 }
 
 /* A generalized coordinate is taken for an angle if a sine or cosine has it as a plain summand. */
-static void find_angles_in_terms(lg_builder *builder)
+static void find_angles_in_terms(lg_deriver *deriver)
 {
-    const lg_model *model = builder->system->model;
-    lg_graph *graph = builder->graph;
-    lg_ints *roots = &builder->roots;
+    const lg_model *model = deriver->system->model;
+    lg_graph *graph = deriver->graph;
+    lg_ints *roots = &deriver->roots;
     roots->count = 0;
     for (int i = 0; i < model->terms.count + model->rows.count; i++) {
         lg_expr e = i < model->terms.count ? model->terms.at[i].value
                                            : model->rows.at[i - model->terms.count].value;
-        lg_builder_got(builder, LG_PUSH(*roots, e));
+        lg_deriver_got(deriver, LG_PUSH(*roots, e));
     }
     lg_walk walk = {0};
     lg_walk_collect(graph, &walk, roots->count, roots->at, LG_POSITION);
@@ -193,15 +193,15 @@ static void find_angles_in_terms(lg_builder *builder)
             }
         }
         if (walk.values.at[i]) {
-            mark_angle(builder->system, e, true);
+            mark_angle(deriver->system, e, true);
         }
     }
     lg_walk_free(&walk);
 }
 
-static void find_angles(lg_builder *builder)
+static void find_angles(lg_deriver *deriver)
 {
-    lg_system *system = builder->system;
+    lg_system *system = deriver->system;
     const lg_model *model = system->model;
     for (int i = 0; i < system->positions; i++) { /* quaternions, and the turns of hinges */
         system->is_angle[i] = true;
@@ -212,7 +212,7 @@ static void find_angles(lg_builder *builder)
         }
     }
     if (system->velocities > model->dimension * (model->bodies.count - 1)) {
-        find_angles_in_terms(builder);
+        find_angles_in_terms(deriver);
     }
     for (int k = 0; k < model->bodies.count; k++) {
         const lg_body *body = &model->bodies.at[k];
@@ -227,9 +227,9 @@ static void find_angles(lg_builder *builder)
     }
 }
 
-static bool lay_out(lg_builder *builder, lg_pool *scratch, const lg_system_options *options)
+static bool lay_out(lg_deriver *deriver, lg_pool *scratch, const lg_system_options *options)
 {
-    lg_system *system = builder->system;
+    lg_system *system = deriver->system;
     lg_pool *pool = &system->pool;
     system->part_count = system->model->parts.count;
     system->present = LG_TAKE(pool, bool, system->part_count);
@@ -245,68 +245,68 @@ static bool lay_out(lg_builder *builder, lg_pool *scratch, const lg_system_optio
     system->parameters = LG_TAKE(pool, lg_expr, system->parameter_count);
     system->rows = LG_TAKE(pool, lg_system_row, system->row_count);
     system->state_rates = LG_TAKE(pool, lg_expr, system->states);
-    builder->has_mass = LG_TAKE(scratch, bool, nv);
+    deriver->has_mass = LG_TAKE(scratch, bool, nv);
     system->spin_of = LG_TAKE(pool, int, nv);
     if (pool->failed || scratch->failed ||
-        !LG_RESERVE(system->places, builder->graph->variables.count) ||
-        !LG_RESERVE(builder->mass_row, nv) || !LG_RESERVE(builder->mass_column, nv) ||
-        !LG_RESERVE(builder->row_start, system->row_count + 1) ||
-        !LG_RESERVE(builder->row_column, 0)) {
+        !LG_RESERVE(system->places, deriver->graph->variables.count) ||
+        !LG_RESERVE(deriver->mass_row, nv) || !LG_RESERVE(deriver->mass_column, nv) ||
+        !LG_RESERVE(deriver->row_start, system->row_count + 1) ||
+        !LG_RESERVE(deriver->row_column, 0)) {
         return false;
     }
-    while (system->places.count < builder->graph->variables.count) {
+    while (system->places.count < deriver->graph->variables.count) {
         system->places.at[system->places.count++] = LG_NONE;
     }
     for (int j = 0; j < nv; j++) {
-        builder->mass_row.at[j] = builder->mass_column.at[j] = j;
+        deriver->mass_row.at[j] = deriver->mass_column.at[j] = j;
     }
-    builder->mass_row.count = builder->mass_column.count = nv;
-    builder->row_start.at[0] = 0;
+    deriver->mass_row.count = deriver->mass_column.count = nv;
+    deriver->row_start.at[0] = 0;
     place_state(system);
-    place_rotations(builder);
+    place_rotations(deriver);
     define_state_rates(system);
     place_rows(system, options);
-    find_angles(builder);
+    find_angles(deriver);
     return true;
 }
 
-static void finish_programs(lg_builder *builder)
+static void finish_programs(lg_deriver *deriver)
 {
-    lg_system *system = builder->system;
-    if (builder->small) {
-        lg_builder_hold(builder);
+    lg_system *system = deriver->system;
+    if (deriver->small) {
+        lg_deriver_hold(deriver);
         if (system->structure->work <= SMALL_FACTOR && !system->has_coupled_forces) {
-            lg_unroll(builder);
+            lg_unroll(deriver);
         }
-        lg_builder_flush(builder);
+        lg_deriver_flush(deriver);
     }
     for (int id = 0; id < LG_PROGRAM_COUNT; id++) {
-        if (system->programs[id] && builder->graph->status == LG_OK) {
-            lg_program_finish(system->programs[id], builder->graph);
+        if (system->programs[id] && deriver->graph->status == LG_OK) {
+            lg_program_finish(system->programs[id], deriver->graph);
         }
-        if (system->programs[id] && builder->graph->status == LG_OK) {
+        if (system->programs[id] && deriver->graph->status == LG_OK) {
             size_t scratch = lg_program_scratch(system->programs[id]);
             system->scratch = scratch > system->scratch ? scratch : system->scratch;
         }
     }
 }
 
-static int build(lg_builder *builder, lg_pool *scratch, const lg_system_options *options)
+static int build(lg_deriver *deriver, lg_pool *scratch, const lg_system_options *options)
 {
-    lg_system *system = builder->system;
+    lg_system *system = deriver->system;
     lg_error *error = &system->model->error;
-    lg_builder_got(builder, lay_out(builder, scratch, options));
-    LG_TRY(lg_graph_check(builder->graph, error));
-    builder->small = system->velocities + system->row_count <= SMALL_SYSTEM &&
+    lg_deriver_got(deriver, lay_out(deriver, scratch, options));
+    LG_TRY(lg_graph_check(deriver->graph, error));
+    deriver->small = system->velocities + system->row_count <= SMALL_SYSTEM &&
                      system->model->terms.count + system->states <= SMALL_TERMS;
-    lg_derive_equations(builder);
-    LG_TRY(lg_graph_check(builder->graph, error));
+    lg_derive_equations(deriver);
+    LG_TRY(lg_graph_check(deriver->graph, error));
     system->structure = lg_structure_new(&(lg_pattern){
-        system->velocities, system->row_count, builder->mass_row.count, builder->mass_row.at,
-        builder->mass_column.at, builder->row_start.at, builder->row_column.at});
+        system->velocities, system->row_count, deriver->mass_row.count, deriver->mass_row.at,
+        deriver->mass_column.at, deriver->row_start.at, deriver->row_column.at});
     LG_NEED_MEMORY(error, system->structure);
-    finish_programs(builder);
-    LG_TRY(lg_graph_check(builder->graph, error));
+    finish_programs(deriver);
+    LG_TRY(lg_graph_check(deriver->graph, error));
     for (int k = 0; k < system->switches.count; k++) {
         LG_TRY(
             lg_signal_init(&system->switches.at[k].signal, system, system->switches.at[k].margin));
@@ -314,22 +314,22 @@ static int build(lg_builder *builder, lg_pool *scratch, const lg_system_options 
     return LG_OK;
 }
 
-static void release_builder(lg_builder *builder)
+static void release_builder(lg_deriver *deriver)
 {
     for (int id = 0; id < LG_PROGRAM_COUNT; id++) {
-        free(builder->pending[id].at);
+        free(deriver->pending[id].at);
     }
-    free(builder->mass_row.at);
-    free(builder->mass_column.at);
-    free(builder->row_start.at);
-    free(builder->row_column.at);
-    free(builder->mass_entries.slots);
-    free(builder->switch_of.slots);
-    free(builder->roots.at);
-    free(builder->weights.at);
-    free(builder->partials.at);
-    free(builder->momenta.at);
-    free(builder->summands.at);
+    free(deriver->mass_row.at);
+    free(deriver->mass_column.at);
+    free(deriver->row_start.at);
+    free(deriver->row_column.at);
+    free(deriver->mass_entries.slots);
+    free(deriver->switch_of.slots);
+    free(deriver->roots.at);
+    free(deriver->weights.at);
+    free(deriver->partials.at);
+    free(deriver->momenta.at);
+    free(deriver->summands.at);
 }
 
 int lg_system_new(lg_model *model, const lg_system_options *options, lg_system **system)
@@ -339,10 +339,10 @@ int lg_system_new(lg_model *model, const lg_system_options *options, lg_system *
     (*system)->model = model;
     (*system)->model_length = model->length;
     (*system)->needs = options->needs;
-    lg_builder builder = {.system = *system, .graph = &model->graph};
+    lg_deriver deriver = {.system = *system, .graph = &model->graph};
     lg_pool scratch = {0};
-    int status = build(&builder, &scratch, options);
-    release_builder(&builder);
+    int status = build(&deriver, &scratch, options);
+    release_builder(&deriver);
     lg_pool_clear(&scratch);
     if (status != LG_OK) {
         lg_system_free(*system);

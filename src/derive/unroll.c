@@ -1,11 +1,11 @@
 /* The solve of a small system, written out as expressions. Zeros and constants fold away as it
  * goes, so what remains is close to what one would reduce by hand. */
-#include "derive/builder.h"
+#include "derive/deriver.h"
 
 #include "expr/walk.h"
 
 typedef struct unroller {
-    lg_builder *builder;
+    lg_deriver *deriver;
     lg_graph *graph;
     const lg_system *system;
     int size;
@@ -26,7 +26,7 @@ static lg_expr *entry(const unroller *f, int a, int b)
 /* Sums the pending outputs of a program that go to one bank into `sums`. */
 static void collect(const unroller *f, lg_program_id id, int bank, lg_expr *sums)
 {
-    const lg_statements *outputs = &f->builder->pending[id];
+    const lg_statements *outputs = &f->deriver->pending[id];
     for (int i = 0; i < outputs->count; i++) {
         if (lg_place_bank(outputs->at[i].place) == bank) {
             lg_expr *sum = &sums[lg_place_index(outputs->at[i].place)];
@@ -160,14 +160,14 @@ static void emit_health(const unroller *f, lg_program_id id, int count, const lg
         sum = lg_add(f->graph, sum, results[i]);
     }
     lg_expr health = larger(f, f->cancellation, absolute(f, lg_scale(f->graph, 1e-150, sum)));
-    lg_builder_emit(f->builder, id, health, LG_BANK_HEALTH, 0, LG_STORE_ASSIGN);
+    lg_deriver_emit(f->deriver, id, health, LG_BANK_HEALTH, 0, LG_STORE_ASSIGN);
 }
 
 static void emit_all(const unroller *f, lg_program_id id, int bank, int count,
                      const lg_expr *values)
 {
     for (int i = 0; i < count; i++) {
-        lg_builder_emit(f->builder, id, values[i], bank, i, LG_STORE_ASSIGN);
+        lg_deriver_emit(f->deriver, id, values[i], bank, i, LG_STORE_ASSIGN);
     }
 }
 
@@ -183,7 +183,7 @@ static void unroll_acceleration(const unroller *f, lg_expr *gamma)
     solve(f);
     for (int r = 0; r < rows; r++) {
         lg_expr weight = system->rows[r].weighted
-                             ? lg_builder_input(f->builder, LG_BANK_DATA, system->weight_offset + r)
+                             ? lg_deriver_input(f->deriver, LG_BANK_DATA, system->weight_offset + r)
                              : LG_ZERO;
         f->x[nv + r] =
             lg_neg(f->graph, lg_add(f->graph, f->x[nv + r], lg_mul(f->graph, weight, gamma[r])));
@@ -252,20 +252,20 @@ static void unroll_projection(const unroller *f)
     for (int r = 0; r < rows; r++) {
         lg_expr error = absolute(f, lg_mul(g, f->mask[r], f->residuals[r]));
         excess =
-            larger(f, excess, lg_sub(g, error, lg_builder_input(f->builder, LG_BANK_ROUNDING, r)));
+            larger(f, excess, lg_sub(g, error, lg_deriver_input(f->deriver, LG_BANK_ROUNDING, r)));
     }
     emit_all(f, LG_PROGRAM_PROJECT, LG_BANK_OUT, nq + nv, f->state);
     emit_health(f, LG_PROGRAM_PROJECT, nv, f->state + nq);
-    lg_builder_emit(f->builder, LG_PROGRAM_PROJECT, excess, LG_BANK_HEALTH, 1, LG_STORE_ASSIGN);
+    lg_deriver_emit(f->deriver, LG_PROGRAM_PROJECT, excess, LG_BANK_HEALTH, 1, LG_STORE_ASSIGN);
 }
 
-void lg_unroll(lg_builder *builder)
+void lg_unroll(lg_deriver *deriver)
 {
-    const lg_system *system = builder->system;
+    const lg_system *system = deriver->system;
     int size = system->structure->size, rows = system->row_count;
     lg_pool pool = {0}; /* zeroed, so every expression starts as LG_ZERO */
-    unroller f = {.builder = builder,
-                  .graph = builder->graph,
+    unroller f = {.deriver = deriver,
+                  .graph = deriver->graph,
                   .system = system,
                   .size = size,
                   .lower = LG_TAKE(&pool, lg_expr, (size_t)size * (size_t)size),
@@ -279,9 +279,9 @@ void lg_unroll(lg_builder *builder)
                   .cancellation = LG_ONE};
     lg_expr *values = LG_TAKE(&pool, lg_expr, lg_pattern_entries(&system->structure->pattern));
     lg_expr *gamma = LG_TAKE(&pool, lg_expr, rows);
-    if (lg_builder_got(builder, !pool.failed)) {
+    if (lg_deriver_got(deriver, !pool.failed)) {
         for (int r = 0; r < rows; r++) {
-            f.mask[r] = lg_builder_input(builder, LG_BANK_MASK, r);
+            f.mask[r] = lg_deriver_input(deriver, LG_BANK_MASK, r);
         }
         load_matrix(&f, values);
         factor(&f);

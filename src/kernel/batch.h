@@ -57,7 +57,7 @@ struct lg_program {
     LG_LIST(lg_batch) batches;
     lg_pool pool;
     size_t scratch, bytes;
-    struct lg_builder *builder; /* until it is finished */
+    struct lg_batch_builder *builder; /* until it is finished */
 };
 
 static inline int lg_batch_column_count(const lg_batch *batch)

@@ -9,7 +9,7 @@ enum { MAX_PRODUCT_EXPONENT = 16 };
 
 static int add_step(lg_lowering *lowering, lg_op op, int arity, int a, int b)
 {
-    if (!LG_PUSH(lowering->code.steps, (lg_step){(short)op, (short)arity, {a, b}})) {
+    if (!LG_PUSH(lowering->code.steps, (lg_instruction){(short)op, (short)arity, {a, b}})) {
         lowering->failed = true;
     }
     return lowering->code.steps.count - 1;

@@ -8,14 +8,14 @@
  *   LG_OP_SIN, LG_OP_COS            come as a pair, and the cosine's operand is its sine
  *   LG_OP_SELECT, LG_OP_CALL        operand[0] is where the operands start in `arguments`
  *   LG_OP_CALL                      operand[1] is the index in `functions` */
-typedef struct lg_step {
+typedef struct lg_instruction {
     short op, arity;
     int operand[2];
-} lg_step;
+} lg_instruction;
 
 /* It holds no value of a constant and no name of a variable, so like terms have equal code. */
 typedef struct lg_code {
-    LG_LIST(lg_step) steps; /* depth first */
+    LG_LIST(lg_instruction) steps; /* depth first */
     lg_ints arguments;
     LG_LIST(const lg_function *) functions;
     lg_ints outputs; /* steps */
@@ -40,12 +40,12 @@ bool lg_code_equal(const lg_code *a, const lg_code *b);
 /* The copy lives in the pool, and must not grow. */
 lg_code lg_code_copy(const lg_code *code, lg_pool *pool);
 
-static inline const int *lg_step_operands(const lg_code *code, const lg_step *step)
+static inline const int *lg_instruction_operands(const lg_code *code, const lg_instruction *step)
 {
     return step->op >= LG_OP_SELECT ? code->arguments.at + step->operand[0] : step->operand;
 }
 
-static inline bool lg_step_is_leaf(const lg_step *step)
+static inline bool lg_instruction_is_leaf(const lg_instruction *step)
 {
     return step->op <= LG_OP_VARIABLE;
 }

@@ -4,10 +4,10 @@
 static void choose_items(const lg_code *code, bool stores_apart, bool *items)
 {
     for (int i = 0; i < code->steps.count; i++) {
-        items[i] = !lg_step_is_leaf(&code->steps.at[i]) && code->steps.at[i].op != LG_OP_COS;
+        items[i] = !lg_instruction_is_leaf(&code->steps.at[i]) && code->steps.at[i].op != LG_OP_COS;
     }
     for (int k = 0; stores_apart && k < code->outputs.count; k++) {
-        items[code->outputs.at[k]] |= lg_step_is_leaf(&code->steps.at[code->outputs.at[k]]);
+        items[code->outputs.at[k]] |= lg_instruction_is_leaf(&code->steps.at[code->outputs.at[k]]);
     }
 }
 
@@ -17,9 +17,9 @@ static int find_phases(const lg_code *code, int *depths, int *phases)
 {
     int last = 0;
     for (int i = 0; i < code->steps.count; i++) {
-        const lg_step *step = &code->steps.at[i];
+        const lg_instruction *step = &code->steps.at[i];
         for (int k = 0; k < step->arity; k++) {
-            int depth = depths[lg_step_operands(code, step)[k]];
+            int depth = depths[lg_instruction_operands(code, step)[k]];
             depths[i] = depth > depths[i] ? depth : depths[i];
         }
         depths[i] += step->op == LG_OP_SIN;
@@ -29,12 +29,12 @@ static int find_phases(const lg_code *code, int *depths, int *phases)
         phases[i] = last;
     }
     for (int i = code->steps.count - 1; i >= 0; i--) {
-        const lg_step *step = &code->steps.at[i];
+        const lg_instruction *step = &code->steps.at[i];
         if (step->op == LG_OP_SIN) {
             phases[i] = 2 * depths[i] - 1;
         }
         for (int k = 0, before = phases[i] & ~1; k < step->arity; k++) {
-            int *phase = &phases[lg_step_operands(code, step)[k]];
+            int *phase = &phases[lg_instruction_operands(code, step)[k]];
             *phase = before < *phase ? before : *phase;
         }
     }
@@ -86,11 +86,12 @@ static int group_sines(const int *phases, lg_layout *layout)
 static void keep_across_parts(const lg_code *code, int *parts, int slot_count, lg_layout *layout)
 {
     for (int at = 0; at < layout->count; at++) {
-        const lg_step *step = &code->steps.at[layout->order[at]];
+        const lg_instruction *step = &code->steps.at[layout->order[at]];
         parts[layout->order[at]] = at / LG_PART_SIZE;
         for (int k = 0; k < step->arity; k++) {
-            int operand = lg_step_operands(code, step)[k];
-            if (layout->slots[operand] == LG_NONE && !lg_step_is_leaf(&code->steps.at[operand]) &&
+            int operand = lg_instruction_operands(code, step)[k];
+            if (layout->slots[operand] == LG_NONE &&
+                !lg_instruction_is_leaf(&code->steps.at[operand]) &&
                 parts[operand] != at / LG_PART_SIZE) {
                 layout->slots[operand] = slot_count++;
             }
@@ -98,7 +99,7 @@ static void keep_across_parts(const lg_code *code, int *parts, int slot_count, l
     }
     for (int k = 0, last = lg_layout_part_count(layout) - 1; k < code->outputs.count; k++) {
         int output = code->outputs.at[k];
-        bool at_hand = lg_step_is_leaf(&code->steps.at[output]) || parts[output] == last;
+        bool at_hand = lg_instruction_is_leaf(&code->steps.at[output]) || parts[output] == last;
         if (layout->slots[output] == LG_NONE && (layout->stores_apart || !at_hand)) {
             layout->slots[output] = slot_count++;
         }

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-typedef struct lg_builder {
+typedef struct lg_batch_builder {
     lg_lowering lowering;
     lg_ints values;             /* of the term in hand: its outputs' expressions, */
     LG_LIST(lg_column) columns; /* its columns, */
@@ -13,7 +13,7 @@ typedef struct lg_builder {
     int *table;                 /* open addressing over the batches: index + 1, or 0 */
     unsigned table_size;
     bool failed;
-} lg_builder;
+} lg_batch_builder;
 
 static double call_function(const lg_function *function, const double *arguments)
 {
@@ -23,7 +23,7 @@ static double call_function(const lg_function *function, const double *arguments
 lg_program *lg_program_new(void)
 {
     lg_program *program = calloc(1, sizeof *program);
-    lg_builder *builder = calloc(1, sizeof *builder);
+    lg_batch_builder *builder = calloc(1, sizeof *builder);
     if (!program || !builder) {
         free(program);
         free(builder);
@@ -34,7 +34,7 @@ lg_program *lg_program_new(void)
     return program;
 }
 
-static void free_builder(lg_builder *builder)
+static void free_builder(lg_batch_builder *builder)
 {
     if (builder) {
         lg_lowering_free(&builder->lowering);
@@ -72,12 +72,12 @@ static unsigned mix(unsigned hash, unsigned word)
     return ((hash << 7 | hash >> 25) ^ word) * 0x9e3779b1U;
 }
 
-static unsigned hash_term(const lg_builder *builder)
+static unsigned hash_term(const lg_batch_builder *builder)
 {
     const lg_code *code = &builder->lowering.code;
     unsigned hash = 0;
     for (int i = 0; i < code->steps.count; i++) {
-        const lg_step *step = &code->steps.at[i];
+        const lg_instruction *step = &code->steps.at[i];
         hash = mix(hash, step->op + 32U * step->operand[0] + 8191U * step->operand[1]);
     }
     for (int k = 0; k < code->functions.count; k++) {
@@ -92,7 +92,7 @@ static unsigned hash_term(const lg_builder *builder)
     return hash ^ hash >> 15;
 }
 
-static bool term_fits(const lg_builder *builder, const lg_batch *batch)
+static bool term_fits(const lg_batch_builder *builder, const lg_batch *batch)
 {
     if (!lg_code_equal(&builder->lowering.code, &batch->code)) {
         return false;
@@ -108,7 +108,7 @@ static bool term_fits(const lg_builder *builder, const lg_batch *batch)
 
 static bool grow_table(lg_program *program)
 {
-    lg_builder *builder = program->builder;
+    lg_batch_builder *builder = program->builder;
     unsigned size = builder->table_size ? 2 * builder->table_size : 16;
     int *table = calloc(size, sizeof *table);
     if (!table) {
@@ -130,7 +130,7 @@ static bool grow_table(lg_program *program)
 /* The batch for the term in hand, new if need be. Null when out of memory. */
 static lg_batch *find_batch(lg_program *program)
 {
-    lg_builder *builder = program->builder;
+    lg_batch_builder *builder = program->builder;
     if (2U * program->batches.count >= builder->table_size && !grow_table(program)) {
         return NULL;
     }
@@ -151,7 +151,7 @@ static lg_batch *find_batch(lg_program *program)
     return &program->batches.at[program->batches.count - 1];
 }
 
-static bool add_column(lg_builder *builder, lg_place place, lg_store store)
+static bool add_column(lg_batch_builder *builder, lg_place place, lg_store store)
 {
     return LG_PUSH(builder->columns, (lg_column){.bank = lg_place_bank(place), .store = store}) &&
            LG_PUSH(builder->indices, lg_place_index(place));
@@ -176,7 +176,7 @@ static bool add_row(lg_batch *batch, const lg_ints *indices, const lg_doubles *c
 static bool add_term(lg_program *program, lg_graph *graph, int count, const lg_statement *outputs,
                      lg_locator locate, void *context)
 {
-    lg_builder *builder = program->builder;
+    lg_batch_builder *builder = program->builder;
     lg_lowering *lowering = &builder->lowering;
     if (!LG_RESERVE(builder->values, count)) {
         return false;
@@ -200,7 +200,7 @@ static bool add_term(lg_program *program, lg_graph *graph, int count, const lg_s
 void lg_program_add(lg_program *program, lg_graph *graph, int count, const lg_statement *outputs,
                     lg_locator locate, void *context)
 {
-    lg_builder *builder = program->builder;
+    lg_batch_builder *builder = program->builder;
     if (count > 0 &&
         (builder->failed || !add_term(program, graph, count, outputs, locate, context))) {
         builder->failed = true;

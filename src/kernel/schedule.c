@@ -73,16 +73,16 @@ static void start(scheduler *s)
         s->states[i] = (step_state){.waiting = code->steps.at[i].arity, .first_use = LG_NONE};
     }
     for (int i = code->steps.count - 1, use_count = 0; i >= 0; i--) {
-        const lg_step *step = &code->steps.at[i];
+        const lg_instruction *step = &code->steps.at[i];
         for (int k = 0; k < step->arity; k++) {
-            step_state *operand = &s->states[lg_step_operands(code, step)[k]];
+            step_state *operand = &s->states[lg_instruction_operands(code, step)[k]];
             s->uses[use_count] = (use){i, operand->first_use};
             operand->first_use = use_count++;
         }
     }
     for (int i = 0; i < code->steps.count; i++) {
-        const lg_step *step = &code->steps.at[i];
-        if (lg_step_is_leaf(step)) {
+        const lg_instruction *step = &code->steps.at[i];
+        if (lg_instruction_is_leaf(step)) {
             settle(s, i, step->operand[0] + (step->op == LG_OP_CONSTANT ? code->input_count : 0));
         } else if (step->arity == 0) {
             enqueue(s, i);
@@ -107,12 +107,12 @@ static int choose_op(const scheduler *s)
 static void add_operation(scheduler *s, int op)
 {
     int index = dequeue(s, op);
-    const lg_step *step = &s->code->steps.at[index];
+    const lg_instruction *step = &s->code->steps.at[index];
     if (op == LG_OP_CALL) {
         *s->next_operand++ = step->operand[1];
     }
     for (int k = 0; k < step->arity; k++) {
-        *s->next_operand++ = s->states[lg_step_operands(s->code, step)[k]].home;
+        *s->next_operand++ = s->states[lg_instruction_operands(s->code, step)[k]].home;
     }
     settle(s, index, s->schedule->register_count++);
 }

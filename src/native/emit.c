@@ -128,7 +128,7 @@ static int slot_of(const emitter *e, int step, int copy)
 /* Makes sure that this part has a variable for the step. */
 static void load(emitter *e, int index)
 {
-    const lg_step *step = &e->code->steps.at[index];
+    const lg_instruction *step = &e->code->steps.at[index];
     for (int copy = 0; copy < e->copies && e->named_in[index] != e->part; copy++) {
         put(e->text, "%s v%d_%d = ", e->type, index, copy);
         if (step->op == LG_OP_VARIABLE) {
@@ -143,15 +143,15 @@ static void load(emitter *e, int index)
     e->named_in[index] = e->part;
 }
 
-static void put_operands(const emitter *e, const lg_step *step, int copy, const char *suffix)
+static void put_operands(const emitter *e, const lg_instruction *step, int copy, const char *suffix)
 {
     for (int k = 0; k < step->arity; k++) {
-        put(e->text, "%sv%d_%d%s", k > 0 ? ", " : "", lg_step_operands(e->code, step)[k], copy,
-            suffix);
+        put(e->text, "%sv%d_%d%s", k > 0 ? ", " : "", lg_instruction_operands(e->code, step)[k],
+            copy, suffix);
     }
 }
 
-static void put_formula(const emitter *e, const lg_step *step, int copy)
+static void put_formula(const emitter *e, const lg_instruction *step, int copy)
 {
     static const char *const signs[LG_OP_COUNT] = {
         [LG_OP_ADD] = "+", [LG_OP_SUB] = "-", [LG_OP_MUL] = "*", [LG_OP_DIV] = "/"};
@@ -194,9 +194,9 @@ static void emit_sines(emitter *e, const int *group, int size)
 
 static void compute(emitter *e, int index)
 {
-    const lg_step *step = &e->code->steps.at[index];
+    const lg_instruction *step = &e->code->steps.at[index];
     for (int k = 0; k < step->arity; k++) {
-        load(e, lg_step_operands(e->code, step)[k]);
+        load(e, lg_instruction_operands(e->code, step)[k]);
     }
     for (int copy = 0; copy < e->copies; copy++) {
         put(e->text, "%s v%d_%d = ", e->type, index, copy);
@@ -209,14 +209,14 @@ static void compute(emitter *e, int index)
 static void emit_step(emitter *e, int at)
 {
     int index = e->layout.order[at];
-    const lg_step *step = &e->code->steps.at[index];
+    const lg_instruction *step = &e->code->steps.at[index];
     if (step->op == LG_OP_SIN) {
         if (e->layout.groups[index] > 0) {
             emit_sines(e, e->layout.order + at, e->layout.groups[index]);
         }
         return;
     }
-    if (lg_step_is_leaf(step)) {
+    if (lg_instruction_is_leaf(step)) {
         load(e, index);
     } else {
         compute(e, index);

@@ -10,7 +10,7 @@ enum { MOST_FIRINGS = 20000000, MOST_IN_ALL = 200000000 };
 
 static int on_piece(void *self, lg_motion *motion, double from, double to)
 {
-    lg_member *member = self;
+    lg_sweep_member *member = self;
     const lg_sweep *table = member->job->table;
     for (int k = 0; k < table->measure_count; k++) {
         if (table->measures[k].kind == LG_MEASURE_REDUCED) {
@@ -30,7 +30,7 @@ static bool counts(const lg_sweep_measure *measure, const lg_record *record)
 static int on_record(void *self, lg_motion *motion, int kind, const lg_record *record,
                      long long before, const double *y)
 {
-    lg_member *member = self;
+    lg_sweep_member *member = self;
     const lg_sweep *table = member->job->table;
     (void)kind, (void)before;
     for (int k = 0; k < table->measure_count; k++) {
@@ -53,7 +53,7 @@ static int on_record(void *self, lg_motion *motion, int kind, const lg_record *r
 /* A function that fails is a fault of the script, not of one member. */
 static int on_action(void *self, const lg_action *action, lg_now *now)
 {
-    lg_member *member = self;
+    lg_sweep_member *member = self;
     int status = lg_now_call(action, now);
     if (status != LG_OK) {
         lg_job_halt(member->job, status, member->motion.error.message);
@@ -64,10 +64,10 @@ static int on_action(void *self, const lg_action *action, lg_now *now)
 
 static void on_warning(void *self, const char *message)
 {
-    lg_job_warn(((lg_member *)self)->job, message);
+    lg_job_warn(((lg_sweep_member *)self)->job, message);
 }
 
-static int make_motion(lg_member *member)
+static int make_motion(lg_sweep_member *member)
 {
     const lg_job *job = member->job;
     lg_motion *motion = &member->motion;
@@ -85,7 +85,7 @@ static int make_motion(lg_member *member)
     return LG_OK;
 }
 
-void lg_member_release(lg_member *member)
+void lg_member_release(lg_sweep_member *member)
 {
     if (!member->gathered) {
         return;
@@ -99,7 +99,7 @@ void lg_member_release(lg_member *member)
 }
 
 /* A motion that has failed may be in any state, so the next member gets a new one. */
-static void fail(lg_member *member, int status)
+static void fail(lg_sweep_member *member, int status)
 {
     const char *cause = member->motion.error.message;
     if (status == LG_NO_MEMORY || status == LG_INTERRUPTED) {
@@ -112,7 +112,7 @@ static void fail(lg_member *member, int status)
     lg_member_release(member);
 }
 
-bool lg_member_begin(lg_member *member, int row)
+bool lg_member_begin(lg_sweep_member *member, int row)
 {
     lg_job *job = member->job;
     const lg_sweep *table = job->table;
@@ -140,7 +140,7 @@ bool lg_member_begin(lg_member *member, int row)
     return status == LG_OK;
 }
 
-static int store_measure(lg_member *member, int k)
+static int store_measure(lg_sweep_member *member, int k)
 {
     lg_job *job = member->job;
     lg_motion *motion = &member->motion;
@@ -167,7 +167,7 @@ static int store_measure(lg_member *member, int k)
                                                                      : lg_no_memory(&motion->error);
 }
 
-void lg_member_end(lg_member *member, int status)
+void lg_member_end(lg_sweep_member *member, int status)
 {
     lg_sweep *table = member->job->table;
     lg_motion *motion = &member->motion;

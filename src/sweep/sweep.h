@@ -50,20 +50,20 @@ typedef struct lg_gathered {
 } lg_gathered;
 
 /* A motion that serves one member after another. */
-typedef struct lg_member {
+typedef struct lg_sweep_member {
     lg_job *job;
     int row;
     lg_motion motion;
     lg_gathered *gathered; /* by measure; null until the motion is made */
     double steps;          /* of all its members */
-} lg_member;
+} lg_sweep_member;
 
 /* Starts the member of a row. False if it has ended already. */
-bool lg_member_begin(lg_member *member, int row);
+bool lg_member_begin(lg_sweep_member *member, int row);
 /* Stores the results of a motion that is over, or its failure. */
-void lg_member_end(lg_member *member, int status);
+void lg_member_end(lg_sweep_member *member, int status);
 /* The member can then begin again. */
-void lg_member_release(lg_member *member);
+void lg_member_release(lg_sweep_member *member);
 
 /* Writes the table's identity. */
 int lg_sweep_identify(lg_sweep *table, const lg_setup *setup, const lg_run_options *options);

@@ -23,7 +23,7 @@ typedef struct worker {
     bool is_native, has_lane_native;
     bool has_free_lane; /* for which a member is waiting */
     lg_lanes lanes;
-    lg_member members[LG_LANES];
+    lg_sweep_member members[LG_LANES];
     char apart[LG_CACHE_LINE]; /* from the next thread's */
 } worker;
 
@@ -183,7 +183,7 @@ static bool refill(worker *w)
     int rows = job->table->row_count;
     bool busy = w->has_free_lane = false;
     for (int l = 0; l < w->width; l++) {
-        lg_member *member = &w->members[l];
+        lg_sweep_member *member = &w->members[l];
         if (lanes->motions[l] && lg_lanes_has_ended(lanes, l)) {
             lanes->motions[l] = NULL;
             lg_member_end(member, lanes->status[l]);

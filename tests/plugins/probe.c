@@ -15,6 +15,9 @@
 #ifndef PARTIAL
 #define PARTIAL "cowave(x)"
 #endif
+#ifndef STUBBORN /* the method is adaptive, and never asks for a shorter step */
+#define STUBBORN 0
+#endif
 #ifndef METHOD
 #define METHOD "quitter"
 #endif
@@ -114,11 +117,13 @@ static int attempt(void *self, lg_step *step)
     for (int i = 0; i < problem->length; i++) {
         step->y_new[i] = step->y[i] + step->h * step->dydt[i];
     }
-    step->error = 0;
+    step->error = STUBBORN ? fabs(step->h) * 100 : 0;
+    step->h_next = step->h;
     return step->t < 0.5 ? 0 : problem->fail(problem->host, "out of patience");
 }
 
-static const lg_option options[] = {{"step", LG_OPTION_POSITIVE, 0.125, 0, 0}};
+static const lg_option options[] = {
+    {STUBBORN ? "tolerance" : "step", LG_OPTION_POSITIVE, 0.125, 0, 0}};
 static const lg_integrator_ops quitter = {
     ABI, sizeof quitter, METHOD, 1, 0, 1, options, create, destroy, .attempt = attempt,
 };

@@ -1,5 +1,5 @@
 /* Collecting derived expressions into programs, with their switches held. */
-#include "derive/builder.h"
+#include "derive/deriver.h"
 
 #include "derive/jacobian.h"
 #include "derive/switches.h"
@@ -7,13 +7,13 @@
 
 #include <stdlib.h>
 
-lg_expr lg_builder_input(lg_builder *builder, int bank, int index)
+lg_expr lg_deriver_input(lg_deriver *deriver, int bank, int index)
 {
-    lg_ints *places = &builder->system->places;
-    lg_expr input = lg_graph_variable(builder->graph, LG_HELD, "held", LG_NONE);
+    lg_ints *places = &deriver->system->places;
+    lg_expr input = lg_graph_variable(deriver->graph, LG_HELD, "held", LG_NONE);
     if (input != LG_ZERO &&
-        lg_builder_got(builder, LG_RESERVE(*places, builder->graph->variables.count))) {
-        while (places->count < builder->graph->variables.count) {
+        lg_deriver_got(deriver, LG_RESERVE(*places, deriver->graph->variables.count))) {
+        while (places->count < deriver->graph->variables.count) {
             places->at[places->count++] = LG_NONE;
         }
         places->at[places->count - 1] = lg_place_in(bank, index);
@@ -21,12 +21,12 @@ lg_expr lg_builder_input(lg_builder *builder, int bank, int index)
     return input;
 }
 
-void lg_builder_emit(lg_builder *builder, lg_program_id id, lg_expr value, int bank, int index,
+void lg_deriver_emit(lg_deriver *deriver, lg_program_id id, lg_expr value, int bank, int index,
                      lg_store store)
 {
     if (value != LG_ZERO || store == LG_STORE_ASSIGN) {
         lg_statement output = {value, lg_place_in(bank, index), store};
-        lg_builder_got(builder, LG_PUSH(builder->pending[id], output));
+        lg_deriver_got(deriver, LG_PUSH(deriver->pending[id], output));
     }
 }
 
@@ -51,53 +51,53 @@ static lg_expr switch_margin(lg_graph *g, lg_expr live, lg_expr held)
 /* The variable that holds the value of `live`: sign(x), floor(x) or ifelse(x, 1, 0). */
 static lg_expr held_value(lg_graph *graph, void *context, lg_expr live)
 {
-    lg_builder *builder = context;
-    lg_system *system = builder->system;
-    int *index = lg_map_entry(&builder->switch_of, (uint64_t)live);
+    lg_deriver *deriver = context;
+    lg_system *system = deriver->system;
+    int *index = lg_map_entry(&deriver->switch_of, (uint64_t)live);
     if (!index || !LG_RESERVE(system->switches, system->switches.count + 1)) {
-        lg_builder_got(builder, false);
+        lg_deriver_got(deriver, false);
         return LG_ZERO;
     }
     if (*index == LG_NONE) {
         *index = system->switches.count++;
-        lg_expr held = lg_builder_input(builder, LG_BANK_DATA, system->data_count++);
+        lg_expr held = lg_deriver_input(deriver, LG_BANK_DATA, system->data_count++);
         system->switches.at[*index] = (lg_switch){.held = held,
                                                   .live = live,
-                                                  .part = builder->part,
+                                                  .part = deriver->part,
                                                   .margin = switch_margin(graph, live, held)};
-        lg_builder_emit(builder, LG_PROGRAM_SWITCHES, live, LG_BANK_OUT, *index, LG_STORE_ASSIGN);
+        lg_deriver_emit(deriver, LG_PROGRAM_SWITCHES, live, LG_BANK_OUT, *index, LG_STORE_ASSIGN);
     }
     return system->switches.at[*index].held;
 }
 
-static lg_expr hold_switch(lg_graph *graph, void *builder, lg_expr e)
+static lg_expr hold_switch(lg_graph *graph, void *deriver, lg_expr e)
 {
-    return lg_switch_hold(graph, e, held_value, builder);
+    return lg_switch_hold(graph, e, held_value, deriver);
 }
 
-void lg_builder_hold_in(lg_builder *builder, int count, lg_expr *expressions)
+void lg_deriver_hold_in(lg_deriver *deriver, int count, lg_expr *expressions)
 {
-    if (builder->system->needs & LG_NEED_HELD) {
-        lg_rewrite(builder->graph, count, expressions, LG_SWITCHES, hold_switch, builder);
+    if (deriver->system->needs & LG_NEED_HELD) {
+        lg_rewrite(deriver->graph, count, expressions, LG_SWITCHES, hold_switch, deriver);
     }
 }
 
-void lg_builder_hold(lg_builder *builder)
+void lg_deriver_hold(lg_deriver *deriver)
 {
     static const lg_program_id smooth[] = {LG_PROGRAM_EQUATIONS, LG_PROGRAM_COUPLED,
                                            LG_PROGRAM_STATE_RATES, LG_PROGRAM_RESIDUALS};
     for (size_t k = 0;
-         k < sizeof smooth / sizeof *smooth && (builder->system->needs & LG_NEED_HELD); k++) {
-        lg_statements *outputs = &builder->pending[smooth[k]];
-        if (!lg_builder_got(builder, LG_RESERVE(builder->roots, outputs->count))) {
+         k < sizeof smooth / sizeof *smooth && (deriver->system->needs & LG_NEED_HELD); k++) {
+        lg_statements *outputs = &deriver->pending[smooth[k]];
+        if (!lg_deriver_got(deriver, LG_RESERVE(deriver->roots, outputs->count))) {
             return;
         }
         for (int i = 0; i < outputs->count; i++) {
-            builder->roots.at[i] = outputs->at[i].value;
+            deriver->roots.at[i] = outputs->at[i].value;
         }
-        lg_builder_hold_in(builder, outputs->count, builder->roots.at);
+        lg_deriver_hold_in(deriver, outputs->count, deriver->roots.at);
         for (int i = 0; i < outputs->count; i++) {
-            outputs->at[i].value = builder->roots.at[i];
+            outputs->at[i].value = deriver->roots.at[i];
         }
     }
 }
@@ -112,37 +112,37 @@ static lg_place locate_step(void *context, lg_graph *graph, lg_expr variable)
                : place;
 }
 
-void lg_builder_flush(lg_builder *builder)
+void lg_deriver_flush(lg_deriver *deriver)
 {
-    lg_system *system = builder->system;
+    lg_system *system = deriver->system;
     for (int id = 0; id < LG_PROGRAM_COUNT; id++) {
-        lg_statements *outputs = &builder->pending[id];
+        lg_statements *outputs = &deriver->pending[id];
         if (outputs->count > 0 && !system->programs[id]) {
             system->programs[id] = lg_program_new();
-            lg_builder_got(builder, system->programs[id] != NULL);
+            lg_deriver_got(deriver, system->programs[id] != NULL);
         }
-        if (outputs->count > 0 && builder->graph->status == LG_OK) {
-            lg_program_add(system->programs[id], builder->graph, outputs->count, outputs->at,
+        if (outputs->count > 0 && deriver->graph->status == LG_OK) {
+            lg_program_add(system->programs[id], deriver->graph, outputs->count, outputs->at,
                            id == LG_PROGRAM_DISPLACE ? locate_step : lg_system_locate, system);
         }
         outputs->count = 0;
     }
 }
 
-void lg_builder_begin(lg_builder *builder, int part)
+void lg_deriver_begin(lg_deriver *deriver, int part)
 {
-    builder->part = builder->small ? LG_NONE : part;
-    if (!builder->small) {
-        lg_graph_mark(builder->graph);
+    deriver->part = deriver->small ? LG_NONE : part;
+    if (!deriver->small) {
+        lg_graph_mark(deriver->graph);
     }
 }
 
-void lg_builder_end(lg_builder *builder)
+void lg_deriver_end(lg_deriver *deriver)
 {
-    lg_jacobian_derive(builder);
-    if (!builder->small) {
-        lg_builder_hold(builder);
-        lg_builder_flush(builder);
-        lg_graph_rewind(builder->graph);
+    lg_jacobian_derive(deriver);
+    if (!deriver->small) {
+        lg_deriver_hold(deriver);
+        lg_deriver_flush(deriver);
+        lg_graph_rewind(deriver->graph);
     }
 }

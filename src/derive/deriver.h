@@ -13,7 +13,7 @@ typedef struct lg_summand {
     lg_expr value;
 } lg_summand;
 
-typedef struct lg_builder {
+typedef struct lg_deriver {
     lg_system *system;
     lg_graph *graph;
 
@@ -29,36 +29,36 @@ typedef struct lg_builder {
     lg_ints roots, weights; /* workspace */
     lg_partials partials, momenta;
     LG_LIST(lg_summand) summands; /* of the part being derived */
-} lg_builder;
+} lg_deriver;
 
 /* Keeps a failure to allocate in the graph, and passes `ok` on. */
-static inline bool lg_builder_got(const lg_builder *builder, bool ok)
+static inline bool lg_deriver_got(const lg_deriver *deriver, bool ok)
 {
     if (!ok) {
-        lg_graph_fail(builder->graph, LG_NO_MEMORY, "out of memory");
+        lg_graph_fail(deriver->graph, LG_NO_MEMORY, "out of memory");
     }
     return ok;
 }
 
 /* A new variable that stands for a number in a bank. */
-lg_expr lg_builder_input(lg_builder *builder, int bank, int index);
-void lg_builder_emit(lg_builder *builder, lg_program_id id, lg_expr value, int bank, int index,
+lg_expr lg_deriver_input(lg_deriver *deriver, int bank, int index);
+void lg_deriver_emit(lg_deriver *deriver, lg_program_id id, lg_expr value, int bank, int index,
                      lg_store store);
 /* Replaces the switches in the pending outputs by held values. */
-void lg_builder_hold(lg_builder *builder);
+void lg_deriver_hold(lg_deriver *deriver);
 /* The same for any expressions, in place. */
-void lg_builder_hold_in(lg_builder *builder, int count, lg_expr *expressions);
+void lg_deriver_hold_in(lg_deriver *deriver, int count, lg_expr *expressions);
 /* Makes the pending outputs of each program one term. */
-void lg_builder_flush(lg_builder *builder);
+void lg_deriver_flush(lg_deriver *deriver);
 /* Around the derivation of one part. In a large system they make it a term and drop its nodes. */
-void lg_builder_begin(lg_builder *builder, int part);
-void lg_builder_end(lg_builder *builder);
+void lg_deriver_begin(lg_deriver *deriver, int part);
+void lg_deriver_end(lg_deriver *deriver);
 
 /* Emits the equations of motion, and lists the entries of M and G. */
-void lg_derive_equations(lg_builder *builder);
+void lg_derive_equations(lg_deriver *deriver);
 
 /* From a small system's pending outputs and its order of elimination, emits two straight-line
  * programs that hold the factorization too. ACCELERATE writes dy/dt and the multipliers. PROJECT
  * writes to OUT the state after one Newton step onto the constraints. Both report to HEALTH, and
  * leave a pivot that cancels to the general solve. */
-void lg_unroll(lg_builder *builder);
+void lg_unroll(lg_deriver *deriver);

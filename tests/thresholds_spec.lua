@@ -1,0 +1,252 @@
+-- Cases that fail if one threshold or retry of stepping, searching or contact is taken out.
+local lg = require "lagrange"
+local contact = require "tests.support.contact"
+local support = require "tests.support"
+
+local function particle(value, rate)
+  local m = lg.model()
+  local x = m:coordinate{ name = "x", value = value, rate = rate }
+  m:lagrangian(lg.ddt(x) ^ 2 / 2)
+  return m, x, lg.ddt(x)
+end
+
+local function oscillator(omega)
+  local m, x, v = particle(1, 0)
+  m:potential((omega * x) ^ 2 / 2)
+  return m, x, v
+end
+
+local function pendulum()
+  local m = lg.model{ gravity = { 0, -contact.g } }
+  local bob = m:particle{ mass = 1, position = { 0.6, -0.8 } }
+  return m, bob, m:rod{ { 0, 0 }, bob }
+end
+
+local function attempts(run)
+  return run.stats.steps + run.stats.rejected
+end
+
+describe("a step", function()
+  it("does not grow past a force that is yet to set in", function()
+    -- The mean of cos^2n is C(2n, n) / 4^n.
+    local mean = 1
+    for k = 1, 2000 do
+      mean = mean * (2 * k - 1) / (2 * k)
+    end
+    local m, x, v = particle(0, 1)
+    m:force(x, lg.cos(math.pi * (m.time - 47) / 100) ^ 4000)
+    assert.near(1 + 100 * mean, m:run{ duration = 90 }:final(v), 1e-7)
+  end)
+
+  it("starts at the motion's own time scale, however long the run", function()
+    local m, x = oscillator(1)
+    m:event{ when = x, action = "stop" }
+    assert.is_true(m:run{ duration = 1e12 }.stats.rejected <= 2)
+  end)
+
+  it("starts longer than the rounding of the time", function()
+    local m = lg.model()
+    local s = m:state{ value = 1e-200 }
+    m:rate(s, 1)
+    assert.near(1, m:run{ start = 1, duration = 1 }:final(s), 1e-12)
+  end)
+
+  it("leaves no sliver where the grid, the clocks and the end differ by a rounding", function()
+    local function steps(step, duration, ...)
+      local m = oscillator(1)
+      for _, period in ipairs { ... } do
+        m:event{ every = period }
+      end
+      return m:run{ duration = duration, integrator = lg.integrator.rk4{ step = step } }.stats.steps
+    end
+    assert.equal(3, steps(0.3, 0.9))
+    assert.equal(3, steps(0.3, 0.9, 0.3))
+    assert.equal(30, steps(0.1, 3, 0.3))
+    assert.equal(30, steps(0.1, 3, 0.1, 0.3))
+  end)
+
+  it("goes back to its length after it was shortened to land on a tick", function()
+    local m = oscillator(1)
+    m:event{ every = 0.1 }
+    m:event{ every = 0.1 + 1e-9 }
+    assert.is_true(attempts(m:run{ duration = 10 }) < 220)
+  end)
+
+  it("passes a smooth edge that is narrower than the time can resolve", function()
+    local m, x, v = particle(0, 1)
+    m:force(x, 1 + lg.tanh(1e30 * (m.time - 1 / 3)))
+    assert.near(1 + 4 / 3, m:run{ duration = 1 }:final(v), 1e-8)
+  end)
+
+  it("is not refused for the relative error of a motion that starts as t^30", function()
+    local m, x, v = particle(0, 0)
+    m:force(x, 31 * m.time ^ 30)
+    local s = m:state{ value = 0 }
+    m:rate(s, 31 * m.time ^ 30)
+    local run = m:run{ duration = 1 }
+    contact.near({ 1, 1 }, contact.read(run, { v, s }), 1e-9)
+    assert.is_true(attempts(run) < 600, attempts(run))
+  end)
+
+  it("is not refused for a state whose rate is only rounding", function()
+    local m, bob, rod = pendulum()
+    local work = m:state{ value = 0 }
+    local x, y = bob.x, bob.y
+    m:rate(work, rod.tension * ((x + y) ^ 2 - x * x - y * y - 2 * x * y))
+    local run = m:run{ duration = 1 }
+    assert.near(0, run:final(work), 1e-12)
+    assert.is_true(attempts(run) < 200, attempts(run))
+  end)
+end)
+
+describe("a run that would never end", function()
+  it("is refused if its steps are too short", function()
+    support.raises(function() oscillator(1e20):run{ duration = 1 } end, "shrunk to nothing")
+  end)
+
+  it("is refused if its impacts are too close, though t is near zero", function()
+    local m, x = particle(0, 1e20)
+    m:impact{ gap = 1 - x }
+    m:impact{ gap = 1 + x }
+    support.raises(function() m:run{ duration = 1 } end, "without end")
+  end)
+
+  it("is refused if an impact's action causes the same impact", function()
+    local m, x, v = particle(1, -1)
+    m:impact{ gap = x, action = { set = { [v] = -1 } }, name = "wall" }
+    support.raises(function() m:run{ duration = 2 } end, "'wall'", "without end")
+  end)
+end)
+
+describe("an event", function()
+  it("fires though a clock's action falls just before its crossing", function()
+    for _, early in ipairs { 0, 2e-16, 4e-16, 1e-15 } do
+      local m, x = particle(0, 1)
+      local count = m:parameter{ value = 0 }
+      m:event{ every = 1 - early, action = { set = { [count] = count + 1 } } }
+      local crossing = m:event{ when = x - 1 }
+      assert.equal(1, #m:run{ duration = 1.5 }:series(x, { at = crossing }))
+    end
+  end)
+
+  it("fires once a crossing, though its action has the state projected", function()
+    local m, bob = pendulum()
+    local count = m:parameter{ value = 0 }
+    m:event{ when = bob.x - 0.3, action = { set = { [count] = count + 1 } } }
+    -- The period is 2.059 s, and the first crossing is at 0.34 s.
+    local loose = lg.integrator.dop853{ tolerance = 1e-5 }
+    assert.equal(49, m:run{ duration = 50, integrator = loose }:final(count))
+  end)
+
+  it("fires together with another whose condition differs by a rounding", function()
+    for k = 1, 20 do
+      local m, x = oscillator(1)
+      m:event{ when = x - k / 30, action = "stop" }
+      m:event{ when = 7 * x - 7 * k / 30, action = "stop" }
+      assert.equal(2, #m:run{ duration = 2 }.events)
+    end
+  end)
+
+  it("does not fire on terms that cancel", function()
+    local m, x = oscillator(1)
+    m:event{ when = (x + 1) ^ 2 - x * x - 2 * x - 1 }
+    assert.equal(0, #m:run{ duration = 1000 }.events)
+  end)
+
+  it("ends its search where intervals cannot show it clear", function()
+    local m, x = oscillator(1)
+    m:event{ when = (x + 1) ^ 2 - x * x - 2 * x - 1 + 1e-13 }
+    m:event{ when = lg.sin(1e9 * x) - lg.sin(1e9 * x + 1e-3) + 0.01 }
+    assert.equal(0, #m:run{ duration = 0.1 }.events)
+  end)
+
+  it("ends its search where samples cannot show it clear", function()
+    local m, _, v = oscillator(1)
+    m:event{ when = 1.5 + lg.sin(1e12 * lg.ddt(v)) }
+    assert.equal(0, #m:run{ duration = 0.1 }.events)
+  end)
+
+  it("on an acceleration finds a dip that lies between its samples", function()
+    for _, width in ipairs { 0.05, 0.1, 0.2 } do
+      for k = 1, 20 do
+        local m, _, v = oscillator(1)
+        m:event{ when = 1 - 1.001 / (1 + ((lg.ddt(v) + k / 30) / width) ^ 2) }
+        assert.equal(2, #m:run{ duration = 2, integrator = lg.integrator.rk4{ step = 0.5 } }.events)
+      end
+    end
+  end)
+
+  it("does not fire on the rounding of a long chain's reactions", function()
+    local m, rods = lg.model{ gravity = { 0, -contact.g } }, {}
+    local last = m:particle{ mass = 1, position = { 0, 0 }, velocity = { 0, 1 } }
+    m:constraint(last.y - lg.sin(m.time))
+    for i = 1, 200 do
+      local bob = m:particle{ mass = 1, position = { 0, -i * 0.1 } }
+      rods[i], last = m:rod{ last, bob }, bob
+    end
+    m:event{ when = rods[1].tension - 2 * rods[101].tension }
+    assert.equal(0, #m:run{ duration = 1 }.events)
+  end)
+end)
+
+describe("a start", function()
+  it("is corrected if it is off by the digits that a script gives", function()
+    local m, x = particle(1 + 1e-8, 0)
+    m:constraint(x - 1)
+    assert.near(1, m:run{ duration = 1 }:at(0, x), 1e-14)
+  end)
+
+  it("at rest suits a driver whose rate is zero only to rounding", function()
+    local m, x = particle(-1, 0)
+    m:constraint(x - lg.cos(m.time + math.pi))
+    assert.near(-math.cos(1), m:run{ duration = 1 }:final(x), 1e-9)
+  end)
+end)
+
+describe("a gap", function()
+  local function dropped(height, restitution)
+    local m, x, v = particle(height, 0)
+    m:potential(x)
+    return m, x, v, m:impact{ gap = x, restitution = restitution }
+  end
+
+  it("comes to rest at the finest tolerance", function()
+    local m, floor = contact.room(2)
+    local box, shape = contact.box(m, 0.4, 0.2, { 0, 0.5 }, { angle = 0.3 })
+    m:contact{ shape, floor, restitution = 0.5, friction = 0.5 }
+    local run = m:run{ duration = 3, integrator = lg.integrator.dop853{ tolerance = 1e-16 } }
+    assert.near(0.1, run:final(box.y), 1e-11)
+  end)
+
+  it("keeps a small clearance at a loose tolerance", function()
+    local m, x = dropped(1, 0)
+    m:impact{ gap = x + 1e-5, name = "below" }
+    local run = m:run{ duration = 3, integrator = lg.integrator.dop853{ tolerance = 1e-3 } }
+    assert.near(0, run:final(x), 1e-8)
+    assert.near(0, run:final(m:find("below").force), 1e-8)
+  end)
+
+  it("forgives an action that sets it a little below zero", function()
+    local m, x = dropped(1, 0)
+    m:event{ when = m.time - 0.5, action = { set = { [x] = -1e-5 } } }
+    assert.near(0, m:run{ duration = 1 }:final(x), 1e-9)
+  end)
+
+  it("far from the origin is closed within its own rounding", function()
+    local m = lg.model{ gravity = { 0, -contact.g } }
+    local bob = m:particle{ mass = 1, position = { 1e8, 1e8 + 1 } }
+    m:rod{ { 1e8 + 1, 1e8 + 1 }, bob }
+    local stop = m:impact{ gap = bob.y - (1e8 + 0.4), restitution = 0.5 }
+    assert.near(contact.g, m:run{ duration = 3 }:final(stop.force), 1e-5)
+  end)
+
+  it("that would gain energy in a rough impact loses none", function()
+    -- A slender rod strikes nearly flat, and its slip reverses.
+    local m = lg.model()
+    local rod = m:body{ mass = 1, inertia = 1 / 12, position = { 0, 0.5 }, angle = 0.9,
+                        velocity = { 0.5, -1 } }
+    local tip = rod:point{ -0.5, 0 }
+    m:impact{ gap = tip.y, slip = lg.ddt(tip.x), friction = 2, restitution = 1, action = "stop" }
+    assert.near(0.625, m:run{ duration = 1 }:final(m:energy()), 1e-10)
+  end)
+end)
