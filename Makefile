@@ -1,7 +1,7 @@
 # make            builds for LUA; build/lua5.4/bin/lagrange then runs scripts against this checkout
 # make install    installs under PREFIX, for LUA
 # make demo       runs the five scenarios, with their figures in figures/
-# make gallery    draws the manual's figures
+# make gallery    draws the manual's figures; make reference writes docs/reference.md alone
 # make test       runs the specs under both interpreters, or under LUA; SPEC=files picks some
 # make bench      times the product beside hand-written C; BENCH=names picks some
 # make lint       runs the linters and the type checker; FILES=paths picks some
@@ -85,7 +85,7 @@ endif
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 Q := $(if $(V),,@)
 
-.PHONY: all c-tests install install-module demo gallery test bench lint clean FORCE
+.PHONY: all c-tests install install-module demo gallery reference test bench lint clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY: $(C_TESTS:=.o)
 
@@ -196,6 +196,9 @@ gallery:
 	@.ci/packages build plot
 	@$(MAKE) all
 	$(TREE)/bin/lua examples/gallery.lua
+
+reference: all
+	$(TREE)/bin/lua examples/gallery.lua none
 
 test:
 	@.ci/packages build plot test

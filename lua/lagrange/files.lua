@@ -96,10 +96,11 @@ local function quote(word)
   return "'" .. word:gsub("'", [['\'']]) .. "'"
 end
 
--- LuaJIT loses a pipe's exit status, so it goes to a file. The shell outlives Ctrl-C and drains the
--- pipe, since writing to one that nobody reads would kill the interpreter.
-local SHELL = "trap : INT; %s >%s/output 2>%s/errors; echo $? >%s/status; "
-  .. "trap '' INT; command -p cat >/dev/null"
+-- LuaJIT loses a pipe's exit status, so it goes to a file. gnuplot exits with 0 on a full disk, so
+-- the status is written only if the output has room for a further byte. The shell outlives Ctrl-C
+-- and drains the pipe, since writing to one that nobody reads would kill the interpreter.
+local SHELL = [[d=%s; trap : INT; : >"$d/status"; %s >"$d/output" 2>"$d/errors"; s=$?
+  trap '' INT XFSZ; { echo >>"$d/output" && echo $s >"$d/status"; command -p cat; } >/dev/null 2>&1]]
 
 ---Runs a program, and feeds it through a pipe.
 ---@param caller string
@@ -114,14 +115,13 @@ function M.execute(caller, input, ...)
     words[i] = quote(word)
   end
   local results = M.collect(caller, { "status", "output", "errors" }, function(folder)
-    folder = quote(folder)
-    local pipe = assert(io.popen(SHELL:format(table.concat(words, " "), folder, folder, folder), "w"))
+    local pipe = assert(io.popen(SHELL:format(quote(folder), table.concat(words, " ")), "w"))
     pipe:write(input)
     pipe:close()
   end)
   local status = tonumber(results[1])
     or check.fail("%s: cannot keep what %s wrote; is the temporary folder full?", caller, ...)
-  return status --[[@as integer]], results[2], results[3]
+  return status --[[@as integer]], results[2]:sub(1, -2), results[3]
 end
 
 return M

@@ -33,6 +33,10 @@ for name, module in pairs {
   lg[name] = lazy(module, name)
 end
 
+for kind, summary in pairs(require "lagrange.summary") do
+  debug.getregistry()["lagrange." .. kind] = { __name = "lagrange." .. kind, __tostring = summary }
+end
+
 local methods = core.internal.methods
 methods.run.plot = lazy("plot.figure", "plot_run")
 methods.run.draw = lazy("draw.picture", "draw")

@@ -1,5 +1,5 @@
--- How the results that are plain tables print. The C module gives them these as `__tostring`.
-local text = require "lagrange.text"
+-- How the results that are plain tables print. Each is the `__tostring` of a metatable that the C
+-- module finds by name. A script may have edited the table.
 local core = require "lagrange.core"
 
 local M = {}
@@ -10,6 +10,13 @@ local MOST_ROWS, MOST_COLUMNS, LONGEST_ITEM = 12, 8, 80
 ---@return any[]
 local function array(value)
   return type(value) == "table" and value or {}
+end
+
+---@param format string
+---@param value any
+---@return string # with a point in any locale
+local function number(format, value)
+  return (format:format(tonumber(value) or 0):gsub(",", "."))
 end
 
 ---@param items any
@@ -28,7 +35,7 @@ local function list(items, first, separator)
   local shown = {}
   for i = 1, math.min(#items, MOST_ROWS) do
     local item = core.type(items[i]) == "expression" and items[i]:label() or tostring(items[i])
-    shown[i] = text.shorten(item, LONGEST_ITEM)
+    shown[i] = #item > LONGEST_ITEM and item:sub(1, LONGEST_ITEM) .. "..." or item
   end
   shown[#shown + 1] = #items > MOST_ROWS and ("... and %d more"):format(#items - MOST_ROWS) or nil
   return #shown > 0 and first .. table.concat(shown, separator) or ""
@@ -37,8 +44,8 @@ end
 ---@param value lagrange.Eigenvalue
 ---@return string
 function M.eigenvalue(value)
-  local re, im = text.number("%.6g", value.re), text.number("%.6g", math.abs(value.im))
-  return value.im == 0 and re or ("%s %s %si"):format(re, value.im < 0 and "-" or "+", im)
+  local im = value.im == 0 and "" or number(" %+.6gi", value.im):gsub("^ .", "%0 ")
+  return number("%.6g", value.re) .. im
 end
 
 ---@param modes lagrange.Mode[]
@@ -61,7 +68,7 @@ function M.linear(linear)
     for i = 1, #rows <= MOST_ROWS and width > 0 and width <= MOST_COLUMNS and #rows or 0 do
       pieces[#pieces + 1] = "\n  " .. (i == 1 and key or " ")
       for _, value in ipairs(array(rows[i])) do
-        pieces[#pieces + 1] = " " .. text.number("%11.5g", value)
+        pieces[#pieces + 1] = " " .. number("%11.5g", value)
       end
     end
   end
@@ -71,8 +78,12 @@ end
 ---@param stats lagrange.RunStats
 ---@return string
 function M.stats(stats)
-  return ("steps = %.0f, rejected = %.0f, evaluations = %.0f, native = %s, seconds = %s"):format(
-    stats.steps, stats.rejected, stats.evaluations, stats.native, text.number("%.3g", stats.seconds))
+  local pieces = {}
+  for i, key in ipairs { "steps", "rejected", "evaluations", "native", "seconds" } do
+    local format = key == "seconds" and "%.3g" or "%.0f"
+    pieces[i] = key .. " = " .. (key == "native" and tostring(stats[key]) or number(format, stats[key]))
+  end
+  return table.concat(pieces, ", ")
 end
 
 return M

@@ -5,17 +5,11 @@ local M = {}
 
 local CHARACTER = "[^\128-\191][\128-\191]*" -- of UTF-8
 
----The text itself if it is UTF-8, else read as Windows-1252, or as Latin-1, which takes any byte.
+---The text itself if it is UTF-8, else read as Latin-1 (Windows-1252).
 ---@param text string
 ---@return string
 function M.utf8(text)
-  for _, encoding in ipairs { "UTF-8", "CP1252" } do
-    local converted, left = system.to_utf8(text, encoding)
-    if left == 0 then
-      return converted
-    end
-  end
-  return (system.to_utf8(text, "ISO-8859-1"))
+  return system.to_utf8(text, "UTF-8") == text and text or system.to_utf8(text, "CP1252")
 end
 
 ---The number of characters in UTF-8 text.

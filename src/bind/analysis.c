@@ -56,7 +56,7 @@ static void push_eigenvalues(lua_State *L, int count, const lg_complex *values)
         lua_setfield(L, -2, "re");
         lua_pushnumber(L, values[i].im);
         lua_setfield(L, -2, "im");
-        bind_set_summary(L, "lagrange.eigenvalue");
+        luaL_setmetatable(L, "lagrange.eigenvalue");
         lua_rawseti(L, -2, i + 1);
     }
 }
@@ -144,7 +144,7 @@ static int model_modes(lua_State *L)
         *mode = (bind_mode){result, i, *lg_spectrum_mode(spectrum, i)};
         lua_rawseti(L, -2, i + 1);
     }
-    bind_set_summary(L, "lagrange.modes");
+    luaL_setmetatable(L, "lagrange.modes");
     return 1;
 }
 
@@ -213,7 +213,7 @@ static int model_linearize(lua_State *L)
     set_expressions(&scope, "outputs", options.output_count, options.outputs);
     push_eigenvalues(L, n, linear->eigenvalues);
     lua_setfield(L, -2, "eigenvalues");
-    bind_set_summary(L, "lagrange.linear");
+    luaL_setmetatable(L, "lagrange.linear");
     result->holder.object = NULL;
     lg_linear_free(linear);
     return 1;

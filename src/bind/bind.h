@@ -78,7 +78,7 @@ void *bind_test(lua_State *L, int index, const bind_class *type);
 void *bind_self(lua_State *L, const bind_class *type);
 /* In a function that reads a member: raises that this `kind` of object has no such one. */
 _Noreturn void bind_unknown_member(lua_State *L, const char *kind);
-/* Replaces the `upvalues` on the stack by a function; they follow its name, upvalue 1. */
+/* Pushes a closure. Upvalue 1 is its name, and the others are popped from the stack. */
 void bind_push_function(lua_State *L, const char *prefix, const char *name, lua_CFunction function,
                         int upvalues);
 /* Sets functions in the table on top of the stack. With no prefix, their errors give no name, as
@@ -89,9 +89,6 @@ void bind_add_methods(lua_State *L, const bind_class *type, const bind_function 
 void bind_export(lua_State *L, int table, const bind_function *functions);
 /* Sets a field of the table on top of the stack to a whole number. */
 void bind_set_count(lua_State *L, const char *key, double count);
-/* Gives the table on top of the stack the metatable "lagrange.NAME", by which it prints as
- * summary.lua's function NAME. */
-void bind_set_summary(lua_State *L, const char *kind);
 void bind_append_string(lua_State *L, const char *string);
 
 /* ---- holders.c ---- */
@@ -107,7 +104,8 @@ typedef struct bind_state {
     unsigned warnings;
 } bind_state;
 
-/* The start of a userdata that owns an object of the library. Its user value is its `home`. */
+/* The start of a userdata that owns an object of the library. Its user value is its home, a table
+ * of what it keeps alive. Its guard is the userdata whose __gc frees the object. */
 typedef struct bind_holder {
     void *object;
     void (*release)(void *object);
@@ -125,7 +123,7 @@ bind_state *bind_state_of(lua_State *L);
 void *bind_new_holder(lua_State *L, const bind_class *type, size_t size, void (*release)(void *));
 /* The holder's object, which then lasts for as long as `home` stays on the stack. */
 void *bind_hold(lua_State *L, bind_holder *holder, int home);
-/* A field that gives the slot of the object's home whose number is its tag. */
+/* The getter of a field that is home[tag]. */
 int bind_read_slot(lua_State *L);
 /* Pushes a new table with weak values. */
 void bind_push_weak_table(lua_State *L);
@@ -166,7 +164,7 @@ typedef struct bind_scope {
 void bind_begin(bind_scope *scope, lua_State *L, int arguments);
 /* bind_begin for a method of a model; self counts as an argument. */
 void bind_begin_model(bind_scope *scope, lua_State *L, int arguments);
-/* Takes the model whose home is the user value at `index`, and refuses a second one. */
+/* Binds the scope to the model of the object at `index`. A second model is an error. */
 void bind_adopt(bind_scope *scope, bind_model *owner, int index, const char *what);
 /* The scope's model, or a spare one while it has none. */
 lg_model *bind_any_model(bind_scope *scope);

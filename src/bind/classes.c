@@ -9,6 +9,7 @@
 
 /* Keys in a metatable. */
 static const char class_key, methods_key;
+static const char sort_key; /* of table.sort, in the registry */
 
 enum index_upvalue { INDEX_METHODS = 2, INDEX_FIELDS };
 
@@ -87,17 +88,6 @@ void bind_set_count(lua_State *L, const char *key, double count)
     lua_setfield(L, -2, key);
 }
 
-void bind_set_summary(lua_State *L, const char *kind)
-{
-    if (luaL_newmetatable(L, kind)) {
-        luaL_loadstring(L, lua_pushfstring(L, "return require('lagrange.summary').%s(...)",
-                                           strchr(kind, '.') + 1));
-        lua_setfield(L, -3, "__tostring");
-        lua_pop(L, 1);
-    }
-    lua_setmetatable(L, -2);
-}
-
 void bind_append_string(lua_State *L, const char *string)
 {
     lua_pushstring(L, string);
@@ -130,7 +120,7 @@ static void push_members(lua_State *L, const bind_class *type)
         }
     }
     lua_settop(L, names);
-    luaL_loadstring(L, "require('table').sort(...)");
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &sort_key);
     lua_pushvalue(L, names);
     lua_call(L, 1, 0);
 }
@@ -220,6 +210,9 @@ static int internal_members(lua_State *L)
 
 void bind_open_classes(lua_State *L)
 {
+    lua_getglobal(L, "table");
+    lua_getfield(L, -1, "sort");
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &sort_key);
     bind_export(L, BIND_MODULE, (const bind_function[]){{"type", module_type, 0}, {0}});
     bind_export(L, BIND_INTERNAL, (const bind_function[]){{"members", internal_members, 0}, {0}});
 }

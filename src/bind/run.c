@@ -208,7 +208,7 @@ static void push_stats(lua_State *L, const lg_run_info *info)
     lua_setfield(L, -2, "native");
     lua_pushnumber(L, info->seconds);
     lua_setfield(L, -2, "seconds");
-    bind_set_summary(L, "lagrange.stats");
+    luaL_setmetatable(L, "lagrange.stats");
 }
 
 enum run_field { START_TIME, END_TIME, STOPPED, STATS, POINTER };

@@ -114,9 +114,9 @@ static int write_file(lua_State *L)
 static int make_scratch_folder(lua_State *L)
 {
     const char *root = getenv("TMPDIR");
+    bool usable = root && root[0] == '/' && access(root, W_OK | X_OK) == 0;
     char path[PATH_MAX];
-    if (snprintf(path, sizeof path, "%s/lagrange-XXXXXX", root && root[0] == '/' ? root : "/tmp") >=
-        PATH_MAX) {
+    if (snprintf(path, sizeof path, "%s/lagrange-XXXXXX", usable ? root : "/tmp") >= PATH_MAX) {
         return push_failure(L, ENAMETOOLONG);
     }
     if (!mkdtemp(path)) {
@@ -154,11 +154,11 @@ static int list_folder(lua_State *L)
     return status == 0 ? 1 : lua_error(L);
 }
 
-/* to_utf8(bytes, encoding) -> the text before the first invalid byte, and how many bytes are left
- */
+/* to_utf8(bytes, encoding[, bytes in its code unit]) -> text, with U+FFFD for each invalid unit */
 static int to_utf8(lua_State *L)
 {
-    size_t left = 0;
+    static const char replacement[3] = "\xEF\xBF\xBD";
+    size_t left = 0, unit = luaL_optinteger(L, 3, 1) == 2 ? 2 : 1;
     char *bytes = (char *)luaL_checklstring(L, 1, &left);
     size_t room = 3 * left; /* a byte of any encoding gives at most three */
     char *text = lua_newuserdata(L, room), *end = text;
@@ -166,11 +166,13 @@ static int to_utf8(lua_State *L)
     if ((intptr_t)converter == -1) {
         bind_error(L, "this system cannot read text in %s", lua_tostring(L, 2));
     }
-    (void)iconv(converter, &bytes, &left, &end, &room);
+    while (iconv(converter, &bytes, &left, &end, &room) == (size_t)-1 && left >= unit) {
+        end = (char *)memcpy(end, replacement, sizeof replacement) + sizeof replacement;
+        room -= sizeof replacement, bytes += unit, left -= unit;
+    }
     (void)iconv_close(converter);
     lua_pushlstring(L, text, (size_t)(end - text));
-    lua_pushinteger(L, (lua_Integer)left);
-    return 2;
+    return 1;
 }
 
 void bind_open_system(lua_State *L)

@@ -7,21 +7,25 @@
  */
 #include "contact/cone.h"
 
-#include <math.h>
+#include "linear/vector.h"
+
+#include <float.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { VECTORS = 9, NEWTON_STEPS = 16, HALVINGS = 6, LEVELS = 300 };
+enum { VECTORS = 8, NEWTON_STEPS = 16, LEVELS = 300 };
 
 static const double ROUNDING = 4e-15;     /* of a residual, relative to the size of its terms */
 static const double ACCEPTABLE = 1e-7;    /* a residual, relative to b */
 static const double LEAST_NORM_AT = 2e-6; /* the softness at which the centre begins to move */
 
+static const double SOFTEST = 0.03; /* the first softness, and the factor from one to the next */
+
 typedef struct solver {
     const lg_cone_problem *problem;
     int n;
     double softness;
-    double *centre, *u, *f, *step, *trial, *kept, *best, *jacobian;
+    double *centre, *u, *f, *step, *kept, *best, *jacobian;
 } solver;
 
 bool lg_cone_resize(lg_cone_problem *problem, int size)
@@ -184,7 +188,7 @@ static bool eliminate(int n, double *a, double *x)
     return true;
 }
 
-/* Solves one level from x. A step may raise the residual a little, to get past a kink. */
+/* Solves one level from x. It takes whole steps, which get past kinks. */
 static bool newton(const solver *s, double *x, double load)
 {
     double error = residual(s, x, false), first = error;
@@ -198,17 +202,8 @@ static bool newton(const solver *s, double *x, double load)
         if (!eliminate(s->n, s->jacobian, s->step)) {
             return false;
         }
-        double allowed = k < 3 ? INFINITY : error;
-        for (int halving = 0; halving <= HALVINGS; halving++) {
-            for (int i = 0; i < s->n; i++) {
-                s->trial[i] = x[i] - ldexp(s->step[i], -halving);
-            }
-            error = residual(s, s->trial, false);
-            if (error < allowed) {
-                break;
-            }
-        }
-        memcpy(x, s->trial, (size_t)s->n * sizeof *x);
+        lg_add_multiple(s->n, x, -1, s->step);
+        error = residual(s, x, false);
     }
     return false;
 }
@@ -224,7 +219,7 @@ static double true_residual(const solver *s, const double *x)
 static double descend(solver *s, double *x, double load, double acceptable)
 {
     size_t bytes = (size_t)s->n * sizeof *x;
-    double least = true_residual(s, x), last = least, shrink = 0.03;
+    double least = true_residual(s, x), shrink = SOFTEST;
     bool centred = false;
     for (int level = 0; level < LEVELS && least > ROUNDING * (load + norm(s->problem, s->best, 1));
          level++) {
@@ -249,10 +244,7 @@ static double descend(solver *s, double *x, double load, double acceptable)
         if (centred) {
             memcpy(s->centre, x, bytes);
         }
-        if (!centred || error > 1e-3 * last) {
-            s->softness = fmax(s->softness * shrink, 1e-13);
-        }
-        last = error;
+        s->softness = fmax(s->softness * shrink, DBL_EPSILON);
     }
     return least;
 }
@@ -280,8 +272,8 @@ bool lg_cone_solve(lg_cone_problem *problem)
         return true;
     }
     memset(x, 0, (size_t)(VECTORS - 1) * n * sizeof *x);
-    solver s = {problem,   n,         0.03,      x + n,     x + 2 * n, x + 3 * n,
-                x + 4 * n, x + 5 * n, x + 6 * n, x + 7 * n, x + 8 * n};
+    solver s = {problem,   n,         SOFTEST,   x + n,     x + 2 * n,
+                x + 3 * n, x + 4 * n, x + 5 * n, x + 6 * n, x + 7 * n};
     double load = norm(problem, problem->b, -1), noise = 0;
     for (int c = 0; c < problem->cones.count; c++) {
         const lg_cone *cone = &problem->cones.at[c];

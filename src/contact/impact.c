@@ -233,7 +233,7 @@ int lg_impacts_jam(lg_contacts *contacts, double *y, bool *struck)
     *struck = false;
     LG_EACH_POINT (point, contacts) {
         *struck |=
-            point->impulse[0] * point->response.mobility[0] > 10 * JAM_LIFT * point->mode.speed;
+            point->impulse[0] * point->response.mobility[0] > lg_point_noise(contacts, point);
     }
     return LG_OK;
 }

@@ -144,7 +144,7 @@ static void add_slide_margins(margins *m, const lg_contacts *contacts,
     bool turns = slips > 1 && !point->mode.onset;
     add_margin(m, turns ? along - 4 * noise : along, noise);
     if (turns) {
-        add_margin(m, along * along - slip * slip / 4, noise * (100 * noise + slip));
+        add_margin(m, along * along - slip * slip / 4, noise * slip);
     } else if (point->mode.onset) {
         add_margin(m, 4 * onset * onset - slip * slip, onset * onset / 10);
     }
@@ -186,7 +186,6 @@ int lg_lasting_margins(lg_contacts *contacts, const double *y, double *values, d
         double force_noise = lg_lasting_noise(contacts, point);
         if (mode->state == LG_IDLE) {
             add_margin(&m, point->gap, mode->band);
-            add_margin(&m, -point->gap, 4 * mode->band);
         } else {
             add_margin(&m, point->first == 0 ? point->force[0] : point->limit, force_noise);
         }

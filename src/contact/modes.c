@@ -14,9 +14,6 @@ static const double STOPPED = 10;
 /* A force within this fraction of its bound counts as at the bound (regularization moves it). */
 static const double AT_BOUND = 1e-4;
 
-/* Tuning stops at a step factor above this: the preload then has almost no effect on the split. */
-static const double LONGEST_STRIDE = 1e4;
-
 static double slip_of(const lg_contact_point *point)
 {
     return lg_length(point->end - 1, point->rate + 1);
@@ -86,7 +83,6 @@ static bool mark_candidates(lg_contacts *contacts, bool resting)
         double slow = resting ? slow_rate(point, most) : 0;
         point->mode.state = LG_OPEN;
         point->mode.preloaded = point->problem.sliding = false;
-        point->mode.acceleration = lg_larger(point->mode.acceleration, 1e-3 * most * point->size);
         point->problem.active = is_still(contacts, point) || fabs(point->rate[0]) <= slow;
         if (!point->problem.active) {
             continue;
@@ -222,15 +218,6 @@ static void set_loads(lg_contacts *contacts)
         double mobility = lg_largest(point->end, point->response.mobility);
         point->mode.force = mobility > 0 ? point->mode.acceleration / mobility : 0;
     }
-    for (int cluster = 0; cluster < contacts->clusters.count; cluster++) {
-        double most = 0;
-        for (int k = 0; k < lg_cluster_size(contacts, cluster); k++) {
-            most = lg_larger(most, lg_cluster_point(contacts, cluster, k)->force[0]);
-        }
-        for (int k = 0; k < lg_cluster_size(contacts, cluster); k++) {
-            lg_cluster_point(contacts, cluster, k)->mode.force += 0.01 * most;
-        }
-    }
 }
 
 int lg_modes_choose(lg_contacts *contacts)
@@ -266,7 +253,7 @@ static bool leaves_cone(const lg_contacts *contacts, const lg_contact_point *poi
 static bool contradicts_choice(const lg_contacts *contacts, const lg_contact_point *point)
 {
     const double *motion = contacts->dynamics->banks.rate + contacts->set->system->positions;
-    double acceleration[LG_SITE_ROWS] = {0}, noise = 100 * held_within(contacts, point);
+    double acceleration[LG_SITE_ROWS] = {0}, noise = held_within(contacts, point);
     for (int r = point->first; point->problem.active && r < point->end; r++) {
         acceleration[r] = lg_point_read(&contacts->points, point, r, motion) - point->gamma[r];
     }
@@ -274,8 +261,7 @@ static bool contradicts_choice(const lg_contacts *contacts, const lg_contact_poi
         return point->mode.state <= LG_IDLE && acceleration[0] < -noise;
     }
     double along = lg_dot(point->end - 1, acceleration + 1, point->mode.heading);
-    return lg_length(point->end - 1, acceleration + 1) >
-           noise + (point->gripping ? 0 : 1.001 * along);
+    return lg_length(point->end - 1, acceleration + 1) > noise + (point->gripping ? 0 : along);
 }
 
 /* Makes a point idle if its chosen normal force is zero, or sliding if its friction is at bound. */
@@ -373,7 +359,7 @@ bool lg_modes_tune(lg_contacts *contacts, double *stride)
             point->problem.bias[r] = miss;
         }
     }
-    if (!off || (*stride > 0 && !(*stride * before < LONGEST_STRIDE * change))) {
+    if (!off || (*stride > 0 && !(change > 0))) {
         return false;
     }
     *stride = *stride > 0 ? *stride * before / change : 1;

@@ -79,7 +79,6 @@ static double relax_slips(lg_contacts *contacts, lg_contact_point *point)
     if (mobility == 0) {
         return 0;
     }
-    mobility *= point->end > 2 ? 0.75 : 1; /* over half of the largest eigenvalue */
     for (int r = 1; r < point->end; r++) {
         trial[r - 1] = point->force[r] - rate_now(contacts, point, r) / mobility;
     }
@@ -165,10 +164,10 @@ static void pose_point(lg_contacts *contacts, lg_contact_point *point, double h,
 }
 
 /* An impact stops a closing speed that the step's own forces cannot account for. */
-static bool is_impact(const lg_contact_point *point, double h)
+static bool is_impact(const lg_contacts *contacts, const lg_contact_point *point, double h)
 {
     return point->first == 0 && point->force[0] > 0 &&
-           -point->rate[0] > 2 * h * point->mode.acceleration + 1e-6 * point->mode.speed;
+           -point->rate[0] > 2 * h * point->mode.acceleration + lg_point_noise(contacts, point);
 }
 
 /* Logs the impacts. Every other point's impulse, divided by h, is kept as a lasting force. */
@@ -180,7 +179,7 @@ static int keep_results(lg_contacts *contacts, double t, double h)
     lg_forces_clear(contacts);
     bool struck = false;
     LG_EACH_POINT (point, contacts) {
-        bool impact = is_impact(point, h);
+        bool impact = is_impact(contacts, point, h);
         struck |= impact;
         lg_load load = {.site = point->mode.site};
         for (int r = point->first; r < point->end; r++) {
@@ -212,7 +211,7 @@ static void find_shift(lg_contacts *contacts, double h, double *shift)
     bool any = false;
     LG_EACH_POINT (point, contacts) {
         double depth = -point->gap - slop_of(contacts, point);
-        bool lasting = point->first == 0 && point->force[0] > 0 && !is_impact(point, h);
+        bool lasting = point->first == 0 && point->force[0] > 0 && !is_impact(contacts, point, h);
         point->problem.bias[0] = depth < 0 ? -depth : lasting ? -RECOVERY * depth : 0;
         point->force[0] = 0;
         any |= lasting && depth > slop_of(contacts, point);

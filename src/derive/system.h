@@ -22,12 +22,16 @@ enum lg_bank {
     LG_BANK_MASK,       /* by row: 1 if it is solved for, else 0 */
     LG_BANK_ROUNDING,   /* by row: the value below which it holds to rounding */
     LG_BANK_OUT,
-    LG_BANK_HEALTH, /* the worst cancellation of a pivot; how far the rows exceed their slack */
+    LG_BANK_HEALTH, /* see LG_HEALTH_CANCELLATION */
     LG_BANK_CONTACT /* this one and the rest belong to the contacts */
 };
 
 enum { LG_DATA_TIME = 0, LG_DATA_PARAMETERS = 1 };
 enum { LG_ROTATION_SIZE = 7 };
+
+/* The entries of LG_BANK_HEALTH. The second is positive while a row is off by more than rounding.
+ */
+enum { LG_HEALTH_CANCELLATION, LG_HEALTH_EXCESS };
 
 typedef enum lg_program_id {
     LG_PROGRAM_FIXED,       /* adds what only parameters change to MATRIX and VECTOR */
@@ -45,7 +49,7 @@ typedef enum lg_program_id {
     LG_PROGRAM_JACOBIAN, /* to OUT: the entries that `jacobian` lists */
     LG_PROGRAM_BALANCE,  /* adds to OUT, by entry of y: F, then the size of its terms */
     LG_PROGRAM_MOMENTA,  /* adds to OUT: dL/dv, then the applied force N' dL/dq + Q */
-    LG_PROGRAM_TURNS,    /* to OUT, by position: the angle that it follows, if it follows one */
+    LG_PROGRAM_TURNS,    /* to OUT, by position: the hinge's angle whose turns it counts, if any */
     LG_PROGRAM_COUNT
 } lg_program_id;
 
@@ -62,9 +66,9 @@ typedef struct lg_signal {
 } lg_signal;
 
 typedef struct lg_system_row {
-    int part;           /* LG_NONE for a hold */
+    int part;           /* LG_NONE for a row that assembly adds, to hold a value */
     lg_expr value;      /* with the rates of states written out */
-    lg_expr multiplier; /* LG_ZERO for a hold */
+    lg_expr multiplier; /* LG_ZERO for such a row */
     bool holonomic;
     bool weighted; /* it moves a massless coordinate, so M holds weight * g' g */
 } lg_system_row;

@@ -11,7 +11,7 @@ typedef struct unroller {
     int size;
     lg_expr *lower;                    /* size by size, by pivots: K, then L */
     lg_expr *inverse;                  /* by pivot */
-    lg_expr *gross;                    /* by pivot: its terms of the sign that it should have */
+    lg_expr *gross;                    /* by pivot: its size before its terms cancel */
     lg_expr *mask;                     /* by row */
     lg_expr *x;                        /* by unknown */
     lg_expr *state, *rate, *residuals; /* a new y; dy/dt; as LG_BANK_RESIDUAL */
@@ -160,7 +160,8 @@ static void emit_health(const unroller *f, lg_program_id id, int count, const lg
         sum = lg_add(f->graph, sum, results[i]);
     }
     lg_expr health = larger(f, f->cancellation, absolute(f, lg_scale(f->graph, 1e-150, sum)));
-    lg_deriver_emit(f->deriver, id, health, LG_BANK_HEALTH, 0, LG_STORE_ASSIGN);
+    lg_deriver_emit(f->deriver, id, health, LG_BANK_HEALTH, LG_HEALTH_CANCELLATION,
+                    LG_STORE_ASSIGN);
 }
 
 static void emit_all(const unroller *f, lg_program_id id, int bank, int count,
@@ -256,7 +257,8 @@ static void unroll_projection(const unroller *f)
     }
     emit_all(f, LG_PROGRAM_PROJECT, LG_BANK_OUT, nq + nv, f->state);
     emit_health(f, LG_PROGRAM_PROJECT, nv, f->state + nq);
-    lg_deriver_emit(f->deriver, LG_PROGRAM_PROJECT, excess, LG_BANK_HEALTH, 1, LG_STORE_ASSIGN);
+    lg_deriver_emit(f->deriver, LG_PROGRAM_PROJECT, excess, LG_BANK_HEALTH, LG_HEALTH_EXCESS,
+                    LG_STORE_ASSIGN);
 }
 
 void lg_unroll(lg_deriver *deriver)

@@ -11,7 +11,7 @@ typedef struct lg_banks {
     double *at[LG_BANK_COUNT];
     lg_kernel kernels[LG_PROGRAM_COUNT]; /* the interpreter, until native code is put here */
     double *data, *multipliers, *rate, *out;
-    double health[2];
+    double health[2]; /* LG_BANK_HEALTH */
     lg_doubles scratch;
     lg_error *error;
 } lg_banks;

@@ -11,23 +11,23 @@
 
 #include <stdlib.h>
 
-enum { MOST_SWEEPS = 30, MOST_VELOCITIES = 300 };
-/* As parts of the accelerations' scale: a miss that rounded geometry cannot explain, and none. */
-static const double CLEAR_MISS = 1e-3, NO_MISS = 1e-13;
+enum { MOST_PASSES = 30, MOST_VELOCITIES = 300 };
+/* A miss above this fraction of the accelerations' scale cannot come from rounded geometry. */
+static const double CLEAR_MISS = 1e-3;
 
 typedef struct search {
     lg_dynamics *d;
     double t, *y, *v;
     double speed;
-    int row; /* the one being mended */
+    int row; /* the one being corrected */
     double *misses, *saved;
-    /* Of the rows mended in this sweep, and then of the present one. */
-    int mended;
+    /* Of the rows corrected in this pass, and then of the present one. */
+    int corrected;
     double *gradients, *directions, *direction;
 } search;
 
-/* G a - gamma by row, as a part of the accelerations' scale, for the a that meets the kept rows.
- * Those must have been factored. */
+/* G a - gamma by row, as a fraction of the accelerations' scale, for the a that meets the kept
+ * rows. Those must have been factored. */
 static void find_misses(const search *s)
 {
     lg_dynamics *d = s->d;
@@ -62,24 +62,24 @@ static double miss_at(const search *s, double way)
 }
 
 /* The steepest change of the miss, in the mass metric, that keeps the rows, what was given, and
- * to first order the misses already mended: so a sweep is a step of Newton's method (Brown's form).
- * A slight lean decides between two branches that are equally near. */
+ * to first order the misses already corrected: so a pass is a step of Newton's method (Brown's
+ * form). A slight bias decides between two branches that are equally near. */
 static int choose_direction(const search *s, const bool *given)
 {
     lg_dynamics *d = s->d;
     int nv = d->system->velocities;
-    double *gradient = s->gradients + (size_t)s->mended * nv, *x = d->work.solution.at;
+    double *gradient = s->gradients + (size_t)s->corrected * nv, *x = d->work.solution.at;
     for (int j = 0; j < nv; j++) {
         lg_clear(nv, s->direction);
         s->direction[j] = d->scale.unit[j] * s->speed;
-        double lean = 1e-6 / (1.5 + j);
-        gradient[j] = given[j] ? 0 : (miss_at(s, 1) - miss_at(s, -1) + lean) / d->scale.unit[j];
+        double bias = 1e-6 / (1.5 + j);
+        gradient[j] = given[j] ? 0 : (miss_at(s, 1) - miss_at(s, -1) + bias) / d->scale.unit[j];
     }
     LG_TRY(lg_initial_factor_left_out(d, s->t, s->y, given));
     lg_copy(nv, x, gradient);
     lg_clear(d->rows.solver->rows, x + nv);
     lg_saddle_solve(&d->rows.solver->saddle, x);
-    for (size_t k = 0; k < (size_t)s->mended; k++) {
+    for (size_t k = 0; k < (size_t)s->corrected; k++) {
         const double *earlier = s->gradients + k * nv, *along = s->directions + k * nv;
         lg_add_multiple(nv, x, -lg_dot(nv, earlier, x) / lg_dot(nv, earlier, along), along);
     }
@@ -112,7 +112,7 @@ static bool keeps_rows(const search *s)
 /* Goes along the direction to the nearer zero of the miss, a w^2 + b w + c. */
 static bool move_to_zero(const search *s)
 {
-    const double farthest = 1e3;
+    const double farthest = 1e3; /* times the speed; a zero beyond that comes from rounding */
     double c = miss_at(s, 0), ahead = miss_at(s, 1), behind = miss_at(s, -1);
     double a = (ahead + behind) / 2 - c, b = (ahead - behind) / 2;
     double square = b * b - 4 * a * c;
@@ -142,16 +142,16 @@ static int refuse_miss(lg_dynamics *d)
     return LG_INVALID;
 }
 
-static int sweep_rows(search *s, const bool *given)
+static int correct_rows(search *s, const bool *given)
 {
     const lg_solver *solver = s->d->rows.solver;
     int nv = s->d->system->velocities;
-    s->mended = 0;
-    for (s->row = 0; s->row < solver->rows && s->mended < nv; s->row++) {
-        s->direction = s->directions + (size_t)s->mended * nv;
-        if (solver->dropped[s->row] && fabs(miss_at(s, 0)) > NO_MISS) {
+    s->corrected = 0;
+    for (s->row = 0; s->row < solver->rows && s->corrected < nv; s->row++) {
+        s->direction = s->directions + (size_t)s->corrected * nv;
+        if (solver->dropped[s->row] && miss_at(s, 0) != 0) {
             LG_TRY(choose_direction(s, given));
-            s->mended += keeps_rows(s) && move_to_zero(s);
+            s->corrected += keeps_rows(s) && move_to_zero(s);
         }
     }
     return LG_OK;
@@ -171,8 +171,8 @@ static int correct_velocities(search *s, const bool *given)
     s->gradients = calloc(2 * nv * nv, sizeof *s->gradients);
     LG_NEED_MEMORY(d->error, s->gradients);
     s->directions = s->gradients + nv * nv;
-    for (int k = 0; k < MOST_SWEEPS && (k == 0 || s->mended > 0); k++) {
-        LG_TRY(sweep_rows(s, given));
+    for (int k = 0; k < MOST_PASSES && (k == 0 || s->corrected > 0); k++) {
+        LG_TRY(correct_rows(s, given));
     }
     return worst_miss(s) > CLEAR_MISS ? refuse_miss(d) : LG_OK;
 }

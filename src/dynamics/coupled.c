@@ -8,6 +8,7 @@
 #include "linear/vector.h"
 
 enum { MOST_ITERATIONS = 80 };
+/* The iteration ends at rounding, or below ACCEPTABLE once it has stopped improving. */
 static const double CONVERGED = 2e-15, ACCEPTABLE = 1e-10;
 
 static void evaluate_forces(lg_dynamics *d, const lg_anderson *m, const double *x)

@@ -71,7 +71,7 @@ bool lg_dynamics_hold_switches(lg_dynamics *dynamics, double t, const double *y)
 int lg_dynamics_set_extra(lg_dynamics *dynamics, const lg_extra_rows *extra);
 /* At a state on the constraints: finds the redundant rows, and holds that choice. */
 int lg_dynamics_choose_rows(lg_dynamics *dynamics, double t, const double *y);
-/* Takes in how independent the rows are at a state. True if that changes the solve's damping. */
+/* Records how independent the rows are at a state. True if that changes the solve's damping. */
 bool lg_dynamics_note_independence(lg_dynamics *dynamics, double t, const double *y);
 
 /* ---- The solve: solve.c ---- */

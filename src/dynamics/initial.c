@@ -4,7 +4,7 @@
 #include "dynamics/project.h"
 #include "linear/vector.h"
 
-/* What a start may be corrected by, as a part of the model's scale. */
+/* What a start may be corrected by, as a fraction of the model's scale. */
 static const double ROUNDING_SIZE = 1e-6;
 
 static int refuse_broken(lg_dynamics *d, lg_level level, double allowed)
@@ -65,7 +65,7 @@ int lg_initial_positions(lg_dynamics *dynamics, double t, double *y)
     bool exact = true;
     for (int r = 0; r < d->rows.solver->rows; r++) {
         exact &= !lg_rows_enabled(&d->rows, r) ||
-                 fabs(lg_rows_error(&d->rows, LG_POSITIONS, r)) <= 100 * d->rows.rounding.at[r];
+                 fabs(lg_rows_error(&d->rows, LG_POSITIONS, r)) <= d->rows.rounding.at[r];
     }
     if (exact) {
         return LG_OK;

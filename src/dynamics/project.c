@@ -7,7 +7,8 @@
 
 #include <float.h>
 
-enum { UNROLLED_ITERATIONS = 4, MOST_ITERATIONS = 16, VELOCITY_ITERATIONS = 4 };
+/* Newton's method gets so many steps as one program, which is quicker, and then in general. */
+enum { UNROLLED_ITERATIONS = 4, MOST_ITERATIONS = 16 };
 /* A dropped row has drifted once it is off by this many times its rounding. */
 static const double DRIFT = 1e3;
 /* A step's end that must move this many units, on average, is not near the constraints. */
@@ -139,28 +140,18 @@ static int project_positions(projector *p)
     return any_exceeds(p, LG_POSITIONS, 4, LG_LOOSE_ROW) ? LG_RETRY : LG_OK;
 }
 
-/* The rows are linear in the velocities, so only an older factorization needs a second pass. */
+/* The rows are linear in the velocities, so one solve does it. */
 static int project_velocities(projector *p)
 {
     lg_dynamics *d = p->d;
-    double speed = lg_scales_speed(&d->scale, p->y);
-    for (int iteration = 0; iteration < VELOCITY_ITERATIONS; iteration++) {
-        if (!any_exceeds(p, LG_VELOCITIES, 0, 2 * DBL_EPSILON * speed)) {
-            break;
-        }
-        if (!p->factored || iteration == 2) {
-            LG_TRY(factor_here(p));
-        }
-        double size = solve_for_errors(p, LG_VELOCITIES);
-        if (!isfinite(size)) {
-            return LG_RETRY;
-        }
-        lg_add_multiple(d->system->velocities, p->y + d->system->positions, 1, d->work.solution.at);
-        if (size <= 1e-12 * speed * d->system->velocities) {
-            break;
-        }
-        lg_dynamics_residuals(d, p->t, p->y);
+    if (!any_exceeds(p, LG_VELOCITIES, 0, 2 * DBL_EPSILON * lg_scales_speed(&d->scale, p->y))) {
+        return LG_OK;
     }
+    LG_TRY(p->factored ? LG_OK : factor_here(p));
+    if (!isfinite(solve_for_errors(p, LG_VELOCITIES))) {
+        return LG_RETRY;
+    }
+    lg_add_multiple(d->system->velocities, p->y + d->system->positions, 1, d->work.solution.at);
     return LG_OK;
 }
 
@@ -171,10 +162,10 @@ static bool project_unrolled(lg_dynamics *d, double t, double *y)
     lg_banks_look(&d->banks, t, y);
     for (int iteration = 0; iteration < UNROLLED_ITERATIONS; iteration++) {
         lg_banks_run(&d->banks, LG_PROGRAM_PROJECT);
-        if (!(d->banks.health[0] < LG_CANCELLATION_LIMIT)) {
+        if (!(d->banks.health[LG_HEALTH_CANCELLATION] < LG_CANCELLATION_LIMIT)) {
             break;
         }
-        double *next = d->banks.health[1] <= 0 ? y : d->banks.rate;
+        double *next = d->banks.health[LG_HEALTH_EXCESS] <= 0 ? y : d->banks.rate;
         for (int i = 0; i < moving; i++) {
             next[i] = d->banks.out[i];
         }
@@ -226,7 +217,7 @@ static int meet_dropped_rows(projector *p, double speed, bool *drifted)
         if (p->kind != LG_PROJECT_SAMPLE) {
             lg_rows_forgive_redundant(&d->rows, 4 / DRIFT);
         }
-        /* The kept rows may have had a branch of their own, and bent the velocities. */
+        /* Projecting on the kept rows alone may have spoilt the velocities, so start them again. */
         p->factored = false;
         lg_copy(d->system->velocities, p->y + d->system->positions, d->work.targets.at);
         lg_dynamics_residuals(d, p->t, p->y);

@@ -23,7 +23,7 @@ int lg_dynamics_project(lg_dynamics *dynamics, double t, double *y, lg_projectio
                         bool *drifted);
 /* Moves the positions alone as near to the rows as they come. */
 int lg_dynamics_project_positions(lg_dynamics *dynamics, double t, double *y);
-/* Whether the velocities break some row by more than `allowed`, as a part of their size. */
+/* Whether the velocities break some row by more than `allowed`, as a fraction of their size. */
 bool lg_dynamics_breaks_rows(lg_dynamics *dynamics, double t, const double *y, double allowed);
 /* Takes from the position and velocity parts of an error what projection would remove, all but the
  * part `left` of it. */

@@ -5,10 +5,6 @@
 #include <float.h>
 #include <stdlib.h>
 
-/* The rows that were kept are chosen again once their pivots cancel this much, and twice as much as
- * they did at their best. */
-static const double WORSE_CANCELLATION = 25;
-
 static void release_solver(lg_solver *solver)
 {
     lg_saddle_release(&solver->saddle);
@@ -90,7 +86,7 @@ void lg_rows_omit(lg_row_set *rows)
 static void serialize_solver(lg_solver *solver, lg_archive *archive)
 {
     LG_SERIALIZE_ARRAY(archive, solver->dropped, solver->rows);
-    LG_SERIALIZE(archive, solver->chosen_at);
+    LG_SERIALIZE(archive, solver->least_cancellation);
 }
 
 void lg_rows_serialize(lg_row_set *rows, lg_archive *archive)
@@ -219,7 +215,7 @@ static bool drop_dependent(lg_row_set *rows, lg_solver *solver, const double *ma
         return false;
     }
     memcpy(solver->dropped, omit, (size_t)solver->rows);
-    solver->chosen_at = 0;
+    solver->least_cancellation = 0;
     return true;
 }
 
@@ -240,10 +236,10 @@ bool lg_rows_choose(lg_row_set *rows, const double *matrix, const lg_scales *sca
 bool lg_rows_have_worsened(lg_row_set *rows, double cancellation)
 {
     lg_solver *solver = rows->solver;
-    if (solver->chosen_at == 0 || cancellation < solver->chosen_at) {
-        solver->chosen_at = cancellation;
+    if (solver->least_cancellation == 0 || cancellation < solver->least_cancellation) {
+        solver->least_cancellation = cancellation;
     }
-    return cancellation > lg_larger(WORSE_CANCELLATION, 2 * solver->chosen_at);
+    return cancellation > 2 * solver->least_cancellation;
 }
 
 bool lg_rows_seek_independence(lg_row_set *rows)
@@ -259,8 +255,7 @@ bool lg_rows_seek_independence(lg_row_set *rows)
 
 bool lg_rows_note_independence(lg_row_set *rows)
 {
-    /* Each change costs an evaluation, so only a clear gain counts. */
-    bool gains = rows->joints.saddle.independence > 4 * rows->independence;
+    bool gains = rows->joints.saddle.independence > rows->independence;
     rows->independence = gains ? rows->joints.saddle.independence : rows->independence;
     return gains;
 }

@@ -8,8 +8,8 @@
 #include "dynamics/scale.h"
 #include "linear/saddle.h"
 
-/* A row may be left off by this part of its scale where it cannot be met better: it is redundant
- * only to the digits that the script gave, or the position is singular. */
+/* A row may be left off by this fraction of its scale where it cannot be met better: it is
+ * redundant only to the digits that the script gave, or the position is singular. */
 #define LG_LOOSE_ROW 1e-7
 
 typedef enum lg_level { LG_POSITIONS, LG_VELOCITIES } lg_level;
@@ -49,10 +49,10 @@ typedef struct lg_solver {
     const lg_structure *structure;
     lg_saddle saddle;
     int rows;
-    bool *omit;             /* by unknown: a row that is disabled or dropped */
-    bool *dropped;          /* by row: redundant, and not disabled */
-    int redundant, omitted; /* how many there are of each */
-    double chosen_at;       /* the least cancellation since `dropped` was chosen; 0 at first */
+    bool *omit;                /* by unknown: a row that is disabled or dropped */
+    bool *dropped;             /* by row: redundant, and not disabled */
+    int redundant, omitted;    /* how many there are of each */
+    double least_cancellation; /* the least cancellation since `dropped` was chosen; 0 at first */
     lg_pool pool;
 } lg_solver;
 
@@ -68,7 +68,7 @@ typedef struct lg_row_set {
     lg_doubles extra_values; /* the extra rows' positions, then rates, then magnitudes */
     lg_doubles scale;    /* by row: sum |G| unit, its change when each coordinate moves a unit */
     lg_doubles rounding; /* LG_BANK_ROUNDING */
-    double independence; /* the most that the rows have shown in this run; see lg_saddle */
+    double independence; /* the best conditioning of G so far in this run; see lg_saddle */
 } lg_row_set;
 
 /* Some arrays come from `pool`. False when out of memory; release the rows in either case. */
@@ -90,19 +90,19 @@ void lg_rows_measure(lg_row_set *rows, const double *matrix, const lg_scales *sc
  * factorizations. False when out of memory. */
 bool lg_rows_choose(lg_row_set *rows, const double *matrix, const lg_scales *scale);
 
-/* Takes in the cancellation at the end of a step. True if the rows that were kept have drawn near a
+/* Records the cancellation at the end of a step. True if the rows that were kept have drawn near a
  * dependence of their own, so that they should be chosen again. */
 bool lg_rows_have_worsened(lg_row_set *rows, double cancellation);
-/* Whether the rows may yet prove independent enough to lower the solve's damping. */
+/* Whether better conditioning of G could still lower the solve's damping. */
 bool lg_rows_seek_independence(lg_row_set *rows);
-/* Takes in the independence that the joints' factorization shows. True if that lowers the damping.
+/* Records the independence that the joints' factorization shows. True if that lowers the damping.
  */
 bool lg_rows_note_independence(lg_row_set *rows);
-/* Raises the rounding of each redundant row to `part` of its present error, which is what the
- * script's digits leave of it. */
+/* Lets each redundant row keep a fraction of its present error, which comes from rounded geometry.
+ */
 void lg_rows_forgive_redundant(lg_row_set *rows, double part);
 
-/* Whether the rounding of its value hides its gradient, so that it holds nothing. */
+/* Whether its gradient is lost in rounding, so that it holds nothing. */
 bool lg_rows_is_degenerate(const lg_row_set *rows, int r);
 /* Names the enabled rows whose error exceeds allowed * scale, and their rounding. False if none. */
 bool lg_rows_name_broken(const lg_row_set *rows, lg_level level, double allowed, lg_text *names);

@@ -2,9 +2,10 @@
 
 #include "linear/vector.h"
 
-/* A model that travels less than this is at rest, and its travel is only rounding. */
-static const double LEAST_TRAVEL = 1e-12;
-/* A start closer to the origin than this part of the travel is at the origin, up to rounding. */
+#include <float.h>
+
+/* A start closer to the origin than this fraction of the travel is at the origin, up to rounding.
+ */
 static const double LEAST_EXTENT = 1e-6;
 
 void lg_scales_set(lg_scales *scale, double length)
@@ -43,7 +44,7 @@ void lg_scales_fit_travel(lg_scales *scale, const double *y, const double *mass,
             travel = lg_larger((fabs(y[system->positions + j]) + gained) * fabs(duration), travel);
         }
     }
-    if (travel > LEAST_TRAVEL) {
+    if (travel > DBL_EPSILON) {
         travel = lg_smaller(travel, 1);
         lg_scales_set(scale, extent > 0 ? lg_larger(extent, LEAST_EXTENT * travel) : travel);
     }

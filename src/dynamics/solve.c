@@ -305,8 +305,8 @@ int lg_dynamics_derivative(lg_dynamics *dynamics, double t, const double *y, dou
         d->banks.at[LG_BANK_RATE] = dydt;
         d->banks.kernels[LG_PROGRAM_ACCELERATE](d->system->programs[LG_PROGRAM_ACCELERATE],
                                                 d->banks.at, d->banks.scratch.at);
-        if (d->banks.health[0] < LG_CANCELLATION_LIMIT) {
-            d->report.cancellation = d->banks.health[0];
+        if (d->banks.health[LG_HEALTH_CANCELLATION] < LG_CANCELLATION_LIMIT) {
+            d->report.cancellation = d->banks.health[LG_HEALTH_CANCELLATION];
             d->equations.factored = false;
             return LG_OK;
         }

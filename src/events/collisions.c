@@ -5,7 +5,9 @@
 
 enum { MOST_CROSSINGS = 64 };
 
-/* In the first window of a step, no solid moves more than this part of its radius. */
+#include <float.h>
+
+/* In the first window of a step, no solid moves more than this fraction of its radius. */
 static const double FIRST_TRAVEL = 0.1;
 
 typedef struct search {
@@ -70,8 +72,8 @@ static lg_site_verdict judge_at(const search *s, lg_site site, double at)
     return lg_scene_judge(&s->contacts->detector.scene, site, s->y, s->path->h < 0 ? -1 : 1);
 }
 
-/* A bounded feature's gap also closes where the ball passes beside it. The search then waits for
- * the gap to open again. */
+/* The gap to a finite edge or face also passes zero beyond its ends. Those crossings are skipped.
+ */
 static bool site_closes(const search *s, lg_site site, double from, double *to)
 {
     const lg_contact_set *set = s->contacts->set;
@@ -176,7 +178,7 @@ static int search_shapes(search *s)
     lg_scene *scene = &contacts->detector.scene;
     LG_NEED_MEMORY(contacts->dynamics->error, reserve_gaps(contacts->set, s->path));
     scene->band = contacts->accuracy * contacts->dynamics->scale.length;
-    double window = lg_larger(FIRST_TRAVEL * bound_speeds(s, s->to), 1e-15);
+    double window = lg_larger(FIRST_TRAVEL * bound_speeds(s, s->to), DBL_EPSILON);
     for (double from = 0; from < s->to; window *= 2) {
         double end = lg_smaller(from + window, s->to);
         for (int k = 0; k < contacts->set->solids.count; k++) {

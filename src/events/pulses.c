@@ -70,8 +70,7 @@ static bool is_hidden(lg_op op, const lg_output *output, lg_path *path)
         return fabs(lg_search_value(path, output->tape, output->places, 1) -
                     lg_search_value(path, output->tape, output->places, 0)) > EDGE;
     }
-    double level =
-        PEAK * lg_larger(height(op, output, path, 0, 0), height(op, output, path, 1, 1)) + 1e-30;
+    double level = PEAK * lg_larger(height(op, output, path, 0, 0), height(op, output, path, 1, 1));
     /* Cancelling terms raise a bound too, so only a point counts: climb to one by halves. */
     double from = 0, to = 1, bound = height(op, output, path, from, to);
     for (int halving = 0; halving < MOST_HALVINGS && bound > level; halving++) {

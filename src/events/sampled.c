@@ -5,8 +5,10 @@
 #include "events/root.h"
 #include "linear/vector.h"
 
+#include <float.h>
+
+/* After MOST_FITS, a function that no polynomial follows is judged by its samples alone. */
 enum { DEGREE = 8, MOST_FITS = 20000 };
-static const double NARROWEST = 1e-9;
 
 typedef struct search {
     lg_sampler *sampler;
@@ -14,7 +16,7 @@ typedef struct search {
     double *noise, *levels; /* by function */
     double *probe;          /* the values of one further point, then its noise */
     int status, which;
-    double level; /* of the root being closed */
+    double level; /* of the root being refined */
 } search;
 
 static double *values_at(const search *f, int point)
@@ -31,7 +33,7 @@ static double above_level(void *context, double s)
     return f->status == LG_OK ? f->probe[f->which] - f->level : NAN;
 }
 
-/* Closes the root of the function that crosses first between two points, as far as their values
+/* Refines the root of the function that crosses first between two points, as far as their values
  * tell. */
 static bool locate(search *f, int point, double near, double *far)
 {
@@ -81,20 +83,20 @@ static bool stays_clear(const search *f)
  * moves *to to its root and returns true. */
 static bool sample_span(search *f, double near, double far, double *to)
 {
-    int count = f->sampler->count, already = f->which;
+    int count = f->sampler->count, fired = f->which;
     for (int k = 1; k <= DEGREE && f->status == LG_OK; k++) {
         double s = k == DEGREE ? far : near + (far - near) * lg_fit_point(DEGREE, k);
         f->status = f->sampler->sample(f->sampler->self, s, values_at(f, k), f->probe + count);
         for (int i = 0; i < count; i++) {
             f->noise[i] = lg_larger(f->probe[count + i], f->noise[i]);
         }
-        if (already != LG_NONE && s == *to) { /* past a jump; the fit should see the near side */
-            values_at(f, k)[already] = lg_larger(values_at(f, k)[already], f->levels[already]);
+        if (fired != LG_NONE && s == *to) { /* past a jump; the fit should see the near side */
+            values_at(f, k)[fired] = lg_larger(values_at(f, k)[fired], f->levels[fired]);
         }
         double root = s;
         if (f->status == LG_OK &&
             locate(f, k, near + (far - near) * lg_fit_point(DEGREE, k - 1), &root)) {
-            bool earlier = root < *to || already == LG_NONE;
+            bool earlier = root < *to || fired == LG_NONE;
             *to = root;
             return earlier;
         }
@@ -124,7 +126,7 @@ int lg_search_sampled(lg_sampler *sampler, double from, double *to, int *which)
         if (sample_span(&f, near, far, to)) {
             continue; /* what lies before the root has yet to be shown clear */
         }
-        if (far - near <= NARROWEST * far + 1e-18 || fits > MOST_FITS || stays_clear(&f)) {
+        if (far - near <= DEGREE * DBL_EPSILON * far || fits > MOST_FITS || stays_clear(&f)) {
             lg_copy(sampler->count, f.values, values_at(&f, DEGREE));
             width = 2 * (far - near);
             near = far;

@@ -146,6 +146,7 @@ bool lg_search_crossing(lg_path *path, const lg_guard *guard, double from, doubl
     }
     lg_bracket span = {from, *to, value_at(&f, from), 0};
     f.band = lg_search_band(path, guard, from);
+    /* f fires below `level`: a band under its start, or 0 once it has been above the band. */
     double base = lg_smaller(span.f_near, 0);
     bool risen = !(span.f_near <= f.band);
     f.level = risen ? 0 : base - f.band;
@@ -153,11 +154,11 @@ bool lg_search_crossing(lg_path *path, const lg_guard *guard, double from, doubl
     for (int count = 0;; count++) {
         double width = span.far - span.near;
         span.f_far = value_at(&f, span.far);
-        /* A whole flight may fit in the span, and its landing is then due at `base`. */
+        /* f may rise and fall back to `base` within the span, which its middle shows. */
         bool hides_rise = !risen && fabs(span.f_far - base) <= f.band &&
                           value_at(&f, span.near + width / 2) > base + f.band;
         if ((!hides_rise && is_decided(&f, &e, &span)) ||
-            width <= 2 * DBL_EPSILON * span.far + 1e-24 ||
+            width <= 2 * DBL_EPSILON * span.far + DBL_MIN ||
             (count > MOST_ENCLOSURES && width <= COARSE_WIDTH)) {
             if (span.f_far < f.level && !isnan(span.f_near)) {
                 span = last.f_near > 0 ? (lg_bracket){last.near, span.far, last.f_near, span.f_far}

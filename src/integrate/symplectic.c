@@ -161,7 +161,7 @@ static int attempt(void *self, lg_step *step)
 static void fit_slopes(int n, double h, const double *early, const double *late,
                        double *coefficients)
 {
-    double x = FITTED_AT, pulse = 0.25 - x * x;
+    double x = FITTED_AT, bubble = 0.25 - x * x;
     for (int i = 0; i < n; i++) {
         double *c = coefficients + (size_t)i * LG_PATH_TERMS, lack[2];
         for (int side = 0; side < 2; side++) {
@@ -169,8 +169,8 @@ static void fit_slopes(int n, double h, const double *early, const double *late,
             lack[side] = h * (side ? late : early)[i] -
                          (c[1] + s * (2 * c[2] + s * (3 * c[3] + s * (4 * c[4] + s * 5 * c[5]))));
         }
-        double a = (lack[0] - lack[1]) / (8 * x * pulse);
-        double b = (lack[0] + lack[1]) / (2 * pulse * (0.25 - 5 * x * x)), at_start = a - b / 2;
+        double a = (lack[0] - lack[1]) / (8 * x * bubble);
+        double b = (lack[0] + lack[1]) / (2 * bubble * (0.25 - 5 * x * x)), at_start = a - b / 2;
         c[2] += at_start;
         c[3] += b - 2 * at_start;
         c[4] += at_start - 2 * b;

@@ -1,5 +1,5 @@
 /* A kind of part: the arguments that it takes, a function that writes its expressions, and its
- * members. To add one, define an lg_part_kind in a file of its own and list it in kinds.c. */
+ * members. To add one, define an lg_part_kind beside its kin and list it in kinds.c. */
 #pragma once
 
 #include "model/value.h"

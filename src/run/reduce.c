@@ -12,14 +12,14 @@
 
 enum { DEGREE = 12, MOST_FITS = 1 << 22 };
 /* Rounding grows without bound towards a singular position. A piece there that has taken so many
- * fits is followed no closer than this part of its step. */
+ * fits is followed no closer than this fraction of its step. */
 enum { MOST_SINGULAR_FITS = 300 };
 static const double SINGULAR_WIDTH = 1.0 / 256;
 /* An enclosure that is merely too wide shrinks with its span, and one that holds a spike does not.
- * After so many fits, what has shrunk to this part of the piece's own is let pass. */
+ * After so many fits, one below this fraction of the whole piece's is accepted. */
 enum { MOST_STRICT_FITS = 200 };
 static const double SHRUNK = 1e-2;
-/* A fit resolves the expression to this part of the tolerance, times the expression's size. */
+/* A fit resolves the expression to this fraction of the tolerance, times the expression's size. */
 static const double RESOLUTION = 0.3;
 
 lg_reducer lg_reducer_new(const lg_signal *signal, int reduction, double from, double to)

@@ -13,9 +13,9 @@ typedef struct lg_reducer {
 } lg_reducer;
 
 lg_reducer lg_reducer_new(const lg_signal *signal, int reduction, double from, double to);
-/* Takes in a piece of a step, as a listener gets it. */
+/* Records a piece of a step, as a listener gets it. */
 int lg_reducer_piece(lg_reducer *reducer, lg_motion *motion, double from, double to);
-/* Takes in one state, such as the last, if its time is in range. */
+/* Records one state, such as the last, if its time is in range. */
 int lg_reducer_state(lg_reducer *reducer, lg_motion *motion, double t, const double *y);
 /* NaN if the expression was anywhere, or if no time was in range. */
 double lg_reducer_result(const lg_reducer *reducer);

@@ -4,11 +4,10 @@
 
 #include <float.h>
 
-/* The part of the largest size that an entry may borrow; and that lengths and angles, each in its
- * unit, may borrow from each other. */
+/* An entry's size counts as at least this fraction of the largest, lengths and angles in units. */
 static const double BORROWED = 1e-3;
 static const double ROUNDING = 2 * DBL_EPSILON;
-/* Far below anything that matters, and yet it ends the refusals where a motion starts as t^30. */
+/* An absolute floor, so that a motion that starts as t^30 can pass a relative test. */
 static const double NEGLIGIBLE = 1e-100;
 /* Once a motion is this far above its rounding, its floors change slowly, and serve for some steps.
  */
@@ -65,7 +64,7 @@ void lg_accuracy_forgive_rounding(lg_accuracy *accuracy, const lg_dynamics *dyna
     }
 }
 
-void lg_widen_solution(lg_dynamics *dynamics)
+void lg_fill_with_maxima(lg_dynamics *dynamics)
 {
     const lg_system *system = dynamics->system;
     double *acceleration = dynamics->banks.at[LG_BANK_RATE] + system->positions, quickest = 0;
@@ -91,7 +90,7 @@ void lg_accuracy_measure_noise(lg_accuracy *accuracy, lg_dynamics *dynamics, dou
     if (system->states == 0 || lg_dynamics_reactions(dynamics, t, y) != LG_OK) {
         return;
     }
-    lg_widen_solution(dynamics);
+    lg_fill_with_maxima(dynamics);
     lg_banks_run(&dynamics->banks, LG_PROGRAM_MAGNITUDES);
     for (int i = 0; i < system->states; i++) {
         double magnitude = dynamics->banks.out[system->row_count + i];
@@ -99,7 +98,7 @@ void lg_accuracy_measure_noise(lg_accuracy *accuracy, lg_dynamics *dynamics, dou
     }
 }
 
-static inline void take_in(lg_by_dimension *largest, bool is_angle, double value)
+static inline void keep_largest(lg_by_dimension *largest, bool is_angle, double value)
 {
     if (is_angle) {
         largest->angle = lg_larger(value, largest->angle);
@@ -108,16 +107,16 @@ static inline void take_in(lg_by_dimension *largest, bool is_angle, double value
     }
 }
 
-static inline lg_by_dimension share(lg_by_dimension own, double length, double per_length,
-                                    double part)
+static inline lg_by_dimension borrow_across(lg_by_dimension own, double length, double per_length,
+                                            double part)
 {
     return (lg_by_dimension){lg_larger(part * own.angle * length, own.length),
                              lg_larger(part * own.length * per_length, own.angle)};
 }
 
-/* Where constraints hold a load, the accelerations are its rounding, which a pile of contacts
- * amplifies. A light part under a large load would make this too lenient for a mechanism in motion.
- */
+/* The noise in the velocities that comes from the rounding of balanced loads. It grows with the
+ * contacts. With none it counts only near rest, or a light part under a large load would loosen the
+ * whole motion. */
 static double jitter_of(const lg_accuracy *accuracy, const lg_dynamics *dynamics, double h,
                         double speed)
 {
@@ -135,40 +134,38 @@ static lg_floors floors_at(const lg_accuracy *accuracy, const lg_dynamics *dynam
     int nq = system->positions, moving = nq + system->velocities;
     double tolerance = accuracy->tolerance, length = dynamics->scale.length,
            per_length = 1 / length;
-    lg_by_dimension range = {0}, reach = {0}, speed = {0};
+    lg_by_dimension range = {0}, extent = {0}, speed = {0};
     for (int i = 0; i < nq; i++) {
-        take_in(&range, is_angle[i],
-                lg_larger(fabs(y[i] - accuracy->origin[i]), accuracy->size[i]));
-        take_in(&reach, is_angle[i], fabs(y[i]));
+        keep_largest(&range, is_angle[i],
+                     lg_larger(fabs(y[i] - accuracy->origin[i]), accuracy->size[i]));
+        keep_largest(&extent, is_angle[i], fabs(y[i]));
     }
     for (int i = nq; i < moving; i++) {
-        take_in(&speed, is_angle[i], lg_larger(fabs(y[i]), accuracy->size[i]));
+        keep_largest(&speed, is_angle[i], lg_larger(fabs(y[i]), accuracy->size[i]));
     }
-    /* Positions are rounded to a part `blur` of their range, and so are the forces that follow from
-     * them. */
-    double rounding = ROUNDING * lg_larger(reach.length * per_length, reach.angle);
+    /* `blur` is the positions' rounding as a fraction of their range, and so that of the forces. */
+    double rounding = ROUNDING * lg_larger(extent.length * per_length, extent.angle);
     double blur =
         rounding / (lg_larger(range.length * per_length, range.angle) + rounding / 2 + NEGLIGIBLE);
-    range = share(range, length, per_length, BORROWED);
-    speed = share(speed, length, per_length, lg_smaller(BORROWED + blur, 1));
+    range = borrow_across(range, length, per_length, BORROWED);
+    speed = borrow_across(speed, length, per_length, lg_smaller(BORROWED + blur, 1));
     double of_range = tolerance * BORROWED, of_speed = tolerance * BORROWED + blur;
     lg_by_dimension least_position = {
         of_range * lg_smaller(range.length, length) +
-            ROUNDING * (reach.length + lg_smaller(reach.angle, 1) * length) + NEGLIGIBLE,
+            ROUNDING * (extent.length + lg_smaller(extent.angle, 1) * length) + NEGLIGIBLE,
         of_range * lg_smaller(range.angle, 1) +
-            ROUNDING * (reach.angle + lg_smaller(reach.length * per_length, 1)) + NEGLIGIBLE};
+            ROUNDING * (extent.angle + lg_smaller(extent.length * per_length, 1)) + NEGLIGIBLE};
     double jitter =
         jitter_of(accuracy, dynamics, h, lg_larger(speed.length * per_length, speed.angle));
-    double wander = lg_smaller(fabs(h) * jitter, 1024 * ROUNDING);
-    least_position.length += wander * length;
-    least_position.angle += wander;
+    least_position.length += fabs(h) * jitter * length;
+    least_position.angle += fabs(h) * jitter;
     lg_by_dimension least_velocity = {of_speed * speed.length + jitter * length + NEGLIGIBLE,
                                       of_speed * speed.angle + jitter + NEGLIGIBLE};
     return (lg_floors){least_position, least_velocity,
                        blur < STEADY_BLUR && dynamics->rows.extra.count == 0};
 }
 
-void lg_accuracy_reach(lg_accuracy *accuracy, const lg_dynamics *dynamics, const double *y)
+void lg_accuracy_end_step(lg_accuracy *accuracy, const lg_dynamics *dynamics, const double *y)
 {
     lg_accuracy_record(accuracy, dynamics->system, y);
     if (--accuracy->floors_left <= 0) {

@@ -34,16 +34,16 @@ void lg_accuracy_init(lg_accuracy *accuracy, const lg_system *system, double tol
                       lg_pool *pool);
 void lg_accuracy_reset(lg_accuracy *accuracy, const lg_system *system, const double *y);
 void lg_accuracy_serialize(lg_accuracy *accuracy, const lg_system *system, lg_archive *archive);
-/* Takes in a state that the motion has reached. */
+/* Records a state that the motion has reached. */
 void lg_accuracy_record(lg_accuracy *accuracy, const lg_system *system, const double *y);
-/* From now on, allows errors that stay far below the rounding of the model's scale over `span` of
- * time. It is for a motion that is so far nothing but the rounding of a force. */
+/* Raises the floors for good, for a motion that so far is only the rounding of its forces. They
+ * stay far below the rounding of the model's scale over `span` of time. */
 void lg_accuracy_forgive_rounding(lg_accuracy *accuracy, const lg_dynamics *dynamics, double span);
-/* Takes in the rounding of the rates at a state. That is only worth its cost after a refusal. */
+/* Records the rounding of the rates at a state. That is only worth its cost after a refusal. */
 void lg_accuracy_measure_noise(lg_accuracy *accuracy, lg_dynamics *dynamics, double t,
                                const double *y);
-/* lg_accuracy_record at the end of a step. */
-void lg_accuracy_reach(lg_accuracy *accuracy, const lg_dynamics *dynamics, const double *y);
+/* lg_accuracy_record at the end of a step; it also renews the floors. */
+void lg_accuracy_end_step(lg_accuracy *accuracy, const lg_dynamics *dynamics, const double *y);
 void lg_accuracy_allow(const lg_accuracy *accuracy, const lg_dynamics *dynamics, double tolerance,
                        double h, const double *y_new, double *allowed);
 /* A length for the first step, from the state's own time scales; infinite if it has none. */
@@ -51,4 +51,4 @@ double lg_accuracy_first_step(const lg_dynamics *dynamics, const double *y, cons
 
 /* Puts the largest multiplier, and acceleration, in place of each one, so that a magnitude read
  * from the banks counts the rounding of the solve. */
-void lg_widen_solution(lg_dynamics *dynamics);
+void lg_fill_with_maxima(lg_dynamics *dynamics);

@@ -7,11 +7,10 @@
 
 #include <float.h>
 
-/* A nudge's size, in the model's units, and the part of its effect that is left if it is undone. */
+/* A trial displacement, in units, and the fraction of its effect that projection may leave. */
 static const double NUDGE = 1e-7, UNDONE = 1e-4;
 
-/* Accelerations that the constraints cancel keep the rounding of those that the
- * forces would give. */
+/* A constrained acceleration has as much rounding as the unconstrained one. */
 static int add_cancelled_noise(lg_motion *motion, const lg_signal *signal, double t, double *noise)
 {
     lg_dynamics *dynamics = &motion->dynamics;

@@ -2,10 +2,11 @@
 
 #include <float.h>
 
-/* A jump has left an event's value alone if it changed it by this part. The value of an event that
- * has just fired is only rounding, so that may change by the second factor. */
+/* An event ignores a jump that changes its value by less than the fraction UNCHANGED. Just after it
+ * has fired, its value is only rounding, and the limit is FIRED_CHANGE times that. */
 static const double UNCHANGED = 1e-9, FIRED_CHANGE = 1e3;
-/* A clock's ticks must be this part of the run's times apart, or they could not be told apart. */
+/* A clock's ticks must be this fraction of the run's times apart, or they could not be told apart.
+ */
 static const double SHORTEST_PERIOD = 1e-13;
 
 void lg_events_reset(lg_motion *motion)
@@ -131,7 +132,7 @@ int lg_events_note_values(lg_motion *motion)
     return LG_OK;
 }
 
-int lg_events_follow_jump(lg_motion *motion, bool counts)
+int lg_events_follow_jump(lg_motion *motion, bool may_fire)
 {
     for (int k = 0; k < motion->setup->plan->event_count; k++) {
         double value, side, *kept = &motion->events.states[k].side;
@@ -142,10 +143,10 @@ int lg_events_follow_jump(lg_motion *motion, bool counts)
         double before = motion->events.watches[k].value;
         bool stayed = fabs(value - before) <=
                       fabs(before) * (*kept == LG_SIDE_OF_SLOPE ? FIRED_CHANGE : UNCHANGED);
-        if (stayed || (counts && side == 0)) {
+        if (stayed || (may_fire && side == 0)) {
             continue;
         }
-        if (counts && side == -*kept && !motion->events.watches[k].due) {
+        if (may_fire && side == -*kept && !motion->events.watches[k].due) {
             LG_TRY(fires_now(motion, k, side, motion->progress.t, motion->y,
                              &motion->events.watches[k].due));
         }

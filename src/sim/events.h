@@ -42,10 +42,10 @@ void lg_event_note_firing(lg_motion *motion, int event);
 /* The event's own action has changed the state. */
 void lg_event_note_action(lg_motion *motion, int event);
 
-/* Before and after a jump. The second gives each event that has jumped its new side. If the jump
- * `counts`, one that has crossed zero becomes due. */
+/* Before and after a jump. The second gives each event that has jumped its new side. With
+ * `may_fire`, one that has crossed zero becomes due. */
 int lg_events_note_values(lg_motion *motion);
-int lg_events_follow_jump(lg_motion *motion, bool counts);
+int lg_events_follow_jump(lg_motion *motion, bool may_fire);
 
 /* The time of the next tick of a clock, or the end if that comes first. */
 double lg_next_landing(const lg_motion *motion);

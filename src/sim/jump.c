@@ -110,7 +110,7 @@ static int follow_writes(lg_motion *motion)
         LG_TRY(project(motion));
         lg_dynamics_hold_switches(dynamics, t, motion->y);
     }
-    if (dynamics->rows.solver->redundant > 0) { /* they were chosen off the constraints */
+    if (dynamics->rows.solver->redundant > 0) { /* choose again, now that y is projected */
         LG_TRY(lg_dynamics_choose_rows(dynamics, t, motion->y));
     }
     LG_TRY(settle_contacts(motion, LG_SETTLE_DISTURBED));
@@ -152,7 +152,7 @@ static int follow_stop(lg_motion *motion, const lg_stop *stop)
     return update_switches(motion);
 }
 
-/* A start has no earlier side, and initial.h has put it on its joints. */
+/* At a start the joints already hold, unless the state has been `written` since. */
 static int follow_start(lg_motion *motion, bool written)
 {
     lg_events_forget_step(motion);

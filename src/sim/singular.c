@@ -14,11 +14,11 @@ static const double CLOSE_STAGE = 1e6, STAGE_RISE = 100;
 enum { MOST_RETRIES = 8 };
 /* Rounding, amplified at a singular position, allows a step through it no better tolerance. */
 static const double BEST_TOLERANCE = 1e-10;
-/* Near one, a step's path may be off the constraints by this many tolerances, or by the second
- * number, which rounding allows. Once retries have not helped, the third number is accepted. */
-static const double OFF_TOLERANCES = 100, OFF_BY_ROUNDING = 1e-7, OFF_AT_WORST = 1e-5;
+/* Near one, a step's path may be off the constraints by this many tolerances, or OFF_BY_ROUNDING.
+ */
+static const double OFF_TOLERANCES = 100, OFF_BY_ROUNDING = 1e-7;
 /* A mechanism is jammed if over so many steps at one singular position its velocities should have
- * moved it this far, in units, and it has gone less than this part of the way. */
+ * moved it this far, in units, and it has gone less than this fraction of the way. */
 enum { JAM_STEPS = 60 };
 static const double JAM_TRAVEL = 1e-6, JAM_HEADWAY = 0.1;
 
@@ -41,8 +41,8 @@ double lg_singular_tolerance(const lg_motion *motion)
                      motion->dynamics.report.met_singularity ? BEST_TOLERANCE : 0);
 }
 
-/* Projection removes an error across the constraints but for its square. A singular position
- * amplifies that error alone, so there it may reach about the root of the tolerance. */
+/* Projection cuts an error e normal to the constraints to e^2. A singular position amplifies that
+ * error alone, so there e may reach about sqrt(tolerance), but never more than 1%. */
 void lg_singular_filter(lg_motion *motion, double *error)
 {
     if (lg_singular_is_near(motion)) {
@@ -75,13 +75,13 @@ double lg_singular_move_end(const lg_motion *motion, double end, double landing)
 }
 
 /* A fixed step leaves its grid only where it has all but hit a singular position, or has failed
- * near one: unequal steps cost a symplectic method its promise. */
+ * near one: unequal steps spoil a symplectic method's bounded error of energy. */
 static bool must_leave_grid(const lg_motion *motion, bool failed)
 {
     const lg_singular *singular = &motion->singular;
     const lg_solve_report *report = &motion->dynamics.report;
     if (failed) {
-        return report->met_singularity || singular->at_start > CLOSE_END;
+        return report->met_singularity;
     }
     return report->met_singularity && !motion->trial.lands && singular->at_start < CLOSE_STAGE &&
            lg_larger(singular->most, report->cancellation) > LG_DAMPED_CANCELLATION;
@@ -121,19 +121,13 @@ static int check_path(lg_motion *motion, bool *again)
     if (!lg_singular_is_near(motion) || singular->at_start > LG_DAMPED_CANCELLATION) {
         return LG_OK;
     }
-    bool may_improve = singular->kept.retries < MOST_RETRIES && singular->at_start <= CLOSE_STAGE;
-    double allowed = lg_larger(OFF_TOLERANCES * motion->accuracy.tolerance,
-                               may_improve ? OFF_BY_ROUNDING : OFF_AT_WORST);
+    double allowed = lg_larger(OFF_TOLERANCES * motion->accuracy.tolerance, OFF_BY_ROUNDING);
     for (size_t i = 0; i < sizeof places / sizeof *places && !*again; i++) {
         LG_TRY(lg_motion_state(motion, places[i], motion->probe));
         *again = lg_dynamics_breaks_rows(&motion->dynamics, lg_motion_time(motion, places[i]),
                                          motion->probe, allowed);
     }
-    /* A longer step is tried first, since shorter ones only creep up to the place. */
-    if (!*again || retry(motion, motion->trial.lands || singular->kept.retries > 0 ? 0.7 : 1.1)) {
-        return LG_OK;
-    }
-    return lg_step_refuse(motion, 0.7 * motion->trial.step.h, lg_explain_stall);
+    return *again ? lg_step_refuse(motion, 0.7 * motion->trial.step.h, lg_explain_stall) : LG_OK;
 }
 
 int lg_singular_check_end(lg_motion *motion, bool *again)

@@ -3,9 +3,7 @@
  *
  * Their nearness shows in how much the pivots of the solve cancel. There, the least error across
  * the constraints can turn the motion onto another branch. So a step whose stage or end comes too
- * close is tried again at another length, which passes over the place. tests/singular_spec.lua has
- * a case for each rule here.
- */
+ * close is tried again at another length, which passes over the place. */
 #pragma once
 
 #include "linear/vector.h"
@@ -59,21 +57,21 @@ bool lg_singular_is_near(const lg_motion *motion);
 bool lg_singular_is_at_start(const lg_motion *motion);
 /* The tolerance that the current step can meet. */
 double lg_singular_tolerance(const lg_motion *motion);
-/* lg_problem's `filter`. */
+/* Near one, shrinks the part of an error estimate that is normal to the constraints. */
 void lg_singular_filter(lg_motion *motion, double *error);
 
 /* Each of these three says whether the step must be tried again, and has then arranged that. */
 
 /* After the method's attempt, which may have `failed`. */
 bool lg_singular_retries_attempt(lg_motion *motion, bool failed);
-/* After projection has found that a redundant row was not. */
+/* After projection has found that a dropped row is needed. */
 int lg_singular_rechoose_rows(lg_motion *motion, bool *again);
 /* After the equations have been evaluated at the step's end. */
 int lg_singular_check_end(lg_motion *motion, bool *again);
 /* Where a fixed step that is being tried again should end, in place of `end`. */
 double lg_singular_move_end(const lg_motion *motion, double end, double landing);
 
-/* Takes in a step that has passed. True if the mechanism is jammed. */
+/* Records a step that has passed. True if the mechanism is jammed. */
 bool lg_singular_is_jammed(lg_motion *motion);
 /* After a step: chooses the redundant rows anew if those that were kept are becoming dependent. */
 int lg_singular_review_rows(lg_motion *motion);

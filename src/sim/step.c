@@ -5,19 +5,17 @@
 
 #include <float.h>
 
-/* An error estimate below the second number sees nothing, as at rest before a force sets in. A step
- * then grows to at most this part of the run. */
+/* An error estimate below BLIND_ERROR, as at rest before a force sets in, says nothing of what lies
+ * ahead. A step then grows to at most this fraction of the run. */
 static const double BLIND_STEP = 1.0 / 16, BLIND_ERROR = 1e-8;
-/* A step that would end this part of its length short of a landing goes on to it, so that no sliver
- * is left. One whose length is prescribed only takes up the rounding of the time. */
-static const double FREE_STRETCH = 0.01, PRESCRIBED_STRETCH = 1e-6;
-/* A step whose equations or constraints could not be solved is tried again at this part of it. */
+/* Times this fraction of a step apart differ only by rounding, and get no step between them. */
+static const double SLIVER = 1e-6;
+/* A step whose equations or constraints could not be solved is tried again at this fraction of it.
+ */
 static const double AFTER_FAILURE = 0.25;
-/* Near t = 0 the time's rounding is no limit, so no step is shorter than this part of the run. */
-static const double SHORTEST_STEP = 1e-25;
-/* Steps shorter than this part of the run are not searched for smooth pulses. */
+/* Steps shorter than this fraction of the run are not searched for smooth pulses. */
 static const double NARROWEST_PULSE = 1e-10;
-/* A step refused at this part of the run may be following nothing but rounding. */
+/* The refusal of a step shorter than this fraction of the run is blamed on rounding. */
 static const double STRUGGLING = 1e-9;
 
 static int ensure_rate(lg_motion *motion)
@@ -49,7 +47,7 @@ static double fixed_end(lg_motion *motion, double landing)
 {
     lg_progress *progress = &motion->progress;
     double step = progress->direction * motion->setup->step;
-    while ((progress->grid_origin + progress->grid * step - progress->t) / step < 1e-9) {
+    while ((progress->grid_origin + progress->grid * step - progress->t) / step < SLIVER) {
         progress->grid++;
     }
     return lg_singular_move_end(motion, progress->grid_origin + progress->grid * step, landing);
@@ -70,11 +68,10 @@ int lg_motion_prepare(lg_motion *motion)
         progress->phase = LG_PHASE_DONE;
         return LG_OK;
     }
-    bool fixed = motion->setup->step > 0, is_free = !fixed && progress->h < motion->setup->max_step;
+    bool fixed = motion->setup->step > 0;
     double landing = lg_next_landing(motion);
     double end = fixed ? fixed_end(motion, landing) : adaptive_end(motion);
-    trial->lands = (landing - end) * progress->direction <=
-                   (is_free ? FREE_STRETCH : PRESCRIBED_STRETCH) * fabs(end - progress->t);
+    trial->lands = (landing - end) * progress->direction <= SLIVER * fabs(end - progress->t);
     trial->end = trial->lands ? landing : end;
     trial->step = (lg_step){.t = progress->t,
                             .h = trial->end - progress->t,
@@ -100,8 +97,7 @@ void lg_step_discard(lg_motion *motion, double h)
 int lg_step_refuse(lg_motion *motion, double h, int (*explain)(lg_motion *motion))
 {
     const lg_progress *progress = &motion->progress;
-    double shortest =
-        lg_larger(4 * DBL_EPSILON * fabs(progress->t), SHORTEST_STEP * lg_span_of(progress));
+    double shortest = 4 * DBL_EPSILON * fabs(progress->t) + DBL_MIN;
     lg_step_discard(motion, h);
     return motion->setup->step > 0 || !(progress->h > shortest) ? explain(motion) : LG_OK;
 }
@@ -110,7 +106,7 @@ static int refuse_inaccurate(lg_motion *motion)
 {
     const lg_step *step = &motion->trial.step;
     double span = lg_span_of(&motion->progress);
-    /* A trial that is right to two digits shows sizes that the motion is about to have. */
+    /* A trial that is accurate to 1% may update the sizes against which errors are judged. */
     if (step->error * motion->accuracy.tolerance < 1e-2 && !lg_singular_is_near(motion)) {
         lg_accuracy_record(&motion->accuracy, motion->system, step->y_new);
     }
@@ -199,9 +195,7 @@ static void choose_next_length(lg_motion *motion, double s)
         next = lg_smaller(next, lg_larger(BLIND_STEP * lg_span_of(progress), h));
     }
     if (s < 1) {
-        /* What lies beyond a stop is wasted, so aim at twice the time between stops. A stop right
-         * after another says nothing of that time. */
-        next = lg_smaller(next, s < 1e-3 ? h : h * lg_larger(0.5, 2 * s));
+        next = lg_smaller(next, h); /* what lay beyond the stop was wasted, so it need not grow */
     } else if (motion->trial.lands && next > h) {
         /* It was shortened to land, so go back to the length that was wanted. */
         next = lg_larger(next, progress->h);
@@ -235,7 +229,7 @@ static void move_to(lg_motion *motion, double s, double end_cancellation)
     lg_singular_end_step(&motion->singular, end_cancellation);
     if (motion->setup->step == 0) {
         choose_next_length(motion, s);
-        lg_accuracy_reach(&motion->accuracy, &motion->dynamics, motion->y);
+        lg_accuracy_end_step(&motion->accuracy, &motion->dynamics, motion->y);
     }
 }
 

@@ -82,7 +82,7 @@ int lg_motion_read_noise(lg_motion *motion, const lg_signal *signal, double *noi
 {
     bool solved = (signal->value.depends & LG_SOLVED) != 0;
     if (solved) {
-        lg_widen_solution(&motion->dynamics);
+        lg_fill_with_maxima(&motion->dynamics);
     }
     LG_TRY(lg_banks_read(&motion->dynamics.banks, &signal->magnitude, noise));
     *noise = isfinite(*noise) ? *noise * DBL_EPSILON * (solved ? SOLVE_NOISE : FORMULA_NOISE) : 0;

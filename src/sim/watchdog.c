@@ -2,10 +2,10 @@
 
 #include <float.h>
 
-/* A motion has stalled if so many steps cover less than this part of the run. */
+/* A motion has stalled if so many steps cover less than this fraction of the run. */
 enum { STEPS = 20000 };
 static const double STEPS_PROGRESS = 1e-13;
-/* Switches or events chatter if so many of them cover less than this part of the run. */
+/* Switches or events chatter if so many of them cover less than this fraction of the run. */
 enum { SWITCHES = 1000 };
 static const double SWITCHES_PROGRESS = 1e-7;
 /* Impacts may come as fast as time can be resolved, and still end: Galperin's do. So they chatter

@@ -90,9 +90,9 @@ static void gather(lg_lanes *lanes, unsigned l, double t, const double *y)
     }
 }
 
-/* Does to each motion what its own evaluations would have. Returns the lanes in which no stage
+/* Gives each motion the cancellations of its stages. Returns the lanes in which no stage
  * needed the general solve. */
-LG_VECTORIZED static lane_set take_in_health(lg_lanes *lanes, lane_set set)
+LG_VECTORIZED static lane_set note_cancellations(lg_lanes *lanes, lane_set set)
 {
     double worst[LG_LANES], least[LG_LANES], total[LG_LANES]; /* a NaN stays in the total */
     const double *health = lanes->step.health;
@@ -133,7 +133,7 @@ static lane_set attempt_together(lg_lanes *lanes, lane_set set)
         lg_lane_put(lanes->step.length, lanes->step.dydt + l, step->dydt);
     }
     lanes->method->attempt(&lanes->step);
-    set = take_in_health(lanes, set);
+    set = note_cancellations(lanes, set);
     FOR_EACH_LANE (l, set) {
         selves[l] = lanes->motions[l]->method.self;
         steps[l] = &lanes->motions[l]->trial.step;

@@ -11,7 +11,7 @@ local text = require "lagrange.text"
 
 local M = {}
 
-local NOT_EXECUTABLE, NOT_FOUND, INTERRUPTED = 126, 127, 130 -- exit statuses
+local NOT_FOUND, INTERRUPTED = 127, 130 -- exit statuses
 local MAX_GIF_FPS = 50 -- viewers slow a faster one down
 
 ---Runs a program, and returns what it wrote.
@@ -22,7 +22,7 @@ local MAX_GIF_FPS = 50 -- viewers slow a faster one down
 ---@return string
 local function execute(canvas, input, program, ...)
   local status, output, errors = files.execute(canvas.caller, input, program, ...)
-  if status == NOT_FOUND or status == NOT_EXECUTABLE then
+  if status == NOT_FOUND then
     check.fail(
       "%s: cannot start %s (%s); is it installed and on the PATH?",
       canvas.caller,

@@ -13,14 +13,14 @@ M.separators = { "\t", ";", ",", "|", " " }
 ---@param bytes string
 ---@return string?
 function M.decode(bytes)
-  local left = 0
+  local even, odd = #bytes - #bytes % 2, bytes:sub(#bytes - #bytes % 2 + 1) -- a line end of 8 bits
   if bytes:find("^\255\254") or bytes:find("^[^%z]%z[^%z]%z") then
-    bytes, left = system.to_utf8(bytes, "UTF-16LE")
+    bytes = system.to_utf8(bytes:sub(1, even), "UTF-16LE", 2) .. odd
   elseif bytes:find("^\254\255") or bytes:find("^%z[^%z]%z[^%z]") then
-    bytes, left = system.to_utf8(bytes, "UTF-16BE")
+    bytes = system.to_utf8(bytes:sub(1, even), "UTF-16BE", 2) .. odd
   end
   bytes = bytes:gsub("\239\187\191", ""):gsub("\26[\r\n]*$", "")
-  if left > 1 or bytes:find("[%z\1-\8]") then -- one byte is left by a line end of 8 bits
+  if bytes:find("[%z\1-\8]") then
     return nil
   end
   return (text.utf8(bytes):gsub("\r\r?\n", "\n"):gsub("\r", "\n"))

@@ -8,7 +8,7 @@
 ---@field format_rows fun(columns: lagrange.Numbers[], separator: string): string
 ---@field pack_rows fun(columns: lagrange.Numbers[]): string binary doubles, row by row
 ---@field extent fun(column: lagrange.Numbers, positive?: boolean): number, number or nothing
----@field to_utf8 fun(bytes: string, encoding: string): string, integer and the bytes left over
+---@field to_utf8 fun(bytes: string, encoding: string, unit?: integer): string
 ---@field isatty fun(descriptor: integer): boolean
 ---@field catch_interrupts fun(raise: boolean)
 ---@field open_editor fun(library: string): boolean
