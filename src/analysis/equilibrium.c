@@ -238,14 +238,9 @@ static double distance_from_guess(const seeker *k, const double *y)
 static int refuse(const seeker *k)
 {
     const lg_system *system = k->state.motion.system;
-    int j = k->culprit, i = j < system->velocities ? system->position_of[j] : LG_NONE;
-    lg_text name = {0};
-    lg_system_name_variable(system, i == LG_NONE ? system->positions + j : i, &name);
-    lg_error_format(&system->model->error,
-                    "found no static equilibrium from the initial state: nothing brings %s to rest",
-                    lg_text_string(&name));
-    lg_text_free(&name);
-    return LG_FAILED;
+    return LG_FAIL(&system->model->error, LG_FAILED,
+                   "found no static equilibrium from the initial state: nothing brings %s to rest",
+                   lg_system_name_entry(system, system->positions + k->culprit, &(lg_names){0}));
 }
 
 static int find_nearest(seeker *k)
@@ -276,7 +271,7 @@ static void free_driven_velocities(seeker *k)
     lg_motion *motion = &k->state.motion;
     const lg_system *system = motion->system;
     lg_dynamics *d = &motion->dynamics;
-    lg_text names = {0};
+    lg_names names = {0};
     lg_dynamics_residuals(d, 0, motion->y);
     for (int r = 0; r < system->row_count; r++) {
         if (lg_rows_enabled(&d->rows, r) &&
@@ -284,19 +279,16 @@ static void free_driven_velocities(seeker *k)
             lg_system_name_part(system, system->rows[r].part, &names);
         }
     }
-    if (names.chars.count > 0) {
-        lg_error warning;
-        lg_error_format(&warning,
-                        "this equilibrium has %s stopped; the velocities will follow its motion",
-                        lg_text_string(&names));
-        motion->listener.warn(motion->listener.self, warning.message);
+    if (names.text[0]) {
+        lg_model_warn(system->model,
+                      "this equilibrium has %s stopped; the velocities will follow its motion",
+                      names.text);
         for (int j = 0; j < system->velocities; j++) {
             lg_expr velocity = system->variables[system->positions + j];
             lg_variable_of(&system->model->graph, velocity)->initial = LG_NONE;
         }
         system->model->initial_revision++;
     }
-    lg_text_free(&names);
 }
 
 /* Assembles the guess, and checks that the equations are defined there. */

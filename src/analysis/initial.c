@@ -2,7 +2,6 @@
 
 #include "dynamics/initial.h"
 #include "expr/walk.h"
-#include "linear/vector.h"
 #include "model/value.h"
 #include "model/vector.h"
 
@@ -10,10 +9,7 @@
 
 static void pass_warning_on(void *self, const char *message)
 {
-    const lg_observer *observer = &((lg_model *)self)->observer;
-    if (observer->warn) {
-        observer->warn(observer->context, message);
-    }
+    lg_model_warn(self, "%s", message);
 }
 
 int lg_initial_report(lg_initial_state *state, int status)

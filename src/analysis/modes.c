@@ -138,15 +138,11 @@ static void warn_if_unsteady(lg_spectrum *s, double *work)
     int j = find_unsteady(s, work, &slope);
     free(slope.at);
     if (j != LG_NONE) {
-        lg_text name = {0};
-        lg_error warning;
-        lg_system_name_variable(motion->system, motion->system->positions + j, &name);
-        lg_error_format(&warning,
-                        "the initial state is no equilibrium, since %s does not stay as it is; "
-                        "call m:equilibrium() before m:modes()",
-                        lg_text_string(&name));
-        lg_text_free(&name);
-        motion->listener.warn(motion->listener.self, warning.message);
+        lg_model_warn(
+            motion->system->model,
+            "the initial state is no equilibrium, since %s does not stay as it is; "
+            "call m:equilibrium() before m:modes()",
+            lg_system_name_variable(motion->system, motion->system->positions + j, &(lg_names){0}));
     }
 }
 

@@ -4,7 +4,6 @@
 #include "linear/vector.h"
 
 #include <float.h>
-#include <stdlib.h>
 
 /* The asymmetry of a stiffness that counts as rounding. */
 static const double SYMMETRIC = 1e-11;

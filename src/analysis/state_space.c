@@ -37,17 +37,15 @@ static int refuse_open(const response *r, int i, int direction)
     int position = column < nv ? system->position_of[column] : LG_NONE;
     bool is_turn = column < nv && position == LG_NONE;
     int entry = system->positions + column - (is_turn ? 0 : nv);
-    lg_text after = {0}, name = {0};
-    lg_system_name_variable(system, position == LG_NONE ? entry : position, &name);
-    lg_text_format(&after, " also depends on %s%s, which they leave free; name more states",
-                   is_turn ? "the turn along " : "", lg_text_string(&name));
-    lg_refuse_expression(system->model,
-                         r->of_states ? "the states do not close: the rate of "
-                                      : "the states do not determine the outputs: ",
-                         r->expressions[i], lg_text_string(&after));
-    lg_text_free(&after);
-    lg_text_free(&name);
-    return LG_INVALID;
+    lg_error after;
+    lg_error_format(
+        &after, " also depends on %s%s, which they leave free; name more states",
+        is_turn ? "the turn along " : "",
+        lg_system_name_variable(system, position == LG_NONE ? entry : position, &(lg_names){0}));
+    return lg_refuse_expression(system->model,
+                                r->of_states ? "the states do not close: the rate of "
+                                             : "the states do not determine the outputs: ",
+                                r->expressions[i], after.message);
 }
 
 static int fill_row(const response *r, int i)

@@ -17,9 +17,8 @@ static void mark_settling_states(lg_statics *s)
     }
 }
 
-int lg_statics_init(lg_statics *statics, lg_motion *motion)
+int lg_statics_init(lg_statics *s, lg_motion *motion)
 {
-    lg_statics *s = statics;
     const lg_system *system = motion->system;
     int nv = system->velocities, n = nv + system->states;
     *s = (lg_statics){.motion = motion, .freedoms = n};
@@ -102,9 +101,8 @@ static void find_pace(lg_statics *s, double load)
     s->pace = s->pace > 0 ? s->pace : 1;
 }
 
-int lg_statics_evaluate(lg_statics *statics)
+int lg_statics_evaluate(lg_statics *s)
 {
-    lg_statics *s = statics;
     lg_dynamics *d = &s->motion->dynamics;
     const lg_system *system = d->system;
     LG_TRY(find_reactions(s));
@@ -161,9 +159,8 @@ static void add_laws(lg_statics *s, double sigma)
     }
 }
 
-int lg_statics_solve(lg_statics *statics, double softness)
+int lg_statics_solve(lg_statics *s, double softness)
 {
-    lg_statics *s = statics;
     const lg_system *system = s->motion->system;
     int nv = system->velocities, first_state = s->variation.unknowns;
     int size = first_state + system->states;

@@ -70,9 +70,8 @@ static bool find_kinematics(lg_variation *v, int nq, int nv)
     return !v->kinematics.failed;
 }
 
-int lg_variation_evaluate(lg_variation *variation, lg_dynamics *dynamics, unsigned kinds)
+int lg_variation_evaluate(lg_variation *v, lg_dynamics *dynamics, unsigned kinds)
 {
-    lg_variation *v = variation;
     const lg_system *system = dynamics->system;
     const lg_linearization *l = &v->linearization;
     int nq = system->positions, nv = system->velocities, n = system->length;

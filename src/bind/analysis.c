@@ -1,9 +1,6 @@
 /* m:equilibrium, m:modes, m:linearize and m:equations. */
 #include "bind/bind.h"
 
-#include <math.h>
-#include <string.h>
-
 /* It owns an lg_spectrum or an lg_linear, and no script sees it. */
 typedef struct bind_result {
     bind_holder holder;

@@ -1,8 +1,6 @@
 /* Expressions, and the operators that they share with vectors. */
 #include "bind/bind.h"
 
-#include <string.h>
-
 enum { LONGEST_TEXT = 2000 };
 
 int bind_apply(lua_State *L, int operation, int count)

@@ -1,6 +1,5 @@
 /* m:sweep. sweep_results.c reads what it gives. */
 #include "bind/bind.h"
-#include "model/model.h"
 
 #include <limits.h>
 #include <math.h>

@@ -5,8 +5,6 @@
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 static void write_number(double value, char text[LG_NUMBER_SIZE])
 {

@@ -4,8 +4,6 @@
 #include "base/partition.h"
 #include "base/text.h"
 
-#include <string.h>
-
 enum { MOST_ROWS = 1500, MOST_NAMES = 6 };
 
 int lg_clusters_find(lg_contacts *contacts)

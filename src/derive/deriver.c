@@ -5,8 +5,6 @@
 #include "derive/switches.h"
 #include "expr/walk.h"
 
-#include <stdlib.h>
-
 lg_expr lg_deriver_input(lg_deriver *deriver, int bank, int index)
 {
     lg_ints *places = &deriver->system->places;

@@ -5,6 +5,7 @@
 #include "expr/print.h"
 #include "expr/walk.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -52,34 +53,38 @@ void lg_system_expand(const lg_system *system, int count, lg_expr *expressions)
 }
 
 /* Starts the next name of a list. False once the list is too long to read. */
-static bool continue_list(lg_text *names)
+static const char *add_name(lg_names *names, const char *name)
 {
-    if (names->chars.count > LONGEST_LIST) {
-        lg_text_add(names, strstr(lg_text_string(names), " and more") ? "" : " and more");
-        return false;
+    char quoted[LONGEST_NAME + 8], *text = names->text;
+    size_t length = strlen(text);
+    (void)snprintf(quoted, sizeof quoted, "'%.*s'", LONGEST_NAME + 3, name);
+    const char *item = length > LONGEST_LIST ? " and more" : quoted;
+    if (!strstr(text, item)) {
+        (void)snprintf(text + length, sizeof names->text - length, "%s%s",
+                       length > 0 && item == quoted ? ", " : "", item);
     }
-    lg_text_add(names, names->chars.count > 0 ? ", '" : "'");
-    return true;
+    return text;
 }
 
-void lg_system_name_variable(const lg_system *system, int i, lg_text *names)
+const char *lg_system_name_variable(const lg_system *system, int i, lg_names *names)
 {
-    if (continue_list(names)) {
-        lg_print(&system->model->graph, system->variables[i], LG_NOTATION_TEXT, LONGEST_NAME,
-                 names);
-        lg_text_add(names, "'");
-    }
+    lg_text name = {0};
+    lg_print(&system->model->graph, system->variables[i], LG_NOTATION_TEXT, LONGEST_NAME, &name);
+    add_name(names, lg_text_string(&name));
+    lg_text_free(&name);
+    return names->text;
 }
 
-void lg_system_name_part(const lg_system *system, int part, lg_text *names)
+const char *lg_system_name_entry(const lg_system *system, int i, lg_names *names)
 {
-    lg_text quoted = {0};
-    lg_text_format(&quoted, "'%.*s'", LONGEST_NAME,
-                   part == LG_NONE ? "hold" : system->model->parts.at[part].name);
-    if (!quoted.failed && !strstr(lg_text_string(names), quoted.chars.at) && continue_list(names)) {
-        lg_text_add(names, quoted.chars.at + 1);
-    }
-    lg_text_free(&quoted);
+    int j = i - system->positions;
+    bool has_position = j >= 0 && j < system->velocities && system->position_of[j] != LG_NONE;
+    return lg_system_name_variable(system, has_position ? system->position_of[j] : i, names);
+}
+
+const char *lg_system_name_part(const lg_system *system, int part, lg_names *names)
+{
+    return add_name(names, part == LG_NONE ? "hold" : system->model->parts.at[part].name);
 }
 
 int lg_output_locate(lg_output *output, lg_graph *graph, int count, const lg_expr *expressions,

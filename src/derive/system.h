@@ -153,10 +153,17 @@ lg_place lg_system_locate(void *system, lg_graph *graph, lg_expr variable);
 /* In place: writes out the rates of states, and puts 0 for the flags of parts that came later. */
 void lg_system_expand(const lg_system *system, int count, lg_expr *expressions);
 
-/* Appends the name of entry i of y, or of a part, to a list of names for a message. */
-struct lg_text;
-void lg_system_name_variable(const lg_system *system, int i, struct lg_text *names);
-void lg_system_name_part(const lg_system *system, int part, struct lg_text *names);
+/* A list of quoted names for a message. It starts as {0}, and ends in "and more" once it is long.
+ */
+typedef struct lg_names {
+    char text[512];
+} lg_names;
+
+/* Each appends the name of entry i of y, or of a part, and returns the list's text. The first gives
+ * a velocity the name of its coordinate. */
+const char *lg_system_name_entry(const lg_system *system, int i, lg_names *names);
+const char *lg_system_name_variable(const lg_system *system, int i, lg_names *names);
+const char *lg_system_name_part(const lg_system *system, int part, lg_names *names);
 
 /* These build in the model's graph, so they are for the model's own thread, and report in the
  * model's error. They expand the expressions. Release the result in any case. */

@@ -2,7 +2,6 @@
  * coordinate in its own unit, and holds no masses, since a model may not have them all yet. */
 #include "dynamics/initial.h"
 
-#include "base/text.h"
 #include "dynamics/project.h"
 #include "linear/vector.h"
 
@@ -90,7 +89,7 @@ static double allowed_error(const assembly *a, int r, double looseness)
                : (1e-15 + looseness) * d->rows.scale.at[r] * lg_scales_speed(&d->scale, a->y);
 }
 
-static bool rows_hold(const assembly *a, double looseness, lg_text *names)
+static bool rows_hold(const assembly *a, double looseness, lg_names *names)
 {
     bool hold = true;
     for (int r = 0; r < a->d->rows.solver->rows && (hold || names); r++) {
@@ -208,14 +207,12 @@ static void choose_level(assembly *a, lg_level level)
 
 static int refuse(const assembly *a)
 {
-    lg_text names = {0};
+    lg_names names = {0};
     measure_errors(a, a->y);
     rows_hold(a, LG_LOOSE_ROW, &names);
-    lg_error_format(a->d->error, "cannot assemble: no %s near the initial ones meet %s",
-                    a->level == LG_POSITIONS ? "positions" : "velocities",
-                    names.chars.count > 0 ? lg_text_string(&names) : "the constraints");
-    lg_text_free(&names);
-    return LG_INVALID;
+    return LG_FAIL(a->d->error, LG_INVALID, "cannot assemble: no %s near the initial ones meet %s",
+                   a->level == LG_POSITIONS ? "positions" : "velocities",
+                   names.text[0] ? names.text : "the constraints");
 }
 
 /* A symmetric start, such as a flat linkage, can be a saddle of the misfit; a nudge leaves it. */

@@ -5,7 +5,6 @@
  * are the tangents of the branches that cross. */
 #include "dynamics/initial.h"
 
-#include "base/text.h"
 #include "dynamics/project.h"
 #include "linear/vector.h"
 
@@ -132,14 +131,10 @@ static double worst_miss(const search *s)
 
 static int refuse_miss(lg_dynamics *d)
 {
-    lg_text names = {0};
-    lg_dynamics_name_conflict(d, &names);
-    lg_error_format(d->error,
-                    "%s cannot be met: the start is a singular position, and no motion from it has "
-                    "these velocities; start beside it, or give the velocities of one branch",
-                    names.chars.count > 0 ? lg_text_string(&names) : "the constraints");
-    lg_text_free(&names);
-    return LG_INVALID;
+    return LG_FAIL(d->error, LG_INVALID,
+                   "%s cannot be met: the start is a singular position, and no motion from it has "
+                   "these velocities; start beside it, or give the velocities of one branch",
+                   lg_dynamics_name_conflict(d, &(lg_names){0}));
 }
 
 static int correct_rows(search *s, const bool *given)
@@ -177,9 +172,8 @@ static int correct_velocities(search *s, const bool *given)
     return worst_miss(s) > CLEAR_MISS ? refuse_miss(d) : LG_OK;
 }
 
-int lg_initial_branch(lg_dynamics *dynamics, double t, double *y, const bool *given)
+int lg_initial_branch(lg_dynamics *d, double t, double *y, const bool *given)
 {
-    lg_dynamics *d = dynamics;
     size_t nv = (size_t)d->system->velocities, rows = (size_t)d->rows.solver->rows;
     search s = {.d = d, .t = t, .y = y, .v = y + d->system->positions};
     s.speed = d->rows.solver->redundant > 0 ? lg_scales_speed(&d->scale, y) : 0;

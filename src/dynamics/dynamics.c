@@ -5,9 +5,8 @@
 
 #include <stdlib.h>
 
-int lg_dynamics_init(lg_dynamics *dynamics, const lg_system *system, lg_error *error)
+int lg_dynamics_init(lg_dynamics *d, const lg_system *system, lg_error *error)
 {
-    lg_dynamics *d = dynamics;
     *d = (lg_dynamics){.system = system, .error = error};
     d->scale = (lg_scales){system, 1, LG_TAKE(&d->pool, double, system->velocities)};
     d->equations.fixed_matrix =
@@ -18,9 +17,8 @@ int lg_dynamics_init(lg_dynamics *dynamics, const lg_system *system, lg_error *e
     return ok ? LG_OK : lg_no_memory(error);
 }
 
-void lg_dynamics_release(lg_dynamics *dynamics)
+void lg_dynamics_release(lg_dynamics *d)
 {
-    lg_dynamics *d = dynamics;
     free(d->equations.matrix.at);
     free(d->equations.vector.at);
     free(d->work.solution.at);
@@ -39,9 +37,8 @@ size_t lg_dynamics_bytes(const lg_dynamics *dynamics)
     return 2 * dynamics->pool.bytes + saddle->pool.bytes + saddle->factor.pool.bytes;
 }
 
-void lg_dynamics_serialize(lg_dynamics *dynamics, lg_archive *archive)
+void lg_dynamics_serialize(lg_dynamics *d, lg_archive *archive)
 {
-    lg_dynamics *d = dynamics;
     const lg_system *system = d->system;
     LG_SERIALIZE(archive, d->scale.length);
     LG_SERIALIZE_ARRAY(archive, d->banks.data + LG_DATA_PARAMETERS,
@@ -72,9 +69,8 @@ void lg_dynamics_refresh(lg_dynamics *dynamics, double t, const double *y)
     dynamics->epoch++;
 }
 
-void lg_dynamics_fit_scale(lg_dynamics *dynamics, double t, const double *y, double duration)
+void lg_dynamics_fit_scale(lg_dynamics *d, double t, const double *y, double duration)
 {
-    lg_dynamics *d = dynamics;
     if (d->system->model_length == 0) {
         lg_dynamics_evaluate(d, &d->rows.joints, t, y, d->banks.rate);
         lg_scales_fit_travel(&d->scale, y, d->equations.matrix.at, d->equations.vector.at,
@@ -94,9 +90,8 @@ int lg_dynamics_reset(lg_dynamics *dynamics, double t, const double *y)
     return LG_OK;
 }
 
-int lg_dynamics_set_extra(lg_dynamics *dynamics, const lg_extra_rows *extra)
+int lg_dynamics_set_extra(lg_dynamics *d, const lg_extra_rows *extra)
 {
-    lg_dynamics *d = dynamics;
     int own = d->system->row_count;
     d->epoch += extra || d->rows.extra.react;
     lg_clear(d->system->multiplier_count - own, d->banks.multipliers + own);
@@ -109,9 +104,8 @@ int lg_dynamics_set_extra(lg_dynamics *dynamics, const lg_extra_rows *extra)
     return ok ? LG_OK : lg_no_memory(d->error);
 }
 
-int lg_dynamics_choose_rows(lg_dynamics *dynamics, double t, const double *y)
+int lg_dynamics_choose_rows(lg_dynamics *d, double t, const double *y)
 {
-    lg_dynamics *d = dynamics;
     if (d->rows.solver->rows == 0) {
         return LG_OK;
     }
@@ -123,9 +117,8 @@ int lg_dynamics_choose_rows(lg_dynamics *dynamics, double t, const double *y)
     return LG_OK;
 }
 
-bool lg_dynamics_note_independence(lg_dynamics *dynamics, double t, const double *y)
+bool lg_dynamics_note_independence(lg_dynamics *d, double t, const double *y)
 {
-    lg_dynamics *d = dynamics;
     if (!lg_rows_seek_independence(&d->rows) ||
         lg_dynamics_factor(d, &d->rows.joints, t, y) != LG_OK ||
         !lg_rows_note_independence(&d->rows)) {

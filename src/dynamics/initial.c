@@ -1,6 +1,5 @@
 #include "dynamics/initial.h"
 
-#include "base/text.h"
 #include "dynamics/project.h"
 #include "linear/vector.h"
 
@@ -9,15 +8,14 @@ static const double ROUNDING_SIZE = 1e-6;
 
 static int refuse_broken(lg_dynamics *d, lg_level level, double allowed)
 {
-    lg_text names = {0};
-    bool broken = lg_rows_name_broken(&d->rows, level, allowed, &names);
-    if (broken) {
-        lg_error_format(d->error, "the initial %s break %s; correct them, %sor call m:assemble",
-                        level == LG_POSITIONS ? "positions" : "velocities", lg_text_string(&names),
-                        level == LG_POSITIONS ? "" : "leave them out, ");
+    lg_names names = {0};
+    if (lg_rows_name_broken(&d->rows, level, allowed, &names)) {
+        return LG_FAIL(d->error, LG_INVALID,
+                       "the initial %s break %s; correct them, %sor call m:assemble",
+                       level == LG_POSITIONS ? "positions" : "velocities", names.text,
+                       level == LG_POSITIONS ? "" : "leave them out, ");
     }
-    lg_text_free(&names);
-    return broken ? LG_INVALID : LG_OK;
+    return LG_OK;
 }
 
 static int refuse_undefined(lg_dynamics *d)
@@ -25,12 +23,9 @@ static int refuse_undefined(lg_dynamics *d)
     const lg_pattern *pattern = &d->system->structure->pattern;
     for (int r = 0; r < pattern->rows; r++) {
         if (!isfinite(d->rows.scale.at[r])) {
-            lg_text name = {0};
-            lg_system_name_part(d->system, lg_rows_part(&d->rows, r), &name);
-            lg_error_format(d->error, "%s has no finite gradient at the start",
-                            lg_text_string(&name));
-            lg_text_free(&name);
-            return LG_INVALID;
+            return LG_FAIL(
+                d->error, LG_INVALID, "%s has no finite gradient at the start",
+                lg_system_name_part(d->system, lg_rows_part(&d->rows, r), &(lg_names){0}));
         }
     }
     return LG_OK;
@@ -40,20 +35,18 @@ static int project_start(lg_dynamics *d, double t, double *y)
 {
     int status = lg_dynamics_project(d, t, y, LG_PROJECT_JUMP, NULL);
     if (status == LG_RETRY) {
-        lg_text names = {0};
+        lg_names names = {0};
         lg_dynamics_name_conflict(d, &names);
-        status = names.chars.count > 0
+        status = names.text[0]
                      ? LG_FAIL(d->error, LG_INVALID, "%s cannot be met together at the start",
-                               lg_text_string(&names))
+                               names.text)
                      : LG_OK; /* the equations are undefined, and the first step will say where */
-        lg_text_free(&names);
     }
     return status;
 }
 
-int lg_initial_positions(lg_dynamics *dynamics, double t, double *y)
+int lg_initial_positions(lg_dynamics *d, double t, double *y)
 {
-    lg_dynamics *d = dynamics;
     lg_normalize_rotations(d->system, y);
     if (d->rows.solver->rows == 0) {
         return LG_OK;
@@ -74,9 +67,8 @@ int lg_initial_positions(lg_dynamics *dynamics, double t, double *y)
     return lg_dynamics_choose_rows(d, t, y);
 }
 
-int lg_initial_factor_left_out(lg_dynamics *dynamics, double t, const double *y, const bool *given)
+int lg_initial_factor_left_out(lg_dynamics *d, double t, const double *y, const bool *given)
 {
-    lg_dynamics *d = dynamics;
     lg_solver *solver = d->rows.solver;
     int nv = d->system->velocities, dropped = 0;
     bool *omit = d->work.omit.at;
@@ -109,9 +101,8 @@ static int solve_left_out(lg_dynamics *d, double t, double *y, const bool *given
     return LG_OK;
 }
 
-int lg_initial_velocities(lg_dynamics *dynamics, double t, double *y, const bool *given)
+int lg_initial_velocities(lg_dynamics *d, double t, double *y, const bool *given)
 {
-    lg_dynamics *d = dynamics;
     int nv = d->system->velocities;
     lg_dynamics_residuals(d, t, y);
     bool moves = lg_largest(nv, y + d->system->positions) > 0, left_out = false;

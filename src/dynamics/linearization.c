@@ -69,9 +69,8 @@ static void hold_omitted_rows(lg_linearization *l)
     }
 }
 
-int lg_linearize(lg_linearization *linearization, lg_dynamics *dynamics)
+int lg_linearize(lg_linearization *l, lg_dynamics *dynamics)
 {
-    lg_linearization *l = linearization;
     const lg_system *system = dynamics->system;
     const lg_extra_rows *extra = &dynamics->rows.extra;
     int count = system->jacobian.count, first_force = system->length + dynamics->rows.solver->rows;

@@ -2,7 +2,6 @@
  * VII.2). */
 #include "dynamics/project.h"
 
-#include "base/text.h"
 #include "linear/vector.h"
 
 #include <float.h>
@@ -233,10 +232,8 @@ static int meet_dropped_rows(projector *p, double speed, bool *drifted)
     return LG_OK;
 }
 
-int lg_dynamics_project(lg_dynamics *dynamics, double t, double *y, lg_projection kind,
-                        bool *drifted)
+int lg_dynamics_project(lg_dynamics *d, double t, double *y, lg_projection kind, bool *drifted)
 {
-    lg_dynamics *d = dynamics;
     projector p = {
         d, t, y, kind, d->rows.solver->omit, kind == LG_PROJECT_STEP && d->equations.factored};
     bool ignored;
@@ -269,9 +266,8 @@ static void across_constraints(lg_dynamics *d, double *step)
     lg_saddle_solve(&d->rows.solver->saddle, d->work.solution.at);
 }
 
-void lg_dynamics_filter(lg_dynamics *dynamics, double *error, double left)
+void lg_dynamics_filter(lg_dynamics *d, double *error, double left)
 {
-    lg_dynamics *d = dynamics;
     const double *y = d->banks.at[LG_BANK_STATE];
     int nq = d->system->positions, nv = d->system->velocities;
     if (d->rows.solver->rows == 0 ||
@@ -288,9 +284,8 @@ void lg_dynamics_filter(lg_dynamics *dynamics, double *error, double left)
     lg_add_multiple(nv, error + nq, left - 1, d->work.solution.at);
 }
 
-void lg_dynamics_name_conflict(lg_dynamics *dynamics, lg_text *names)
+const char *lg_dynamics_name_conflict(lg_dynamics *d, lg_names *names)
 {
-    lg_dynamics *d = dynamics;
     lg_saddle *saddle = &d->rows.solver->saddle;
     const double *y = d->banks.at[LG_BANK_STATE];
     lg_dynamics_evaluate(d, d->rows.solver, d->banks.data[LG_DATA_TIME], y, d->banks.rate);
@@ -326,7 +321,7 @@ void lg_dynamics_name_conflict(lg_dynamics *dynamics, lg_text *names)
             lg_system_name_part(d->system, lg_rows_part(&d->rows, r), names);
         }
     }
-    if (names->chars.count == 0) {
-        lg_rows_name_broken(&d->rows, LG_POSITIONS, LG_LOOSE_ROW, names);
-    }
+    return names->text[0] || lg_rows_name_broken(&d->rows, LG_POSITIONS, LG_LOOSE_ROW, names)
+               ? names->text
+               : "the constraints";
 }

@@ -28,5 +28,6 @@ bool lg_dynamics_breaks_rows(lg_dynamics *dynamics, double t, const double *y, d
 /* Takes from the position and velocity parts of an error what projection would remove, all but the
  * part `left` of it. */
 void lg_dynamics_filter(lg_dynamics *dynamics, double *error, double left);
-/* After LG_RETRY from a projection: names the constraints that cannot be met. */
-void lg_dynamics_name_conflict(lg_dynamics *dynamics, lg_text *names);
+/* After LG_RETRY from a projection: names the constraints that cannot be met, and returns that
+ * text, or "the constraints" if it finds none. */
+const char *lg_dynamics_name_conflict(lg_dynamics *dynamics, lg_names *names);

@@ -268,7 +268,7 @@ void lg_rows_forgive_redundant(lg_row_set *rows, double part)
     }
 }
 
-bool lg_rows_name_broken(const lg_row_set *rows, lg_level level, double allowed, lg_text *names)
+bool lg_rows_name_broken(const lg_row_set *rows, lg_level level, double allowed, lg_names *names)
 {
     bool found = false;
     for (int r = 0; r < rows->solver->rows; r++) {

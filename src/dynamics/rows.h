@@ -105,7 +105,7 @@ void lg_rows_forgive_redundant(lg_row_set *rows, double part);
 /* Whether its gradient is lost in rounding, so that it holds nothing. */
 bool lg_rows_is_degenerate(const lg_row_set *rows, int r);
 /* Names the enabled rows whose error exceeds allowed * scale, and their rounding. False if none. */
-bool lg_rows_name_broken(const lg_row_set *rows, lg_level level, double allowed, lg_text *names);
+bool lg_rows_name_broken(const lg_row_set *rows, lg_level level, double allowed, lg_names *names);
 
 static inline int lg_rows_part(const lg_row_set *rows, int r)
 {

@@ -1,15 +1,11 @@
 /* Accelerations and multipliers at a state. */
 #include "dynamics/dynamics.h"
 
-#include "base/text.h"
 #include "linear/anderson.h"
 #include "linear/vector.h"
 
-#include <float.h>
-
-bool lg_equations_reserve(lg_dynamics *dynamics)
+bool lg_equations_reserve(lg_dynamics *d)
 {
-    lg_dynamics *d = dynamics;
     const lg_structure *structure = d->rows.solver->structure;
     bool coupled = d->system->has_coupled_forces || d->rows.extra.coupled;
     long long iterates = coupled ? (LG_ANDERSON_VECTORS + 1LL) * d->system->velocities : 0;
@@ -117,18 +113,15 @@ static int name_free_mode(const lg_dynamics *d, const double *mode)
     for (int j = 0; j < system->velocities; j++) {
         largest = lg_larger(fabs(mode[j]) / d->scale.unit[j], largest);
     }
-    lg_text names = {0};
+    lg_names names = {0};
     for (int j = 0; j < system->velocities; j++) {
         if (fabs(mode[j]) / d->scale.unit[j] > 1e-3 * largest) {
-            int i = system->position_of[j];
-            lg_system_name_variable(system, i == LG_NONE ? system->positions + j : i, &names);
+            lg_system_name_entry(system, system->positions + j, &names);
         }
     }
-    lg_error_format(d->error,
-                    "a motion of %s has no mass or inertia, and no constraint determines it",
-                    lg_text_string(&names));
-    lg_text_free(&names);
-    return LG_FAILED;
+    return LG_FAIL(d->error, LG_FAILED,
+                   "a motion of %s has no mass or inertia, and no constraint determines it",
+                   names.text);
 }
 
 int lg_dynamics_factor_matrix(lg_dynamics *d, lg_solver *solver, const double *values,
@@ -296,9 +289,8 @@ static int solve_beyond_switches(lg_dynamics *d, double t, const double *y, doub
     return status;
 }
 
-int lg_dynamics_derivative(lg_dynamics *dynamics, double t, const double *y, double *dydt)
+int lg_dynamics_derivative(lg_dynamics *d, double t, const double *y, double *dydt)
 {
-    lg_dynamics *d = dynamics;
     d->report.evaluations++;
     if (d->equations.unrolled) {
         lg_banks_look(&d->banks, t, y);

@@ -1,8 +1,6 @@
 /* The graph's storage: nodes, the table that shares them, variables and functions. */
 #include "expr/graph.h"
 
-#include "base/text.h"
-
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>

@@ -46,10 +46,9 @@ enum lg_verdict lg_iteration_judge(lg_iteration *iteration, double change, doubl
     return iteration->stalls > MOST_STALLS ? LG_DIVERGED : LG_ITERATE;
 }
 
-bool lg_rattle_init(lg_rattle *rattle, lg_dynamics *dynamics)
+bool lg_rattle_init(lg_rattle *r, lg_dynamics *dynamics)
 {
     const lg_system *system = dynamics->system;
-    lg_rattle *r = rattle;
     *r = (lg_rattle){.dynamics = dynamics};
     r->start = LG_TAKE(&r->pool, double, system->length);
     r->end = LG_TAKE(&r->pool, double, system->length);
@@ -265,9 +264,8 @@ int lg_rattle_begin(lg_rattle *rattle, double t, const double *y)
     return lg_dynamics_factor(d, d->rows.solver, t, y);
 }
 
-int lg_rattle_step(lg_rattle *rattle, double t, double h, double *y, const double *acceleration)
+int lg_rattle_step(lg_rattle *r, double t, double h, double *y, const double *acceleration)
 {
-    lg_rattle *r = rattle;
     lg_dynamics *d = r->dynamics;
     const lg_system *system = d->system;
     int nq = system->positions, nv = system->velocities;

@@ -8,10 +8,9 @@
 /* Pivots are chosen again once sigma has changed by this factor. */
 static const double SHIFT_RANGE = 100;
 
-bool lg_resolvent_init(lg_resolvent *resolvent, lg_dynamics *dynamics, lg_pivot_origin *origin)
+bool lg_resolvent_init(lg_resolvent *r, lg_dynamics *dynamics, lg_pivot_origin *origin)
 {
     const lg_system *system = dynamics->system;
-    lg_resolvent *r = resolvent;
     *r = (lg_resolvent){.dynamics = dynamics,
                         .origin = origin,
                         .origin_bytes = lg_pivot_origin_bytes(system->length)};
@@ -171,9 +170,8 @@ static int choose_pivots(lg_resolvent *r)
     return status == LG_NO_MEMORY ? lg_no_memory(r->dynamics->error) : LG_OK;
 }
 
-int lg_resolvent_prepare(lg_resolvent *resolvent, double t, const double *y, lg_shifts shifts)
+int lg_resolvent_prepare(lg_resolvent *r, double t, const double *y, lg_shifts shifts)
 {
-    lg_resolvent *r = resolvent;
     lg_pivot_origin *origin = r->origin;
     double *origin_y = (double *)(origin + 1), ratio = origin->shifts.real / shifts.real;
     uint64_t modes = hash_modes(r->dynamics);
@@ -239,10 +237,9 @@ static void multiply(const lg_dynamics *d, const double *values, const double *x
     }
 }
 
-void lg_resolvent_load_defect(lg_resolvent *resolvent, const double *b, double *multipliers,
-                              bool has_guess, double *side)
+void lg_resolvent_load_defect(lg_resolvent *r, const double *b, double *multipliers, bool has_guess,
+                              double *side)
 {
-    lg_resolvent *r = resolvent;
     lg_dynamics *d = r->dynamics;
     const lg_system *system = d->system;
     int nq = system->positions, nv = system->velocities, rows = d->rows.solver->rows;
@@ -280,9 +277,8 @@ void lg_resolvent_solve_real(lg_resolvent *resolvent, double *side)
     }
 }
 
-void lg_resolvent_solve_complex(lg_resolvent *resolvent, double *re, double *im)
+void lg_resolvent_solve_complex(lg_resolvent *r, double *re, double *im)
 {
-    lg_resolvent *r = resolvent;
     size_t size = (size_t)r->pencil.size;
     double *work = r->work.at;
     if (r->singular) {

@@ -46,7 +46,6 @@ typedef struct lg_batch {
     lg_column *columns; /* the inputs, then the outputs */
     int *varying_lists; /* by constant: its list in `varying`, or LG_NONE */
     /* Until the program is finished: */
-    unsigned hash;
     int count;
     lg_ints indices;      /* by term, then by column */
     lg_doubles constants; /* by term, then by constant */

@@ -3,15 +3,17 @@
 #include "kernel/elementary.h"
 #include "kernel/merge.h"
 
+#include "base/map.h"
+
 #include <stdlib.h>
+#include <xxhash.h>
 
 typedef struct lg_batch_builder {
     lg_lowering lowering;
     lg_ints values;             /* of the term in hand: its outputs' expressions, */
     LG_LIST(lg_column) columns; /* its columns, */
     lg_ints indices;            /* and its index in each */
-    int *table;                 /* open addressing over the batches: index + 1, or 0 */
-    unsigned table_size;
+    lg_map batches;             /* by a hash of their code; one that collides takes the next key */
     bool failed;
 } lg_batch_builder;
 
@@ -41,7 +43,7 @@ static void free_builder(lg_batch_builder *builder)
         free(builder->values.at);
         free(builder->columns.at);
         free(builder->indices.at);
-        free(builder->table);
+        free(builder->batches.slots);
         free(builder);
     }
 }
@@ -67,29 +69,17 @@ void lg_program_free(lg_program *program)
     }
 }
 
-static unsigned mix(unsigned hash, unsigned word)
-{
-    return ((hash << 7 | hash >> 25) ^ word) * 0x9e3779b1U;
-}
-
-static unsigned hash_term(const lg_batch_builder *builder)
+static uint64_t hash_term(const lg_batch_builder *builder)
 {
     const lg_code *code = &builder->lowering.code;
-    unsigned hash = 0;
-    for (int i = 0; i < code->steps.count; i++) {
-        const lg_instruction *step = &code->steps.at[i];
-        hash = mix(hash, step->op + 32U * step->operand[0] + 8191U * step->operand[1]);
-    }
-    for (int k = 0; k < code->functions.count; k++) {
-        hash = mix(hash, (unsigned)(size_t)code->functions.at[k]);
-    }
-    for (int k = 0; k < code->outputs.count; k++) {
-        hash = mix(hash, (unsigned)code->outputs.at[k]);
-    }
+    uint64_t hash = XXH3_64bits(code->outputs.at, code->outputs.count * sizeof(int));
+    hash = XXH3_64bits_withSeed(code->steps.at, code->steps.count * sizeof *code->steps.at, hash);
+    hash = XXH3_64bits_withSeed((const void *)code->functions.at,
+                                code->functions.count * sizeof(void *), hash);
     for (int c = 0; c < builder->columns.count; c++) {
-        hash = mix(hash, 2U * builder->columns.at[c].bank + builder->columns.at[c].store);
+        hash = hash * 31 + 2U * builder->columns.at[c].bank + builder->columns.at[c].store;
     }
-    return hash ^ hash >> 15;
+    return hash;
 }
 
 static bool term_fits(const lg_batch_builder *builder, const lg_batch *batch)
@@ -106,49 +96,25 @@ static bool term_fits(const lg_batch_builder *builder, const lg_batch *batch)
     return true;
 }
 
-static bool grow_table(lg_program *program)
-{
-    lg_batch_builder *builder = program->builder;
-    unsigned size = builder->table_size ? 2 * builder->table_size : 16;
-    int *table = calloc(size, sizeof *table);
-    if (!table) {
-        return false;
-    }
-    for (int b = 0; b < program->batches.count; b++) {
-        unsigned slot = program->batches.at[b].hash;
-        while (table[slot & (size - 1)] != 0) {
-            slot++;
-        }
-        table[slot & (size - 1)] = b + 1;
-    }
-    free(builder->table);
-    builder->table = table;
-    builder->table_size = size;
-    return true;
-}
-
 /* The batch for the term in hand, new if need be. Null when out of memory. */
 static lg_batch *find_batch(lg_program *program)
 {
     lg_batch_builder *builder = program->builder;
-    if (2U * program->batches.count >= builder->table_size && !grow_table(program)) {
-        return NULL;
-    }
-    unsigned hash = hash_term(builder), mask = builder->table_size - 1, slot = hash & mask;
-    for (; builder->table[slot] != 0; slot = (slot + 1) & mask) {
-        lg_batch *batch = &program->batches.at[builder->table[slot] - 1];
-        if (batch->hash == hash && term_fits(builder, batch)) {
-            return batch;
+    uint64_t key = hash_term(builder);
+    int *index = lg_map_entry(&builder->batches, key);
+    for (; index && *index >= 0; index = lg_map_entry(&builder->batches, ++key)) {
+        if (term_fits(builder, &program->batches.at[*index])) {
+            return &program->batches.at[*index];
         }
     }
-    lg_batch batch = {.code = lg_code_copy(&builder->lowering.code, &program->pool), .hash = hash};
+    lg_batch batch = {.code = lg_code_copy(&builder->lowering.code, &program->pool)};
     batch.columns = lg_pool_copy(&program->pool, builder->columns.at,
                                  (size_t)builder->columns.count, sizeof(lg_column));
-    if (program->pool.failed || !LG_PUSH(program->batches, batch)) {
+    if (!index || program->pool.failed || !LG_PUSH(program->batches, batch)) {
         return NULL;
     }
-    builder->table[slot] = program->batches.count;
-    return &program->batches.at[program->batches.count - 1];
+    *index = program->batches.count - 1;
+    return &program->batches.at[*index];
 }
 
 static bool add_column(lg_batch_builder *builder, lg_place place, lg_store store)

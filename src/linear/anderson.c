@@ -38,9 +38,8 @@ static bool remember(lg_anderson *m)
     return true;
 }
 
-void lg_anderson_advance(lg_anderson *anderson, double *x)
+void lg_anderson_advance(lg_anderson *m, double *x)
 {
-    lg_anderson *m = anderson;
     int n = m->n;
     if (m->has_last && (m->depth == LG_ANDERSON_DEPTH || !remember(m))) {
         m->depth = 0;

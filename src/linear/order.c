@@ -3,7 +3,6 @@
 #include "linear/structure.h"
 
 #include <amd.h>
-#include <stdlib.h>
 
 /* A variable in more rows than this is a hub. Eliminating it first would couple all its rows. */
 enum { HUB_DEGREE = 32 };

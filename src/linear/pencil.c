@@ -41,9 +41,8 @@ static bool compress(lg_pencil *p, int count, const int *rows, const int *column
     return ok;
 }
 
-bool lg_pencil_init(lg_pencil *pencil, int size, int count, const int *rows, const int *columns)
+bool lg_pencil_init(lg_pencil *p, int size, int count, const int *rows, const int *columns)
 {
-    lg_pencil *p = pencil;
     *p = (lg_pencil){.size = size};
     klu_defaults(&p->common);
     p->common.ordering = 1; /* COLAMD, since a constraint has no pivot on the diagonal */
@@ -101,9 +100,8 @@ static bool refactor(lg_pencil *p, double growth[2])
     return ok;
 }
 
-int lg_pencil_factor(lg_pencil *pencil, lg_shifts shifts)
+int lg_pencil_factor(lg_pencil *p, lg_shifts shifts)
 {
-    lg_pencil *p = pencil;
     free_factors(p);
     combine(p, shifts);
     p->real_lu = klu_factor(p->start, p->row, p->real_values, p->symbolic, &p->common);

@@ -143,3 +143,15 @@ int lg_model_set_gravity(lg_model *model, const lg_value *gravity)
 {
     return lg_model_finish(model, set_gravity(model, gravity));
 }
+
+void lg_model_warn(const lg_model *model, const char *format, ...)
+{
+    lg_error warning;
+    va_list arguments;
+    va_start(arguments, format);
+    lg_format_plain(warning.message, sizeof warning.message, format, arguments);
+    va_end(arguments);
+    if (model->observer.warn) {
+        model->observer.warn(model->observer.context, warning.message);
+    }
+}

@@ -180,3 +180,7 @@ lg_expr lg_model_flag(lg_model *model, int part);
 void lg_model_changed(lg_model *model);
 /* Tells the indexes that a variable has a new name, owner or definition. */
 void lg_model_revise(lg_model *model, lg_expr variable);
+
+/* Gives a warning to the model's observer. */
+void lg_model_warn(const lg_model *model, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));

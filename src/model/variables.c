@@ -4,7 +4,6 @@
 
 #include <limits.h>
 #include <math.h>
-#include <stdlib.h>
 
 enum { VALUE, RATE };
 enum { SETTABLE = LG_PARAMETER | LG_POSITION | LG_VELOCITY | LG_STATE };

@@ -6,7 +6,6 @@
 #include "events/chebyshev.h"
 #include "linear/vector.h"
 #include "run/run.h"
-#include "sim/loop.h"
 
 #include <float.h>
 

@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <xxhash.h>
 
 enum { MOST_RECORDS = 20000000, FIRST_CHECKPOINT_INTERVAL = 32 };
 static const double POLL_SECONDS = 0.02;
@@ -23,18 +24,14 @@ int lg_run_report(lg_run *run, int status)
 
 void lg_run_warn(lg_run *run, const char *message)
 {
-    const lg_observer *observer = &run->setup.model->observer;
-    unsigned hash = 0;
-    for (const char *c = message; *c; c++) {
-        hash = hash * 31 + (unsigned char)*c;
-    }
+    unsigned hash = XXH32(message, strlen(message), 0);
     for (int i = 0; i < run->warned.count; i++) {
         if (run->warned.at[i] == (int)hash) {
             return;
         }
     }
-    if (observer->warn && LG_PUSH(run->warned, (int)hash)) {
-        observer->warn(observer->context, message);
+    if (LG_PUSH(run->warned, (int)hash)) {
+        lg_model_warn(run->setup.model, "%s", message);
     }
 }
 

@@ -1,8 +1,6 @@
 /* Actions, and the handle through which a function acts. */
 #include "sim/loop.h"
 
-#include "base/text.h"
-
 #include <math.h>
 
 int lg_now_write(lg_now *now, lg_write write)

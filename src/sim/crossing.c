@@ -2,10 +2,7 @@
 #include "sim/loop.h"
 
 #include "dynamics/project.h"
-#include "events/collisions.h"
 #include "linear/vector.h"
-
-#include <float.h>
 
 /* A trial displacement, in units, and the fraction of its effect that projection may leave. */
 static const double NUDGE = 1e-7, UNDONE = 1e-4;

@@ -1,9 +1,6 @@
 /* The host's side of lg_problem: what an integrator may ask of a motion. */
 #include "sim/loop.h"
 
-#include "dynamics/project.h"
-#include "linear/vector.h"
-
 static int derivative(void *host, double t, const double *y, double *dydt)
 {
     lg_motion *motion = host;

@@ -2,7 +2,6 @@
 #include "sim/loop.h"
 
 #include "dynamics/initial.h"
-#include "dynamics/project.h"
 #include "linear/vector.h"
 
 #include <stdlib.h>

@@ -1,6 +1,5 @@
 #include "sim/start.h"
 
-#include "base/text.h"
 #include "linear/vector.h"
 
 #include <stdlib.h>
@@ -135,12 +134,8 @@ static bool is_written(int count, const lg_write *writes, lg_place place)
 
 static int refuse_undefined(const lg_dynamics *dynamics, int i)
 {
-    lg_text name = {0};
-    lg_system_name_variable(dynamics->system, i, &name);
-    lg_error_format(dynamics->error, "the initial value of %s is not finite",
-                    lg_text_string(&name));
-    lg_text_free(&name);
-    return LG_INVALID;
+    return LG_FAIL(dynamics->error, LG_INVALID, "the initial value of %s is not finite",
+                   lg_system_name_variable(dynamics->system, i, &(lg_names){0}));
 }
 
 int lg_start_apply(const lg_start *start, lg_dynamics *dynamics, int count, const lg_write *writes,

@@ -1,7 +1,6 @@
 #include "sweep/table.h"
 
 #include "base/sized.h"
-#include "base/text.h"
 
 #include <math.h>
 #include <stdlib.h>
