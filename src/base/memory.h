@@ -14,6 +14,12 @@
 typedef LG_LIST(int) lg_ints;
 typedef LG_LIST(double) lg_doubles;
 
+/* The order of indices, for qsort and bsearch. */
+static inline int lg_compare_ints(const void *a, const void *b)
+{
+    return *(const int *)a - *(const int *)b;
+}
+
 /* Makes room for `wanted` items in the array whose pointer is at `items`. False if it cannot. */
 bool lg_grow(void *items, int *capacity, long long wanted, size_t size);
 

@@ -1,6 +1,6 @@
 #include "collide/neighbours.h"
 
-#include "collide/vector.h"
+#include "linear/vector.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collide/solids.h"
-#include "collide/vector.h"
+#include "linear/vector.h"
 
 /* Where a solid is, and how far it may go within the time that is being searched. */
 typedef struct lg_pose {

@@ -41,7 +41,7 @@ static lg_expr add_switch(lg_graph *g, void *context, lg_expr live)
     for (int k = 0; k < LG_KINK_OUTPUTS; k++) {
         room = room && LG_PUSH(kinks->outputs, out[k]);
     }
-    return room ? held : lg_graph_fail(g, LG_NO_MEMORY, "out of memory");
+    return room ? held : lg_graph_no_memory(g);
 }
 
 /* |x| becomes x or -x even at x = 0, since a gap with no gradient could carry no force. */

@@ -4,8 +4,8 @@
  * normal first, even for dry friction, which has none. */
 #pragma once
 
-#include "collide/vector.h"
 #include "contact/set.h"
+#include "linear/vector.h"
 
 typedef enum lg_contact_state {
     LG_OPEN,

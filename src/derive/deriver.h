@@ -35,7 +35,7 @@ typedef struct lg_deriver {
 static inline bool lg_deriver_got(const lg_deriver *deriver, bool ok)
 {
     if (!ok) {
-        lg_graph_fail(deriver->graph, LG_NO_MEMORY, "out of memory");
+        lg_graph_no_memory(deriver->graph);
     }
     return ok;
 }

@@ -7,7 +7,7 @@ void lg_sum_add(lg_graph *graph, lg_weighted_sum *sum, lg_expr root, lg_expr wei
     if (LG_RESERVE(sum->weights, sum->roots.count + 1) && LG_PUSH(sum->roots, root)) {
         sum->weights.at[sum->roots.count - 1] = weight;
     } else {
-        lg_graph_fail(graph, LG_NO_MEMORY, "out of memory");
+        lg_graph_no_memory(graph);
     }
 }
 

@@ -228,7 +228,7 @@ static void add_adjoint(lg_graph *graph, lg_walk *walk, lg_expr e, lg_expr amoun
 static void push_partial(lg_graph *graph, lg_partials *partials, lg_expr variable, lg_expr value)
 {
     if (value != LG_ZERO && !LG_PUSH(*partials, (lg_partial){variable, value})) {
-        lg_graph_fail(graph, LG_NO_MEMORY, "out of memory");
+        lg_graph_no_memory(graph);
     }
 }
 
@@ -252,7 +252,7 @@ static void merge_partials(lg_graph *graph, lg_partials *partials, int first)
     lg_ints variables = {0};
     lg_walk walk = {0};
     if (!LG_RESERVE(variables, partials->count - first)) {
-        lg_graph_fail(graph, LG_NO_MEMORY, "out of memory");
+        lg_graph_no_memory(graph);
         return;
     }
     for (int i = first; i < partials->count; i++) {

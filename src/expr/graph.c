@@ -15,7 +15,7 @@ lg_expr lg_graph_fail(lg_graph *graph, int status, const char *message)
     return LG_ZERO;
 }
 
-static lg_expr out_of_memory(lg_graph *graph)
+lg_expr lg_graph_no_memory(lg_graph *graph)
 {
     return lg_graph_fail(graph, LG_NO_MEMORY, "out of memory");
 }
@@ -135,7 +135,7 @@ static bool reserve_node(lg_graph *graph)
     if (!LG_RESERVE(graph->nodes, count + 1) || !LG_RESERVE(graph->rates, count + 1) ||
         ((unsigned)count >= graph->table_size / 8 * 5 &&
          !resize_table(graph, graph->table_size ? 2 * graph->table_size : FIRST_TABLE_SIZE))) {
-        out_of_memory(graph);
+        lg_graph_no_memory(graph);
         return false;
     }
     return true;
@@ -173,7 +173,7 @@ static lg_expr share_call(lg_graph *graph, lg_node *node, const lg_expr *operand
 {
     int first = graph->arguments.count, nodes_before = graph->nodes.count;
     if (!LG_RESERVE(graph->arguments, first + node->arity)) {
-        return out_of_memory(graph);
+        return lg_graph_no_memory(graph);
     }
     memcpy(graph->arguments.at + first, operands, node->arity * sizeof *operands);
     node->first_argument = first;
@@ -220,7 +220,7 @@ lg_expr lg_graph_variable(lg_graph *graph, lg_kind kind, const char *name, int o
                             .initial = kind == LG_VELOCITY ? LG_NONE : LG_ZERO};
     if ((name && !variable.name) || !LG_PUSH(graph->variables, variable)) {
         free(variable.name);
-        return out_of_memory(graph);
+        return lg_graph_no_memory(graph);
     }
     lg_expr e = append_node(graph, &(lg_node){.op = LG_OP_VARIABLE,
                                               .depends = (unsigned short)kind,
@@ -249,7 +249,7 @@ void lg_graph_set_rate(lg_graph *graph, lg_expr e, lg_expr rate)
         return;
     }
     if (e < graph->marked && rate >= graph->marked && !LG_PUSH(graph->rate_log, e)) {
-        out_of_memory(graph);
+        lg_graph_no_memory(graph);
         return;
     }
     graph->rates.at[e] = rate;
@@ -266,7 +266,7 @@ int lg_graph_function(lg_graph *graph, const lg_function *function)
     lg_function *copy = malloc(sizeof *copy);
     if (!copy || !LG_PUSH(graph->functions, copy)) {
         free(copy);
-        out_of_memory(graph);
+        lg_graph_no_memory(graph);
         return LG_NONE;
     }
     *copy = *function;

@@ -143,6 +143,7 @@ void lg_graph_release(lg_graph *graph);
 int lg_graph_check(lg_graph *graph, lg_error *error);
 /* Keeps a failure for lg_graph_check, and returns LG_ZERO. */
 lg_expr lg_graph_fail(lg_graph *graph, int status, const char *message);
+lg_expr lg_graph_no_memory(lg_graph *graph);
 size_t lg_graph_bytes(const lg_graph *graph);
 /* lg_graph_rewind drops the nodes made since lg_graph_mark, unless a variable was made too. */
 void lg_graph_mark(lg_graph *graph);

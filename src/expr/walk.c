@@ -76,7 +76,7 @@ static bool collect(lg_graph *graph, lg_walk *walk, int count, const lg_expr *ro
     }
     if (!ok || !LG_RESERVE(walk->values, walk->nodes.count)) {
         walk->nodes.count = 0;
-        lg_graph_fail(graph, LG_NO_MEMORY, "out of memory");
+        lg_graph_no_memory(graph);
         return false;
     }
     walk->values.count = walk->nodes.count;
@@ -176,7 +176,7 @@ void lg_list_variables(lg_graph *graph, int count, const lg_expr *roots, unsigne
     lg_walk_collect(graph, &walk, count, roots, kinds);
     for (int i = 0; i < walk.nodes.count; i++) {
         if (lg_variable_of(graph, walk.nodes.at[i]) && !LG_PUSH(*variables, walk.nodes.at[i])) {
-            lg_graph_fail(graph, LG_NO_MEMORY, "out of memory");
+            lg_graph_no_memory(graph);
         }
     }
     lg_walk_free(&walk);

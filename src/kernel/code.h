@@ -49,8 +49,3 @@ static inline bool lg_instruction_is_leaf(const lg_instruction *step)
 {
     return step->op <= LG_OP_VARIABLE;
 }
-
-static inline void lg_graph_no_memory(lg_graph *graph)
-{
-    lg_graph_fail(graph, LG_NO_MEMORY, "out of memory");
-}

@@ -27,7 +27,7 @@ static const char *member_name(lg_model *model, int part, const char *member)
         lg_text_add(&model->text, member);
     }
     if (model->text.failed) {
-        lg_graph_fail(&model->graph, LG_NO_MEMORY, "out of memory");
+        lg_graph_no_memory(&model->graph);
     }
     return lg_text_string(&model->text);
 }

@@ -65,11 +65,6 @@ static int build_friction(lg_build *build)
     return LG_OK;
 }
 
-static int compare_ints(const void *a, const void *b)
-{
-    return *(const int *)a - *(const int *)b;
-}
-
 static const char *shape_name(const lg_model *model, const lg_shape *shape)
 {
     return model->parts.at[shape->part].name;
@@ -133,7 +128,7 @@ static int build_contacts(lg_build *build)
         }
         shapes[i] = model->parts.at[value->part].index;
     }
-    qsort(shapes, (size_t)count, sizeof *shapes, compare_ints);
+    qsort(shapes, (size_t)count, sizeof *shapes, lg_compare_ints);
     LG_TRY(check_pairs(model, count, shapes));
     return add_impact(build,
                       (lg_interface){.gap = LG_NONE, .shape_count = count, .shapes = shapes});

@@ -148,8 +148,7 @@ static inline lg_part *lg_build_part(const lg_build *build)
 /* ---- For build functions. Running out of memory is kept in the graph. ---- */
 
 #define LG_BUILD_PUSH(build, list, ...)                                                            \
-    ((void)(LG_PUSH((build)->model->list, __VA_ARGS__) ||                                          \
-            lg_graph_fail((build)->graph, LG_NO_MEMORY, "out of memory")))
+    ((void)(LG_PUSH((build)->model->list, __VA_ARGS__) || lg_graph_no_memory((build)->graph)))
 
 /* Sorts the arguments into `given` and `rest`, and finds the two keys that every part takes. */
 int lg_build_match(lg_build *build, const lg_part_kind *kind, int count, const lg_value *arguments,

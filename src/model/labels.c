@@ -32,7 +32,7 @@ static void attach(lg_model *model, lg_expr e, lg_label label)
     } else if (index && LG_PUSH(labels->all, label)) {
         *index = labels->all.count - 1;
     } else {
-        lg_graph_fail(&model->graph, LG_NO_MEMORY, "out of memory");
+        lg_graph_no_memory(&model->graph);
     }
 }
 

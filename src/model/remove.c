@@ -14,7 +14,7 @@ typedef struct user {
 static void check_memory(const user *u, bool enough)
 {
     if (!enough) {
-        lg_graph_fail(&u->model->graph, LG_NO_MEMORY, "out of memory");
+        lg_graph_no_memory(&u->model->graph);
     }
 }
 
@@ -144,17 +144,12 @@ static bool list_users(lg_model *model, int part, lg_ints *found)
     return stored;
 }
 
-static int compare_parts(const void *a, const void *b)
-{
-    return *(const int *)a - *(const int *)b;
-}
-
 static int refuse_users(lg_model *model, int part, const lg_ints *users)
 {
     enum { MOST_NAMED = 20 };
     int count = 0;
     lg_error names = {""};
-    qsort(users->at, (size_t)users->count, sizeof *users->at, compare_parts);
+    qsort(users->at, (size_t)users->count, sizeof *users->at, lg_compare_ints);
     for (int i = 0; i < users->count; i++) {
         int by = users->at[i];
         if ((i == 0 || by != users->at[i - 1]) && count++ < MOST_NAMED) {

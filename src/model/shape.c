@@ -185,6 +185,10 @@ static int read_vertices(const lg_query *query)
 
 #define SIZE_FIELD(key, only)                                                                      \
     {.name = (key), .flags = LG_REQUIRED | (only), .range = LG_RANGE_POSITIVE}
+
+#define SHAPE(key, builder, list)                                                                  \
+    .name = (key), .role = LG_ROLE_SHAPE, .style = LG_CALL_ON_BODY, .build = (builder),            \
+    .members = (list)
 /* clang-format on */
 
 static const lg_member ball_members[] = {
@@ -195,58 +199,38 @@ static const lg_member plane_members[] = {
     SHAPE_MEMBERS(PLANE_POINT), {.name = "normal", .read = read_normal}, {0}};
 
 const lg_part_kind lg_circle_kind = {
-    .name = "circle",
-    .role = LG_ROLE_SHAPE,
-    .style = LG_CALL_ON_BODY,
+    SHAPE("circle", build_ball, ball_members),
     .flags = LG_PLANAR_ONLY,
     .fields = {CLOSED_FIELDS, SIZE_FIELD("radius", 0)},
     .slot_count = RADIUS + 1,
-    .build = build_ball,
-    .members = ball_members,
 };
 
 const lg_part_kind lg_sphere_kind = {
-    .name = "sphere",
-    .role = LG_ROLE_SHAPE,
-    .style = LG_CALL_ON_BODY,
+    SHAPE("sphere", build_ball, ball_members),
     .flags = LG_SPATIAL_ONLY,
     .fields = {CLOSED_FIELDS, SIZE_FIELD("radius", 0)},
     .slot_count = RADIUS + 1,
-    .build = build_ball,
-    .members = ball_members,
 };
 
 const lg_part_kind lg_polygon_kind = {
-    .name = "polygon",
-    .role = LG_ROLE_SHAPE,
-    .style = LG_CALL_ON_BODY,
+    SHAPE("polygon", build_polygon, cornered_members),
     .flags = LG_PLANAR_ONLY,
     .takes_rest = true,
     .fields = {CLOSED_FIELDS},
     .slot_count = CENTRE + 1,
-    .build = build_polygon,
-    .members = cornered_members,
 };
 
 const lg_part_kind lg_box_kind = {
-    .name = "box",
-    .role = LG_ROLE_SHAPE,
-    .style = LG_CALL_ON_BODY,
+    SHAPE("box", build_box, cornered_members),
     .fields = {CLOSED_FIELDS, SIZE_FIELD("width", 0), SIZE_FIELD("height", 0),
                SIZE_FIELD("depth", LG_SPATIAL_ONLY)},
     .slot_count = CENTRE + 1,
-    .build = build_box,
-    .members = cornered_members,
 };
 
 const lg_part_kind lg_plane_kind = {
-    .name = "plane",
-    .role = LG_ROLE_SHAPE,
-    .style = LG_CALL_ON_BODY,
+    SHAPE("plane", build_plane, plane_members),
     .fields = {BODY_FIELD,
                {.name = "point", .type = LG_FIELD_VECTOR},
                {.name = "normal", .type = LG_FIELD_DIRECTION, .flags = LG_REQUIRED}},
     .slot_count = PLANE_NORMAL + 1,
-    .build = build_plane,
-    .members = plane_members,
 };

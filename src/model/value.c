@@ -279,7 +279,7 @@ void lg_list_begin(lg_model *model)
 void lg_list_push(lg_model *model, lg_value item)
 {
     if (!LG_PUSH(model->items, item)) {
-        lg_graph_fail(&model->graph, LG_NO_MEMORY, "out of memory");
+        lg_graph_no_memory(&model->graph);
     }
 }
 

@@ -11,36 +11,33 @@ bool lg_vec_depends(const lg_graph *graph, lg_vec a, unsigned kinds)
            lg_depends(graph, a.c[2], kinds);
 }
 
-lg_vec lg_vec_add(lg_graph *graph, lg_vec a, lg_vec b)
+static lg_vec componentwise(lg_graph *graph, lg_expr (*op)(lg_graph *, lg_expr, lg_expr), lg_vec a,
+                            lg_vec b)
 {
     for (int i = 0; i < 3; i++) {
-        a.c[i] = lg_add(graph, a.c[i], b.c[i]);
+        a.c[i] = op(graph, a.c[i], b.c[i]);
     }
     return a;
+}
+
+lg_vec lg_vec_add(lg_graph *graph, lg_vec a, lg_vec b)
+{
+    return componentwise(graph, lg_add, a, b);
 }
 
 lg_vec lg_vec_sub(lg_graph *graph, lg_vec a, lg_vec b)
 {
-    for (int i = 0; i < 3; i++) {
-        a.c[i] = lg_sub(graph, a.c[i], b.c[i]);
-    }
-    return a;
+    return componentwise(graph, lg_sub, a, b);
 }
 
 lg_vec lg_vec_mul(lg_graph *graph, lg_expr factor, lg_vec a)
 {
-    for (int i = 0; i < 3; i++) {
-        a.c[i] = lg_mul(graph, factor, a.c[i]);
-    }
-    return a;
+    return componentwise(graph, lg_mul, (lg_vec){{factor, factor, factor}}, a);
 }
 
 lg_vec lg_vec_div(lg_graph *graph, lg_vec a, lg_expr divisor)
 {
-    for (int i = 0; i < 3; i++) {
-        a.c[i] = lg_div(graph, a.c[i], divisor);
-    }
-    return a;
+    return componentwise(graph, lg_div, a, (lg_vec){{divisor, divisor, divisor}});
 }
 
 lg_expr lg_vec_dot(lg_graph *graph, lg_vec a, lg_vec b)

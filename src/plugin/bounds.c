@@ -29,7 +29,7 @@ lg_bounds *lg_bounds_new(lg_graph *graph, int count, const lg_expr *arguments,
     }
     lg_bounds *bounds = calloc(1, sizeof *bounds);
     if (!bounds) {
-        lg_graph_fail(graph, LG_NO_MEMORY, "out of memory");
+        lg_graph_no_memory(graph);
         return NULL;
     }
     bounds->partials = lg_tape_new(graph, count, partials);

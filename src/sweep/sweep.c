@@ -145,20 +145,16 @@ static void release_job(lg_job *job)
 }
 
 /* A NaN among the results should not come as a surprise. */
-static void warn_of_failures(const lg_sweep *table, const lg_observer *observer)
+static void warn_of_failures(const lg_model *model, const lg_sweep *table)
 {
-    if (table->info.failed == 0 || !observer->warn) {
-        return;
+    for (int row = 0; row < table->row_count; row++) {
+        if (table->outcomes[row] == LG_MEMBER_FAILED) {
+            lg_model_warn(model,
+                          "%d of the sweep's %d members failed (see sweep:status); the first: %s",
+                          table->info.failed, table->row_count, table->causes[row]);
+            return;
+        }
     }
-    int row = 0;
-    while (table->outcomes[row] != LG_MEMBER_FAILED) {
-        row++;
-    }
-    lg_error warning;
-    lg_error_format(&warning,
-                    "%d of the sweep's %d members failed (see sweep:status); the first: %s",
-                    table->info.failed, table->row_count, table->causes[row]);
-    observer->warn(observer->context, warning.message);
 }
 
 int lg_sweep_new(lg_model *model, const lg_sweep_options *options, lg_sweep **sweep)
@@ -179,7 +175,7 @@ int lg_sweep_new(lg_model *model, const lg_sweep_options *options, lg_sweep **sw
     job.table->info.seconds = lg_seconds() - began;
     *sweep = job.table;
     if (status == LG_OK) {
-        warn_of_failures(job.table, &model->observer);
+        warn_of_failures(model, job.table);
     }
     return status;
 }

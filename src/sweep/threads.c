@@ -60,12 +60,11 @@ void lg_job_warn(lg_job *job, const char *message)
 
 static void give_warnings(lg_job *job)
 {
-    const lg_observer *observer = &job->setup.model->observer;
     pthread_mutex_lock(&job->lock);
     int count = job->warning_count;
     pthread_mutex_unlock(&job->lock);
-    for (; job->warnings_given < count && observer->warn; job->warnings_given++) {
-        observer->warn(observer->context, job->warnings[job->warnings_given].message);
+    for (; job->warnings_given < count; job->warnings_given++) {
+        lg_model_warn(job->setup.model, "%s", job->warnings[job->warnings_given].message);
     }
 }
 

@@ -2,7 +2,7 @@
  * as cone.h states them. */
 #include "contact/cone.h"
 
-#include "collide/vector.h"
+#include "linear/vector.h"
 
 #include <stdio.h>
 #include <stdlib.h>
