@@ -1,5 +1,4 @@
-/* From a polynomial back to an expression, in the order and with the numbers that a person writes.
- */
+/* From a polynomial to an expression, in the order and with the numbers that a person writes. */
 #include "algebra/polynomial.h"
 
 #include <float.h>

@@ -10,7 +10,8 @@ static const double TOUCHING = 1e-11, FORGIVEN = 5e-7;
 /* How far projection onto the constraints may move a step's end, relative to its length. */
 static const double MOST_BEND = 0.3;
 
-double lg_advance_distance(const lg_advance *advance, const double *from, const double *to)
+/* The largest change of a position between two states, in units. */
+static double distance(const lg_advance *advance, const double *from, const double *to)
 {
     const lg_dynamics *d = &advance->motion->dynamics;
     double largest = 0;
@@ -49,7 +50,7 @@ static int move(lg_advance *a, double part)
     int status = lg_dynamics_project(&motion->dynamics, 0, motion->y, LG_PROJECT_JUMP, NULL);
     LG_TRY(status == LG_FAILED ? LG_RETRY : status);
     lg_clear(nv, motion->y + system->positions);
-    double bend = lg_advance_distance(a, a->straight, motion->y);
+    double bend = distance(a, a->straight, motion->y);
     return bend <= MOST_BEND * part * a->length + 1e-6 ? LG_OK : LG_RETRY;
 }
 

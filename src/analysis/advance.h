@@ -16,5 +16,3 @@ typedef struct lg_advance {
  * taken. LG_RETRY, with y unchanged, if the constraints curve too much for such a step. The
  * contacts' modes must be chosen again afterwards. */
 int lg_advance_take(lg_advance *advance, double *part);
-/* The largest change of a position between two states, in units. */
-double lg_advance_distance(const lg_advance *advance, const double *from, const double *to);

@@ -4,8 +4,7 @@
  *     sqrt(sigma) ds - dr = r                              for each state, whose rate is r
  *
  * With sigma = 0 that is Newton's step. With sigma = 1/h^2 it is an implicit Euler step from rest,
- * which follows the forces, and is defined in a neutral direction too. Time is fixed.
- */
+ * which follows the forces, and is defined in a neutral direction too. Time is fixed. */
 #pragma once
 
 #include "analysis/variation.h"

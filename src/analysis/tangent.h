@@ -2,8 +2,7 @@
  *
  * A departure is a vector over the free columns of analysis/variation.h. The tangent keeps a basis
  * of those that the constraints allow, and transforms it by Gauss-Jordan elimination until each
- * direction changes one chosen quantity by 1, and the other chosen ones not at all.
- */
+ * direction changes one chosen quantity by 1, and the other chosen ones not at all. */
 #pragma once
 
 #include "analysis/initial.h"

@@ -3,8 +3,7 @@
  * First come the `width` columns that are free: a step of the positions (dq = N step), the
  * velocities, the states and the parameters. Then come the `unknowns`, which the laws determine:
  * the accelerations, the rows' multipliers and the contacts' forces. There is one law for each
- * unknown, in the same order; see dynamics/linearization.h.
- */
+ * unknown, in the same order; see dynamics/linearization.h. */
 #pragma once
 
 #include "dynamics/linearization.h"

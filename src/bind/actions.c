@@ -1,7 +1,6 @@
 /* Actions that are Lua functions, and the `now` that they are given.
  *
- * The functions live in their model's home, so they do not keep a dropped model from collection.
- */
+ * The functions live in their model's home, so they do not keep a dropped model from collection. */
 #include "bind/bind.h"
 #include "model/model.h"
 

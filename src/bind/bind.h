@@ -3,8 +3,7 @@
  * A function of the binding reads its arguments, calls the library, and pushes the result. Any Lua
  * call may raise an error or run a finalizer, so memory belongs to a userdata before it is used,
  * and no Lua call is made between bind_watch_begin and bind_watch_end. Every bind_ function that
- * reads a Lua value raises an error if the value will not do; `what` is the name that it quotes.
- */
+ * reads a Lua value raises an error if the value will not do; `what` is the name that it quotes. */
 #pragma once
 
 #include "bind/compat.h"

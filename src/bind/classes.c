@@ -1,8 +1,7 @@
 /* Kinds of userdata: their metatables, their members, and the errors for misusing them.
  *
  * Metatables are locked, so a metamethod can trust its first argument and no script can call a
- * finalizer.
- */
+ * finalizer. */
 #include "bind/bind.h"
 
 #include <string.h>

@@ -1,7 +1,6 @@
 /* The few calls that differ between Lua 5.4 and LuaJIT, under the names of 5.4.
  *
- * Each userdata has one user value, a table; LuaJIT keeps it as the environment.
- */
+ * Each userdata has one user value, a table; LuaJIT keeps it as the environment. */
 #pragma once
 
 #include <lauxlib.h>

@@ -3,8 +3,7 @@
  * A holder has no finalizer of its own. Its home holds a guard, whose finalizer releases the
  * object. A script's own finalizer can bring an object back after its guard has been queued, and
  * the guard could then run in the middle of a call. Weak references to a queued guard are already
- * gone, so bind_hold sees this, and appoints a new guard.
- */
+ * gone, so bind_hold sees this, and appoints a new guard. */
 #include "bind/bind.h"
 
 /* Keys in the registry. */

@@ -1,8 +1,7 @@
 /* lg.plugin, and the functions and components of what it loads.
  *
  * The upvalues of each function here are its name, the registry's holder and the holder's home,
- * then the plugin and the name within it. The home keeps each plugin's table, by its address.
- */
+ * then the plugin and the name within it. The home keeps each plugin's table, by its address. */
 #define _GNU_SOURCE /* dladdr */
 
 #include "bind/bind.h"

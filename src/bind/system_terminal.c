@@ -57,8 +57,7 @@ static void on_interrupt(int number)
 }
 
 /* catch_interrupts(raise): from now on, Ctrl-C raises an error (true) or is only noted (false).
- * The interpreter's own handler serves one Ctrl-C, and lets the next end the process.
- */
+ * The interpreter's own handler serves one Ctrl-C, and lets the next end the process. */
 static int catch_interrupts(lua_State *L)
 {
     interruptible = lua_toboolean(L, 1) ? L : NULL;

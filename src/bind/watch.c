@@ -1,8 +1,7 @@
 /* The observer of a library call: Ctrl-C, progress and warnings.
  *
  * No Lua error may jump across the library, so a callback keeps the error value in the registry,
- * and it is raised once the call has returned.
- */
+ * and it is raised once the call has returned. */
 #include "base/clock.h"
 #include "bind/bind.h"
 #include "model/model.h"

@@ -215,7 +215,8 @@ static double height_outside(const lg_scene *scene, const lg_solid *solid, const
     return most;
 }
 
-double lg_scene_distance(const lg_scene *scene, lg_site site)
+/* A lower bound on the distance between a site's ball and its feature. */
+static double site_distance(const lg_scene *scene, lg_site site)
 {
     double centre[3];
     locate_ball(scene, site, centre);
@@ -280,7 +281,7 @@ static double separation(const lg_scene *scene, const lg_solid *a, const lg_soli
     for (int face = a->first + a->balls; face < a->first + a->balls + a->faces; face++) {
         double least = INFINITY;
         for (int ball = b->first; ball < b->first + b->balls && least > widest; ball++) {
-            least = lg_smaller(least, lg_scene_distance(scene, (lg_site){0, face, ball, 0}));
+            least = lg_smaller(least, site_distance(scene, (lg_site){0, face, ball, 0}));
         }
         widest = lg_larger(widest, least);
     }

@@ -66,8 +66,6 @@ static inline bool lg_scene_within(const lg_scene *scene, int a, int b, double r
 
 /* Appends the sites between two solids that may be within `reach` of touching. */
 bool lg_scene_sites(const lg_scene *scene, int law, int a, int b, double reach, lg_sites *sites);
-/* A lower bound on the distance between a site's ball and its feature. */
-double lg_scene_distance(const lg_scene *scene, lg_site site);
 /* The same between a wall and a ball with this centre and no radius. */
 double lg_scene_clearance(const lg_scene *scene, int wall, const double centre[3]);
 /* How deep two solid polygons are in each other; 0 if they are apart or are other shapes. */

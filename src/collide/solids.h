@@ -1,8 +1,7 @@
 /* Convex shapes on bodies, and the places where two of them can touch.
  *
  * A solid is made of features: balls, faces and edges. A vertex is a ball of no radius. Two solids
- * touch where a ball of one meets a feature of the other.
- */
+ * touch where a ball of one meets a feature of the other. */
 #pragma once
 
 #include "base/memory.h"

@@ -3,8 +3,7 @@
  * Each level solves the problem with u replaced by u + softness D (x - centre), where D holds the
  * cones' scales. While the centre is zero, lowering the softness leads to the least solution
  * (Tikhonov). Moving the centre to each result then removes the bias (the proximal point method;
- * see Acary, Bremond and Huber 2018). A level that Newton cannot solve is made softer.
- */
+ * see Acary, Bremond and Huber 2018). A level that Newton cannot solve is made softer. */
 #include "contact/cone.h"
 
 #include "linear/vector.h"

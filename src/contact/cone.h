@@ -5,8 +5,7 @@
  *     x_n >= 0,  u_n >= 0,  x_n u_n = 0
  *     |x_t| <= friction x_n + limit,  and where u_t is not zero, x_t is on that bound against it.
  *
- * x is an impulse and u a velocity, or x is a force and u an acceleration.
- */
+ * x is an impulse and u a velocity, or x is a force and u an acceleration. */
 #pragma once
 
 #include "base/error.h"

@@ -4,8 +4,7 @@
  * Tamstorf and Grinspun 2012). A round solves Newton's restitution, u+ >= -e u-, together with
  * Coulomb's law on the whole impulse against the slip after it. If that would add energy, the
  * round's restitutions are scaled down until it does not. Rounds that do not end are finished by
- * one plastic impact (Vouga, Smith, Kaufman, Tamstorf and Grinspun 2017).
- */
+ * one plastic impact (Vouga, Smith, Kaufman, Tamstorf and Grinspun 2017). */
 #include "contact/state.h"
 
 enum { BISECTIONS = 50, SWEEPS = 100 };

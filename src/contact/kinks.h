@@ -2,8 +2,7 @@
  *
  * Their rows keep the branch that each switch had when the contacts were settled, so that a step is
  * smooth, and a lasting contact ends where a switch changes. At the bottom of a valley two branches
- * carry load at once: the previous branch is kept as the law's second site.
- */
+ * carry load at once: the previous branch is kept as the law's second site. */
 #pragma once
 
 #include "contact/set.h"

@@ -3,8 +3,7 @@
  *     -G' f    to the balance of forces          -f    to each force that its law reports
  *
  * and each held row has the equation G dv/dt - gamma. On a held row, f is that row's multiplier.
- * Where the point slides along u, f = -(limit + friction f_n) u.
- */
+ * Where the point slides along u, f = -(limit + friction f_n) u. */
 #include "contact/state.h"
 
 #include "dynamics/linearization.h"

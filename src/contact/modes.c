@@ -5,8 +5,7 @@
  * whose share would leave its cone slides, with no slip.
  *
  * Bouncing and rattling end through the same problem. Stopping a rate u within the point's band
- * takes the deceleration u |u| / (2 band). That is added to b, and u is zeroed if the row holds.
- */
+ * takes the deceleration u |u| / (2 band). That is added to b, and u is zeroed if the row holds. */
 #include "contact/state.h"
 
 /* A slip below this multiple of lg_point_noise has stopped. */

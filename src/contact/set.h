@@ -1,8 +1,7 @@
 /* The constant description of a system's contacts: its laws, and the kinematics of their sites.
  *
  * A site's kinematics are tapes for its gap and for its rows of G. An m:impact or m:friction is one
- * site with kinematics of its own. All sites between shapes share one for each type of feature.
- */
+ * site with kinematics of its own. All sites between shapes share one for each type of feature. */
 #pragma once
 
 #include "collide/solids.h"

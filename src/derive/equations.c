@@ -1,8 +1,7 @@
 /* Emits a system's equations as programs, a part at a time.
  *
  * In Lagrange's equations (derive/lagrange.h), dp/dt = M dv/dt + bias. That gives the entries of
- * M, and f is everything else. Each constraint gives a row of G, and its gamma.
- */
+ * M, and f is everything else. Each constraint gives a row of G, and its gamma. */
 #include "derive/deriver.h"
 
 #include "derive/jacobian.h"

@@ -2,8 +2,7 @@
  *
  * As the deriver derives each part, it notes here what the part adds to each equation. Those
  * summands are differentiated into LG_PROGRAM_JACOBIAN, whose entries system->jacobian lists. All
- * of these do nothing unless the system needs LG_NEED_JACOBIAN.
- */
+ * of these do nothing unless the system needs LG_NEED_JACOBIAN. */
 #pragma once
 
 #include "derive/deriver.h"

@@ -4,8 +4,7 @@
  *
  * The cross product applies to each angular velocity in body axes. This is the one derivation: the
  * solver's programs, their Jacobian and the printed equations all come from it. A failure is kept
- * in the graph.
- */
+ * in the graph. */
 #pragma once
 
 #include "derive/system.h"

@@ -3,8 +3,7 @@
  *     dq/dt = N(q) v      M dv/dt = f + G' lambda      G dv/dt = gamma      ds/dt = r
  *
  * A system is constant once built, is shared by runs and threads, and stays valid when its model
- * changes. Whoever holds a reference to it also holds one to the model.
- */
+ * changes. Whoever holds a reference to it also holds one to the model. */
 #pragma once
 
 #include "kernel/program.h"
@@ -29,8 +28,7 @@ enum lg_bank {
 enum { LG_DATA_TIME = 0, LG_DATA_PARAMETERS = 1 };
 enum { LG_ROTATION_SIZE = 7 };
 
-/* The entries of LG_BANK_HEALTH. The second is positive while a row is off by more than rounding.
- */
+/* The entries of LG_BANK_HEALTH. The second is positive while a row is off beyond rounding. */
 enum { LG_HEALTH_CANCELLATION, LG_HEALTH_EXCESS };
 
 typedef enum lg_program_id {
@@ -153,8 +151,7 @@ lg_place lg_system_locate(void *system, lg_graph *graph, lg_expr variable);
 /* In place: writes out the rates of states, and puts 0 for the flags of parts that came later. */
 void lg_system_expand(const lg_system *system, int count, lg_expr *expressions);
 
-/* A list of quoted names for a message. It starts as {0}, and ends in "and more" once it is long.
- */
+/* Quoted names for a message. The list starts as {0}, and ends in "and more" once it is long. */
 typedef struct lg_names {
     char text[512];
 } lg_names;

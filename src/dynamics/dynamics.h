@@ -2,8 +2,7 @@
  *
  * The modes are the parameters, the parts' flags, the held switches and the rows in force. Results
  * depend only on the arguments and on what lg_dynamics_serialize saves. Nothing here touches the
- * model's graph, so each thread may have its own lg_dynamics. Failures go to `error`.
- */
+ * model's graph, so each thread may have its own lg_dynamics. Failures go to `error`. */
 #pragma once
 
 #include "dynamics/rows.h"

@@ -9,8 +9,7 @@
  * The equation of an omitted row is lambda = 0. With LG_NEED_TANGENT, further equations follow:
  * the value of each row, then the rate of each.
  *
- * The columns are the unknowns, then dy/dt, then with LG_NEED_TANGENT the parameters.
- */
+ * The columns are the unknowns, then dy/dt, then with LG_NEED_TANGENT the parameters. */
 #pragma once
 
 #include "dynamics/dynamics.h"

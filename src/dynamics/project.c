@@ -139,18 +139,25 @@ static int project_positions(projector *p)
     return any_exceeds(p, LG_POSITIONS, 4, LG_LOOSE_ROW) ? LG_RETRY : LG_OK;
 }
 
-/* The rows are linear in the velocities, so one solve does it. */
+/* The rows are linear in the velocities, but a damped or an older factorization solves them only
+ * nearly. So a second pass refines the first, and a third factors anew. */
 static int project_velocities(projector *p)
 {
     lg_dynamics *d = p->d;
-    if (!any_exceeds(p, LG_VELOCITIES, 0, 2 * DBL_EPSILON * lg_scales_speed(&d->scale, p->y))) {
-        return LG_OK;
+    double speed = lg_scales_speed(&d->scale, p->y);
+    for (int pass = 0; pass < 4 && any_exceeds(p, LG_VELOCITIES, 0, 2 * DBL_EPSILON * speed);
+         pass++) {
+        LG_TRY(p->factored && pass != 2 ? LG_OK : factor_here(p));
+        double size = solve_for_errors(p, LG_VELOCITIES);
+        if (!isfinite(size)) {
+            return LG_RETRY;
+        }
+        lg_add_multiple(d->system->velocities, p->y + d->system->positions, 1, d->work.solution.at);
+        if (size <= 1e-12 * speed * d->system->velocities) { /* what is left is far smaller still */
+            break;
+        }
+        lg_dynamics_residuals(d, p->t, p->y);
     }
-    LG_TRY(p->factored ? LG_OK : factor_here(p));
-    if (!isfinite(solve_for_errors(p, LG_VELOCITIES))) {
-        return LG_RETRY;
-    }
-    lg_add_multiple(d->system->velocities, p->y + d->system->positions, 1, d->work.solution.at);
     return LG_OK;
 }
 

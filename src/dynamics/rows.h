@@ -95,11 +95,9 @@ bool lg_rows_choose(lg_row_set *rows, const double *matrix, const lg_scales *sca
 bool lg_rows_have_worsened(lg_row_set *rows, double cancellation);
 /* Whether better conditioning of G could still lower the solve's damping. */
 bool lg_rows_seek_independence(lg_row_set *rows);
-/* Records the independence that the joints' factorization shows. True if that lowers the damping.
- */
+/* Records the independence of the joints' factored rows. True if that lowers the damping. */
 bool lg_rows_note_independence(lg_row_set *rows);
-/* Lets each redundant row keep a fraction of its present error, which comes from rounded geometry.
- */
+/* Lets each redundant row keep a fraction of its present error, which is rounded geometry. */
 void lg_rows_forgive_redundant(lg_row_set *rows, double part);
 
 /* Whether its gradient is lost in rounding, so that it holds nothing. */

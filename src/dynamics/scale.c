@@ -4,8 +4,7 @@
 
 #include <float.h>
 
-/* A start closer to the origin than this fraction of the travel is at the origin, up to rounding.
- */
+/* A start within this fraction of the travel from the origin is at the origin, up to rounding. */
 static const double LEAST_EXTENT = 1e-6;
 
 void lg_scales_set(lg_scales *scale, double length)

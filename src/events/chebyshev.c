@@ -5,8 +5,8 @@
 
 enum { SCAN_POINTS = 48, NEWTON_STEPS = 4 };
 
-/* cos(pi k / LG_FINEST_DEGREE) */
-static const double cosines[LG_FINEST_DEGREE + 1] = {
+/* cos(pi k / LG_FINEST_DEGREE), over a quarter turn. */
+static const double cosines[LG_FINEST_DEGREE / 2 + 1] = {
     1.0,
     0.9914448613738104,
     0.9659258262890683,
@@ -20,24 +20,13 @@ static const double cosines[LG_FINEST_DEGREE + 1] = {
     0.25881904510252074,
     0.1305261922200517,
     0,
-    -0.1305261922200517,
-    -0.25881904510252074,
-    -0.38268343236508984,
-    -0.5,
-    -0.6087614290087207,
-    -0.7071067811865476,
-    -0.7933533402912352,
-    -0.8660254037844387,
-    -0.9238795325112867,
-    -0.9659258262890683,
-    -0.9914448613738104,
-    -1.0,
 };
 
 static double cosine(int k)
 {
     k %= 2 * LG_FINEST_DEGREE;
-    return cosines[k <= LG_FINEST_DEGREE ? k : 2 * LG_FINEST_DEGREE - k];
+    k = k <= LG_FINEST_DEGREE ? k : 2 * LG_FINEST_DEGREE - k;
+    return 2 * k <= LG_FINEST_DEGREE ? cosines[k] : -cosines[LG_FINEST_DEGREE - k];
 }
 
 double lg_fit_point(int degree, int k)
@@ -45,15 +34,14 @@ double lg_fit_point(int degree, int k)
     return (1 - cosine(k * (LG_FINEST_DEGREE / degree))) / 2;
 }
 
-/* The polynomial is sum c[j] T_j(1 - 2 x). */
+/* The polynomial is sum c[j] T_j(1 - 2 x). Differences of the values make a constant exact. */
 void lg_fit_values(lg_fit *fit, int degree, const double *values, int stride)
 {
     int step = LG_FINEST_DEGREE / degree;
     fit->degree = degree;
     for (int j = 0; j <= degree; j++) {
         double sum = 0;
-        for (int k = 1; k <= degree;
-             k++) { /* from the first value, so that a constant fits exactly */
+        for (int k = 1; k <= degree; k++) {
             sum += (k == degree ? 0.5 : 1) * (values[(long)k * stride] - values[0]) *
                    cosine(j * k * step);
         }

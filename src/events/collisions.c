@@ -72,8 +72,7 @@ static lg_site_verdict judge_at(const search *s, lg_site site, double at)
     return lg_scene_judge(&s->contacts->detector.scene, site, s->y, s->path->h < 0 ? -1 : 1);
 }
 
-/* The gap to a finite edge or face also passes zero beyond its ends. Those crossings are skipped.
- */
+/* The gap to an edge or a face also passes zero beyond its ends. Those crossings are skipped. */
 static bool site_closes(const search *s, lg_site site, double from, double *to)
 {
     const lg_contact_set *set = s->contacts->set;

@@ -3,8 +3,7 @@
  * A function of the state is enclosed over intervals, which are halved until the enclosure is clear
  * of zero or the function is monotone (Snyder 1992), so a double crossing is found. A function of
  * the reactions has no enclosure, and is fitted by Chebyshev polynomials, on halves until they
- * resolve it.
- */
+ * resolve it. */
 #pragma once
 
 #include "derive/system.h"

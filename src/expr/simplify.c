@@ -145,8 +145,7 @@ lg_expr lg_neg(lg_graph *graph, lg_expr a)
     return lg_scale(graph, -1, a);
 }
 
-/* If e is factor * f(x)^2, with f the operation `op`, gives that factor and x; else a factor of 0.
- */
+/* If e is factor * f(x)^2, with f the operation `op`, gives the factor and x; else factor 0. */
 static multiple as_square_of(const lg_graph *graph, lg_op op, lg_expr e)
 {
     multiple outer = as_multiple(graph, e);

@@ -7,8 +7,7 @@
  *
  * Options and descriptions may gain fields at their end, so they cross the interface with their
  * size. The inline functions here pass it; from an FFI, call the functions that they call. All
- * other structures are fixed.
- */
+ * other structures are fixed. */
 #pragma once
 #pragma GCC visibility push(default)
 
@@ -517,8 +516,7 @@ int lg_plugin_add(lg_model *model, lg_plugin *plugin, const char *name, int coun
 /* Moves the initial state to the nearest static equilibrium. A failure changes nothing. */
 int lg_model_equilibrium(lg_model *model);
 /* The equations of motion in an lg_text_format, or null. They last until the next call on the
- * model.
- */
+ * model. */
 const char *lg_model_equations(lg_model *model, int format);
 
 typedef struct lg_complex {

@@ -2,8 +2,7 @@
  *
  * This header includes nothing and defines no macro, so LuaJIT's ffi.cdef reads it as it is.
  * A callback that returns a status returns 0 for success, a positive number where a shorter step
- * may succeed, and a negative number to stop. Pass on a negative status from the host unchanged.
- */
+ * may succeed, and a negative number to stop. Pass on a negative status from the host unchanged. */
 #pragma once
 
 enum { LG_PLUGIN_ABI = 1 };
@@ -87,8 +86,7 @@ typedef struct lg_integrator_ops {
     int (*interpolate)(void *self, const lg_step *step, double *coefficients);
     /* Optional. The plain bytes that carry over from step to step; checkpoints copy them. */
     void *(*memory)(void *self, int *bytes);
-    /* Optional, by default LG_MAX_DEGREE. The degree of `interpolate`; asked once, after `create`.
-     */
+    /* The degree of `interpolate`, asked once after `create`. Without it, LG_MAX_DEGREE. */
     int (*degree)(void *self);
 } lg_integrator_ops;
 

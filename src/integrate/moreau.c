@@ -4,8 +4,7 @@
  *
  * The contacts that are closed at q_m give the impulses P; see contact/stepping.c. No impact is
  * located, so a step costs the same however many there are. The forces are read at a predicted
- * midpoint velocity, so a free spin does not drift. The order is 2, or 1 through contacts.
- */
+ * midpoint velocity, so a free spin does not drift. The order is 2, or 1 through contacts. */
 #include "integrate/methods.h"
 
 #include "dynamics/project.h"

@@ -3,8 +3,7 @@
  *
  * It finds the cubic u(s) = y(t + s h) whose slope is f at three nodes. The unknowns are the
  * changes z of y at the nodes, and the equations are W z = h f(y + z). Each attempt takes a fresh
- * Jacobian.
- */
+ * Jacobian. */
 #include "integrate/methods.h"
 #include "integrate/path.h"
 #include "integrate/radau_tableau.h"

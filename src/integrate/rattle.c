@@ -7,8 +7,7 @@
  *     p1 = D(-h v) P + h/2 F(q1, v) + G(q1)' mu           G(q1) v1 + dg/dt = 0
  *
  * F is the applied force. D is 1, but for an angular velocity, where it is the transposed inverse
- * of the derivative of exp.
- */
+ * of the derivative of exp. */
 #include "integrate/rattle.h"
 
 #include "dynamics/project.h"

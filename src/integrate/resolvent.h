@@ -5,8 +5,7 @@
  * + B) (x, mu) = A b.
  *
  * The pivots are kept from step to step. To make a replay bit-identical, the origin records the
- * state at which they were chosen, and they are chosen there again after a checkpoint load.
- */
+ * state at which they were chosen, and they are chosen there again after a checkpoint load. */
 #pragma once
 
 #include "dynamics/linearization.h"

@@ -1,8 +1,7 @@
 /* Fixed steps with no drift of the energy: a symmetric step of order 2, composed to orders 4 and 6.
  *
  * That step is integrate/rattle.h. It does not apply to rolling, or to forces that depend on
- * reactions, which are not symplectic; the trapezoidal rule then keeps the order.
- */
+ * reactions, which are not symplectic; the trapezoidal rule then keeps the order. */
 #include "integrate/methods.h"
 #include "integrate/path.h"
 #include "integrate/rattle.h"

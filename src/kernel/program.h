@@ -4,8 +4,7 @@
  * The interpreter, native code and lanes do the same operations in the same order, and so give the
  * same bits. Terms do not see each other's results.
  * They run shape by shape, so a place that one term assigns must be written by no other.
- * A finished program is constant.
- */
+ * A finished program is constant. */
 #pragma once
 
 #include "kernel/tape.h"

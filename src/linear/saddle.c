@@ -2,8 +2,7 @@
  *
  *     K^-1 = K1^-1 + Z (Z' K Z)^-1 Z'.
  *
- * Z' K Z is formed as written, since that does not cancel as the Schur complement does.
- */
+ * Z' K Z is formed as written, since that does not cancel as the Schur complement does. */
 #include "linear/saddle.h"
 
 #include "linear/vector.h"

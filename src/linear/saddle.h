@@ -2,8 +2,7 @@
  *
  * Pivots that cancel go to a small dense block. Its eigenvectors are damped by how nearly they make
  * the rows dependent, measured in a norm with no masses: variable j counts in steps of unit[j]. So
- * a large ratio of masses is solved exactly, and a singular position gives a bounded answer.
- */
+ * a large ratio of masses is solved exactly, and a singular position gives a bounded answer. */
 #pragma once
 
 #include "base/error.h"

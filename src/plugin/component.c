@@ -1,6 +1,5 @@
 /* A plugin's components as parts. Its inputs become the fields of a kind of part, and the host's
- * functions lend it the builders of the model's own kinds, with all their checks.
- */
+ * functions lend it the builders of the model's own kinds, with all their checks. */
 #include "model/kind.h"
 #include "plugin/formula.h"
 #include "plugin/plugin.h"

@@ -1,8 +1,7 @@
 /* A plugin's functions in expressions.
  *
  * A partial derivative is asked for in the middle of a traversal of the graph, so its formula is
- * built from the graph's own constructors, and holds scalars only.
- */
+ * built from the graph's own constructors, and holds scalars only. */
 #include "model/value.h"
 #include "plugin/formula.h"
 #include "plugin/plugin.h"

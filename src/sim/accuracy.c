@@ -9,8 +9,7 @@ static const double BORROWED = 1e-3;
 static const double ROUNDING = 2 * DBL_EPSILON;
 /* An absolute floor, so that a motion that starts as t^30 can pass a relative test. */
 static const double NEGLIGIBLE = 1e-100;
-/* Once a motion is this far above its rounding, its floors change slowly, and serve for some steps.
- */
+/* This far above its rounding, a motion's floors change slowly, and serve for some steps. */
 static const double STEADY_BLUR = 1e-12;
 enum { STEADY_STEPS = 16 };
 

@@ -3,8 +3,7 @@
  * It is relative to the size that the entry's motion has had: for a position, its distance from
  * where it began, but at most a radian for an angle, and for a velocity or state, its absolute
  * value. An entry that has hardly moved borrows a part of the others' size, and none is asked for
- * more than its rounding allows.
- */
+ * more than its rounding allows. */
 #pragma once
 
 #include "dynamics/dynamics.h"

@@ -5,8 +5,7 @@
 /* An event ignores a jump that changes its value by less than the fraction UNCHANGED. Just after it
  * has fired, its value is only rounding, and the limit is FIRED_CHANGE times that. */
 static const double UNCHANGED = 1e-9, FIRED_CHANGE = 1e3;
-/* A clock's ticks must be this fraction of the run's times apart, or they could not be told apart.
- */
+/* A clock's ticks must be this fraction of the run's times apart, or rounding merges them. */
 static const double SHORTEST_PERIOD = 1e-13;
 
 void lg_events_reset(lg_motion *motion)

@@ -5,8 +5,7 @@
  * impacts and choose their modes. Last, the events learn whether they have jumped across zero.
  *
  * The states on the two sides of a jump are its moments. They are numbered, and a record keeps only
- * their numbers, from which a replay finds them again.
- */
+ * their numbers, from which a replay finds them again. */
 #include "sim/loop.h"
 
 #include "dynamics/project.h"

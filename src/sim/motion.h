@@ -2,8 +2,7 @@
  *
  * Its future depends only on what lg_motion_serialize carries and on what function actions do, so
  * it can be replayed from a checkpoint bit for bit. It keeps no results: a listener takes what it
- * wants. It does not touch the model's graph, so each thread may have its own.
- */
+ * wants. It does not touch the model's graph, so each thread may have its own. */
 #pragma once
 
 #include "events/search.h"

@@ -14,8 +14,7 @@ static const double CLOSE_STAGE = 1e6, STAGE_RISE = 100;
 enum { MOST_RETRIES = 8 };
 /* Rounding, amplified at a singular position, allows a step through it no better tolerance. */
 static const double BEST_TOLERANCE = 1e-10;
-/* Near one, a step's path may be off the constraints by this many tolerances, or OFF_BY_ROUNDING.
- */
+/* Near one, a path may be off the constraints by this many tolerances, or OFF_BY_ROUNDING. */
 static const double OFF_TOLERANCES = 100, OFF_BY_ROUNDING = 1e-7;
 /* A mechanism is jammed if over so many steps at one singular position its velocities should have
  * moved it this far, in units, and it has gone less than this fraction of the way. */

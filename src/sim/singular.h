@@ -18,7 +18,7 @@ typedef struct lg_jam {
     int steps;
 } lg_jam;
 
-/* singular.c owns it. */
+/* step.c records the cancellations, and singular.c acts on them. */
 typedef struct lg_singular {
     double at_start;    /* the cancellation at the step's start */
     double most, least; /* and its extremes over the stages */
@@ -27,17 +27,6 @@ typedef struct lg_singular {
         lg_jam jam;
     } kept; /* by checkpoints */
 } lg_singular;
-
-/* The motion is at a new state, where the pivots cancel so much. */
-static inline void lg_singular_arrive(lg_singular *singular, double cancellation)
-{
-    singular->at_start = cancellation;
-}
-
-static inline void lg_singular_begin_attempt(lg_singular *singular)
-{
-    singular->most = singular->least = singular->at_start;
-}
 
 static inline void lg_singular_note_stages(lg_singular *singular, double most, double least)
 {

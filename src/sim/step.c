@@ -10,21 +10,26 @@
 static const double BLIND_STEP = 1.0 / 16, BLIND_ERROR = 1e-8;
 /* Times this fraction of a step apart differ only by rounding, and get no step between them. */
 static const double SLIVER = 1e-6;
-/* A step whose equations or constraints could not be solved is tried again at this fraction of it.
- */
+/* A step whose equations or constraints have failed is tried again at this fraction of it. */
 static const double AFTER_FAILURE = 0.25;
 /* Steps shorter than this fraction of the run are not searched for smooth pulses. */
 static const double NARROWEST_PULSE = 1e-10;
 /* The refusal of a step shorter than this fraction of the run is blamed on rounding. */
 static const double STRUGGLING = 1e-9;
 
+/* At a state that the motion has reached, no shorter step can help. */
+static int without_retry(lg_motion *motion, int status)
+{
+    return status == LG_RETRY ? lg_explain_undefined(motion) : status;
+}
+
 static int ensure_rate(lg_motion *motion)
 {
     lg_dynamics *dynamics = &motion->dynamics;
     if (!motion->has_rate) {
         int status = lg_dynamics_derivative(dynamics, motion->progress.t, motion->y, motion->dydt);
-        LG_TRY(status == LG_RETRY ? lg_explain_undefined(motion) : status);
-        lg_singular_arrive(&motion->singular, dynamics->report.cancellation);
+        LG_TRY(without_retry(motion, status));
+        motion->singular.at_start = dynamics->report.cancellation;
         motion->has_rate = true;
     }
     return LG_OK;
@@ -58,7 +63,7 @@ int lg_motion_prepare(lg_motion *motion)
     lg_progress *progress = &motion->progress;
     lg_trial *trial = &motion->trial;
     if (progress->phase < LG_PHASE_MOVING) {
-        LG_TRY(lg_handle_start(motion));
+        LG_TRY(without_retry(motion, lg_handle_start(motion)));
     }
     if (lg_motion_is_over(motion)) {
         return LG_OK;
@@ -82,7 +87,7 @@ int lg_motion_prepare(lg_motion *motion)
                             .dydt_new = trial->dydt_new};
     trial->has_path = false;
     lg_dynamics_begin_step(&motion->dynamics);
-    lg_singular_begin_attempt(&motion->singular);
+    motion->singular.most = motion->singular.least = motion->singular.at_start;
     motion->error.message[0] = '\0';
     return LG_OK;
 }
@@ -97,7 +102,8 @@ void lg_step_discard(lg_motion *motion, double h)
 int lg_step_refuse(lg_motion *motion, double h, int (*explain)(lg_motion *motion))
 {
     const lg_progress *progress = &motion->progress;
-    double shortest = 4 * DBL_EPSILON * fabs(progress->t) + DBL_MIN;
+    /* At t = 0 the time's rounding sets no limit, and steps could creep on at any length. */
+    double shortest = 4 * DBL_EPSILON * lg_larger(fabs(progress->t), 1e-10 * lg_span_of(progress));
     lg_step_discard(motion, h);
     return motion->setup->step > 0 || !(progress->h > shortest) ? explain(motion) : LG_OK;
 }
@@ -185,6 +191,16 @@ static int check_for_pulses(lg_motion *motion, bool *again)
     return *again ? lg_step_refuse(motion, step->h / 2, lg_explain_stall) : LG_OK;
 }
 
+static int search_step(lg_motion *motion, lg_stop *stop, bool *again)
+{
+    LG_TRY(lg_singular_check_end(motion, again));
+    LG_TRY(*again ? LG_OK : check_for_pulses(motion, again));
+    if (*again) {
+        return LG_OK;
+    }
+    return lg_singular_is_jammed(motion) ? lg_explain_conflict(motion) : lg_find_stop(motion, stop);
+}
+
 /* After a step that was used up to s. */
 static void choose_next_length(lg_motion *motion, double s)
 {
@@ -195,7 +211,8 @@ static void choose_next_length(lg_motion *motion, double s)
         next = lg_smaller(next, lg_larger(BLIND_STEP * lg_span_of(progress), h));
     }
     if (s < 1) {
-        next = lg_smaller(next, h); /* what lay beyond the stop was wasted, so it need not grow */
+        /* What lay beyond the stop was wasted, so aim at twice the time between stops. */
+        next = lg_smaller(next, h * lg_larger(0.5, lg_smaller(2 * s, 1)));
     } else if (motion->trial.lands && next > h) {
         /* It was shortened to land, so go back to the length that was wanted. */
         next = lg_larger(next, progress->h);
@@ -236,31 +253,26 @@ static void move_to(lg_motion *motion, double s, double end_cancellation)
 int lg_motion_keep(lg_motion *motion, int status)
 {
     lg_progress *progress = &motion->progress;
-    if (status != LG_OK) {
-        return status < 0 ? status
-                          : lg_step_refuse(motion, AFTER_FAILURE * motion->trial.step.h,
-                                           lg_explain_undefined);
-    }
     double cancellation = motion->dynamics.report.cancellation;
     bool again = false;
-    LG_TRY(lg_singular_check_end(motion, &again));
-    LG_TRY(again ? LG_OK : check_for_pulses(motion, &again));
-    if (again) {
-        return LG_OK;
-    }
     lg_stop stop = {.s = 1};
-    LG_TRY(lg_singular_is_jammed(motion) ? lg_explain_conflict(motion)
-                                         : lg_find_stop(motion, &stop));
+    status = status == LG_OK ? search_step(motion, &stop, &again) : status;
+    if (status == LG_RETRY) { /* the equations fail at the step's end, or along its path */
+        return lg_step_refuse(motion, AFTER_FAILURE * motion->trial.step.h, lg_explain_undefined);
+    }
+    if (status != LG_OK || again) {
+        return status;
+    }
     move_to(motion, stop.s, cancellation);
     if (stop.contacts || stop.switches || stop.events ||
         (motion->trial.lands && motion->setup->plan->event_count > 0)) {
-        LG_TRY(lg_handle_stop(motion, &stop));
+        LG_TRY(without_retry(motion, lg_handle_stop(motion, &stop)));
     }
     if (progress->t == progress->end && progress->phase == LG_PHASE_MOVING) {
         progress->phase = LG_PHASE_DONE;
     }
     LG_TRY(stop.s == 1 ? lg_watchdog_count_step(motion) : LG_OK);
-    return lg_singular_review_rows(motion);
+    return without_retry(motion, lg_singular_review_rows(motion));
 }
 
 int lg_motion_advance(lg_motion *motion)

@@ -1,8 +1,7 @@
 /* A digest of all that decides a sweep's results.
  *
  * It follows the structure of the expressions, never the numbers of their nodes, which depend on
- * what else the process has computed and on the order in which it walked its tables.
- */
+ * what else the process has computed and on the order in which it walked its tables. */
 #include "sweep/sweep.h"
 
 #include "base/digest.h"

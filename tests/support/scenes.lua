@@ -117,7 +117,7 @@ end
 local function settle(m, duration, heights, step)
   local integrator = step and lg.integrator.moreau{ step = step } or nil
   local run = m:run{ duration = duration, integrator = integrator, samples = 201 }
-  assert(run.end_time == duration, "the run ended early")
+  assert(run.end_time == duration, ("the run ended at t = %.17g"):format(run.end_time))
   local energy = run:series(m:energy())
   local least, scale = energy[1], math.abs(energy[1]) + 1
   for _, value in ipairs(energy) do

@@ -3,8 +3,7 @@
  * CVODE keeps its own history and controls its own error, so an attempt is one accepted step of
  * CVODE's, which may be shorter than the host asked for. It integrates z = y - shift over a time
  * counted from the last restart. The host's projections go into `shift`, which moves the whole
- * history with them.
- */
+ * history with them. */
 #include <lagrange_plugin.h>
 
 #include <cvode/cvode.h>

@@ -2,8 +2,7 @@
  *
  *     D sin(C atan(phi)),    phi = B slip - E (B slip - atan(B slip)).
  *
- * D is the peak, B C D the slope at zero slip, and C and E set the shape.
- */
+ * D is the peak, B C D the slope at zero slip, and C and E set the shape. */
 #include <lagrange_plugin.h>
 
 #include <math.h>
