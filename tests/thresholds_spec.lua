@@ -1,6 +1,7 @@
 -- Cases that fail if one threshold or retry of stepping, searching or contact is taken out.
 local lg = require "lagrange"
 local contact = require "tests.support.contact"
+local scenes = require "tests.support.scenes"
 local support = require "tests.support"
 
 local function particle(value, rate)
@@ -248,5 +249,48 @@ describe("a gap", function()
     local tip = rod:point{ -0.5, 0 }
     m:impact{ gap = tip.y, slip = lg.ddt(tip.x), friction = 2, restitution = 1, action = "stop" }
     assert.near(0.625, m:run{ duration = 1 }:final(m:energy()), 1e-10)
+  end)
+end)
+
+-- Each scene checks its own invariants. Without the rule, it breaks one or needs more attempts.
+describe("a random scene", function()
+  for _, case in ipairs {
+    { "sizes are not taken from a trial near a singular position", "coupling_rod", 74 },
+    { "the step after a stop is shortened", "hinged_boxes", 20 },
+    { "NEAR, and the cap on the filtered error", "driven_parallelograms", 1, within = 70 },
+    { "STAGE_RISE", "driven_parallelograms", 5, within = 250 },
+    { "OFF_TOLERANCES", "parallelograms", 81, within = 130 },
+    { "JAM_STEPS", "parallelograms", 43 },
+    { "JAM_TRAVEL, and no check of a path from a damped start", "driven_parallelograms", 380 },
+    { "a step is retaken with the rows of its end", "parallelograms", 20 },
+    { "the path is checked against the constraints", "driven_parallelograms", 224 },
+    { "FARTHEST, and retries that alternate", "coupling_rod", 38 },
+    { "a jam stays at one singular position", "driven_parallelograms", 399 },
+    { "a fixed step from a singular position keeps its grid", "parallelograms", 155 },
+    { "the projection of velocities is refined", "driven_parallelograms", 229 },
+    { "DRIFT", "coupling_rod", 126 },
+    { "redundant rows keep the error of rounded geometry", "coupling_rod", 190, within = 220 },
+    { "jitter grows with the contacts, and moves the positions", "stack", 14, within = 40 },
+    { "gaps that close slowly are absorbed", "heap", 58, within = 1500 },
+    { "STOPPED", "hinged_boxes", 5, within = 500 },
+    { "AT_BOUND", "stack", 107, within = 100 },
+    { "an acceleration is zero within a tolerance", "stack", 51, within = 100 },
+    { "modes that contradict their forces are corrected", "crate", 37, within = 150 },
+    { "LEAST_NORM_AT", "heap", 177, within = 700 },
+    { "a slide that turns takes a new heading", "crate", 55, within = 220 },
+    { "SMOOTH", "terrain", 4, within = 300 },
+    { "RECOVERY", "stops", 23, step = 0.002 },
+    { "a gap of the script's has a slop", "stops", 26, step = 0.002 },
+    { "a lasting contact is no impact", "stops", 47, step = 0.002 },
+  } do
+    it("needs this: " .. case[1], function()
+      local run = scenes.run(case[2], case[3], case.step)
+      assert.is_true(attempts(run) <= (case.within or 4000), attempts(run) .. " attempts")
+    end)
+  end
+
+  it("that cannot leave its start does not creep on by ever shorter steps", function()
+    local passed, message = pcall(scenes.run, "driven_parallelograms", 392)
+    assert.is_true(passed or message:find("at t = 0:", 1, true) ~= nil, message)
   end)
 end)

@@ -140,14 +140,14 @@ static int project_positions(projector *p)
 }
 
 /* The rows are linear in the velocities, but a damped or an older factorization solves them only
- * nearly. So a second pass refines the first, and a third factors anew. */
+ * nearly. So each pass refines the one before. */
 static int project_velocities(projector *p)
 {
     lg_dynamics *d = p->d;
     double speed = lg_scales_speed(&d->scale, p->y);
     for (int pass = 0; pass < 4 && any_exceeds(p, LG_VELOCITIES, 0, 2 * DBL_EPSILON * speed);
          pass++) {
-        LG_TRY(p->factored && pass != 2 ? LG_OK : factor_here(p));
+        LG_TRY(p->factored ? LG_OK : factor_here(p));
         double size = solve_for_errors(p, LG_VELOCITIES);
         if (!isfinite(size)) {
             return LG_RETRY;

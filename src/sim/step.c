@@ -211,8 +211,9 @@ static void choose_next_length(lg_motion *motion, double s)
         next = lg_smaller(next, lg_larger(BLIND_STEP * lg_span_of(progress), h));
     }
     if (s < 1) {
-        /* What lay beyond the stop was wasted, so aim at twice the time between stops. */
-        next = lg_smaller(next, h * lg_larger(0.5, lg_smaller(2 * s, 1)));
+        /* What lay beyond the stop was wasted, so aim at twice the time between stops. A stop right
+         * after another says nothing of that time. */
+        next = lg_smaller(next, s < 1e-3 ? h : h * lg_larger(0.5, 2 * s));
     } else if (motion->trial.lands && next > h) {
         /* It was shortened to land, so go back to the length that was wanted. */
         next = lg_larger(next, progress->h);
