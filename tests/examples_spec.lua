@@ -105,7 +105,8 @@ local checks = {
   -- The sleigh ends up running straight, with all of its energy.
   sleigh = [[near(math.sqrt(2 * said "\nenergy +(%S+)"), said "final speed +(%S+),", 1e-5)]],
   -- Over a turn, inertia does no work.
-  slider_crank = [[near(said "asks for a mean of (%S+)", said "1500 rpm: torque mean (%S+)", 1e-3)]],
+  slider_crank = [[near(said "asks for a mean of (%S+)",
+                        said "1500 rpm: torque mean (%S+)", 1e-3)]],
   -- The pyramid stands until it is struck, and the blow adds no energy.
   stack = [[
     near(0, said "has moved (%S+)", 1e-3 * side)
@@ -120,7 +121,8 @@ local checks = {
     local flight = (rise + math.sqrt(rise^2 + 2 * g * height)) / g
     near(run:at(loosed, stone.x) + speed * math.cos(aim) * flight, run:final(stone.x), 1e-6)]],
   -- On a limit cycle, one period is as long as the last.
-  woodpecker = [[near(1, (times[last] - times[last - 1]) / (times[last - 1] - times[last - 2]), 1e-3)]],
+  woodpecker = [[near(1, (times[last] - times[last - 1]) / (times[last - 1] - times[last - 2]),
+                      1e-3)]],
 }
 
 -- An example named *_ffi.lua is for LuaJIT; the others run under the first interpreter.

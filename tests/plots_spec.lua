@@ -18,6 +18,18 @@ local function dropped_ball()
   return m:run({ duration = 1.5, samples = 5 }), ball, floor
 end
 
+describe("a figure that cannot be written whole", function()
+  it("is an error, and the older file stays", function()
+    local output, status, place = support.script([[
+      local file = io.open("a.svg", "w"); file:write("older"); file:close()
+      require("lagrange").plot{ { x = { 1, 2 }, y = { 1, 4 } }, output = "a.svg" }
+    ]], "ulimit -f 4;")
+    assert.are_not.equal(0, status)
+    holds(output, "script.lua:2:")
+    assert.equal("older", support.read(place .. "/a.svg"))
+  end)
+end)
+
 describe("a figure", function()
   local marks = { png = "^\137PNG", svg = "</svg>", pdf = "^%%PDF", txt = "squares" }
   for ending, mark in pairs(marks) do

@@ -252,6 +252,110 @@ describe("a gap", function()
   end)
 end)
 
+describe("a run near the limits of rounding or of its solvers", function()
+  it("takes long steps where their errors can be measured", function()
+    local m, x = oscillator(1)
+    local run = m:run{ duration = 6, integrator = lg.integrator.dop853{ tolerance = 1e-5 } }
+    assert.near(math.cos(6), run:final(x), 1e-4)
+    assert.is_true(attempts(run) < 12)
+  end)
+
+  it("finds no event in the rounding of a constant reaction", function()
+    local m, last, rod = lg.model(), { 0, 0 }, nil
+    for i = 1, 12 do
+      local bead = m:particle{ mass = 3 ^ (i % 5), position = { i, 0 }, velocity = { 0, i } }
+      last, rod = bead, m:rod{ last, bead }
+    end
+    m:event{ when = rod.tension - 9 * 12 }
+    local run = m:run{ duration = 3, integrator = lg.integrator.dop853{ tolerance = 1e-14 } }
+    assert.equal(0, #run.events)
+  end)
+
+  it("brings a box to rest at the finest tolerance", function()
+    local m, floor = contact.room(2)
+    local body, shape = contact.box(m, 0.4, 0.2, { 0, 0.5 }, { angle = 0.3 })
+    local upper, top = contact.box(m, 0.2, 0.2, { 0, 1 })
+    m:contacts{ shape, top, floor, restitution = 0.3, friction = 0.6 }
+    local run = m:run{ duration = 3, integrator = lg.integrator.dop853{ tolerance = 1e-15 } }
+    assert.near(0.1, run:final(body.y), 1e-10)
+    assert.near(0, run:final(upper.velocity.y), 1e-10)
+    assert.is_true(attempts(run) < 280)
+  end)
+
+  it("closes a gap whose terms are far larger than the model", function()
+    local m, x = particle(1, 0)
+    m:force(x, -2)
+    local far = m:parameter{ value = 1e9 }
+    local gap = lg.sqrt((x + far) ^ 2 + 1) - lg.sqrt(far ^ 2 + 1)
+    local stop = m:impact{ gap = gap, restitution = 0.5 }
+    assert.near(2, m:run{ duration = 4 }:final(stop.force), 1e-6)
+  end)
+
+  it("refuses rolling constraints that come to contradict each other", function()
+    local m, _, v = particle(0, 1)
+    m:constraint(v - 1)
+    m:constraint(v - 1 - m.time ^ 4)
+    support.raises(function() m:run{ duration = 1 } end, "cannot be met")
+  end)
+
+  it("is right or refuses, under a constraint that is an identity", function()
+    local m, x = oscillator(1)
+    m:constraint(lg.sin(3 * x) - 3 * lg.sin(x) + 4 * lg.sin(x) ^ 3)
+    local passed, run = pcall(m.run, m, { duration = 3 })
+    assert.is_true(not passed or math.abs(run:final(x) - math.cos(3)) < 1e-8)
+  end)
+
+  it("does not step over a bump after a long calm", function()
+    for at = 17, 83, 6 do
+      local m = lg.model()
+      local area = m:state{ value = 1 }
+      m:rate(area, (1 + ((m.time - at) / 4) ^ 2) ^ -40)
+      local exact = 4 * math.pi
+      for k = 1, 39 do
+        exact = exact * (2 * k - 1) / (2 * k)
+      end
+      assert.near(1 + exact, m:run{ duration = 100 }:final(area), 1e-6)
+    end
+  end)
+
+  it("passes a blow down a long cradle #slow", function()
+    local m, balls = lg.model(), {}
+    for i = 1, 600 do
+      balls[i] = m:coordinate{ value = i, rate = i == 1 and 1 or 0 }
+      m:lagrangian(lg.ddt(balls[i]) ^ 2 / 2)
+      if i > 1 then
+        m:impact{ gap = balls[i] - balls[i - 1] - 1, restitution = 1 }
+      end
+    end
+    assert.near(1, m:run{ duration = 0.1, samples = 2 }:final(lg.ddt(balls[600])), 1e-12)
+  end)
+
+  it("has no friction where the joints already hold the point", function()
+    for _, slope in ipairs { 0.3, 0.7, 1.1 } do
+      local m, c, s = lg.model{ gravity = { 0, -contact.g } }, math.cos(slope), math.sin(slope)
+      local bead = m:particle{ mass = 3, position = { 0, 0 } }
+      m:constraint(c * bead.y - s * bead.x)
+      local brake = m:friction{ lg.ddt(7 * c * bead.y - 7 * s * bead.x), limit = 2 }
+      local run = m:run{ duration = 1 }
+      assert.near(-contact.g * s * s / 2, run:final(bead.y), 1e-9)
+      assert.near(0, run:final(brake.force), 1e-9)
+    end
+  end)
+
+  it("holds a pyramid of boxes under moreau", function()
+    local m, floor = contact.room(2)
+    local shapes, top = { floor, friction = 0.5 }, nil
+    for row = 1, 6 do
+      for i = row, 6 do
+        top, shapes[#shapes + 1] = contact.box(m, 0.9, 0.5, { i - row / 2, 0.5 * row - 0.25 })
+      end
+    end
+    m:contacts(shapes)
+    local run = m:run{ duration = 0.5, integrator = lg.integrator.moreau{ step = 0.005 } }
+    assert.near(0, run:drift(top.y), 2e-3)
+  end)
+end)
+
 -- Each scene checks its own invariants. Without the rule, it breaks one or needs more attempts.
 describe("a random scene", function()
   for _, case in ipairs {

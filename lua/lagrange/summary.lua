@@ -81,7 +81,8 @@ function M.stats(stats)
   local pieces = {}
   for i, key in ipairs { "steps", "rejected", "evaluations", "native", "seconds" } do
     local format = key == "seconds" and "%.3g" or "%.0f"
-    pieces[i] = key .. " = " .. (key == "native" and tostring(stats[key]) or number(format, stats[key]))
+    local value = stats[key]
+    pieces[i] = key .. " = " .. (key == "native" and tostring(value) or number(format, value))
   end
   return table.concat(pieces, ", ")
 end

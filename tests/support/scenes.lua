@@ -93,7 +93,7 @@ function families.coupling_rod(random)
   return parallel_cranks(random, true, random(0, 1) < 0.5)
 end
 
--- A crank and a rod of one length. At a right angle the slider could stay at the pivot, and must not.
+-- A crank and a rod of one length. At a right angle the slider must not stay at the pivot.
 function families.isosceles_slider(random)
   local m, length = lg.model{ gravity = { random(-5, 5), -g } }, 10 ^ random(-2, 1)
   local angle = math.pi / 2 + any_angle(random)
@@ -113,7 +113,7 @@ end
 
 ---- Contact ----
 
--- Runs a passive scene. It must reach its end, gain no energy, and keep `heights` from going negative.
+-- Runs a passive scene. It must reach its end, gain no energy, and keep `heights` above zero.
 local function settle(m, duration, heights, step)
   local integrator = step and lg.integrator.moreau{ step = step } or nil
   local run = m:run{ duration = duration, integrator = integrator, samples = 201 }
