@@ -342,6 +342,39 @@ describe("a run near the limits of rounding or of its solvers", function()
     end
   end)
 
+  it("takes no length from the rounding of forces that cancel", function()
+    local m, mass, stiffness = lg.model(), 1.3860336195146823, 108.18238529757707
+    local x, weight = m:coordinate{}, mass * contact.g
+    local spring = stiffness * (x + weight / stiffness) ^ 2 / 2
+    m:lagrangian(mass * lg.ddt(x) ^ 2 / 2 - spring + weight * x)
+    m:force(x, 20 * lg.max(m.time - 1, 0))
+    m:impact{ gap = 0.01 - x, restitution = 0 }
+    m:friction{ lg.ddt(x), limit = 0.3 }
+    local run = m:run{ duration = 5, integrator = lg.integrator.radau{ tolerance = 1e-4 } }
+    assert.near(0.01, run:final(x), 1e-9)
+    assert.is_true(attempts(run) < 200)
+  end)
+
+  it("pushes the top box off its place on a pyramid", function()
+    local m, side = lg.model{ gravity = { 0, -contact.g } }, 0.3
+    local shapes = { m.ground:plane{ point = { 0, 0 }, normal = { 0, 1 } }, friction = 0.3,
+                     restitution = 0 }
+    local top
+    for row = 1, 3 do
+      for k = 0, 3 - row do
+        top = m:body{ mass = 1, inertia = (side * side + side * side) / 12,
+                      position = { side * (k - (3 - row) / 2), side * (row - 0.5) } }
+        shapes[#shapes + 1] = top:box{ width = side, height = side }
+      end
+    end
+    m:contacts(shapes)
+    m:force(top.x, 6 * m.time)
+    local run = m:run{ duration = 0.8 }
+    -- It slips once 6 t = 0.3 g, and from then on its jerk is 6.
+    assert.near((0.8 - 0.05 * contact.g) ^ 3, run:final(top.x), 1e-8)
+    assert.is_true(attempts(run) < 4000, attempts(run))
+  end)
+
   it("holds a pyramid of boxes under moreau", function()
     local m, floor = contact.room(2)
     local shapes, top = { floor, friction = 0.5 }, nil

@@ -14,16 +14,12 @@ static int slot_of(int kind)
     return kind == LG_RECORD_IMPACT ? BIND_RUN_IMPACTS : BIND_RUN_EVENTS;
 }
 
-static const bind_class *class_of(int kind)
-{
-    return kind == LG_RECORD_IMPACT ? &impact_class : &event_class;
-}
-
 void bind_push_records(bind_run_scope *call, int kind)
 {
     lua_State *L = call->scope.L;
     lg_run_info info = lg_run_describe(call->run);
     int count = kind == LG_RECORD_IMPACT ? info.impact_count : info.event_count;
+    const bind_class *class = kind == LG_RECORD_IMPACT ? &impact_class : &event_class;
     lua_rawgeti(L, call->home, slot_of(kind));
     if (lua_isnil(L, -1)) {
         lua_pop(L, 1);
@@ -32,7 +28,7 @@ void bind_push_records(bind_run_scope *call, int kind)
         lua_rawseti(L, call->home, slot_of(kind));
     }
     for (int *listed = &call->self->listed[kind]; *listed < count; ++*listed) {
-        bind_record *record = bind_new(L, class_of(kind), sizeof *record, call->home);
+        bind_record *record = bind_new(L, class, sizeof *record, call->home);
         *record = (bind_record){call->self, kind, *listed};
         lua_rawseti(L, -2, (int)lua_rawlen(L, -2) + 1);
     }

@@ -13,6 +13,9 @@ static const double STOPPED = 10;
 /* A force within this fraction of its bound counts as at the bound (regularization moves it). */
 static const double AT_BOUND = 1e-4;
 
+/* Tuning stops at a step factor above this: the preload then has almost no effect on the split. */
+static const double LONGEST_STRIDE = 1e4;
+
 static double slip_of(const lg_contact_point *point)
 {
     return lg_length(point->end - 1, point->rate + 1);
@@ -358,7 +361,7 @@ bool lg_modes_tune(lg_contacts *contacts, double *stride)
             point->problem.bias[r] = miss;
         }
     }
-    if (!off || (*stride > 0 && !(change > 0))) {
+    if (!off || (*stride > 0 && !(*stride * before < LONGEST_STRIDE * change))) {
         return false;
     }
     *stride = *stride > 0 ? *stride * before / change : 1;

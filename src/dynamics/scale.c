@@ -2,8 +2,8 @@
 
 #include "linear/vector.h"
 
-#include <float.h>
-
+/* A model that travels less than this is at rest, and its travel is only rounding. */
+static const double LEAST_TRAVEL = 1e-12;
 /* A start within this fraction of the travel from the origin is at the origin, up to rounding. */
 static const double LEAST_EXTENT = 1e-6;
 
@@ -43,7 +43,7 @@ void lg_scales_fit_travel(lg_scales *scale, const double *y, const double *mass,
             travel = lg_larger((fabs(y[system->positions + j]) + gained) * fabs(duration), travel);
         }
     }
-    if (travel > DBL_EPSILON) {
+    if (travel > LEAST_TRAVEL) {
         travel = lg_smaller(travel, 1);
         lg_scales_set(scale, extent > 0 ? lg_larger(extent, LEAST_EXTENT * travel) : travel);
     }

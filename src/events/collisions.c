@@ -3,9 +3,9 @@
 
 #include "contact/state.h"
 
-enum { MOST_CROSSINGS = 64 };
-
 #include <float.h>
+
+enum { MOST_CROSSINGS = 64 }; /* of one gap in one window; it bounds the search's work */
 
 /* In the first window of a step, no solid moves more than this fraction of its radius. */
 static const double FIRST_TRAVEL = 0.1;

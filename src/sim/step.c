@@ -244,7 +244,8 @@ static void move_to(lg_motion *motion, double s, double end_cancellation)
     progress->t = (t - trial->end) * progress->direction < 0 ? t : trial->end;
     progress->steps++;
     progress->restart = s < 1;
-    lg_singular_end_step(&motion->singular, end_cancellation);
+    motion->singular.at_start = end_cancellation;
+    motion->singular.kept.retries = motion->singular.kept.rechoices = 0;
     if (motion->setup->step == 0) {
         choose_next_length(motion, s);
         lg_accuracy_end_step(&motion->accuracy, &motion->dynamics, motion->y);
