@@ -21,7 +21,7 @@ dependencies = { "lua >= 5.1, < 5.5" }
 
 external_dependencies = {
   SUITESPARSE = { header = "suitesparse/klu.h", library = "klu" },
-  LAPACKE = { header = "lapacke.h", library = "lapacke" },
+  LAPACK = { header = "lapack.h", library = "lapack" },
   XXHASH = { header = "xxhash.h", library = "xxhash" },
 }
 
@@ -32,8 +32,8 @@ build = {
   install_variables = {
     BUILD = "build/rock",
     CFLAGS = "$(CFLAGS)",
-    CPPFLAGS = "-I$(LAPACKE_INCDIR) -I$(XXHASH_INCDIR)",
-    LDFLAGS = "-L$(SUITESPARSE_LIBDIR) -L$(LAPACKE_LIBDIR) -L$(XXHASH_LIBDIR)",
+    CPPFLAGS = "-I$(LAPACK_INCDIR) -I$(XXHASH_INCDIR)",
+    LDFLAGS = "-L$(SUITESPARSE_LIBDIR) -L$(LAPACK_LIBDIR) -L$(XXHASH_LIBDIR)",
     SUITESPARSE_INCDIR = "$(SUITESPARSE_INCDIR)/suitesparse",
     LUA = "$(LUA)",
     LUA_CFLAGS = "-I$(LUA_INCDIR)",

@@ -4,11 +4,12 @@
 
 #include <complex.h>
 #include <float.h>
-#include <lapacke.h>
+#include <lapack.h> /* not LAPACKE's wrappers, which add a millisecond to every start */
 
-static int status_of(lapack_int info, lg_error *error)
+enum { WORK_PER_ROW = 130 }; /* 2 + twice LAPACK's block size; any number from 4 up is correct */
+
+static int status_of(int info, lg_error *error)
 {
-    LG_NEED_MEMORY(error, info != LAPACK_WORK_MEMORY_ERROR);
     return info == 0 ? LG_OK : LG_FAIL(error, LG_FAILED, "the eigenvalues did not converge");
 }
 
@@ -43,9 +44,13 @@ int lg_eigen_general(int n, double *a, double *re, double *im, double *vectors, 
     }
     LG_TRY(check_finite(n, a, error));
     transpose((size_t)n, a);
-    return status_of(LAPACKE_dgeev(LAPACK_COL_MAJOR, 'N', vectors ? 'V' : 'N', n, a, n, re, im,
-                                   NULL, n, vectors, n),
-                     error);
+    int info, room = WORK_PER_ROW * n;
+    double *work = malloc((size_t)room * sizeof *work);
+    LG_NEED_MEMORY(error, work);
+    LAPACK_dgeev("N", vectors ? "V" : "N", &n, a, &n, re, im, NULL, &n, vectors, &n, work, &room,
+                 &info);
+    free(work);
+    return status_of(info, error);
 }
 
 /* Rounding scatters a k-fold zero as far as the k-th root of epsilon, but so evenly that the sums
@@ -104,7 +109,10 @@ int lg_eigen_symmetric(int n, double *stiffness, double *mass, double *values, l
     }
     LG_TRY(check_finite(n, stiffness, error));
     LG_TRY(check_finite(n, mass, error));
-    lapack_int info =
-        LAPACKE_dsygv(LAPACK_COL_MAJOR, 1, 'V', 'L', n, stiffness, n, mass, n, values);
+    int info, room = WORK_PER_ROW * n;
+    double *work = malloc((size_t)room * sizeof *work);
+    LG_NEED_MEMORY(error, work);
+    LAPACK_dsygv(&(int){1}, "V", "L", &n, stiffness, &n, mass, &n, values, work, &room, &info);
+    free(work);
     return info > n ? LG_RETRY : status_of(info, error);
 }

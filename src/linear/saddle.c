@@ -7,7 +7,7 @@
 
 #include "linear/vector.h"
 
-#include <lapacke.h>
+#include <lapack.h>
 #include <stdlib.h>
 
 /* A direction of independence s^2 is scaled by s^2 / (s^2 + DAMPING), before the refinements. */
@@ -183,9 +183,9 @@ static int factor_block(lg_saddle *saddle)
     if (lg_first_not_finite(order * order, block) >= 0) {
         return LG_RETRY;
     }
-    lapack_int info =
-        LAPACKE_dsyev_work(LAPACK_COL_MAJOR, 'V', 'L', order, block, order, saddle->dense.at,
-                           block + (size_t)order * order, 3 * order);
+    int info, room = 3 * order;
+    LAPACK_dsyev("V", "L", &order, block, &order, saddle->dense.at, block + (size_t)order * order,
+                 &room, &info);
     return info == 0 ? weigh_directions(saddle, columns, block) : LG_RETRY;
 }
 
