@@ -27,16 +27,20 @@ local function attempts(run)
   return run.stats.steps + run.stats.rejected
 end
 
+-- The mean of cos^2n, which is C(2n, n) / 4^n.
+local function mean_cosine_power(n)
+  local mean = 1
+  for k = 1, n do
+    mean = mean * (2 * k - 1) / (2 * k)
+  end
+  return mean
+end
+
 describe("a step", function()
   it("does not grow past a force that is yet to set in", function()
-    -- The mean of cos^2n is C(2n, n) / 4^n.
-    local mean = 1
-    for k = 1, 2000 do
-      mean = mean * (2 * k - 1) / (2 * k)
-    end
     local m, x, v = particle(0, 1)
     m:force(x, lg.cos(math.pi * (m.time - 47) / 100) ^ 4000)
-    assert.near(1 + 100 * mean, m:run{ duration = 90 }:final(v), 1e-7)
+    assert.near(1 + 100 * mean_cosine_power(2000), m:run{ duration = 90 }:final(v), 1e-7)
   end)
 
   it("starts at the motion's own time scale, however long the run", function()
@@ -310,10 +314,7 @@ describe("a run near the limits of rounding or of its solvers", function()
       local m = lg.model()
       local area = m:state{ value = 1 }
       m:rate(area, (1 + ((m.time - at) / 4) ^ 2) ^ -40)
-      local exact = 4 * math.pi
-      for k = 1, 39 do
-        exact = exact * (2 * k - 1) / (2 * k)
-      end
+      local exact = 4 * math.pi * mean_cosine_power(39) -- by t = at + 4 tan(u)
       assert.near(1 + exact, m:run{ duration = 100 }:final(area), 1e-6)
     end
   end)
@@ -356,15 +357,12 @@ describe("a run near the limits of rounding or of its solvers", function()
   end)
 
   it("pushes the top box off its place on a pyramid", function()
-    local m, side = lg.model{ gravity = { 0, -contact.g } }, 0.3
-    local shapes = { m.ground:plane{ point = { 0, 0 }, normal = { 0, 1 } }, friction = 0.3,
-                     restitution = 0 }
-    local top
+    local m, floor = contact.room(2)
+    local shapes, side, top = { floor, friction = 0.3, restitution = 0 }, 0.3, nil
     for row = 1, 3 do
       for k = 0, 3 - row do
-        top = m:body{ mass = 1, inertia = (side * side + side * side) / 12,
-                      position = { side * (k - (3 - row) / 2), side * (row - 0.5) } }
-        shapes[#shapes + 1] = top:box{ width = side, height = side }
+        local place = { side * (k - (3 - row) / 2), side * (row - 0.5) }
+        top, shapes[#shapes + 1] = contact.box(m, side, side, place)
       end
     end
     m:contacts(shapes)

@@ -99,8 +99,9 @@ end
 -- LuaJIT loses a pipe's exit status, so it goes to a file. gnuplot exits with 0 on a full disk, so
 -- the status is written only if the output has room for a further byte. The shell outlives Ctrl-C
 -- and drains the pipe, since writing to one that nobody reads would kill the interpreter.
-local SHELL = [[d=%s; trap : INT; : >"$d/status"; %s >"$d/output" 2>"$d/errors"; s=$?; trap '' INT
-  trap '' XFSZ; { echo >>"$d/output" && echo $s >"$d/status"; command -p cat; } >/dev/null 2>&1]]
+local SHELL = [[d=%s; trap : INT; : >"$d/status"; %s >"$d/output" 2>"$d/errors"; s=$?
+  trap '' INT XFSZ
+  { echo >>"$d/output" && echo $s >"$d/status"; command -p cat; } >/dev/null 2>&1]]
 
 ---Runs a program, and feeds it through a pipe.
 ---@param caller string

@@ -19,8 +19,7 @@ int lg_tangent_open(lg_tangent *tangent, lg_model *model)
     }
     LG_TRY(lg_initial_settle(&tangent->state));
     int status = lg_dynamics_reactions(&motion->dynamics, 0, motion->y);
-    return lg_initial_report(&tangent->state,
-                             status == LG_RETRY ? lg_explain_undefined(motion) : status);
+    return lg_initial_report(&tangent->state, lg_without_retry(motion, status));
 }
 
 void lg_tangent_close(lg_tangent *tangent)

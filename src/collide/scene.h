@@ -66,7 +66,7 @@ static inline bool lg_scene_within(const lg_scene *scene, int a, int b, double r
 
 /* Appends the sites between two solids that may be within `reach` of touching. */
 bool lg_scene_sites(const lg_scene *scene, int law, int a, int b, double reach, lg_sites *sites);
-/* The same between a wall and a ball with this centre and no radius. */
+/* A lower bound on the distance between a wall and a point. */
 double lg_scene_clearance(const lg_scene *scene, int wall, const double centre[3]);
 /* How deep two solid polygons are in each other; 0 if they are apart or are other shapes. */
 double lg_scene_overlap(const lg_scene *scene, int a, int b);

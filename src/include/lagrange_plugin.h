@@ -86,7 +86,7 @@ typedef struct lg_integrator_ops {
     int (*interpolate)(void *self, const lg_step *step, double *coefficients);
     /* Optional. The plain bytes that carry over from step to step; checkpoints copy them. */
     void *(*memory)(void *self, int *bytes);
-    /* The degree of `interpolate`, asked once after `create`. Without it, LG_MAX_DEGREE. */
+    /* Optional, by default LG_MAX_DEGREE. The degree of `interpolate`, asked after `create`. */
     int (*degree)(void *self);
 } lg_integrator_ops;
 

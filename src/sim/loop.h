@@ -85,3 +85,9 @@ int lg_explain_undefined(lg_motion *motion);
 int lg_explain_conflict(lg_motion *motion);
 int lg_explain_stall(lg_motion *motion);
 int lg_explain_chatter(lg_motion *motion);
+
+/* At a state that the motion has reached, no shorter step can help. */
+static inline int lg_without_retry(lg_motion *motion, int status)
+{
+    return status == LG_RETRY ? lg_explain_undefined(motion) : status;
+}

@@ -34,6 +34,12 @@ static inline void lg_singular_note_stages(lg_singular *singular, double most, d
     singular->least = lg_smaller(least, singular->least);
 }
 
+static inline void lg_singular_end_step(lg_singular *singular, double cancellation)
+{
+    singular->at_start = cancellation;
+    singular->kept.retries = singular->kept.rechoices = 0;
+}
+
 /* Whether the stages of the current step have come near a singular position. */
 bool lg_singular_is_near(const lg_motion *motion);
 /* Whether the step starts so close to one that a stall is the constraints' fault. */

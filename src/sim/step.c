@@ -17,18 +17,12 @@ static const double NARROWEST_PULSE = 1e-10;
 /* The refusal of a step shorter than this fraction of the run is blamed on rounding. */
 static const double STRUGGLING = 1e-9;
 
-/* At a state that the motion has reached, no shorter step can help. */
-static int without_retry(lg_motion *motion, int status)
-{
-    return status == LG_RETRY ? lg_explain_undefined(motion) : status;
-}
-
 static int ensure_rate(lg_motion *motion)
 {
     lg_dynamics *dynamics = &motion->dynamics;
     if (!motion->has_rate) {
         int status = lg_dynamics_derivative(dynamics, motion->progress.t, motion->y, motion->dydt);
-        LG_TRY(without_retry(motion, status));
+        LG_TRY(lg_without_retry(motion, status));
         motion->singular.at_start = dynamics->report.cancellation;
         motion->has_rate = true;
     }
@@ -63,7 +57,7 @@ int lg_motion_prepare(lg_motion *motion)
     lg_progress *progress = &motion->progress;
     lg_trial *trial = &motion->trial;
     if (progress->phase < LG_PHASE_MOVING) {
-        LG_TRY(without_retry(motion, lg_handle_start(motion)));
+        LG_TRY(lg_without_retry(motion, lg_handle_start(motion)));
     }
     if (lg_motion_is_over(motion)) {
         return LG_OK;
@@ -244,8 +238,7 @@ static void move_to(lg_motion *motion, double s, double end_cancellation)
     progress->t = (t - trial->end) * progress->direction < 0 ? t : trial->end;
     progress->steps++;
     progress->restart = s < 1;
-    motion->singular.at_start = end_cancellation;
-    motion->singular.kept.retries = motion->singular.kept.rechoices = 0;
+    lg_singular_end_step(&motion->singular, end_cancellation);
     if (motion->setup->step == 0) {
         choose_next_length(motion, s);
         lg_accuracy_end_step(&motion->accuracy, &motion->dynamics, motion->y);
@@ -268,13 +261,13 @@ int lg_motion_keep(lg_motion *motion, int status)
     move_to(motion, stop.s, cancellation);
     if (stop.contacts || stop.switches || stop.events ||
         (motion->trial.lands && motion->setup->plan->event_count > 0)) {
-        LG_TRY(without_retry(motion, lg_handle_stop(motion, &stop)));
+        LG_TRY(lg_without_retry(motion, lg_handle_stop(motion, &stop)));
     }
     if (progress->t == progress->end && progress->phase == LG_PHASE_MOVING) {
         progress->phase = LG_PHASE_DONE;
     }
     LG_TRY(stop.s == 1 ? lg_watchdog_count_step(motion) : LG_OK);
-    return without_retry(motion, lg_singular_review_rows(motion));
+    return lg_singular_review_rows(motion);
 }
 
 int lg_motion_advance(lg_motion *motion)

@@ -60,8 +60,7 @@ int lg_motion_read(lg_motion *motion, const lg_output *output, double t, const d
 {
     lg_dynamics *dynamics = &motion->dynamics;
     if (output->depends & LG_SOLVED) {
-        int status = lg_dynamics_reactions(dynamics, t, y);
-        LG_TRY(status == LG_RETRY ? lg_explain_undefined(motion) : status);
+        LG_TRY(lg_without_retry(motion, lg_dynamics_reactions(dynamics, t, y)));
         if (dynamics->equations.factored && dynamics->rows.solver->saddle.singular &&
             dynamics->report.cancellation > LG_DAMPED_CANCELLATION) {
             motion->method.problem.warn(
