@@ -22,6 +22,8 @@ local formulas = {
   circular = function(x, y) return lg.sin(x * y) + lg.cos(x) * lg.tan(y) end,
   inverse = function(x, y) return lg.asin(x) + lg.acos(x / y) + lg.atan(y) + lg.atan(-x, -y) end,
   hyperbolic = function(x, y) return lg.sinh(x) * lg.cosh(y) + lg.tanh(x - y) end,
+  areas = function(x, y) return lg.asinh(x * y) + lg.acosh(y + x) * lg.atanh(x / y) end,
+  erf = function(x, y) return lg.erf(x - y) * lg.hypot(x, -y) + lg.hypot(2, x * y)^3 end,
   exponential = function(x, y) return lg.exp(x * y) + lg.log(y) * lg.sqrt(x) + lg.log(x, y) end,
   switches = function(x, y) return lg.abs(x - y) * lg.sign(-x) + lg.floor(y) * x end,
   extremes = function(x, y) return lg.min(y, x, 2) * lg.max(x * y, -y, 0.1) end,
@@ -48,6 +50,35 @@ describe("an expression of", function()
       near(f(0.3, 1.4), assert(load("return " .. tostring(e), name, "t", scope))(), 1e-13)
     end)
   end
+end)
+
+describe("the functions of C", function()
+  it("have their closed forms, and Abramowitz and Stegun's erf(1)", function()
+    near({ math.log(2), math.log(2), math.log(3) / 2, 0.8427007929, 5 },
+      { lg.asinh(0.75), lg.acosh(1.25), lg.atanh(0.5), lg.erf(1), lg.hypot(3e300, 4e300) / 1e300 },
+      1e-10)
+  end)
+
+  it("give a squared hypot a force at its origin", function()
+    local m, x, y = plane()
+    m:potential(lg.hypot(x - 0.3, y - 1.4)^2 / 2)
+    near(0.3 + 0.7 * math.sin(1), m:run{ duration = 1 }:final(x), 1e-9)
+  end)
+
+  it("are set in LaTeX", function()
+    local _, x, y = plane()
+    assert.equal([[\sqrt{x^{2} + \left(y - 1\right)^{2}}]], lg.latex(lg.hypot(x, y - 1)))
+    assert.equal([[\mathrm{arsinh}\left(x\right)]], lg.latex(lg.asinh(x)))
+  end)
+end)
+
+describe("lg.logspace", function()
+  it("runs from one end to the other, through exact powers of ten", function()
+    assert.same({ 0.001, 0.01, 0.1, 1, 10, 100 }, lg.logspace(1e-3, 100, 6))
+    near({ -24, -12, -6, -3 }, lg.logspace(-24, -3, 4), 1e-14)
+    raises(function() lg.logspace(-2, 3, 6) end, "not exponents")
+    raises(function() lg.logspace(0, 3, 4) end, "not be zero")
+  end)
 end)
 
 describe("text", function()

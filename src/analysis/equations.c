@@ -258,6 +258,7 @@ static int write_all(writer *w, lg_expr *left, lg_expr *right)
 {
     const lg_system *system = w->system;
     LG_TRY(find_starts(w));
+    w->graph->keeps_form = true;
     derive_sides(system, left, right);
     w->graph->keeps_order = true;
     lg_text_add(&w->text, w->latex ? "\\begin{aligned}\n" : "");

@@ -7,8 +7,9 @@ enum { MOST_SPACED_POINTS = 100000000 };
 
 static bool takes_one_scalar(int operation)
 {
-    return operation >= LG_FN_SIN && operation <= LG_FN_FLOOR && operation != LG_FN_ATAN &&
-           operation != LG_FN_LOG;
+    return (operation >= LG_FN_SIN && operation <= LG_FN_FLOOR && operation != LG_FN_ATAN &&
+            operation != LG_FN_LOG) ||
+           (operation >= LG_FN_ASINH && operation <= LG_FN_ERF);
 }
 
 static int call_operation(lua_State *L)
@@ -29,9 +30,21 @@ static int call_operation(lua_State *L)
     return 1;
 }
 
-/* lg.linspace(a, b, n) -> array */
-static int module_linspace(lua_State *L)
+/* Decimal logarithms keep whole powers of ten exact. */
+static double spaced_point(double a, double b, int i, int n, bool geometric)
 {
+    if (i == 0 || i == n - 1 || a == b) {
+        return i == 0 ? a : b;
+    }
+    double from = geometric ? log10(fabs(a)) : a, to = geometric ? log10(fabs(b)) : b;
+    double at = from + (to - from) * i / (n - 1);
+    return geometric ? copysign(pow(10, at), a) : at;
+}
+
+/* lg.linspace(a, b, n), lg.logspace(a, b, n) -> array */
+static int module_space(lua_State *L)
+{
+    bool geometric = bind_tag(L);
     bind_scope scope;
     bind_begin(&scope, L, 3);
     double a = bind_number(L, 1, "a");
@@ -40,12 +53,16 @@ static int module_linspace(lua_State *L)
     if (n == 1 && a != b) {
         bind_error(L, "'n' must be at least 2, to hold both ends");
     }
-    if (!isfinite((b - a) * n)) {
+    if (geometric && !((a > 0 && b > 0) || (a < 0 && b < 0))) {
+        bind_error(L, "'a' and 'b' are the ends themselves, not exponents, so they must have one "
+                      "sign and not be zero");
+    }
+    if (!isfinite((b - a) * (geometric ? 1 : n))) {
         bind_error(L, "'a' and 'b' are too far apart");
     }
     lua_createtable(L, n, 0);
     for (int i = 0; i < n; i++) {
-        lua_pushnumber(L, i == n - 1 ? b : a + (b - a) * i / (n - 1));
+        lua_pushnumber(L, spaced_point(a, b, i, n, geometric));
         lua_rawseti(L, -2, i + 1);
     }
     return 1;
@@ -175,7 +192,8 @@ static int new_spline(lua_State *L)
 
 void bind_open_functions(lua_State *L)
 {
-    static const bind_function functions[] = {{"linspace", module_linspace, 0},
+    static const bind_function functions[] = {{"linspace", module_space, false},
+                                              {"logspace", module_space, true},
                                               {"spline", new_spline, 3},
                                               {"interpolate", new_spline, 1},
                                               {0}};

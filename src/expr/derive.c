@@ -2,9 +2,12 @@
  * Evaluating Derivatives). */
 #include "expr/derive.h"
 
+#include "expr/balance.h"
 #include "expr/walk.h"
 
 #include <stdlib.h>
+
+static const double TWO_OVER_ROOT_PI = 1.12837916709551257390;
 
 static lg_expr call_partial(lg_graph *graph, lg_expr e, int k)
 {
@@ -61,6 +64,24 @@ static lg_expr chain_unary(lg_graph *g, lg_expr e, lg_expr seed)
         return lg_div(g, seed, a);
     case LG_OP_ABS:
         return lg_mul(g, lg_unary(g, LG_OP_SIGN, a), seed);
+    case LG_OP_ASINH:
+        return lg_div(g, seed, lg_binary(g, LG_OP_HYPOT, a, LG_ONE));
+    case LG_OP_ACOSH: {
+        lg_expr below = lg_unary(g, LG_OP_SQRT, lg_sub(g, a, LG_ONE));
+        return lg_div(g, seed, lg_mul(g, below, lg_unary(g, LG_OP_SQRT, lg_add(g, a, LG_ONE))));
+    }
+    case LG_OP_ATANH:
+        return lg_div(g, seed, one_minus_square(g, a));
+    case LG_OP_ERF: {
+        lg_expr bell = lg_unary(g, LG_OP_EXP, lg_neg(g, lg_mul(g, a, a)));
+        return lg_mul(g, bell, lg_scale(g, TWO_OVER_ROOT_PI, seed));
+    }
+    case LG_OP_LOGISTIC: { /* e (1 - e) would lose the tail where e is near 1 */
+        lg_expr root = lg_unary(g, LG_OP_SECH, lg_scale(g, 0.5, a));
+        return lg_mul(g, lg_mul(g, root, root), lg_scale(g, 0.25, seed));
+    }
+    case LG_OP_SECH:
+        return lg_neg(g, lg_mul(g, lg_mul(g, e, lg_unary(g, LG_OP_TANH, a)), seed));
     default:
         return LG_ZERO;
     }
@@ -99,6 +120,13 @@ static lg_expr chain(lg_graph *g, lg_expr e, int k, lg_expr seed)
         return lg_div(g, k == 0 ? seed : lg_neg(g, lg_mul(g, e, seed)), b);
     case LG_OP_POW:
         return lg_mul(g, power_partial(g, e, k), seed);
+    case LG_OP_HYPOT:
+        return lg_mul(g, lg_div(g, k == 0 ? a : b, e), seed);
+    case LG_OP_LOGADDEXP:
+        if (lg_neg(g, a) == b) { /* log(2 cosh(a)): its two partials are given as one */
+            return k == 0 ? lg_mul(g, lg_unary(g, LG_OP_TANH, a), seed) : LG_ZERO;
+        }
+        return lg_mul(g, lg_unary(g, LG_OP_LOGISTIC, lg_sub(g, k == 0 ? a : b, other)), seed);
     default: { /* atan2 */
         lg_expr numerator = lg_scale(g, k == 0 ? 1 : -1, lg_mul(g, other, seed));
         lg_expr aa = lg_mul(g, a, a);
@@ -166,6 +194,7 @@ static void differentiate_in_time(lg_graph *graph, int count, lg_expr *expressio
 {
     bool (*known)(const lg_graph *, lg_expr) = accelerated ? has_rate : has_unaccelerated_rate;
     lg_walk walk = {0};
+    lg_balance(graph, count, expressions, LG_MOVING, true);
     lg_walk_smooth(graph, &walk, count, expressions, LG_MOVING, known);
     for (int i = 0; i < walk.nodes.count; i++) {
         lg_expr e = walk.nodes.at[i];
@@ -207,7 +236,9 @@ lg_expr lg_diff(lg_graph *graph, lg_expr e, lg_expr variable)
         return lg_graph_fail(graph, LG_INVALID, "a derivative is taken by a variable");
     }
     lg_walk walk = {0};
-    lg_walk_smooth(graph, &walk, 1, &e, lg_variable_of(graph, variable)->kind, NULL);
+    lg_kind kind = lg_variable_of(graph, variable)->kind;
+    lg_balance(graph, 1, &e, kind, true);
+    lg_walk_smooth(graph, &walk, 1, &e, kind, NULL);
     for (int i = 0; i < walk.nodes.count; i++) {
         lg_expr node = walk.nodes.at[i];
         walk.values.at[i] = node == variable ? LG_ONE : tangent(graph, &walk, node);
@@ -285,14 +316,31 @@ static void propagate_adjoints(lg_graph *graph, lg_walk *walk)
     }
 }
 
+/* Starts the walk of a gradient, with the weights as the roots' adjoints. */
+static void seed_adjoints(lg_graph *graph, lg_walk *walk, int count, const lg_expr *roots,
+                          const lg_expr *weights, unsigned kinds)
+{
+    lg_ints balanced = {0};
+    if (!LG_RESERVE(balanced, count)) {
+        lg_graph_no_memory(graph);
+        return;
+    }
+    for (int i = 0; i < count; i++) {
+        balanced.at[i] = roots[i];
+    }
+    lg_balance(graph, count, balanced.at, kinds, true);
+    lg_walk_smooth(graph, walk, count, balanced.at, kinds, is_branch);
+    for (int i = 0; i < count; i++) {
+        add_adjoint(graph, walk, balanced.at[i], weights ? weights[i] : LG_ONE);
+    }
+    free(balanced.at);
+}
+
 void lg_gradient(lg_graph *graph, int count, const lg_expr *roots, const lg_expr *weights,
                  unsigned kinds, lg_partials *partials)
 {
     lg_walk walk = {0};
-    lg_walk_smooth(graph, &walk, count, roots, kinds, is_branch);
-    for (int i = 0; i < count; i++) {
-        add_adjoint(graph, &walk, roots[i], weights ? weights[i] : LG_ONE);
-    }
+    seed_adjoints(graph, &walk, count, roots, weights, kinds);
     propagate_adjoints(graph, &walk);
     int first = partials->count;
     bool branched = false;
@@ -309,54 +357,4 @@ void lg_gradient(lg_graph *graph, int count, const lg_expr *roots, const lg_expr
     if (branched) {
         merge_partials(graph, partials, first);
     }
-}
-
-/* A running error bound (Higham, Accuracy and Stability of Numerical Algorithms, section 3.3). */
-static lg_expr node_magnitude(lg_graph *g, const lg_walk *walk, lg_expr e)
-{
-    lg_op op = lg_op_of(g, e);
-    int arity = g->nodes.at[e].arity;
-    if (arity == 0 || op == LG_OP_CALL || !lg_depends(g, e, LG_MOVING)) {
-        return lg_unary(g, LG_OP_ABS, e);
-    }
-    lg_expr a = lg_operand(g, e, 0), b = lg_operand(g, e, arity - 1);
-    lg_expr of_a = value_at(g, walk, a), of_b = value_at(g, walk, b);
-    switch (op) {
-    case LG_OP_NEG:
-    case LG_OP_ABS:
-        return of_a;
-    case LG_OP_ADD:
-    case LG_OP_SUB:
-    case LG_OP_MIN:
-    case LG_OP_MAX:
-        return lg_add(g, of_a, of_b);
-    case LG_OP_MUL: {
-        lg_expr left = lg_mul(g, lg_unary(g, LG_OP_ABS, a), of_b);
-        return lg_is_constant(g, a) ? left
-                                    : lg_add(g, left, lg_mul(g, lg_unary(g, LG_OP_ABS, b), of_a));
-    }
-    case LG_OP_DIV:
-        return lg_div(g, of_a, lg_unary(g, LG_OP_ABS, b));
-    case LG_OP_SQRT:
-        return lg_select(g, e, lg_div(g, of_a, e), LG_ZERO);
-    case LG_OP_SIN:
-    case LG_OP_COS:
-        return lg_add(g, lg_unary(g, LG_OP_ABS, e), of_a);
-    case LG_OP_SELECT:
-        return lg_select(g, a, value_at(g, walk, lg_operand(g, e, 1)), of_b);
-    default:
-        return lg_unary(g, LG_OP_ABS, e);
-    }
-}
-
-lg_expr lg_magnitude(lg_graph *graph, lg_expr e)
-{
-    lg_walk walk = {0};
-    lg_walk_collect(graph, &walk, 1, &e, LG_EVERY_NODE);
-    for (int i = 0; i < walk.nodes.count; i++) {
-        walk.values.at[i] = node_magnitude(graph, &walk, walk.nodes.at[i]);
-    }
-    lg_expr magnitude = value_at(graph, &walk, e);
-    lg_walk_free(&walk);
-    return magnitude;
 }

@@ -197,9 +197,12 @@ lg_expr lg_graph_intern(lg_graph *graph, lg_op op, int arity, const lg_expr *ope
         node.third = function;
         return share_call(graph, &node, operands);
     }
-    if (op == LG_OP_ABS || op == LG_OP_SIGN || op == LG_OP_FLOOR || op == LG_OP_MIN ||
-        op == LG_OP_MAX || op == LG_OP_SELECT) {
+    if (lg_op_switches(op)) {
         node.depends |= LG_SWITCHES;
+    }
+    if (op == LG_OP_EXP || op == LG_OP_SINH || op == LG_OP_COSH ||
+        (op == LG_OP_POW && !lg_is_constant(graph, operands[arity - 1]))) {
+        node.depends |= LG_EXPONENTIAL;
     }
     node.operand[0] = operands[0];
     node.operand[1] = arity > 1 ? operands[1] : LG_ZERO;
@@ -296,7 +299,7 @@ void lg_graph_rewind(lg_graph *graph)
         }
     }
     graph->marked = 0;
-    graph->keeps_order = false;
+    graph->keeps_order = graph->keeps_form = false;
 }
 
 size_t lg_graph_bytes(const lg_graph *graph)

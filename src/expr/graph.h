@@ -12,6 +12,7 @@
 enum { LG_NONE = -1, LG_ZERO = 0, LG_ONE = 1 }; /* no expression, and two constants */
 enum { LG_MAX_NODES = 200000000, LG_MAX_ARITY = 16 };
 
+/* A sweep's identity holds these numbers, so new operations go at the end. */
 typedef enum lg_op {
     LG_OP_CONSTANT,
     LG_OP_VARIABLE,
@@ -43,8 +44,33 @@ typedef enum lg_op {
     /* (c, a, b): a where c > 0, b where c <= 0, and NaN where c is NaN */
     LG_OP_SELECT,
     LG_OP_CALL,
+    /* one operand */
+    LG_OP_ASINH,
+    LG_OP_ACOSH,
+    LG_OP_ATANH,
+    LG_OP_ERF,
+    /* two operands */
+    LG_OP_HYPOT,
+    /* What balance.c writes in place of quotients of exponentials: */
+    LG_OP_LOGISTIC,  /* 1 / (1 + exp(-a)) */
+    LG_OP_SECH,      /* 1 / cosh(a) */
+    LG_OP_LOGADDEXP, /* log(exp(a) + exp(b)) */
     LG_OP_COUNT
 } lg_op;
+
+/* For any operation but a constant, a variable and a call. */
+static inline int lg_op_arity(int op)
+{
+    bool binary =
+        (op >= LG_OP_ADD && op <= LG_OP_MAX) || op == LG_OP_HYPOT || op == LG_OP_LOGADDEXP;
+    return op == LG_OP_SELECT ? 3 : 1 + binary;
+}
+
+static inline bool lg_op_switches(int op)
+{
+    return op == LG_OP_ABS || op == LG_OP_SIGN || op == LG_OP_FLOOR || op == LG_OP_MIN ||
+           op == LG_OP_MAX || op == LG_OP_SELECT;
+}
 
 /* Each is one bit, so that a node can say which kinds it depends on. */
 typedef enum lg_kind {
@@ -59,8 +85,9 @@ typedef enum lg_kind {
     LG_FLAG = 1 << 8,       /* 1 while the part `owner` is enabled, else 0 */
     LG_HELD = 1 << 9,       /* the held value of a switch */
     /* not variables: */
-    LG_SWITCHES = 1 << 10, /* holds abs, sign, floor, min, max or select */
-    LG_OPAQUE = 1 << 11,   /* calls a function that has no enclosure */
+    LG_SWITCHES = 1 << 10,    /* holds abs, sign, floor, min, max or select */
+    LG_OPAQUE = 1 << 11,      /* calls a function that has no enclosure */
+    LG_EXPONENTIAL = 1 << 15, /* holds exp, sinh, cosh, or a power whose exponent varies */
     /* sets: */
     LG_SOLVED = LG_ACCELERATION | LG_MULTIPLIER,
     LG_MOVING = LG_TIME | LG_POSITION | LG_VELOCITY | LG_STATE | LG_STATE_RATE | LG_SOLVED,
@@ -130,6 +157,7 @@ struct lg_graph {
     int marked;       /* the number of nodes at lg_graph_mark, or 0 */
     int marked_variables;
     bool keeps_order; /* for printing: a b is not b a. Set it after a mark; the rewind clears it. */
+    bool keeps_form;  /* likewise: derivatives are not balanced against overflow */
     int *table;       /* open addressing over the nodes */
     unsigned table_size;
     lg_walk_marks marks;
@@ -166,7 +194,7 @@ int lg_graph_function(lg_graph *graph, const lg_function *function);
 lg_expr lg_graph_intern(lg_graph *graph, lg_op op, int arity, const lg_expr *operands,
                         int function);
 
-/* Any operation from LG_OP_NEG to LG_OP_MAX, simplified. */
+/* Any operation of one operand, or of two, simplified. */
 lg_expr lg_unary(lg_graph *graph, lg_op op, lg_expr a);
 lg_expr lg_binary(lg_graph *graph, lg_op op, lg_expr a, lg_expr b);
 lg_expr lg_select(lg_graph *graph, lg_expr condition, lg_expr a, lg_expr b);

@@ -185,6 +185,11 @@ static void write_call(printer *p, lg_expr e)
         [LG_OP_MAX] = "\\max",
         [LG_OP_ATAN2] = "\\mathrm{atan2}",
         [LG_OP_SIGN] = "\\mathrm{sgn}",
+        [LG_OP_ASINH] = "\\mathrm{arsinh}",
+        [LG_OP_ACOSH] = "\\mathrm{arcosh}",
+        [LG_OP_ATANH] = "\\mathrm{artanh}",
+        [LG_OP_ERF] = "\\mathrm{erf}",
+        [LG_OP_SECH] = "\\mathrm{sech}",
     };
     const lg_node *node = &p->graph->nodes.at[e];
     bool is_atan = node->op == LG_OP_ATAN2 && node->operand[1] == LG_ONE;
@@ -211,6 +216,10 @@ static void write_latex_function(printer *p, lg_expr e)
     switch (op_of(p, e)) {
     case LG_OP_SQRT:
         WRITE(p, literal("\\sqrt{"), first, literal("}"));
+        break;
+    case LG_OP_HYPOT:
+        WRITE(p, literal("\\sqrt{"), whole(first.e, ATOM), literal("^{2} + "),
+              whole(lg_operand(p->graph, e, 1), ATOM), literal("^{2}}"));
         break;
     case LG_OP_ABS:
         WRITE(p, literal("\\left|"), first, literal("\\right|"));
@@ -270,6 +279,26 @@ static void write_product(printer *p, lg_expr e, piece_kind first_kind)
     }
 }
 
+/* The operations that a script has no name for are written as their definitions. */
+static void write_definition(printer *p, lg_expr e)
+{
+    lg_expr a = lg_operand(p->graph, e, 0), b = lg_operand(p->graph, e, 1);
+    piece exp = literal(p->latex ? "\\exp\\left(" : "exp(");
+    piece close = literal(p->latex ? "\\right)" : ")");
+    if (op_of(p, e) == LG_OP_SECH) {
+        WRITE(p, literal("(1/cosh("), whole(a, SUM), literal("))"));
+    } else if (op_of(p, e) == LG_OP_LOGISTIC) {
+        bool negative = leads_with_minus(p, a);
+        WRITE(p, literal(p->latex ? "\\left(\\frac{1}{1 + " : "(1/(1 + "), exp,
+              literal(negative ? "" : "-"),
+              {.kind = negative ? UNSIGNED : WHOLE, .e = a, .least = PRODUCT}, close,
+              literal(p->latex ? "}" : ")"), close);
+    } else {
+        WRITE(p, literal(p->latex ? "\\ln\\left(" : "log("), exp, whole(a, SUM), close,
+              literal(" + "), exp, whole(b, SUM), close, close);
+    }
+}
+
 static void write_form(printer *p, lg_expr e, piece_kind kind)
 {
     const lg_graph *graph = p->graph;
@@ -285,6 +314,8 @@ static void write_form(printer *p, lg_expr e, piece_kind kind)
         write_product(p, e, kind);
     } else if (op == LG_OP_POW) {
         write_power(p, lg_operand(graph, e, 0), lg_operand(graph, e, 1));
+    } else if (op == LG_OP_LOGISTIC || op == LG_OP_LOGADDEXP || (op == LG_OP_SECH && !p->latex)) {
+        write_definition(p, e);
     } else if (p->latex) {
         write_latex_function(p, e);
     } else {

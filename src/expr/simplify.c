@@ -31,6 +31,14 @@ static const char *const op_names[LG_OP_COUNT] = {
     [LG_OP_MAX] = "max",
     [LG_OP_SELECT] = "ifelse",
     [LG_OP_CALL] = "call",
+    [LG_OP_ASINH] = "asinh",
+    [LG_OP_ACOSH] = "acosh",
+    [LG_OP_ATANH] = "atanh",
+    [LG_OP_ERF] = "erf",
+    [LG_OP_HYPOT] = "hypot",
+    [LG_OP_LOGISTIC] = "logistic",
+    [LG_OP_SECH] = "sech",
+    [LG_OP_LOGADDEXP] = "logaddexp",
 };
 
 const char *lg_op_name(lg_op op)
@@ -87,6 +95,24 @@ double lg_op_apply(lg_op op, double a, double b)
         return a < b || isnan(a) ? a : b;
     case LG_OP_MAX:
         return a > b || isnan(a) ? a : b;
+    case LG_OP_ASINH:
+        return asinh(a);
+    case LG_OP_ACOSH:
+        return acosh(a);
+    case LG_OP_ATANH:
+        return atanh(a);
+    case LG_OP_ERF:
+        return erf(a);
+    case LG_OP_HYPOT: /* C's would hide a NaN beside an infinity */
+        return isunordered(a, b) ? NAN : hypot(a, b);
+    case LG_OP_LOGISTIC:
+        return 1 / (1 + exp(-a));
+    case LG_OP_SECH: {
+        double small = exp(-fabs(a));
+        return 2 * small / (1 + small * small);
+    }
+    case LG_OP_LOGADDEXP:
+        return (a > b ? a : b) + log1p(a == b ? 1 : exp(-fabs(a - b)));
     default:
         return NAN;
     }
@@ -220,7 +246,7 @@ static lg_expr signed_pair(lg_graph *graph, lg_op op, lg_expr a, lg_expr b)
 static bool is_norm(const lg_graph *graph, lg_expr e)
 {
     if (lg_op_of(graph, e) != LG_OP_SQRT) {
-        return false;
+        return lg_op_of(graph, e) == LG_OP_HYPOT;
     }
     lg_expr rest = lg_operand(graph, e, 0);
     for (int terms = 0; terms < 3; terms++) {
@@ -238,6 +264,21 @@ static bool is_norm(const lg_graph *graph, lg_expr e)
     return false;
 }
 
+static lg_expr square_of_norm(lg_graph *graph, lg_expr norm)
+{
+    lg_expr x = lg_operand(graph, norm, 0), y = lg_operand(graph, norm, 1);
+    if (lg_op_of(graph, norm) == LG_OP_SQRT) {
+        return x;
+    }
+    lg_expr squares[2];
+    for (int k = 0; k < 2; k++) {
+        lg_expr side = k == 0 ? x : y;
+        squares[k] = lg_is_constant(graph, side) ? lg_scale(graph, lg_value_of(graph, side), side)
+                                                 : signed_pair(graph, LG_OP_MUL, side, side);
+    }
+    return lg_add(graph, squares[0], squares[1]);
+}
+
 lg_expr lg_mul(lg_graph *graph, lg_expr a, lg_expr b)
 {
     if (lg_is_constant(graph, a)) {
@@ -246,7 +287,7 @@ lg_expr lg_mul(lg_graph *graph, lg_expr a, lg_expr b)
     if (lg_is_constant(graph, b)) {
         return lg_scale(graph, lg_value_of(graph, b), a);
     }
-    return a == b && is_norm(graph, a) ? lg_operand(graph, a, 0)
+    return a == b && is_norm(graph, a) ? square_of_norm(graph, a)
                                        : signed_pair(graph, LG_OP_MUL, a, b);
 }
 
@@ -280,7 +321,7 @@ static lg_expr power(lg_graph *graph, lg_expr a, lg_expr b)
         return lg_mul(graph, a, a);
     }
     if (exponent > 1 && is_norm(graph, a)) {
-        lg_expr square = lg_operand(graph, a, 0);
+        lg_expr square = square_of_norm(graph, a);
         return pair(graph, LG_OP_POW, square, lg_constant(graph, exponent / 2));
     }
     if (exponent == -1) {
@@ -316,8 +357,14 @@ lg_expr lg_binary(lg_graph *graph, lg_op op, lg_expr a, lg_expr b)
         return lg_div(graph, a, b);
     case LG_OP_POW:
         return power(graph, a, b);
+    case LG_OP_MIN:
+    case LG_OP_MAX:
+        return a == b ? a : pair(graph, op, a, b);
+    case LG_OP_HYPOT: /* beside a zero it has the kink of abs, which a run must locate */
+        return a == LG_ZERO || b == LG_ZERO ? lg_unary(graph, LG_OP_ABS, lg_add(graph, a, b))
+                                            : pair(graph, op, a, b);
     default:
-        return a == b && op != LG_OP_ATAN2 ? a : pair(graph, op, a, b);
+        return pair(graph, op, a, b);
     }
 }
 

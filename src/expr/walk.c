@@ -119,7 +119,7 @@ static lg_expr rewritten(const lg_graph *graph, const lg_walk *walk, lg_expr e)
     return at == LG_NONE ? e : walk->values.at[at];
 }
 
-static bool any_depends(const lg_graph *graph, int count, const lg_expr *roots, unsigned kinds)
+bool lg_any_depends(const lg_graph *graph, int count, const lg_expr *roots, unsigned kinds)
 {
     for (int i = 0; i < count; i++) {
         if (kinds == LG_EVERY_NODE || lg_depends(graph, roots[i], kinds)) {
@@ -132,7 +132,7 @@ static bool any_depends(const lg_graph *graph, int count, const lg_expr *roots, 
 void lg_rewrite(lg_graph *graph, int count, lg_expr *expressions, unsigned kinds,
                 lg_replacer replace, void *context)
 {
-    if (!any_depends(graph, count, expressions, kinds)) {
+    if (!lg_any_depends(graph, count, expressions, kinds)) {
         return;
     }
     lg_walk walk = {0};

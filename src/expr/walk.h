@@ -32,6 +32,8 @@ static inline int lg_walk_find(const lg_graph *graph, const lg_walk *walk, lg_ex
 
 void lg_walk_resume(lg_graph *graph, const lg_walk *walk);
 
+bool lg_any_depends(const lg_graph *graph, int count, const lg_expr *roots, unsigned kinds);
+
 /* Rewrites expressions in place, bottom up. `replace` sees each node that depends on one of
  * `kinds`, already on its rewritten operands, and returns it or another. It may build, but not
  * walk. */

@@ -118,16 +118,21 @@ enum lg_operation {
     LG_FN_ABS,
     LG_FN_SIGN,
     LG_FN_FLOOR,
-    LG_FN_MIN,     /* one or more */
-    LG_FN_MAX,     /* one or more */
-    LG_FN_IFELSE,  /* (c, a, b); a and b may be vectors */
-    LG_FN_DDT,     /* a vector too */
-    LG_FN_DIFF,    /* (e, variable); e may be a vector */
-    LG_FN_VEC,     /* (x, y[, z]), or anything that serves as a vector */
-    LG_FN_DOT,     /* vectors */
-    LG_FN_CROSS,   /* vectors; a scalar in the plane */
-    LG_FN_NORM,    /* a vector */
-    LG_FN_ROTATION /* (axis, angle): a list of the quaternion's w, x, y, z */
+    LG_FN_MIN,      /* one or more */
+    LG_FN_MAX,      /* one or more */
+    LG_FN_IFELSE,   /* (c, a, b); a and b may be vectors */
+    LG_FN_DDT,      /* a vector too */
+    LG_FN_DIFF,     /* (e, variable); e may be a vector */
+    LG_FN_VEC,      /* (x, y[, z]), or anything that serves as a vector */
+    LG_FN_DOT,      /* vectors */
+    LG_FN_CROSS,    /* vectors; a scalar in the plane */
+    LG_FN_NORM,     /* a vector */
+    LG_FN_ROTATION, /* (axis, angle): a list of the quaternion's w, x, y, z */
+    LG_FN_ASINH,
+    LG_FN_ACOSH,
+    LG_FN_ATANH,
+    LG_FN_ERF,
+    LG_FN_HYPOT /* (x, y) */
 };
 
 /* "add", "sin", "ifelse"; null past the last. */

@@ -92,7 +92,7 @@ static int lower_node(lg_lowering *lowering, const lg_graph *graph, lg_expr e)
     if (node->op <= LG_OP_VARIABLE) {
         return LG_NONE;
     }
-    if (node->op >= LG_OP_SELECT) {
+    if (lg_op_lists_operands(node->op)) {
         return lower_listed(lowering, graph, e);
     }
     if (node->op == LG_OP_SIN || node->op == LG_OP_COS) {

@@ -40,9 +40,14 @@ bool lg_code_equal(const lg_code *a, const lg_code *b);
 /* The copy lives in the pool, and must not grow. */
 lg_code lg_code_copy(const lg_code *code, lg_pool *pool);
 
+static inline bool lg_op_lists_operands(int op)
+{
+    return op == LG_OP_SELECT || op == LG_OP_CALL || op >= LG_OP_COUNT; /* see merge.h */
+}
+
 static inline const int *lg_instruction_operands(const lg_code *code, const lg_instruction *step)
 {
-    return step->op >= LG_OP_SELECT ? code->arguments.at + step->operand[0] : step->operand;
+    return lg_op_lists_operands(step->op) ? code->arguments.at + step->operand[0] : step->operand;
 }
 
 static inline bool lg_instruction_is_leaf(const lg_instruction *step)

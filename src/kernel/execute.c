@@ -50,7 +50,7 @@ LG_INLINE double apply(int op, double a, double b, double c)
 /* The operations that go number by number, whatever the width of a register. */
 LG_INLINE cursor run_singly(int op, int count, const double *r, size_t width, cursor at)
 {
-    int arity = 1 + (op >= LG_OP_ADD) + (op == LG_OP_SELECT);
+    int arity = lg_op_arity(op);
     for (int i = 0; i < count; i++, at.operand += arity) {
         const double *a = r + at.operand[0] * width, *b = r + at.operand[arity > 1] * width;
         const double *c = r + at.operand[arity - 1] * width;

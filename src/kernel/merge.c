@@ -63,7 +63,7 @@ static lg_instruction merge_sum(const merger *m, const lg_instruction *sum)
 static lg_instruction merge_step(const merger *m, const lg_instruction *step)
 {
     lg_instruction result = *step;
-    if (step->op >= LG_OP_SELECT) {
+    if (lg_op_lists_operands(step->op)) {
         result.operand[0] = m->merged->arguments.count;
         add_arguments(m, step->arity, lg_instruction_operands(m->code, step));
         return result;

@@ -1,12 +1,17 @@
 #include "kernel/tape.h"
 
+#include "expr/balance.h"
 #include "kernel/enclose.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct lg_tape {
     lg_schedule *schedule;
     lg_expr *inputs;
+    /* Null, or the balanced expressions, which serve for enclosures since their slopes do not
+     * overflow. Its `inputs` are indices among the inputs of this tape. */
+    lg_tape *balanced;
     double constants[];
 };
 
@@ -17,6 +22,7 @@ static lg_tape *assemble(const lg_lowering *lowering)
     if (!tape) {
         return NULL;
     }
+    tape->balanced = NULL;
     tape->inputs = (lg_expr *)(tape->constants + constants);
     for (int k = 0; k < inputs; k++) {
         tape->inputs[k] = lowering->inputs.at[k];
@@ -32,7 +38,7 @@ static lg_tape *assemble(const lg_lowering *lowering)
     return tape;
 }
 
-lg_tape *lg_tape_new(lg_graph *graph, int count, const lg_expr *outputs)
+static lg_tape *lower(lg_graph *graph, int count, const lg_expr *outputs)
 {
     lg_lowering lowering = {0};
     lg_tape *tape = NULL;
@@ -46,11 +52,55 @@ lg_tape *lg_tape_new(lg_graph *graph, int count, const lg_expr *outputs)
     return tape;
 }
 
+static bool number_inputs(lg_graph *graph, const lg_tape *tape, lg_tape *balanced)
+{
+    lg_walk walk = {0};
+    bool ok =
+        lg_walk_collect(graph, &walk, tape->schedule->input_count, tape->inputs, LG_EVERY_NODE);
+    for (int k = 0; ok && k < balanced->schedule->input_count; k++) {
+        balanced->inputs[k] = lg_walk_find(graph, &walk, balanced->inputs[k]);
+    }
+    lg_walk_free(&walk);
+    return ok;
+}
+
+static bool add_balanced(lg_graph *graph, lg_tape *tape, int count, const lg_expr *outputs)
+{
+    size_t size = (size_t)count * sizeof *outputs;
+    lg_expr *balanced = malloc(size);
+    if (!balanced) {
+        lg_graph_no_memory(graph);
+        return false;
+    }
+    memcpy(balanced, outputs, size);
+    lg_balance(graph, count, balanced, LG_MOVING, false);
+    bool ok = true;
+    if (memcmp(balanced, outputs, size) != 0) {
+        tape->balanced = lower(graph, count, balanced);
+        ok = tape->balanced && number_inputs(graph, tape, tape->balanced);
+    }
+    free(balanced);
+    return ok;
+}
+
+lg_tape *lg_tape_new(lg_graph *graph, int count, const lg_expr *outputs)
+{
+    lg_tape *tape = lower(graph, count, outputs);
+    if (tape && lg_any_depends(graph, count, outputs, LG_EXPONENTIAL) &&
+        !add_balanced(graph, tape, count, outputs)) {
+        lg_tape_free(tape);
+        return NULL;
+    }
+    return tape;
+}
+
 void lg_tape_free(lg_tape *tape)
 {
-    if (tape) {
+    while (tape) {
+        lg_tape *balanced = tape->balanced;
         free(tape->schedule);
         free(tape);
+        tape = balanced;
     }
 }
 
@@ -71,7 +121,9 @@ int lg_tape_output_count(const lg_tape *tape)
 
 int lg_tape_scratch(const lg_tape *tape)
 {
-    return tape->schedule->register_count;
+    int count = tape->schedule->register_count;
+    int other = tape->balanced ? tape->balanced->schedule->register_count : 0;
+    return count > other ? count : other;
 }
 
 void lg_tape_run(const lg_tape *tape, const lg_place *places, double *const *banks, double *outputs,
@@ -93,9 +145,11 @@ void lg_tape_run(const lg_tape *tape, const lg_place *places, double *const *ban
 void lg_tape_enclose(const lg_tape *tape, const lg_enclosure *inputs, lg_enclosure *outputs,
                      lg_enclosure *scratch)
 {
+    const int *order = tape->balanced ? tape->balanced->inputs : NULL;
+    tape = tape->balanced ? tape->balanced : tape;
     const lg_schedule *schedule = tape->schedule;
     for (int k = 0; k < schedule->input_count; k++) {
-        scratch[k] = inputs[k];
+        scratch[k] = inputs[order ? order[k] : k];
     }
     for (int k = 0; k < schedule->constant_count; k++) {
         double value = tape->constants[k];

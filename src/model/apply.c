@@ -53,6 +53,11 @@ static const signature operations[] = {
     [LG_FN_CROSS] = {"cross", 2, 2, true, LG_OP_COUNT},
     [LG_FN_NORM] = {"norm", 1, 1, true, LG_OP_COUNT},
     [LG_FN_ROTATION] = {"rotation", 2, 2, true, LG_OP_COUNT},
+    [LG_FN_ASINH] = {"asinh", 1, 1, false, LG_OP_ASINH},
+    [LG_FN_ACOSH] = {"acosh", 1, 1, false, LG_OP_ACOSH},
+    [LG_FN_ATANH] = {"atanh", 1, 1, false, LG_OP_ATANH},
+    [LG_FN_ERF] = {"erf", 1, 1, false, LG_OP_ERF},
+    [LG_FN_HYPOT] = {"hypot", 2, 2, false, LG_OP_HYPOT},
 };
 
 const char *lg_operation_name(int operation)

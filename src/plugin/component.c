@@ -37,7 +37,8 @@ static int call_in_component(lg_scope *scope, const char *name, int count,
     const lg_builder *builder = scope->context;
     lg_model *model = builder->build->model;
     int operation = lg_operation_find(name);
-    if (operation >= 0 && operation <= LG_FN_NORM) {
+    if (operation >= 0 && operation != LG_FN_ROTATION &&
+        !lg_plugin_find_function(builder->session.plugin, name)) {
         return lg_apply(model, operation, count, arguments, result);
     }
     return lg_plugin_call(model, builder->session.plugin, name, count, arguments, result);

@@ -80,14 +80,16 @@ static lg_expr operate(lg_graph *graph, int operation, int count, const lg_expr 
         int operation, count;
         lg_op op;
     } ops[] = {
-        {LG_FN_ADD, 2, LG_OP_ADD},   {LG_FN_SUB, 2, LG_OP_SUB},     {LG_FN_MUL, 2, LG_OP_MUL},
-        {LG_FN_DIV, 2, LG_OP_DIV},   {LG_FN_POW, 2, LG_OP_POW},     {LG_FN_ATAN, 2, LG_OP_ATAN2},
-        {LG_FN_MIN, 2, LG_OP_MIN},   {LG_FN_MAX, 2, LG_OP_MAX},     {LG_FN_NEG, 1, LG_OP_NEG},
-        {LG_FN_SIN, 1, LG_OP_SIN},   {LG_FN_COS, 1, LG_OP_COS},     {LG_FN_TAN, 1, LG_OP_TAN},
-        {LG_FN_ASIN, 1, LG_OP_ASIN}, {LG_FN_ACOS, 1, LG_OP_ACOS},   {LG_FN_SINH, 1, LG_OP_SINH},
-        {LG_FN_COSH, 1, LG_OP_COSH}, {LG_FN_TANH, 1, LG_OP_TANH},   {LG_FN_EXP, 1, LG_OP_EXP},
-        {LG_FN_LOG, 1, LG_OP_LOG},   {LG_FN_SQRT, 1, LG_OP_SQRT},   {LG_FN_ABS, 1, LG_OP_ABS},
-        {LG_FN_SIGN, 1, LG_OP_SIGN}, {LG_FN_FLOOR, 1, LG_OP_FLOOR},
+        {LG_FN_ADD, 2, LG_OP_ADD},     {LG_FN_SUB, 2, LG_OP_SUB},     {LG_FN_MUL, 2, LG_OP_MUL},
+        {LG_FN_DIV, 2, LG_OP_DIV},     {LG_FN_POW, 2, LG_OP_POW},     {LG_FN_ATAN, 2, LG_OP_ATAN2},
+        {LG_FN_MIN, 2, LG_OP_MIN},     {LG_FN_MAX, 2, LG_OP_MAX},     {LG_FN_NEG, 1, LG_OP_NEG},
+        {LG_FN_SIN, 1, LG_OP_SIN},     {LG_FN_COS, 1, LG_OP_COS},     {LG_FN_TAN, 1, LG_OP_TAN},
+        {LG_FN_ASIN, 1, LG_OP_ASIN},   {LG_FN_ACOS, 1, LG_OP_ACOS},   {LG_FN_SINH, 1, LG_OP_SINH},
+        {LG_FN_COSH, 1, LG_OP_COSH},   {LG_FN_TANH, 1, LG_OP_TANH},   {LG_FN_EXP, 1, LG_OP_EXP},
+        {LG_FN_LOG, 1, LG_OP_LOG},     {LG_FN_SQRT, 1, LG_OP_SQRT},   {LG_FN_ABS, 1, LG_OP_ABS},
+        {LG_FN_SIGN, 1, LG_OP_SIGN},   {LG_FN_FLOOR, 1, LG_OP_FLOOR}, {LG_FN_ASINH, 1, LG_OP_ASINH},
+        {LG_FN_ACOSH, 1, LG_OP_ACOSH}, {LG_FN_ATANH, 1, LG_OP_ATANH}, {LG_FN_ERF, 1, LG_OP_ERF},
+        {LG_FN_HYPOT, 2, LG_OP_HYPOT},
     };
     for (size_t i = 0; i < sizeof ops / sizeof *ops; i++) {
         if (ops[i].operation == operation && ops[i].count == count) {

@@ -98,8 +98,10 @@ static int check_name(const char *name, bool taken, lg_error *error)
 static int check_free_name(const lg_plugin *plugin, const char *name, lg_error *error)
 {
     LG_TRY(check_name(name, false, error));
+    /* A built plugin may have its own erf, or any operation that is newer than its header. */
+    int operation = lg_operation_find(name);
     bool taken = lg_plugin_find_function(plugin, name) || lg_plugin_find_component(plugin, name) ||
-                 lg_operation_find(name) >= 0;
+                 (operation >= 0 && operation <= LG_FN_ROTATION);
     return check_name(name, taken, error);
 }
 

@@ -99,6 +99,7 @@ static void test_known_bounds(lg_graph *g, lg_expr x)
     const lg_function opaque = {.name = "g", .arity = 3, .evaluate = weighted_sum, .data = g};
     lg_expr root = lg_unary(g, LG_OP_SQRT, x), floored = lg_unary(g, LG_OP_FLOOR, x);
     lg_expr inverse = lg_div(g, LG_ONE, x), shifted = lg_add(g, x, lg_constant(g, 2));
+    lg_expr sum = lg_add(g, LG_ONE, lg_unary(g, LG_OP_EXP, x)), wall = lg_div(g, LG_ONE, sum);
     const struct {
         lg_expr e;
         lg_interval x, value, slope;
@@ -120,6 +121,12 @@ static void test_known_bounds(lg_graph *g, lg_expr x)
         {lg_unary(g, LG_OP_TAN, x), {1, 2}, whole, whole},
         {lg_binary(g, LG_OP_ATAN2, x, lg_constant(g, -1)), {-1, 1}, {-acos(-1), acos(-1)}, whole},
         {lg_binary(g, LG_OP_ATAN2, x, LG_ONE), {-1, 1}, {-atan(1), atan(1)}, {0.5, 1}},
+        {wall, {-2000, 2000}, {0, 1}, {-0.25, 0}},
+        {wall, {1000, 2000}, {0, 0}, {0, 0}},
+        {lg_unary(g, LG_OP_LOG, sum), {700, 900}, {700, 900}, {1, 1}},
+        {lg_div(g, LG_ONE, lg_unary(g, LG_OP_COSH, x)), {0, 900}, {0, 1}, {-1, 0}},
+        {lg_binary(g, LG_OP_HYPOT, x, lg_constant(g, 4)), {-3, 3}, {4, 5}, {-0.75, 0.75}},
+        {lg_unary(g, LG_OP_ACOSH, x), {0, 1.25}, {0, log(2)}, {4.0 / 3, INFINITY}},
         {lg_call(g, lg_graph_function(g, &opaque), (lg_expr[]){x, x, x}), {0, 1}, whole, whole},
     };
     for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {

@@ -72,7 +72,7 @@ static inline lg_expr random_operation(lg_graph *graph, uint64_t *seed, const lg
     if (op == LG_OP_POW && below(seed, 2)) {
         return lg_binary(graph, op, x[0], lg_constant(graph, exponents[below(seed, 10)]));
     }
-    return op < LG_OP_ADD ? lg_unary(graph, op, x[0]) : lg_binary(graph, op, x[0], x[1]);
+    return lg_op_arity(op) == 1 ? lg_unary(graph, op, x[0]) : lg_binary(graph, op, x[0], x[1]);
 }
 
 /* Fills pool[known] to pool[count - 1], each from earlier ones. Operands favour the start of the

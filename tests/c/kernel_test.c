@@ -39,7 +39,7 @@ static double apply(const lg_graph *graph, lg_expr e, const double *x)
         x[1] == floor(x[1])) {
         return whole_power(x[0], (int)x[1]);
     }
-    if (op >= LG_OP_SELECT) {
+    if (op == LG_OP_SELECT || op == LG_OP_CALL) {
         return op == LG_OP_CALL ? weighted_sum(NULL, x) : lg_choose(x[0], x[1], x[2]);
     }
     return lg_elementary(op, x[0], x[1]);

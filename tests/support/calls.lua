@@ -56,6 +56,8 @@ function calls.of_module(s)
     { lg, "vec", x, 1, 2 },
     { lg, "rotation", { 0, 0, 1 }, x },
     { lg, "linspace", 0, 1, 3 },
+    { lg, "logspace", 1, 100, 3 },
+    { lg, "hypot", x, 1 },
     { lg, "spline", { 0, 1, 2, 3 }, { 0, 1, 0, 1 } },
     { lg, "interpolate", { 0, 1 }, { 0, 1 } },
     { lg, "latex", x },
@@ -65,7 +67,8 @@ function calls.of_module(s)
     { s.ball.velocity, "cross", { 1, 2 } },
     { s.ball.velocity, "norm" },
   }
-  for name in ("sin cos tan asin acos sinh cosh tanh exp sqrt abs sign floor"):gmatch("%S+") do
+  local unary = "sin cos tan asin acos sinh cosh tanh asinh acosh atanh erf exp sqrt abs sign floor"
+  for name in unary:gmatch("%S+") do
     rows[#rows + 1] = { lg, name, x }
   end
   local names = {}

@@ -62,6 +62,26 @@ function lg.cosh(x) end
 ---@return lagrange.Scalar # a number for a number, else an expression
 function lg.tanh(x) end
 
+---The inverse hyperbolic sine.
+---@param x lagrange.Scalar a number or an expression
+---@return lagrange.Scalar # a number for a number, else an expression
+function lg.asinh(x) end
+
+---The inverse hyperbolic cosine, from 1 up.
+---@param x lagrange.Scalar a number or an expression
+---@return lagrange.Scalar # a number for a number, else an expression
+function lg.acosh(x) end
+
+---The inverse hyperbolic tangent, between -1 and 1.
+---@param x lagrange.Scalar a number or an expression
+---@return lagrange.Scalar # a number for a number, else an expression
+function lg.atanh(x) end
+
+---The error function.
+---@param x lagrange.Scalar a number or an expression
+---@return lagrange.Scalar # a number for a number, else an expression
+function lg.erf(x) end
+
 ---The exponential.
 ---@param x lagrange.Scalar a number or an expression
 ---@return lagrange.Scalar # a number for a number, else an expression
@@ -71,6 +91,12 @@ function lg.exp(x) end
 ---@param x lagrange.Scalar a number or an expression
 ---@return lagrange.Scalar # a number for a number, else an expression
 function lg.sqrt(x) end
+
+---The square root of x^2 + y^2, with no overflow of the squares.
+---@param x lagrange.Scalar a number or an expression
+---@param y lagrange.Scalar likewise
+---@return lagrange.Scalar # a number for numbers, else an expression
+function lg.hypot(x, y) end
 
 ---The absolute value.
 ---@param x lagrange.Scalar a number or an expression
@@ -164,6 +190,13 @@ function lg.rotation(axis, angle) end
 ---@param n integer how many
 ---@return number[] # the numbers
 function lg.linspace(a, b, n) end
+
+---Numbers in a constant ratio, both ends included: `lg.logspace(1, 100, 3)` is 1, 10 and 100.
+---@param a number the first itself, not its exponent
+---@param b number the last, of the same sign
+---@param n integer how many
+---@return number[] # the numbers
+function lg.logspace(a, b, n) end
 
 ---An expression or a vector in LaTeX, never cut.
 ---@param e lagrange.Scalar|lagrange.VectorLike what to set

@@ -1,0 +1,58 @@
+/* A running error bound (Higham, Accuracy and Stability of Numerical Algorithms, section 3.3). */
+#include "expr/derive.h"
+#include "expr/walk.h"
+
+static lg_expr value_at(const lg_graph *graph, const lg_walk *walk, lg_expr e)
+{
+    return walk->values.at[lg_walk_find(graph, walk, e)];
+}
+
+static lg_expr node_magnitude(lg_graph *g, const lg_walk *walk, lg_expr e)
+{
+    lg_op op = lg_op_of(g, e);
+    int arity = g->nodes.at[e].arity;
+    if (arity == 0 || op == LG_OP_CALL || !lg_depends(g, e, LG_MOVING)) {
+        return lg_unary(g, LG_OP_ABS, e);
+    }
+    lg_expr a = lg_operand(g, e, 0), b = lg_operand(g, e, arity - 1);
+    lg_expr of_a = value_at(g, walk, a), of_b = value_at(g, walk, b);
+    switch (op) {
+    case LG_OP_NEG:
+    case LG_OP_ABS:
+        return of_a;
+    case LG_OP_ADD:
+    case LG_OP_SUB:
+    case LG_OP_MIN:
+    case LG_OP_MAX:
+    case LG_OP_HYPOT:
+        return lg_add(g, of_a, of_b);
+    case LG_OP_MUL: {
+        lg_expr left = lg_mul(g, lg_unary(g, LG_OP_ABS, a), of_b);
+        return lg_is_constant(g, a) ? left
+                                    : lg_add(g, left, lg_mul(g, lg_unary(g, LG_OP_ABS, b), of_a));
+    }
+    case LG_OP_DIV:
+        return lg_div(g, of_a, lg_unary(g, LG_OP_ABS, b));
+    case LG_OP_SQRT:
+        return lg_select(g, e, lg_div(g, of_a, e), LG_ZERO);
+    case LG_OP_SIN:
+    case LG_OP_COS:
+        return lg_add(g, lg_unary(g, LG_OP_ABS, e), of_a);
+    case LG_OP_SELECT:
+        return lg_select(g, a, value_at(g, walk, lg_operand(g, e, 1)), of_b);
+    default:
+        return lg_unary(g, LG_OP_ABS, e);
+    }
+}
+
+lg_expr lg_magnitude(lg_graph *graph, lg_expr e)
+{
+    lg_walk walk = {0};
+    lg_walk_collect(graph, &walk, 1, &e, LG_EVERY_NODE);
+    for (int i = 0; i < walk.nodes.count; i++) {
+        walk.values.at[i] = node_magnitude(graph, &walk, walk.nodes.at[i]);
+    }
+    lg_expr magnitude = walk.nodes.count > 0 ? value_at(graph, &walk, e) : LG_ZERO;
+    lg_walk_free(&walk);
+    return magnitude;
+}
