@@ -33,6 +33,7 @@ describe("lg.read_csv", function()
     ["notes above the header"] = "Operator:,Ann\nrate,100\n\nt,Höhe\n0,1.5\n0.25,-1234.5\n",
     ["a title with a comma"] = "Drop test, run 3\nt,Höhe\n0,1.5\n0.25,-1234.5\n",
     ["units in words"] = "t,Höhe\nSeconds,metres\n0,1.5\n0.25,-1234.5\n",
+    ["dashes for units"] = "t,Höhe\n-,-\n0,1.5\n0.25,-1234.5\n",
     ["a row of units"] = "t,Höhe\n[s],m\n0,1.5\n0.25,-1234.5\n",
     ["a header in a comment"] = "# logger 7\n# t,Höhe\n0,1.5\n# pause\n0.25,-1234.5\n",
     ["a repeated header"] = "t,Höhe\n0,1.5\nt,Höhe\n0.25,-1234.5\n",
@@ -163,6 +164,36 @@ a\_b & $3.14$ \\
 ]], support.read(folder .. "/out.tex"))
   end)
 
+  it("keeps an empty cell in a single column", function()
+    lg.write_table(path, { { { "a", "", "b" }, label = "note" } })
+    assert.same({ "a", "", "b" }, lg.read_csv(path).note)
+  end)
+
+  it("writes a matrix by its rows, and plain arrays as columns", function()
+    local m = lg.model()
+    local x, push = m:coordinate{ name = "x" }, m:parameter{ name = "push", value = 0 }
+    m:lagrangian(lg.ddt(x) ^ 2 / 2 - 2 * x ^ 2 + 3 * push * x)
+    local linear = m:linearize{ inputs = { push } }
+    local function rows(options)
+      lg.write_table(path, options)
+      return support.read(path):gsub("%-0", "0"):match("\n(.*)")
+    end
+    assert.equal("0,1\n-4,0\n", rows(linear.A))
+    assert.equal("0,1,0\n-4,0,3\n", rows{ linear.A, linear.B, digits = 3 })
+    assert.equal("1,3\n2,4\n", rows{ { 1, 2 }, { 3, 4 } })
+    assert.equal("1,2\n3,a\n", rows{ rows = { { 1, 2 }, { 3, "a" } }, labels = { x, "y" } })
+    assert.matches("^x,y\n", support.read(path))
+    support.raises(function() rows{ rows = { { 1, 2 }, { 3 } } } end, "row 2 has 1 cells")
+    support.raises(function() rows{ rows = { 1, 2 } } end, "row 1 is 1, not an array")
+    support.raises(function() rows{ linear.A, labels = { "a" } } end, "1 labels for 2 columns")
+  end)
+
+  it("writes a long table whole", function()
+    local values = lg.linspace(0, 1, 25001)
+    lg.write_table(path, { values, values })
+    assert.same(values, lg.read_csv(path)[2])
+  end)
+
   it("refuses uneven columns and unknown formats", function()
     support.raises(function()
       lg.write_table(path, { { { 1, 2 }, label = "a" }, { { 1 }, label = "b" } })
@@ -181,6 +212,48 @@ describe("run:write_csv", function()
     local data = lg.read_csv(path)
     assert.same(run:series(ball.y), data["ball.y"])
     assert.near(5 * data.time[4] ^ 2, data.depth[4], 1e-12)
+  end)
+end)
+
+describe("Ctrl-C", function()
+  -- The signal is sent once the draft exists. A call that did not hear it would replace the file.
+  local calls = {
+    ["run:write_csv"] = 'run:write_csv("out.csv", copies(x, 400))',
+    ["lg.write_table"] = 'lg.write_table("out.csv", copies(run:buffer(x), 2000))',
+  }
+  for name, call in pairs(calls) do
+    it("stops " .. name .. " in a coroutine, and leaves the old file", function()
+      local output, _, place = support.script([[
+local lg = require "lagrange"
+local m = lg.model()
+local x = m:coordinate{ value = 1 }
+m:lagrangian(lg.ddt(x) ^ 2 - x ^ 2)
+local run = m:run{ duration = 1, samples = 5e4 }
+local function copies(value, count)
+  local list = {}
+  for j = 1, count do list[j] = value end
+  return list
+end
+lg.write_table("out.csv", { { { 1 }, label = "old" } })
+os.execute("(while kill -0 $PPID; do ls .lagrange-* && kill -INT $PPID && break; sleep 0.05; done)"
+  .. " >/dev/null 2>&1 &")
+print(pcall(coroutine.wrap(function() ]] .. call .. [[ end)))]], "timeout 60")
+      assert.matches("^false\t.*interrupted", output)
+      assert.equal("old\n1\n", support.read(place .. "/out.csv"))
+      assert.equal("out.csv\nscript.lua\n", support.succeed("ls -A", place))
+    end)
+  end
+
+  it("stops lg.read_csv in a coroutine", function()
+    local output = support.script([[
+local lg = require "lagrange"
+local file = assert(io.open("in.csv", "w"))
+file:write(("0.5,1.5\n"):rep(1e6))
+file:close()
+os.execute("(sleep 0.2; kill -INT $PPID) &")
+print(pcall(coroutine.wrap(function() while true do lg.read_csv("in.csv") end end)))
+]], "timeout 60")
+    assert.matches("^false\t.*interrupted", output)
   end)
 end)
 

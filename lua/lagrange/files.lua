@@ -11,13 +11,16 @@ local MAX_MEGABYTES, MEGABYTE = 4000, 1e6
 ---@return string? bytes
 ---@return string? reason
 local function read_all(file, megabytes)
-  local blocks = {}
-  while #blocks <= megabytes do
-    local block, reason = file:read(MEGABYTE)
+  -- A file that knows its size comes as one block, which saves a copy. A folder has none to read.
+  local size = file:read(0) and file:seek("end") or 0
+  local blocks, room = {}, megabytes * MEGABYTE
+  file:seek("set")
+  while size <= room do
+    local block, reason = file:read(math.max(size, MEGABYTE))
     if not block then
-      return not reason and table.concat(blocks) or nil, reason
+      return not reason and (#blocks == 1 and blocks[1] or table.concat(blocks)) or nil, reason
     end
-    blocks[#blocks + 1] = block
+    blocks[#blocks + 1], room, size = block, room - #block, 0
   end
   return nil, ("it is over the limit of %d MB"):format(megabytes)
 end
@@ -48,7 +51,7 @@ end
 ---Replaces a file in one step: if that fails, the old one is still there.
 ---@param caller string
 ---@param path string
----@param bytes string
+---@param bytes string|fun(): string? all at once, or piece by piece
 function M.write(caller, path, bytes)
   local written, reason = system.write_file(path, bytes)
   if not written then

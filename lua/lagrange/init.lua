@@ -37,6 +37,8 @@ for kind, summary in pairs(require "lagrange.summary") do
   debug.getregistry()["lagrange." .. kind] = { __name = "lagrange." .. kind, __tostring = summary }
 end
 
+debug.getregistry()["lagrange.matrix"] = {} -- marks an array of rows
+
 local methods = core.internal.methods
 methods.run.plot = lazy("plot.figure", "plot_run")
 methods.run.draw = lazy("draw.picture", "draw")

@@ -3,7 +3,7 @@
 local check = require "lagrange.check"
 local files = require "lagrange.files"
 local internal = require("lagrange.core").internal
-local numbers = require "lagrange.tables.numbers"
+local needs_mark = require("lagrange.tables.cells").needs_mark
 local tables = require "lagrange.tables.write"
 
 local M = {}
@@ -53,7 +53,7 @@ end
 ---@param text string
 ---@return string
 local function text_cell(text)
-  local unmarked = text:sub(1, 1) == "'" and not numbers.needs_mark(text)
+  local unmarked = text:sub(1, 1) == "'" and not needs_mark(text)
   return tables.field(unmarked and "'" .. text or text)
 end
 

@@ -9,7 +9,7 @@ local CHARACTER = "[^\128-\191][\128-\191]*" -- of UTF-8
 ---@param text string
 ---@return string
 function M.utf8(text)
-  return system.to_utf8(text, "UTF-8") == text and text or system.to_utf8(text, "CP1252")
+  return system.is_utf8(text) and text or system.to_utf8(text, "CP1252")
 end
 
 ---The number of characters in UTF-8 text.

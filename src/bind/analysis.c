@@ -152,6 +152,7 @@ static void set_matrix(lua_State *L, const char *key, int rows, int columns, con
         bind_push_numbers(L, values + (size_t)i * columns, columns, 1);
         lua_rawseti(L, -2, i + 1);
     }
+    luaL_setmetatable(L, "lagrange.matrix"); /* tells lg.write_table that these are rows */
     lua_setfield(L, -2, key);
 }
 

@@ -282,6 +282,8 @@ int bind_watch_check(bind_watch *watch, int status);
 int bind_watch_end(bind_watch *watch, int status);
 /* Pops an error value from a thread, and keeps it for bind_watch_check. It cannot raise. */
 void bind_watch_keep_error(bind_watch *watch, lua_State *thread);
+/* For long work outside the library: raises the error of a Ctrl-C that is pending. */
+void bind_poll(lua_State *L);
 /* The Lua function at `index` as an action of the scope's model. */
 lg_value bind_action(bind_scope *scope, int index);
 
@@ -375,4 +377,5 @@ void bind_open_analysis(lua_State *L);
 void bind_open_plugin(lua_State *L);
 void bind_open_system(lua_State *L);
 void bind_open_system_numbers(lua_State *L);
+void bind_open_system_table(lua_State *L);
 void bind_open_system_terminal(lua_State *L);

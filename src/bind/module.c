@@ -23,6 +23,7 @@ static void (*const openers[])(lua_State *L) = {
     bind_open_analysis,        /* m:modes and its kin */
     bind_open_system,          /* files and encodings, for plots and tables */
     bind_open_system_numbers,  /* columns of numbers, for the same */
+    bind_open_system_table,    /* the passes of lg.read_csv */
     bind_open_system_terminal, /* for the prompt */
 };
 

@@ -16,25 +16,51 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { NAME_ATTEMPTS = 100 };
+enum { NAME_ATTEMPTS = 100, BLOCK = 1 << 20 }; /* Ctrl-C is heard between blocks */
 
-/* Writes the bytes and closes the descriptor. Returns 0 or an errno value. */
-static int write_and_close(int descriptor, const char *bytes, size_t length)
+typedef struct outcome {
+    int cause;  /* 0 or an errno value */
+    int raised; /* not 0 if a Lua error, which is on the stack, stopped the writing */
+} outcome;
+
+/* (descriptor, source) -> 0 or an errno value. The source is that of write_file. */
+static int write_pieces(lua_State *L)
 {
-    int cause = 0;
-    while (length > 0 && cause == 0) {
-        ssize_t written = write(descriptor, bytes, length);
-        if (written >= 0) {
-            bytes += written;
-            length -= (size_t)written;
-        } else if (errno != EINTR) {
-            cause = errno;
+    int descriptor = (int)lua_tointeger(L, 1), cause = 0;
+    for (bool more = true; more && cause == 0; lua_settop(L, 2)) {
+        lua_pushvalue(L, 2);
+        if ((more = lua_isfunction(L, 2))) {
+            lua_call(L, 0, 1);
+        }
+        size_t length = 0;
+        const char *bytes = lua_tolstring(L, 3, &length);
+        more = more && bytes;
+        while (length > 0 && cause == 0) {
+            bind_poll(L);
+            ssize_t written = write(descriptor, bytes, length < BLOCK ? length : BLOCK);
+            if (written >= 0) {
+                bytes += written;
+                length -= (size_t)written;
+            } else if (errno != EINTR) {
+                cause = errno;
+            }
         }
     }
-    if (close(descriptor) != 0 && cause == 0) {
-        cause = errno;
+    lua_pushinteger(L, cause);
+    return 1;
+}
+
+/* Calls write_pieces, which is on top of the stack, and closes the descriptor whatever happens. */
+static outcome write_and_close(lua_State *L, int descriptor)
+{
+    lua_pushinteger(L, descriptor);
+    lua_pushvalue(L, 2);
+    outcome result = {.raised = lua_pcall(L, 2, 1, 0)};
+    result.cause = result.raised ? ECANCELED : (int)lua_tointeger(L, -1);
+    if (close(descriptor) != 0 && result.cause == 0) {
+        result.cause = errno;
     }
-    return cause;
+    return result;
 }
 
 /* Creates a file in the folder of target and names it in draft. Returns its descriptor, or -1. */
@@ -56,36 +82,36 @@ static int open_draft(const char *target, char draft[PATH_MAX])
     return -1;
 }
 
-/* Replaces the file that path leads to, keeping its permissions. Returns 0 or an errno value. */
-static int replace_file(const char *path, const char *bytes, size_t length)
+/* Replaces the file that path leads to, keeping its permissions. */
+static outcome replace_file(lua_State *L, const char *path)
 {
     struct stat old;
     int exists = stat(path, &old) == 0;
     if (exists && !S_ISREG(old.st_mode)) { /* a device or a pipe must not be renamed over */
         int descriptor = open(path, O_WRONLY | O_CLOEXEC);
-        return descriptor < 0 ? errno : write_and_close(descriptor, bytes, length);
+        return descriptor < 0 ? (outcome){.cause = errno} : write_and_close(L, descriptor);
     }
     char resolved[PATH_MAX];
     if (exists && (access(path, W_OK) != 0 || !realpath(path, resolved))) {
-        return errno;
+        return (outcome){.cause = errno};
     }
     const char *target = exists ? resolved : path;
     char draft[PATH_MAX];
     int descriptor = open_draft(target, draft);
     if (descriptor < 0) {
-        return errno;
+        return (outcome){.cause = errno};
     }
     if (exists) {
         (void)fchmod(descriptor, old.st_mode & 0777);
     }
-    int cause = write_and_close(descriptor, bytes, length);
-    if (cause == 0 && rename(draft, target) != 0) {
-        cause = errno;
+    outcome result = write_and_close(L, descriptor);
+    if (result.cause == 0 && rename(draft, target) != 0) {
+        result.cause = errno;
     }
-    if (cause != 0) {
+    if (result.cause != 0) {
         (void)unlink(draft);
     }
-    return cause;
+    return result;
 }
 
 static int push_failure(lua_State *L, int cause)
@@ -95,16 +121,20 @@ static int push_failure(lua_State *L, int cause)
     return 2;
 }
 
-/* write_file(path, bytes) -> true | nil, reason */
+/* write_file(path, source) -> true | nil, reason. The source is the bytes, or a function that gives
+ * them piece by piece and then nil. */
 static int write_file(lua_State *L)
 {
-    size_t path_length = 0;
     size_t length = 0;
-    const char *path = luaL_checklstring(L, 1, &path_length);
-    const char *bytes = luaL_checklstring(L, 2, &length);
-    int cause = strlen(path) == path_length ? replace_file(path, bytes, length) : EINVAL;
-    if (cause != 0) {
-        return push_failure(L, cause);
+    const char *path = luaL_checklstring(L, 1, &length);
+    luaL_argcheck(L, lua_isstring(L, 2) || lua_isfunction(L, 2), 2, "expected bytes or a function");
+    lua_pushcfunction(L, write_pieces);
+    outcome result = strlen(path) == length ? replace_file(L, path) : (outcome){.cause = EINVAL};
+    if (result.raised) {
+        return lua_error(L);
+    }
+    if (result.cause != 0) {
+        return push_failure(L, result.cause);
     }
     lua_pushboolean(L, 1);
     return 1;
@@ -154,33 +184,61 @@ static int list_folder(lua_State *L)
     return status == 0 ? 1 : lua_error(L);
 }
 
+/* Converts a block or less to UTF-8, and moves past it. A byte of any encoding gives at most three.
+ * Returns whether it stopped at a character that is invalid, or cut off by the end of the bytes. */
+static bool convert_block(lua_State *L, const char *encoding, char **bytes, const char *end,
+                          char **text)
+{
+    bind_poll(L);
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1) {
+        bind_error(L, "this system cannot read text in %s", encoding);
+    }
+    bool is_last = end - *bytes <= BLOCK;
+    size_t left = is_last ? (size_t)(end - *bytes) : BLOCK, room = 3 * left;
+    bool invalid =
+        iconv(converter, bytes, &left, text, &room) == (size_t)-1 && (errno == EILSEQ || is_last);
+    (void)iconv_close(converter);
+    return invalid;
+}
+
+/* is_utf8(bytes) -> boolean */
+static int is_utf8(lua_State *L)
+{
+    size_t length = 0;
+    char *bytes = (char *)luaL_checklstring(L, 1, &length), *end = bytes + length;
+    char *scratch = lua_newuserdata(L, 3 * (length < BLOCK ? length : BLOCK));
+    bool valid = true;
+    while (valid && bytes < end) {
+        valid = !convert_block(L, "UTF-8", &bytes, end, &(char *){scratch});
+    }
+    lua_pushboolean(L, valid);
+    return 1;
+}
+
 /* to_utf8(bytes, encoding[, bytes in its code unit]) -> text, with U+FFFD for each invalid unit */
 static int to_utf8(lua_State *L)
 {
     static const char replacement[3] = "\xEF\xBF\xBD";
-    size_t left = 0, unit = luaL_optinteger(L, 3, 1) == 2 ? 2 : 1;
-    char *bytes = (char *)luaL_checklstring(L, 1, &left);
-    size_t room = 3 * left; /* a byte of any encoding gives at most three */
-    char *text = lua_newuserdata(L, room), *end = text;
-    iconv_t converter = iconv_open("UTF-8", luaL_checkstring(L, 2));
-    if ((intptr_t)converter == -1) {
-        bind_error(L, "this system cannot read text in %s", lua_tostring(L, 2));
+    size_t length = 0, unit = luaL_optinteger(L, 3, 1) == 2 ? 2 : 1;
+    char *bytes = (char *)luaL_checklstring(L, 1, &length), *end = bytes + length - length % unit;
+    const char *encoding = luaL_checkstring(L, 2);
+    char *text = lua_newuserdata(L, 3 * length), *next = text;
+    while (bytes < end) {
+        if (convert_block(L, encoding, &bytes, end, &next)) {
+            next = (char *)memcpy(next, replacement, sizeof replacement) + sizeof replacement;
+            bytes += unit;
+        }
     }
-    while (iconv(converter, &bytes, &left, &end, &room) == (size_t)-1 && left >= unit) {
-        end = (char *)memcpy(end, replacement, sizeof replacement) + sizeof replacement;
-        room -= sizeof replacement, bytes += unit, left -= unit;
-    }
-    (void)iconv_close(converter);
-    lua_pushlstring(L, text, (size_t)(end - text));
+    lua_pushlstring(L, text, (size_t)(next - text));
     return 1;
 }
 
 void bind_open_system(lua_State *L)
 {
-    static const bind_function functions[] = {{"write_file", write_file, 0},
-                                              {"make_scratch_folder", make_scratch_folder, 0},
-                                              {"list_folder", list_folder, 0},
-                                              {"to_utf8", to_utf8, 0},
-                                              {0}};
+    static const bind_function functions[] = {
+        {"write_file", write_file, 0},   {"make_scratch_folder", make_scratch_folder, 0},
+        {"list_folder", list_folder, 0}, {"is_utf8", is_utf8, 0},
+        {"to_utf8", to_utf8, 0},         {0}};
     bind_export(L, BIND_INTERNAL, functions);
 }

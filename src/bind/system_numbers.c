@@ -18,20 +18,34 @@ static void write_number(double value, char text[LG_NUMBER_SIZE])
     }
 }
 
-/* Replaces the column on top of the stack by a value that owns its doubles. */
-static bind_buffer take_column(lua_State *L)
+/* The entries from `skipped` on, and at most `most` of them. */
+typedef struct range {
+    int skipped, most;
+} range;
+
+static const range all_rows = {0, INT_MAX};
+
+static int length_within(range rows, int length)
+{
+    length = length > rows.skipped ? length - rows.skipped : 0;
+    return length < rows.most ? length : rows.most;
+}
+
+/* Replaces the column on top of the stack by a value that owns those of its doubles. */
+static bind_buffer take_column(lua_State *L, range rows)
 {
     const bind_buffer *buffer = bind_test(L, -1, &bind_buffer_class);
     if (buffer) {
-        return *buffer;
+        int length = length_within(rows, buffer->length);
+        return (bind_buffer){buffer->data + (length > 0 ? rows.skipped : 0), length};
     }
     if (!lua_istable(L, -1) || lua_rawlen(L, -1) > INT_MAX) {
         luaL_error(L, "expected an array of numbers or a buffer");
     }
-    int length = (int)lua_rawlen(L, -1);
+    int length = length_within(rows, (int)lua_rawlen(L, -1));
     double *data = lua_newuserdata(L, (size_t)length * sizeof *data);
     for (int i = 0; i < length; i++) {
-        lua_rawgeti(L, -2, i + 1);
+        lua_rawgeti(L, -2, rows.skipped + i + 1);
         data[i] = lua_type(L, -1) == LUA_TNUMBER ? lua_tonumber(L, -1) : (double)NAN;
         lua_pop(L, 1);
     }
@@ -40,7 +54,7 @@ static bind_buffer take_column(lua_State *L)
 }
 
 /* The columns that argument 1 lists, all of one length. The stack keeps them alive. */
-static const bind_buffer *check_columns(lua_State *L, int *count)
+static const bind_buffer *check_columns(lua_State *L, range rows, int *count)
 {
     luaL_checktype(L, 1, LUA_TTABLE);
     *count = (int)lua_rawlen(L, 1);
@@ -49,7 +63,7 @@ static const bind_buffer *check_columns(lua_State *L, int *count)
     lua_createtable(L, *count, 0);
     for (int j = 0; j < *count; j++) {
         lua_rawgeti(L, 1, j + 1);
-        columns[j] = take_column(L);
+        columns[j] = take_column(L, rows);
         lua_rawseti(L, -2, j + 1);
         luaL_argcheck(L, columns[j].length == columns[0].length, 1, "columns differ in length");
     }
@@ -60,17 +74,23 @@ static const bind_buffer *check_columns(lua_State *L, int *count)
 static int format_number(lua_State *L)
 {
     char text[LG_NUMBER_SIZE];
+    bind_poll(L); /* a loop in a coroutine would not hear Ctrl-C otherwise */
     write_number(luaL_checknumber(L, 1), text);
     lua_pushstring(L, text);
     return 1;
 }
 
-/* format_rows(columns, separator) -> text, one line a row */
+/* format_rows(columns, separator[, skipped, most]) -> text, one line a row */
 static int format_rows(lua_State *L)
 {
     const char *separator = luaL_checkstring(L, 2);
+    range wanted = all_rows;
+    if (lua_gettop(L) > 2) {
+        wanted.skipped = bind_integer(L, 3, "skipped", 0, INT_MAX);
+        wanted.most = bind_integer(L, 4, "most", 0, INT_MAX);
+    }
     int count = 0;
-    const bind_buffer *columns = check_columns(L, &count);
+    const bind_buffer *columns = check_columns(L, wanted, &count);
     luaL_Buffer rows;
     luaL_buffinit(L, &rows);
     for (int i = 0; i < columns[0].length; i++) {
@@ -89,7 +109,7 @@ static int format_rows(lua_State *L)
 static int pack_rows(lua_State *L)
 {
     int count = 0;
-    const bind_buffer *columns = check_columns(L, &count);
+    const bind_buffer *columns = check_columns(L, all_rows, &count);
     size_t size = (size_t)count * (size_t)columns[0].length * sizeof(double);
     double *rows = lua_newuserdata(L, size);
     double *next = rows;
@@ -107,7 +127,7 @@ static int extent(lua_State *L)
 {
     double bound = lua_toboolean(L, 2) ? 0.0 : -HUGE_VAL;
     lua_settop(L, 1);
-    bind_buffer values = take_column(L);
+    bind_buffer values = take_column(L, all_rows);
     double low = HUGE_VAL;
     double high = -HUGE_VAL;
     for (int i = 0; i < values.length; i++) {

@@ -36,14 +36,30 @@ void bind_watch_keep_error(bind_watch *watch, lua_State *thread)
     watch->raised = true;
 }
 
-/* On Ctrl-C the interpreter sets a hook that raises an error at the next call. This makes one. */
+/* On Ctrl-C the interpreter sets a hook that raises an error at the next call. This makes one, and
+ * returns whether it has left an error value on the thread. */
+static bool hook_raises(lua_State *thread)
+{
+    if (!lua_gethook(thread) || !lua_checkstack(thread, CALLBACK_STACK)) {
+        return false;
+    }
+    lua_rawgetp(thread, LUA_REGISTRYINDEX, &nothing_key);
+    return lua_pcall(thread, 0, 0, 0) != 0;
+}
+
 static void run_pending_hook(bind_watch *watch, lua_State *thread)
 {
-    if (!watch->raised && lua_gethook(thread) && lua_checkstack(thread, CALLBACK_STACK)) {
-        lua_rawgetp(thread, LUA_REGISTRYINDEX, &nothing_key);
-        if (lua_pcall(thread, 0, 0, 0) != 0) {
-            bind_watch_keep_error(watch, thread);
-        }
+    if (!watch->raised && hook_raises(thread)) {
+        bind_watch_keep_error(watch, thread);
+    }
+}
+
+void bind_poll(lua_State *L)
+{
+    lua_State *thread = bind_hooked_thread(L);
+    if (hook_raises(thread)) {
+        lua_xmove(thread, L, 1);
+        lua_error(L);
     }
 }
 

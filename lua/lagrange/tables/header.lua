@@ -1,173 +1,211 @@
 -- Finds the header of a table among the titles, notes and units that may stand above its data.
-local numbers = require "lagrange.tables.numbers"
+--
+-- The header is the last line of names above the first row of numbers. All that lies below it is
+-- data, but for a row of units, so a faulty row there is an error and is never passed over.
+local cells = require "lagrange.tables.cells"
 
 local M = {}
-
-local SAMPLE_ROWS = 1000
 
 local units = {}
 for unit in
   ([[s ms us µs min h sec m mm cm km um µm in ft kg g N kN mN Nm J kJ W kW Pa kPa MPa bar
-  V mV A mA K C °C ° deg rad rpm Hz kHz % - 1
-  second seconds metre metres meter meters newton newtons degree degrees radian radians volts
+  V mV A mA K C °C ° deg rad rpm Hz kHz % - 1 Volt volt volts ampere sequence
+  second seconds metre metres meter meters newton newtons degree degrees radian radians
   ]]):gmatch("[^ \n]+")
 do
   units[unit] = true
 end
 
----Whether every cell reads like `[m/s]`, `(kg)` or `m/s^2`.
----@param record lagrange.Record
+---@class lagrange.Layout
+---@field header? integer the index of the header among the sample's rows
+---@field first integer the index of the first row of data
+---@field doubt? "rival"|"data"|"title" what else the header may be: one of two, data, or a title
+
+---@class lagrange.RowSurvey
+---@field numbers integer in the columns of numbers
+---@field words integer in the same
+---@field strays integer words in the columns that are empty below
+---@field filled integer cells, in any column
+---@field lead? string the first of those numbers and words
+
+---@param sample lagrange.Sample
+---@param row lagrange.Row
+---@return lagrange.RowSurvey
+local function survey(sample, row)
+  local found = { numbers = 0, words = 0, strays = 0, filled = 0 }
+  for j, cell in ipairs(row) do
+    local kind = cells.kind(cell)
+    found.filled = found.filled + (cell ~= "" and 1 or 0)
+    if sample.holds[j] == "number" and kind ~= "missing" then
+      found[kind .. "s"], found.lead = found[kind .. "s"] + 1, found.lead or cell
+    elseif not sample.holds[j] and kind == "word" and j <= sample.width then
+      found.strays = found.strays + 1
+    end
+  end
+  return found
+end
+
+---Whether a row reads like `[m/s]`, `(kg)` or `m/s^2` over every column, or is all dashes.
+---@param sample lagrange.Sample
+---@param row lagrange.Row
 ---@return boolean
-local function is_units(record)
-  for _, cell in ipairs(record) do
-    if not cell:find("^[[(].*[])]$") then
-      for factor in cell:gsub("²", ""):gsub("³", ""):gsub("·", " "):gmatch("[^ */^%d-]+") do
-        if not (units[factor] or #factor > 4 and units[factor:lower()]) then
-          return false
-        end
+local function is_units(sample, row)
+  local words = 0
+  for j = 1, math.min(#row, sample.width) do
+    local cell, kind = row[j], cells.kind(row[j])
+    local bare = cell:gsub("^[[(].*[])]$", ""):gsub("²", ""):gsub("³", ""):gsub("·", " ")
+    for factor in bare:gmatch("[^ */^%d-]+") do
+      if not (units[factor] or #factor > 4 and units[factor:lower()]) then
+        return false
       end
     end
-  end
-  return true
-end
-
----The first row of data under a header, which is not a row of units.
----@param records lagrange.Record[]
----@param header integer
----@return integer
-function M.first_under(records, header)
-  local row, below = records[header + 1], records[header + 2]
-  for j, cell in ipairs(below and is_units(row) and row or {}) do
-    local is_word = not (numbers.is_number(cell) or numbers.is_missing(cell))
-    if is_word and numbers.is_number(below[j] or "") then
-      return header + 2
-    end
-  end
-  return header + 1
-end
-
----@param record lagrange.Record
----@return boolean
-local function is_all_missing(record)
-  for _, cell in ipairs(record) do
-    if not numbers.is_missing(cell) then
+    if kind == "number" and cell ~= "1" then
       return false
     end
+    words = words + (kind == "word" and sample.holds[j] == "number" and 1 or 0)
   end
-  return true
+  return words > 0 or table.concat(row):find("^%-+$") ~= nil
 end
 
----Which columns hold numbers: those where they are no fewer than the other filled cells.
----@param records lagrange.Record[]
----@param first integer
----@param last integer
----@return table<integer, boolean>
-function M.numeric_columns(records, first, last)
-  local balance = {}
-  for i = first, last do
-    for j, cell in ipairs(records[i].comment and {} or records[i]) do
-      local vote = numbers.is_missing(cell) and 0 or numbers.is_number(cell) and 1 or -1
-      balance[j] = (balance[j] or 0) + vote
-    end
-  end
-  return setmetatable({}, {
-    __index = function(_, j)
-      return (balance[j] or 0) >= 0
-    end,
-  })
+---Whether a word may be a number gone wrong: `about 1.5`, `1.5x` or `#DIV/0!`.
+---@param word string
+---@return boolean
+local function is_spoilt_number(word)
+  return (word:find("^#.*[!?]$") or (" " .. word):find(" [<>~+-]?%.?%d")) ~= nil
 end
 
----How many cells of a row are filled, and how many in numeric columns are numbers and are words.
----@param record lagrange.Record
----@param numeric table<integer, boolean>
----@return integer filled
----@return integer values
----@return integer words
-local function census(record, numeric)
-  local filled, values, words = 0, 0, 0
-  for j, cell in ipairs(record) do
-    filled = filled + (cell ~= "" and 1 or 0)
-    if numeric[j] and not numbers.is_missing(cell) then
-      if numbers.is_number(cell) then
-        values = values + 1
-      else
-        words = words + 1
+---How well a row's cells would name the columns: 2 if each has a name, 1 if some have, or 0.
+---The first needs none, as an index has none. A comment counts for less.
+---@param sample lagrange.Sample
+---@param row lagrange.Row
+---@return number
+local function fit(sample, row)
+  local width, whole = sample.width, #row >= sample.width
+  for j = 2, width do
+    whole = whole and (row[j] ~= "" or not sample.holds[j])
+  end
+  -- Where words part as cells do, a longer line is more likely a sentence.
+  local is_prose = sample.separator == " " or row.spaced and not sample.rows[#sample.rows].spaced
+  whole = whole and (#row == width or not is_prose)
+  if row.comment then
+    return whole and 0.5 or 0
+  elseif is_prose and sample.separator ~= " " and not whole then
+    return 0
+  end
+  return whole and 2 or survey(sample, row).filled > 1 and row.width >= width - 1 and 1 or 0
+end
+
+---The lines of names that fit best, and the first row of numbers. A note such as `rate,100` may
+---pass for a row with empty cells, so a line that names every column overrules such a row.
+---@param sample lagrange.Sample
+---@return integer[] candidates
+---@return integer? first
+local function find_names(sample)
+  local candidates, best, first = {}, 0, nil
+  for i, row in ipairs(sample.rows) do
+    local found = survey(sample, row)
+    if found.numbers > 0 and found.words + found.strays == 0 and not row.comment then
+      first = first or i
+      local is_all_numbers = found.numbers > 1 and found.numbers == found.filled
+      if best >= 1 or is_all_numbers or found.filled >= sample.width then
+        break
+      end
+    elseif found.numbers == 0 and found.words > 0 then
+      local rank = fit(sample, row)
+      if rank > 0 and rank >= best and (rank == 2 or not first) then
+        candidates, best, first = rank > best and {} or candidates, rank, nil
+        candidates[#candidates + 1] = i
       end
     end
   end
-  return filled, values, words
+  return candidates, first
 end
 
----@class lagrange.Layout
----@field header? integer the index of the header's record
----@field first integer the index of the first record of data
----@field rival? integer another record that could be the header
-
----The rows above the data that could name its columns, and the first row of data.
----@param records lagrange.Record[]
----@return integer[] candidates
----@return integer? first_numbers
-local function survey(records)
-  local last = math.min(#records, SAMPLE_ROWS)
-  local lower = math.max(math.floor(last / 2) + 1, last > 2 and last - 100 or last)
-  local numeric, width = M.numeric_columns(records, lower, last), 0
-  for i = lower, last do
-    width = math.max(width, records[i].comment and 0 or (census(records[i], numeric)))
-  end
-  local candidates, best = {}, 0
-  for i = 1, last do
-    local record = records[i]
-    local filled, values, words = census(record, numeric)
-    local full = filled >= width
-      or filled > 1 and filled == width - 1
-      or record[1] == "" and #record == width
-    if values > 0 and words == 0 and not record.comment and (full or #candidates > 0) then
-      return candidates, i
-    end
-    -- A row of words outranks one with numbers, and a full row a shorter one.
-    local rank = full and (values == 0 and 4 or 2) + (filled >= width and 1 or 0) or 0
-    rank = #candidates > 0 and is_all_missing(record) and 0 or rank
-    rank = rank - (record.comment and 0.5 or 0)
-    if rank > best then
-      candidates, best = {}, rank
-    end
-    candidates[#candidates + 1] = rank > 0 and rank == best and i or nil
-  end
-  return candidates, nil
-end
-
----@param records lagrange.Record[]
+---A table of text begins with its header, under any title.
+---@param sample lagrange.Sample
 ---@return lagrange.Layout
-function M.find(records)
-  local candidates, first_numbers = survey(records)
-  if not first_numbers then
-    return { header = candidates[1] or 1, first = (candidates[1] or 1) + 1 }
+local function head_text(sample)
+  local header, best = 1, 0
+  for i, row in ipairs(sample.rows) do
+    local rank = fit(sample, row)
+    header, best = rank > best and i or header, math.max(rank, best)
   end
+  return { header = header, first = header + 1 }
+end
+
+---Whether a line has more words than there are columns, where only blanks part those.
+---@param sample lagrange.Sample
+---@param row lagrange.Row
+---@return boolean
+local function is_wordy(sample, row)
+  return sample.separator == " " and #row > sample.width
+end
+
+---With no line of names, the data begin as far up as rows go that have no word out of place. The
+---line above may have numbers for names, as `time,1,2` has.
+---@param sample lagrange.Sample
+---@param first integer
+---@param comment? integer the comment that could be the header
+---@return lagrange.Layout
+local function without_names(sample, first, comment)
+  for i = first - 1, 1, -1 do
+    local row = sample.rows[i]
+    local found = survey(sample, row)
+    if not row.comment and found.numbers > 0 and row.width >= sample.width then
+      local lead = found.lead --[[@as string]]
+      local is_name = cells.kind(lead) == "word" and not is_spoilt_number(lead)
+      local doubt = is_wordy(sample, row) and "title" or not is_name and "data" or nil
+      return { header = i, first = i + 1, doubt = doubt }
+    elseif not row.comment and (found.words + found.strays > 0 or row.width < sample.width) then
+      break
+    end
+    first = row.comment and first or i
+  end
+  return { header = comment, first = first }
+end
+
+---@param sample lagrange.Sample
+---@return lagrange.Layout
+function M.find(sample)
+  local rows, candidates, first = sample.rows, find_names(sample)
   local header, above = candidates[#candidates], candidates[#candidates - 1]
-  if not header then
-    return { first = first_numbers }
+  if not first then
+    return head_text(sample)
   end
-  local first = header + 1
-  if above == header - 1 and records[above].line == records[header].line - 1 then
-    local is_prose = records[above].spaced
-      and not (records[header].spaced or records[first_numbers].spaced)
-    if not is_prose and is_units(records[header]) then
-      -- A lone letter is as likely the name of a column, under a title.
-      local is_letter = #records[header] == 1 and #records[header][1] == 1
-      return { header = above, first = first, rival = is_letter and above or nil }
-    elseif
-      #records[header] > 1
-      and not is_prose
-      and not records[above].comment
-      and not records[above][1]:find(":$")
-    then
-      return { header = header, first = first, rival = above }
+  local row = rows[header]
+  local follows = header and above == header - 1 and rows[above].line == row.line - 1
+  local is_prose = follows and rows[above].spaced and not (row.spaced or rows[first].spaced)
+  local under_names = follows and not is_prose and is_units(sample, row)
+  if not header or row.comment then
+    return without_names(sample, first, under_names and above or header)
+  elseif under_names then
+    -- A lone letter is as likely the name of a column, under a title.
+    local doubt = #row == 1 and #row[1] == 1 and "rival" or nil
+    return { header = doubt and header or above, first = header + 1, doubt = doubt }
+  end
+  local has_units = is_units(sample, rows[header + 1])
+  local layout = { header = header, first = header + (has_units and 2 or 1) }
+  if is_wordy(sample, row) then
+    layout.doubt = "title"
+  elseif #row == 1 then
+    layout.doubt = follows and is_spoilt_number(row[1]) and "data" or nil
+  elseif follows and not is_prose and not rows[above][1]:find(":$") then
+    layout.doubt = "rival"
+  end
+  return layout
+end
+
+---The layout where the script has named the first row as the header. Lines of words may follow it.
+---@param sample lagrange.Sample
+---@return lagrange.Layout
+function M.under_first(sample)
+  for i = 2, #sample.rows do
+    local found = survey(sample, sample.rows[i])
+    if not (is_units(sample, sample.rows[i]) or found.numbers == 0 and found.words > 1) then
+      return { header = 1, first = i }
     end
   end
-  return {
-    header = header,
-    first = first < first_numbers and is_units(records[first]) and first + 1 or first,
-  }
+  return { header = 1, first = 2 }
 end
 
 return M

@@ -127,6 +127,8 @@ function Run:write_csv(path, columns) end
 ---What `lg.write_table` takes.
 ---@class lagrange.TableOptions
 ---@field [integer] table the columns, each `{ array, label = "text", digits }`, of numbers or text
+---@field rows? any[][] an array of rows; a matrix such as `linear.A` needs no key
+---@field labels? any[] a label or an expression for each column
 ---@field digits? integer significant digits; by default all in CSV, and 6 in LaTeX
 ---@field latex? boolean text is LaTeX already
 
@@ -140,6 +142,7 @@ function lg.write_table(path, options) end
 ---@field separator? string ",", ";", "\t", "|", or " " for any run of blanks
 ---@field decimal? string the decimal mark, "." or ","
 ---@field header? integer|false the line of the header, or false if there is none
+---@field skip? integer the table begins after this line
 
 ---Reads measured data as people and spreadsheets save them. A missing value is NaN.
 ---@param path string the file

@@ -1,14 +1,20 @@
 ---@meta
 
 ---@class lagrange.Internal
----@field write_file fun(path: string, bytes: string): boolean?, string? whole or not at all
+---@field write_file fun(path: string, bytes: string|function): boolean?, string? all or none
 ---@field make_scratch_folder fun(): string, string? or nil and the reason
 ---@field list_folder fun(path: string): string[], string? or nil and the reason
 ---@field format_number fun(x: number): string reads back exactly, in any locale
----@field format_rows fun(columns: lagrange.Numbers[], separator: string): string
+---@field format_rows fun(columns: lagrange.Numbers[], separator: string, ...: integer): string
 ---@field pack_rows fun(columns: lagrange.Numbers[]): string binary doubles, row by row
 ---@field extent fun(column: lagrange.Numbers, positive?: boolean): number, number or nothing
+---@field is_utf8 fun(bytes: string): boolean
 ---@field to_utf8 fun(bytes: string, encoding: string, unit?: integer): string
+---@field cell_kind fun(cell: string): string
+---@field skip_lines fun(from: lagrange.Cursor, count: number): integer, integer position and line
+---@field first_rows fun(from: lagrange.Cursor, count: integer, bytes: number): lagrange.Row[]
+---@field count_cells fun(from: lagrange.Cursor, header?: table, width: integer): lagrange.Census
+---@field read_columns fun(from: lagrange.Cursor, header?: table, width: integer, ...: any): any[][]
 ---@field isatty fun(descriptor: integer): boolean
 ---@field catch_interrupts fun(raise: boolean)
 ---@field open_editor fun(library: string): boolean
