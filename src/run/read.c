@@ -3,7 +3,6 @@
 
 #include "linear/vector.h"
 
-#include <float.h>
 #include <stdlib.h>
 
 int lg_run_check_idle(lg_run *run)
@@ -18,7 +17,7 @@ int lg_run_clamp_time(lg_run *run, double *t)
 {
     double first = lg_smaller(run->info.start_time, run->info.end_time),
            last = lg_larger(run->info.start_time, run->info.end_time);
-    double rounding = 16 * DBL_EPSILON * (fabs(first) + fabs(last));
+    double rounding = lg_time_rounding(first, last);
     if (!(*t >= first - rounding && *t <= last + rounding)) {
         return LG_FAIL(&run->setup.model->error, LG_INVALID,
                        "the time %.15g is outside the run, which goes from %.15g to %.15g", *t,
@@ -26,6 +25,27 @@ int lg_run_clamp_time(lg_run *run, double *t)
     }
     *t = lg_smaller(lg_larger(*t, first), last);
     return LG_OK;
+}
+
+double lg_run_instant(const lg_run *run, double t)
+{
+    double instant = t;
+    for (size_t kind = 0; kind < sizeof run->records / sizeof *run->records; kind++) {
+        const lg_stored_record *records = run->records[kind].at;
+        int seen = 0;
+        for (int unseen = run->records[kind].count; seen < unseen;) {
+            int middle = seen + (unseen - seen) / 2;
+            if (lg_run_has_happened(run, records[middle].record.time, t)) {
+                seen = middle + 1;
+            } else {
+                unseen = middle;
+            }
+        }
+        if (seen > 0 && (records[seen - 1].record.time - instant) * run->direction > 0) {
+            instant = records[seen - 1].record.time;
+        }
+    }
+    return instant;
 }
 
 /* One request to read: an output, and memory that lasts as long as the request. */
@@ -166,7 +186,7 @@ static void merge_jumps(const lg_run *run, const double *sampled, const double *
     lg_stored_record jump;
     int i = 0;
     for (jump_cursor cursor = {.run = run}; next_jump(&cursor, &jump);) {
-        for (; i < times->count && (times->at[i] - jump.record.time) * run->direction < 0; i++) {
+        for (; i < times->count && !lg_run_has_happened(run, jump.record.time, times->at[i]); i++) {
             *values++ = sampled[i];
         }
         *values++ = *jumped++;

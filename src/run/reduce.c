@@ -298,6 +298,8 @@ int lg_run_reduce(lg_run *run, lg_expr e, int reduction, double from, double to,
     if (reduction < LG_REDUCE_MAX || reduction > LG_REDUCE_INTEGRAL) {
         return LG_FAIL(&run->setup.model->error, LG_INVALID, "there is no such reduction");
     }
+    from = lg_run_instant(run, from);
+    to = lg_run_instant(run, to);
     bool reversed = (to - from) * run->direction < 0;
     lg_signal signal;
     lg_reducer reducer =

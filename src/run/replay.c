@@ -183,6 +183,7 @@ typedef struct goal {
 typedef struct tour {
     lg_visitor visitor;
     double direction;
+    const double *times; /* as they were asked for, or null */
     goal *goals;
     int count, done;
     double time; /* of the next goal */
@@ -215,10 +216,11 @@ static int visit_piece(void *self, lg_motion *motion, double from, double to)
 {
     tour *t = self;
     while (t->done < t->count && (t->time - lg_motion_time(motion, to)) * t->direction < 0) {
-        double s = lg_larger((t->time - motion->trial.step.t) / motion->trial.step.h, from);
+        double time = t->times[t->goals[t->done].index];
+        double s = lg_larger((time - motion->trial.step.t) / motion->trial.step.h, from);
         LG_TRY(lg_motion_state(motion, s, motion->probe));
-        LG_TRY(s == 0 ? LG_OK : lg_motion_project_sample(motion, t->time, motion->probe));
-        LG_TRY(visit_next(t, motion, t->time, motion->probe, NULL));
+        LG_TRY(s == 0 ? LG_OK : lg_motion_project_sample(motion, time, motion->probe));
+        LG_TRY(visit_next(t, motion, time, motion->probe, NULL));
     }
     return t->done < t->count ? LG_OK : LG_REPLAY_DONE;
 }
@@ -244,7 +246,7 @@ static int tour_times(lg_run *run, tour *t)
     }
     for (t->count = all; t->done < all;) {
         LG_TRY(lg_run_load_end(run));
-        LG_TRY(visit_next(t, &run->motion, run->info.end_time, run->motion.y, NULL));
+        LG_TRY(visit_next(t, &run->motion, t->times[t->goals[t->done].index], run->motion.y, NULL));
     }
     return LG_OK;
 }
@@ -264,11 +266,12 @@ static int take_tour(lg_run *run, int count, const double *times, const long lon
     if (count == 0) {
         return LG_OK;
     }
-    tour t = {visitor, times ? run->direction : 0, malloc((size_t)count * sizeof(goal)),
+    tour t = {visitor, times ? run->direction : 0, times, malloc((size_t)count * sizeof(goal)),
               .count = count};
     LG_NEED_MEMORY(&run->motion.error, t.goals);
     for (int i = 0; i < count; i++) {
-        t.goals[i] = (goal){times ? run->direction * times[i] : (double)moments[i], i};
+        t.goals[i] =
+            (goal){times ? run->direction * lg_run_instant(run, times[i]) : (double)moments[i], i};
     }
     qsort(t.goals, (size_t)count, sizeof *t.goals, compare_goals);
     aim(&t);

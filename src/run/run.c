@@ -9,7 +9,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-enum { MOST_RECORDS = 20000000, FIRST_CHECKPOINT_INTERVAL = 32 };
+enum { FIRST_CHECKPOINT_INTERVAL = 32 };
 static const double POLL_SECONDS = 0.02;
 /* The clock is read after about this many evaluations of an entry of y. */
 enum { WORK_BETWEEN_POLLS = 4000 };
@@ -58,10 +58,11 @@ static int on_record(void *self, lg_motion *motion, int kind, const lg_record *r
 {
     lg_run *run = self;
     (void)y;
-    if (run->records[kind].count >= MOST_RECORDS) {
+    if (run->records[kind].count >= LG_MOST_FIRINGS) {
         return LG_FAIL(&motion->error, LG_FAILED, "the run has reached the limit of %d %s",
-                       MOST_RECORDS, kind == LG_RECORD_IMPACT ? "impacts" : "events");
+                       LG_MOST_FIRINGS, kind == LG_RECORD_IMPACT ? "impacts" : "events");
     }
+    lg_samples_retake(run, record->time);
     bool stored =
         LG_PUSH(run->records[kind], (lg_stored_record){*record, before, motion->progress.moments});
     return stored ? LG_OK : lg_no_memory(&motion->error);
@@ -140,6 +141,7 @@ static void describe_leg(lg_run *run, double began, double earlier_evaluations)
     run->direction = motion->progress.direction;
     run->final_attempts = motion->progress.attempts;
     run->info.end_time = motion->progress.t;
+    run->end_rounding = motion->progress.t == motion->progress.end ? run->end_rounding : 0;
     run->info.steps = (double)motion->progress.steps;
     run->info.rejected = (double)(motion->progress.attempts - motion->progress.steps);
     run->info.evaluations += motion->dynamics.report.evaluations - earlier_evaluations;
@@ -216,10 +218,22 @@ static int prepare_extension(lg_run *run, double end, const lg_writes *writes)
     return lg_samples_plan_more(run, end);
 }
 
+/* The sum a + b + *lost, with what its rounding loses left in *lost (Knuth's two-sum). So the ends
+ * of many legs do not drift from the ticks of a clock. */
+static double add_exactly(double a, double b, double *lost)
+{
+    double sum = a + b, part = sum - a;
+    double rest = (a - (sum - part)) + (b - part) + *lost, total = sum + rest;
+    *lost = rest - (total - sum);
+    return total;
+}
+
 int lg_run_extend(lg_run *run, double duration, int setting_count, const lg_setting *settings)
 {
     lg_error *error = &run->setup.model->error;
-    double began = lg_seconds(), end = run->info.end_time + duration;
+    double began = lg_seconds(), lost = run->end_rounding;
+    double end =
+        duration == 0 ? run->info.end_time : add_exactly(run->info.end_time, duration, &lost);
     LG_TRY(lg_run_check_idle(run));
     if (run->broken) {
         return LG_FAIL(error, LG_INVALID,
@@ -234,6 +248,7 @@ int lg_run_extend(lg_run *run, double duration, int setting_count, const lg_sett
     int status = lg_setup_resolve(&run->setup, setting_count, settings, &writes);
     status = status == LG_OK ? prepare_extension(run, end, &writes) : status;
     free(writes.at);
+    run->end_rounding = status == LG_OK ? lost : run->end_rounding;
     return status == LG_OK ? run_leg(run, began) : status;
 }
 

@@ -35,7 +35,8 @@ typedef struct lg_samples {
     lg_doubles states;
     LG_LIST(lg_sample) notes;
     lg_archive modes;
-    unsigned epoch; /* of the dynamics, at the latest modes */
+    int latest_modes; /* their offset */
+    unsigned epoch;   /* of the dynamics, at the latest modes */
 } lg_samples;
 
 struct lg_run {
@@ -43,6 +44,7 @@ struct lg_run {
     lg_motion motion; /* makes the run, and then reads it */
     lg_run_info info;
     double direction;
+    double end_rounding; /* the sum of the legs' durations, less the time that they cover */
     bool busy, broken;
     lg_samples samples;
     LG_LIST(lg_checkpoint) checkpoints;
@@ -61,6 +63,12 @@ struct lg_run {
     double next_poll;
 };
 
+/* Whether a reading at time t sees what happened at `when`, which it does to within rounding. */
+static inline bool lg_run_has_happened(const lg_run *run, double when, double t)
+{
+    return (when - t) * run->direction <= lg_time_rounding(run->info.start_time, t);
+}
+
 /* Copies a failure of the motion to the model, and returns the status. */
 int lg_run_report(lg_run *run, int status);
 /* An lg_listener's `warn`. */
@@ -73,6 +81,8 @@ int lg_run_poll(lg_run *run, double now, double fraction);
 int lg_samples_plan(lg_run *run, const lg_run_options *options);
 int lg_samples_plan_more(lg_run *run, double end);
 int lg_samples_take(lg_run *run, double from, double to);
+/* Something has happened at t, so samples within rounding of it are taken again, after it. */
+void lg_samples_retake(lg_run *run, double t);
 /* Takes those at the end, after a last one there if the run ended early. */
 int lg_samples_finish(lg_run *run, bool ended_early);
 int lg_samples_read(lg_run *run, const lg_output *output, double *values);
@@ -114,5 +124,7 @@ int lg_run_visit_moments(lg_run *run, int count, const long long *moments, lg_vi
 int lg_run_check_idle(lg_run *run);
 /* Checks that a time lies in the run, to within rounding, and brings it inside. */
 int lg_run_clamp_time(lg_run *run, double *t);
+/* The time of the last record that a reading at t sees, if that is later than t; else t. */
+double lg_run_instant(const lg_run *run, double t);
 int lg_run_read_times(lg_run *run, const lg_output *output, int count, const double *times,
                       double *values);

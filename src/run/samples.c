@@ -4,7 +4,6 @@
 
 #include "linear/vector.h"
 
-#include <float.h>
 #include <stdlib.h>
 
 enum { MOST_SAMPLES = 50000000, MOST_STORED_BYTES = 64 << 20 };
@@ -50,7 +49,7 @@ static int copy_times(lg_run *run, const lg_run_options *options)
 {
     double start = options->start, end = start + options->duration,
            direction = options->duration < 0 ? -1 : 1;
-    double rounding = 4 * DBL_EPSILON * (fabs(start) + fabs(end)), previous = start;
+    double rounding = lg_time_rounding(start, end), previous = start;
     for (int i = 0; i < options->samples; i++) {
         double t = fabs(options->times[i] - end) <= rounding ? end : options->times[i];
         if (!((t - previous) * direction >= 0 && (end - t) * direction >= 0)) {
@@ -118,7 +117,7 @@ static int note_modes(lg_run *run, bool projected)
 {
     lg_samples *samples = &run->samples;
     lg_motion *motion = &run->motion;
-    int i = samples->taken, modes = i > 0 ? samples->notes.at[i - 1].modes : 0;
+    int i = samples->taken, modes = samples->latest_modes;
     if (i == 0 || samples->epoch != motion->dynamics.epoch) {
         int offset = samples->modes.bytes.count, size = offset - modes;
         samples->modes.loading = false;
@@ -127,7 +126,7 @@ static int note_modes(lg_run *run, bool projected)
         bool same = i > 0 && samples->modes.bytes.count - offset == size &&
                     memcmp(bytes + modes, bytes + offset, (size_t)size) == 0;
         samples->modes.bytes.count = same ? offset : samples->modes.bytes.count;
-        modes = same ? modes : offset;
+        samples->latest_modes = modes = same ? modes : offset;
         samples->epoch = motion->dynamics.epoch;
     }
     bool unconstrained =
@@ -158,16 +157,22 @@ int lg_samples_take(lg_run *run, double from, double to)
     return LG_OK;
 }
 
+void lg_samples_retake(lg_run *run, double t)
+{
+    lg_samples *samples = &run->samples;
+    while (samples->taken > 0 &&
+           lg_run_has_happened(run, t, samples->times.at[samples->taken - 1])) {
+        samples->taken--;
+    }
+}
+
 int lg_samples_finish(lg_run *run, bool ended_early)
 {
     lg_samples *samples = &run->samples;
     const lg_motion *motion = &run->motion;
     double end = motion->progress.t;
     if (ended_early) {
-        while (samples->taken > 0 &&
-               (samples->times.at[samples->taken - 1] - end) * run->direction >= 0) {
-            samples->taken--;
-        }
+        lg_samples_retake(run, end);
         samples->times.count = samples->taken + 1;
         samples->times.at[samples->taken] = end;
     }

@@ -13,6 +13,12 @@ int lg_now_write(lg_now *now, lg_write write)
     return LG_OK;
 }
 
+int lg_now_follow_parameters(lg_now *now)
+{
+    lg_motion *motion = now->motion;
+    return lg_start_follow(motion->setup->start, &motion->dynamics, &now->writes, motion->follows);
+}
+
 static int write_flags(lg_now *now, int count, const int *parts, bool enabled)
 {
     for (int i = 0; i < count; i++) {
@@ -54,12 +60,13 @@ int lg_now_act(lg_motion *motion, const lg_plan_action *planned)
     }
     LG_TRY(write_flags(now, action->disable_count, action->disable, false));
     LG_TRY(write_flags(now, action->enable_count, action->enable, true));
-    if (!action->function) {
-        return LG_OK;
+    if (action->function) {
+        const lg_listener *listener = &motion->listener;
+        motion->progress.calls++;
+        LG_TRY(listener->act ? listener->act(listener->self, action, now)
+                             : lg_now_call(action, now));
     }
-    const lg_listener *listener = &motion->listener;
-    motion->progress.calls++;
-    return listener->act ? listener->act(listener->self, action, now) : lg_now_call(action, now);
+    return lg_now_follow_parameters(now);
 }
 
 double lg_now_time(const lg_now *now)
@@ -82,6 +89,9 @@ int lg_now_get(lg_now *now, int count, const lg_expr *expressions, double *value
     lg_output output;
     LG_TRY(lg_check_expressions(motion->setup->model, count, expressions));
     int status = lg_output_init(&output, motion->system, count, expressions);
+    if (status == LG_OK && (output.depends & (LG_PARAMETER | LG_SOLVED))) {
+        status = report(now, lg_now_follow_parameters(now));
+    }
     if (status == LG_OK && (output.depends & LG_SOLVED) && now->refreshed < now->writes.count) {
         lg_dynamics_refresh(&motion->dynamics, motion->progress.t, motion->y);
         now->refreshed = now->writes.count;

@@ -6,6 +6,8 @@
 
 /* A trial displacement, in units, and the fraction of its effect that projection may leave. */
 static const double NUDGE = 1e-7, UNDONE = 1e-4;
+/* Stops and contacts leave what they bring to rest within so many roundings of zero. */
+static const double SETTLED_ROUNDINGS = 1e3;
 
 /* A constrained acceleration has as much rounding as the unconstrained one. */
 static int add_cancelled_noise(lg_motion *motion, const lg_signal *signal, double t, double *noise)
@@ -48,22 +50,21 @@ static bool has_enclosure(const lg_signal *signal)
     return !(signal->value.depends & (LG_SOLVED | LG_OPAQUE));
 }
 
-/* Puts into the probe the state at s, moved a little in a direction that no model singles out. */
-static void nudge_probe(lg_motion *motion, double s)
+/* Puts into the probe the state y, moved by `size` units in a direction that no model singles out.
+ */
+static void nudge(lg_motion *motion, const double *y, double size)
 {
     const lg_system *system = motion->system;
-    const lg_progress *progress = &motion->progress;
-    double *y = motion->probe, *velocities = y + system->positions;
-    lg_path_state(&motion->trial.path, s, y);
-    double speed =
-        lg_scales_speed(&motion->dynamics.scale, y) + 1 / fabs(progress->end - progress->start);
+    const lg_scales *scale = &motion->dynamics.scale;
+    double *velocities = motion->probe + system->positions;
+    double speed = lg_scales_speed(scale, y) + 1 / lg_span_of(&motion->progress);
+    lg_copy(system->length, motion->probe, y);
     for (int j = 0; j < system->velocities; j++) {
-        velocities[j] = NUDGE * motion->dynamics.scale.unit[j] * sin(1 + (double)j * j);
+        velocities[j] = size * scale->unit[j] * sin(1 + (double)j * j);
     }
-    lg_dynamics_displace(&motion->dynamics, y, velocities);
+    lg_dynamics_displace(&motion->dynamics, motion->probe, velocities);
     for (int j = 0; j < system->velocities; j++) {
-        velocities[j] =
-            lg_path_value(&motion->trial.path, system->positions + j, s) + speed * velocities[j];
+        velocities[j] = y[system->positions + j] + speed * velocities[j];
     }
 }
 
@@ -75,7 +76,8 @@ static int is_held_at_zero(lg_motion *motion, const lg_signal *signal, bool *hel
     *held = motion->dynamics.rows.solver->rows > 0 && motion->setup->projects;
     for (size_t k = 0; *held && k < sizeof places / sizeof *places; k++) {
         double t = lg_motion_time(motion, places[k]), nudged, projected;
-        nudge_probe(motion, places[k]);
+        lg_path_state(&motion->trial.path, places[k], motion->events.state);
+        nudge(motion, motion->events.state, NUDGE);
         LG_TRY(lg_motion_read(motion, &signal->value, t, motion->probe, &nudged));
         LG_TRY(lg_motion_project_sample(motion, t, motion->probe));
         LG_TRY(lg_motion_read(motion, &signal->value, t, motion->probe, &projected));
@@ -127,5 +129,22 @@ int lg_side_of_slope(lg_motion *motion, const lg_signal *signal, double s, doubl
         lg_search_enclose(&motion->trial.path, signal->value.tape, signal->value.places, s, s)
             .slope;
     *side = held ? 0 : (slope.lo > 0) - (slope.hi < 0);
+    return LG_OK;
+}
+
+int lg_signal_floor(lg_motion *motion, const lg_signal *signal, double *floor)
+{
+    double t = motion->progress.t, value, change = INFINITY;
+    lg_copy(motion->system->length, motion->probe, motion->y);
+    LG_TRY(lg_motion_read(motion, &signal->value, t, motion->probe, &value));
+    LG_TRY(lg_motion_read_noise(motion, signal, floor));
+    LG_TRY(add_cancelled_noise(motion, signal, t, floor));
+    for (int way = -1; way <= 1; way += 2) { /* one way may pass a jump of the signal */
+        double nudged;
+        nudge(motion, motion->y, way * DBL_EPSILON * SETTLED_ROUNDINGS);
+        LG_TRY(lg_motion_read(motion, &signal->value, t, motion->probe, &nudged));
+        change = fmin(fabs(nudged - value), change);
+    }
+    *floor = SETTLED_ROUNDINGS * *floor + (isfinite(change) ? change : 0);
     return LG_OK;
 }

@@ -1,12 +1,11 @@
 #include "sim/loop.h"
 
-#include <float.h>
-
 /* An event ignores a jump that changes its value by less than the fraction UNCHANGED. Just after it
  * has fired, its value is only rounding, and the limit is FIRED_CHANGE times that. */
 static const double UNCHANGED = 1e-9, FIRED_CHANGE = 1e3;
-/* A clock's ticks must be this fraction of the run's times apart, or rounding merges them. */
-static const double SHORTEST_PERIOD = 1e-13;
+/* Fractions of a step: one over which only a jump changes a value much, and one within which the
+ * motion makes up for what projection has taken back. */
+static const double INSTANT = 1e-6, SETBACK = 1e-3;
 
 void lg_events_reset(lg_motion *motion)
 {
@@ -31,16 +30,69 @@ void lg_event_note_firing(lg_motion *motion, int event)
 
 void lg_event_note_action(lg_motion *motion, int event)
 {
-    if (fabs(motion->events.states[event].side) == 1) {
-        motion->events.states[event].side = LG_SIDE_OF_SLOPE;
+    lg_event_state *state = &motion->events.states[event];
+    if (fabs(state->side) == 1 && state->jumped == 0) {
+        state->side = LG_SIDE_OF_SLOPE;
     }
 }
 
 static bool is_watched(const lg_motion *motion, int event)
 {
-    return motion->events.states[event].spent == 0 &&
-           lg_banks_enabled(&motion->dynamics.banks,
-                            motion->setup->plan->events[event].response.part);
+    const lg_plan_event *planned = &motion->setup->plan->events[event];
+    return motion->events.states[planned->owner].spent == 0 &&
+           lg_banks_enabled(&motion->dynamics.banks, planned->response.part);
+}
+
+/* A signal's value, and its side of zero, which is 0 within rounding. */
+typedef struct reading {
+    double value, noise, side;
+} reading;
+
+static int read_signal(lg_motion *motion, const lg_signal *signal, double t, const double *y,
+                       reading *read)
+{
+    LG_TRY(lg_motion_read(motion, &signal->value, t, y, &read->value));
+    LG_TRY(lg_motion_read_noise(motion, signal, &read->noise));
+    read->side = (read->value > read->noise) - (read->value < -read->noise);
+    return LG_OK;
+}
+
+static int read_on_path(lg_motion *motion, const lg_signal *signal, double s, reading *read)
+{
+    LG_TRY(lg_motion_state(motion, s, motion->probe));
+    return read_signal(motion, signal, lg_motion_time(motion, s), motion->probe, read);
+}
+
+/* Whether the crossing at s is a jump, as at the cut of atan: steep behind, and not ahead. */
+static int is_jump(lg_motion *motion, const lg_signal *signal, double s, bool *jumps)
+{
+    reading behind, here, ahead;
+    LG_TRY(read_on_path(motion, signal, s, &here));
+    *jumps = fabs(here.value) > FIRED_CHANGE * here.noise && !(signal->value.depends & LG_SOLVED);
+    if (*jumps) {
+        LG_TRY(read_on_path(motion, signal, s - INSTANT, &behind));
+        LG_TRY(read_on_path(motion, signal, s + INSTANT, &ahead));
+        *jumps = fabs(here.value - behind.value) > 10 * fabs(ahead.value - here.value) &&
+                 fabs(here.value) > fabs(ahead.value - here.value);
+    }
+    return LG_OK;
+}
+
+/* The stop at a jump may have put the state back before it. The jump is then passed once more, in
+ * silence, unless an action has turned the motion round. */
+static int pass_jump_again(lg_motion *motion, int k, double *from)
+{
+    const lg_signal *when = &motion->setup->plan->events[k].when;
+    lg_event_state *state = &motion->events.states[k];
+    reading read;
+    state->jumped = 0;
+    LG_TRY(read_on_path(motion, when, *from, &read));
+    if (read.side == -state->side && read.side != 0) {
+        *from += SETBACK;
+        LG_TRY(read_on_path(motion, when, *from, &read));
+        state->side = read.side;
+    }
+    return LG_OK;
 }
 
 int lg_event_search(lg_motion *motion, int k, double from, double to)
@@ -55,62 +107,110 @@ int lg_event_search(lg_motion *motion, int k, double from, double to)
     if (*side == LG_SIDE_OF_SLOPE) {
         LG_TRY(lg_side_of_slope(motion, &event->when, from, side));
     }
+    LG_TRY(motion->events.states[k].jumped != 0 ? pass_jump_again(motion, k, &from) : LG_OK);
     for (int leaving = -1; leaving <= 1; leaving += 2) {
+        const lg_signal *signal = event->has_edges ? &event->sides[leaving > 0] : &event->when;
         bool found = false;
         if (*side != -leaving) {
-            LG_TRY(lg_find_crossing(motion, &event->when, leaving, from, &to, &found));
+            LG_TRY(lg_find_crossing(motion, signal, leaving, from, &to, &found));
         }
         *watch = found ? (lg_event_watch){.at = to, .side = -leaving} : *watch;
     }
     return LG_OK;
 }
 
-/* Whether an event's crossing to `side` fires it, at this state. */
-static int fires_now(lg_motion *motion, int event, double side, double t, const double *y,
-                     bool *fires)
+/* Makes an event due if its condition holds at this state. `rise` is 1 if it passed zero rising, -1
+ * if falling, and 0 if both. */
+static int note_passage(lg_motion *motion, int event, double rise, double t, const double *y)
 {
     const lg_plan_event *planned = &motion->setup->plan->events[event];
     double condition = 1;
-    *fires = planned->is_clock || planned->direction == 0 || planned->direction == side;
-    if (*fires && planned->only_if.tape) {
+    if (planned->direction * rise < 0) {
+        return LG_OK;
+    }
+    if (planned->only_if.tape) {
         LG_TRY(lg_motion_read(motion, &planned->only_if, t, y, &condition));
     }
-    *fires = *fires && condition > 0;
+    motion->events.watches[event].due |= condition > 0;
+    return LG_OK;
+}
+
+static int note_passage_in_step(lg_motion *motion, int event, double rise, double s)
+{
+    LG_TRY(motion->setup->plan->events[event].only_if.tape ? lg_motion_view(motion, s) : LG_OK);
+    return note_passage(motion, event, rise, lg_motion_time(motion, s), motion->probe);
+}
+
+/* The expression of the edge's owner jumps at s. It fires if it jumps to zero, or if it has just
+ * come to zero and jumps back. A jump across zero is left to its own search. */
+static int cross_edge(lg_motion *motion, int k, double s)
+{
+    const lg_plan_event *edge = &motion->setup->plan->events[k];
+    bool positive = motion->events.watches[k].side > 0;
+    double slope, *side = &motion->events.states[edge->owner].side;
+    reading before, after;
+    LG_TRY(read_on_path(motion, &edge->sides[!positive], s, &before));
+    LG_TRY(read_on_path(motion, &edge->sides[positive], s, &after));
+    double zero = UNCHANGED * fabs(after.value - before.value) + 4 * (before.noise + after.noise);
+    bool arrives = fabs(after.value) <= zero, leaves = fabs(before.value) <= zero;
+    if (arrives == leaves || isnan(zero)) {
+        return LG_OK;
+    }
+    LG_TRY(lg_side_of_slope(motion, &edge->sides[arrives == positive], s, &slope));
+    if (arrives) {
+        double rise = slope == before.side ? 0 : -before.side;
+        LG_TRY(*side != 0 ? note_passage_in_step(motion, edge->owner, rise, s) : LG_OK);
+        *side = slope;
+    } else if (slope == -after.side) {
+        LG_TRY(note_passage_in_step(motion, edge->owner, 0, s));
+        *side = after.side;
+    } else if (*side == 0) {
+        *side = after.side;
+    } else {
+        return LG_OK;
+    }
+    motion->events.watches[edge->owner].at = s; /* so that it is searched again from here */
+    motion->events.watches[edge->owner].side = *side;
+    return LG_OK;
+}
+
+/* An action may turn the motion round, and the slope of what is at zero then gives its side. That
+ * is the event's own signal only if it did not jump. */
+static int prepare_for_action(lg_motion *motion, int k)
+{
+    const lg_plan_event *event = &motion->setup->plan->events[k];
+    bool jumped = true;
+    if (event->owner == k) {
+        LG_TRY(is_jump(motion, &event->when, motion->events.watches[k].at, &jumped));
+    } else {
+        motion->events.states[k].side = LG_SIDE_OF_SLOPE;
+    }
+    motion->events.states[event->owner].jumped = jumped;
     return LG_OK;
 }
 
 int lg_events_take_crossings(lg_motion *motion, double s, bool *any_due, bool *acts)
 {
     const lg_plan *plan = motion->setup->plan;
-    bool viewed = false;
     for (int k = 0; k < plan->event_count; k++) {
-        lg_event_watch *watch = &motion->events.watches[k];
+        const lg_event_watch *watch = &motion->events.watches[k];
+        int owner = plan->events[k].owner;
+        double *side = &motion->events.states[k].side;
         if (watch->at > s) {
             continue;
         }
-        if (!viewed && plan->events[k].only_if.tape) {
-            LG_TRY(lg_motion_view(motion, s));
-            viewed = true;
+        if (*side != 0 && *side != watch->side) {
+            LG_TRY(owner == k ? note_passage_in_step(motion, k, watch->side, s)
+                              : cross_edge(motion, k, watch->at));
         }
-        if (motion->events.states[k].side != 0) {
-            LG_TRY(fires_now(motion, k, watch->side, lg_motion_time(motion, s), motion->probe,
-                             &watch->due));
+        *side = watch->side;
+        *any_due |= motion->events.watches[owner].due;
+        if (motion->events.watches[owner].due &&
+            lg_action_has_effect(&plan->events[owner].response.action)) {
+            *acts = true;
+            LG_TRY(prepare_for_action(motion, k));
         }
-        motion->events.states[k].side = watch->side;
-        *any_due |= watch->due;
-        *acts |= watch->due && lg_action_has_effect(&plan->events[k].response.action);
     }
-    return LG_OK;
-}
-
-/* An event's value now, and its side of zero, which is 0 within rounding. */
-static int read_event(lg_motion *motion, int k, double *value, double *side)
-{
-    const lg_signal *when = &motion->setup->plan->events[k].when;
-    double noise = 0;
-    LG_TRY(lg_motion_read(motion, &when->value, motion->progress.t, motion->y, value));
-    LG_TRY(lg_motion_read_noise(motion, when, &noise));
-    *side = (*value > noise) - (*value < -noise);
     return LG_OK;
 }
 
@@ -119,95 +219,80 @@ static bool has_side(const lg_motion *motion, int k)
     return !motion->setup->plan->events[k].is_clock && is_watched(motion, k);
 }
 
+/* What shows whether an event or an edge has jumped. An edge's signal does not, as it repeats. */
+static int read_position(lg_motion *motion, int k, reading *read)
+{
+    const lg_plan_event *event = &motion->setup->plan->events[k];
+    return read_signal(motion, event->owner == k ? &event->when : &event->operand,
+                       motion->progress.t, motion->y, read);
+}
+
 int lg_events_note_values(lg_motion *motion)
 {
     for (int k = 0; k < motion->setup->plan->event_count; k++) {
-        double side;
-        motion->events.watches[k].value = NAN;
-        if (has_side(motion, k)) {
-            LG_TRY(read_event(motion, k, &motion->events.watches[k].value, &side));
+        reading read = {.value = NAN};
+        LG_TRY(has_side(motion, k) ? read_position(motion, k, &read) : LG_OK);
+        motion->events.watches[k].value = read.value;
+    }
+    return LG_OK;
+}
+
+/* An impact or a switch has taken an event from `before` to `now`. */
+static int follow_impact(lg_motion *motion, int k, double before, const reading *now)
+{
+    lg_event_state *state = &motion->events.states[k];
+    double side = fabs(now->value) <= UNCHANGED * fabs(before) ? 0 : now->side;
+    if (fabs(state->side) == 1 && side != state->side) {
+        LG_TRY(note_passage(motion, k, -state->side, motion->progress.t, motion->y));
+        state->jumped = motion->events.watches[k].due;
+    }
+    state->side = side;
+    return LG_OK;
+}
+
+static int follow_jump(lg_motion *motion, int k, bool may_fire)
+{
+    const lg_plan_event *event = &motion->setup->plan->events[k];
+    double before = motion->events.watches[k].value, *kept = &motion->events.states[k].side;
+    bool is_edge = event->owner != k;
+    reading now;
+    LG_TRY(read_position(motion, k, &now));
+    double change = *kept == LG_SIDE_OF_SLOPE && !is_edge ? FIRED_CHANGE : UNCHANGED;
+    if (fabs(now.value - before) <= change * (fabs(before) + event->repeats) + now.noise) {
+        return LG_OK;
+    }
+    if (now.side != *kept || fabs(now.value) <= UNCHANGED * fabs(before)) {
+        double floor;
+        LG_TRY(lg_signal_floor(motion, is_edge ? &event->operand : &event->when, &floor));
+        if (fabs(now.value - before) <= floor) {
+            return LG_OK;
         }
     }
+    if (may_fire && !is_edge) {
+        return follow_impact(motion, k, before, &now);
+    }
+    LG_TRY(is_edge ? read_signal(motion, &event->when, motion->progress.t, motion->y, &now)
+                   : LG_OK);
+    *kept = now.side == 0 && *kept == LG_SIDE_OF_SLOPE ? *kept : now.side;
     return LG_OK;
 }
 
 int lg_events_follow_jump(lg_motion *motion, bool may_fire)
 {
     for (int k = 0; k < motion->setup->plan->event_count; k++) {
-        double value, side, *kept = &motion->events.states[k].side;
-        if (!has_side(motion, k)) {
-            continue;
-        }
-        LG_TRY(read_event(motion, k, &value, &side));
-        double before = motion->events.watches[k].value;
-        bool stayed = fabs(value - before) <=
-                      fabs(before) * (*kept == LG_SIDE_OF_SLOPE ? FIRED_CHANGE : UNCHANGED);
-        if (stayed || (may_fire && side == 0)) {
-            continue;
-        }
-        if (may_fire && side == -*kept && !motion->events.watches[k].due) {
-            LG_TRY(fires_now(motion, k, side, motion->progress.t, motion->y,
-                             &motion->events.watches[k].due));
-        }
-        *kept = side == 0 && *kept == LG_SIDE_OF_SLOPE ? *kept : side;
+        const lg_plan_event *event = &motion->setup->plan->events[k];
+        /* A stop moves the positions only by projecting them, which may carry them over an edge. */
+        bool keeps_side = may_fire && (event->has_edges || event->owner != k) &&
+                          !(event->when.value.depends & (LG_VELOCITY | LG_SOLVED));
+        LG_TRY(has_side(motion, k) && !keeps_side ? follow_jump(motion, k, may_fire) : LG_OK);
     }
-    return LG_OK;
-}
-
-/* A tick within rounding of the end is at the end. */
-static double next_tick(const lg_motion *motion, int k)
-{
-    const lg_event_state *clock = &motion->events.states[k];
-    const lg_progress *progress = &motion->progress;
-    double tick = clock->base + progress->direction * clock->ticks * clock->period;
-    return fabs(tick - progress->end) <= 4 * DBL_EPSILON * (fabs(tick) + fabs(clock->base))
-               ? progress->end
-               : tick;
-}
-
-static bool is_ticking(const lg_motion *motion, int k)
-{
-    return motion->setup->plan->events[k].is_clock && motion->events.states[k].spent == 0;
-}
-
-double lg_next_landing(const lg_motion *motion)
-{
-    double landing = motion->progress.end;
-    for (int k = 0; k < motion->setup->plan->event_count; k++) {
-        if (is_ticking(motion, k) &&
-            (next_tick(motion, k) - landing) * motion->progress.direction < 0) {
-            landing = next_tick(motion, k);
-        }
-    }
-    return landing;
-}
-
-int lg_clock_wind(lg_motion *motion, int k)
-{
-    const lg_plan_event *event = &motion->setup->plan->events[k];
-    lg_event_state *clock = &motion->events.states[k];
-    const lg_progress *progress = &motion->progress;
-    double period;
-    LG_TRY(lg_motion_read(motion, &event->when.value, progress->t, motion->y, &period));
-    if (!(period > SHORTEST_PERIOD * (fabs(progress->start) + fabs(progress->end)) &&
-          isfinite(period))) {
-        return LG_FAIL(&motion->error, LG_FAILED,
-                       "the period of '%s' is %g, too short for this run",
-                       motion->system->model->parts.at[event->response.part].name, period);
-    }
-    if (period != clock->period) {
-        *clock = (lg_event_state){.base = progress->t, .period = period, .spent = clock->spent};
-    }
-    clock->ticks++;
     return LG_OK;
 }
 
 int lg_clock_check(lg_motion *motion, int k, bool *ticks)
 {
-    const lg_progress *progress = &motion->progress;
-    *ticks = is_ticking(motion, k) && (next_tick(motion, k) - progress->t) * progress->direction <=
-                                          4 * DBL_EPSILON * fabs(progress->t);
+    *ticks = lg_clock_ticks_now(motion, k);
     return *ticks && is_watched(motion, k)
-               ? fires_now(motion, k, 0, progress->t, motion->y, &motion->events.watches[k].due)
+               ? note_passage(motion, k, 0, motion->progress.t, motion->y)
                : LG_OK;
 }

@@ -9,6 +9,7 @@ typedef struct lg_motion lg_motion;
 typedef struct lg_event_state {
     double side;                /* 1 or -1; 0 while it is at zero; or LG_SIDE_OF_SLOPE */
     double base, ticks, period; /* a clock's next tick is at base + ticks * period */
+    double jumped;              /* 1 from a firing by a jump until the next search */
     double spent;               /* 1 once an event with `once` has fired */
 } lg_event_state;
 
@@ -19,14 +20,15 @@ enum { LG_SIDE_OF_SLOPE = 2 };
 typedef struct lg_event_watch {
     double at;    /* the s of its next crossing, or infinity */
     double side;  /* the one that it crosses to */
-    double value; /* before a jump */
+    double value; /* before a jump; of an edge, its operand's */
     bool due;     /* it is to fire at this instant */
 } lg_event_watch;
 
-/* Both are by event. events.c owns them. */
+/* The first two are by event. events.c and clock.c own them. */
 typedef struct lg_events {
     lg_event_state *states;
     lg_event_watch *watches;
+    double *state; /* scratch for crossing.c */
 } lg_events;
 
 void lg_events_reset(lg_motion *motion);
@@ -47,9 +49,15 @@ void lg_event_note_action(lg_motion *motion, int event);
 int lg_events_note_values(lg_motion *motion);
 int lg_events_follow_jump(lg_motion *motion, bool may_fire);
 
-/* The time of the next tick of a clock, or the end if that comes first. */
-double lg_next_landing(const lg_motion *motion);
 /* Whether the event is a clock that ticks now. If it is also to fire, it becomes due. */
 int lg_clock_check(lg_motion *motion, int event, bool *ticks);
+
+/* ---- clock.c ---- */
+
+/* The time of the next tick of a clock, or the end if that comes first. */
+double lg_next_landing(const lg_motion *motion);
+bool lg_clock_ticks_now(const lg_motion *motion, int event);
 /* Moves a clock that has just ticked on by its period, which an action may have changed. */
 int lg_clock_wind(lg_motion *motion, int event);
+/* Refuses a motion whose clocks would tick too often before its end. */
+int lg_clocks_check(lg_motion *motion);

@@ -39,6 +39,8 @@ int lg_find_crossing(lg_motion *motion, const lg_signal *signal, double side, do
                      double *to, bool *found);
 /* The side to which a signal that is at zero leaves at s; 0 if that cannot be told. */
 int lg_side_of_slope(lg_motion *motion, const lg_signal *signal, double s, double *side);
+/* The size below which a signal at motion->y is only rounding, on the model's own scales. */
+int lg_signal_floor(lg_motion *motion, const lg_signal *signal, double *floor);
 
 /* ---- search.c and stop.c ---- */
 
@@ -78,6 +80,8 @@ int lg_record_firing(lg_motion *motion, int event, long long before, double t, c
 
 /* Carries out an action on motion->now. */
 int lg_now_act(lg_motion *motion, const lg_plan_action *action);
+/* Brings the derived parameters up to date with the writes so far. */
+int lg_now_follow_parameters(lg_now *now);
 
 /* ---- explain.c: each words why the motion cannot go on, and returns LG_FAILED ---- */
 

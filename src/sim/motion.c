@@ -21,6 +21,8 @@ int lg_motion_init(lg_motion *motion, const lg_setup *setup)
         *states[i] = LG_TAKE(pool, double, system->length);
     }
     motion->given = LG_TAKE(pool, bool, system->velocities);
+    motion->events.state = LG_TAKE(pool, double, system->length);
+    motion->follows = LG_TAKE(pool, bool, system->parameter_count);
     motion->events.states = LG_TAKE(pool, lg_event_state, plan->event_count);
     motion->events.watches = LG_TAKE(pool, lg_event_watch, plan->event_count);
     motion->now.assigned = LG_TAKE(pool, double, plan->most_assignments);
@@ -85,6 +87,8 @@ int lg_motion_load(lg_motion *motion, int count, const lg_write *writes)
     }
     LG_TRY(lg_start_apply(setup->start, &motion->dynamics, all->count, all->at, motion->y,
                           motion->given));
+    memset(motion->follows, true, (size_t)motion->system->parameter_count * sizeof(bool));
+    LG_TRY(lg_now_follow_parameters(&motion->now));
     if (setup->assembly) {
         LG_TRY(assemble(motion));
     }
@@ -121,7 +125,7 @@ int lg_motion_begin(lg_motion *motion, int count, const lg_write *writes)
     if (memory) {
         memset(memory, 0, (size_t)bytes);
     }
-    return LG_OK;
+    return lg_clocks_check(motion);
 }
 
 int lg_motion_resume(lg_motion *motion, double end, int count, const lg_write *writes)
@@ -142,7 +146,9 @@ int lg_motion_resume(lg_motion *motion, double end, int count, const lg_write *w
         LG_TRY(lg_now_write(&motion->now, writes[i]));
     }
     motion->has_rate = false;
-    return count > 0 ? lg_start_check_bounds(motion->setup->start, &motion->dynamics) : LG_OK;
+    LG_TRY(lg_now_follow_parameters(&motion->now));
+    LG_TRY(count > 0 ? lg_start_check_bounds(motion->setup->start, &motion->dynamics) : LG_OK);
+    return lg_clocks_check(motion);
 }
 
 int lg_motion_serialize_modes(lg_motion *motion, lg_archive *archive)
@@ -161,6 +167,7 @@ int lg_motion_serialize(lg_motion *motion, lg_archive *archive)
     LG_SERIALIZE(archive, motion->watchdog);
     LG_SERIALIZE_ARRAY(archive, motion->y, motion->system->length);
     LG_SERIALIZE_ARRAY(archive, motion->events.states, motion->setup->plan->event_count);
+    LG_SERIALIZE_ARRAY(archive, motion->follows, motion->system->parameter_count);
     if (motion->setup->step == 0) {
         lg_accuracy_serialize(&motion->accuracy, motion->system, archive);
     }

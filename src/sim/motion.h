@@ -13,6 +13,8 @@
 #include "sim/singular.h"
 #include "sim/watchdog.h"
 
+#include <float.h>
+
 /* Any function may be null. One that returns a status other than LG_OK ends the motion with it.
  * They may evaluate the dynamics anywhere, but change no mode. */
 typedef struct lg_listener {
@@ -46,9 +48,17 @@ typedef struct lg_progress {
     long long attempts, steps;
     long long moments; /* the states that have been numbered; see jump.c */
     long long calls;   /* of function actions */
+    double ticks;      /* of all clocks */
     lg_phase phase;
     int restart; /* the next step does not continue the last one smoothly */
 } lg_progress;
+
+/* Times near t that differ by no more than this are one instant, in a motion that began at `start`.
+ * It covers the rounding of a sample's time, of a tick's, and of a few sums of the script's. */
+static inline double lg_time_rounding(double start, double t)
+{
+    return 16 * DBL_EPSILON * (fabs(start) + fabs(t));
+}
 
 /* The integrator at work on a motion. method.c owns it. */
 typedef struct lg_method {
@@ -87,6 +97,7 @@ struct lg_motion {
     double *y, *dydt; /* at progress.t */
     bool has_rate;    /* whether dydt is up to date */
     bool *given;      /* by velocity: whether the script gave its initial value */
+    bool *follows;    /* by parameter: whether it follows those that it is derived from */
     double *probe;    /* scratch for one state */
     lg_dynamics dynamics;
     lg_contacts *contacts; /* or null */

@@ -1,8 +1,12 @@
 #include "sim/plan.h"
 
+#include "expr/derive.h"
 #include "expr/walk.h"
+#include "sim/edges.h"
 #include "sim/start.h"
 
+#include <float.h>
+#include <math.h>
 #include <stdlib.h>
 
 /* What the model's cache holds. */
@@ -20,7 +24,11 @@ void lg_plan_release(lg_plan *plan)
         lg_output_release(&plan->events[i].response.values);
         lg_signal_release(&plan->events[i].when);
         lg_output_release(&plan->events[i].only_if);
+        lg_signal_release(&plan->events[i].sides[0]);
+        lg_signal_release(&plan->events[i].sides[1]);
+        lg_signal_release(&plan->events[i].operand);
     }
+    free(plan->events);
     for (int i = 0; i < plan->impact_action_count; i++) {
         lg_output_release(&plan->impact_actions[i].values);
     }
@@ -57,6 +65,7 @@ static int plan_action(lg_plan *plan, int part, const lg_action *action, lg_plan
         LG_TRY(lg_plan_settable(plan, action->set[i].variable, &planned->places[i]));
     }
     plan->calls_functions |= action->function != NULL;
+    plan->may_cut_clocks |= action->function || action->stop;
     plan->most_assignments =
         action->set_count > plan->most_assignments ? action->set_count : plan->most_assignments;
     return action->set_count > 0
@@ -64,17 +73,79 @@ static int plan_action(lg_plan *plan, int part, const lg_action *action, lg_plan
                : LG_OK;
 }
 
-static int plan_event(lg_plan *plan, const lg_event *event, lg_plan_event *planned)
+/* Appends an entry to the events. Null when out of memory. */
+static lg_plan_event *add_event(lg_plan *plan, int part, int owner)
 {
+    LG_LIST(lg_plan_event) events = {plan->events, plan->event_count, plan->event_capacity};
+    if (!LG_PUSH(events, (lg_plan_event){.response.part = part, .owner = owner})) {
+        return NULL;
+    }
+    plan->events = events.at;
+    plan->event_capacity = events.capacity;
+    return &plan->events[plan->event_count++];
+}
+
+static int plan_edge(lg_plan *plan, int owner, const lg_edge *edge)
+{
+    lg_plan_event *planned = add_event(plan, plan->events[owner].response.part, owner);
+    LG_NEED_MEMORY(&plan->system->model->error, planned);
+    planned->repeats = edge->repeats;
+    LG_TRY(lg_signal_init(&planned->when, plan->system, edge->signal));
+    LG_TRY(lg_signal_init(&planned->operand, plan->system, edge->operand));
+    LG_TRY(lg_signal_init(&planned->sides[0], plan->system, edge->limits[0]));
+    return lg_signal_init(&planned->sides[1], plan->system, edge->limits[1]);
+}
+
+static int plan_edges(lg_plan *plan, int owner, lg_expr when)
+{
+    lg_model *model = plan->system->model;
+    lg_graph *graph = &model->graph;
+    lg_edges edges = {0};
+    lg_system_expand(plan->system, 1, &when);
+    lg_edges_find(graph, when, &edges);
+    int status = lg_graph_check(graph, &model->error);
+    for (int i = 0; i < edges.count && status == LG_OK; i++) {
+        status = plan_edge(plan, owner, &edges.at[i]);
+    }
+    free(edges.at);
+    if (status != LG_OK || edges.count == 0) {
+        return status;
+    }
+    lg_plan_event *planned = &plan->events[owner];
+    lg_expr rounding = lg_scale(graph, 4 * DBL_EPSILON, lg_magnitude(graph, when));
+    planned->has_edges = true;
+    LG_TRY(lg_signal_init(&planned->sides[0], plan->system, lg_sub(graph, when, rounding)));
+    return lg_signal_init(&planned->sides[1], plan->system, lg_add(graph, when, rounding));
+}
+
+static int plan_event(lg_plan *plan, const lg_event *event)
+{
+    const lg_graph *graph = &plan->system->model->graph;
+    lg_plan_event *planned = add_event(plan, event->part, plan->event_count);
+    LG_NEED_MEMORY(&plan->system->model->error, planned);
     planned->is_clock = event->when == LG_NONE;
     planned->once = event->once;
     planned->direction = event->direction;
+    if (planned->is_clock && lg_is_constant(graph, event->every)) {
+        planned->period = lg_value_of(graph, event->every);
+    }
+    plan->may_cut_clocks |= planned->is_clock && planned->once;
     LG_TRY(plan_action(plan, event->part, &event->action, &planned->response));
     LG_TRY(lg_signal_init(&planned->when, plan->system,
                           planned->is_clock ? event->every : event->when));
-    return event->only_if == LG_NONE
-               ? LG_OK
-               : lg_output_init(&planned->only_if, plan->system, 1, &event->only_if);
+    if (event->only_if != LG_NONE) {
+        LG_TRY(lg_output_init(&planned->only_if, plan->system, 1, &event->only_if));
+    }
+    return planned->is_clock ? LG_OK : plan_edges(plan, planned->owner, event->when);
+}
+
+static bool may_change_periods(const lg_plan *plan)
+{
+    bool follows_parameters = false;
+    for (int k = 0; k < plan->event_count; k++) {
+        follows_parameters |= plan->events[k].is_clock && plan->events[k].period == 0;
+    }
+    return follows_parameters && plan->most_assignments > 0;
 }
 
 static int build_plan(lg_model *model, int needs, lg_plan *plan)
@@ -82,12 +153,11 @@ static int build_plan(lg_model *model, int needs, lg_plan *plan)
     LG_TRY(lg_system_new(model, &(lg_system_options){.needs = needs}, &plan->system));
     LG_TRY(lg_contact_set_new(plan->system, &plan->contacts));
     LG_TRY(lg_pulses_find(&plan->pulses, plan->system));
-    plan->events = LG_TAKE(&plan->pool, lg_plan_event, model->events.count);
     plan->impact_actions = LG_TAKE(&plan->pool, lg_plan_action, model->interfaces.count);
     LG_NEED_MEMORY(&model->error, !plan->pool.failed);
     for (int i = 0; i < model->events.count; i++) {
         if (plan->system->present[model->events.at[i].part]) {
-            LG_TRY(plan_event(plan, &model->events.at[i], &plan->events[plan->event_count++]));
+            LG_TRY(plan_event(plan, &model->events.at[i]));
         }
     }
     for (int i = 0; i < model->interfaces.count; i++) {
@@ -97,6 +167,7 @@ static int build_plan(lg_model *model, int needs, lg_plan *plan)
                                &plan->impact_actions[plan->impact_action_count++]));
         }
     }
+    plan->may_cut_clocks |= may_change_periods(plan);
     return LG_OK;
 }
 
@@ -156,6 +227,29 @@ int lg_plan_acquire(lg_model *model, int needs, lg_plan **plan)
     *plan = *kept;
     (*plan)->references++;
     return LG_OK;
+}
+
+void lg_count_ticks(lg_tick_count *count, const lg_plan_event *clock, double period, double span)
+{
+    if (period > 0) {
+        count->ticks += floor(fabs(span) / period) + 1;
+        if (!count->fastest || period < count->period) {
+            count->fastest = clock;
+            count->period = period;
+        }
+    }
+}
+
+int lg_check_ticks(const lg_tick_count *count, const lg_plan *plan, lg_error *error)
+{
+    if (count->ticks <= LG_MOST_FIRINGS || !count->fastest) {
+        return LG_OK;
+    }
+    return LG_FAIL(error, LG_INVALID,
+                   "the period of '%s' is %g, too short for this run: its clocks would tick %.6g "
+                   "times, and the limit is %d; lengthen 'every' or shorten the duration",
+                   plan->system->model->parts.at[count->fastest->response.part].name, count->period,
+                   count->ticks, LG_MOST_FIRINGS);
 }
 
 static int compare_parts(const void *part, const void *action)

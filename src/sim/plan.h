@@ -7,6 +7,9 @@
 #include "events/pulses.h"
 #include "native/native.h"
 
+/* Of a run's impacts, of its events, and of its clocks' ticks. */
+enum { LG_MOST_FIRINGS = 20000000 };
+
 typedef struct lg_plan_action {
     int part;
     lg_action action;
@@ -14,24 +17,34 @@ typedef struct lg_plan_action {
     lg_place *places; /* where they go */
 } lg_plan_action;
 
+/* An event, or one of the edges that follow it in the list; see sim/edges.h. */
 typedef struct lg_plan_event {
     lg_plan_action response;
     bool is_clock, once;
     int direction;
     lg_signal when;    /* a clock's period, if it is one */
     lg_output only_if; /* with no tape if there is no condition */
+    double period;     /* a clock's, if that is a plain number; else 0 */
+    int owner;         /* the index of the event: its own, unless it is an edge */
+    bool has_edges;
+    /* By side, negative and then positive. Of an edge, its limits. Of an event that has edges,
+     * `when` moved to that side by its rounding, so that a jump to zero is no crossing. */
+    lg_signal sides[2];
+    lg_signal operand; /* of an edge */
+    bool repeats;
 } lg_plan_event;
 
 typedef struct lg_plan {
     int references;
     lg_system *system;
     lg_contact_set *contacts; /* or null */
-    int event_count, impact_action_count;
+    int event_count, event_capacity, impact_action_count;
     lg_plan_event *events;
     lg_plan_action *impact_actions; /* by rising part */
     lg_pulses pulses;
     int most_assignments;
     bool calls_functions;
+    bool may_cut_clocks;    /* an action might end the run early, or a clock change or run out */
     struct lg_start *start; /* for the model's latest initial values */
     lg_native *native;
     lg_kernel kernels[LG_PROGRAM_COUNT];
@@ -53,6 +66,16 @@ static inline bool lg_action_has_effect(const lg_action *action)
     return action->set_count > 0 || action->enable_count > 0 || action->disable_count > 0 ||
            action->stop || action->function;
 }
+
+/* The ticks of a run's clocks, and the clock that has most. It starts as {0}. */
+typedef struct lg_tick_count {
+    double ticks, period;
+    const lg_plan_event *fastest;
+} lg_tick_count;
+
+void lg_count_ticks(lg_tick_count *count, const lg_plan_event *clock, double period, double span);
+/* Refuses more than a run may have. */
+int lg_check_ticks(const lg_tick_count *count, const lg_plan *plan, lg_error *error);
 
 /* Where a variable that can be set lives. Reports in the model's error. */
 int lg_plan_settable(const lg_plan *plan, lg_expr variable, lg_place *place);

@@ -80,6 +80,17 @@ static int needs_of(const lg_setup *setup)
            (flags & LG_USES_MOMENTA ? LG_NEED_MOMENTA : 0);
 }
 
+/* Periods that follow parameters are counted when a motion begins. */
+static int check_fixed_clocks(const lg_setup *setup)
+{
+    const lg_plan *plan = setup->plan;
+    lg_tick_count count = {0};
+    for (int k = 0; k < plan->event_count && !plan->may_cut_clocks; k++) {
+        lg_count_ticks(&count, &plan->events[k], plan->events[k].period, setup->duration);
+    }
+    return lg_check_ticks(&count, plan, &setup->model->error);
+}
+
 int lg_setup_init(lg_setup *setup, lg_model *model, const lg_run_options *options, int needs)
 {
     *setup = (lg_setup){.model = lg_model_retain(model),
@@ -97,6 +108,7 @@ int lg_setup_init(lg_setup *setup, lg_model *model, const lg_run_options *option
         LG_TRY(lg_model_allow_switching(model, options->disable[i]));
     }
     LG_TRY(lg_plan_acquire(model, needs | needs_of(setup), &setup->plan));
+    LG_TRY(check_fixed_clocks(setup));
     LG_TRY(lg_start_acquire(setup->plan, &setup->start));
     LG_TRY(lg_setup_resolve(setup, options->setting_count, options->settings, &setup->writes));
     for (int i = 0; i < options->disable_count; i++) {

@@ -175,6 +175,23 @@ int lg_start_apply(const lg_start *start, lg_dynamics *dynamics, int count, cons
     return undefined < 0 ? LG_OK : refuse_undefined(dynamics, undefined);
 }
 
+int lg_start_follow(const lg_start *start, lg_dynamics *dynamics, const lg_writes *writes,
+                    bool *follows)
+{
+    for (int i = 0; i < start->parameter_count && writes->count > 0; i++) {
+        const derived_parameter *derived = &start->parameters[i];
+        int parameter = derived->index - LG_DATA_PARAMETERS;
+        double value, *kept = &dynamics->banks.data[derived->index];
+        LG_TRY(lg_banks_read(&dynamics->banks, &derived->output, &value));
+        if (is_written(writes->count, writes->at, lg_place_in(LG_BANK_DATA, derived->index))) {
+            follows[parameter] = *kept == value;
+        } else if (follows[parameter]) {
+            *kept = value;
+        }
+    }
+    return LG_OK;
+}
+
 int lg_start_check_bounds(const lg_start *start, lg_dynamics *dynamics)
 {
     LG_NEED_MEMORY(dynamics->error, LG_RESERVE(dynamics->work.solution, start->bound_count));

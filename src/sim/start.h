@@ -20,5 +20,10 @@ void lg_start_release(lg_start *start);
  * replace initial values, and whatever is derived from a parameter follows it. */
 int lg_start_apply(const lg_start *start, lg_dynamics *dynamics, int count, const lg_write *writes,
                    double *y, bool *given);
+/* After these writes, gives each derived parameter that `follows`, by parameter, its new value. One
+ * that was itself written keeps that value, and follows again only if it agrees with its formula,
+ * as in a snapshot. */
+int lg_start_follow(const lg_start *start, lg_dynamics *dynamics, const lg_writes *writes,
+                    bool *follows);
 /* Whether the masses, lengths and the like that the parameters give are in their ranges. */
 int lg_start_check_bounds(const lg_start *start, lg_dynamics *dynamics);

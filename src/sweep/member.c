@@ -20,11 +20,13 @@ static int on_piece(void *self, lg_motion *motion, double from, double to)
     return LG_OK;
 }
 
-static bool counts(const lg_sweep_measure *measure, const lg_record *record)
+static bool counts(const lg_sweep_measure *measure, const lg_motion *motion,
+                   const lg_record *record)
 {
+    double rounding = lg_time_rounding(motion->progress.start, record->time);
     return measure->kind == LG_MEASURE_FIRINGS && measure->part == record->part &&
-           record->time >= lg_smaller(measure->from, measure->to) &&
-           record->time <= lg_larger(measure->from, measure->to);
+           record->time >= lg_smaller(measure->from, measure->to) - rounding &&
+           record->time <= lg_larger(measure->from, measure->to) + rounding;
 }
 
 static int on_record(void *self, lg_motion *motion, int kind, const lg_record *record,
@@ -36,7 +38,7 @@ static int on_record(void *self, lg_motion *motion, int kind, const lg_record *r
     for (int k = 0; k < table->measure_count; k++) {
         lg_doubles *firings = &member->gathered[k].firings;
         double value;
-        if (!counts(&table->measures[k], record)) {
+        if (!counts(&table->measures[k], motion, record)) {
             continue;
         }
         if (firings->count >= MOST_FIRINGS) {
