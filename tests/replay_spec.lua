@@ -57,3 +57,32 @@ describe("readings agree with the samples, in any order,", function()
     end)
   end
 end)
+
+describe("a state that is read again", function()
+  it("gives what a first reading gives, in any order and after each change", function()
+    local m = lg.model{ gravity = { 0, -10 } }
+    local mass = m:parameter{ value = 2 }
+    local bob = m:particle{ mass = mass, position = { 0, -1 } }
+    local rod, seen = m:rod{ { 0, 0 }, bob }, {}
+    m:event{ when = m.time - 0.5, action = function(now)
+      seen[1] = now:get(rod.tension)
+      now:set(mass, 3)
+      seen[2] = now:get(rod.tension)
+    end }
+    assert.near(20, m:value(rod.tension), 1e-12)
+    m:set(mass, 4)
+    assert.near(40, m:value(rod.tension), 1e-12)
+    local run = m:run{ duration = 1, samples = 3 }
+    for _ = 1, 2 do
+      assert.equal(-1, run:final(bob.y))
+      for i, tension in ipairs{
+        seen[1], run:at(0.25, rod.tension), run.events[1]:before(rod.tension),
+        run:series(rod.tension)[1], seen[2], run:final(rod.tension),
+        run.events[1]:after(rod.tension), run:series(rod.tension)[2],
+      } do
+        assert.near(i <= 4 and 40 or 30, tension, 1e-12)
+      end
+    end
+    assert.near(50, run:extend(1, { set = { [mass] = 5 } }):at(1, rod.tension), 1e-12)
+  end)
+end)

@@ -28,15 +28,20 @@ int lg_analysis_poll(lg_model *model, double fraction)
                : LG_OK;
 }
 
+static int open_motion(lg_initial_state *state)
+{
+    LG_TRY(lg_initial_report(state, lg_motion_init(&state->motion, &state->setup)));
+    state->motion.listener = (lg_listener){.self = state->setup.model, .warn = pass_warning_on};
+    return LG_OK;
+}
+
 int lg_initial_open(lg_initial_state *state, lg_model *model, const lg_run_options *options,
                     int needs)
 {
     lg_run_options defaults = lg_run_defaults();
     *state = (lg_initial_state){0};
     LG_TRY(lg_setup_init(&state->setup, model, options ? options : &defaults, needs));
-    LG_TRY(lg_initial_report(state, lg_motion_init(&state->motion, &state->setup)));
-    state->motion.listener = (lg_listener){.self = model, .warn = pass_warning_on};
-    return LG_OK;
+    return open_motion(state);
 }
 
 void lg_initial_close(lg_initial_state *state)
@@ -107,11 +112,19 @@ static int solve_for_values(lg_initial_state *state, lg_output *output, int coun
                             const lg_expr *expressions, double *values)
 {
     lg_motion *motion = &state->motion;
-    LG_TRY(lg_output_init(output, motion->system, count, expressions));
-    LG_TRY(output->depends & LG_SOLVED
-               ? lg_initial_settle(state)
-               : lg_initial_report(state, lg_motion_begin(motion, 0, NULL)));
-    return lg_initial_report(state, lg_motion_read(motion, output, 0, motion->y, values));
+    const lg_system *system = state->setup.plan->system;
+    lg_frames *frames = lg_start_frames(state->setup.start);
+    LG_TRY(lg_output_init(output, system, count, expressions));
+    bool settles = (output->depends & LG_SOLVED) != 0;
+    if (lg_frames_read(frames, system, settles, output, values)) {
+        return LG_OK;
+    }
+    LG_TRY(open_motion(state));
+    LG_TRY(settles ? lg_initial_settle(state)
+                   : lg_initial_report(state, lg_motion_begin(motion, 0, NULL)));
+    LG_TRY(lg_initial_report(state, lg_motion_read(motion, output, 0, motion->y, values)));
+    lg_frames_keep(frames, &motion->dynamics.banks, settles, output);
+    return LG_OK;
 }
 
 int lg_model_value(lg_model *model, int count, const lg_expr *expressions, double *values)
@@ -128,9 +141,10 @@ int lg_model_value(lg_model *model, int count, const lg_expr *expressions, doubl
     if (folded) {
         return LG_OK;
     }
-    lg_initial_state state;
+    lg_initial_state state = {0};
     lg_output output = {0};
-    int status = lg_initial_open(&state, model, NULL, 0);
+    lg_run_options defaults = lg_run_defaults();
+    int status = lg_setup_init(&state.setup, model, &defaults, 0);
     status =
         status == LG_OK ? solve_for_values(&state, &output, count, expressions, values) : status;
     lg_output_release(&output);

@@ -4,6 +4,7 @@
 #include "linear/vector.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 int lg_run_check_idle(lg_run *run)
 {
@@ -53,6 +54,7 @@ typedef struct reading {
     lg_run *run;
     lg_output output;
     double *values;
+    const uint64_t *keys; /* of the states' frames, if those are to be kept */
     lg_pool pool;
 } reading;
 
@@ -78,13 +80,46 @@ static int no_memory(const reading *r)
     return lg_no_memory(&r->run->setup.model->error);
 }
 
+static double *values_of(const reading *r, int index)
+{
+    return r->values + (size_t)index * (size_t)lg_tape_output_count(r->output.tape);
+}
+
 static int read_state(void *self, lg_motion *motion, int index, double t, const double *y,
                       const double *impulses)
 {
     const reading *r = self;
     (void)impulses;
-    return lg_motion_read(motion, &r->output, t, y,
-                          r->values + (size_t)index * (size_t)lg_tape_output_count(r->output.tape));
+    LG_TRY(lg_motion_read(motion, &r->output, t, y, values_of(r, index)));
+    if (r->keys) {
+        lg_frames_keep(&r->run->frames, &motion->dynamics.banks, r->keys[index], &r->output);
+    }
+    return LG_OK;
+}
+
+static uint64_t key_of_time(double t)
+{
+    uint64_t key;
+    memcpy(&key, &t, sizeof key);
+    return key;
+}
+
+/* Reads the states at these times, or else moments: from their frames if all are kept. */
+static int read_states(reading *r, int count, const double *times, const long long *moments)
+{
+    lg_run *run = r->run;
+    const lg_system *system = run->motion.system;
+    uint64_t *keys = count <= lg_frames_room(system) ? LG_TAKE(&r->pool, uint64_t, count) : NULL;
+    bool known = keys != NULL;
+    LG_NEED_MEMORY(&run->motion.error, !r->pool.failed);
+    for (int i = 0; keys && i < count; i++) {
+        keys[i] = times ? key_of_time(times[i]) : lg_frame_key(LG_FRAME_MOMENT, moments[i]);
+        known = known && lg_frames_read(&run->frames, system, keys[i], &r->output, values_of(r, i));
+    }
+    r->keys = keys;
+    return known   ? LG_OK
+           : times ? lg_run_visit_times(run, count, times, (lg_visitor){r, read_state})
+                   : lg_run_visit_moments(run, count, moments, (lg_visitor){r, read_state});
 }
 
 int lg_run_read_times(lg_run *run, const lg_output *output, int count, const double *times,
@@ -92,7 +127,9 @@ int lg_run_read_times(lg_run *run, const lg_output *output, int count, const dou
 {
     reading r = {.run = run, .output = *output};
     r.values = values;
-    return lg_run_visit_times(run, count, times, (lg_visitor){&r, read_state});
+    int status = read_states(&r, count, times, NULL);
+    lg_pool_clear(&r.pool);
+    return status;
 }
 
 static int read_at(reading *r, int count, const double *times)
@@ -104,7 +141,7 @@ static int read_at(reading *r, int count, const double *times)
     for (int i = 0; i < count; i++) {
         LG_TRY(lg_run_clamp_time(r->run, &inside[i]));
     }
-    return lg_run_report(r->run, lg_run_read_times(r->run, &r->output, count, inside, r->values));
+    return lg_run_report(r->run, read_states(r, count, inside, NULL));
 }
 
 int lg_run_at(lg_run *run, int time_count, const double *times, int count,
@@ -210,8 +247,7 @@ static int read_series(reading *r, int rows, int part)
     }
     list_moments(run, rows, part, moments);
     r->values = apart;
-    LG_TRY(
-        lg_run_report(run, lg_run_visit_moments(run, count, moments, (lg_visitor){r, read_state})));
+    LG_TRY(lg_run_report(run, read_states(r, count, NULL, moments)));
     if (rows != LG_ROWS_FIRINGS) {
         LG_TRY(lg_run_report(run, lg_samples_read(run, &r->output, apart + count)));
     }
@@ -248,87 +284,6 @@ int lg_run_drift(lg_run *run, lg_expr e, double *drift)
     return status;
 }
 
-typedef struct scan {
-    reading reading;
-    int variable_count, length;
-    const lg_expr *variables;
-    const double *const *columns;
-} scan;
-
-/* Reads the output's inputs once, and then runs it on copies with some replaced. */
-static int scan_state(void *self, lg_motion *motion, int index, double t, const double *y,
-                      const double *impulses)
-{
-    scan *s = self;
-    const lg_output *output = &s->reading.output;
-    int count = lg_tape_input_count(output->tape), *column = LG_TAKE(&s->reading.pool, int, count);
-    lg_place *places = LG_TAKE(&s->reading.pool, lg_place, count);
-    double *inputs = LG_TAKE(&s->reading.pool, double, count + lg_tape_scratch(output->tape)),
-           unchanged;
-    (void)index, (void)impulses;
-    LG_TRY(s->reading.pool.failed ? lg_no_memory(&motion->error)
-                                  : lg_motion_read(motion, output, t, y, &unchanged));
-    for (int k = 0; k < count; k++) {
-        places[k] = lg_place_in(0, k);
-        inputs[k] = motion->dynamics.banks
-                        .at[lg_place_bank(output->places[k])][lg_place_index(output->places[k])];
-        for (column[k] = s->variable_count - 1;
-             column[k] >= 0 && s->variables[column[k]] != lg_tape_inputs(output->tape)[k];) {
-            column[k]--;
-        }
-    }
-    for (int i = 0; i < s->length; i++) {
-        for (int k = 0; k < count; k++) {
-            inputs[k] = column[k] >= 0 ? s->columns[column[k]][i] : inputs[k];
-        }
-        lg_tape_run(output->tape, places, &inputs, &s->reading.values[i], inputs + count);
-    }
-    return LG_OK;
-}
-
-int lg_run_scan(lg_run *run, double time, lg_expr e, int variable_count, const lg_expr *variables,
-                const double *const *columns, int length, double *values)
-{
-    scan s = {.variable_count = variable_count,
-              .length = length,
-              .variables = variables,
-              .columns = columns};
-    int status = begin_reading(&s.reading, run, 1, &e, values);
-    status = status == LG_OK ? lg_run_clamp_time(run, &time) : status;
-    if (status == LG_OK) {
-        status =
-            lg_run_report(run, lg_run_visit_times(run, 1, &time, (lg_visitor){&s, scan_state}));
-    }
-    return end_reading(&s.reading, status);
-}
-
-static int copy_state(void *self, lg_motion *motion, int index, double t, const double *y,
-                      const double *impulses)
-{
-    const lg_system *system = motion->system;
-    lg_setting *settings = self;
-    (void)index, (void)t, (void)impulses;
-    for (int i = 0; i < system->parameter_count; i++) {
-        *settings++ = (lg_setting){system->parameters[i],
-                                   motion->dynamics.banks.data[LG_DATA_PARAMETERS + i]};
-    }
-    for (int i = 0; i < system->length; i++) {
-        *settings++ = (lg_setting){system->variables[i], y[i]};
-    }
-    return LG_OK;
-}
-
-int lg_run_snapshot(lg_run *run, double time, lg_setting *settings)
-{
-    LG_TRY(lg_run_check_idle(run));
-    LG_TRY(lg_run_clamp_time(run, &time));
-    if (settings) {
-        LG_TRY(lg_run_report(
-            run, lg_run_visit_times(run, 1, &time, (lg_visitor){settings, copy_state})));
-    }
-    return run->motion.system->parameter_count + run->motion.system->length;
-}
-
 int lg_run_record(const lg_run *run, int kind, int index, lg_record *record)
 {
     if ((kind != LG_RECORD_IMPACT && kind != LG_RECORD_EVENT) || index < 0 ||
@@ -339,26 +294,49 @@ int lg_run_record(const lg_run *run, int kind, int index, lg_record *record)
     return LG_OK;
 }
 
-/* A reaction is linear in the multipliers, so its impulse is its value with their impulses in their
- * place, less its value with none. */
-static int read_impulse(void *self, lg_motion *motion, int index, double t, const double *y,
-                        const double *impulses)
+/* Reads the output with these in place of the multipliers, and keeps that frame. */
+static int read_with(reading *r, lg_banks *banks, const double *multipliers, int index)
+{
+    banks->at[LG_BANK_MULTIPLIER] = (double *)multipliers;
+    int status = lg_banks_read(banks, &r->output, values_of(r, index));
+    lg_frames_keep(&r->run->frames, banks, r->keys[index], &r->output);
+    banks->at[LG_BANK_MULTIPLIER] = banks->multipliers;
+    return status;
+}
+
+static int read_with_impulses(void *self, lg_motion *motion, int index, double t, const double *y,
+                              const double *impulses)
 {
     reading *r = self;
-    lg_dynamics *dynamics = &motion->dynamics;
-    int count = lg_tape_output_count(r->output.tape);
-    double *none = LG_TAKE(&r->pool, double, motion->system->multiplier_count),
-           *rest = LG_TAKE(&r->pool, double, count);
+    lg_banks *banks = &motion->dynamics.banks;
+    const double *none = LG_TAKE(&r->pool, double, motion->system->multiplier_count);
     (void)index;
-    LG_NEED_MEMORY(&motion->error, !r->pool.failed);
-    lg_banks_look(&dynamics->banks, t, y);
-    dynamics->banks.at[LG_BANK_MULTIPLIER] = none;
-    int status = lg_banks_read(&dynamics->banks, &r->output, rest);
-    dynamics->banks.at[LG_BANK_MULTIPLIER] = impulses ? (double *)impulses : none;
-    status = status == LG_OK ? lg_banks_read(&dynamics->banks, &r->output, r->values) : status;
-    dynamics->banks.at[LG_BANK_MULTIPLIER] = dynamics->banks.multipliers;
-    lg_add_multiple(count, r->values, -1, rest);
-    return status;
+    LG_NEED_MEMORY(&motion->error, none);
+    lg_banks_look(banks, t, y);
+    LG_TRY(read_with(r, banks, impulses ? impulses : none, 0));
+    return read_with(r, banks, none, 1);
+}
+
+/* A reaction is linear in the multipliers, so its impulse is its value with their impulses in their
+ * place, less its value with none. */
+static int read_impulse(reading *r, long long moment)
+{
+    lg_run *run = r->run;
+    int count = lg_tape_output_count(r->output.tape);
+    double *impulse = r->values;
+    uint64_t *keys = LG_TAKE(&r->pool, uint64_t, 2);
+    r->values = LG_TAKE(&r->pool, double, 2 * count);
+    LG_NEED_MEMORY(&run->motion.error, !r->pool.failed);
+    keys[0] = lg_frame_key(LG_FRAME_IMPULSES, moment);
+    keys[1] = lg_frame_key(LG_FRAME_NO_IMPULSES, moment);
+    r->keys = keys;
+    if (!lg_frames_read(&run->frames, run->motion.system, keys[0], &r->output, values_of(r, 0)) ||
+        !lg_frames_read(&run->frames, run->motion.system, keys[1], &r->output, values_of(r, 1))) {
+        LG_TRY(lg_run_visit_moments(run, 1, &moment, (lg_visitor){r, read_with_impulses}));
+    }
+    lg_copy(count, impulse, values_of(r, 0));
+    lg_add_multiple(count, impulse, -1, values_of(r, 1));
+    return LG_OK;
 }
 
 static int read_record(reading *r, int kind, int index, int side)
@@ -375,9 +353,8 @@ static int read_record(reading *r, int kind, int index, int side)
     }
     const lg_stored_record *stored = &run->records[kind].at[index];
     long long moment = side == LG_BEFORE ? stored->before : stored->after;
-    return lg_run_report(
-        run, lg_run_visit_moments(run, 1, &moment,
-                                  (lg_visitor){r, side == LG_IMPULSE ? read_impulse : read_state}));
+    return lg_run_report(run, side == LG_IMPULSE ? read_impulse(r, moment)
+                                                 : read_states(r, 1, NULL, &moment));
 }
 
 int lg_run_record_values(lg_run *run, int kind, int index, int side, int count,

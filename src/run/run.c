@@ -159,6 +159,7 @@ static int run_leg(lg_run *run, double began)
     double evaluations = motion->dynamics.report.evaluations;
     run->direction = motion->progress.direction;
     run->recent.bytes.count = 0;
+    lg_frames_clear(&run->frames);
     run->busy = true;
     int status = lg_checkpoint_take(run, true);
     status = status == LG_OK ? advance_to_end(run, &clean) : status;
@@ -268,6 +269,7 @@ void lg_run_free(lg_run *run)
     free(run->calls.at);
     free(run->written.at);
     free(run->warned.at);
+    lg_frames_clear(&run->frames);
     lg_setup_release(&run->setup);
     free(run);
 }

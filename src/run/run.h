@@ -59,9 +59,18 @@ struct lg_run {
     LG_LIST(lg_stored_record) records[2];
     LG_LIST(lg_call_log) calls;
     lg_writes written;
-    lg_ints warned; /* hashes of the warnings shown */
+    lg_frames frames; /* of the states that were read last; see lg_frame_key */
+    lg_ints warned;   /* hashes of the warnings shown */
     double next_poll;
 };
+
+/* A frame's key is the bits of its time. The others take those of NaNs, which no time has. */
+enum { LG_FRAME_SAMPLE, LG_FRAME_MOMENT, LG_FRAME_IMPULSES, LG_FRAME_NO_IMPULSES };
+
+static inline uint64_t lg_frame_key(int kind, long long index)
+{
+    return 0x7FF8000000000000U | (uint64_t)index << 2U | (uint64_t)kind;
+}
 
 /* Whether a reading at time t sees what happened at `when`, which it does to within rounding. */
 static inline bool lg_run_has_happened(const lg_run *run, double when, double t)

@@ -197,8 +197,13 @@ int lg_samples_read(lg_run *run, const lg_output *output, double *values)
         return lg_run_read_times(run, output, samples->times.count, samples->times.at, values);
     }
     bool needs_modes = (output->depends & (LG_SOLVED | LG_PARAMETER | LG_FLAG)) != 0;
+    bool keeps = needs_modes && samples->times.count <= lg_frames_room(motion->system);
     for (int i = 0, loaded = LG_NONE; i < samples->times.count; i++) {
         lg_sample *note = &samples->notes.at[i];
+        uint64_t key = lg_frame_key(LG_FRAME_SAMPLE, i);
+        if (keeps && lg_frames_read(&run->frames, motion->system, key, output, &values[i])) {
+            continue;
+        }
         if (note->modes != loaded && (needs_modes || !note->projected)) {
             run->at_end = false;
             samples->modes.loading = true;
@@ -210,6 +215,9 @@ int lg_samples_read(lg_run *run, const lg_output *output, double *values)
             note->projected = true;
         }
         LG_TRY(lg_motion_read(motion, output, samples->times.at[i], state_of(run, i), &values[i]));
+        if (keeps) {
+            lg_frames_keep(&run->frames, &motion->dynamics.banks, key, output);
+        }
     }
     samples->epoch = motion->dynamics.epoch - 1;
     return LG_OK;

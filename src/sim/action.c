@@ -44,6 +44,7 @@ int lg_now_act(lg_motion *motion, const lg_plan_action *planned)
     lg_now *now = &motion->now;
     now->writes.count = now->refreshed = 0;
     now->stops = action->stop;
+    lg_frames_clear(&now->frames);
     if (action->set_count > 0) {
         LG_TRY(lg_motion_read(motion, &planned->values, motion->progress.t, motion->y,
                               motion->now.assigned));
@@ -83,23 +84,32 @@ static int report(const lg_now *now, int status)
     return status;
 }
 
-int lg_now_get(lg_now *now, int count, const lg_expr *expressions, double *values)
+static int read_now(lg_now *now, const lg_output *output, double *values)
 {
     lg_motion *motion = now->motion;
-    lg_output output;
-    LG_TRY(lg_check_expressions(motion->setup->model, count, expressions));
-    int status = lg_output_init(&output, motion->system, count, expressions);
-    if (status == LG_OK && (output.depends & (LG_PARAMETER | LG_SOLVED))) {
-        status = report(now, lg_now_follow_parameters(now));
+    bool solved = (output->depends & LG_SOLVED) != 0;
+    uint64_t key = (uint64_t)now->writes.count;
+    if (solved && lg_frames_read(&now->frames, motion->system, key, output, values)) {
+        return LG_OK;
     }
-    if (status == LG_OK && (output.depends & LG_SOLVED) && now->refreshed < now->writes.count) {
+    LG_TRY(solved || (output->depends & LG_PARAMETER) ? lg_now_follow_parameters(now) : LG_OK);
+    if (solved && now->refreshed < now->writes.count) {
         lg_dynamics_refresh(&motion->dynamics, motion->progress.t, motion->y);
         now->refreshed = now->writes.count;
     }
-    if (status == LG_OK) {
-        status =
-            report(now, lg_motion_read(motion, &output, motion->progress.t, motion->y, values));
+    LG_TRY(lg_motion_read(motion, output, motion->progress.t, motion->y, values));
+    if (solved) {
+        lg_frames_keep(&now->frames, &motion->dynamics.banks, key, output);
     }
+    return LG_OK;
+}
+
+int lg_now_get(lg_now *now, int count, const lg_expr *expressions, double *values)
+{
+    lg_output output;
+    LG_TRY(lg_check_expressions(now->motion->setup->model, count, expressions));
+    int status = lg_output_init(&output, now->motion->system, count, expressions);
+    status = status == LG_OK ? report(now, read_now(now, &output, values)) : status;
     lg_output_release(&output);
     return status;
 }

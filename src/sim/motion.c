@@ -46,6 +46,7 @@ void lg_motion_release(lg_motion *motion)
     lg_dynamics_release(&motion->dynamics);
     lg_path_release(&motion->trial.path);
 
+    lg_frames_clear(&motion->now.frames);
     free(motion->now.writes.at);
     free(motion->now.struck.at);
     lg_pool_clear(&motion->pool);

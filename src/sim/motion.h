@@ -9,6 +9,7 @@
 #include "integrate/methods.h"
 #include "sim/accuracy.h"
 #include "sim/events.h"
+#include "sim/frames.h"
 #include "sim/setup.h"
 #include "sim/singular.h"
 #include "sim/watchdog.h"
@@ -85,6 +86,7 @@ struct lg_now {
     lg_writes writes; /* what it has done so far */
     bool stops;
     int refreshed;    /* how many of the writes the dynamics has taken in */
+    lg_frames frames; /* of the state after so many writes */
     double *assigned; /* the values of a table action */
     lg_ints struck;   /* the parts whose actions are next, after an impact */
 };

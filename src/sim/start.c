@@ -20,6 +20,7 @@ struct lg_start {
     lg_output values; /* the entries of y that follow parameters */
     lg_bound *bounds;
     lg_output bounded;
+    lg_frames frames;
     lg_pool pool;
 };
 
@@ -33,8 +34,14 @@ void lg_start_release(lg_start *start)
     }
     lg_output_release(&start->values);
     lg_output_release(&start->bounded);
+    lg_frames_clear(&start->frames);
     lg_pool_clear(&start->pool);
     free(start);
+}
+
+lg_frames *lg_start_frames(lg_start *start)
+{
+    return &start->frames;
 }
 
 static int read_data(lg_start *start, const lg_system *system)

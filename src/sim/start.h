@@ -1,6 +1,7 @@
 /* A model's initial values, in a form that runs and the members of a sweep can each vary. */
 #pragma once
 
+#include "sim/frames.h"
 #include "sim/plan.h"
 
 /* A number and its place: a setting, or something that an action did. */
@@ -15,6 +16,8 @@ typedef struct lg_start lg_start;
 /* A reference to the plan's start, made anew if the model's initial values have changed. */
 int lg_start_acquire(lg_plan *plan, lg_start **start);
 void lg_start_release(lg_start *start);
+/* Those of the initial state, which last as long as its values do. For the model's own thread. */
+lg_frames *lg_start_frames(lg_start *start);
 
 /* Fills the parameters and flags of `dynamics`, then y and, by velocity, `given`. The writes
  * replace initial values, and whatever is derived from a parameter follows it. */

@@ -1,0 +1,89 @@
+/* The whole state at one time of a run: as a snapshot, or with some variables replaced. */
+#include "run/run.h"
+
+typedef struct scan {
+    lg_output output;
+    double *values;
+    lg_pool pool;
+    int variable_count, length;
+    const lg_expr *variables;
+    const double *const *columns;
+} scan;
+
+/* Reads the output's inputs once, and then runs it on copies with some replaced. */
+static int scan_state(void *self, lg_motion *motion, int index, double t, const double *y,
+                      const double *impulses)
+{
+    scan *s = self;
+    const lg_output *output = &s->output;
+    int count = lg_tape_input_count(output->tape), *column = LG_TAKE(&s->pool, int, count);
+    lg_place *places = LG_TAKE(&s->pool, lg_place, count);
+    double *inputs = LG_TAKE(&s->pool, double, count + lg_tape_scratch(output->tape)), unchanged;
+    (void)index, (void)impulses;
+    LG_TRY(s->pool.failed ? lg_no_memory(&motion->error)
+                          : lg_motion_read(motion, output, t, y, &unchanged));
+    for (int k = 0; k < count; k++) {
+        places[k] = lg_place_in(0, k);
+        inputs[k] = motion->dynamics.banks
+                        .at[lg_place_bank(output->places[k])][lg_place_index(output->places[k])];
+        for (column[k] = s->variable_count - 1;
+             column[k] >= 0 && s->variables[column[k]] != lg_tape_inputs(output->tape)[k];) {
+            column[k]--;
+        }
+    }
+    for (int i = 0; i < s->length; i++) {
+        for (int k = 0; k < count; k++) {
+            inputs[k] = column[k] >= 0 ? s->columns[column[k]][i] : inputs[k];
+        }
+        lg_tape_run(output->tape, places, &inputs, &s->values[i], inputs + count);
+    }
+    return LG_OK;
+}
+
+int lg_run_scan(lg_run *run, double time, lg_expr e, int variable_count, const lg_expr *variables,
+                const double *const *columns, int length, double *values)
+{
+    scan s = {.variable_count = variable_count,
+              .length = length,
+              .variables = variables,
+              .columns = columns};
+    s.values = values;
+    LG_TRY(lg_run_check_idle(run));
+    LG_TRY(lg_check_expressions(run->setup.model, 1, &e));
+    LG_TRY(lg_run_clamp_time(run, &time));
+    int status = lg_output_init(&s.output, run->motion.system, 1, &e);
+    if (status == LG_OK) {
+        status =
+            lg_run_report(run, lg_run_visit_times(run, 1, &time, (lg_visitor){&s, scan_state}));
+    }
+    lg_output_release(&s.output);
+    lg_pool_clear(&s.pool);
+    return status;
+}
+
+static int copy_state(void *self, lg_motion *motion, int index, double t, const double *y,
+                      const double *impulses)
+{
+    const lg_system *system = motion->system;
+    lg_setting *settings = self;
+    (void)index, (void)t, (void)impulses;
+    for (int i = 0; i < system->parameter_count; i++) {
+        *settings++ = (lg_setting){system->parameters[i],
+                                   motion->dynamics.banks.data[LG_DATA_PARAMETERS + i]};
+    }
+    for (int i = 0; i < system->length; i++) {
+        *settings++ = (lg_setting){system->variables[i], y[i]};
+    }
+    return LG_OK;
+}
+
+int lg_run_snapshot(lg_run *run, double time, lg_setting *settings)
+{
+    LG_TRY(lg_run_check_idle(run));
+    LG_TRY(lg_run_clamp_time(run, &time));
+    if (settings) {
+        LG_TRY(lg_run_report(
+            run, lg_run_visit_times(run, 1, &time, (lg_visitor){settings, copy_state})));
+    }
+    return run->motion.system->parameter_count + run->motion.system->length;
+}
