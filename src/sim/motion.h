@@ -55,10 +55,11 @@ typedef struct lg_progress {
 } lg_progress;
 
 /* Times near t that differ by no more than this are one instant, in a motion that began at `start`.
- * It covers the rounding of a sample's time, of a tick's, and of a few sums of the script's. */
+ * It covers the rounding of a sample's time, of a tick's or a crossing's, and of a script's sums.
+ */
 static inline double lg_time_rounding(double start, double t)
 {
-    return 16 * DBL_EPSILON * (fabs(start) + fabs(t));
+    return 64 * DBL_EPSILON * (fabs(start) + fabs(t));
 }
 
 /* The integrator at work on a motion. method.c owns it. */
