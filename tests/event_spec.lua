@@ -197,25 +197,3 @@ describe("an event that an impact makes due", function()
     assert.equal(10, run:final(seen))
   end)
 end)
-
-describe("a smooth pulse", function()
-  it("gives its whole impulse, however narrow", function()
-    for _, width in ipairs{ 0.1, 1e-4 } do
-      for _, pulse in ipairs{
-        { function(u) return lg.exp(-u^2) end, math.sqrt(pi) },
-        { function(u) return 1 / lg.cosh(u)^2 end, 2 },
-        { function(u) return lg.tanh(u + 5) - lg.tanh(u - 5) end, 20 },
-      } do
-        local m, x = free_slider(0)
-        m:force(x, pulse[1]((m.time - 61.3) / width) / width)
-        assert.near(pulse[2], m:run{ duration = 100, samples = 2 }:final(lg.ddt(x)), 1e-7)
-      end
-    end
-  end)
-
-  it("in space turns back a particle in free flight", function()
-    local m, x = free_slider(1)
-    m:potential(lg.exp(-((x - 30) / 1e-3)^2))
-    assert.near(-1, m:run{ duration = 100, samples = 2 }:final(lg.ddt(x)), 1e-8)
-  end)
-end)

@@ -202,6 +202,23 @@ describe("a removed part", function()
 end)
 
 describe("a failed run", function()
+  it("says so where a flow and its opposite are both undefined", function()
+    for _, integrator in ipairs{ lg.integrator.dop853{}, lg.integrator.rk4{ step = 0.01 } } do
+      local m = lg.model()
+      local a, b = m:state{ name = "a" }, m:state{ name = "b" }
+      local limit = m:parameter{ value = 1 }
+      m:rate(a, -lg.sqrt(limit - m.time))
+      m:rate(b, lg.sqrt(limit - m.time))
+      support.raises(function() m:run{ duration = 2, integrator = integrator } end, "'a'", "t = ")
+    end
+  end)
+
+  it("says so where a state overflows though its rate does not", function()
+    local m = lg.model()
+    m:rate(m:state{ name = "a" }, 1e140)
+    local integrator = lg.integrator.rk4{ step = 1e168 }
+    support.raises(function() m:run{ duration = 1e170, integrator = integrator } end, "'a'")
+  end)
   it("names the time and the variable, and keeps what came before", function()
     local m = lg.model()
     local z = m:state { name = "soaring", value = 1 }

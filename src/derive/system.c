@@ -240,6 +240,7 @@ static bool lay_out(lg_deriver *deriver, lg_pool *scratch, const lg_system_optio
     int nv = system->velocities;
     system->variables = LG_TAKE(pool, lg_expr, system->length);
     system->is_angle = LG_TAKE(pool, bool, system->length);
+    system->has_scale = LG_TAKE(pool, bool, system->length);
     system->position_of = LG_TAKE(pool, int, nv);
     system->rotations = LG_TAKE(pool, int, LG_ROTATION_SIZE * system->model->rotations.count);
     system->parameters = LG_TAKE(pool, lg_expr, system->parameter_count);
@@ -291,6 +292,21 @@ static void finish_programs(lg_deriver *deriver)
     }
 }
 
+static int list_scales(lg_deriver *deriver)
+{
+    lg_system *system = deriver->system;
+    deriver->roots.count = 0;
+    for (int i = 0; i < system->length; i++) {
+        lg_expr scale = lg_variable_of(deriver->graph, system->variables[i])->scale;
+        system->has_scale[i] = scale != LG_NONE;
+        LG_NEED_MEMORY(&system->model->error, scale == LG_NONE || (LG_PUSH(system->scaled, i) &&
+                                                                   LG_PUSH(deriver->roots, scale)));
+    }
+    return system->scaled.count > 0
+               ? lg_output_init(&system->scales, system, deriver->roots.count, deriver->roots.at)
+               : LG_OK;
+}
+
 static int build(lg_deriver *deriver, lg_pool *scratch, const lg_system_options *options)
 {
     lg_system *system = deriver->system;
@@ -311,7 +327,7 @@ static int build(lg_deriver *deriver, lg_pool *scratch, const lg_system_options 
         LG_TRY(
             lg_signal_init(&system->switches.at[k].signal, system, system->switches.at[k].margin));
     }
-    return LG_OK;
+    return list_scales(deriver);
 }
 
 static void release_builder(lg_deriver *deriver)
@@ -362,6 +378,8 @@ void lg_system_free(lg_system *system)
     for (int k = 0; k < system->switches.count; k++) {
         lg_signal_release(&system->switches.at[k].signal);
     }
+    lg_output_release(&system->scales);
+    free(system->scaled.at);
     free(system->switches.at);
     free(system->places.at);
     free(system->jacobian.at);

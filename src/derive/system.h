@@ -112,6 +112,9 @@ typedef struct lg_system {
     lg_expr *variables;                        /* of y */
     int *position_of; /* by velocity: the position that it is the rate of, or LG_NONE */
     bool *is_angle;   /* by entry of y: dimensionless, or the rate of what is */
+    bool *has_scale;  /* by entry of y: the script gave it a `scale` */
+    lg_ints scaled;   /* those entries */
+    lg_output scales; /* of those */
     int rotation_count;
     int *rotations; /* LG_ROTATION_SIZE each: a quaternion's indices in y, then its velocities' */
     int *spin_of;   /* by velocity: its index in `rotations`, or 0 */

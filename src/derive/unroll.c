@@ -156,8 +156,10 @@ static void substitute(const unroller *f, int count, lg_expr *expressions, unsig
 static void emit_health(const unroller *f, lg_program_id id, int count, const lg_expr *results)
 {
     lg_expr sum = LG_ZERO;
-    for (int i = 0; i < count; i++) {
-        sum = lg_add(f->graph, sum, results[i]);
+    for (int i = 0; i < count; i++) { /* unsimplified, or a flow would cancel its opposite */
+        sum = sum == LG_ZERO || results[i] == LG_ZERO
+                  ? lg_add(f->graph, sum, results[i])
+                  : lg_graph_intern(f->graph, LG_OP_ADD, 2, (lg_expr[]){sum, results[i]}, 0);
     }
     lg_expr health = larger(f, f->cancellation, absolute(f, lg_scale(f->graph, 1e-150, sum)));
     lg_deriver_emit(f->deriver, id, health, LG_BANK_HEALTH, LG_HEALTH_CANCELLATION,

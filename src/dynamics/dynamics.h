@@ -78,7 +78,10 @@ bool lg_dynamics_note_independence(lg_dynamics *dynamics, double t, const double
 /* dydt = f(t, y). The banks then show y, dydt and the multipliers, which are zero for redundant
  * rows. LG_RETRY if the result is not finite. */
 int lg_dynamics_derivative(lg_dynamics *dynamics, double t, const double *y, double *dydt);
-/* The same into banks.rate, with least-norm multipliers: the state as a user sees it. */
+/* LG_RETRY, with the culprit in the report, if an entry of y is not finite. */
+int lg_dynamics_check_state(lg_dynamics *dynamics, const double *y);
+/* lg_dynamics_derivative into banks.rate, with least-norm multipliers: the state as a user sees it.
+ */
 int lg_dynamics_reactions(lg_dynamics *dynamics, double t, const double *y);
 /* Leaves the dynamics as lg_dynamics_derivative would have, for a caller that has run the unrolled
  * program itself and has written the multipliers. */

@@ -220,7 +220,8 @@ lg_expr lg_graph_variable(lg_graph *graph, lg_kind kind, const char *name, int o
                             .owner = owner,
                             .name = name ? strdup(name) : NULL,
                             .source = LG_NONE,
-                            .initial = kind == LG_VELOCITY ? LG_NONE : LG_ZERO};
+                            .initial = kind == LG_VELOCITY ? LG_NONE : LG_ZERO,
+                            .scale = LG_NONE};
     if ((name && !variable.name) || !LG_PUSH(graph->variables, variable)) {
         free(variable.name);
         return lg_graph_no_memory(graph);

@@ -117,6 +117,7 @@ typedef struct lg_variable {
     lg_expr initial; /* of parameters alone; LG_NONE for a velocity that is left to be solved for.
                         For LG_STATE_RATE: its definition. */
     lg_expr follows; /* for a position that counts whole turns: the angle; else LG_ZERO */
+    lg_expr scale;   /* of parameters: the size below which its error is not relative; or LG_NONE */
 } lg_variable;
 
 typedef struct lg_interval {

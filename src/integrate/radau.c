@@ -296,6 +296,7 @@ static void refuse_unsolved(radau *method, lg_step *step)
 {
     history *past = method->past;
     lg_resolvent_forget(&method->resolvent);
+    past->h = past->refused ? 0 : past->h; /* twice running, the guess may be at fault */
     past->refused = true;
     past->slowness = 1;
     past->successes = 0;

@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <math.h>
 
-enum { VALUE, RATE };
+enum { VALUE, SCALE, RATE };
 enum { SETTABLE = LG_PARAMETER | LG_POSITION | LG_VELOCITY | LG_STATE };
 
 static int build_parameter(lg_build *build)
@@ -14,18 +14,27 @@ static int build_parameter(lg_build *build)
     return LG_OK;
 }
 
+static int keep_scale(lg_build *build)
+{
+    lg_variable *variable = lg_variable_of(build->graph, build->at[0].e);
+    if (variable && build->given[SCALE]) {
+        variable->scale = build->at[SCALE].e;
+    }
+    return LG_OK;
+}
+
 static int build_coordinate(lg_build *build)
 {
     lg_expr rate = build->given[RATE] ? build->at[RATE].e : LG_NONE;
     build->at[0].e = lg_build_coordinate(build, NULL, build->at[VALUE].e, rate);
-    return LG_OK;
+    return keep_scale(build);
 }
 
 static int build_state(lg_build *build)
 {
     build->at[0].e = lg_build_variable(build, LG_STATE, NULL, build->at[VALUE].e);
     lg_graph_rate_variable(build->graph, LG_STATE_RATE, build->at[0].e);
-    return LG_OK;
+    return keep_scale(build);
 }
 
 const lg_part_kind lg_parameter_kind = {
@@ -41,7 +50,9 @@ const lg_part_kind lg_coordinate_kind = {
     .name = "coordinate",
     .prefix = "q",
     .role = LG_ROLE_VARIABLE,
-    .fields = {{.name = "value"}, {.name = "rate"}},
+    .fields = {{.name = "value"},
+               {.name = "scale", .range = LG_RANGE_NOT_NEGATIVE},
+               {.name = "rate"}},
     .slot_count = 1,
     .build = build_coordinate,
 };
@@ -49,7 +60,7 @@ const lg_part_kind lg_coordinate_kind = {
 const lg_part_kind lg_state_kind = {
     .name = "state",
     .role = LG_ROLE_VARIABLE,
-    .fields = {{.name = "value"}},
+    .fields = {{.name = "value"}, {.name = "scale", .range = LG_RANGE_NOT_NEGATIVE}},
     .slot_count = 1,
     .build = build_state,
 };

@@ -8,7 +8,7 @@
 static const double BORROWED = 1e-3;
 static const double ROUNDING = 2 * DBL_EPSILON;
 /* An absolute floor, so that a motion that starts as t^30 can pass a relative test. */
-static const double NEGLIGIBLE = 1e-100;
+static const double NEGLIGIBLE = 1e-100, NEGLIGIBLE_WITH_SCALE = 1e-300;
 /* This far above its rounding, a motion's floors change slowly, and serve for some steps. */
 static const double STEADY_BLUR = 1e-12;
 enum { STEADY_STEPS = 16 };
@@ -19,17 +19,23 @@ void lg_accuracy_init(lg_accuracy *accuracy, const lg_system *system, double tol
     *accuracy = (lg_accuracy){.tolerance = tolerance,
                               .size = LG_TAKE(pool, double, system->length),
                               .origin = LG_TAKE(pool, double, system->positions),
+                              .scale = LG_TAKE(pool, double, system->scaled.count),
                               .noise = LG_TAKE(pool, double, system->states)};
 }
 
-void lg_accuracy_reset(lg_accuracy *accuracy, const lg_system *system, const double *y)
+int lg_accuracy_reset(lg_accuracy *accuracy, lg_dynamics *dynamics, const double *y)
 {
+    const lg_system *system = dynamics->system;
+    if (system->scaled.count > 0) {
+        LG_TRY(lg_banks_read(&dynamics->banks, &system->scales, accuracy->scale));
+    }
     lg_copy(system->positions, accuracy->origin, y);
     lg_clear(system->length, accuracy->size);
     lg_clear(system->states, accuracy->noise);
     accuracy->free_acceleration = 0;
     accuracy->floors_left = 0;
     lg_accuracy_record(accuracy, system, y);
+    return LG_OK;
 }
 
 void lg_accuracy_serialize(lg_accuracy *accuracy, const lg_system *system, lg_archive *archive)
@@ -49,6 +55,10 @@ void lg_accuracy_record(lg_accuracy *accuracy, const lg_system *system, const do
     }
     for (int i = system->positions; i < system->length; i++) {
         accuracy->size[i] = lg_larger(fabs(y[i]), accuracy->size[i]);
+    }
+    for (int k = 0; k < system->scaled.count; k++) {
+        int i = system->scaled.at[k];
+        accuracy->size[i] = lg_larger(fabs(y[i]), accuracy->scale[k]);
     }
 }
 
@@ -164,12 +174,46 @@ static lg_floors floors_at(const lg_accuracy *accuracy, const lg_dynamics *dynam
                        blur < STEADY_BLUR && dynamics->rows.extra.count == 0};
 }
 
-void lg_accuracy_end_step(lg_accuracy *accuracy, const lg_dynamics *dynamics, const double *y)
+/* Whether the noise, as last measured, would set the error allowed in a state over a step h. */
+static bool noise_counts(const lg_accuracy *accuracy, const lg_system *system, double h)
+{
+    const double *size = accuracy->size + system->length - system->states;
+    bool counts = false;
+    for (int i = 0; i < system->states; i++) {
+        counts |= h * accuracy->noise[i] > accuracy->tolerance * size[i];
+    }
+    return counts;
+}
+
+void lg_accuracy_end_step(lg_accuracy *accuracy, lg_dynamics *dynamics, double t, const double *y, double h_next)
 {
     lg_accuracy_record(accuracy, dynamics->system, y);
+    if (noise_counts(accuracy, dynamics->system, h_next)) {
+        lg_accuracy_measure_noise(accuracy, dynamics, t, y);
+    }
     if (--accuracy->floors_left <= 0) {
         accuracy->floors = floors_at(accuracy, dynamics, 0, y);
         accuracy->floors_left = accuracy->floors.steady ? STEADY_STEPS : 0;
+    }
+}
+
+/* The velocity of such a coordinate may err by no more than would move it by its own allowance. */
+static void allow_scaled(const lg_accuracy *accuracy, const lg_system *system, double tolerance,
+                         double h, const double *y_new, double *allowed)
+{
+    int nq = system->positions, moving = nq + system->velocities;
+    for (int k = 0; k < system->scaled.count; k++) {
+        int i = system->scaled.at[k];
+        allowed[i] = (tolerance + ROUNDING) * lg_larger(fabs(y_new[i]), accuracy->size[i]) +
+                     (i < moving ? 0 : fabs(h) * accuracy->noise[i - moving]) +
+                     NEGLIGIBLE_WITH_SCALE;
+    }
+    for (int j = 0; j < system->velocities; j++) {
+        int i = system->position_of[j];
+        if (i != LG_NONE && system->has_scale[i]) {
+            double own = (tolerance + ROUNDING) * fabs(y_new[nq + j]) + allowed[i] / fabs(h);
+            allowed[nq + j] = lg_smaller(own, allowed[nq + j]);
+        }
     }
 }
 
@@ -193,6 +237,9 @@ void lg_accuracy_allow(const lg_accuracy *accuracy, const lg_dynamics *dynamics,
     for (int i = moving; i < system->length; i++) {
         allowed[i] = (tolerance + ROUNDING) * lg_larger(fabs(y_new[i]), accuracy->size[i]) +
                      fabs(h) * accuracy->noise[i - moving] + NEGLIGIBLE;
+    }
+    if (system->scaled.count > 0) {
+        allow_scaled(accuracy, system, tolerance, h, y_new, allowed);
     }
 }
 

@@ -3,7 +3,8 @@
  * It is relative to the size that the entry's motion has had: for a position, its distance from
  * where it began, but at most a radian for an angle, and for a velocity or state, its absolute
  * value. An entry that has hardly moved borrows a part of the others' size, and none is asked for
- * more than its rounding allows. */
+ * more than its rounding allows. An entry with a `scale` has no memory, and borrows nothing: its
+ * size is its present absolute value, or that scale if it is more. */
 #pragma once
 
 #include "dynamics/dynamics.h"
@@ -23,6 +24,7 @@ typedef struct lg_accuracy {
     double tolerance;
     double *size;             /* by entry of y */
     double *origin;           /* by position */
+    double *scale;            /* by entry of system->scaled */
     double *noise;            /* by state: the rounding in its rate */
     double free_acceleration; /* without the constraints; its rounding is in the accelerations */
     lg_floors floors;
@@ -31,18 +33,18 @@ typedef struct lg_accuracy {
 
 void lg_accuracy_init(lg_accuracy *accuracy, const lg_system *system, double tolerance,
                       lg_pool *pool);
-void lg_accuracy_reset(lg_accuracy *accuracy, const lg_system *system, const double *y);
+int lg_accuracy_reset(lg_accuracy *accuracy, lg_dynamics *dynamics, const double *y);
 void lg_accuracy_serialize(lg_accuracy *accuracy, const lg_system *system, lg_archive *archive);
 /* Records a state that the motion has reached. */
 void lg_accuracy_record(lg_accuracy *accuracy, const lg_system *system, const double *y);
 /* Raises the floors for good, for a motion that so far is only the rounding of its forces. They
  * stay far below the rounding of the model's scale over `span` of time. */
 void lg_accuracy_forgive_rounding(lg_accuracy *accuracy, const lg_dynamics *dynamics, double span);
-/* Records the rounding of the rates at a state. That is only worth its cost after a refusal. */
+/* Records the rounding of the rates at a state. That is worth its cost after a refusal. */
 void lg_accuracy_measure_noise(lg_accuracy *accuracy, lg_dynamics *dynamics, double t,
                                const double *y);
-/* lg_accuracy_record at the end of a step; it also renews the floors. */
-void lg_accuracy_end_step(lg_accuracy *accuracy, const lg_dynamics *dynamics, const double *y);
+/* lg_accuracy_record at the end of a step; it also renews the floors, and the rounding of the rates if the next step would rely on that. */
+void lg_accuracy_end_step(lg_accuracy *accuracy, lg_dynamics *dynamics, double t, const double *y, double h_next);
 void lg_accuracy_allow(const lg_accuracy *accuracy, const lg_dynamics *dynamics, double tolerance,
                        double h, const double *y_new, double *allowed);
 /* A length for the first step, from the state's own time scales; infinite if it has none. */

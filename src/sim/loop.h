@@ -32,6 +32,11 @@ void lg_step_discard(lg_motion *motion, double h);
 /* The same, unless no step can be shorter; then it fails in the words of `explain`. */
 int lg_step_refuse(lg_motion *motion, double h, int (*explain)(lg_motion *motion));
 
+/* ---- regrowth.c ---- */
+
+/* Warns if an entry that had sunk below its error bound grows back, unforced, in this step. */
+void lg_warn_of_regrowth(lg_motion *motion);
+
 /* ---- crossing.c ---- */
 
 /* If side * signal turns negative in (from, *to] of the step, sets *found and moves *to there. */

@@ -96,7 +96,7 @@ int lg_motion_load(lg_motion *motion, int count, const lg_write *writes)
     return lg_dynamics_reset(&motion->dynamics, setup->start_time, motion->y);
 }
 
-int lg_motion_begin(lg_motion *motion, int count, const lg_write *writes)
+static int begin(lg_motion *motion, int count, const lg_write *writes)
 {
     double t = motion->setup->start_time, duration = motion->setup->duration;
     motion->progress = (lg_progress){.t = t,
@@ -118,7 +118,7 @@ int lg_motion_begin(lg_motion *motion, int count, const lg_write *writes)
         lg_dynamics_fit_scale(&motion->dynamics, t, motion->y, duration);
         LG_TRY(lg_contacts_start(motion->contacts, t, motion->y));
     }
-    lg_accuracy_reset(&motion->accuracy, motion->system, motion->y);
+    LG_TRY(lg_accuracy_reset(&motion->accuracy, &motion->dynamics, motion->y));
     lg_events_reset(motion);
     int bytes = 0;
     void *memory =
@@ -127,6 +127,11 @@ int lg_motion_begin(lg_motion *motion, int count, const lg_write *writes)
         memset(memory, 0, (size_t)bytes);
     }
     return lg_clocks_check(motion);
+}
+
+int lg_motion_begin(lg_motion *motion, int count, const lg_write *writes)
+{
+    return lg_without_retry(motion, begin(motion, count, writes));
 }
 
 int lg_motion_resume(lg_motion *motion, double end, int count, const lg_write *writes)

@@ -32,7 +32,7 @@ void lg_plan_release(lg_plan *plan)
     for (int i = 0; i < plan->impact_action_count; i++) {
         lg_output_release(&plan->impact_actions[i].values);
     }
-    lg_pulses_release(&plan->pulses);
+    lg_narrow_release(&plan->narrow);
     lg_start_release(plan->start);
     lg_native_free(plan->native);
     lg_contact_set_free(plan->contacts);
@@ -152,7 +152,7 @@ static int build_plan(lg_model *model, int needs, lg_plan *plan)
 {
     LG_TRY(lg_system_new(model, &(lg_system_options){.needs = needs}, &plan->system));
     LG_TRY(lg_contact_set_new(plan->system, &plan->contacts));
-    LG_TRY(lg_pulses_find(&plan->pulses, plan->system));
+    LG_TRY(lg_narrow_find(&plan->narrow, plan->system));
     plan->impact_actions = LG_TAKE(&plan->pool, lg_plan_action, model->interfaces.count);
     LG_NEED_MEMORY(&model->error, !plan->pool.failed);
     for (int i = 0; i < model->events.count; i++) {

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "contact/contacts.h"
-#include "events/pulses.h"
+#include "events/narrow.h"
 #include "native/native.h"
 
 /* Of a run's impacts, of its events, and of its clocks' ticks. */
@@ -41,7 +41,7 @@ typedef struct lg_plan {
     int event_count, event_capacity, impact_action_count;
     lg_plan_event *events;
     lg_plan_action *impact_actions; /* by rising part */
-    lg_pulses pulses;
+    lg_narrow_nodes narrow;
     int most_assignments;
     bool calls_functions;
     bool may_cut_clocks;    /* an action might end the run early, or a clock change or run out */

@@ -12,8 +12,10 @@ static const double BLIND_STEP = 1.0 / 16, BLIND_ERROR = 1e-8;
 static const double SLIVER = 1e-6;
 /* A step whose equations or constraints have failed is tried again at this fraction of it. */
 static const double AFTER_FAILURE = 0.25;
-/* Steps shorter than this fraction of the run are not searched for smooth pulses. */
-static const double NARROWEST_PULSE = 1e-10;
+/* Steps shorter than this fraction of the run are not searched for narrow features. */
+static const double NARROWEST = 1e-10;
+/* One that hides a feature goes this part of the way to it, so the steps shrink to its width. */
+static const double APPROACH = 0.8;
 /* The refusal of a step shorter than this fraction of the run is blamed on rounding. */
 static const double STRUGGLING = 1e-9;
 
@@ -21,8 +23,8 @@ static int ensure_rate(lg_motion *motion)
 {
     lg_dynamics *dynamics = &motion->dynamics;
     if (!motion->has_rate) {
-        int status = lg_dynamics_derivative(dynamics, motion->progress.t, motion->y, motion->dydt);
-        LG_TRY(lg_without_retry(motion, status));
+        LG_TRY(lg_dynamics_check_state(dynamics, motion->y));
+        LG_TRY(lg_dynamics_derivative(dynamics, motion->progress.t, motion->y, motion->dydt));
         motion->singular.at_start = dynamics->report.cancellation;
         motion->has_rate = true;
     }
@@ -52,12 +54,12 @@ static double fixed_end(lg_motion *motion, double landing)
     return lg_singular_move_end(motion, progress->grid_origin + progress->grid * step, landing);
 }
 
-int lg_motion_prepare(lg_motion *motion)
+static int prepare(lg_motion *motion)
 {
     lg_progress *progress = &motion->progress;
     lg_trial *trial = &motion->trial;
     if (progress->phase < LG_PHASE_MOVING) {
-        LG_TRY(lg_without_retry(motion, lg_handle_start(motion)));
+        LG_TRY(lg_handle_start(motion));
     }
     if (lg_motion_is_over(motion)) {
         return LG_OK;
@@ -113,10 +115,10 @@ static int refuse_inaccurate(lg_motion *motion)
     if (fabs(step->h) < STRUGGLING * span) {
         lg_accuracy_forgive_rounding(&motion->accuracy, &motion->dynamics, span);
     }
-    lg_accuracy_measure_noise(&motion->accuracy, &motion->dynamics, step->t + step->h, step->y);
     /* Whatever a plugin's method asks for, the next try is shorter. */
-    return lg_step_refuse(motion, lg_smaller(fabs(step->h_next), 0.95 * fabs(step->h)),
-                          lg_explain_stall);
+    double h = copysign(lg_smaller(fabs(step->h_next), 0.95 * fabs(step->h)), step->h);
+    lg_accuracy_measure_noise(&motion->accuracy, &motion->dynamics, step->t + h, step->y);
+    return lg_step_refuse(motion, h, lg_explain_stall);
 }
 
 static int project_end(lg_motion *motion, bool *again)
@@ -138,7 +140,7 @@ static int project_end(lg_motion *motion, bool *again)
     return status < 0 ? status : LG_OK;
 }
 
-int lg_motion_judge(lg_motion *motion, int status, bool *passes)
+static int judge(lg_motion *motion, int status, bool *passes)
 {
     lg_trial *trial = &motion->trial;
     const lg_step *step = &trial->step;
@@ -153,7 +155,7 @@ int lg_motion_judge(lg_motion *motion, int status, bool *passes)
                    : LG_FAIL(&motion->error, LG_FAILED, "the integrator %s failed",
                              motion->method.ops->name);
     }
-    if (status > 0) {
+    if (status > 0 || lg_dynamics_check_state(&motion->dynamics, trial->y_new) != LG_OK) {
         return lg_step_refuse(motion, AFTER_FAILURE * step->h, lg_explain_undefined);
     }
     if (!(step->error <= 1)) {
@@ -172,23 +174,28 @@ int lg_motion_judge(lg_motion *motion, int status, bool *passes)
     return LG_OK;
 }
 
-static int check_for_pulses(lg_motion *motion, bool *again)
+static int check_for_narrow_features(lg_motion *motion, bool *again)
 {
-    const lg_pulses *pulses = &motion->setup->plan->pulses;
-    const lg_step *step = &motion->trial.step;
-    if (pulses->count == 0 || motion->setup->step > 0 ||
-        fabs(step->h) < NARROWEST_PULSE * (lg_span_of(&motion->progress) + fabs(step->t))) {
+    const lg_narrow_nodes *nodes = &motion->setup->plan->narrow;
+    lg_trial *trial = &motion->trial;
+    double h = trial->step.h, s, tolerance = motion->accuracy.tolerance;
+    if (nodes->count == 0 || motion->setup->step > 0 ||
+        fabs(h) < NARROWEST * (lg_span_of(&motion->progress) + fabs(trial->step.t))) {
         return LG_OK;
     }
     LG_TRY(lg_motion_interpolate(motion));
-    *again = lg_pulses_are_hidden(pulses, &motion->trial.path);
-    return *again ? lg_step_refuse(motion, step->h / 2, lg_explain_stall) : LG_OK;
+    lg_accuracy_allow(&motion->accuracy, &motion->dynamics, tolerance, h, trial->y_new,
+                      motion->probe);
+    lg_narrow_step step = {
+        &trial->path, motion->probe, tolerance, {!trial->step.restart, !trial->lands}};
+    *again = lg_narrow_is_hidden(nodes, &step, &s);
+    return *again ? lg_step_refuse(motion, APPROACH * s * h, lg_explain_stall) : LG_OK;
 }
 
 static int search_step(lg_motion *motion, lg_stop *stop, bool *again)
 {
     LG_TRY(lg_singular_check_end(motion, again));
-    LG_TRY(*again ? LG_OK : check_for_pulses(motion, again));
+    LG_TRY(*again ? LG_OK : check_for_narrow_features(motion, again));
     if (*again) {
         return LG_OK;
     }
@@ -241,11 +248,12 @@ static void move_to(lg_motion *motion, double s, double end_cancellation)
     lg_singular_end_step(&motion->singular, end_cancellation);
     if (motion->setup->step == 0) {
         choose_next_length(motion, s);
-        lg_accuracy_end_step(&motion->accuracy, &motion->dynamics, motion->y);
+        lg_accuracy_end_step(&motion->accuracy, &motion->dynamics, progress->t, motion->y,
+                             progress->h);
     }
 }
 
-int lg_motion_keep(lg_motion *motion, int status)
+static int keep(lg_motion *motion, int status)
 {
     lg_progress *progress = &motion->progress;
     double cancellation = motion->dynamics.report.cancellation;
@@ -258,16 +266,38 @@ int lg_motion_keep(lg_motion *motion, int status)
     if (status != LG_OK || again) {
         return status;
     }
+    if (motion->setup->step == 0) {
+        lg_warn_of_regrowth(motion);
+    }
     move_to(motion, stop.s, cancellation);
     if (stop.contacts || stop.switches || stop.events ||
         (motion->trial.lands && motion->setup->plan->event_count > 0)) {
-        LG_TRY(lg_without_retry(motion, lg_handle_stop(motion, &stop)));
+        LG_TRY(lg_handle_stop(motion, &stop));
+        LG_TRY(lg_dynamics_check_state(&motion->dynamics, motion->y));
     }
     if (progress->t == progress->end && progress->phase == LG_PHASE_MOVING) {
         progress->phase = LG_PHASE_DONE;
     }
     LG_TRY(stop.s == 1 ? lg_watchdog_count_step(motion) : LG_OK);
     return lg_singular_review_rows(motion);
+}
+
+/* Runs, replays and sweeps all advance by these three. Each gives LG_OK or a failure with its
+ * cause: a retry that nothing within has taken up is a failure too. */
+
+int lg_motion_prepare(lg_motion *motion)
+{
+    return lg_without_retry(motion, prepare(motion));
+}
+
+int lg_motion_judge(lg_motion *motion, int status, bool *passes)
+{
+    return lg_without_retry(motion, judge(motion, status, passes));
+}
+
+int lg_motion_keep(lg_motion *motion, int status)
+{
+    return lg_without_retry(motion, keep(motion, status));
 }
 
 int lg_motion_advance(lg_motion *motion)

@@ -26,6 +26,7 @@ function Model:parameter(options) end
 ---@field name? string how it prints
 ---@field value? lagrange.Scalar its initial value; 0 by default
 ---@field rate? lagrange.Scalar its initial velocity; solved for if it is left out
+---@field scale? lagrange.Scalar the size below which its error stops being relative; it may be 0
 
 ---A generalized coordinate. `lg.ddt` gives its velocity.
 ---@param options? lagrange.CoordinateOptions its name and initial state
@@ -36,6 +37,7 @@ function Model:coordinate(options) end
 ---@class lagrange.StateOptions
 ---@field name? string how it prints
 ---@field value? lagrange.Scalar its initial value; 0 by default
+---@field scale? lagrange.Scalar the size below which its error stops being relative; it may be 0
 
 ---A first-order state, such as a controller's or the work done. It is constant until `m:rate`.
 ---@param options? lagrange.StateOptions its name and initial value

@@ -1,0 +1,71 @@
+local lg = require "lagrange"
+local support = require "tests.support"
+
+describe("a scale", function()
+  for _, name in ipairs{ "dop853", "radau" } do
+    it("of zero follows a decay relatively, under " .. name, function()
+      local m = lg.model()
+      local s, x = m:state{ value = 1, scale = 0 }, m:coordinate{ value = 1, rate = -1, scale = 0 }
+      m:rate(s, -2 * s)
+      m:lagrangian((lg.ddt(x)^2 - 5 * x^2) / 2)
+      m:dissipation(lg.ddt(x)^2)
+      local run = m:run{ duration = 200, integrator = lg.integrator[name]{ tolerance = 1e-10 } }
+      assert.near(1, run:final(s) / math.exp(-400), 1e-6)
+      assert.near(math.cos(400), run:final(x) / math.exp(-200), 1e-6)
+    end)
+  end
+
+  it("is where the error stops being relative, and may follow a parameter", function()
+    local m = lg.model()
+    local size = m:parameter{ value = 1e-20 }
+    local s = m:state{ value = 1, scale = size }
+    m:rate(s, -s)
+    local run = m:run{ duration = 200 }
+    assert.near(1, run:at(45, s) / math.exp(-45), 1e-7)
+    assert.is_true(run.stats.steps < m:run{ duration = 200, set = { [size] = 0 } }.stats.steps / 2)
+    support.raises(function() m:state{ scale = -1 } end, "scale")
+  end)
+
+  it("keeps the invariant of a population that falls to 1e-25", function()
+    local m = lg.model()
+    local prey, fox = m:state{ value = 60, scale = 0 }, m:state{ value = 1, scale = 0 }
+    m:rate(prey, prey * (1 - fox))
+    m:rate(fox, fox * (prey - 1))
+    local run = m:run{ duration = 200 }
+    assert.is_true(run:min(prey) < 1e-24)
+    assert.near(61 - math.log(60), run:final(prey + fox - lg.log(prey * fox)), 1e-6)
+  end)
+end)
+
+describe("an entry that sinks below its error bound #once", function()
+  local function output(model)
+    return (support.script('local lg = require "lagrange"\nlocal m = lg.model()\n' .. model))
+  end
+
+  it("is named in a warning if it grows back from there", function()
+    assert.matches("^lagrange: warning: script.lua:5: 'n' sank below[^\n]*scale[^\n]*\n$", output[[
+      local n = m:state{ name = "n", value = 1 }
+      m:rate(n, (m.time - 8) * n)
+      m:run{ duration = 16 }]])
+    assert.matches("'x' sank below", output[[
+      local x = m:coordinate{ name = "x", rate = 1 }
+      m:lagrangian((lg.ddt(x)^2 - 100 * x^2) / 2)
+      m:force(x, (m.time - 12) * lg.ddt(x))
+      m:run{ duration = 24 }]])
+  end)
+
+  it("gets no warning if an input raises it, or if it has a scale", function()
+    assert.equal("", output[[
+      local a, b = m:state{ value = 1 }, m:state{ value = 1 }
+      local x = m:coordinate{ value = 1 }
+      local input = lg.max(m.time - 60, 0)^2
+      m:rate(a, input - a)
+      m:rate(b, a - b)
+      m:lagrangian((lg.ddt(x)^2 - x^2) / 2)
+      m:force(x, b - lg.ddt(x))
+      m:run{ duration = 70 }
+      local n = m:state{ value = 1, scale = 0 }
+      m:rate(n, (m.time - 8) * n)
+      m:run{ duration = 16 }]])
+  end)
+end)
