@@ -186,7 +186,9 @@ describe("run:plot", function()
   it("shows an impact as a jump", function()
     local run, ball = dropped_ball() -- it lands at t = 1, at a speed of 2
     local _, curves = figures.of(run, "plot", { ball.velocity.y })
-    local before, after = curves[1][4], curves[1][5]
+    local last = 1
+    while curves[1][last + 1][2] < 0 do last = last + 1 end
+    local before, after = curves[1][last], curves[1][last + 1]
     assert.equal(before[1], after[1])
     assert.near(1, before[1], 1e-9)
     assert.near(-2, before[2], 1e-9)

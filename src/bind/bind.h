@@ -370,6 +370,7 @@ void bind_open_actions(lua_State *L);
 void bind_open_integrators(lua_State *L);
 void bind_open_run(lua_State *L);
 void bind_open_queries(lua_State *L);
+void bind_open_trace(lua_State *L);
 void bind_open_records(lua_State *L);
 void bind_open_sweep(lua_State *L);
 void bind_open_sweep_results(lua_State *L);

@@ -44,8 +44,6 @@ int lg_find_crossing(lg_motion *motion, const lg_signal *signal, double side, do
                      double *to, bool *found);
 /* The side to which a signal that is at zero leaves at s; 0 if that cannot be told. */
 int lg_side_of_slope(lg_motion *motion, const lg_signal *signal, double s, double *side);
-/* The size below which a signal at motion->y is only rounding, on the model's own scales. */
-int lg_signal_floor(lg_motion *motion, const lg_signal *signal, double *floor);
 
 /* ---- search.c and stop.c ---- */
 

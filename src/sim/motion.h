@@ -169,6 +169,8 @@ int lg_motion_read(lg_motion *motion, const lg_output *output, double t, const d
                    double *values);
 /* The size of the errors in a signal, just after lg_motion_read of its value. */
 int lg_motion_read_noise(lg_motion *motion, const lg_signal *signal, double *noise);
+/* The size below which a signal at motion->y is only rounding, on the model's own scales. */
+int lg_signal_floor(lg_motion *motion, const lg_signal *signal, double *floor);
 
 /* Calls a function action, with the model's observer. */
 int lg_now_call(const lg_action *action, lg_now *now);

@@ -1,4 +1,5 @@
--- A million points to a PNG, beside gnuplot alone drawing the same from a binary file.
+-- A million points to a PNG, beside gnuplot alone drawing the same from a binary file; and
+-- the curves of a long run, beside the run itself.
 local system = require("lagrange.core").internal
 local lg = require "lagrange"
 local support = require "tests.support"
@@ -27,4 +28,16 @@ return function(bench)
   local ours =
     least_elapsed(function() lg.plot({ { x = x, y = y }, output = folder .. "/a.png" }) end)
   bench.report("a plot of a million points", ours, alone, "gnuplot alone, on a binary file")
+
+  local m = lg.model()
+  local q = m:coordinate{ value = 1, rate = 0 }
+  m:lagrangian((lg.ddt(q)^2 - q^2) / 2)
+  local run = m:run{ duration = 2e5 }
+  for _, case in ipairs{ { "against time", m.time }, { "in the phase plane", q } } do
+    local seconds = least_elapsed(function()
+      run:plot({ lg.ddt(q), x = case[2], output = folder .. "/b.png" })
+    end)
+    bench.report("32,000 periods " .. case[1], seconds, nil,
+      ("%.1f times the run"):format(seconds / run.stats.seconds))
+  end
 end

@@ -7,7 +7,8 @@ local Script = require "lagrange.plot.script"
 local M = {}
 
 local INCH, POINT = 2.54, 2.54 / 72 -- in cm
-local MAX_PIXELS = 16384
+local FEWEST_PIXELS, MAX_PIXELS = 400, 16384
+local PRINT_DPI = 300
 
 M.stills = { "png", "svg", "pdf", "tex", "txt", "gp" }
 M.movies = { "gif", "mp4" }
@@ -169,6 +170,16 @@ end
 ---@return number
 function M.line_height(canvas)
   return 1.4 * canvas.font_size * POINT
+end
+
+---How many pixels so many lines of text take. Formats that have no pixels count as fine print.
+---@param canvas lagrange.Canvas
+---@param lines number
+---@return integer
+function M.pixels(canvas, lines)
+  local dpi = canvas.format == "png" and canvas.dpi or math.max(canvas.dpi, PRINT_DPI)
+  local pixels = math.ceil(lines * M.line_height(canvas) / INCH * dpi)
+  return math.min(math.max(pixels, FEWEST_PIXELS), MAX_PIXELS)
 end
 
 ---Lays out `count` panels row by row, and calls `write` for each.

@@ -1,7 +1,10 @@
 -- Turns the entries of a panel, which are expressions of runs or plain data, into curves.
+local axes = require "lagrange.plot.axis"
+local canvases = require "lagrange.plot.canvas"
 local check = require "lagrange.check"
 local columns = require "lagrange.columns"
 local style = require "lagrange.plot.style"
+local system = require("lagrange.core").internal
 
 local M = {}
 
@@ -10,6 +13,13 @@ local run_rules = check.merge(style.rules, { x = anything, error = anything, at 
 local data_rules = check.merge(style.rules, { x = anything, y = anything, error = anything })
 
 local USAGE = "write each curve as { run, expression } or { x = array, y = array }"
+
+---@class lagrange.Pending a line of a run, which is yet to be traced
+---@field run lagrange.Run
+---@field entry table
+---@field curve lagrange.Series
+---@field x any an expression
+---@field y any
 
 ---@param caller string
 ---@param entry table
@@ -49,17 +59,11 @@ local function from_data(caller, entry)
   })
 end
 
----Impacts and events add the values on both their sides, so that corners and jumps are sharp.
----@param caller string
----@param run lagrange.Run
+---Marks stand at samples or firings. Any other curve is a line, which follows the motion.
 ---@param entry table
----@param expression any
----@return number[]|lagrange.Buffer
-local function sample(caller, run, entry, expression)
-  if entry.at then
-    return check.call(caller, run.series, run, expression, { at = entry.at })
-  end
-  return check.call(caller, run.buffer, run, expression, { jumps = entry.error == nil })
+---@return boolean
+local function is_marked(entry)
+  return entry.at ~= nil or entry.error ~= nil or entry.style == "points" or entry.style == "dots"
 end
 
 ---@param canvas lagrange.Canvas
@@ -67,8 +71,9 @@ end
 ---@param entry table
 ---@param value any an expression or a vector
 ---@param x any the panel's abscissa, if it has one
+---@param pending lagrange.Pending[] takes the lines, which have no points yet
 ---@return lagrange.Series[]
-local function from_run(canvas, run, entry, value, x)
+local function from_run(canvas, run, entry, value, x, pending)
   local caller = canvas.caller
   x = entry.x or x
   if check.type(x) == "table" and type(x[1]) == "number" then
@@ -78,19 +83,64 @@ local function from_run(canvas, run, entry, value, x)
   if #abscissa ~= 1 then
     check.fail("%s: 'x' must be one expression, not a vector", caller)
   end
-  local xs, curves = sample(caller, run, entry, abscissa[1].expression), {}
+  local function sample(expression)
+    return check.call(caller, run.buffer, run, expression, { at = entry.at })
+  end
+  local curves = {}
   for i, scalar in ipairs(columns.scalars(caller, value, entry.label, canvas.latex)) do
-    curves[i] = finish(caller, entry, {
-      x = xs,
-      y = sample(caller, run, entry, scalar.expression),
+    local curve = {
+      x = {},
+      y = {},
       label = scalar.label,
       labelled = scalar.labelled,
       xname = x and abscissa[1].label or canvas.latex and "$t$" or "time",
       yname = columns.name(scalar.expression, canvas.latex),
       timed = x == nil and entry.at == nil,
-    })
+    }
+    if is_marked(entry) then
+      curve.x, curve.y = sample(abscissa[1].expression), sample(scalar.expression)
+      finish(caller, entry, curve)
+    else
+      local along, up = abscissa[1].expression, scalar.expression
+      pending[#pending + 1] = { run = run, entry = entry, curve = curve, x = along, y = up }
+    end
+    curves[i] = curve
   end
   return curves
+end
+
+---Gives the lines their points, with one replay of each run.
+---@param canvas lagrange.Canvas
+---@param panel table
+---@param cell lagrange.Cell
+---@param pending lagrange.Pending[]
+local function trace(canvas, panel, cell, pending)
+  local views, runs, lines_of = {}, {}, {}
+  for _, name in ipairs { "x", "y" } do
+    local range, log = panel[name .. "range"], panel[name .. "log"]
+    if range then
+      axes.span(canvas.caller, name, range, nil, log) -- refuses one that cannot be drawn
+    end
+    local pixels = canvases.pixels(canvas, name == "x" and cell.width or cell.height)
+    views[name] = { pixels = pixels, log = log, range = range }
+  end
+  for _, line in ipairs(pending) do
+    if not lines_of[line.run] then
+      runs[#runs + 1], lines_of[line.run] = line.run, {}
+    end
+    table.insert(lines_of[line.run], line)
+  end
+  for _, run in ipairs(runs) do
+    local expressions = {}
+    for i, line in ipairs(lines_of[run]) do
+      expressions[2 * i - 1], expressions[2 * i] = line.x, line.y
+    end
+    local buffers = check.call(canvas.caller, system.trace, run, expressions, views.x, views.y)
+    for i, line in ipairs(lines_of[run]) do
+      line.curve.x, line.curve.y = buffers[2 * i - 1], buffers[2 * i]
+      finish(canvas.caller, line.entry, line.curve)
+    end
+  end
 end
 
 ---Completes the names: runs that show the same expression are numbered, and measured data lend
@@ -115,11 +165,12 @@ local function name_curves(curves)
 end
 
 ---@param canvas lagrange.Canvas
----@param panel table its positional entries are read, and `x`
+---@param panel table its positional entries are read, `x`, and the options of its axes
+---@param cell lagrange.Cell
 ---@param own_run? lagrange.Run the run of entries that name none
 ---@return lagrange.Series[]
-function M.of(canvas, panel, own_run)
-  local caller, curves = canvas.caller, {}
+function M.of(canvas, panel, cell, own_run)
+  local caller, curves, pending = canvas.caller, {}, {}
   for _, entry in ipairs(panel) do
     entry = check.type(entry) == "table" and entry or { entry }
     if
@@ -140,7 +191,7 @@ function M.of(canvas, panel, own_run)
         )
       end
       ---@cast run lagrange.Run
-      for _, curve in ipairs(from_run(canvas, run, entry, entry[first], panel.x)) do
+      for _, curve in ipairs(from_run(canvas, run, entry, entry[first], panel.x, pending)) do
         curves[#curves + 1] = curve
       end
     end
@@ -148,6 +199,7 @@ function M.of(canvas, panel, own_run)
   if #curves == 0 then
     check.fail("%s: nothing to draw: list at least one curve", caller)
   end
+  trace(canvas, panel, cell, pending)
   name_curves(curves)
   return curves
 end

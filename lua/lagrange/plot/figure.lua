@@ -21,7 +21,7 @@ local function plot(caller, options, run)
   check.options(caller, options, plot_rules)
   local script = canvases.script(canvases.new(caller, options, canvases.stills))
   canvases.grid(script, 1, 1, nil, function(_, cell)
-    panel.write(script, curves.of(script.canvas, options, run), options, cell)
+    panel.write(script, curves.of(script.canvas, options, cell, run), options, cell)
   end)
   output.still(script)
 end
@@ -51,7 +51,7 @@ function M.figure(options)
   canvases.grid(script, #options, columns, options.title, function(index, cell)
     local entry = options[index]
     check.options("lg.figure: panel " .. index, entry, panel_rules)
-    panel.write(script, curves.of(script.canvas, entry), entry, cell)
+    panel.write(script, curves.of(script.canvas, entry, cell), entry, cell)
   end)
   output.still(script)
 end

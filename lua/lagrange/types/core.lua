@@ -235,4 +235,12 @@ function internal.members(value) end
 ---@return number[][] # one array for each expression
 function internal.sample(run, expressions, times) end
 
+---Curves that follow the motion at a figure's resolution, from one replay.
+---@param run lagrange.Run the run
+---@param expressions lagrange.Scalar[] the x and then the y of each curve
+---@param x { pixels: integer, log: boolean?, range: number[]? } the horizontal axis
+---@param y { pixels: integer, log: boolean?, range: number[]? } the vertical axis
+---@return lagrange.Buffer[] # one for each expression
+function internal.trace(run, expressions, x, y) end
+
 return core

@@ -1,0 +1,384 @@
+/* Each piece of a step is split until every curve is within a pixel of its chords. Where an
+ * expression has an enclosure, that shows what lies between the points: a spike, a jump or a pole.
+ * The points go to the strokes, which thin them. */
+#include "run/trace.h"
+
+#include "base/clock.h"
+#include "linear/vector.h"
+#include "run/run.h"
+
+#include <stdlib.h>
+
+/* Spans are split off centre, so that no period or symmetry of a curve hides from its points. */
+static const double SPLIT = 0.4618034;
+enum { DEEPEST = 64, POINTS_BETWEEN_POLLS = 64 };
+/* A curve may be too fast or too rough to resolve. In a piece it takes at most so many points, and
+ * its share by time of so many more, spread over the spans that need them. */
+static const double POINTS_A_PIECE = 400, POINTS_A_FIGURE = 4e6;
+/* A piece that has taken so many points may be following rounding, whose size is then measured. */
+enum { POINTS_BEFORE_DOUBT = 48 };
+/* Cancelling terms widen an enclosure by up to this part of their magnitude; a spike, by more. */
+static const double SLACK = 0.02;
+/* Rounding grows without bound towards a singular position, so reactions near one are followed no
+ * closer than this fraction of a step. */
+static const double SINGULAR_WIDTH = 1.0 / 16;
+
+/* What one curve asks of one span. */
+typedef struct verdict {
+    double bend;      /* in pixels: how far the middle is off the chord */
+    double allowance; /* of points within it */
+    bool open;        /* the curve is yet to be drawn there */
+    bool cleared;     /* its enclosures have shown that nothing hides there */
+    bool has_pole, is_true;
+} verdict;
+
+typedef struct tracer {
+    lg_run *run;
+    lg_motion *motion;
+    lg_trace *trace;
+    int width;          /* numbers in a point: the x and y of each curve */
+    lg_output output;   /* all of them */
+    lg_signal *signals; /* each of them; with no tape for time */
+    double *floors;     /* of each: its rounding, once measured */
+    verdict *verdicts;  /* by curve: for the piece, then two for each depth */
+    double *points;     /* the ends and the middle of the piece, then two for each depth */
+    double from, to;    /* the times to trace, in the run's direction */
+    double narrowest,
+        subpixel; /* spans of s: one that is not split, and one below a pixel's time */
+    int taken;    /* points in this piece */
+    unsigned polls;
+    lg_pool pool;
+} tracer;
+
+/* Part of a step, with the points at its ends and in between. */
+typedef struct span {
+    double s[3];
+    const double *points[3];
+    verdict *verdicts;
+} span;
+
+static int take_point(tracer *t, double s, double *point)
+{
+    lg_motion *motion = t->motion;
+    if (++t->polls % POINTS_BETWEEN_POLLS == 0) {
+        LG_TRY(lg_run_poll(t->run, lg_seconds(),
+                           (lg_motion_time(motion, s) - t->from) / (t->to - t->from)));
+    }
+    for (int k = 0; t->taken == POINTS_BEFORE_DOUBT && k < t->width; k++) {
+        LG_TRY(t->signals[k].value.tape ? lg_signal_floor(motion, &t->signals[k], &t->floors[k])
+                                        : LG_OK);
+    }
+    t->taken++;
+    LG_TRY(s == 0 || s == 1 ? lg_motion_state(motion, s, motion->probe)
+                            : lg_motion_view(motion, s));
+    return lg_motion_read(motion, &t->output, lg_motion_time(motion, s), motion->probe, point);
+}
+
+static int draw(const tracer *t, int curve, const double *point, bool breaks)
+{
+    const double *own = point + 2 * (size_t)curve;
+    lg_vertex vertex = {{own[0], breaks ? NAN : own[1]}};
+    LG_NEED_MEMORY(&t->motion->error, lg_stroke_add(&t->trace->strokes[curve], vertex));
+    return LG_OK;
+}
+
+static int draw_all(const tracer *t, const double *point)
+{
+    for (int c = 0; c < t->trace->count; c++) {
+        LG_TRY(draw(t, c, point, false));
+    }
+    return LG_OK;
+}
+
+/* One of the numbers of a point, along a span. */
+typedef struct course {
+    const lg_view_axis *axis;
+    double places[3];
+    lg_reach reach; /* of those that can be drawn */
+    int drawn;
+    double pixel; /* as a difference of places, and no finer than rounding */
+} course;
+
+static course course_of(const tracer *t, const span *p, int k)
+{
+    course c = {&t->trace->axes[k % 2], .reach = {INFINITY, -INFINITY}};
+    for (int i = 0; i < 3; i++) {
+        c.places[i] = lg_axis_place(c.axis, p->points[i][k]);
+        if (isfinite(c.places[i])) {
+            c.reach.low = lg_smaller(c.places[i], c.reach.low);
+            c.reach.high = lg_larger(c.places[i], c.reach.high);
+            c.drawn++;
+        }
+    }
+    double floor = t->floors[k] * (c.axis->log ? exp(-c.reach.high) : 1);
+    double own = c.axis->fixed ? 0 : (c.reach.high - c.reach.low) / c.axis->pixels;
+    c.pixel = fmax(fmax(lg_stroke_pixel(&t->trace->strokes[k / 2], k % 2), own), floor) + DBL_MIN;
+    return c;
+}
+
+/* How far the middle is off the chord, as a difference of places. The end of what can be drawn is
+ * followed to a pixel's time, and so is a dip on a log axis, which has no bottom at a zero. */
+static double deviation(const course *c, bool is_subpixel)
+{
+    if (c->drawn < 3) {
+        return c->drawn == 0 || is_subpixel ? 0 : INFINITY;
+    }
+    bool peaks = c->places[1] > lg_larger(c->places[0], c->places[2]);
+    double off = fabs(c->places[1] - c->places[0] - SPLIT * (c->places[2] - c->places[0]));
+    return c->axis->log && is_subpixel && !peaks && c->reach.high - c->reach.low > 1 ? 0 : off;
+}
+
+static bool has_enclosure(const tracer *t, int k)
+{
+    const lg_output *output = &t->signals[k].value;
+    return output->tape && !(output->depends & (LG_SOLVED | LG_OPAQUE)) &&
+           lg_search_reserve(&t->motion->trial.path, output->tape) &&
+           lg_search_reserve(&t->motion->trial.path, t->signals[k].magnitude.tape);
+}
+
+static lg_enclosure enclose(const tracer *t, int k, double near, double far)
+{
+    const lg_output *output = &t->signals[k].value;
+    return lg_search_enclose(&t->motion->trial.path, output->tape, output->places, near, far);
+}
+
+static bool is_unbounded(lg_interval value)
+{
+    return isinf(value.lo) || isinf(value.hi);
+}
+
+/* A pole stays unbounded however closely it is bracketed. */
+static bool holds_pole(const tracer *t, int k, double near, double far)
+{
+    while (far - near > t->narrowest) {
+        double middle = (near + far) / 2;
+        if (is_unbounded(enclose(t, k, near, middle).value)) {
+            far = middle;
+        } else if (is_unbounded(enclose(t, k, middle, far).value)) {
+            near = middle;
+        } else {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Whether an enclosure leaves room for more than the points show. */
+static bool may_hide(const tracer *t, const span *p, int k, const course *c, lg_enclosure e)
+{
+    double low = c->axis->log ? exp(c->reach.low) : c->reach.low;
+    double high = c->axis->log ? exp(c->reach.high) : c->reach.high;
+    double pixel = c->pixel * (c->axis->log ? high : 1);
+    double beyond = lg_larger(e.value.hi - high, c->axis->log ? 0 : low - e.value.lo);
+    double off_chord = (e.slope.hi - e.slope.lo) * (p->s[2] - p->s[0]) / 4;
+    if (c->drawn < 3) {
+        return c->drawn == 0 && c->axis->log && e.value.hi > 0 && !isfinite(off_chord);
+    }
+    if (!(beyond > pixel) || off_chord <= pixel) {
+        return false;
+    }
+    const lg_output *terms = &t->signals[k].magnitude;
+    double magnitude = lg_search_value(&t->motion->trial.path, terms->tape, terms->places, p->s[1]);
+    return !isfinite(off_chord) || fmin(beyond, off_chord) > pixel + SLACK * magnitude;
+}
+
+/* Whether the two chords of a span are true to a curve. A bend falls to a quarter with each split,
+ * so one that has fallen much faster than that is small only by chance. */
+static verdict judge(const tracer *t, const span *p, int curve, const verdict *parent)
+{
+    double width = p->s[2] - p->s[0];
+    verdict v = {.open = true, .cleared = true};
+    lg_reach bounds[2];
+    for (int a = 0, k = 2 * curve; a < 2; a++, k++) {
+        course c = course_of(t, p, k);
+        double off = deviation(&c, width <= t->subpixel);
+        v.bend = lg_larger(off / c.pixel, v.bend);
+        bounds[a] = (lg_reach){c.reach.low - off, c.reach.high + off};
+        if (parent->cleared || !has_enclosure(t, k)) {
+            continue;
+        }
+        lg_enclosure e = enclose(t, k, p->s[0], p->s[2]);
+        v.has_pole |=
+            width <= t->subpixel && is_unbounded(e.value) && holds_pole(t, k, p->s[0], p->s[2]);
+        if (may_hide(t, p, k, &c, e)) {
+            v.cleared = false;
+            bounds[a] = (lg_reach){c.axis->log ? bounds[a].low : e.value.lo,
+                                   lg_axis_place(c.axis, e.value.hi)};
+        }
+    }
+    bool is_straight = v.bend <= 1.0 / 16 || (v.bend <= 1 && parent->bend <= 8);
+    v.is_true = (is_straight && v.cleared) || v.has_pole || width <= t->narrowest ||
+                lg_stroke_covers(&t->trace->strokes[curve], bounds);
+    return v;
+}
+
+/* Takes the middle of the span with this number, and judges the curves that its parent left open.
+ */
+static int examine(tracer *t, span *p, size_t number, const verdict *parents)
+{
+    double *middle = t->points + (2 + number) * (size_t)t->width;
+    p->s[1] = p->s[0] + SPLIT * (p->s[2] - p->s[0]);
+    p->points[1] = middle;
+    p->verdicts = t->verdicts + (1 + number) * (size_t)t->trace->count;
+    LG_TRY(take_point(t, p->s[1], middle));
+    for (int c = 0; c < t->trace->count; c++) {
+        p->verdicts[c] = parents[c].open ? judge(t, p, c, &parents[c]) : (verdict){0};
+        p->verdicts[c].allowance = parents[c].allowance - 2;
+    }
+    return LG_OK;
+}
+
+/* Draws each open curve over a span, after its first point. */
+/* NOLINTNEXTLINE(misc-no-recursion): it goes no deeper than DEEPEST */
+static int refine(tracer *t, const span *p, size_t depth)
+{
+    bool any_open = false;
+    for (int c = 0; c < t->trace->count; c++) {
+        verdict *v = &p->verdicts[c];
+        if (v->open && (v->is_true || v->allowance < 2 || depth == DEEPEST)) {
+            LG_TRY(draw(t, c, p->points[1], v->has_pole));
+            LG_TRY(draw(t, c, p->points[2], false));
+            v->open = false;
+        }
+        any_open |= v->open;
+    }
+    if (!any_open) {
+        return LG_OK;
+    }
+    span halves[2];
+    for (size_t i = 0; i < 2; i++) {
+        halves[i] = (span){.s = {p->s[i], 0, p->s[i + 1]},
+                           .points = {p->points[i], NULL, p->points[i + 1]}};
+        LG_TRY(examine(t, &halves[i], 1 + 2 * depth + i, p->verdicts));
+    }
+    for (int c = 0; c < t->trace->count; c++) {
+        if (!halves[0].verdicts[c].is_true && !halves[1].verdicts[c].is_true) {
+            halves[0].verdicts[c].allowance *= SPLIT;
+            halves[1].verdicts[c].allowance *= 1 - SPLIT;
+        }
+    }
+    LG_TRY(refine(t, &halves[0], depth + 1));
+    return refine(t, &halves[1], depth + 1);
+}
+
+static int trace_span(tracer *t, double from, double to)
+{
+    lg_motion *motion = t->motion;
+    const lg_step *step = &motion->trial.step;
+    double *first = t->points, *last = first + t->width, share = fabs(step->h / (t->to - t->from));
+    bool is_singular = (t->output.depends & LG_SOLVED) && motion->dynamics.rows.solver->rows > 0 &&
+                       lg_singular_is_near(motion);
+    t->narrowest = is_singular ? SINGULAR_WIDTH : 16 * DBL_EPSILON * (1 + fabs(step->t / step->h));
+    t->subpixel = 1 / (share * t->trace->axes[0].pixels);
+    t->taken = 0;
+    LG_TRY(lg_motion_interpolate(motion));
+    LG_TRY(take_point(t, from, first));
+    LG_TRY(draw_all(t, first));
+    LG_TRY(take_point(t, to, last));
+    for (int c = 0; c < t->trace->count; c++) {
+        double allowance = POINTS_A_PIECE + POINTS_A_FIGURE * share * (to - from);
+        t->verdicts[c] = (verdict){.bend = INFINITY, .allowance = allowance, .open = true};
+    }
+    span whole = {.s = {from, 0, to}, .points = {first, NULL, last}};
+    LG_TRY(examine(t, &whole, 0, t->verdicts));
+    return refine(t, &whole, 0);
+}
+
+static int trace_piece(void *self, lg_motion *motion, double from, double to)
+{
+    tracer *t = self;
+    const lg_step *step = &motion->trial.step;
+    double beyond = (lg_motion_time(motion, to) - t->to) * motion->progress.direction;
+    from = lg_larger((t->from - step->t) / step->h, from);
+    to = beyond > 0 ? lg_smaller((t->to - step->t) / step->h, to) : to;
+    LG_TRY(from < to ? trace_span(t, from, to) : LG_OK);
+    return beyond >= 0 ? LG_REPLAY_DONE : LG_OK;
+}
+
+static int trace_end(void *self, lg_motion *motion, int index, double time, const double *y,
+                     const double *impulses)
+{
+    tracer *t = self;
+    (void)index, (void)impulses;
+    LG_TRY(lg_motion_read(motion, &t->output, time, y, t->points));
+    return draw_all(t, t->points);
+}
+
+static int follow(tracer *t)
+{
+    if (t->from != t->to) {
+        LG_TRY(
+            lg_run_replay(t->run, (lg_listener){.self = t, .piece = trace_piece}, &t->from, NULL));
+    }
+    LG_TRY(lg_run_visit_times(t->run, 1, &t->to, (lg_visitor){t, trace_end}));
+    for (int c = 0; c < t->trace->count; c++) {
+        LG_NEED_MEMORY(&t->motion->error, lg_stroke_finish(&t->trace->strokes[c]));
+    }
+    return LG_OK;
+}
+
+/* Curves against time are replayed only where the axis shows them, if it does at all. */
+static void choose_times(tracer *t, const lg_expr *expressions)
+{
+    const lg_doubles *times = &t->run->samples.times;
+    const lg_view_axis *axis = t->trace->axes;
+    t->from = times->count > 1 ? times->at[0] : t->run->info.start_time;
+    t->to = times->at[times->count - 1];
+    bool timed = axis->fixed;
+    for (int k = 0; k < t->width; k += 2) {
+        timed &= expressions[k] == t->run->setup.model->time;
+    }
+    double low = lg_larger(lg_smaller(t->from, t->to), lg_smaller(axis->low, axis->high));
+    double high = lg_smaller(lg_larger(t->from, t->to), lg_larger(axis->low, axis->high));
+    if (timed && low < high) {
+        t->from = t->run->direction > 0 ? low : high;
+        t->to = t->run->direction > 0 ? high : low;
+    }
+}
+
+static int prepare(tracer *t, const lg_expr *expressions)
+{
+    lg_model *model = t->run->setup.model;
+    const lg_system *system = t->motion->system;
+    t->signals = LG_TAKE(&t->pool, lg_signal, t->width);
+    t->floors = LG_TAKE(&t->pool, double, t->width);
+    t->verdicts = LG_TAKE(&t->pool, verdict, (2 + 2 * DEEPEST) * (size_t)t->trace->count);
+    t->points = LG_TAKE(&t->pool, double, (3 + 2 * DEEPEST) * (size_t)t->width);
+    LG_NEED_MEMORY(&model->error, !t->pool.failed);
+    choose_times(t, expressions);
+    for (int k = 0; k < t->width; k++) {
+        bool is_time = expressions[k] == model->time;
+        LG_TRY(is_time ? LG_OK : lg_signal_init(&t->signals[k], system, expressions[k]));
+        if (k % 2 == 0) {
+            t->trace->strokes[k / 2] = lg_stroke_new(t->trace->axes, is_time, t->from, t->to);
+        }
+    }
+    return lg_output_init(&t->output, system, t->width, expressions);
+}
+
+int lg_run_trace(lg_run *run, const lg_view_axis axes[2], int count, const lg_expr *expressions,
+                 lg_trace **trace)
+{
+    *trace = calloc(1, sizeof **trace + (size_t)count * sizeof(lg_stroke));
+    LG_NEED_MEMORY(&run->setup.model->error, *trace);
+    **trace = (lg_trace){{axes[0], axes[1]}, count};
+    LG_TRY(lg_run_check_idle(run));
+    LG_TRY(lg_check_expressions(run->setup.model, 2 * count, expressions));
+    tracer t = {run, &run->motion, *trace, .width = 2 * count};
+    int status = prepare(&t, expressions);
+    status = status == LG_OK ? lg_run_report(run, follow(&t)) : status;
+    for (int k = 0; t.signals && k < t.width; k++) {
+        lg_signal_release(&t.signals[k]);
+    }
+    lg_output_release(&t.output);
+    lg_pool_clear(&t.pool);
+    return status;
+}
+
+void lg_trace_free(lg_trace *trace)
+{
+    for (int c = 0; trace && c < trace->count; c++) {
+        free(trace->strokes[c].dots.at);
+    }
+    free(trace);
+}

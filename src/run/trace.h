@@ -1,0 +1,17 @@
+/* The curves of a figure, followed along a run's motion at the figure's resolution. */
+#pragma once
+
+#include "include/lagrange.h"
+#include "run/stroke.h"
+
+typedef struct lg_trace {
+    lg_view_axis axes[2];
+    int count;
+    lg_stroke strokes[];
+} lg_trace;
+
+/* Traces `count` curves in one replay, from the run's first sample to its last. `expressions` has
+ * the x and then the y of each. Free *trace in any case. Failures go to the model's error. */
+int lg_run_trace(lg_run *run, const lg_view_axis axes[2], int count, const lg_expr *expressions,
+                 lg_trace **trace);
+void lg_trace_free(lg_trace *trace);
