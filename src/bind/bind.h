@@ -273,6 +273,8 @@ typedef struct bind_watch {
     double action_time; /* of the action that raised, else NaN */
 } bind_watch;
 
+/* A warning that no model gives; once for a line of the script. */
+void bind_warn(lua_State *L, const char *message);
 void bind_watch_begin(bind_watch *watch, bind_scope *scope);
 /* Ends the watch without raising, for a caller that must first store what was computed. */
 void bind_watch_stop(bind_watch *watch);
@@ -364,6 +366,7 @@ void bind_open_watch(lua_State *L);
 void bind_open_expressions(lua_State *L);
 void bind_open_vectors(lua_State *L);
 void bind_open_functions(lua_State *L);
+void bind_open_splines(lua_State *L);
 void bind_open_model(lua_State *L);
 void bind_open_parts(lua_State *L);
 void bind_open_actions(lua_State *L);

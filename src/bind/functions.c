@@ -1,4 +1,4 @@
-/* The functions of expressions and numbers: lg.sin and its kin, lg.linspace, and splines. */
+/* The functions of expressions and numbers: lg.sin and its kin, lg.linspace and lg.logspace. */
 #include "bind/bind.h"
 
 #include <math.h>
@@ -68,136 +68,10 @@ static int module_space(lua_State *L)
     return 1;
 }
 
-static const bind_class spline_class = {.name = "spline"};
-
-static void release_spline(void *spline)
-{
-    lg_spline_free(spline);
-}
-
-/* f(x) -> number or expression. The upvalues are its name, its holder and the holder's home. */
-static int call_spline(lua_State *L)
-{
-    bind_drop_second_result(L, 1);
-    bind_scope scope;
-    bind_begin(&scope, L, 1);
-    lg_spline *spline = bind_hold(L, lua_touserdata(L, lua_upvalueindex(2)), lua_upvalueindex(3));
-    if (lua_type(L, 1) == LUA_TNUMBER) {
-        lua_pushnumber(L, lg_spline_at(spline, bind_number(L, 1, "x")));
-        return 1;
-    }
-    lg_expr x = bind_expression(&scope, 1, "x");
-    lg_value y = bind_scalar_value(bind_check(&scope, lg_spline_apply(scope.model, spline, x)));
-    bind_push_value(&scope, &y);
-    return 1;
-}
-
-static bool holds_expression(lua_State *L, int index)
-{
-    bool holds = false;
-    for (int i = 1; lua_istable(L, index) && !holds; i++) {
-        lua_rawgeti(L, index, i);
-        bool ended = lua_isnil(L, -1);
-        holds = bind_test(L, -1, &bind_expression_class) != NULL;
-        lua_pop(L, 1);
-        if (ended) {
-            break;
-        }
-    }
-    return holds;
-}
-
-/* The curve through the arrays at 2 and 3, at the argument 1. */
-static lg_expr spline_formula(bind_scope *scope, int degree)
-{
-    (void)bind_value(scope, 3, "ys"); /* it may be the only one to name the model */
-    bind_quantity xs = bind_read_quantity(scope, 2, "xs"), ys = bind_read_quantity(scope, 3, "ys");
-    if (xs.count != ys.count) {
-        bind_error(scope->L, "'xs' has %d numbers, but 'ys' has %d", xs.count, ys.count);
-    }
-    lg_expr x = bind_expression(scope, 1, "x");
-    return bind_check(scope, lg_spline_through(scope->model, degree, xs.count, xs.at, ys.at, x));
-}
-
-/* f(x) -> expression. The upvalues are its name, xs, ys and the degree. */
-static int call_spline_formula(lua_State *L)
-{
-    bind_drop_second_result(L, 1);
-    if (lua_gettop(L) > 1) {
-        bind_error(L, "it takes 1 argument, not %d", lua_gettop(L));
-    }
-    lua_settop(L, 1);
-    lua_pushvalue(L, lua_upvalueindex(2));
-    lua_pushvalue(L, lua_upvalueindex(3));
-    bind_scope scope;
-    bind_begin(&scope, L, 3);
-    bind_push_expression(&scope,
-                         spline_formula(&scope, (int)lua_tointeger(L, lua_upvalueindex(4))));
-    return 1;
-}
-
-static void push_copy(lua_State *L, int index, const char *what)
-{
-    const bind_buffer *buffer = bind_test(L, index, &bind_buffer_class);
-    if (buffer) {
-        bind_push_numbers(L, buffer->data, buffer->length, 1);
-        return;
-    }
-    int count = bind_array_length(L, index, what);
-    lua_createtable(L, count, 0);
-    for (int i = 1; i <= count; i++) {
-        lua_rawgeti(L, index, i);
-        lua_rawseti(L, -2, i);
-    }
-}
-
-/* One call checks the points at once. */
-static int new_spline_formula(lua_State *L, int degree, const char *name)
-{
-    push_copy(L, 1, "xs");
-    push_copy(L, 2, "ys");
-    lua_pushinteger(L, degree);
-    bind_push_function(L, "", name, call_spline_formula, 3);
-    lua_pushvalue(L, -1);
-    lua_pushnumber(L, 0);
-    lua_call(L, 1, 0);
-    return 1;
-}
-
-/* lg.spline(xs, ys), lg.interpolate(xs, ys) -> function */
-static int new_spline(lua_State *L)
-{
-    int degree = bind_tag(L);
-    const char *name = degree == 3 ? "spline" : "interpolation";
-    bind_scope scope;
-    bind_begin(&scope, L, 2);
-    if (holds_expression(L, 1) || holds_expression(L, 2)) {
-        return new_spline_formula(L, degree, name);
-    }
-    int count = 0;
-    int y_count = 0;
-    const double *xs = bind_numbers(&scope, 1, "xs", &count);
-    const double *ys = bind_numbers(&scope, 2, "ys", &y_count);
-    if (count != y_count) {
-        bind_error(L, "'xs' has %d numbers, but 'ys' has %d", count, y_count);
-    }
-    bind_holder *holder = bind_new_holder(L, &spline_class, sizeof *holder, release_spline);
-    lg_spline *spline = NULL;
-    bind_check(&scope, lg_spline_new(bind_any_model(&scope), degree, count, xs, ys, &spline));
-    holder->object = spline;
-    bind_weigh(L, holder, (double)count * (degree + 2) * sizeof(double));
-    bind_push_function(L, "", name, call_spline, 2);
-    return 1;
-}
-
 void bind_open_functions(lua_State *L)
 {
-    static const bind_function functions[] = {{"linspace", module_space, false},
-                                              {"logspace", module_space, true},
-                                              {"spline", new_spline, 3},
-                                              {"interpolate", new_spline, 1},
-                                              {0}};
-    bind_define_class(L, &spline_class);
+    static const bind_function functions[] = {
+        {"linspace", module_space, false}, {"logspace", module_space, true}, {0}};
     bind_export(L, BIND_MODULE, functions);
     for (int operation = LG_FN_SIN; lg_operation_name(operation); operation++) {
         bool is_method = operation >= LG_FN_DOT && operation <= LG_FN_NORM;

@@ -9,7 +9,8 @@ static void (*const openers[])(lua_State *L) = {
     bind_open_watch,           /* progress, warnings, Ctrl-C */
     bind_open_expressions,     /* operators, lg.latex */
     bind_open_vectors,         /* vectors and points */
-    bind_open_functions,       /* lg.sin and its kin, splines */
+    bind_open_functions,       /* lg.sin and its kin */
+    bind_open_splines,         /* lg.spline, lg.interpolate */
     bind_open_model,           /* lg.model */
     bind_open_parts,           /* m:rod and its kin */
     bind_open_actions,         /* now */

@@ -4,7 +4,7 @@
  * and it is raised once the call has returned. */
 #include "base/clock.h"
 #include "bind/bind.h"
-#include "model/model.h"
+#include "model/spline.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -114,6 +114,26 @@ static bool seen_before(bind_state *state, unsigned long long key)
     return false;
 }
 
+static void print_warning(const char *place, const char *message)
+{
+    (void)fprintf(stderr, "lagrange: warning: %s%s\n", place, message);
+}
+
+/* Whether a line of the script has given this warning before; it then has. */
+static bool seen_at(bind_state *state, const char *place, unsigned long long text)
+{
+    return seen_before(state, XXH3_64bits_withSeed(place, strlen(place), text));
+}
+
+void bind_warn(lua_State *L, const char *message)
+{
+    char place[BIND_PLACE_SIZE] = "";
+    bind_where(L, place);
+    if (!seen_at(bind_state_of(L), place, XXH3_64bits(message, strlen(message)))) {
+        print_warning(place, message);
+    }
+}
+
 /* Once for a model, and once for a line of the script, which may make many models. */
 static void on_warning(void *context, const char *message)
 {
@@ -124,12 +144,11 @@ static void on_warning(void *context, const char *message)
         bind_where(watch->scope->L, place);
     }
     unsigned long long text = XXH3_64bits(message, strlen(message));
-    bool seen_here =
-        seen_before(owner->holder.state, XXH3_64bits_withSeed(place, strlen(place), text));
+    bool seen_here = seen_at(owner->holder.state, place, text);
     bool seen_for_model = seen_before(owner->holder.state, text + owner->serial);
     if (!seen_here && !seen_for_model) {
         clear_progress(watch);
-        (void)fprintf(stderr, "lagrange: warning: %s%s\n", place, message);
+        print_warning(place, message);
     }
 }
 
@@ -151,6 +170,7 @@ void bind_watch_begin(bind_watch *watch, bind_scope *scope)
 void bind_watch_stop(bind_watch *watch)
 {
     bind_scope *scope = watch->scope;
+    lg_model_warn_of_splines(scope->model);
     lg_model_observe(scope->model, &watch->outer_observer);
     *scope->owner->watch = watch->outer;
     scope->owner->holder.state->depth--;

@@ -71,9 +71,10 @@ void lg_model_free(lg_model *model)
     for (int i = 0; i < model->parts.count; i++) {
         free(model->parts.at[i].name);
     }
-    void *lists[] = {model->parts.at,     model->terms.at,  model->rows.at,       model->bodies.at,
-                     model->rotations.at, model->events.at, model->interfaces.at, model->shapes.at,
-                     model->bounds.at,    model->made.at,   model->items.at};
+    void *lists[] = {model->parts.at,      model->terms.at,     model->rows.at,
+                     model->bodies.at,     model->rotations.at, model->events.at,
+                     model->interfaces.at, model->shapes.at,    model->bounds.at,
+                     model->made.at,       model->items.at,     (void *)model->watched.at};
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
         free(lists[i]);
     }

@@ -159,9 +159,10 @@ struct lg_model {
     lg_observer observer;
     lg_error error;
     /* The rest is for this folder alone. */
-    LG_LIST(lg_tally) made; /* for default names */
-    int absent_count;       /* removed parts and arguments not yet taken */
-    bool all_switchable;    /* there is a function action, which may name any part */
+    LG_LIST(lg_tally) made;       /* for default names */
+    int absent_count;             /* removed parts and arguments not yet taken */
+    bool all_switchable;          /* there is a function action, which may name any part */
+    LG_LIST(lg_spline *) watched; /* that warn if read beyond their ends; the graph holds them */
     lg_labels labels;
     lg_index names, users;
     LG_LIST(lg_value) items; /* of the latest result */

@@ -58,7 +58,7 @@ function calls.of_module(s)
     { lg, "linspace", 0, 1, 3 },
     { lg, "logspace", 1, 100, 3 },
     { lg, "hypot", x, 1 },
-    { lg, "spline", { 0, 1, 2, 3 }, { 0, 1, 0, 1 } },
+    { lg, "spline", { 0, 1, 2, 3 }, { 0, 1, 0, 1 }, { ends = "linear" } },
     { lg, "interpolate", { 0, 1 }, { 0, 1 } },
     { lg, "latex", x },
     { x, "variables" },

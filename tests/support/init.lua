@@ -73,6 +73,19 @@ function support.script(source, environment)
   return output, status, folder
 end
 
+-- The warnings that a script gives; it has `lg`, and must succeed.
+function support.warnings(source)
+  local output, status = support.script('local lg = require "lagrange" ' .. source)
+  if status ~= 0 then
+    error(output, 2)
+  end
+  local warnings = {}
+  for text in output:gmatch("lagrange: warning: ([^\n]*)") do
+    warnings[#warnings + 1] = text
+  end
+  return warnings
+end
+
 -- Calls `action`, which must raise an error that holds each plain text. Returns the message.
 function support.raises(action, ...)
   local ok, message = pcall(action)

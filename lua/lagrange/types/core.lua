@@ -159,11 +159,18 @@ function lg.ddt(e) end
 ---@return T # the derivative, with the other variables held
 function lg.diff(e, variable) end
 
----The not-a-knot cubic spline through some points.
+---What `lg.spline` takes.
+---@class lagrange.SplineOptions
+---@field ends? "periodic"|"constant"|"linear"|"cubic" how it goes on beyond its first and last
+---points. A periodic one, such as a cam, needs the same value at both. With no `ends` it is cubic,
+---and warns once when it is read there.
+
+---The cubic spline through some points: not-a-knot, unless it is periodic.
 ---@param xs lagrange.Numbers|lagrange.Scalar[] rising abscissas, which may follow parameters
 ---@param ys lagrange.Numbers|lagrange.Scalar[] the values there, likewise
+---@param options? lagrange.SplineOptions what lies beyond its ends
 ---@return fun(x: lagrange.Scalar): lagrange.Scalar # through plain numbers, it serves in any model
-function lg.spline(xs, ys) end
+function lg.spline(xs, ys, options) end
 
 ---Straight lines through some points, constant beyond the ends.
 ---@param xs lagrange.Numbers|lagrange.Scalar[] rising abscissas, which may follow parameters
