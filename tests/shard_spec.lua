@@ -12,7 +12,8 @@ local e, mass = m:parameter { name = "e", value = 1 }, m:parameter { name = "mas
 local ball = m:particle { mass = mass, position = { 0, change.height or 1 } }
 local floor = m:impact { gap = ball.y, restitution = e }
 local a, b = m:state { name = "a" }, m:state { name = "b" }
-m:force(ball, { lg.spline({ 0, 1, 2, 9 }, { 0, 1, change.knot or 0, 1 })(m.time), 0 })
+m:force(ball, { lg.spline({ 0, 1, 2, 9 }, { 0, 1, change.knot or 0, 1 },
+                          { ends = "cubic" })(m.time), 0 })
 m:event { when = ball.y - 0.5, direction = change.direction or "rising",
           action = { stop = true, set = { [a] = 2 * ball.x + 1, [b] = 3 * ball.y } } }
 if change.ran_before then

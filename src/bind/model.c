@@ -68,8 +68,10 @@ static int push_quantity(lua_State *L)
     bool has_point = quantity == LG_QUANTITY_ANGULAR_MOMENTUM && !lua_isnil(L, 2);
     lg_value about = has_point ? bind_value(&scope, 2, "point") : (lg_value){0};
     lg_value result;
-    bind_check(&scope,
-               lg_model_quantity(scope.model, quantity, has_point ? &about : NULL, &result));
+    bind_watch watch;
+    bind_watch_begin(&watch, &scope);
+    bind_watch_end(&watch,
+                   lg_model_quantity(scope.model, quantity, has_point ? &about : NULL, &result));
     bind_push_value(&scope, &result);
     return 1;
 }

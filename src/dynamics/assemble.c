@@ -210,9 +210,14 @@ static int refuse(const assembly *a)
     lg_names names = {0};
     measure_errors(a, a->y);
     rows_hold(a, LG_LOOSE_ROW, &names);
-    return LG_FAIL(a->d->error, LG_INVALID, "cannot assemble: no %s near the initial ones meet %s",
+    double largest = 0;
+    for (int r = 0; r < a->d->rows.solver->rows; r++) {
+        largest = lg_larger(fabs(row_error(a, r)), largest);
+    }
+    return LG_FAIL(a->d->error, LG_INVALID,
+                   "cannot assemble: no %s near the initial ones meet %s; the nearest miss by %.4g",
                    a->level == LG_POSITIONS ? "positions" : "velocities",
-                   names.text[0] ? names.text : "the constraints");
+                   names.text[0] ? names.text : "the constraints", largest);
 }
 
 /* A symmetric start, such as a flat linkage, can be a saddle of the misfit; a nudge leaves it. */

@@ -1,21 +1,44 @@
 #include "dynamics/initial.h"
 
+#include "dynamics/origin.h"
 #include "dynamics/project.h"
 #include "linear/vector.h"
 
 /* What a start may be corrected by, as a fraction of the model's scale. */
 static const double ROUNDING_SIZE = 1e-6;
 
+static int refuse_row(lg_dynamics *d, int r, const char *lack)
+{
+    lg_error origin;
+    bool found = lg_find_origin(&d->banks, &origin);
+    return LG_FAIL(d->error, LG_INVALID, "%s has no finite %s at the start%s%s",
+                   lg_system_name_part(d->system, lg_rows_part(&d->rows, r), &(lg_names){0}), lack,
+                   found ? ": " : "", found ? origin.message : "");
+}
+
 static int refuse_broken(lg_dynamics *d, lg_level level, double allowed)
 {
     lg_names names = {0};
-    if (lg_rows_name_broken(&d->rows, level, allowed, &names)) {
-        return LG_FAIL(d->error, LG_INVALID,
-                       "the initial %s break %s; correct them, %sor call m:assemble",
-                       level == LG_POSITIONS ? "positions" : "velocities", names.text,
-                       level == LG_POSITIONS ? "" : "leave them out, ");
+    if (!lg_rows_name_broken(&d->rows, level, allowed, &names)) {
+        return LG_OK;
     }
-    return LG_OK;
+    int count = 0;
+    double largest = 0;
+    for (int r = 0; r < d->rows.solver->rows; r++) {
+        double error = lg_rows_enabled(&d->rows, r) ? fabs(lg_rows_error(&d->rows, level, r)) : 0;
+        if (!isfinite(error)) {
+            return refuse_row(d, r, level == LG_POSITIONS ? "value" : "rate");
+        }
+        if (error > allowed * d->rows.scale.at[r]) {
+            largest = lg_larger(error, largest);
+            count++;
+        }
+    }
+    return LG_FAIL(d->error, LG_INVALID,
+                   "the initial %s break %s by %s%.4g; correct them, %sor call m:assemble",
+                   level == LG_POSITIONS ? "positions" : "velocities", names.text,
+                   count > 1 ? "up to " : "", largest,
+                   level == LG_POSITIONS ? "" : "leave them out, ");
 }
 
 static int refuse_undefined(lg_dynamics *d)
@@ -23,9 +46,7 @@ static int refuse_undefined(lg_dynamics *d)
     const lg_pattern *pattern = &d->system->structure->pattern;
     for (int r = 0; r < pattern->rows; r++) {
         if (!isfinite(d->rows.scale.at[r])) {
-            return LG_FAIL(
-                d->error, LG_INVALID, "%s has no finite gradient at the start",
-                lg_system_name_part(d->system, lg_rows_part(&d->rows, r), &(lg_names){0}));
+            return refuse_row(d, r, "gradient");
         }
     }
     return LG_OK;

@@ -1,6 +1,5 @@
 /* The operations on scalars and vectors that scripts and C programs call. */
 #include "expr/derive.h"
-#include "expr/print.h"
 #include "expr/walk.h"
 #include "model/value.h"
 
@@ -161,6 +160,40 @@ static lg_value apply_to_components(lg_model *model, int operation, int count, c
     return lg_vector_value(result.v, result.count);
 }
 
+/* m:linearize must know which parameters a time derivative has taken as constant. */
+static void note_rated(lg_model *model, lg_vec v)
+{
+    for (int i = 0; i < 3; i++) {
+        if (!lg_depends(&model->graph, v.c[i], LG_PARAMETER)) {
+            continue;
+        }
+        int *known = lg_map_entry(&model->is_rated, (uint64_t)v.c[i]);
+        if (!known || (*known == LG_NONE && !LG_PUSH(model->rated, v.c[i]))) {
+            lg_graph_no_memory(&model->graph);
+            return;
+        }
+        *known = true;
+    }
+}
+
+/* What the equations solve for depends on the state in a way that no expression shows. */
+static int check_differentiable(lg_model *model, lg_vec v, lg_expr variable)
+{
+    const lg_graph *graph = &model->graph;
+    if (lg_depends(graph, variable, LG_SOLVED | LG_STATE_RATE)) {
+        return LG_OK;
+    }
+    if (lg_vec_depends(graph, v, LG_SOLVED)) {
+        return LG_REFUSE(model, "an acceleration or a reaction is solved for, so it has no formula "
+                                "to differentiate; give it to m:linearize as an output");
+    }
+    if (lg_vec_depends(graph, v, LG_STATE_RATE)) {
+        return LG_REFUSE(model, "the rate of a state has no formula of its own; differentiate the "
+                                "expression given to m:rate");
+    }
+    return LG_OK;
+}
+
 static int make_rotation(lg_model *model, lg_vec axis, lg_expr angle, lg_value *result)
 {
     lg_graph *graph = &model->graph;
@@ -197,10 +230,17 @@ static int apply_to_operands(lg_model *model, int operation, int count, const op
         return LG_OK;
     case LG_FN_ROTATION:
         return make_rotation(model, a, b.c[0], result);
+    case LG_FN_DDT:
+        note_rated(model, a);
+        break;
+    case LG_FN_DIFF:
+        LG_TRY(check_differentiable(model, a, b.c[0]));
+        break;
     default:
-        *result = apply_to_components(model, operation, count, x);
-        return LG_OK;
+        break;
     }
+    *result = apply_to_components(model, operation, count, x);
+    return LG_OK;
 }
 
 static bool holds_nan(const lg_graph *graph, lg_vec v)
@@ -355,37 +395,4 @@ int lg_expr_variables(lg_model *model, lg_expr e, lg_value *result)
     int status = lg_list_of_scalars(model, variables.count, variables.at, result);
     free(variables.at);
     return status;
-}
-
-/* Shared subexpressions are written out at each use, so a text can be astronomically long. */
-enum { LONGEST_TEXT = 50000000 };
-
-static int write_value(lg_model *model, const lg_value *value, int format, int limit)
-{
-    bool latex = format == LG_FORMAT_LATEX || format == LG_FORMAT_LATEX_LABEL;
-    bool labelled = format == LG_FORMAT_LABEL || format == LG_FORMAT_LATEX_LABEL;
-    lg_text *text = &model->text;
-    operand x;
-    LG_TRY(lg_read_components(model, value, latex ? "latex" : "tostring", &x.v, &x.count));
-    bool whole = true;
-    lg_text_free(text);
-    for (int i = 0; i < x.count; i++) {
-        lg_text_add(text, i > 0 ? ", " : x.count == 1 ? "" : latex ? "\\left(" : "{");
-        int room = (limit > 0 ? limit : LONGEST_TEXT) / x.count;
-        whole &= labelled ? lg_print_labelled(model, x.v.c[i], latex, room, text)
-                          : lg_print(&model->graph, x.v.c[i],
-                                     latex ? LG_NOTATION_LATEX : LG_NOTATION_TEXT, room, text);
-    }
-    lg_text_add(text, x.count == 1 ? "" : latex ? "\\right)" : "}");
-    if (!whole && limit <= 0) {
-        return LG_REFUSE(model, "the expression is too long to write out: over %d characters",
-                         LONGEST_TEXT / x.count);
-    }
-    return text->failed ? lg_no_memory(&model->error) : LG_OK;
-}
-
-const char *lg_value_text(lg_model *model, const lg_value *value, int format, int limit)
-{
-    int status = write_value(model, value, format, limit);
-    return lg_model_finish(model, status) == LG_OK ? lg_text_string(&model->text) : NULL;
 }

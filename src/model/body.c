@@ -85,61 +85,6 @@ static int build_particle(lg_build *build)
     return LG_OK;
 }
 
-/* Symmetric, with no negative principal minor, up to rounding. */
-static int check_tensor(lg_build *build, lg_frame *tensor)
-{
-    const double rounding = 1e-12;
-    lg_graph *graph = build->graph;
-    lg_vec *column = tensor->axis;
-    lg_expr trace = lg_add(graph, lg_add(graph, column[0].c[0], column[1].c[1]), column[2].c[2]);
-    lg_expr minors[4], slack = lg_scale(graph, rounding, lg_mul(graph, trace, trace));
-    for (int i = 0; i < 3; i++) {
-        int j = (i + 1) % 3;
-        lg_expr skew = lg_unary(graph, LG_OP_ABS, lg_sub(graph, column[i].c[j], column[j].c[i]));
-        lg_expr margin = lg_sub(graph, lg_scale(graph, rounding, trace), skew);
-        if (lg_build_check(build, margin, "symmetry of inertia", LG_RANGE_NOT_NEGATIVE) != LG_OK) {
-            return LG_REFUSE(build->model, "'inertia' must be symmetric");
-        }
-        column[j].c[i] = column[i].c[j];
-        minors[i] = lg_add(graph, lg_vec_cross(graph, column[i], column[j]).c[(i + 2) % 3], slack);
-    }
-    lg_expr determinant = lg_vec_dot(graph, column[0], lg_vec_cross(graph, column[1], column[2]));
-    minors[3] = lg_add(graph, determinant, lg_mul(graph, slack, trace));
-    for (int i = 0; i < 4; i++) {
-        if (lg_build_check(build, minors[i], "inertia", LG_RANGE_NOT_NEGATIVE) != LG_OK) {
-            return LG_REFUSE(build->model, "'inertia' has a negative principal moment");
-        }
-    }
-    return LG_OK;
-}
-
-/* One moment, three principal moments, or three rows. */
-static int read_tensor(lg_build *build, lg_frame *tensor)
-{
-    lg_model *model = build->model;
-    const lg_value *value = build->given[INERTIA];
-    bool is_single = model->dimension == 2 || value->type == LG_VALUE_SCALAR;
-    bool is_full = !is_single && value->type == LG_VALUE_LIST && value->count == 3 &&
-                   value->items[0].type != LG_VALUE_SCALAR;
-    lg_expr moments[3] = {LG_ZERO};
-    if (!is_full) {
-        LG_TRY(is_single ? lg_read_scalar(model, value, "inertia", moments)
-                         : lg_read_scalars(model, value, "inertia", 3, moments));
-    }
-    for (int i = 0; i < 3; i++) {
-        lg_expr *row = tensor->axis[i].c;
-        row[i] = moments[is_single ? 0 : i];
-        LG_TRY(is_full ? lg_read_scalars(model, &value->items[i], "inertia", 3, row) : LG_OK);
-        for (int j = 0; j < 3; j++) {
-            LG_TRY(lg_build_check_constant(build, row[j], "inertia",
-                                           i == j ? LG_RANGE_NOT_NEGATIVE : LG_RANGE_FINITE));
-        }
-        lg_expr gyration = lg_div(build->graph, row[i], build->at[MASS].e);
-        lg_build_length(build, lg_unary(build->graph, LG_OP_SQRT, gyration));
-    }
-    return is_full ? check_tensor(build, tensor) : LG_OK;
-}
-
 static lg_frame add_angle(lg_build *build, lg_body *body, lg_expr rate)
 {
     lg_graph *graph = build->graph;
@@ -243,7 +188,7 @@ static int build_body(lg_build *build)
                       .type = planar ? LG_FIELD_SCALAR : LG_FIELD_VECTOR};
     lg_slot rate = {.e = LG_NONE};
     lg_frame tensor = {0}, frame = identity;
-    LG_TRY(read_tensor(build, &tensor));
+    LG_TRY(lg_build_inertia(build, build->given[INERTIA], build->at[MASS].e, &tensor));
     LG_TRY(given ? lg_build_read(build, &field, given, &rate) : LG_OK);
     lg_body body = add_translation(build);
     if (planar) {

@@ -236,6 +236,7 @@ static int build_part(lg_build *build, const lg_part_kind *kind, int count,
     const lg_value *name = NULL, *enabled = NULL;
     LG_TRY(lg_build_match(build, kind, count, arguments, &name, &enabled));
     LG_TRY(open_part(build, kind, name, enabled));
+    build->named = name != NULL;
     for (int i = 0; i < LG_MAX_SLOTS; i++) {
         build->at[i].part = LG_NONE;
         if (build->given[i]) {
@@ -256,22 +257,17 @@ static int build_part(lg_build *build, const lg_part_kind *kind, int count,
 
 /* What a failed call returns to. */
 typedef struct extent {
-    int variables, terms, rows, bodies, rotations, events, interfaces, shapes, bounds;
+    int variables, terms, rows, bodies, rotations, events, interfaces, shapes, bounds, latches,
+        dampers;
     double length;
 } extent;
 
 static extent extent_of(const lg_model *model)
 {
-    return (extent){model->graph.variables.count,
-                    model->terms.count,
-                    model->rows.count,
-                    model->bodies.count,
-                    model->rotations.count,
-                    model->events.count,
-                    model->interfaces.count,
-                    model->shapes.count,
-                    model->bounds.count,
-                    model->length};
+    return (extent){model->graph.variables.count, model->terms.count,     model->rows.count,
+                    model->bodies.count,          model->rotations.count, model->events.count,
+                    model->interfaces.count,      model->shapes.count,    model->bounds.count,
+                    model->latches.count,         model->dampers.count,   model->length};
 }
 
 static void take_back(const lg_build *build, const extent *before)
@@ -294,6 +290,8 @@ static void take_back(const lg_build *build, const extent *before)
     model->interfaces.count = before->interfaces;
     model->shapes.count = before->shapes;
     model->bounds.count = before->bounds;
+    model->latches.count = before->latches;
+    model->dampers.count = before->dampers;
     model->length = before->length;
 }
 
@@ -337,6 +335,7 @@ int lg_model_add_kind(lg_model *model, const lg_part_kind *kind, int count,
     model->absent_count -= build.adopted != LG_NONE;
     allow_switching_by(model, &build.action);
     lg_model_changed(model);
+    lg_warn_of_namesake(model, build.part, build.named);
     if (result) {
         bool is_variable = kind->role == LG_ROLE_VARIABLE;
         *result = is_variable ? lg_scalar_value(build.at[0].e) : lg_part_value(build.part);

@@ -2,6 +2,7 @@
  * generalized force, the sum of lambda d(rate of the row)/dv, so no joint has a formula of its own.
  */
 #include "expr/derive.h"
+#include "expr/walk.h"
 #include "model/body.h"
 #include "model/kind.h"
 
@@ -122,6 +123,29 @@ static wrench reaction_on(const lg_query *query, int body, lg_vec about)
     return sum;
 }
 
+/* The ground's share is the balance of the bodies', which says nothing where there are none. */
+static int check_holds_body(const lg_query *query, int body)
+{
+    lg_ints variables = {0};
+    bool holds = body != LG_GROUND;
+    int count;
+    const lg_row *rows = rows_of(query, &count);
+    for (int r = 0; r < count && !holds; r++) {
+        variables.count = 0;
+        lg_list_variables(query->graph, 1, &rows[r].value, LG_POSITION | LG_VELOCITY, &variables);
+        for (int i = 0; i < variables.count; i++) {
+            int owner = lg_variable_of(query->graph, variables.at[i])->owner;
+            holds |= lg_part_describe(query->model, owner).is_body;
+        }
+    }
+    free(variables.at);
+    return holds ? LG_OK
+                 : LG_REFUSE(query->model,
+                             "'%s' holds no bodies, so its force has no direction in space; read "
+                             "its 'multiplier'",
+                             query->model->parts.at[query->part].name);
+}
+
 /* The optional second argument is the body in whose axes the vector is wanted. */
 static int in_frame(const lg_query *query, lg_vec *v)
 {
@@ -137,6 +161,7 @@ static int call_force(const lg_query *query)
 {
     int body = LG_GROUND;
     LG_TRY(lg_read_body(query->model, query->arguments, "force", &body));
+    LG_TRY(check_holds_body(query, body));
     lg_vec force = reaction_on(query, body, lg_body_centre(query->model, body)).force;
     LG_TRY(in_frame(query, &force));
     return lg_give_vector(query, force);
@@ -151,6 +176,7 @@ static int call_torque(const lg_query *query)
         return LG_REFUSE(query->model, "'torque' takes a point that is fixed in a body, and this "
                                        "vector has none; make it with :point{...}");
     }
+    LG_TRY(check_holds_body(query, body));
     lg_vec torque = reaction_on(query, body, point).torque;
     LG_TRY(in_frame(query, &torque));
     return query->model->dimension == 2 ? lg_give_scalar(query, torque.c[2])

@@ -63,6 +63,10 @@ static lg_expr energy(lg_model *model, int quantity)
     lg_graph *graph = &model->graph;
     term_sums sums = sum_terms(model);
     lg_expr at_rest = sums.general;
+    if (sums.of_bodies == LG_ZERO && sums.still == LG_ZERO && sums.general == LG_ZERO) {
+        lg_model_warn(model, "the energy is 0, since the model has no bodies and no Lagrangian "
+                             "yet; it covers only the parts made before this call");
+    }
     if (quantity != LG_QUANTITY_ENERGY) {
         lg_rewrite(graph, 1, &at_rest, LG_VELOCITY, without_velocity, NULL);
     }
@@ -95,6 +99,37 @@ static lg_vec momentum(lg_model *model, const lg_vec *about)
     return sum;
 }
 
+/* Whether a hand-written Lagrangian holds velocities; *has_bodies, whether any body is left. */
+static bool has_other_inertia(const lg_model *model, bool *has_bodies)
+{
+    bool found = false;
+    for (int k = LG_GROUND + 1; k < model->parts.count; k++) {
+        const lg_part *part = &model->parts.at[k];
+        bool is_body = part->kind->role == LG_ROLE_BODY;
+        *has_bodies |= is_body && !part->removed;
+        for (int i = 0; i < part->term_count && !part->removed && !is_body; i++) {
+            const lg_term *term = &model->terms.at[part->first_term + i];
+            found |= term->kind == LG_TERM_LAGRANGIAN &&
+                     lg_depends(&model->graph, term->value, LG_VELOCITY);
+        }
+    }
+    return found;
+}
+
+static int check_momentum(lg_model *model)
+{
+    bool has_bodies = false, has_other = has_other_inertia(model, &has_bodies);
+    if (!has_bodies) {
+        return LG_REFUSE(model, "it sums over bodies and particles, and the model has none; the "
+                                "momentum of a coordinate q is lg.diff(L, lg.ddt(q))");
+    }
+    if (has_other) {
+        lg_model_warn(model, "the momentum is that of the bodies and particles alone, without the "
+                             "inertia in m:lagrangian");
+    }
+    return LG_OK;
+}
+
 static int make_quantity(lg_model *model, int quantity, const lg_value *about, lg_value *result)
 {
     lg_vec v = {{LG_ZERO}};
@@ -105,12 +140,14 @@ static int make_quantity(lg_model *model, int quantity, const lg_value *about, l
         *result = lg_scalar_value(energy(model, quantity));
         return LG_OK;
     case LG_QUANTITY_MOMENTUM:
+        LG_TRY(check_momentum(model));
         *result = lg_vector_value(momentum(model, NULL), model->dimension);
         return LG_OK;
     case LG_QUANTITY_ANGULAR_MOMENTUM:
         if (about && about->type != LG_VALUE_NONE) {
             LG_TRY(lg_read_vector(model, about, "point", &v));
         }
+        LG_TRY(check_momentum(model));
         v = momentum(model, &v);
         *result = model->dimension == 2 ? lg_scalar_value(v.c[2]) : lg_vector_value(v, 3);
         return LG_OK;

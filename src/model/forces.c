@@ -152,6 +152,10 @@ static int build_spring(lg_build *build)
     if (at[DAMPING].e != LG_ZERO) {
         lg_expr rate = spring_rate(graph, at), half = lg_scale(graph, 0.5, at[DAMPING].e);
         lg_build_term(build, LG_TERM_DISSIPATION, lg_mul(graph, half, lg_mul(graph, rate, rate)));
+        if (lg_vec_depends(graph, lg_joint_span(graph, at), LG_PARAMETER)) {
+            lg_damper damper = {build->part, spring_distance(graph, at), rate, at[DAMPING].e};
+            LG_BUILD_PUSH(build, dampers, damper);
+        }
     }
     return LG_OK;
 }

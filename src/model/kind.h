@@ -73,6 +73,7 @@ typedef struct lg_build {
     const lg_value **rest;
     lg_action action; /* set by lg_build_action */
     lg_expr adopted;  /* set by lg_build_adopt */
+    bool named;       /* by the script */
 } lg_build;
 
 /* A member while it is being read. */
@@ -132,6 +133,9 @@ static inline bool lg_can_disable(const lg_part *part)
     return part->kind->role == LG_ROLE_ELEMENT || part->kind->role == LG_ROLE_CONSTRAINT;
 }
 
+/* Warns if an earlier part has the name of this one, the newest. */
+void lg_warn_of_namesake(lg_model *model, int part, bool named);
+
 /* That the part exists and can be disabled. */
 int lg_check_switching(lg_model *model, int part);
 
@@ -159,6 +163,8 @@ int lg_build_read(lg_build *build, const lg_field *field, const lg_value *value,
 int lg_build_check(lg_build *build, lg_expr e, const char *what, lg_range range);
 /* The same, for a number that must be constant or follow parameters. */
 int lg_build_check_constant(lg_build *build, lg_expr e, const char *what, lg_range range);
+/* Reads an inertia: one moment, three principal moments, or three rows. */
+int lg_build_inertia(lg_build *build, const lg_value *value, lg_expr mass, lg_frame *tensor);
 /* Reads an action, which may be null. */
 int lg_build_action(lg_build *build, const lg_value *value, lg_action *action);
 

@@ -74,12 +74,14 @@ void lg_model_free(lg_model *model)
     void *lists[] = {model->parts.at,      model->terms.at,     model->rows.at,
                      model->bodies.at,     model->rotations.at, model->events.at,
                      model->interfaces.at, model->shapes.at,    model->bounds.at,
-                     model->made.at,       model->items.at,     (void *)model->watched.at};
+                     model->made.at,       model->items.at,     model->latches.at,
+                     model->dampers.at,    model->rated.at,     (void *)model->watched.at};
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
         free(lists[i]);
     }
     free(model->labels.of_node.slots);
     free(model->labels.all.at);
+    free(model->is_rated.slots);
     lg_index_clear(&model->names);
     lg_index_clear(&model->users);
     lg_text_free(&model->text);

@@ -105,6 +105,18 @@ typedef struct lg_bound {
     const char *what; /* a string constant: "mass" */
 } lg_bound;
 
+/* A parameter of a weld, and the value that it takes whenever the weld is enabled. */
+typedef struct lg_latch {
+    int part;
+    lg_expr parameter, value;
+} lg_latch;
+
+/* A damper whose ends follow parameters, so that an input of a linear model may move them. */
+typedef struct lg_damper {
+    int part;
+    lg_expr length, rate, damping;
+} lg_damper;
+
 typedef struct lg_part {
     char *name; /* never null: a part with no name of its own gets one, such as "rod3" */
     const struct lg_part_kind *kind;
@@ -152,6 +164,9 @@ struct lg_model {
     LG_LIST(lg_interface) interfaces;
     LG_LIST(lg_shape) shapes;
     LG_LIST(lg_bound) bounds;
+    LG_LIST(lg_latch) latches;
+    LG_LIST(lg_damper) dampers;
+    lg_ints rated; /* what holds parameters and was given to lg.ddt, which takes them as constant */
     /* Released and zeroed at each change, other than of an `initial` value or of `enabled`. */
     lg_cache cache;
     unsigned initial_revision; /* rises whenever an `initial` value or an `enabled` changes */
@@ -163,6 +178,7 @@ struct lg_model {
     int absent_count;             /* removed parts and arguments not yet taken */
     bool all_switchable;          /* there is a function action, which may name any part */
     LG_LIST(lg_spline *) watched; /* that warn if read beyond their ends; the graph holds them */
+    lg_map is_rated;
     lg_labels labels;
     lg_index names, users;
     LG_LIST(lg_value) items; /* of the latest result */

@@ -91,6 +91,28 @@ int lg_model_find(lg_model *model, const char *name, lg_value *result)
                      : LG_OK;
 }
 
+/* Default names differ from each other, so a model with no others needs no index. A variable's part
+ * is listed by its variable, which has the same name. */
+void lg_warn_of_namesake(lg_model *model, int part, bool named)
+{
+    const char *name = model->parts.at[part].name;
+    if ((!named && model->names.parts == 0) || !update_names(model)) {
+        return;
+    }
+    for (int i = lg_map_find(&model->names.first, key_of(name)); i >= 0;) {
+        lg_index_entry entry = model->names.entries.at[i];
+        const lg_part *other = &model->parts.at[entry.part];
+        if (entry.part != part && !other->removed && strcmp(other->name, name) == 0) {
+            lg_model_warn(
+                model,
+                "two parts are named '%s', so m:find, messages and tables cannot tell them apart",
+                name);
+            return;
+        }
+        i = entry.next;
+    }
+}
+
 int lg_check_switching(lg_model *model, int part)
 {
     LG_TRY(lg_check_part(model, part));

@@ -2,6 +2,7 @@
 #include "sim/loop.h"
 
 #include "base/text.h"
+#include "dynamics/origin.h"
 #include "dynamics/project.h"
 #include "expr/print.h"
 #include "linear/vector.h"
@@ -25,14 +26,16 @@ int lg_explain_undefined(lg_motion *motion)
     }
     const char *name =
         lg_system_name_entry(motion->system, dynamics->report.culprit, &(lg_names){0});
+    lg_error origin;
+    bool found = lg_find_origin(&dynamics->banks, &origin);
     if (motion->setup->step > 0 && motion->progress.steps > 0) {
-        return FAIL("the equation of %s is no longer finite: it has blown up or left its "
+        return FAIL("the equation of %s is no longer finite: %s%sit has blown up or left its "
                     "domain, or 'step' is too long",
-                    name);
+                    name, found ? origin.message : "", found ? "; " : "");
     }
-    return FAIL("the equation of %s is not finite: it divides by zero, leaves a function's "
-                "domain or overflows",
-                name);
+    return FAIL("the equation of %s is not finite: %s", name,
+                found ? origin.message
+                      : "it divides by zero, leaves a function's domain or overflows");
 }
 
 int lg_explain_conflict(lg_motion *motion)

@@ -103,6 +103,7 @@ static int follow_writes(lg_motion *motion)
     lg_motion_break(motion);
     LG_TRY(lg_start_check_bounds(motion->setup->start, dynamics));
     LG_TRY(has_joints ? lg_dynamics_set_extra(dynamics, NULL) : LG_OK);
+    LG_TRY(lg_follow_enabling(motion));
     lg_dynamics_refresh(dynamics, t, motion->y);
     if (has_joints) {
         LG_TRY(lg_dynamics_choose_rows(dynamics, t, motion->y));

@@ -90,6 +90,7 @@ int lg_motion_load(lg_motion *motion, int count, const lg_write *writes)
                           motion->given));
     memset(motion->follows, true, (size_t)motion->system->parameter_count * sizeof(bool));
     LG_TRY(lg_now_follow_parameters(&motion->now));
+    LG_TRY(lg_latches_start(motion));
     if (setup->assembly) {
         LG_TRY(assemble(motion));
     }

@@ -35,6 +35,7 @@ void lg_plan_release(lg_plan *plan)
     lg_narrow_release(&plan->narrow);
     lg_start_release(plan->start);
     lg_native_free(plan->native);
+    lg_output_release(&plan->latches.values);
     lg_contact_set_free(plan->contacts);
     lg_system_free(plan->system);
     lg_pool_clear(&plan->pool);
@@ -154,6 +155,7 @@ static int build_plan(lg_model *model, int needs, lg_plan *plan)
     LG_TRY(lg_contact_set_new(plan->system, &plan->contacts));
     LG_TRY(lg_narrow_find(&plan->narrow, plan->system));
     plan->impact_actions = LG_TAKE(&plan->pool, lg_plan_action, model->interfaces.count);
+    LG_TRY(lg_latches_init(&plan->latches, plan->system, &plan->pool));
     LG_NEED_MEMORY(&model->error, !plan->pool.failed);
     for (int i = 0; i < model->events.count; i++) {
         if (plan->system->present[model->events.at[i].part]) {

@@ -6,6 +6,7 @@
 #include "contact/contacts.h"
 #include "events/narrow.h"
 #include "native/native.h"
+#include "sim/enabling.h"
 
 /* Of a run's impacts, of its events, and of its clocks' ticks. */
 enum { LG_MOST_FIRINGS = 20000000 };
@@ -43,6 +44,7 @@ typedef struct lg_plan {
     lg_plan_action *impact_actions; /* by rising part */
     lg_narrow_nodes narrow;
     int most_assignments;
+    lg_latches latches;
     bool calls_functions;
     bool may_cut_clocks;    /* an action might end the run early, or a clock change or run out */
     struct lg_start *start; /* for the model's latest initial values */

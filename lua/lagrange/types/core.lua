@@ -152,7 +152,8 @@ function lg.ifelse(c, a, b) end
 ---@return T # its rate
 function lg.ddt(e) end
 
----A partial derivative.
+---A partial derivative of a formula. For those of accelerations and reactions, which are solved
+---for, use `m:linearize`.
 ---@generic T: lagrange.Scalar|lagrange.Vector
 ---@param e T an expression or a vector
 ---@param variable lagrange.Expression a coordinate, a velocity, a parameter or time

@@ -61,11 +61,11 @@ function Model:kinetic_energy() end
 ---@return lagrange.Expression # the energy of what the model now holds
 function Model:potential_energy() end
 
----The linear momentum of all bodies and particles.
+---The linear momentum of all bodies and particles; an error if there are none.
 ---@return lagrange.Vector # in world axes
 function Model:momentum() end
 
----The angular momentum of all bodies and particles.
+---The angular momentum of all bodies and particles; an error if there are none.
 ---@param point? lagrange.PointLike about what; the origin by default
 ---@return lagrange.Expression|lagrange.Vector # a scalar in the plane, a world vector in space
 function Model:angular_momentum(point) end

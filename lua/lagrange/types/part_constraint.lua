@@ -98,6 +98,7 @@ function Model:slot(options) end
 ---@class lagrange.WeldOptions: lagrange.PartOptions
 ---@field [1] lagrange.PointLike the point a
 ---@field [2] lagrange.PointLike the point b
+---@field latch? boolean true takes the pose anew whenever it is enabled, as a gripper does
 
 ---Allows no relative motion.
 ---@param options lagrange.WeldOptions its description
@@ -143,7 +144,9 @@ function Model:universal(options) end
 ---@field [2] lagrange.Revolute joint2, the second hinge
 ---@field ratio lagrange.Scalar negative if they turn opposite ways
 
----Couples two hinges: the second's angle is `ratio` times the first's.
+---Couples two hinges: the second's angle is `ratio` times the first's. It acts by torques
+---alone: with no pitch radius or pressure angle, the hinges' reactions hold no tooth load. The
+---tangential tooth force is the gear's `multiplier` over the second wheel's pitch radius.
 ---@param options lagrange.GearOptions its description
 ---@return lagrange.Constraint # the gear
 function Model:gear(options) end

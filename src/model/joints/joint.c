@@ -69,7 +69,7 @@ static bool joins_particle(const lg_build *build)
            lg_is_particle(build->model, build->at[LG_END_B].part);
 }
 
-static bool has_turning(const lg_build *build)
+bool lg_joint_has_turning(const lg_build *build)
 {
     return !joins_particle(build) && build->at[LG_END_A].part != build->at[LG_END_B].part;
 }
@@ -84,7 +84,7 @@ static void forbid_turning(lg_build *build, const lg_joint_frames *frames, int i
 void lg_joint_align_axes(lg_build *build, const lg_joint_frames *frames)
 {
     lg_graph *graph = build->graph;
-    if (build->model->dimension == 3 && has_turning(build)) {
+    if (build->model->dimension == 3 && lg_joint_has_turning(build)) {
         /* Both rows hold b's axis alone, so they are regular at every angle about it. */
         lg_build_row(build, lg_neg(graph, lg_vec_dot(graph, frames->a.axis[2], frames->b.axis[0])));
         forbid_turning(build, frames, 2);
@@ -101,7 +101,7 @@ static lg_expr planar_turn(const lg_build *build)
 
 void lg_joint_lock_turning(lg_build *build, const lg_joint_frames *frames)
 {
-    if (!has_turning(build)) {
+    if (!lg_joint_has_turning(build)) {
         return;
     }
     if (build->model->dimension == 2) {
@@ -142,7 +142,7 @@ lg_expr lg_joint_angle(lg_build *build, const lg_joint_frames *frames, lg_expr s
     if (joins_particle(build)) {
         return LG_NONE;
     }
-    if (!has_turning(build)) {
+    if (!lg_joint_has_turning(build)) {
         return start;
     }
     lg_expr turn = build->model->dimension == 2 ? planar_turn(build) : spatial_turn(build, frames);

@@ -35,6 +35,8 @@ lg_joint_frames lg_joint_frames_along(const lg_build *build, lg_vec axis);
 
 /* The rows that keep b on the line through a along the axis. */
 void lg_joint_keep_on_line(lg_build *build, const lg_joint_frames *frames);
+/* Whether both ends have an orientation, and not the same one. */
+bool lg_joint_has_turning(const lg_build *build);
 /* The rows that leave turning about the axis only, and those that leave no turning. A particle has
  * no orientation, so a joint to one gets none of them. */
 void lg_joint_align_axes(lg_build *build, const lg_joint_frames *frames);

@@ -1,4 +1,4 @@
-/* Joints that hold two points together: spherical, universal, revolute and weld. */
+/* Joints that hold two points together: spherical, universal and revolute. */
 #include "model/joints/joint.h"
 
 static int hold_together(lg_build *build)
@@ -93,30 +93,4 @@ const lg_part_kind lg_universal_kind = {
     .slot_count = UNIVERSAL_SLOTS,
     .build = build_universal,
     .members = universal_members,
-};
-
-/* b - a keeps its present value in the axes of a's body, or of b's where a is a particle. */
-static int build_weld(lg_build *build)
-{
-    lg_model *model = build->model;
-    lg_graph *graph = build->graph;
-    LG_TRY(lg_joint_check_ends(build));
-    int end = lg_is_particle(model, build->at[LG_END_A].part) ? LG_END_B : LG_END_A;
-    lg_frame carrier = lg_body_frame(model, build->at[end].part);
-    lg_vec span = lg_joint_span(graph, build->at), start = lg_vec_initially(graph, span);
-    lg_vec offset = lg_frame_in(graph, lg_frame_initially(graph, carrier), start);
-    lg_build_length(build, lg_vec_norm(graph, start));
-    lg_build_rows(build, lg_vec_sub(graph, span, lg_frame_out(graph, carrier, offset)));
-    lg_joint_frames frames = lg_joint_frames_along(build, (lg_vec){{LG_ONE}});
-    lg_joint_lock_turning(build, &frames);
-    return LG_OK;
-}
-
-const lg_part_kind lg_weld_kind = {
-    .name = "weld",
-    .role = LG_ROLE_CONSTRAINT,
-    .fields = {LG_END_FIELDS(LG_FIELD_BODY_POINT)},
-    .slot_count = 2,
-    .build = build_weld,
-    .members = end_members,
 };
