@@ -125,10 +125,10 @@ typedef struct chooser {
     int unclaimed;
 } chooser;
 
-static void consider(chooser *c, int candidate, double least)
+static int consider(chooser *c, int candidate, double least)
 {
     if (c->direction_of[candidate] != LG_NONE || c->unclaimed == 0) {
-        return;
+        return LG_OK;
     }
     lg_tangent_load(c->tangent, &c->slopes, candidate);
     int direction = lg_tangent_pivot(c->tangent, least * c->tangent->unit[candidate]);
@@ -137,33 +137,35 @@ static void consider(chooser *c, int candidate, double least)
         c->direction_of[candidate] = direction;
         c->unclaimed--;
     }
+    return lg_analysis_poll(c->tangent->state.setup.model, 0);
 }
 
 /* Prefers angles to lengths, the velocities of chosen coordinates to other velocities, and
  * quantities that change much to those that change little. */
-static void consider_all(chooser *c)
+static int consider_all(chooser *c)
 {
     static const double thresholds[] = {0.3, 0.03, 1e-4, 1e-9};
     enum { PASSES = sizeof thresholds / sizeof *thresholds };
     const lg_system *system = c->tangent->state.motion.system;
     int nv = system->velocities;
     for (int i = 0; i < system->states; i++) {
-        consider(c, 2 * nv + i, thresholds[0]);
+        LG_TRY(consider(c, 2 * nv + i, thresholds[0]));
     }
     for (int pass = 0; pass < 2 * PASSES; pass++) {
         for (int j = 0; j < nv; j++) {
             if (system->is_angle[system->positions + j] == (pass % 2 == 0)) {
-                consider(c, j, thresholds[pass / 2]);
+                LG_TRY(consider(c, j, thresholds[pass / 2]));
             }
         }
     }
     for (int pass = 0; pass < 2 * PASSES; pass++) {
         for (int j = 0; j < nv; j++) {
             if (pass >= PASSES || c->direction_of[j] != LG_NONE) {
-                consider(c, nv + j, thresholds[pass % PASSES]);
+                LG_TRY(consider(c, nv + j, thresholds[pass % PASSES]));
             }
         }
     }
+    return LG_OK;
 }
 
 int lg_chart_choose(lg_tangent *tangent, const lg_expr *candidates, int *chosen, int *directions)
@@ -178,9 +180,7 @@ int lg_chart_choose(lg_tangent *tangent, const lg_expr *candidates, int *chosen,
         directions[i] = LG_NONE;
     }
     int status = lg_variation_differentiate(&tangent->variation, total, candidates, &c.slopes);
-    if (status == LG_OK) {
-        consider_all(&c);
-    }
+    status = status == LG_OK ? consider_all(&c) : status;
     free(c.slopes.at);
     LG_TRY(status);
     for (int i = 0; i < total; i++) {

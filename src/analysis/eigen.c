@@ -1,5 +1,6 @@
 #include "analysis/eigen.h"
 
+#include "analysis/apart.h"
 #include "linear/vector.h"
 
 #include <complex.h>
@@ -7,6 +8,46 @@
 #include <lapack.h> /* not LAPACKE's wrappers, which add a millisecond to every start */
 
 enum { WORK_PER_ROW = 130 }; /* 2 + twice LAPACK's block size; any number from 4 up is correct */
+
+/* A smaller problem takes under a tenth of a second, so it need not be interruptible. */
+enum { LONG_PROBLEM = 150 };
+
+typedef struct problem {
+    int n, info;
+    double *a, *b; /* b is the mass, or null for the general problem */
+    double *re, *im, *vectors, *work;
+} problem;
+
+static void call_lapack(void *context)
+{
+    problem *p = context;
+    int n = p->n, room = WORK_PER_ROW * n;
+    if (p->b) {
+        LAPACK_dsygv(&(int){1}, "V", "L", &n, p->a, &n, p->b, &n, p->re, p->work, &room, &p->info);
+    } else {
+        LAPACK_dgeev("N", p->vectors ? "V" : "N", &n, p->a, &n, p->re, p->im, NULL, &n, p->vectors,
+                     &n, p->work, &room, &p->info);
+    }
+}
+
+static int solve(problem *p, lg_model *model)
+{
+    size_t row = (size_t)p->n * sizeof(double);
+    p->work = malloc(WORK_PER_ROW * row);
+    LG_NEED_MEMORY(&model->error, p->work);
+    int status = LG_OK;
+    if (p->n < LONG_PROBLEM || !model->observer.poll) {
+        call_lapack(p);
+    } else {
+        const lg_region results[] = {{&p->info, sizeof p->info},
+                                     {p->re, row},
+                                     {p->im, p->im ? row : 0},
+                                     {p->vectors, p->vectors ? p->n * row : 0}};
+        status = lg_run_apart(model, call_lapack, p, sizeof results / sizeof *results, results);
+    }
+    free(p->work);
+    return status;
+}
 
 static int status_of(int info, lg_error *error)
 {
@@ -32,8 +73,9 @@ static void transpose(size_t n, double *a)
     }
 }
 
-int lg_eigen_general(int n, double *a, double *re, double *im, double *vectors, lg_error *error)
+int lg_eigen_general(int n, double *a, double *re, double *im, double *vectors, lg_model *model)
 {
+    lg_error *error = &model->error;
     if (n > LG_LARGEST_EIGENPROBLEM) {
         return LG_FAIL(error, LG_INVALID,
                        "it needs the eigenvalues of %d states, and the limit is %d", n,
@@ -44,13 +86,9 @@ int lg_eigen_general(int n, double *a, double *re, double *im, double *vectors, 
     }
     LG_TRY(check_finite(n, a, error));
     transpose((size_t)n, a);
-    int info, room = WORK_PER_ROW * n;
-    double *work = malloc((size_t)room * sizeof *work);
-    LG_NEED_MEMORY(error, work);
-    LAPACK_dgeev("N", vectors ? "V" : "N", &n, a, &n, re, im, NULL, &n, vectors, &n, work, &room,
-                 &info);
-    free(work);
-    return status_of(info, error);
+    problem p = {.n = n, .a = a, .re = re, .im = im, .vectors = vectors};
+    LG_TRY(solve(&p, model));
+    return status_of(p.info, error);
 }
 
 /* Rounding scatters a k-fold zero as far as the k-th root of epsilon, but so evenly that the sums
@@ -102,17 +140,15 @@ void lg_eigen_clean(int n, double *re, double *im, double frequency)
     }
 }
 
-int lg_eigen_symmetric(int n, double *stiffness, double *mass, double *values, lg_error *error)
+int lg_eigen_symmetric(int n, double *stiffness, double *mass, double *values, lg_model *model)
 {
+    lg_error *error = &model->error;
     if (n == 0) {
         return LG_OK;
     }
     LG_TRY(check_finite(n, stiffness, error));
     LG_TRY(check_finite(n, mass, error));
-    int info, room = WORK_PER_ROW * n;
-    double *work = malloc((size_t)room * sizeof *work);
-    LG_NEED_MEMORY(error, work);
-    LAPACK_dsygv(&(int){1}, "V", "L", &n, stiffness, &n, mass, &n, values, work, &room, &info);
-    free(work);
-    return info > n ? LG_RETRY : status_of(info, error);
+    problem p = {.n = n, .a = stiffness, .b = mass, .re = values, .vectors = stiffness};
+    LG_TRY(solve(&p, model));
+    return p.info > n ? LG_RETRY : status_of(p.info, error);
 }

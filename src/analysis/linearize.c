@@ -1,8 +1,10 @@
 /* dx/dt = A x + B u and y = C x + D u, for small departures from the initial state. */
 #include "analysis/chart.h"
 #include "analysis/eigen.h"
+#include "analysis/proper.h"
 #include "analysis/state_space.h"
 #include "base/sized.h"
+#include "model/vector.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -24,6 +26,8 @@ typedef struct linearizer {
     lg_expr *states;
     int *directions;
     lg_entries slopes;
+    lg_expr *named; /* the result's states */
+    double *shift;  /* by state and input; see lg_make_proper */
 } linearizer;
 
 void lg_linear_options_init(lg_linear_options *options, int size)
@@ -67,6 +71,7 @@ static int claim_named(linearizer *l)
     lg_system_expand(tangent->state.motion.system, count, l->states);
     LG_TRY(lg_variation_differentiate(&tangent->variation, count, l->states, &l->slopes));
     for (int i = 0; i < count; i++) {
+        LG_TRY(lg_analysis_poll(l->model, 0));
         lg_tangent_load(tangent, &l->slopes, i);
         l->directions[i] = lg_tangent_pivot(tangent, INDEPENDENT * lg_tangent_size(tangent));
         if (l->directions[i] == LG_NONE) {
@@ -105,7 +110,7 @@ static int find_eigenvalues(linearizer *l, int n, lg_complex *eigenvalues)
     double *a = lg_pool_copy(pool, l->result->linear.a, (size_t)n * n, sizeof *a);
     double *re = LG_TAKE(pool, double, n), *im = LG_TAKE(pool, double, n);
     LG_NEED_MEMORY(&l->model->error, !pool->failed);
-    LG_TRY(lg_eigen_general(n, a, re, im, NULL, &l->model->error));
+    LG_TRY(lg_eigen_general(n, a, re, im, NULL, l->model));
     lg_eigen_clean(n, re, im, l->tangent.frequency);
     for (int i = 0; i < n; i++) {
         eigenvalues[i] = (lg_complex){re[i], im[i]};
@@ -125,14 +130,35 @@ static int fill_matrices(linearizer *l, int n)
     double *d = LG_TAKE(pool, double, inputs *outputs);
     lg_complex *eigenvalues = LG_TAKE(pool, lg_complex, n);
     const lg_expr *named = options->state_count > 0 ? options->states : l->states;
-    l->result->linear = (lg_linear){
-        n, (int)inputs, outputs,    lg_pool_copy(pool, named, states, sizeof *named), a, b,
-        c, d,           eigenvalues};
-    LG_NEED_MEMORY(&l->model->error, !pool->failed);
-    lg_axes axes = {n, l->states, l->directions, options->input_count};
-    LG_TRY(lg_state_matrices(&l->tangent, &axes, a, b));
-    LG_TRY(lg_output_matrices(&l->tangent, &axes, outputs, options->outputs, c, d));
+    l->named = lg_pool_copy(pool, named, states, sizeof *named);
+    l->result->linear = (lg_linear){n, (int)inputs, outputs, l->named, a, b, c, d, eigenvalues};
+    lg_axes axes = {n, l->states, l->directions, LG_INPUT_ORDERS * options->input_count};
+    double *wide_b = LG_TAKE(&l->tangent.pool, double, states *axes.input_count);
+    double *wide_d = LG_TAKE(&l->tangent.pool, double, (size_t)outputs *axes.input_count);
+    l->shift = LG_TAKE(&l->tangent.pool, double, states *inputs);
+    LG_NEED_MEMORY(&l->model->error, !pool->failed && !l->tangent.pool.failed);
+    LG_TRY(lg_state_matrices(&l->tangent, &axes, a, wide_b));
+    LG_TRY(lg_output_matrices(&l->tangent, &axes, outputs, options->outputs, c, wide_d));
+    lg_make_proper(&l->tangent, &(lg_improper){options, n, a, wide_b, c, wide_d}, named, l->shift,
+                   b, d);
+    LG_TRY(inputs > 0 ? lg_warn_of_lost_rates(&l->tangent, options) : LG_OK);
     return find_eigenvalues(l, n, eigenvalues);
+}
+
+/* Each state becomes x - S (u - u0). */
+static int shift_states(const linearizer *l)
+{
+    lg_graph *graph = &l->model->graph;
+    int inputs = l->options->input_count;
+    for (int k = 0; k < inputs; k++) {
+        lg_expr input = l->options->inputs[k];
+        lg_expr change = lg_sub(graph, input, lg_constant(graph, lg_present_value(graph, input)));
+        for (int i = 0; i < l->result->linear.state_count; i++) {
+            double share = l->shift[(size_t)i * inputs + k];
+            l->named[i] = lg_sub(graph, l->named[i], lg_scale(graph, share, change));
+        }
+    }
+    return lg_graph_check(graph, &l->model->error);
 }
 
 static void warn_of_shared_reactions(const linearizer *l)
@@ -171,7 +197,7 @@ static int linearize(linearizer *l)
         status = count < 0 ? count : fill_matrices(l, count);
     }
     lg_graph_rewind(&l->model->graph);
-    return status;
+    return status == LG_OK ? shift_states(l) : status;
 }
 
 int lg_linear_new(lg_model *model, const lg_linear_options *options, lg_linear **linear)

@@ -24,13 +24,14 @@ static const double *direction_of(const lg_spectrum *s, int state)
 }
 
 /* The reduced mass T' M T. Column i of T is all the velocities for a unit of chosen velocity i. */
-static void reduce_mass(const lg_spectrum *s, double *mass, double *work)
+static int reduce_mass(const lg_spectrum *s, double *mass, double *work)
 {
     const lg_dynamics *d = &s->tangent.state.motion.dynamics;
     const lg_structure *structure = d->system->structure;
     int nv = d->system->velocities, n = s->count;
     double *momenta = work + structure->size;
     for (int i = 0; i < n; i++) {
+        LG_TRY(lg_analysis_poll(d->system->model, 0.5));
         lg_copy(nv, work, direction_of(s, n + i) + nv);
         lg_pattern_multiply(&structure->pattern, d->equations.matrix.at, work, momenta);
         for (int k = 0; k <= i; k++) {
@@ -38,6 +39,7 @@ static void reduce_mass(const lg_spectrum *s, double *mass, double *work)
                 lg_dot(nv, momenta, direction_of(s, n + k) + nv);
         }
     }
+    return LG_OK;
 }
 
 static int find_roots(lg_spectrum *s, const int *chosen, lg_pool *scratch)
@@ -56,15 +58,15 @@ static int find_roots(lg_spectrum *s, const int *chosen, lg_pool *scratch)
                             .frequency = tangent->frequency,
                             .modes = s->modes,
                             .pool = &tangent->pool,
-                            .error = &system->model->error};
-    LG_NEED_MEMORY(problem.error, !scratch->failed && !tangent->pool.failed);
+                            .model = system->model};
+    LG_NEED_MEMORY(&system->model->error, !scratch->failed && !tangent->pool.failed);
     for (size_t i = 0; i < n; i++) {
         unit[i] = tangent->unit[chosen[i]];
     }
     LG_TRY(lg_state_matrices(tangent, &s->axes, problem.a, work));
     int status = LG_RETRY;
     if (lg_roots_are_undamped(&problem)) {
-        reduce_mass(s, mass, work);
+        LG_TRY(reduce_mass(s, mass, work));
         status = lg_roots_conservative(&problem, mass);
     }
     return status == LG_RETRY ? lg_roots_general(&problem) : status;
@@ -98,13 +100,13 @@ static int compare_modes(const void *left, const void *right)
     return (key > 0) - (key < 0);
 }
 
-/* At an equilibrium, and in steady motion, the accelerations are zero and stay so. Returns the
- * velocity that is furthest from that, or LG_NONE. */
-static int find_unsteady(lg_spectrum *s, double *coasting, lg_entries *slope)
+/* At an equilibrium, and in steady motion, the accelerations are zero and stay so. *worst gets
+ * the velocity that is furthest from that, if any is far. */
+static int find_unsteady(lg_spectrum *s, double *coasting, lg_entries *slope, int *worst)
 {
     lg_tangent *tangent = &s->tangent;
     const lg_motion *motion = &tangent->state.motion;
-    int nq = motion->system->positions, nv = motion->system->velocities, worst = LG_NONE;
+    int nq = motion->system->positions, nv = motion->system->velocities;
     double speed = lg_scales_speed(&motion->dynamics.scale, motion->y),
            slowest = tangent->frequency;
     double fastest = 0;
@@ -120,30 +122,32 @@ static int find_unsteady(lg_spectrum *s, double *coasting, lg_entries *slope)
     for (int j = 0; j < nv; j++) {
         double size = fabs(motion->dynamics.banks.rate[nq + j]);
         if (speed > 0) {
+            LG_TRY(lg_analysis_poll(motion->system->model, 1));
             slope->count = 0;
             lg_entries_add(slope, 0, tangent->variation.width + j, 1);
             lg_tangent_load(tangent, slope, 0);
             size += fabs(lg_tangent_along(tangent, coasting)) / tangent->frequency;
         }
-        worst = size > most * tangent->unit[j] ? j : worst;
+        *worst = size > most * tangent->unit[j] ? j : *worst;
         most = lg_larger(size / tangent->unit[j], most);
     }
-    return worst;
+    return LG_OK;
 }
 
-static void warn_if_unsteady(lg_spectrum *s, double *work)
+static int warn_if_unsteady(lg_spectrum *s, double *work)
 {
     const lg_motion *motion = &s->tangent.state.motion;
     lg_entries slope = {0};
-    int j = find_unsteady(s, work, &slope);
+    int j = LG_NONE, status = find_unsteady(s, work, &slope, &j);
     free(slope.at);
-    if (j != LG_NONE) {
+    if (status == LG_OK && j != LG_NONE) {
         lg_model_warn(
             motion->system->model,
             "the initial state is no equilibrium, since %s does not stay as it is; "
             "call m:equilibrium() before m:modes()",
             lg_system_name_variable(motion->system, motion->system->positions + j, &(lg_names){0}));
     }
+    return status;
 }
 
 static int find_modes(lg_spectrum *s, lg_pool *scratch)
@@ -171,11 +175,11 @@ static int find_modes(lg_spectrum *s, lg_pool *scratch)
     LG_TRY(find_roots(s, chosen, scratch));
     s->axes.states = NULL;
     for (int k = 0; k < s->count; k++) {
+        LG_TRY(lg_analysis_poll(system->model, 1));
         normalize(s, &s->modes[k], work, work + nv);
     }
     qsort(s->modes, (size_t)s->count, sizeof *s->modes, compare_modes);
-    warn_if_unsteady(s, work);
-    return LG_OK;
+    return warn_if_unsteady(s, work);
 }
 
 int lg_spectrum_new(lg_model *model, lg_spectrum **spectrum)

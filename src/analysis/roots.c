@@ -1,6 +1,7 @@
 #include "analysis/roots.h"
 
 #include "analysis/eigen.h"
+#include "analysis/initial.h"
 #include "linear/vector.h"
 
 #include <float.h>
@@ -84,8 +85,9 @@ static int solve_conservative(const lg_vibrating *problem, double *mass, lg_pool
     size_t n = (size_t)count;
     double *stiffness = LG_TAKE(scratch, double, n *n), *values = LG_TAKE(scratch, double, n);
     double *shapes = LG_TAKE(scratch, double, n *n);
-    LG_NEED_MEMORY(problem->error, !scratch->failed);
+    LG_NEED_MEMORY(&problem->model->error, !scratch->failed);
     for (size_t i = 0; i < n; i++) {
+        LG_TRY(lg_analysis_poll(problem->model, 0.5));
         for (size_t k = 0; k < n; k++) {
             if (mass[i * n + k] != 0) {
                 lg_add_multiple(count, stiffness + i * n, -mass[i * n + k],
@@ -97,11 +99,12 @@ static int solve_conservative(const lg_vibrating *problem, double *mass, lg_pool
         return LG_RETRY;
     }
     lg_copy(count * count, shapes, stiffness);
-    LG_TRY(lg_eigen_symmetric(count, shapes, mass, values, problem->error));
+    LG_TRY(lg_eigen_symmetric(count, shapes, mass, values, problem->model));
     double least = 1e3 * DBL_EPSILON * DBL_EPSILON * lg_largest(count, values);
     for (size_t k = 0; k < n; k++) {
         lg_shaped_mode *mode = &problem->modes[k];
-        LG_NEED_MEMORY(problem->error, take_vectors(problem, mode));
+        LG_TRY(lg_analysis_poll(problem->model, 0.5 + 0.5 * (double)k / count));
+        LG_NEED_MEMORY(&problem->model->error, take_vectors(problem, mode));
         double square = rayleigh_quotient(n, stiffness, shapes + k * n);
         double root = fabs(square) > least ? sqrt(fabs(square)) : 0;
         bool swings = square > least;
@@ -202,14 +205,15 @@ static int solve_general(const lg_vibrating *problem, lg_pool *scratch)
                   LG_TAKE(scratch, double, n),
                   LG_TAKE(scratch, double, (size_t)n *n),
                   LG_TAKE(scratch, bool, n)};
-    LG_NEED_MEMORY(problem->error, !scratch->failed);
-    LG_TRY(lg_eigen_general(n, problem->a, s.re, s.im, s.vectors, problem->error));
+    LG_NEED_MEMORY(&problem->model->error, !scratch->failed);
+    LG_TRY(lg_eigen_general(n, problem->a, s.re, s.im, s.vectors, problem->model));
     lg_eigen_clean(n, s.re, s.im, problem->frequency);
     set_zeros_aside(&s);
     for (int i = 0; i < problem->velocities; i++) {
         lg_shaped_mode *mode = &problem->modes[i];
         int k = find_leader(&s);
-        LG_NEED_MEMORY(problem->error, take_vectors(problem, mode));
+        LG_TRY(lg_analysis_poll(problem->model, 0.5 + 0.5 * i / problem->velocities));
+        LG_NEED_MEMORY(&problem->model->error, take_vectors(problem, mode));
         s.used[k] = true;
         int partner = s.im[k] > 0 ? k + 1 : find_partner(&s, k);
         s.used[partner] = true;

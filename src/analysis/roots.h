@@ -1,8 +1,7 @@
 /* The modes of dx/dt = A x, where x is some coordinates and then some velocities. */
 #pragma once
 
-#include "base/error.h"
-#include "base/memory.h"
+#include "model/model.h"
 
 typedef struct lg_shaped_mode {
     lg_vibration vibration;
@@ -16,7 +15,7 @@ typedef struct lg_vibrating {
     double frequency;            /* a natural rate */
     lg_shaped_mode *modes;       /* the result, in no order */
     lg_pool *pool;               /* for the eigenvectors */
-    lg_error *error;
+    lg_model *model;             /* for its observer and its error */
 } lg_vibrating;
 
 /* Whether A is [0 1; W 0]. */

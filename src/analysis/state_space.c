@@ -86,6 +86,10 @@ static int fill_rows(response *r)
         lg_variation_differentiate(&r->tangent->variation, r->count, r->expressions, &r->slopes));
     LG_TRY(lg_variation_differentiate(&r->tangent->variation, r->rates.count, r->rates.at,
                                       &r->rate_slopes));
+    if (r->of_states && r->axes->input_count > 0) { /* a state x(q, v, u) gains x_u du/dt */
+        lg_inputs_add_as_rates(&r->tangent->variation, &r->slopes, &r->rate_slopes);
+        LG_NEED_MEMORY(&model->error, !r->rate_slopes.failed);
+    }
     for (int i = 0; i < r->count; i++) {
         LG_TRY(lg_analysis_poll(model, 0.5 * i / r->count));
         LG_TRY(fill_row(r, i));

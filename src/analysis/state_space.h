@@ -7,7 +7,7 @@ typedef struct lg_axes {
     int count;
     const lg_expr *states;
     const int *directions; /* by state */
-    int input_count;       /* their directions are the tangent's first */
+    int input_count;       /* with their rates; their directions are the tangent's first */
 } lg_axes;
 
 /* By rows, the derivatives of the states' rates: A by the states, and B by the inputs. It fails if

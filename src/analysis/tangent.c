@@ -229,13 +229,33 @@ static void set_units(lg_tangent *tangent)
     }
 }
 
-static void add_direction(lg_tangent *tangent, int column, double size, bool claimed)
+static void add_direction(lg_tangent *tangent, int column, double size)
 {
     double *change = LG_TAKE(&tangent->pool, double, tangent->variation.width);
     if (change) {
         change[column] = size;
-        tangent->directions[tangent->count++] = (lg_direction){change, column, claimed};
+        tangent->directions[tangent->count++] = (lg_direction){change, column, false};
     }
+}
+
+/* The directions of the inputs, then those of their first rates and of their second. */
+static int add_inputs(lg_tangent *tangent, int count, const lg_expr *inputs)
+{
+    lg_variation *variation = &tangent->variation;
+    const lg_system *system = tangent->state.motion.system;
+    double **changes = LG_TAKE(&tangent->pool, double *, LG_INPUT_ORDERS *count);
+    for (int k = 0; changes && k < LG_INPUT_ORDERS * count; k++) {
+        changes[k] = LG_TAKE(&tangent->pool, double, variation->width);
+        tangent->directions[tangent->count++] = (lg_direction){changes[k], LG_NONE, true};
+    }
+    LG_NEED_MEMORY(&system->model->error, changes && !tangent->pool.failed);
+    LG_TRY(lg_inputs_spread(variation, count, inputs, changes));
+    for (int k = count; k < LG_INPUT_ORDERS * count; k++) {
+        lg_copy(system->parameter_count,
+                changes[k] + lg_variation_parameter(variation, 0, k / count),
+                changes[k % count] + lg_variation_parameter(variation, 0, 0));
+    }
+    return LG_OK;
 }
 
 static int lay_out_basis(lg_tangent *tangent, int input_count, const lg_expr *inputs, int columns)
@@ -244,7 +264,7 @@ static int lay_out_basis(lg_tangent *tangent, int input_count, const lg_expr *in
     lg_model *model = system->model;
     lg_pool *pool = &tangent->pool;
     int width = tangent->variation.width;
-    tangent->directions = LG_TAKE(pool, lg_direction, input_count + columns);
+    tangent->directions = LG_TAKE(pool, lg_direction, LG_INPUT_ORDERS * input_count + columns);
     tangent->unit = LG_TAKE(pool, double, width);
     tangent->gradient = LG_TAKE(pool, double, width);
     tangent->gross = LG_TAKE(pool, double, width);
@@ -252,15 +272,28 @@ static int lay_out_basis(lg_tangent *tangent, int input_count, const lg_expr *in
     tangent->weights = LG_TAKE(pool, double, tangent->variation.unknowns);
     LG_NEED_MEMORY(&model->error, !pool->failed);
     set_units(tangent);
-    for (int k = 0; k < input_count; k++) {
-        lg_place place = lg_system_locate((void *)system, &model->graph, inputs[k]);
-        LG_TRY(lg_graph_check(&model->graph, &model->error));
-        add_direction(tangent, lg_variation_parameter(&tangent->variation, place), 1, true);
-    }
+    LG_TRY(input_count > 0 ? add_inputs(tangent, input_count, inputs) : LG_OK);
     for (int c = 0; c < columns; c++) {
-        add_direction(tangent, c, tangent->unit[c], false);
+        add_direction(tangent, c, tangent->unit[c]);
     }
     return pool->failed ? lg_no_memory(&model->error) : LG_OK;
+}
+
+static void warn_of_clocks(const lg_model *model)
+{
+    for (const lg_event *event = model->events.at; event < model->events.at + model->events.count;
+         event++) {
+        const lg_action *action = &event->action;
+        lg_part_info part = lg_part_describe(model, event->part);
+        if (event->every != LG_NONE && part.enabled && !event->once &&
+            (action->function ||
+             action->set_count + action->enable_count + action->disable_count > 0)) {
+            lg_model_warn(model,
+                          "the clock '%s' is left out: what its action sets is held constant, so "
+                          "the loop of a sampled controller is open",
+                          part.name);
+        }
+    }
 }
 
 int lg_tangent_derive(lg_tangent *tangent, int input_count, const lg_expr *inputs, bool vibrating)
@@ -271,7 +304,10 @@ int lg_tangent_derive(lg_tangent *tangent, int input_count, const lg_expr *input
     unsigned kinds = LG_POSITION | LG_VELOCITY | LG_STATE | (input_count > 0 ? LG_PARAMETER : 0);
     lg_dynamics *dynamics = &tangent->state.motion.dynamics;
     dynamics->error = dynamics->banks.error = error;
+    variation->moves_parameters = input_count > 0;
     LG_TRY(lg_variation_evaluate(variation, dynamics, kinds));
+    LG_TRY(input_count > 0 ? lg_inputs_add_rates(variation) : LG_OK);
+    warn_of_clocks(system->model);
     int status = lg_lu_new(&variation->laws, variation->width, variation->unknowns, &tangent->laws);
     if (status != LG_OK) {
         return status == LG_RETRY ? LG_FAIL(error, LG_FAILED,

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "analysis/initial.h"
-#include "analysis/variation.h"
+#include "analysis/inputs.h"
 
 /* The basis is dense, so its cost grows with the cube of the velocities. */
 enum { LG_MOST_ANALYSED_VELOCITIES = 2000 };
@@ -21,7 +21,7 @@ typedef struct lg_tangent {
     lg_initial_state state;
     lg_variation variation;
     lg_lu *laws;
-    int count; /* of directions; the inputs' come first, and are claimed */
+    int count; /* of directions; the inputs', then their rates', come first, and are claimed */
     lg_direction *directions;
     double *unit;     /* by free column: a natural change */
     double frequency; /* a natural rate of the motion; never zero */

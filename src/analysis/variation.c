@@ -15,10 +15,16 @@ void lg_variation_release(lg_variation *variation)
     lg_linearization_release(&variation->linearization);
 }
 
-int lg_variation_parameter(const lg_variation *variation, lg_place place)
+int lg_variation_parameter(const lg_variation *variation, int index, int order)
 {
     const lg_system *system = variation->linearization.dynamics->system;
-    return 2 * system->velocities + system->states + lg_place_index(place) - LG_DATA_PARAMETERS;
+    return 2 * system->velocities + system->states + order * system->parameter_count + index;
+}
+
+int lg_variation_parameter_at(const lg_variation *variation, int column)
+{
+    int index = column - lg_variation_parameter(variation, 0, 0);
+    return index >= 0 && column < lg_variation_parameter(variation, 0, 1) ? index : LG_NONE;
 }
 
 /* Adds a derivative by one of the linearization's columns. */
@@ -77,7 +83,7 @@ int lg_variation_evaluate(lg_variation *v, lg_dynamics *dynamics, unsigned kinds
     int nq = system->positions, nv = system->velocities, n = system->length;
     LG_TRY(lg_linearize(&v->linearization, dynamics));
     v->kinds = kinds | LG_SOLVED;
-    v->width = 2 * nv + system->states + system->parameter_count;
+    v->width = lg_variation_parameter(v, 0, v->moves_parameters ? 3 : 1);
     v->unknowns = nv + l->unknowns - n;
     v->laws.count = v->gaps.count = v->rates.count = v->state_rates.count = v->kinematics.count = 0;
     LG_NEED_MEMORY(dynamics->error, find_kinematics(v, nq, nv));

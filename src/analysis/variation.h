@@ -1,7 +1,8 @@
 /* The linearization of a motion's equations, in changes that keep its quaternions unit.
  *
  * First come the `width` columns that are free: a step of the positions (dq = N step), the
- * velocities, the states and the parameters. Then come the `unknowns`, which the laws determine:
+ * velocities, the states and the parameters; with `moves_parameters`, also the parameters' first
+ * rates and then their second rates. Then come the `unknowns`, which the laws determine:
  * the accelerations, the rows' multipliers and the contacts' forces. There is one law for each
  * unknown, in the same order; see dynamics/linearization.h. */
 #pragma once
@@ -11,7 +12,8 @@
 /* Starts as {0}. Its lists hold no zeros. */
 typedef struct lg_variation {
     lg_linearization linearization;
-    unsigned kinds; /* of the variables that have columns */
+    unsigned kinds;        /* of the variables that have columns */
+    bool moves_parameters; /* set by the caller; analysis/inputs.c fills those columns */
     int width, unknowns;
     lg_entries laws;
     lg_entries gaps, rates; /* by row: its value if it is holonomic, and its rate */
@@ -27,5 +29,7 @@ void lg_variation_release(lg_variation *variation);
 /* After lg_variation_evaluate: appends the partial derivatives of expressions, one row each. */
 int lg_variation_differentiate(lg_variation *variation, int count, const lg_expr *expressions,
                                lg_entries *entries);
-/* The column of the parameter at a place. */
-int lg_variation_parameter(const lg_variation *variation, lg_place place);
+/* The column of a parameter, by its index in the system, or of its rate of order 1 or 2. */
+int lg_variation_parameter(const lg_variation *variation, int index, int order);
+/* The index of the parameter whose own column this is, or LG_NONE. */
+int lg_variation_parameter_at(const lg_variation *variation, int column);

@@ -146,6 +146,7 @@ typedef struct lg_walk_marks {
     lg_ints position; /* by node */
     lg_ints stack;
     unsigned generation; /* rises with each traversal */
+    int unpolled;        /* nodes visited since the observer was last polled */
 } lg_walk_marks;
 
 struct lg_graph {
@@ -162,6 +163,7 @@ struct lg_graph {
     int *table;       /* open addressing over the nodes */
     unsigned table_size;
     lg_walk_marks marks;
+    const lg_observer *observer; /* or null; it may interrupt a traversal */
     int status;
     lg_error error;
 };

@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* What is built on so many nodes takes some hundredths of a second. */
+enum { NODES_PER_POLL = 100000 };
+
 typedef struct walk_rule {
     unsigned kinds;
     bool (*is_leaf)(const lg_graph *graph, lg_expr e);
@@ -66,11 +69,24 @@ static bool cover_nodes(lg_graph *graph)
     return true;
 }
 
+/* All long work on a graph walks it again and again, so this is where that can be interrupted. */
+static bool is_interrupted(lg_graph *graph)
+{
+    const lg_observer *observer = graph->observer;
+    if (graph->marks.unpolled > NODES_PER_POLL) {
+        graph->marks.unpolled = 0;
+        if (observer && observer->poll && observer->poll(observer->context, 0)) {
+            lg_graph_fail(graph, LG_INTERRUPTED, "interrupted");
+        }
+    }
+    return graph->status == LG_INTERRUPTED;
+}
+
 static bool collect(lg_graph *graph, lg_walk *walk, int count, const lg_expr *roots, walk_rule rule)
 {
     walk->nodes.count = walk->values.count = 0;
+    bool ok = !is_interrupted(graph) && cover_nodes(graph);
     walk->generation = ++graph->marks.generation;
-    bool ok = cover_nodes(graph);
     for (int i = 0; ok && i < count; i++) {
         ok = visit(graph, walk, &rule, roots[i]);
     }
@@ -79,6 +95,7 @@ static bool collect(lg_graph *graph, lg_walk *walk, int count, const lg_expr *ro
         lg_graph_no_memory(graph);
         return false;
     }
+    graph->marks.unpolled += walk->nodes.count;
     walk->values.count = walk->nodes.count;
     memset(walk->values.at, 0, (size_t)walk->values.count * sizeof *walk->values.at);
     return true;

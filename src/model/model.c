@@ -25,6 +25,7 @@ lg_model *lg_model_new(int dimension, const double *gravity)
     model->references = 1;
     model->dimension = dimension;
     bool made = lg_graph_init(&model->graph) == LG_OK && add_ground(model);
+    model->graph.observer = &model->observer;
     if (made) {
         model->time = lg_graph_variable(&model->graph, LG_TIME, "t", LG_NONE);
         for (int i = 0; gravity && i < dimension; i++) {

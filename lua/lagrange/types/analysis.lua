@@ -32,7 +32,7 @@ function Mode:shape(e, phase) end
 ---@field B number[][] the states' rates by the inputs
 ---@field C number[][] the outputs by the states
 ---@field D number[][] the outputs by the inputs
----@field states lagrange.Expression[] x
+---@field states lagrange.Expression[] x, less any share by which it jumps with an input
 ---@field inputs lagrange.Expression[] u
 ---@field outputs lagrange.Expression[] y
 ---@field eigenvalues lagrange.Eigenvalue[] those of A, by rising modulus

@@ -1,0 +1,81 @@
+-- Long analyses, which Ctrl-C must be able to stop.
+local lg = require "lagrange"
+local near = require("tests.support.mechanics").near
+local support = require "tests.support"
+
+describe("a long derivation", function()
+  it("stops at any poll, and gives the right modes afterwards", function()
+    local m, count, x, y, lagrangian = lg.model(), 40, 0, 0, 0
+    for _ = 1, count do
+      local angle = m:coordinate{}
+      x, y = x + lg.sin(angle), y - lg.cos(angle)
+      lagrangian = lagrangian + (lg.ddt(x)^2 + lg.ddt(y)^2) / 2 - y
+    end
+    m:lagrangian(lagrangian)
+    local last, ok, modes = 2, false, nil
+    while not ok do
+      local calls = 0
+      last = last + 1 + math.floor(last / 8)
+      debug.sethook(function()
+        calls = calls + 1
+        if calls == last then error("interrupted!") end
+      end, "c")
+      ok, modes = pcall(m.modes, m)
+      debug.sethook()
+      assert(ok or modes:find("interrupted"), modes)
+    end
+    -- The squared frequencies are the zeros of a Laguerre polynomial, whose sum is n^2.
+    local sum = 0
+    for _, mode in ipairs(modes) do
+      sum = sum + mode.omega^2
+    end
+    near(count^2, sum, 1e-7)
+  end)
+end)
+
+describe("a large eigenproblem", function()
+  local function string_of_beads(count, damping)
+    local m, last = lg.model(), 0
+    for _ = 1, count do
+      local x = m:coordinate{}
+      m:lagrangian(lg.ddt(x)^2 / 2 - (x - last)^2 / 2)
+      m:dissipation(damping * lg.ddt(x)^2 / 2)
+      last = x
+    end
+    m:potential(last^2 / 2)
+    return m, last
+  end
+
+  it("has the frequencies and shapes of a string of beads", function()
+    for count, damping in pairs{ [160] = 0, [80] = 0.01 } do
+      local m, last = string_of_beads(count, damping)
+      local modes, angle = m:modes(), math.pi / (count + 1)
+      for k, mode in ipairs(modes) do
+        near(2 * math.sin(k * angle / 2), mode.omega, 1e-11)
+      end
+      near(math.sin(angle) / math.cos(angle / 2), modes[1]:shape(last), 1e-9)
+      near(-damping / 2, m:linearize().eigenvalues[2 * count].re, 1e-7)
+    end
+  end)
+
+  it("stops at an interruption inside LAPACK, and leaves the model sound", function()
+    local m = string_of_beads(300, 0.01)
+    local function children() return support.read("/proc/thread-self/children") end
+    for _, call in ipairs{ m.modes, m.linearize } do
+      local usual = children()
+      -- The hook runs at each poll, as the interpreter's does after Ctrl-C.
+      debug.sethook(function()
+        if children() ~= usual then
+          debug.sethook()
+          error("interrupted!")
+        end
+      end, "c")
+      local ok, message = pcall(call, m)
+      debug.sethook()
+      assert.is_false(ok)
+      assert.matches("interrupted", message)
+      assert.equal(usual, children())
+    end
+    assert.equal(300, m:degrees_of_freedom())
+  end)
+end)
