@@ -16,11 +16,15 @@ describe("a long derivation", function()
     while not ok do
       local calls = 0
       last = last + 1 + math.floor(last / 8)
-      debug.sethook(function()
-        calls = calls + 1
-        if calls == last then error("interrupted!") end
-      end, "c")
-      ok, modes = pcall(m.modes, m)
+      ok, modes = pcall(function()
+        debug.sethook(function()
+          calls = calls + 1
+          if calls == last then error("interrupted!") end
+        end, "c")
+        local found = m:modes()
+        debug.sethook()
+        return found
+      end)
       debug.sethook()
       assert(ok or modes:find("interrupted"), modes)
     end

@@ -2,15 +2,6 @@
 local lg = require "lagrange"
 local mechanics = require "tests.support.mechanics"
 
--- Park and Miller's generator, so that both interpreters draw the same numbers.
-local function generator(seed)
-  local state = seed * 7919 + 1
-  return function(low, high)
-    state = state * 16807 % 2147483647
-    return low + (high - low) * state / 2147483647
-  end
-end
-
 local JOINTS = {
   [2] = { "revolute", "revolute", "prismatic", "weld" },
   [3] = { "revolute", "spherical", "prismatic", "cylindrical", "weld" },
@@ -18,7 +9,7 @@ local JOINTS = {
 
 -- A tree of bodies on random joints, with one rod that closes a loop; plain numbers in unit 1.
 local function random_linkage(seed, dimension)
-  local draw, links = generator(seed), {}
+  local draw, links = mechanics.generator(seed), {}
   local function vector(size)
     return lg.vec(draw(-size, size), draw(-size, size), dimension == 3 and draw(-size, size) or nil)
   end

@@ -16,6 +16,15 @@ function mechanics.near(expected, actual, tolerance)
   end
 end
 
+-- Park and Miller's generator, so that both interpreters draw the same numbers.
+function mechanics.generator(seed)
+  local state = seed * 7919 + 1
+  return function(low, high)
+    state = state * 16807 % 2147483647
+    return low + (high - low) * state / 2147483647
+  end
+end
+
 -- The size of a scalar or vector expression.
 local function size(e)
   return lg.type(e) == "expression" and lg.abs(e) or e:norm()
