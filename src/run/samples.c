@@ -2,10 +2,12 @@
  * when it is first read. */
 #include "run/run.h"
 
+#include "base/clock.h"
 #include "linear/vector.h"
 
 #include <stdlib.h>
 
+enum { SAMPLES_BETWEEN_POLLS = 64 };
 enum { MOST_SAMPLES = 50000000, MOST_STORED_BYTES = 64 << 20 };
 
 static void stop_storing(lg_samples *samples)
@@ -217,6 +219,9 @@ int lg_samples_read(lg_run *run, const lg_output *output, double *values)
         LG_TRY(lg_motion_read(motion, output, samples->times.at[i], state_of(run, i), &values[i]));
         if (keeps) {
             lg_frames_keep(&run->frames, &motion->dynamics.banks, key, output);
+        }
+        if (i % SAMPLES_BETWEEN_POLLS == SAMPLES_BETWEEN_POLLS - 1) {
+            LG_TRY(lg_run_poll(run, lg_seconds(), (double)i / samples->times.count));
         }
     }
     samples->epoch = motion->dynamics.epoch - 1;
