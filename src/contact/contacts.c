@@ -68,13 +68,11 @@ void lg_contacts_free(lg_contacts *c)
     if (!c) {
         return;
     }
-    void *lists[] = {c->detector.sites.at,  c->points.list.at,
-                     c->points.columns.at,  c->points.gradients.at,
-                     c->response.shares.at, c->response.supports.at,
-                     c->response.values.at, c->clusters.room.at,
-                     c->forces.start.at,    c->forces.column.at,
-                     c->forces.part.at,     c->forces.holonomic.at,
-                     c->log.records.at,     c->loads.at};
+    void *lists[] = {c->detector.sites.at,   c->points.list.at,     c->points.columns.at,
+                     c->points.gradients.at, c->response.shares.at, c->response.supports.at,
+                     c->response.values.at,  c->clusters.room.at,   c->forces.start.at,
+                     c->forces.column.at,    c->forces.part.at,     c->forces.holonomic.at,
+                     c->log.records.at,      c->loads.at,           c->iterates.at};
     for (size_t k = 0; k < sizeof lists / sizeof *lists; k++) {
         free(lists[k]);
     }
@@ -180,6 +178,19 @@ static int confirm_modes(lg_contacts *c, const instant *now)
     return LG_OK;
 }
 
+/* A limit that reads reactions is known only for the last modes. So friction may be set sliding
+ * where that has no solution, because it raises its own limit. It then locks, as a wedge does. */
+static int confirm_or_lock(lg_contacts *c, const instant *now)
+{
+    int status = confirm_modes(c, now);
+    if (status != LG_RETRY || !c->dynamics->report.unsolvable || !lg_modes_lock(c)) {
+        return status;
+    }
+    LG_TRY(confirm_modes(c, now));
+    c->dynamics->report.unsolvable = !lg_modes_keep_cones(c);
+    return c->dynamics->report.unsolvable ? LG_RETRY : LG_OK;
+}
+
 /* A hash of the modes, to tell whether they have changed. */
 static unsigned digest_modes(const lg_contacts *c)
 {
@@ -263,7 +274,7 @@ static int choose_modes(lg_contacts *c, const instant *now)
             LG_TRY(pass < MOST_PASSES ? jam(c, now) : LG_FAILED);
         } else {
             LG_TRY(status);
-            LG_TRY(confirm_modes(c, now));
+            LG_TRY(confirm_or_lock(c, now));
             unsigned digest = digest_modes(c);
             if (!now->reads_reactions || (pass > 1 && digest == last) || pass >= MOST_PASSES) {
                 return check_limits(c);
@@ -336,11 +347,6 @@ int lg_contacts_settle(lg_contacts *c, double t, double *y, double direction, lg
     c->log.records.count = 0;
     c->fresh = false;
     return LG_OK;
-}
-
-bool lg_contacts_read_reactions(const lg_contacts *c)
-{
-    return c->set->reads_reactions || c->set->system->has_coupled_forces;
 }
 
 int lg_contacts_check_overlap(lg_contacts *c, double t, const double *y, double depth)

@@ -52,8 +52,6 @@ int lg_contacts_settle(lg_contacts *contacts, double t, double *y, double direct
  * Gives the velocities after the step, and a shift of the positions that undoes deep overlaps. */
 int lg_contacts_step(lg_contacts *contacts, double t, double h, const double *middle,
                      const double *before, double *after, double *shift);
-/* Whether a force or a friction's limit depends on reactions. */
-bool lg_contacts_read_reactions(const lg_contacts *contacts);
 /* Whether time stepping has logged impacts that the next lg_contacts_settle will report. */
 bool lg_contacts_have_struck(const lg_contacts *contacts);
 

@@ -84,6 +84,7 @@ int lg_forces_install(lg_contacts *contacts)
 {
     lg_contact_forces *forces = &contacts->forces;
     lg_extra_rows extra = {.self = contacts, .coupled = contacts->stepped, .react = react};
+    extra.reads_reactions = contacts->set->reads_reactions && !contacts->stepped;
     forces->start.count = forces->column.count = forces->part.count = forces->holonomic.count = 0;
     bool room = LG_PUSH(forces->start, 0), any = contacts->stepped;
     LG_EACH_POINT (point, contacts) {

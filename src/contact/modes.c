@@ -346,6 +346,28 @@ bool lg_modes_correct(lg_contacts *contacts)
     return true;
 }
 
+bool lg_modes_lock(lg_contacts *contacts)
+{
+    bool any = false;
+    LG_EACH_POINT (point, contacts) {
+        if (point->first == 1 && point->mode.state == LG_SLIDE && !point->problem.sliding) {
+            point->mode.state = LG_STICK;
+            any = true;
+        }
+    }
+    return any;
+}
+
+bool lg_modes_keep_cones(const lg_contacts *contacts)
+{
+    LG_EACH_POINT (point, contacts) {
+        if (leaves_cone(contacts, point)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* The joints take part of any preload, so the preload that yields the chosen forces is found by
  * iteration, with the steps of Barzilai and Borwein (1988). `bias` stores the last residual. */
 bool lg_modes_tune(lg_contacts *contacts, double *stride)

@@ -58,7 +58,8 @@ typedef struct lg_contact_point {
     lg_point_problem problem;
     double force[LG_SITE_ROWS];   /* the latest solution: a force, or one round's impulse */
     double impulse[LG_SITE_ROWS]; /* the sum over this instant's rounds */
-    /* The forces that modes.c solved for, and whether the point sticks in that solution. */
+    /* The forces that modes.c solved for, and whether the point sticks in that solution. In time
+     * stepping, the part of the step's impulse that is no impact. */
     double chosen[LG_SITE_ROWS];
     bool gripping;
 } lg_contact_point;

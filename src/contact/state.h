@@ -6,7 +6,8 @@
  *     modes.c     chooses which points last, and which of those stick
  *     lasting.c   gives their rows and forces during the steps that follow, and says when they end
  *
- * contacts.c calls them in that order. Moreau's method uses stepping.c in place of the last three.
+ * contacts.c calls them in that order. Moreau's method uses stepping.c in place of the last three,
+ * and feedback.c where forces read reactions.
  */
 #pragma once
 
@@ -42,6 +43,7 @@ struct lg_contacts {
     lg_contact_forces forces;
     lg_impact_log log;
     LG_LIST(struct lg_load) loads; /* stepping.c: the last step's forces, to start the next from */
+    lg_doubles iterates;           /* scratch for feedback.c */
     lg_chatter chatter;
     double *motion; /* scratch by velocity */
     double *change; /* the same, but zero between uses */
@@ -56,6 +58,12 @@ static inline const lg_law *lg_point_law(const lg_contacts *contacts, const lg_c
 static inline const char *lg_point_name(const lg_contacts *contacts, const lg_contact_point *point)
 {
     return contacts->set->names[lg_point_law(contacts, point)->part];
+}
+
+/* Whether a force or a friction's limit depends on reactions. */
+static inline bool lg_contacts_read_reactions(const lg_contacts *contacts)
+{
+    return contacts->set->reads_reactions || contacts->set->system->has_coupled_forces;
 }
 
 /* The rate below which a point is at rest. */
@@ -100,6 +108,10 @@ int lg_modes_find_resting(lg_contacts *contacts, bool *any);
 int lg_modes_choose(lg_contacts *contacts);
 /* After the dynamics has found the forces: changes the modes they violate. True if any changed. */
 bool lg_modes_correct(lg_contacts *contacts);
+/* Makes each dry friction stick that was to slide from rest. True if there is one. */
+bool lg_modes_lock(lg_contacts *contacts);
+/* After the dynamics has found the forces: whether all sticking friction is within its bound. */
+bool lg_modes_keep_cones(const lg_contacts *contacts);
 /* After the dynamics has found the forces: adjusts the preloads so that those approach the chosen
  * forces. False if they match or no longer improve. `stride` starts at 0. */
 bool lg_modes_tune(lg_contacts *contacts, double *stride);
@@ -125,6 +137,16 @@ void lg_lasting_slide(const lg_contacts *contacts, lg_contact_point *point, cons
  * tolerances, at the last lg_dynamics_reactions. Returns their number; null arrays only count. */
 int lg_lasting_margins(lg_contacts *contacts, const double *y, double *values, double *noise);
 
-/* ---- stepping.c ---- */
+/* ---- stepping.c and feedback.c ---- */
 
+/* Finds the impulses of the clusters' points in a step of h, from the free motion and the points'
+ * limits, which are impulses. Sets *rough if some cluster's did not converge. */
+int lg_stepping_solve(lg_contacts *contacts, double h, bool *rough);
+/* Takes the points' impulses, over h, as the lasting forces; if `split`, without the impacts. */
+void lg_stepping_hold_forces(lg_contacts *contacts, double h, bool split);
+/* Dry friction's limit in the last step, or 0. */
+double lg_stepping_last_limit(const lg_contacts *contacts, const lg_contact_point *point);
+/* Solves the step together with the forces and limits that read its reactions, and holds the
+ * forces. The banks and the points' limits must show the reactions under the last step's forces. */
+int lg_feedback_solve(lg_contacts *contacts, double h);
 int lg_stepping_serialize(lg_contacts *contacts, lg_archive *archive);

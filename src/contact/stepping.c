@@ -6,6 +6,10 @@
  *
  * and Coulomb's law on u+. Gauss-Seidel sweeps find P, starting from the last step's, at a cost
  * proportional to the number of contacts. A small cluster on which that stalls is solved exactly.
+ *
+ * A force that reads a reaction must not read an impact, which would make it an impulse. Such a
+ * step is first solved without the closing points, for the reactions. The clusters that hold those
+ * points are then solved again, under the same forces and limits.
  */
 #include "contact/state.h"
 
@@ -15,7 +19,7 @@
 /* A site's impulse in the last step, over that step's length. */
 typedef struct lg_load {
     lg_site site;
-    double force[LG_SITE_ROWS];
+    double force[LG_SITE_ROWS], limit;
 } lg_load;
 
 enum { FEW_SWEEPS = 20, MOST_SWEEPS = 60, SHIFT_SWEEPS = 20, SMALL_CLUSTER = 48 };
@@ -34,6 +38,12 @@ static const lg_load *last_load(const lg_contacts *contacts, const lg_contact_po
     }
     return bsearch(&point->mode.site, contacts->loads.at, (size_t)contacts->loads.count,
                    sizeof(lg_load), lg_site_compare);
+}
+
+double lg_stepping_last_limit(const lg_contacts *contacts, const lg_contact_point *point)
+{
+    const lg_load *load = last_load(contacts, point);
+    return load ? load->limit : 0;
 }
 
 static void set_force(lg_contacts *contacts, lg_contact_point *point, int row, double force)
@@ -130,8 +140,21 @@ static int solve_exactly(lg_contacts *contacts, int cluster, bool *solved)
     return LG_OK;
 }
 
-static int solve_cluster(lg_contacts *contacts, int cluster, double h)
+/* Sets a point's b, from the velocities that it would have with no contacts. */
+static void aim_point(const lg_contacts *contacts, lg_contact_point *point, double h)
 {
+    for (int r = point->first; r < point->end; r++) {
+        point->problem.bias[r] = point->rate[r] + h * lg_point_read(&contacts->points, point, r,
+                                                                    contacts->response.free_motion);
+    }
+    point->problem.bias[0] += point->restitution * lg_smaller(point->rate[0], 0);
+}
+
+static int solve_cluster(lg_contacts *contacts, int cluster, double h, bool *rough)
+{
+    for (int k = 0; k < lg_cluster_size(contacts, cluster); k++) {
+        aim_point(contacts, lg_cluster_point(contacts, cluster, k), h);
+    }
     bool small = lg_cluster_size(contacts, cluster) <= SMALL_CLUSTER;
     bool solved = small && sweep(contacts, cluster, FEW_SWEEPS, CONVERGED * h, true);
     if (small && !solved) {
@@ -139,55 +162,110 @@ static int solve_cluster(lg_contacts *contacts, int cluster, double h)
     }
     if (!solved) {
         sweep(contacts, cluster, MOST_SWEEPS, ROUGHLY * h, true);
+        *rough = true;
     }
     return LG_OK;
 }
 
-/* Sets a point's b, from the velocities with no contacts, and starts it from its last load. Its
- * rates become those before the step. */
+int lg_stepping_solve(lg_contacts *contacts, double h, bool *rough)
+{
+    *rough = false;
+    for (int cluster = 0; cluster < contacts->clusters.count; cluster++) {
+        LG_TRY(solve_cluster(contacts, cluster, h, rough));
+    }
+    return LG_OK;
+}
+
+/* Whether a point closes at a speed that the step's own forces cannot account for. */
+static bool is_closing(const lg_contacts *contacts, const lg_contact_point *point, double h)
+{
+    return point->first == 0 &&
+           -point->rate[0] > 2 * h * point->mode.acceleration + lg_point_noise(contacts, point);
+}
+
+static bool is_impact(const lg_contacts *contacts, const lg_contact_point *point, double h)
+{
+    return point->force[0] > 0 && is_closing(contacts, point, h);
+}
+
+/* Starts a point from its last load. Its rates become those before the step. */
 static void pose_point(lg_contacts *contacts, lg_contact_point *point, double h,
-                       const double *middle, const double *before, const double *unhindered)
+                       const double *middle, const double *before, bool without_impacts)
 {
     for (int r = point->first; r < point->end; r++) {
-        double offset = point->rate[r] - lg_point_read(&contacts->points, point, r, middle);
-        point->problem.bias[r] = offset + lg_point_read(&contacts->points, point, r, unhindered);
-        point->rate[r] = offset + lg_point_read(&contacts->points, point, r, before);
+        point->rate[r] = point->rate[r] - lg_point_read(&contacts->points, point, r, middle) +
+                         lg_point_read(&contacts->points, point, r, before);
     }
-    point->problem.bias[0] += point->restitution * lg_smaller(point->rate[0], 0);
     point->limit *= h;
-    point->problem.active = true;
+    point->problem.active = !(without_impacts && is_closing(contacts, point, h));
     point->problem.sliding = false;
-    const lg_load *load = last_load(contacts, point);
+    const lg_load *load = point->problem.active ? last_load(contacts, point) : NULL;
     for (int r = point->first; load && r < point->end; r++) {
         set_force(contacts, point, r, h * load->force[r]);
     }
 }
 
-/* An impact stops a closing speed that the step's own forces cannot account for. */
-static bool is_impact(const lg_contacts *contacts, const lg_contact_point *point, double h)
+void lg_stepping_hold_forces(lg_contacts *contacts, double h, bool split)
 {
-    return point->first == 0 && point->force[0] > 0 &&
-           -point->rate[0] > 2 * h * point->mode.acceleration + lg_point_noise(contacts, point);
+    lg_forces_clear(contacts);
+    LG_EACH_POINT (point, contacts) {
+        bool impact = split && is_impact(contacts, point, h);
+        double force[LG_SITE_ROWS] = {0};
+        for (int r = point->first; r < point->end; r++) {
+            point->chosen[r] = impact ? 0 : point->force[r];
+            force[r] = point->chosen[r] / h;
+            lg_forces_apply(contacts, point, r, force[r]);
+        }
+        lg_forces_report(contacts, point, force);
+    }
 }
 
-/* Logs the impacts. Every other point's impulse, divided by h, is kept as a lasting force. */
+/* Lets the closing points join in, and solves their clusters again. */
+static int add_impacts(lg_contacts *contacts, double h)
+{
+    bool any = false, rough;
+    LG_EACH_POINT (point, contacts) {
+        any |= !point->problem.active;
+        point->problem.active = true;
+    }
+    LG_TRY(any ? lg_clusters_find(contacts) : LG_OK);
+    for (int cluster = 0; any && cluster < contacts->clusters.count; cluster++) {
+        bool struck = false;
+        for (int k = 0; k < lg_cluster_size(contacts, cluster); k++) {
+            struck |= is_closing(contacts, lg_cluster_point(contacts, cluster, k), h);
+        }
+        LG_TRY(struck ? solve_cluster(contacts, cluster, h, &rough) : LG_OK);
+    }
+    return LG_OK;
+}
+
+static int find_impulses(lg_contacts *contacts, double h, bool reactions_are_read)
+{
+    LG_TRY(lg_clusters_find(contacts));
+    if (reactions_are_read) {
+        LG_TRY(lg_feedback_solve(contacts, h));
+        return add_impacts(contacts, h);
+    }
+    bool rough;
+    LG_TRY(lg_stepping_solve(contacts, h, &rough));
+    lg_stepping_hold_forces(contacts, h, true);
+    return LG_OK;
+}
+
+/* Keeps the lasting forces for the next step, and logs the rest of the impulses as impacts. */
 static int keep_results(lg_contacts *contacts, double t, double h)
 {
     LG_NEED_MEMORY(contacts->dynamics->error,
                    LG_RESERVE(contacts->loads, contacts->points.list.count));
     contacts->loads.count = 0;
-    lg_forces_clear(contacts);
     bool struck = false;
     LG_EACH_POINT (point, contacts) {
-        bool impact = is_impact(contacts, point, h);
-        struck |= impact;
-        lg_load load = {.site = point->mode.site};
+        struck |= is_impact(contacts, point, h);
+        lg_load load = {.site = point->mode.site, .limit = point->limit / h};
         for (int r = point->first; r < point->end; r++) {
-            point->impulse[r] = impact ? point->force[r] : 0;
-            load.force[r] = impact ? 0 : point->force[r] / h;
-            lg_forces_apply(contacts, point, r, load.force[r]);
+            point->impulse[r] = point->force[r] - point->chosen[r];
+            load.force[r] = point->chosen[r] / h;
         }
-        lg_forces_report(contacts, point, load.force);
         contacts->loads.at[contacts->loads.count++] = load;
     }
     return struck ? lg_log_impacts(contacts, t) : LG_OK;
@@ -230,21 +308,17 @@ int lg_contacts_step(lg_contacts *contacts, double t, double h, const double *mi
 {
     const lg_system *system = contacts->set->system;
     contacts->log.records.count = 0;
+    bool reactions_are_read = lg_contacts_read_reactions(contacts) || system->reads_reactions;
+    LG_TRY(reactions_are_read ? lg_dynamics_reactions(contacts->dynamics, t, middle) : LG_OK);
     LG_TRY(lg_points_detect(contacts, t, middle, 1, 0));
     LG_TRY(lg_points_read_limits(contacts));
     LG_TRY(lg_response_find(contacts, t, middle, system->has_coupled_forces));
-    for (int i = 0; i < system->velocities; i++) {
-        after[i] = before[i] + h * contacts->response.free_motion[i];
-    }
     LG_EACH_POINT (point, contacts) {
-        pose_point(contacts, point, h, middle + system->positions, before, after);
+        pose_point(contacts, point, h, middle + system->positions, before, reactions_are_read);
     }
-    int status = lg_clusters_find(contacts);
-    for (int cluster = 0; status == LG_OK && cluster < contacts->clusters.count; cluster++) {
-        status = solve_cluster(contacts, cluster, h);
-    }
+    int status = find_impulses(contacts, h, reactions_are_read);
     for (int i = 0; i < system->velocities; i++) {
-        after[i] += contacts->change[i];
+        after[i] = before[i] + h * contacts->response.free_motion[i] + contacts->change[i];
         contacts->change[i] = 0;
     }
     LG_TRY(status);

@@ -1,6 +1,8 @@
 /* Forces that hold reactions, such as sliding friction. With x the generalized force that they
  * give, x = F(x), where F solves for the reactions under x and evaluates the forces. Anderson's
  * mixing solves that. It always starts from x = 0, so that the result depends on the state alone.
+ * Friction that reads |reaction| may allow a second solution, with the reaction reversed. Starting
+ * on F's tangent gives the one that grows out of the frictionless motion.
  */
 #include "dynamics/dynamics.h"
 
@@ -47,7 +49,10 @@ int lg_dynamics_respond_coupled(lg_dynamics *d)
         if (error <= CONVERGED * size || (error <= ACCEPTABLE * size && error > previous / 2)) {
             return LG_OK;
         }
-        previous = error;
+        if (iteration == 0 && (d->system->has_coupled_forces || d->rows.extra.reads_reactions)) {
+            lg_anderson_begin_on_tangent(&m, x, 1);
+        }
+        previous = m.has_last ? error : INFINITY; /* a step with no history need not improve */
         lg_anderson_advance(&m, x);
     }
     return LG_FAILED;

@@ -106,6 +106,8 @@ int lg_dynamics_factor_matrix(lg_dynamics *dynamics, lg_solver *solver, const do
 void lg_dynamics_solve(lg_dynamics *dynamics, lg_solver *solver, double *x);
 /* Makes the lambda of such a solution least-norm. */
 void lg_solver_least_norm(lg_solver *solver, double *x);
+/* Solves for the accelerations, and shows them and the multipliers in the banks. It spoils x. */
+void lg_dynamics_respond(lg_dynamics *dynamics, double *x, bool least_norm);
 /* Evaluates each row's error at the state, for lg_rows_error. */
 void lg_dynamics_residuals(lg_dynamics *dynamics, double t, const double *y);
 /* The largest acceleration, in units, that the forces would give with no constraints. */
@@ -117,8 +119,6 @@ double lg_dynamics_free_acceleration(lg_dynamics *dynamics, double t, const doub
 bool lg_equations_reserve(lg_dynamics *dynamics);
 /* Follows a change of modes. `parameters` says that the fixed terms may have changed. */
 void lg_equations_update(lg_dynamics *dynamics, bool parameters);
-/* Solves for the accelerations, and shows them and the multipliers in the banks. It spoils x. */
-void lg_dynamics_respond(lg_dynamics *dynamics, double *x, bool least_norm);
-/* The same for the equations' own vector, where forces depend on reactions; see coupled.c.
+/* lg_dynamics_respond for the equations' vector, where forces depend on reactions; see coupled.c.
  * LG_RETRY if those are not finite, and LG_FAILED if they have no solution. */
 int lg_dynamics_respond_coupled(lg_dynamics *dynamics);

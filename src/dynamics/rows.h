@@ -35,6 +35,7 @@ typedef struct lg_extra_rows {
     const int *part; /* for messages */
     /* Whether `react` adds forces. They are then found together with the multipliers. */
     bool coupled;
+    bool reads_reactions; /* those forces may be any function of the multipliers */
     double speed; /* in units; their rates are judged against it while the model is slower */
     void (*evaluate)(void *self, const lg_row_values *values);
     /* Given these rows' multipliers (least-norm if some are redundant), writes the contacts' forces

@@ -62,17 +62,19 @@ static int attempt(void *self, lg_step *step)
     }
     memset(m->shift, 0, (size_t)problem->velocities * sizeof *m->shift);
     displace(m, m->middle, h / 2, step->y + positions);
-    if (!contacts || states < problem->length || lg_contacts_read_reactions(contacts)) {
-        LG_TRY(problem->derivative(problem->host, t, m->middle, m->rate));
-        for (int i = positions; i < problem->length; i++) {
-            y[i] += h * m->rate[i];
-        }
-    }
-    memcpy(y, m->middle, (size_t)positions * sizeof *y);
     if (contacts) {
         LG_TRY(lg_contacts_step(contacts, t, h, m->middle, step->y + positions, y + positions,
                                 m->shift));
     }
+    int stepped =
+        contacts ? states : positions; /* the rest follow their rates, under those forces */
+    if (!contacts || states < problem->length) {
+        LG_TRY(problem->derivative(problem->host, t, m->middle, m->rate));
+        for (int i = stepped; i < problem->length; i++) {
+            y[i] += h * m->rate[i];
+        }
+    }
+    memcpy(y, m->middle, (size_t)positions * sizeof *y);
     displace(m, y, h / 2, y + positions);
     step->error = 0;
     return LG_OK;

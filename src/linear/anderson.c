@@ -2,6 +2,9 @@
 
 #include "linear/vector.h"
 
+/* The relative distance of the points that probe a tangent. */
+static const double PROBE = 1.0 / 1024;
+
 lg_anderson lg_anderson_start(int n, double *work)
 {
     size_t size = (size_t)n;
@@ -10,7 +13,8 @@ lg_anderson lg_anderson_start(int n, double *work)
                          .residual = work + size,
                          .last_image = work + 2 * size,
                          .last_residual = work + 3 * size,
-                         .changes = work + 4 * size};
+                         .origin = work + 4 * size,
+                         .changes = work + 7 * size};
 }
 
 /* Adds the latest change to the history. False if it is nearly dependent on the earlier ones. */
@@ -38,7 +42,7 @@ static bool remember(lg_anderson *m)
     return true;
 }
 
-void lg_anderson_advance(lg_anderson *m, double *x)
+static void mix(lg_anderson *m, double *x)
 {
     int n = m->n;
     if (m->has_last && (m->depth == LG_ANDERSON_DEPTH || !remember(m))) {
@@ -52,5 +56,52 @@ void lg_anderson_advance(lg_anderson *m, double *x)
     for (int k = 0; k < m->depth; k++) {
         const double *q = m->changes + 2 * (size_t)k * n;
         lg_add_multiple(n, x, -lg_dot(n, q, m->residual), q + n);
+    }
+}
+
+void lg_anderson_begin_on_tangent(lg_anderson *m, const double *x, double error)
+{
+    m->shrink = error > PROBE && isfinite(error) ? PROBE / error : 0;
+    lg_copy(m->n, m->origin, x);
+    lg_copy(2 * m->n, m->origin + m->n, m->image); /* the residual follows the image */
+}
+
+/* values = origin + factor (values - origin) */
+static void stretch(int n, double *values, const double *origin, double factor)
+{
+    for (int j = 0; j < n; j++) {
+        values[j] = origin[j] + factor * (values[j] - origin[j]);
+    }
+}
+
+/* A tangent only has to lead to the right solution. Each entry is judged by itself, lest a light
+ * part be lost beside a heavy one, unless it began near zero. */
+static bool solves_tangent(const lg_anderson *m)
+{
+    const double *first = m->origin + 2 * m->n;
+    double negligible = 1e-6 * lg_length(m->n, first);
+    for (int j = 0; j < m->n; j++) {
+        if (fabs(m->residual[j]) > fabs(first[j]) / 8 + negligible) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void lg_anderson_advance(lg_anderson *m, double *x)
+{
+    int n = m->n;
+    if (m->shrink == 0) {
+        mix(m, x);
+        return;
+    }
+    stretch(2 * n, m->image, m->origin + n, 1 / m->shrink);
+    bool solved = solves_tangent(m);
+    mix(m, x);
+    if (solved || ++m->probes > LG_ANDERSON_DEPTH) {
+        m->shrink = 0;
+        m->has_last = false;
+    } else {
+        stretch(n, x, m->origin, m->shrink);
     }
 }
