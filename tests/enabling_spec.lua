@@ -89,6 +89,17 @@ describe("any other constraint", function()
     near(0.5, m:run{ duration = 1, set = { [when] = 1e-6 } }:final(a.x), 1e-5)
   end)
 
+  it("may be a step's travel off, where time stepping has found an impact", function()
+    local m = lg.model{ gravity = { 0, -10 } }
+    local ball = m:particle{ mass = 1, position = { 0, 1 } }
+    local glue = m:constraint(ball.y, { enabled = false })
+    m:impact{ gap = ball.y, restitution = 1, action = { enable = { glue } } }
+    for _, step in ipairs(lg.logspace(0.003, 0.1, 12)) do
+      local run = m:run{ duration = 1, integrator = lg.integrator.moreau{ step = step } }
+      near(0, run:final(ball.y), 1e-12)
+    end
+  end)
+
   it("may move its own coordinate along a curve, but not the bead", function()
     local m = lg.model()
     local bead = m:particle{ mass = 1, position = { 0, 1 }, velocity = { 2, -1 } }

@@ -42,6 +42,9 @@ local cases = {
            function(u) return sech(u), -sech(u) * tanh(u) end },
   Gompertz = { function(u) return lg.exp(-lg.exp(u)) end,
                function(u) return -exp(u - exp(u)), exp(2 * u - exp(u)) - exp(u - exp(u)) end },
+  ["Gompertz in base 2"] = {
+    function(u) return 2^(-lg.exp(u) / math.log(2)) end,
+    function(u) return -exp(u - exp(u)), exp(2 * u - exp(u)) - exp(u - exp(u)) end },
   Planck = { function(u) return 1 / (lg.exp(u) - 1) end,
              function(u)
                local square = (sech(u / 2) / tanh(u / 2))^2 / 4

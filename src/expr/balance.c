@@ -76,7 +76,9 @@ static entry classify_power(const balancer *b, lg_expr e, int base)
     lg_expr exponent = lg_operand(b->graph, e, 1);
     if (!lg_is_constant(b->graph, exponent)) {
         bool scales = base != MODERATE || has_positive_base(b->graph, e);
-        return (entry){.reach = scales ? EITHER : MODERATE, .rewritten = base != MODERATE};
+        bool saturates = scales && (reach_of(b, exponent) & VAST);
+        return (entry){.reach = scales ? EITHER : MODERATE,
+                       .rewritten = base != MODERATE || saturates};
     }
     double p = lg_value_of(b->graph, exponent);
     return (entry){.reach = p < 0 ? inverse_reach(base) : base,
@@ -199,8 +201,9 @@ static lg_expr value_of(lg_graph *g, scaled x)
     return lg_mul(g, x.m, scale == LG_NONE ? lg_unary(g, LG_OP_EXP, x.s) : scale);
 }
 
-/* The argument of exp, tanh or erf, which are flat or infinite long before it overflows. Its
- * exponent levels off at SATURATED, and is the same to the last bit until near there. */
+/* The argument of an exponential, tanh or erf, which is flat or infinite long before that
+ * overflows. Its exponent levels off at SATURATED, and is the same to the last bit until near
+ * there. */
 static lg_expr limited(const balancer *b, lg_expr e)
 {
     lg_graph *g = b->graph;
@@ -241,7 +244,7 @@ static lg_expr logarithm(lg_graph *g, scaled x)
 static scaled power_form(const balancer *b, lg_expr e, scaled base)
 {
     lg_graph *g = b->graph;
-    lg_expr p = balanced(b, lg_operand(g, e, 1));
+    lg_expr p = limited(b, lg_operand(g, e, 1));
     return has_positive_base(g, e)
                ? (scaled){LG_ONE, lg_mul(g, p, logarithm(g, base))}
                : (scaled){lg_binary(g, LG_OP_POW, base.m, p), lg_mul(g, p, base.s)};
@@ -251,7 +254,7 @@ static scaled unary_form(const balancer *b, lg_op op, lg_expr a)
 {
     lg_graph *g = b->graph;
     if (op == LG_OP_SINH || op == LG_OP_COSH) {
-        lg_expr u = balanced(b, a), m = op == LG_OP_SINH ? lg_unary(g, LG_OP_TANH, u) : LG_ONE;
+        lg_expr u = limited(b, a), m = op == LG_OP_SINH ? lg_unary(g, LG_OP_TANH, u) : LG_ONE;
         return (scaled){lg_scale(g, 0.5, m), log_add_exp(g, u, lg_neg(g, u))};
     }
     scaled x = form_of(b, a);

@@ -101,16 +101,26 @@ static int find_far_row(const lg_motion *motion)
     return worst;
 }
 
+/* Time stepping finds an impact only within a step, whose start it leaves in y_new. */
+static double allowed_move(const lg_motion *motion)
+{
+    bool stepped = (motion->method.flags & LG_STEPS_CONTACTS) && motion->progress.steps > 0 &&
+                   motion->progress.phase == LG_PHASE_MOVING;
+    double speed = stepped ? lg_scales_speed(&motion->dynamics.scale, motion->trial.y_new) : 0;
+    return NEAR_POSE + 2 * speed * motion->setup->step;
+}
+
 /* A constraint's own coordinates, such as the place along a curve, may jump freely. */
 static bool moves_bodies(const lg_motion *motion, const double *projected)
 {
     const lg_system *system = motion->system;
     const lg_model *model = system->model;
+    double allowed = allowed_move(motion);
     for (int i = 0; i < system->positions; i++) {
         int owner = lg_variable_of(&model->graph, system->variables[i])->owner;
         double unit = lg_scales_unit_of(&motion->dynamics.scale, i);
         if (model->parts.at[owner].row_count == 0 &&
-            fabs(projected[i] - motion->y[i]) > NEAR_POSE * unit) {
+            fabs(projected[i] - motion->y[i]) > allowed * unit) {
             return true;
         }
     }
