@@ -19,7 +19,8 @@ local function random_tree(seed, dimension)
     links[i] = {
       parent = math.floor(draw(0.5, i)) % i, slides = slides, axis = axis / axis:norm(),
       place = vector(1), centre = vector(1), mass = draw(0.3, 3),
-      inertia = { { draw(0.25, 0.35), p, q }, { p, draw(0.25, 0.35), r }, { q, r, draw(0.25, 0.35) } },
+      inertia = { { draw(0.25, 0.35), p, q }, { p, draw(0.25, 0.35), r },
+                  { q, r, draw(0.25, 0.35) } },
       stiffness = draw(1, 9), drag = draw(0, 0.3), drive = draw(-1, 1),
     }
   end
@@ -56,7 +57,8 @@ end
 
 -- Rodrigues' formula.
 local function turned(v, axis, angle)
-  return v * lg.cos(angle) + axis:cross(v) * lg.sin(angle) + axis * axis:dot(v) * (1 - lg.cos(angle))
+  return v * lg.cos(angle) + axis:cross(v) * lg.sin(angle)
+    + axis * axis:dot(v) * (1 - lg.cos(angle))
 end
 
 -- The same in one coordinate for each joint. A frame carries directions and places from where they
@@ -73,7 +75,8 @@ local function by_hand(tree)
       turn = function(v) return parent.turn(turned(v, link.axis, angle)) end,
       spin = parent.spin + parent.turn(link.axis) * lg.ddt(angle),
       move = function(p)
-        return parent.move(link.place + link.axis * offset + turned(p - link.place, link.axis, angle))
+        local arm = turned(p - link.place, link.axis, angle)
+        return parent.move(link.place + link.axis * offset + arm)
       end,
     }
     frames[i], coordinates[i] = frame, q
@@ -170,12 +173,13 @@ for dimension = 2, 3 do
           local m, input, readings = build(description, random_tree(100 + seed, dimension))
           m:event{ when = m.time - 0.3 - readings[7] / 100, action = { set = { [input] = -2 } } }
           local function outcome(integrator)
-            return final(m:run{ duration = 1, samples = 2, native = false, integrator = integrator },
-              readings)
+            local run = m:run{ duration = 1, samples = 2, native = false, integrator = integrator }
+            return final(run, readings)
           end
           local expected = outcome(lg.integrator.dop853{ tolerance = 1e-12 })
           for name, method in pairs(methods) do
-            local ok, message = pcall(near, expected, outcome(lg.integrator[name](method[1])), method[2])
+            local actual = outcome(lg.integrator[name](method[1]))
+            local ok, message = pcall(near, expected, actual, method[2])
             assert(ok, ("%s, seed %d: %s"):format(name, seed, message))
           end
         end

@@ -57,7 +57,7 @@ describe("a latch", function()
   end)
 
   for dimension = 2, 3 do
-    it(("catches a tumbling body in %d dimensions, and keeps the momenta"):format(dimension), function()
+    it(("catches a tumbling body in %d dimensions"):format(dimension), function()
       local function vector(x, y, z) return lg.vec(x, y, dimension == 3 and z or nil) end
       local function either(scalar, triple) return dimension == 2 and scalar or triple end
       local m = lg.model{ dimension = dimension }

@@ -48,7 +48,8 @@ describe("a warning", function()
 
   it("meets an inertia that breaks the triangle inequality, in any axes", function()
     local function of(inertia)
-      return given("lg.model{ dimension = 3 }:body{ name = 'b', mass = 1, inertia = " .. inertia .. " }")
+      return given("lg.model{ dimension = 3 }:body{ name = 'b', mass = 1, inertia = "
+        .. inertia .. " }")
     end
     -- The moments of the two tensors are 0.4, 1.6 and 1; and 0.5, 1.5 and 1, as in a plate.
     for _, inertia in ipairs{ "{ 1, 1, 2.1 }", "{ 5e-30, 1e-30, 1e-30 }",
@@ -64,8 +65,10 @@ describe("a warning", function()
   it("meets two parts with one name, once", function()
     assert.matches("^script.lua:2: two parts are named 'ball'[^\n]*$", given[[local m = lg.model()
       for _ = 1, 5 do m:particle{ name = "ball", mass = 1 } end]])
-    assert.matches("'q2'", given"local m = lg.model() m:state{ name = 'q2' } m:coordinate{} m:coordinate{}")
-    assert.equal("", given"local m = lg.model() m:remove(m:state{ name = 's' }) m:state{ name = 's' }")
+    assert.matches("'q2'",
+      given"local m = lg.model() m:state{ name = 'q2' } m:coordinate{} m:coordinate{}")
+    assert.equal("",
+      given"local m = lg.model() m:remove(m:state{ name = 's' }) m:state{ name = 's' }")
   end)
 end)
 
@@ -129,6 +132,7 @@ describe("an equation that is not finite", function()
       local x = m:coordinate{ name = "x" }
       m:lagrangian((lg.ddt(x)^2 - x^2) / 2)
       m:force(x, lg.sqrt(x + 0.5) / 100, { name = "wind" })
-      m:sweep{ over = { { x, lg.linspace(0, 1, 16) } }, duration = 3, measure = { last = x } }]], 1, true)
+      m:sweep{ over = { { x, lg.linspace(0, 1, 16) } }, duration = 3, measure = { last = x } }
+    ]], 1, true)
   end)
 end)
