@@ -97,6 +97,14 @@ describe("an event at a time", function()
   end)
 end)
 
+describe("an event on the join of an extension that sets something", function()
+  it("still fires", function()
+    local m = wheel(0, 1)
+    local idle, event = m:parameter{ value = 0 }, m:event{ when = m.time - 1 }
+    assert_times({ 1 }, m:run{ duration = 1 }:extend(1, { set = { [idle] = 1 } }), event)
+  end)
+end)
+
 describe("a clock with too many ticks", function()
   it("is refused before the first, by a run, an extension and a sweep", function()
     local m, turn = wheel(0, 1)

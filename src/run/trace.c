@@ -14,7 +14,7 @@ static const double SPLIT = 0.4618034;
 enum { DEEPEST = 64, POINTS_BETWEEN_POLLS = 64 };
 /* A curve may be too fast or too rough to resolve. In a piece it takes at most so many points, and
  * its share by time of so many more, spread over the spans that need them. */
-static const double POINTS_A_PIECE = 400, POINTS_A_FIGURE = 4e6;
+static const double POINTS_A_PIECE = 400, POINTS_A_FIGURE = 1e6;
 /* A piece that has taken so many points may be following rounding, whose size is then measured. */
 enum { POINTS_BEFORE_DOUBT = 48 };
 /* Cancelling terms widen an enclosure by up to this part of their magnitude; a spike, by more. */

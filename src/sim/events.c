@@ -10,14 +10,14 @@ static const double INSTANT = 1e-6, SETBACK = 1e-3;
 void lg_events_reset(lg_motion *motion)
 {
     for (int k = 0; k < motion->setup->plan->event_count; k++) {
-        motion->events.states[k] = (lg_event_state){.base = motion->progress.t};
+        motion->events.states[k] = (lg_event_state){.base = motion->progress.t, .before = NAN};
     }
 }
 
 void lg_events_forget_step(lg_motion *motion)
 {
     for (int k = 0; k < motion->setup->plan->event_count; k++) {
-        motion->events.watches[k] = (lg_event_watch){.value = NAN};
+        motion->events.watches[k] = (lg_event_watch){0};
     }
 }
 
@@ -157,20 +157,20 @@ static int cross_edge(lg_motion *motion, int k, double s)
         return LG_OK;
     }
     LG_TRY(lg_side_of_slope(motion, &edge->sides[arrives == positive], s, &slope));
+    double rise = slope == before.side ? 0 : -before.side, next = *side;
     if (arrives) {
-        double rise = slope == before.side ? 0 : -before.side;
         LG_TRY(*side != 0 ? note_passage_in_step(motion, edge->owner, rise, s) : LG_OK);
-        *side = slope;
+        next = slope;
     } else if (slope == -after.side) {
         LG_TRY(note_passage_in_step(motion, edge->owner, 0, s));
-        *side = after.side;
+        next = after.side;
     } else if (*side == 0) {
-        *side = after.side;
-    } else {
-        return LG_OK;
+        next = after.side;
     }
-    motion->events.watches[edge->owner].at = s; /* so that it is searched again from here */
-    motion->events.watches[edge->owner].side = *side;
+    if (next != *side) { /* it is searched again from here */
+        motion->events.watches[edge->owner].at = s;
+        motion->events.watches[edge->owner].side = *side = next;
+    }
     return LG_OK;
 }
 
@@ -232,7 +232,7 @@ int lg_events_note_values(lg_motion *motion)
     for (int k = 0; k < motion->setup->plan->event_count; k++) {
         reading read = {.value = NAN};
         LG_TRY(has_side(motion, k) ? read_position(motion, k, &read) : LG_OK);
-        motion->events.watches[k].value = read.value;
+        motion->events.states[k].before = read.value;
     }
     return LG_OK;
 }
@@ -253,7 +253,7 @@ static int follow_impact(lg_motion *motion, int k, double before, const reading 
 static int follow_jump(lg_motion *motion, int k, bool may_fire)
 {
     const lg_plan_event *event = &motion->setup->plan->events[k];
-    double before = motion->events.watches[k].value, *kept = &motion->events.states[k].side;
+    double before = motion->events.states[k].before, *kept = &motion->events.states[k].side;
     bool is_edge = event->owner != k;
     reading now;
     LG_TRY(read_position(motion, k, &now));

@@ -9,6 +9,7 @@ typedef struct lg_motion lg_motion;
 typedef struct lg_event_state {
     double side;                /* 1 or -1; 0 while it is at zero; or LG_SIDE_OF_SLOPE */
     double base, ticks, period; /* a clock's next tick is at base + ticks * period */
+    double before;              /* its value before a jump; of an edge, its operand's */
     double jumped;              /* 1 from a firing by a jump until the next search */
     double spent;               /* 1 once an event with `once` has fired */
 } lg_event_state;
@@ -18,10 +19,9 @@ enum { LG_SIDE_OF_SLOPE = 2 };
 
 /* What the search of the current step knows of an event. */
 typedef struct lg_event_watch {
-    double at;    /* the s of its next crossing, or infinity */
-    double side;  /* the one that it crosses to */
-    double value; /* before a jump; of an edge, its operand's */
-    bool due;     /* it is to fire at this instant */
+    double at;   /* the s of its next crossing, or infinity */
+    double side; /* the one that it crosses to */
+    bool due;    /* it is to fire at this instant */
 } lg_event_watch;
 
 /* The first two are by event. events.c and clock.c own them. */

@@ -141,6 +141,9 @@ int lg_motion_resume(lg_motion *motion, double end, int count, const lg_write *w
     if (progress->phase == LG_PHASE_STARTING || progress->t == progress->start) {
         progress->direction = end < progress->t ? -1 : 1;
     }
+    /* The writes are a jump. An event that they leave as it was keeps its side, even at zero. */
+    LG_TRY(count > 0 && progress->phase > LG_PHASE_RESUMING ? lg_events_note_values(motion)
+                                                            : LG_OK);
     progress->end = end;
     progress->grid_origin = progress->t;
     progress->grid = 0;
