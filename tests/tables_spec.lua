@@ -244,6 +244,22 @@ print(pcall(coroutine.wrap(function() ]] .. call .. [[ end)))]], "timeout 60")
     end)
   end
 
+  for _, samples in ipairs{ "1e5", "5e6" } do -- which are stored, and which are replayed
+    it("stops reading " .. samples .. " samples, and leaves the run whole", function()
+      local output = support.script([[
+local lg = require "lagrange"
+local m = lg.model()
+local x = m:coordinate{ value = 1 }
+m:lagrangian(lg.ddt(x) ^ 2 - x ^ 2)
+local run, costly = m:run{ duration = 1, samples = ]] .. samples .. [[ }, x
+for _ = 1, 1e5 do costly = lg.cos(costly) end
+os.execute("(sleep 0.5; kill -INT $PPID) &")
+print(pcall(run.write_csv, run, "out.csv", { { costly, label = "c" } }))
+print(math.abs(run:at(0.5, x) - math.cos(0.5)) < 1e-8)]], "timeout 30")
+      assert.matches("^false\t.*interrupted.*\ntrue\n$", output)
+    end)
+  end
+
   it("stops lg.read_csv in a coroutine", function()
     local output = support.script([[
 local lg = require "lagrange"

@@ -181,6 +181,7 @@ typedef struct goal {
 } goal;
 
 typedef struct tour {
+    lg_run *run;
     lg_visitor visitor;
     double direction;
     const double *times; /* as they were asked for, or null */
@@ -209,7 +210,7 @@ static int visit_next(tour *t, lg_motion *motion, double time, const double *y,
 {
     LG_TRY(t->visitor.visit(t->visitor.self, motion, t->goals[t->done++].index, time, y, impulses));
     aim(t);
-    return LG_OK;
+    return lg_run_poll_reading(t->run, t->done, t->count);
 }
 
 static int visit_piece(void *self, lg_motion *motion, double from, double to)
@@ -266,14 +267,22 @@ static int take_tour(lg_run *run, int count, const double *times, const long lon
     if (count == 0) {
         return LG_OK;
     }
-    tour t = {visitor, times ? run->direction : 0, times, malloc((size_t)count * sizeof(goal)),
+    tour t = {run,
+              visitor,
+              times ? run->direction : 0,
+              times,
+              malloc((size_t)count * sizeof(goal)),
               .count = count};
     LG_NEED_MEMORY(&run->motion.error, t.goals);
+    bool sorted = true;
     for (int i = 0; i < count; i++) {
         t.goals[i] =
             (goal){times ? run->direction * lg_run_instant(run, times[i]) : (double)moments[i], i};
+        sorted &= i == 0 || t.goals[i - 1].key <= t.goals[i].key;
     }
-    qsort(t.goals, (size_t)count, sizeof *t.goals, compare_goals);
+    if (!sorted) {
+        qsort(t.goals, (size_t)count, sizeof *t.goals, compare_goals);
+    }
     aim(&t);
     int status = times ? tour_times(run, &t) : tour_moments(run, &t);
     free(t.goals);

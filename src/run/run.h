@@ -2,6 +2,7 @@
  * and the checkpoints from which the rest is replayed. */
 #pragma once
 
+#include "base/clock.h"
 #include "sim/motion.h"
 
 typedef struct lg_checkpoint {
@@ -84,6 +85,12 @@ int lg_run_report(lg_run *run, int status);
 void lg_run_warn(lg_run *run, const char *message);
 /* Asks the observer whether to go on, if it is time to. */
 int lg_run_poll(lg_run *run, double now, double fraction);
+
+/* The same after each of many states that are read. It seldom looks at the clock. */
+static inline int lg_run_poll_reading(lg_run *run, int done, int count)
+{
+    return done % 64 == 0 ? lg_run_poll(run, lg_seconds(), (double)done / count) : LG_OK;
+}
 
 /* ---- samples.c ---- */
 

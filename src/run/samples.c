@@ -2,12 +2,10 @@
  * when it is first read. */
 #include "run/run.h"
 
-#include "base/clock.h"
 #include "linear/vector.h"
 
 #include <stdlib.h>
 
-enum { SAMPLES_BETWEEN_POLLS = 64 };
 enum { MOST_SAMPLES = 50000000, MOST_STORED_BYTES = 64 << 20 };
 
 static void stop_storing(lg_samples *samples)
@@ -220,9 +218,7 @@ int lg_samples_read(lg_run *run, const lg_output *output, double *values)
         if (keeps) {
             lg_frames_keep(&run->frames, &motion->dynamics.banks, key, output);
         }
-        if (i % SAMPLES_BETWEEN_POLLS == SAMPLES_BETWEEN_POLLS - 1) {
-            LG_TRY(lg_run_poll(run, lg_seconds(), (double)i / samples->times.count));
-        }
+        LG_TRY(lg_run_poll_reading(run, i + 1, samples->times.count));
     }
     samples->epoch = motion->dynamics.epoch - 1;
     return LG_OK;
