@@ -45,6 +45,16 @@ describe("loading a plugin", function()
     assert.is_function(lg.integrator.rk4)
   end)
 
+  it("lets a plugin keep its own erf, and write derivatives with the newer functions", function()
+    local path = probe_with(text_macro("NAME", "erf") .. " "
+      .. text_macro("PARTIAL", "cos(asinh(sinh(x))) * hypot(0.6, 0.8)"))
+    local output = support.script(([[local lg = require "lagrange"
+      local own, m = lg.plugin(%q), lg.model()
+      local x = m:coordinate{ value = 2 }
+      print(m:value(lg.diff(own.erf(x) + own.cowave(x), x)))]]):format(path))
+    assert.near(math.cos(2) - math.sin(2), tonumber(output), 1e-12)
+  end)
+
   it("reports an entry point that fails", function()
     refused(probe_with("-DRESULT=3"), "returned 3")
     refused(probe_with(quote('-DRESULT=host->fail(host, "100%s broken")')), "100%s broken")

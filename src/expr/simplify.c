@@ -1,7 +1,11 @@
 /* The constructors. Each folds constants and identities by looking one level down; none expands. */
 #include "expr/graph.h"
 
+#include <float.h>
 #include <math.h>
+
+/* 1 + exp(-x) rounds to 1 from here on, so skipping the exp changes no bit. */
+static const double NEGLIGIBLE = 40;
 
 static const char *const op_names[LG_OP_COUNT] = {
     [LG_OP_CONSTANT] = "constant",
@@ -106,13 +110,16 @@ double lg_op_apply(lg_op op, double a, double b)
     case LG_OP_HYPOT: /* C's would hide a NaN beside an infinity */
         return isunordered(a, b) ? NAN : hypot(a, b);
     case LG_OP_LOGISTIC:
-        return 1 / (1 + exp(-a));
+        return a > NEGLIGIBLE ? 1 : 1 / (1 + exp(-a));
     case LG_OP_SECH: {
         double small = exp(-fabs(a));
         return 2 * small / (1 + small * small);
     }
-    case LG_OP_LOGADDEXP:
-        return (a > b ? a : b) + log1p(a == b ? 1 : exp(-fabs(a - b)));
+    case LG_OP_LOGADDEXP: {
+        double larger = a > b ? a : b, lead = a == b ? 0 : fabs(a - b);
+        bool alone = lead > 2 * NEGLIGIBLE && fabs(larger) > DBL_EPSILON;
+        return alone ? larger : larger + log1p(exp(-lead));
+    }
     default:
         return NAN;
     }

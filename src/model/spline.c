@@ -40,7 +40,8 @@ static double index_at(const lg_spline *spline, double x)
 
 static int piece_of(const lg_spline *spline, double index)
 {
-    return (int)fmin(fmax(index, 0), spline->piece_count - 1);
+    int last = spline->piece_count - 1;
+    return index >= last ? last : index > 0 ? (int)index : 0;
 }
 
 static lg_interval enclose_column(const lg_spline_column *c, lg_interval argument, int first,
@@ -155,20 +156,31 @@ static void enclose_watch(void *data, const lg_interval *index, lg_interval *val
     *partials = (lg_interval){0, 0};
 }
 
+static double evaluate_watched_lookup(void *data, const double *index)
+{
+    return evaluate_watch(data, index) * evaluate_lookup(data, index);
+}
+
 /* A run holds the piece through each step, so a trial that overshoots an end is not counted. */
-lg_expr lg_spline_watch(lg_model *model, lg_spline *spline, lg_expr piece)
+static lg_expr call_watching(lg_model *model, lg_function function, lg_spline_column *c,
+                             lg_expr piece)
 {
     lg_graph *graph = &model->graph;
+    int known = graph->functions.count;
+    lg_expr e = call_column(graph, function, c, piece);
+    if (graph->functions.count > known && !LG_PUSH(model->watched, c->spline)) {
+        lg_graph_no_memory(graph);
+    }
+    return e;
+}
+
+lg_expr lg_spline_watch(lg_model *model, lg_spline *spline, lg_expr piece)
+{
     lg_function watch = {.name = "spline_watch",
                          .evaluate = evaluate_watch,
                          .differentiate = no_derivative,
                          .enclose = enclose_watch};
-    int known = graph->functions.count;
-    lg_expr one = call_column(graph, watch, &spline->slopes, piece);
-    if (graph->functions.count > known && !LG_PUSH(model->watched, spline)) {
-        lg_graph_no_memory(graph);
-    }
-    return one;
+    return call_watching(model, watch, &spline->slopes, piece);
 }
 
 bool lg_spline_take_warning(lg_spline *spline, lg_error *warning)
@@ -224,15 +236,17 @@ lg_expr lg_spline_apply(lg_model *model, lg_spline *spline, lg_expr x)
                               .evaluate = evaluate_lookup,
                               .differentiate = no_derivative,
                               .enclose = enclose_lookup};
+        if (k == 1 && spline->ends == LG_ENDS_WATCHED) { /* the value and the slope both read it */
+            lookup.evaluate = evaluate_watched_lookup;
+            entries[k] = call_watching(model, lookup, c, piece);
+            continue;
+        }
         entries[k] = c->range.lo == c->range.hi ? lg_constant(graph, c->range.lo)
                                                 : call_column(graph, lookup, c, piece);
     }
     lg_expr offset = lg_sub(graph, x, entries[LG_SPLINE_ORIGIN]), value = LG_ZERO;
     for (int k = spline->degree; k >= 0; k--) {
         value = lg_add(graph, entries[k], lg_mul(graph, value, offset));
-    }
-    if (spline->ends == LG_ENDS_WATCHED) {
-        value = lg_mul(graph, lg_spline_watch(model, spline, piece), value);
     }
     return lg_model_finish(model, value);
 }
