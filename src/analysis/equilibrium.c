@@ -8,6 +8,7 @@
 #include "analysis/statics.h"
 #include "dynamics/dynamics.h"
 #include "dynamics/initial.h"
+#include "dynamics/project.h"
 #include "linear/vector.h"
 #include "sim/loop.h"
 
@@ -296,6 +297,7 @@ static int prepare(seeker *k)
 {
     lg_motion *motion = &k->state.motion;
     LG_TRY(lg_initial_report(&k->state, lg_motion_load(motion, 0, NULL)));
+    LG_TRY(lg_initial_report(&k->state, lg_dynamics_balance(&motion->dynamics, 0, motion->y)));
     LG_TRY(lg_initial_report(&k->state, lg_initial_positions(&motion->dynamics, 0, motion->y)));
     int status = lg_statics_init(&k->statics, motion);
     status = status == LG_OK ? lg_statics_evaluate(&k->statics) : status;
@@ -336,7 +338,8 @@ int lg_model_equilibrium(lg_model *model)
     lg_run_options options = lg_run_defaults();
     options.assemble = true;
     seeker k = {0};
-    int status = lg_initial_open(&k.state, model, &options, LG_NEED_JACOBIAN | LG_NEED_TANGENT);
+    int status = lg_initial_open(&k.state, model, &options,
+                                 LG_NEED_JACOBIAN | LG_NEED_TANGENT | LG_NEED_REST);
     status = status == LG_OK ? move_to_equilibrium(&k) : status;
     free(k.advance.modes.bytes.at);
     lg_statics_release(&k.statics);

@@ -294,11 +294,12 @@ lg_value bind_action(bind_scope *scope, int index);
 typedef struct bind_run {
     bind_holder holder;
     bind_model *owner;
-    bool busy;     /* the library is at work on it */
-    int listed[2]; /* the entries made so far, by lg_record_kind */
+    bool busy;                   /* the library is at work on it */
+    int listed[LG_RECORD_KINDS]; /* the entries made so far, by lg_record_kind */
 } bind_run;
 
-enum bind_run_slot { BIND_RUN_MODEL = BIND_HOME_OWN, BIND_RUN_IMPACTS, BIND_RUN_EVENTS };
+/* The lists of records follow the model, one for each lg_record_kind. */
+enum bind_run_slot { BIND_RUN_MODEL = BIND_HOME_OWN, BIND_RUN_RECORDS };
 
 /* A call on a run. */
 typedef struct bind_run_scope {

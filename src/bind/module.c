@@ -19,7 +19,7 @@ static void (*const openers[])(lua_State *L) = {
     bind_open_run,             /* m:run */
     bind_open_queries,         /* run:at and its kin */
     bind_open_trace,           /* the curves of plots */
-    bind_open_records,         /* run.impacts, run.events */
+    bind_open_records,         /* run.impacts, run.events, run.jumps */
     bind_open_sweep,           /* m:sweep */
     bind_open_sweep_results,   /* sweep:get and its kin */
     bind_open_analysis,        /* m:modes and its kin */

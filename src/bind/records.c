@@ -1,4 +1,5 @@
-/* The entries of run.impacts and run.events. Each only says where its record is in the run. */
+/* The entries of run.impacts, run.events and run.jumps. Each only says where its record is in the
+ * run. */
 #include "bind/bind.h"
 
 /* Its user value is the home of its run. */
@@ -7,28 +8,24 @@ typedef struct bind_record {
     int kind, index;
 } bind_record;
 
-static const bind_class impact_class, event_class;
-
-static int slot_of(int kind)
-{
-    return kind == LG_RECORD_IMPACT ? BIND_RUN_IMPACTS : BIND_RUN_EVENTS;
-}
+static const bind_class impact_class, event_class, jump_class;
+static const bind_class *const classes[LG_RECORD_KINDS] = {&impact_class, &event_class,
+                                                           &jump_class};
 
 void bind_push_records(bind_run_scope *call, int kind)
 {
     lua_State *L = call->scope.L;
     lg_run_info info = lg_run_describe(call->run);
-    int count = kind == LG_RECORD_IMPACT ? info.impact_count : info.event_count;
-    const bind_class *class = kind == LG_RECORD_IMPACT ? &impact_class : &event_class;
-    lua_rawgeti(L, call->home, slot_of(kind));
+    int count = (int[]){info.impact_count, info.event_count, info.jump_count}[kind];
+    lua_rawgeti(L, call->home, BIND_RUN_RECORDS + kind);
     if (lua_isnil(L, -1)) {
         lua_pop(L, 1);
         lua_createtable(L, count, 0);
         lua_pushvalue(L, -1);
-        lua_rawseti(L, call->home, slot_of(kind));
+        lua_rawseti(L, call->home, BIND_RUN_RECORDS + kind);
     }
     for (int *listed = &call->self->listed[kind]; *listed < count; ++*listed) {
-        bind_record *record = bind_new(L, class, sizeof *record, call->home);
+        bind_record *record = bind_new(L, classes[kind], sizeof *record, call->home);
         *record = (bind_record){call->self, kind, *listed};
         lua_rawseti(L, -2, (int)lua_rawlen(L, -2) + 1);
     }
@@ -38,8 +35,8 @@ void bind_refresh_records(bind_run_scope *call)
 {
     lua_State *L = call->scope.L;
     int top = lua_gettop(L);
-    for (int kind = LG_RECORD_IMPACT; kind <= LG_RECORD_EVENT; kind++) {
-        lua_rawgeti(L, call->home, slot_of(kind));
+    for (int kind = 0; kind < LG_RECORD_KINDS; kind++) {
+        lua_rawgeti(L, call->home, BIND_RUN_RECORDS + kind);
         if (!lua_isnil(L, -1)) {
             bind_push_records(call, kind);
         }
@@ -50,6 +47,7 @@ void bind_refresh_records(bind_run_scope *call)
 static const bind_record *begin_record(bind_run_scope *call, lua_State *L, int arguments)
 {
     const bind_record *self = bind_test(L, 1, &event_class);
+    self = self ? self : bind_test(L, 1, &jump_class);
     self = self ? self : bind_self(L, &impact_class);
     bind_begin_within_run(call, L, arguments, self->run);
     return self;
@@ -87,7 +85,7 @@ static int record_field(lua_State *L)
 static int push_side(lua_State *L)
 {
     int side = bind_tag(L);
-    if (side == LG_IMPULSE) {
+    if (side == LG_IMPULSE && !bind_test(L, 1, &jump_class)) {
         bind_self(L, &impact_class);
     }
     bind_run_scope call;
@@ -106,7 +104,8 @@ static int record_to_string(lua_State *L)
     bind_run_scope call;
     lg_record record = read_record(&call, L);
     lg_part_info part = lg_part_describe(call.scope.model, record.part);
-    bind_push_format(L, "%s '%.200s' at t = %.9g", part.kind, part.name, record.time);
+    bind_push_format(L, "%s%s '%.200s' at t = %.9g", bind_test(L, 1, &jump_class) ? "jump in " : "",
+                     part.kind, part.name, record.time);
     if (bind_test(L, 1, &impact_class)) {
         bind_push_format(L, ", impulse %.9g", record.impulse);
         lua_concat(L, 2);
@@ -142,8 +141,21 @@ static const bind_class event_class = {
     .metamethods = metamethods,
 };
 
+static const bind_class jump_class = {
+    .name = "jump",
+    .prefix = "jump:",
+    .methods = (const bind_function[]){{"before", push_side, LG_BEFORE},
+                                       {"after", push_side, LG_AFTER},
+                                       {"impulse_of", push_side, LG_IMPULSE},
+                                       {0}},
+    .fields =
+        (const bind_function[]){{"time", record_field, TIME}, {"part", record_field, PART}, {0}},
+    .metamethods = metamethods,
+};
+
 void bind_open_records(lua_State *L)
 {
-    bind_define_class(L, &impact_class);
-    bind_define_class(L, &event_class);
+    for (int kind = 0; kind < LG_RECORD_KINDS; kind++) {
+        bind_define_class(L, classes[kind]);
+    }
 }

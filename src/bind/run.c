@@ -273,6 +273,7 @@ static const bind_function fields[] = {
     {"pointer", run_field, POINTER},
     {"impacts", push_records, LG_RECORD_IMPACT},
     {"events", push_records, LG_RECORD_EVENT},
+    {"jumps", push_records, LG_RECORD_JUMP},
     {0},
 };
 

@@ -331,14 +331,16 @@ static int guard_against_chatter(lg_contacts *c, double t)
 int lg_contacts_settle(lg_contacts *c, double t, double *y, double direction, lg_settling why,
                        lg_impacts *impacts)
 {
-    bool disturbed = why == LG_SETTLE_DISTURBED;
+    bool disturbed = why == LG_SETTLE_DISTURBED || why == LG_SETTLE_JERKED;
     c->detector.measured = c->detector.measured && !disturbed;
     if (c->stepped) {
         LG_TRY(c->dynamics->rows.extra.react ? LG_OK : lg_forces_install(c));
     } else {
         instant now = {t, y, direction, lg_contacts_read_reactions(c)};
         c->log.records.count = 0;
+        c->plastic = why == LG_SETTLE_JERKED;
         int status = explain(c, settle(c, &now, disturbed));
+        c->plastic = false;
         lg_points_drop_open(&c->points);
         LG_TRY(status);
         LG_TRY(why == LG_SETTLE_MODE_ENDED ? guard_against_chatter(c, t) : LG_OK);

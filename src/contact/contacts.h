@@ -37,7 +37,10 @@ typedef struct lg_impacts {
 typedef enum lg_settling {
     LG_SETTLE_STOP,       /* y satisfies the joints and the lasting contacts */
     LG_SETTLE_MODE_ENDED, /* the same, where a point lifts off, sticks or begins to slide */
-    LG_SETTLE_DISTURBED /* at the start or after an action: y and the parameters may be anything */
+    LG_SETTLE_DISTURBED, /* at the start or after an action: y and the parameters may be anything */
+    /* The same after a jump at a switch. In the smoothed model the contacts would follow that with
+     * no impact, so nothing bounces. */
+    LG_SETTLE_JERKED
 } lg_settling;
 
 /* Resolves the impacts by changing y's velocities, chooses the modes that follow, gives the

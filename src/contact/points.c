@@ -91,7 +91,7 @@ void lg_point_evaluate(lg_contacts *contacts, lg_contact_point *point)
     lg_site_read(contacts, site, &kinematics->rows, contacts->points.out);
     point->gap = out[LG_OUT_GAP];
     point->magnitude = out[LG_OUT_MAGNITUDE];
-    point->restitution = coefficients[0];
+    point->restitution = contacts->plastic ? 0 : coefficients[0];
     point->friction = point->mode.slips > 0 ? coefficients[1] : 0;
     for (int i = 0; i < 3; i++) {
         point->position[i] = out[LG_OUT_POINT + i];

@@ -148,7 +148,14 @@ static int find_free_motion(lg_contacts *contacts, double t, const double *y, bo
 {
     lg_dynamics *dynamics = contacts->dynamics;
     const lg_system *system = dynamics->system;
+    bool slides = dynamics->sliding.count > 0;
+    if (slides) {
+        lg_sliding_forces(dynamics, t, y, contacts->response.free_motion);
+    }
     LG_TRY(lg_dynamics_factor(dynamics, &dynamics->rows.joints, t, y));
+    if (slides) {
+        lg_copy(system->velocities, dynamics->equations.vector.at, contacts->response.free_motion);
+    }
     if (coupled) {
         lg_banks_run(&dynamics->banks, LG_PROGRAM_COUPLED);
     }

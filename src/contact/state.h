@@ -34,6 +34,7 @@ struct lg_contacts {
     lg_dynamics *dynamics;
     double accuracy; /* relative */
     bool stepped;    /* the integrator resolves the contacts within its steps */
+    bool plastic;    /* no impact bounces, while a jerk is being settled */
     bool fresh;      /* not yet settled */
     lg_detector detector;
     lg_branches branches;

@@ -51,7 +51,11 @@ static lg_expr held_value(lg_graph *graph, void *context, lg_expr live)
 {
     lg_deriver *deriver = context;
     lg_system *system = deriver->system;
-    int *index = lg_map_entry(&deriver->switch_of, (uint64_t)live);
+    if (deriver->role == LG_IN_FORCES && !(system->needs & LG_NEED_HELD) &&
+        lg_map_find(&system->switch_of, (uint64_t)live) == LG_NONE) {
+        return LG_NONE;
+    }
+    int *index = lg_map_entry(&system->switch_of, (uint64_t)live);
     if (!index || !LG_RESERVE(system->switches, system->switches.count + 1)) {
         lg_deriver_got(deriver, false);
         return LG_ZERO;
@@ -65,7 +69,9 @@ static lg_expr held_value(lg_graph *graph, void *context, lg_expr live)
                                                   .margin = switch_margin(graph, live, held)};
         lg_deriver_emit(deriver, LG_PROGRAM_SWITCHES, live, LG_BANK_OUT, *index, LG_STORE_ASSIGN);
     }
-    return system->switches.at[*index].held;
+    lg_switch *known = &system->switches.at[*index];
+    known->role = deriver->role > known->role ? deriver->role : known->role;
+    return known->held;
 }
 
 static lg_expr hold_switch(lg_graph *graph, void *deriver, lg_expr e)
@@ -73,19 +79,25 @@ static lg_expr hold_switch(lg_graph *graph, void *deriver, lg_expr e)
     return lg_switch_hold(graph, e, held_value, deriver);
 }
 
+static bool holds_any(const lg_deriver *deriver)
+{
+    return (deriver->system->needs & LG_NEED_HELD) || deriver->system->jump_switches > 0 ||
+           deriver->role != LG_IN_FORCES;
+}
+
 void lg_deriver_hold_in(lg_deriver *deriver, int count, lg_expr *expressions)
 {
-    if (deriver->system->needs & LG_NEED_HELD) {
+    if (holds_any(deriver)) {
         lg_rewrite(deriver->graph, count, expressions, LG_SWITCHES, hold_switch, deriver);
     }
 }
 
 void lg_deriver_hold(lg_deriver *deriver)
 {
-    static const lg_program_id smooth[] = {LG_PROGRAM_EQUATIONS, LG_PROGRAM_COUPLED,
-                                           LG_PROGRAM_STATE_RATES, LG_PROGRAM_RESIDUALS};
-    for (size_t k = 0;
-         k < sizeof smooth / sizeof *smooth && (deriver->system->needs & LG_NEED_HELD); k++) {
+    static const lg_program_id smooth[] = {LG_PROGRAM_EQUATIONS,   LG_PROGRAM_COUPLED,
+                                           LG_PROGRAM_STATE_RATES, LG_PROGRAM_RESIDUALS,
+                                           LG_PROGRAM_LAGRANGIAN,  LG_PROGRAM_MOMENTA};
+    for (size_t k = 0; k < sizeof smooth / sizeof *smooth && holds_any(deriver); k++) {
         lg_statements *outputs = &deriver->pending[smooth[k]];
         if (!lg_deriver_got(deriver, LG_RESERVE(deriver->roots, outputs->count))) {
             return;

@@ -1,11 +1,12 @@
 /* What the steps that build a system share. A failure is kept in the graph. */
 #pragma once
 
-#include "base/map.h"
 #include "derive/system.h"
 #include "expr/derive.h"
 
 typedef LG_LIST(lg_statement) lg_statements;
+
+typedef LG_LIST(lg_system_row) lg_balances;
 
 /* A summand of one of the equations in derive/jacobian.h. */
 typedef struct lg_summand {
@@ -20,10 +21,11 @@ typedef struct lg_deriver {
     /* A small system is one term of each program, so that all of it shares subexpressions. A large
      * one has a term for each part, so that like parts share a kernel. */
     bool small;
-    int part; /* the one being derived, or LG_NONE for several */
+    int part;            /* the one being derived, or LG_NONE for several */
+    lg_switch_role role; /* of the switches that are being met */
     lg_statements pending[LG_PROGRAM_COUNT];
     lg_ints mass_row, mass_column, row_start, row_column;
-    lg_map mass_entries, switch_of;
+    lg_map mass_entries;
     bool *has_mass; /* by velocity */
 
     lg_ints roots, weights; /* workspace */
@@ -54,8 +56,15 @@ void lg_deriver_flush(lg_deriver *deriver);
 void lg_deriver_begin(lg_deriver *deriver, int part);
 void lg_deriver_end(lg_deriver *deriver);
 
+/* Before the equations: holds the switches at which the velocities may jump. */
+void lg_derive_jump_switches(lg_deriver *deriver);
 /* Emits the equations of motion, and lists the entries of M and G. */
 void lg_derive_equations(lg_deriver *deriver);
+/* After them: lists the rows that the coordinates with no inertia still need. */
+void lg_derive_balances(lg_deriver *deriver, lg_balances *balances);
+/* Last: gives each switch its signal and normals. Reports in the model's error. */
+int lg_derive_surfaces(lg_deriver *deriver);
+void lg_switch_release(lg_switch *known);
 
 /* From a small system's pending outputs and its order of elimination, emits two straight-line
  * programs that hold the factorization too. ACCELERATE writes dy/dt and the multipliers. PROJECT

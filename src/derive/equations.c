@@ -42,6 +42,14 @@ static void add_to_momenta(lg_deriver *b, int i, lg_expr value)
     }
 }
 
+/* Entry i of what LG_PROGRAM_LAGRANGIAN computes. */
+static void add_to_lagrangian(lg_deriver *b, int i, lg_expr value)
+{
+    if (b->system->jump_switches > 0) {
+        lg_deriver_emit(b, LG_PROGRAM_LAGRANGIAN, value, LG_BANK_OUT, i, LG_STORE_ADD);
+    }
+}
+
 /* M[i][j] += value, for i >= j. */
 static void add_mass(lg_deriver *b, int i, int j, lg_expr value)
 {
@@ -70,6 +78,7 @@ static void derive_momenta(lg_deriver *b, bool counts_as_mass)
         int j = lg_velocity_index(b->system, b->momenta.at[i].variable);
         add_force(b, j, lg_neg(b->graph, b->roots.at[i]));
         add_to_momenta(b, j, b->momenta.at[i].value);
+        add_to_lagrangian(b, j, b->momenta.at[i].value);
         lg_partial gyroscopic[2];
         for (int k = 0, n = lg_gyroscopic_forces(b->system, b->momenta.at[i], gyroscopic); k < n;
              k++) {
@@ -93,6 +102,13 @@ static void derive_momenta(lg_deriver *b, bool counts_as_mass)
 /* Emits what the group's terms contribute, and empties it. */
 static void derive_group(lg_deriver *b, lg_terms *group, bool counts_as_mass)
 {
+    const lg_weighted_sum *terms = &group->lagrangian;
+    for (int i = 0; i < terms->roots.count && b->system->jump_switches > 0; i++) {
+        add_to_lagrangian(b, b->system->velocities,
+                          lg_select(b->graph, lg_unary(b->graph, LG_OP_ABS, terms->weights.at[i]),
+                                    lg_mul(b->graph, terms->weights.at[i], terms->roots.at[i]),
+                                    LG_ZERO));
+    }
     lg_terms_momenta(b->system, group, &b->momenta);
     derive_momenta(b, counts_as_mass);
     lg_terms_forces(b->system, group, &b->partials);
@@ -266,7 +282,8 @@ static void derive_row(lg_deriver *b, int r)
     bool is_linear = !lg_depends(b->graph, gamma, LG_SOLVED);
     for (int i = 0; i < b->partials.count; i++) {
         lg_partial partial = b->partials.at[i];
-        is_linear &= row->part == LG_NONE || !lg_depends(b->graph, partial.value, LG_VELOCITY);
+        is_linear &= row->part == LG_NONE || row->balanced != LG_NONE ||
+                     !lg_depends(b->graph, partial.value, LG_VELOCITY);
         emit_entry(b, partial.value, LG_BANK_MATRIX, b->mass_row.count + b->row_column.count,
                    LG_STORE_ASSIGN);
         int j = lg_velocity_index(b->system, partial.variable);

@@ -103,8 +103,8 @@ int lg_output_locate(lg_output *output, lg_graph *graph, int count, const lg_exp
     return output->places ? lg_graph_check(graph, error) : lg_no_memory(error);
 }
 
-int lg_output_init(lg_output *output, const lg_system *system, int count,
-                   const lg_expr *expressions)
+static int init_output(lg_output *output, const lg_system *system, int count,
+                       const lg_expr *expressions, bool held)
 {
     lg_model *model = system->model;
     lg_expr *expanded = malloc(((size_t)count + 1) * sizeof *expanded);
@@ -114,10 +114,23 @@ int lg_output_init(lg_output *output, const lg_system *system, int count,
         expanded[i] = expressions[i];
     }
     lg_system_expand(system, count, expanded);
+    lg_system_hold(system, held ? count : 0, expanded);
     int status = lg_output_locate(output, &model->graph, count, expanded, lg_system_locate,
                                   (void *)system, &model->error);
     free(expanded);
     return status;
+}
+
+int lg_output_init(lg_output *output, const lg_system *system, int count,
+                   const lg_expr *expressions)
+{
+    return init_output(output, system, count, expressions, false);
+}
+
+int lg_output_init_held(lg_output *output, const lg_system *system, int count,
+                        const lg_expr *expressions)
+{
+    return init_output(output, system, count, expressions, true);
 }
 
 void lg_output_release(lg_output *output)

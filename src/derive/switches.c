@@ -11,20 +11,21 @@ lg_expr lg_switch_hold(lg_graph *graph, lg_expr e, lg_switch_holder holder, void
     if (arity == 0 || graph->status != LG_OK) {
         return e;
     }
-    lg_expr a = lg_operand(graph, e, 0), b = lg_operand(graph, e, arity - 1), condition = a;
-    switch (lg_op_of(graph, e)) {
+    lg_op op = lg_op_of(graph, e), live_op = LG_OP_SELECT;
+    lg_expr a = lg_operand(graph, e, 0), b = lg_operand(graph, e, arity - 1), x = a;
+    switch (op) {
     case LG_OP_SIGN:
-    case LG_OP_FLOOR:
-        return is_watchable(graph, a) ? holder(graph, context, e) : e;
     case LG_OP_ABS:
-        return is_watchable(graph, a)
-                   ? lg_mul(graph, holder(graph, context, lg_unary(graph, LG_OP_SIGN, a)), a)
-                   : e;
+        live_op = LG_OP_SIGN;
+        break;
+    case LG_OP_FLOOR:
+        live_op = LG_OP_FLOOR;
+        break;
     case LG_OP_MIN:
-        condition = lg_sub(graph, b, a);
+        x = lg_sub(graph, b, a);
         break;
     case LG_OP_MAX:
-        condition = lg_sub(graph, a, b);
+        x = lg_sub(graph, a, b);
         break;
     case LG_OP_SELECT:
         a = lg_operand(graph, e, 1);
@@ -32,9 +33,16 @@ lg_expr lg_switch_hold(lg_graph *graph, lg_expr e, lg_switch_holder holder, void
     default:
         return e;
     }
-    if (!is_watchable(graph, condition)) {
+    if (!is_watchable(graph, x)) {
         return e;
     }
-    return lg_select(graph, holder(graph, context, lg_select(graph, condition, LG_ONE, LG_ZERO)), a,
-                     b);
+    lg_expr held = holder(graph, context,
+                          live_op == LG_OP_SELECT ? lg_select(graph, x, LG_ONE, LG_ZERO)
+                                                  : lg_unary(graph, live_op, x));
+    if (held == LG_NONE) {
+        return e;
+    }
+    return live_op == LG_OP_SELECT ? lg_select(graph, held, a, b)
+           : op == LG_OP_ABS       ? lg_mul(graph, held, x)
+                                   : held;
 }

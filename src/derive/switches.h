@@ -6,7 +6,8 @@
 
 #include "expr/graph.h"
 
-/* The variable that is to hold the value of `live`: sign(x), floor(x) or ifelse(x, 1, 0). */
+/* The variable that is to hold the value of `live`: sign(x), floor(x) or ifelse(x, 1, 0). LG_NONE
+ * leaves the switch as it is. */
 typedef lg_expr (*lg_switch_holder)(lg_graph *graph, void *context, lg_expr live);
 
 /* The node e with its branch held, if it is a switch on the motion; else e. A switch on a reaction

@@ -46,7 +46,7 @@ static void count_everything(lg_system *system, const lg_system_options *options
         system->present[p] = !model->parts.at[p].removed;
         system->row_count += system->present[p] ? model->parts.at[p].row_count : 0;
     }
-    system->row_count += options->hold_count;
+    system->row_count += system->balance_count + options->hold_count;
     system->positions = place_kind(system, LG_POSITION, NULL, 0);
     system->velocities = place_kind(system, LG_VELOCITY, NULL, 0);
     system->states = place_kind(system, LG_STATE, NULL, 0);
@@ -108,11 +108,13 @@ static void add_row(lg_system *system, int r, int part, lg_expr value)
 {
     lg_system_expand(system, 1, &value);
     bool holonomic = !lg_depends(&system->model->graph, value, LG_VELOCITY);
-    system->rows[r] = (lg_system_row){.part = part, .value = value, .holonomic = holonomic};
+    system->rows[r] =
+        (lg_system_row){.part = part, .value = value, .balanced = LG_NONE, .holonomic = holonomic};
     system->has_nonholonomic_rows |= !holonomic;
 }
 
-static void place_rows(lg_system *system, const lg_system_options *options)
+static void place_rows(lg_system *system, const lg_system_options *options,
+                       const lg_balances *balances)
 {
     const lg_model *model = system->model;
     int r = 0;
@@ -123,6 +125,13 @@ static void place_rows(lg_system *system, const lg_system_options *options)
             add_row(system, r, p, row->value);
             system->rows[r].multiplier = row->multiplier;
         }
+    }
+    for (int i = 0; i < balances->count; i++, r++) {
+        const lg_system_row *row = &balances->at[i];
+        *place_of(system, row->multiplier) = lg_place_in(LG_BANK_MULTIPLIER, r);
+        add_row(system, r, row->part, row->value);
+        system->rows[r].multiplier = row->multiplier;
+        system->rows[r].balanced = row->balanced;
     }
     for (int i = 0; i < options->hold_count; i++) {
         add_row(system, r++, LG_NONE, options->hold[i]);
@@ -227,7 +236,8 @@ static void find_angles(lg_deriver *deriver)
     }
 }
 
-static bool lay_out(lg_deriver *deriver, lg_pool *scratch, const lg_system_options *options)
+static bool lay_out(lg_deriver *deriver, lg_pool *scratch, const lg_system_options *options,
+                    const lg_balances *balances)
 {
     lg_system *system = deriver->system;
     lg_pool *pool = &system->pool;
@@ -236,6 +246,7 @@ static bool lay_out(lg_deriver *deriver, lg_pool *scratch, const lg_system_optio
     if (pool->failed) {
         return false;
     }
+    system->balance_count = balances->count;
     count_everything(system, options);
     int nv = system->velocities;
     system->variables = LG_TAKE(pool, lg_expr, system->length);
@@ -266,7 +277,7 @@ static bool lay_out(lg_deriver *deriver, lg_pool *scratch, const lg_system_optio
     place_state(system);
     place_rotations(deriver);
     define_state_rates(system);
-    place_rows(system, options);
+    place_rows(system, options, balances);
     find_angles(deriver);
     return true;
 }
@@ -307,26 +318,34 @@ static int list_scales(lg_deriver *deriver)
                : LG_OK;
 }
 
-static int build(lg_deriver *deriver, lg_pool *scratch, const lg_system_options *options)
+/* If it adds to `balances`, it stops there: the system must be laid out again with those rows. */
+static int build(lg_deriver *deriver, lg_pool *scratch, const lg_system_options *options,
+                 lg_balances *balances)
 {
     lg_system *system = deriver->system;
     lg_error *error = &system->model->error;
-    lg_deriver_got(deriver, lay_out(deriver, scratch, options));
+    lg_deriver_got(deriver, lay_out(deriver, scratch, options, balances));
     LG_TRY(lg_graph_check(deriver->graph, error));
     deriver->small = system->velocities + system->row_count <= SMALL_SYSTEM &&
                      system->model->terms.count + system->states <= SMALL_TERMS;
+    if (options->jumps) {
+        lg_derive_jump_switches(deriver);
+    }
     lg_derive_equations(deriver);
+    if (options->balances && balances->count == 0 && deriver->graph->status == LG_OK) {
+        lg_derive_balances(deriver, balances);
+    }
     LG_TRY(lg_graph_check(deriver->graph, error));
+    if (balances->count > system->balance_count) {
+        return LG_RETRY;
+    }
     system->structure = lg_structure_new(&(lg_pattern){
         system->velocities, system->row_count, deriver->mass_row.count, deriver->mass_row.at,
         deriver->mass_column.at, deriver->row_start.at, deriver->row_column.at});
     LG_NEED_MEMORY(error, system->structure);
     finish_programs(deriver);
     LG_TRY(lg_graph_check(deriver->graph, error));
-    for (int k = 0; k < system->switches.count; k++) {
-        LG_TRY(
-            lg_signal_init(&system->switches.at[k].signal, system, system->switches.at[k].margin));
-    }
+    LG_TRY(lg_derive_surfaces(deriver));
     return list_scales(deriver);
 }
 
@@ -340,7 +359,6 @@ static void release_builder(lg_deriver *deriver)
     free(deriver->row_start.at);
     free(deriver->row_column.at);
     free(deriver->mass_entries.slots);
-    free(deriver->switch_of.slots);
     free(deriver->roots.at);
     free(deriver->weights.at);
     free(deriver->partials.at);
@@ -348,7 +366,8 @@ static void release_builder(lg_deriver *deriver)
     free(deriver->summands.at);
 }
 
-int lg_system_new(lg_model *model, const lg_system_options *options, lg_system **system)
+static int make_system(lg_model *model, const lg_system_options *options, lg_balances *balances,
+                       lg_system **system)
 {
     *system = calloc(1, sizeof **system);
     LG_NEED_MEMORY(&model->error, *system);
@@ -357,13 +376,22 @@ int lg_system_new(lg_model *model, const lg_system_options *options, lg_system *
     (*system)->needs = options->needs;
     lg_deriver deriver = {.system = *system, .graph = &model->graph};
     lg_pool scratch = {0};
-    int status = build(&deriver, &scratch, options);
+    int status = build(&deriver, &scratch, options, balances);
     release_builder(&deriver);
     lg_pool_clear(&scratch);
     if (status != LG_OK) {
         lg_system_free(*system);
         *system = NULL;
     }
+    return status;
+}
+
+int lg_system_new(lg_model *model, const lg_system_options *options, lg_system **system)
+{
+    lg_balances balances = {0};
+    int status = make_system(model, options, &balances, system);
+    status = status == LG_RETRY ? make_system(model, options, &balances, system) : status;
+    free(balances.at);
     return status;
 }
 
@@ -376,11 +404,12 @@ void lg_system_free(lg_system *system)
         lg_program_free(system->programs[id]);
     }
     for (int k = 0; k < system->switches.count; k++) {
-        lg_signal_release(&system->switches.at[k].signal);
+        lg_switch_release(&system->switches.at[k]);
     }
     lg_output_release(&system->scales);
     free(system->scaled.at);
     free(system->switches.at);
+    free(system->switch_of.slots);
     free(system->places.at);
     free(system->jacobian.at);
     lg_structure_free(system->structure);

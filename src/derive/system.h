@@ -6,6 +6,7 @@
  * changes. Whoever holds a reference to it also holds one to the model. */
 #pragma once
 
+#include "base/map.h"
 #include "kernel/program.h"
 #include "linear/structure.h"
 #include "model/model.h"
@@ -40,6 +41,7 @@ typedef enum lg_program_id {
     LG_PROGRAM_MAGNITUDES,  /* to OUT: lg_magnitude of each row, then of each state's rate */
     LG_PROGRAM_DISPLACE,    /* to OUT: N(q) VECTOR */
     LG_PROGRAM_SWITCHES,    /* to OUT: the value that each switch has now */
+    LG_PROGRAM_LAGRANGIAN,  /* adds to OUT: dL/dv, then L; only where the velocities may jump */
     /* Small systems only; see lg_unroll. */
     LG_PROGRAM_ACCELERATE,
     LG_PROGRAM_PROJECT,
@@ -67,17 +69,40 @@ typedef struct lg_system_row {
     int part;           /* LG_NONE for a row that assembly adds, to hold a value */
     lg_expr value;      /* with the rates of states written out */
     lg_expr multiplier; /* LG_ZERO for such a row */
+    int balanced; /* the massless velocity whose force this row is, or LG_NONE; see massless.c */
     bool holonomic;
     bool weighted; /* it moves a massless coordinate, so M holds weight * g' g */
 } lg_system_row;
 
+/* A function of the state with its gradient. The output gives these, then a partial for each entry.
+ */
+enum { LG_NORMAL_VALUE, LG_NORMAL_MAGNITUDE, LG_NORMAL_BY_TIME, LG_NORMAL_PARTIALS };
+
+typedef struct lg_normal {
+    lg_output output; /* with no tape if there is no such function, or it has no gradient */
+    lg_ints entries;  /* of y, rising */
+    int first_moving; /* the first of them that is no position */
+} lg_normal;
+
+/* What may be discontinuous at a switch. Each includes the ones before it. */
+typedef enum lg_switch_role {
+    LG_IN_FORCES,    /* and the rates of states */
+    LG_IN_POTENTIAL, /* the value of L */
+    LG_IN_INERTIA    /* the momenta, or the rows */
+} lg_switch_role;
+
 /* abs, sign, floor, min, max or ifelse in the equations keeps its branch until `margin` is
- * negative. */
+ * negative. Its held value rises with its operand x. */
 typedef struct lg_switch {
     lg_expr held, live;
     lg_expr margin;
     lg_signal signal; /* of the margin */
-    int part;
+    lg_op op;         /* of `live` */
+    unsigned depends; /* lg_kind bits, of x */
+    lg_normal level;  /* x, if it holds velocities or states */
+    lg_normal rate;   /* dx/dt, if x holds positions and no velocity */
+    lg_switch_role role;
+    int part; /* or LG_NONE; known for all but LG_IN_FORCES */
 } lg_switch;
 
 /* A partial derivative of F; see dynamics/linearization.h. The equations are numbered as the
@@ -95,11 +120,14 @@ enum lg_need {
     /* With the last: derivatives by the parameters, those of the rows' values and rates, and
      * LG_PROGRAM_BALANCE. */
     LG_NEED_TANGENT = 8,
-    LG_NEED_COMBINATIONS = 16
+    LG_NEED_REST = 16, /* the massless coordinates balance at zero velocity, for statics */
+    LG_NEED_COMBINATIONS = 32
 };
 
 typedef struct lg_system_options {
     int needs;
+    bool jumps;    /* hold the switches of L and the rows, with or without LG_NEED_HELD */
+    bool balances; /* add rows for the coordinates with no inertia */
     /* For assembly: further rows, after the model's. */
     int hold_count;
     const lg_expr *hold;
@@ -123,8 +151,11 @@ typedef struct lg_system {
     int part_count;
     bool *present; /* by part: not removed */
     int row_count, multiplier_count;
+    int balance_count; /* of the rows, those that balance a massless coordinate */
     lg_system_row *rows;
-    LG_LIST(lg_switch) switches;
+    LG_LIST(lg_switch) switches; /* each after those in its operand */
+    int jump_switches;           /* how many of them, the first, are not just LG_IN_FORCES */
+    lg_map switch_of;            /* by `live` node: the index in `switches` */
     int flag_offset, weight_offset, held_offset, data_count; /* in LG_BANK_DATA */
     lg_ints places;                                          /* by variable, or LG_NONE */
     lg_expr *state_rates; /* by state: the definitions, written out */
@@ -154,6 +185,11 @@ lg_place lg_system_locate(void *system, lg_graph *graph, lg_expr variable);
 /* In place: writes out the rates of states, and puts 0 for the flags of parts that came later. */
 void lg_system_expand(const lg_system *system, int count, lg_expr *expressions);
 
+/* In place: expands, and makes the switches that the equations have too read their held values. So
+ * a reading of a motion takes the branch that the motion is on, even within rounding of a switch.
+ */
+void lg_system_hold(const lg_system *system, int count, lg_expr *expressions);
+
 /* Quoted names for a message. The list starts as {0}, and ends in "and more" once it is long. */
 typedef struct lg_names {
     char text[512];
@@ -169,6 +205,9 @@ const char *lg_system_name_part(const lg_system *system, int part, lg_names *nam
  * model's error. They expand the expressions. Release the result in any case. */
 int lg_output_init(lg_output *output, const lg_system *system, int count,
                    const lg_expr *expressions);
+/* The same after lg_system_hold. */
+int lg_output_init_held(lg_output *output, const lg_system *system, int count,
+                        const lg_expr *expressions);
 /* The same for expressions of any graph that need no expanding, with their own locator. */
 int lg_output_locate(lg_output *output, lg_graph *graph, int count, const lg_expr *expressions,
                      lg_locator locate, void *context, lg_error *error);

@@ -1,5 +1,5 @@
 /* The life of an lg_dynamics, and the changes of its modes. */
-#include "dynamics/dynamics.h"
+#include "dynamics/switches.h"
 
 #include "linear/vector.h"
 
@@ -13,7 +13,8 @@ int lg_dynamics_init(lg_dynamics *d, const lg_system *system, lg_error *error)
         LG_TAKE(&d->pool, double, lg_pattern_entries(&system->structure->pattern));
     d->equations.fixed_vector = LG_TAKE(&d->pool, double, system->structure->size);
     bool ok = lg_banks_init(&d->banks, system, &d->pool, error) &&
-              lg_rows_init(&d->rows, &d->banks, &d->pool) && lg_equations_reserve(d);
+              lg_rows_init(&d->rows, &d->banks, &d->pool) &&
+              lg_sliding_init(&d->sliding, system, &d->pool) && lg_equations_reserve(d);
     return ok ? LG_OK : lg_no_memory(error);
 }
 
@@ -25,6 +26,7 @@ void lg_dynamics_release(lg_dynamics *d)
     free(d->work.targets.at);
     free(d->work.omit.at);
     free(d->work.iterates.at);
+    lg_sliding_release(&d->sliding);
     lg_rows_release(&d->rows);
     lg_banks_release(&d->banks);
     lg_pool_clear(&d->pool);
@@ -46,19 +48,12 @@ void lg_dynamics_serialize(lg_dynamics *d, lg_archive *archive)
     LG_SERIALIZE_ARRAY(archive, d->banks.multipliers + system->row_count,
                        system->multiplier_count - system->row_count);
     lg_rows_serialize(&d->rows, archive);
+    lg_sliding_serialize(&d->sliding, system, lg_held(d), archive);
     if (archive->loading) {
         lg_scales_set(&d->scale, d->scale.length);
         lg_rows_omit(&d->rows);
         lg_equations_update(d, true);
     }
-}
-
-bool lg_dynamics_hold_switches(lg_dynamics *dynamics, double t, const double *y)
-{
-    lg_banks_look(&dynamics->banks, t, y);
-    bool changed = lg_banks_hold_switches(&dynamics->banks);
-    dynamics->epoch += changed;
-    return changed;
 }
 
 void lg_dynamics_refresh(lg_dynamics *dynamics, double t, const double *y)
@@ -84,6 +79,9 @@ int lg_dynamics_reset(lg_dynamics *dynamics, double t, const double *y)
     lg_scales_fit(&dynamics->scale, y);
     lg_clear(system->data_count - system->weight_offset,
              dynamics->banks.data + system->weight_offset);
+    lg_banks_look(&dynamics->banks, t, y);
+    lg_banks_hold_switches(&dynamics->banks);
+    lg_sliding_reset(&dynamics->sliding, system, lg_held(dynamics));
     lg_rows_reset(&dynamics->rows);
     LG_TRY(lg_dynamics_set_extra(dynamics, NULL));
     lg_dynamics_refresh(dynamics, t, y);

@@ -1,18 +1,21 @@
 /* A system's equations at a state: its accelerations and reactions, in the present modes.
  *
- * The modes are the parameters, the parts' flags, the held switches and the rows in force. Results
- * depend only on the arguments and on what lg_dynamics_serialize saves. Nothing here touches the
- * model's graph, so each thread may have its own lg_dynamics. Failures go to `error`. */
+ * The modes are the parameters, the parts' flags, the held switches, the surfaces that the motion
+ * slides along, and the rows in force. Results depend only on the arguments and on what
+ * lg_dynamics_serialize saves. Nothing here touches the model's graph, so each thread may have its
+ * own lg_dynamics. Failures go to `error`. */
 #pragma once
 
 #include "dynamics/rows.h"
+#include "dynamics/sliding.h"
 
 /* M, G, f and gamma at the latest state that was evaluated. solve.c owns them. */
 typedef struct lg_equations {
     lg_doubles matrix, vector; /* LG_BANK_MATRIX and LG_BANK_VECTOR, extra rows included */
     double *fixed_matrix, *fixed_vector; /* the terms that only parameters change */
-    bool unrolled;                       /* the unrolled programs apply in these modes */
-    bool factored;      /* the solver in use holds the factors of that state's matrix */
+    const double *multipliers; /* of the rows in force, as the general solve has left them */
+    bool unrolled;             /* the unrolled programs apply in these modes */
+    bool factored;             /* the solver in use holds the factors of that state's matrix */
     bool stay_factored; /* the matrix is constant, and the joints' solver holds its factors */
 } lg_equations;
 
@@ -38,6 +41,7 @@ typedef struct lg_dynamics {
     lg_banks banks;
     lg_scales scale;
     lg_row_set rows;
+    lg_sliding sliding;
     lg_equations equations;
     lg_solve_report report;
     lg_workspace work;
@@ -63,7 +67,8 @@ void lg_dynamics_fit_scale(lg_dynamics *dynamics, double t, const double *y, dou
 /* After a change of parameters or flags in the banks, or a jump of the state: brings the fixed
  * terms, the switches and the omitted rows up to date. It does not look for redundant rows. */
 void lg_dynamics_refresh(lg_dynamics *dynamics, double t, const double *y);
-/* Gives each switch the branch that it has at this state. True if one changed. */
+/* Gives each switch the branch that it has at this state. True if one changed. One that the motion
+ * slides along stays, and so does one in L or a row that it has only just overshot. */
 bool lg_dynamics_hold_switches(lg_dynamics *dynamics, double t, const double *y);
 /* Replaces the extra rows; null for none. Follow it with lg_dynamics_choose_rows. It allocates only
  * when their pattern changes. */
@@ -119,6 +124,9 @@ double lg_dynamics_free_acceleration(lg_dynamics *dynamics, double t, const doub
 bool lg_equations_reserve(lg_dynamics *dynamics);
 /* Follows a change of modes. `parameters` says that the fixed terms may have changed. */
 void lg_equations_update(lg_dynamics *dynamics, bool parameters);
+/* lg_dynamics_derivative by the general solve, on the branches that are held. */
+int lg_dynamics_solve_held(lg_dynamics *dynamics, double t, const double *y, double *dydt,
+                           bool least_norm);
 /* lg_dynamics_respond for the equations' vector, where forces depend on reactions; see coupled.c.
  * LG_RETRY if those are not finite, and LG_FAILED if they have no solution. */
 int lg_dynamics_respond_coupled(lg_dynamics *dynamics);

@@ -23,6 +23,9 @@ int lg_dynamics_project(lg_dynamics *dynamics, double t, double *y, lg_projectio
                         bool *drifted);
 /* Moves the positions alone as near to the rows as they come. */
 int lg_dynamics_project_positions(lg_dynamics *dynamics, double t, double *y);
+/* Moves the coordinates with no inertia, and their velocities, to where their forces balance. What
+ * is left of their rows' errors is for the caller to judge. */
+int lg_dynamics_balance(lg_dynamics *dynamics, double t, double *y);
 /* Whether the velocities break some row by more than `allowed`, as a fraction of their size. */
 bool lg_dynamics_breaks_rows(lg_dynamics *dynamics, double t, const double *y, double allowed);
 /* Takes from the position and velocity parts of an error what projection would remove, all but the

@@ -32,8 +32,9 @@ void lg_equations_update(lg_dynamics *dynamics, bool parameters)
         lg_copy(entries, equations->fixed_matrix, equations->matrix.at);
         lg_copy(system->structure->size, equations->fixed_vector, equations->vector.at);
     }
-    /* The unrolled programs know nothing of contacts, or of least-norm multipliers. */
-    equations->unrolled = system->programs[LG_PROGRAM_ACCELERATE] && !rows->extra.react &&
+    /* The unrolled programs know nothing of contacts, of sliding, or of least-norm multipliers. */
+    equations->unrolled = system->programs[LG_PROGRAM_ACCELERATE] && dynamics->sliding.count == 0 &&
+                          !rows->extra.react &&
                           !(system->reads_reactions && rows->joints.redundant > 0);
     equations->factored = equations->stay_factored = false;
 }
@@ -207,6 +208,7 @@ void lg_dynamics_respond(lg_dynamics *d, double *x, bool least_norm)
     }
     lg_copy(system->velocities, d->banks.at[LG_BANK_RATE] + system->positions, x);
     lg_copy(system->row_count, d->banks.multipliers, x + system->velocities);
+    d->equations.multipliers = x + system->velocities;
 }
 
 /* The solve spreads a NaN everywhere, so its source is looked for in what went in. */
@@ -280,8 +282,7 @@ static int solve_in_general(lg_dynamics *d, double t, const double *y, double *d
 
 /* A held branch may be undefined beyond its switch, as max(x, 0)^1.5 is. A stage that lies there
  * takes the branch of its own side, so that the step can reach the switch. */
-static int solve_beyond_switches(lg_dynamics *d, double t, const double *y, double *dydt,
-                                 bool least_norm)
+int lg_dynamics_solve_held(lg_dynamics *d, double t, const double *y, double *dydt, bool least_norm)
 {
     const lg_system *system = d->system;
     int status = solve_in_general(d, t, y, dydt, least_norm), count = system->switches.count;
@@ -295,6 +296,12 @@ static int solve_beyond_switches(lg_dynamics *d, double t, const double *y, doub
     }
     lg_copy(count, held, saved);
     return status;
+}
+
+static int solve_in_modes(lg_dynamics *d, double t, const double *y, double *dydt, bool least_norm)
+{
+    return d->sliding.count > 0 ? lg_sliding_derivative(d, t, y, dydt, least_norm)
+                                : lg_dynamics_solve_held(d, t, y, dydt, least_norm);
 }
 
 int lg_dynamics_derivative(lg_dynamics *d, double t, const double *y, double *dydt)
@@ -311,7 +318,7 @@ int lg_dynamics_derivative(lg_dynamics *d, double t, const double *y, double *dy
             return LG_OK;
         }
     }
-    return solve_beyond_switches(d, t, y, dydt, d->system->reads_reactions);
+    return solve_in_modes(d, t, y, dydt, d->system->reads_reactions);
 }
 
 void lg_dynamics_adopt(lg_dynamics *dynamics, double t, const double *y, double *dydt,
@@ -329,5 +336,5 @@ int lg_dynamics_reactions(lg_dynamics *dynamics, double t, const double *y)
     if (dynamics->rows.solver->redundant == 0) {
         return lg_dynamics_derivative(dynamics, t, y, dynamics->banks.rate);
     }
-    return solve_beyond_switches(dynamics, t, y, dynamics->banks.rate, true);
+    return solve_in_modes(dynamics, t, y, dynamics->banks.rate, true);
 }

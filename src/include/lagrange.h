@@ -326,11 +326,13 @@ typedef struct lg_run_info {
     int part_count; /* the model's, when the run began */
     int impact_count, event_count;
     double bytes; /* about how much memory it holds */
+    int jump_count;
 } lg_run_info;
 
-enum lg_record_kind { LG_RECORD_IMPACT, LG_RECORD_EVENT };
+enum lg_record_kind { LG_RECORD_IMPACT, LG_RECORD_EVENT, LG_RECORD_JUMP, LG_RECORD_KINDS };
 
-/* One gap that took an impulse, or one firing of an event. */
+/* One gap that took an impulse, one firing of an event, or one jump of the velocities at a switch
+ * in `part`, a term of the Lagrangian or a constraint. */
 typedef struct lg_record {
     double time;
     int part;
@@ -339,12 +341,12 @@ typedef struct lg_record {
     double point[3];
 } lg_record;
 
-/* LG_IMPULSE reads a reaction as the impulse that it gave during the impact. */
+/* LG_IMPULSE reads a reaction as the impulse that it gave during the impact or jump. */
 enum lg_side { LG_BEFORE, LG_AFTER, LG_IMPULSE };
 
 enum lg_rows {
     LG_ROWS_SAMPLES,
-    LG_ROWS_JUMPS,  /* the samples, and both sides of every impact and event, in order */
+    LG_ROWS_JUMPS,  /* the samples, and both sides of every impact, event and jump, in order */
     LG_ROWS_FIRINGS /* just after each firing of one part */
 };
 

@@ -70,7 +70,7 @@ bool lg_rattle_applies(const lg_dynamics *dynamics)
 {
     const lg_dynamics *d = dynamics;
     const lg_system *system = d->system;
-    bool applies = !system->has_coupled_forces && !d->rows.extra.coupled;
+    bool applies = !system->has_coupled_forces && !d->rows.extra.coupled && d->sliding.count == 0;
     for (int i = 0; i < system->states && (system->mechanics_depends & LG_STATE); i++) {
         applies &= system->state_rates[i] == LG_ZERO;
     }

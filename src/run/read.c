@@ -31,7 +31,7 @@ int lg_run_clamp_time(lg_run *run, double *t)
 double lg_run_instant(const lg_run *run, double t)
 {
     double instant = t;
-    for (size_t kind = 0; kind < sizeof run->records / sizeof *run->records; kind++) {
+    for (size_t kind = 0; kind < LG_RECORD_KINDS; kind++) {
         const lg_stored_record *records = run->records[kind].at;
         int seen = 0;
         for (int unseen = run->records[kind].count; seen < unseen;) {
@@ -65,7 +65,7 @@ static int begin_reading(reading *r, lg_run *run, int count, const lg_expr *expr
     r->values = values;
     LG_TRY(lg_run_check_idle(run));
     LG_TRY(lg_check_expressions(run->setup.model, count, expressions));
-    return lg_output_init(&r->output, run->motion.system, count, expressions);
+    return lg_output_init_held(&r->output, run->motion.system, count, expressions);
 }
 
 static int end_reading(reading *r, int status)
@@ -152,10 +152,10 @@ int lg_run_at(lg_run *run, int time_count, const double *times, int count,
     return end_reading(&r, status == LG_OK ? read_at(&r, time_count, times) : status);
 }
 
-/* Walks the impacts and events together in order, one instant at a time. */
+/* Walks the records of all kinds together in order, one instant at a time. */
 typedef struct jump_cursor {
     const lg_run *run;
-    int next[2];
+    int next[LG_RECORD_KINDS];
 } jump_cursor;
 
 /* Gives the next instant's time, and its first and last moments. False when there is none. */
@@ -163,14 +163,14 @@ static bool next_jump(jump_cursor *cursor, lg_stored_record *jump)
 {
     const lg_run *run = cursor->run;
     bool found = false;
-    for (int kind = 0; kind < 2; kind++) {
+    for (int kind = 0; kind < LG_RECORD_KINDS; kind++) {
         if (cursor->next[kind] < run->records[kind].count) {
             const lg_stored_record *record = &run->records[kind].at[cursor->next[kind]];
             *jump = !found || record->before < jump->before ? *record : *jump;
             found = true;
         }
     }
-    for (int kind = 0; kind < 2 && found; kind++) {
+    for (int kind = 0; kind < LG_RECORD_KINDS && found; kind++) {
         const lg_stored_record *records = run->records[kind].at;
         for (int *i = &cursor->next[kind];
              *i < run->records[kind].count && records[*i].record.time == jump->record.time; ++*i) {
@@ -193,7 +193,7 @@ static int list_moments(const lg_run *run, int rows, int part, long long *moment
             moments[count + 1] = jump.after;
         }
     }
-    for (int kind = 0; kind < 2 && rows == LG_ROWS_FIRINGS; kind++) {
+    for (int kind = 0; kind <= LG_RECORD_EVENT && rows == LG_ROWS_FIRINGS; kind++) {
         for (int i = 0; i < run->records[kind].count; i++) {
             const lg_stored_record *record = &run->records[kind].at[i];
             if (record->record.part == part && moments) {
@@ -286,8 +286,7 @@ int lg_run_drift(lg_run *run, lg_expr e, double *drift)
 
 int lg_run_record(const lg_run *run, int kind, int index, lg_record *record)
 {
-    if ((kind != LG_RECORD_IMPACT && kind != LG_RECORD_EVENT) || index < 0 ||
-        index >= run->records[kind].count) {
+    if (kind < 0 || kind >= LG_RECORD_KINDS || index < 0 || index >= run->records[kind].count) {
         return LG_FAIL(&run->setup.model->error, LG_INVALID, "the run has no such record");
     }
     *record = run->records[kind].at[index].record;
@@ -295,10 +294,11 @@ int lg_run_record(const lg_run *run, int kind, int index, lg_record *record)
 }
 
 /* Reads the output with these in place of the multipliers, and keeps that frame. */
-static int read_with(reading *r, lg_banks *banks, const double *multipliers, int index)
+static int read_with(reading *r, lg_motion *motion, const double *multipliers, int index)
 {
+    lg_banks *banks = &motion->dynamics.banks;
     banks->at[LG_BANK_MULTIPLIER] = (double *)multipliers;
-    int status = lg_banks_read(banks, &r->output, values_of(r, index));
+    int status = lg_motion_read_across(motion, &r->output, values_of(r, index));
     lg_frames_keep(&r->run->frames, banks, r->keys[index], &r->output);
     banks->at[LG_BANK_MULTIPLIER] = banks->multipliers;
     return status;
@@ -313,8 +313,8 @@ static int read_with_impulses(void *self, lg_motion *motion, int index, double t
     (void)index;
     LG_NEED_MEMORY(&motion->error, none);
     lg_banks_look(banks, t, y);
-    LG_TRY(read_with(r, banks, impulses ? impulses : none, 0));
-    return read_with(r, banks, none, 1);
+    LG_TRY(read_with(r, motion, impulses ? impulses : none, 0));
+    return read_with(r, motion, none, 1);
 }
 
 /* A reaction is linear in the multipliers, so its impulse is its value with their impulses in their
@@ -345,11 +345,11 @@ static int read_record(reading *r, int kind, int index, int side)
     lg_record record;
     LG_TRY(lg_run_record(run, kind, index, &record));
     if (side == LG_IMPULSE &&
-        (kind != LG_RECORD_IMPACT || (r->output.depends & LG_ACCELERATION) ||
+        (kind == LG_RECORD_EVENT || (r->output.depends & LG_ACCELERATION) ||
          ((r->output.depends & LG_MOVING) && !(r->output.depends & LG_MULTIPLIER)))) {
-        return LG_FAIL(
-            &run->setup.model->error, LG_INVALID,
-            "only a reaction, such as joint:force(body), has an impulse, and only in an impact");
+        return LG_FAIL(&run->setup.model->error, LG_INVALID,
+                       "only a reaction, such as joint:force(body), has an impulse, and only in an "
+                       "impact or a jump");
     }
     const lg_stored_record *stored = &run->records[kind].at[index];
     long long moment = side == LG_BEFORE ? stored->before : stored->after;

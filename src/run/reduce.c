@@ -67,7 +67,7 @@ static bool enclose(const lg_reducer *reducer, lg_motion *motion, double near, d
                     lg_interval *bounds)
 {
     const lg_output *output = &reducer->signal->value;
-    if ((output->depends & (LG_SOLVED | LG_OPAQUE)) ||
+    if (!lg_motion_can_enclose(motion, output) ||
         !lg_search_reserve(&motion->trial.path, output->tape)) {
         return false;
     }
@@ -304,6 +304,7 @@ int lg_run_reduce(lg_run *run, lg_expr e, int reduction, double from, double to,
     lg_signal signal;
     lg_reducer reducer =
         lg_reducer_new(&signal, reduction, reversed ? to : from, reversed ? from : to);
+    lg_system_hold(run->motion.system, 1, &e);
     int status = lg_signal_init(&signal, run->motion.system, e);
     status = status == LG_OK ? lg_run_report(run, reduce_run(run, &reducer)) : status;
     lg_signal_release(&signal);

@@ -60,7 +60,7 @@ static int on_record(void *self, lg_motion *motion, int kind, const lg_record *r
     (void)y;
     if (run->records[kind].count >= LG_MOST_FIRINGS) {
         return LG_FAIL(&motion->error, LG_FAILED, "the run has reached the limit of %d %s",
-                       LG_MOST_FIRINGS, kind == LG_RECORD_IMPACT ? "impacts" : "events");
+                       LG_MOST_FIRINGS, (const char *[]){"impacts", "events", "jumps"}[kind]);
     }
     lg_samples_retake(run, record->time);
     bool stored =
@@ -264,8 +264,9 @@ void lg_run_free(lg_run *run)
     free(run->archive.bytes.at);
     free(run->end.bytes.at);
     free(run->recent.bytes.at);
-    free(run->records[LG_RECORD_IMPACT].at);
-    free(run->records[LG_RECORD_EVENT].at);
+    for (int kind = 0; kind < LG_RECORD_KINDS; kind++) {
+        free(run->records[kind].at);
+    }
     free(run->calls.at);
     free(run->written.at);
     free(run->warned.at);
@@ -280,10 +281,12 @@ void lg_run_get_info(const lg_run *run, lg_run_info *given, int size)
     const lg_samples *samples = &run->samples;
     info.impact_count = run->records[LG_RECORD_IMPACT].count;
     info.event_count = run->records[LG_RECORD_EVENT].count;
+    info.jump_count = run->records[LG_RECORD_JUMP].count;
     info.bytes =
         (double)(sizeof *run + run->motion.pool.bytes + lg_dynamics_bytes(&run->motion.dynamics)) +
         (double)sizeof(double) * (2.0 * samples->times.capacity + samples->states.capacity) +
-        (double)sizeof(lg_stored_record) * ((double)info.impact_count + info.event_count) +
+        (double)sizeof(lg_stored_record) *
+            ((double)info.impact_count + info.event_count + info.jump_count) +
         run->archive.bytes.capacity + samples->modes.bytes.capacity;
     lg_give_sized(given, size, &info, sizeof info);
 }

@@ -57,7 +57,7 @@ struct lg_run {
     int legs;
     long long final_attempts;
     bool at_end; /* whether the motion holds the last state */
-    LG_LIST(lg_stored_record) records[2];
+    LG_LIST(lg_stored_record) records[LG_RECORD_KINDS];
     LG_LIST(lg_call_log) calls;
     lg_writes written;
     lg_frames frames; /* of the states that were read last; see lg_frame_key */

@@ -196,7 +196,7 @@ int lg_samples_read(lg_run *run, const lg_output *output, double *values)
     if (!samples->stored) {
         return lg_run_read_times(run, output, samples->times.count, samples->times.at, values);
     }
-    bool needs_modes = (output->depends & (LG_SOLVED | LG_PARAMETER | LG_FLAG)) != 0;
+    bool needs_modes = (output->depends & (LG_SOLVED | LG_PARAMETER | LG_FLAG | LG_HELD)) != 0;
     bool keeps = needs_modes && samples->times.count <= lg_frames_room(motion->system);
     for (int i = 0, loaded = LG_NONE; i < samples->times.count; i++) {
         lg_sample *note = &samples->notes.at[i];

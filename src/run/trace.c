@@ -131,7 +131,7 @@ static double deviation(const course *c, bool is_subpixel)
 static bool has_enclosure(const tracer *t, int k)
 {
     const lg_output *output = &t->signals[k].value;
-    return output->tape && !(output->depends & (LG_SOLVED | LG_OPAQUE)) &&
+    return output->tape && lg_motion_can_enclose(t->motion, output) &&
            lg_search_reserve(&t->motion->trial.path, output->tape) &&
            lg_search_reserve(&t->motion->trial.path, t->signals[k].magnitude.tape);
 }
@@ -348,12 +348,14 @@ static int prepare(tracer *t, const lg_expr *expressions)
     choose_times(t, expressions);
     for (int k = 0; k < t->width; k++) {
         bool is_time = expressions[k] == model->time;
-        LG_TRY(is_time ? LG_OK : lg_signal_init(&t->signals[k], system, expressions[k]));
+        lg_expr held = expressions[k];
+        lg_system_hold(system, 1, &held);
+        LG_TRY(is_time ? LG_OK : lg_signal_init(&t->signals[k], system, held));
         if (k % 2 == 0) {
             t->trace->strokes[k / 2] = lg_stroke_new(t->trace->axes, is_time, t->from, t->to);
         }
     }
-    return lg_output_init(&t->output, system, t->width, expressions);
+    return lg_output_init_held(&t->output, system, t->width, expressions);
 }
 
 int lg_run_trace(lg_run *run, const lg_view_axis axes[2], int count, const lg_expr *expressions,

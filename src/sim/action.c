@@ -92,8 +92,9 @@ static int read_now(lg_now *now, const lg_output *output, double *values)
     if (solved && lg_frames_read(&now->frames, motion->system, key, output, values)) {
         return LG_OK;
     }
-    LG_TRY(solved || (output->depends & LG_PARAMETER) ? lg_now_follow_parameters(now) : LG_OK);
-    if (solved && now->refreshed < now->writes.count) {
+    LG_TRY(output->depends & (LG_SOLVED | LG_HELD | LG_PARAMETER) ? lg_now_follow_parameters(now)
+                                                                  : LG_OK);
+    if ((output->depends & (LG_SOLVED | LG_HELD)) && now->refreshed < now->writes.count) {
         lg_dynamics_refresh(&motion->dynamics, motion->progress.t, motion->y);
         now->refreshed = now->writes.count;
     }
@@ -108,7 +109,7 @@ int lg_now_get(lg_now *now, int count, const lg_expr *expressions, double *value
 {
     lg_output output;
     LG_TRY(lg_check_expressions(now->motion->setup->model, count, expressions));
-    int status = lg_output_init(&output, now->motion->system, count, expressions);
+    int status = lg_output_init_held(&output, now->motion->system, count, expressions);
     status = status == LG_OK ? report(now, read_now(now, &output, values)) : status;
     lg_output_release(&output);
     return status;

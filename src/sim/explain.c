@@ -89,8 +89,8 @@ int lg_explain_chatter(lg_motion *motion)
                  LG_NOTATION_TEXT, 100, &name);
         lg_error_format(
             &motion->error,
-            "the switch on '%s' chatters without end; for dry friction use m:friction, and for a "
-            "wall m:impact, or else smooth the switch with lg.tanh",
+            "the switch on '%s' chatters without end, and is not one that the motion can slide "
+            "along; for a wall use m:impact, or else smooth the switch with lg.tanh",
             lg_text_string(&name));
         lg_text_free(&name);
         return LG_FAILED;

@@ -41,7 +41,9 @@ bool lg_frames_read(lg_frames *frames, const lg_system *system, uint64_t key,
                     const lg_output *output, double *values)
 {
     int frame = lg_map_find(&frames->index_of, key);
-    if (frame < 0 || (output->depends & LG_SOLVED & ~(unsigned)frames->solved.at[frame]) ||
+    /* On a surface that the motion slides along, a held switch is read on both of its branches. */
+    if (frame < 0 || (output->depends & LG_HELD) ||
+        (output->depends & LG_SOLVED & ~(unsigned)frames->solved.at[frame]) ||
         !LG_RESERVE(frames->scratch, lg_tape_scratch(output->tape))) {
         return false;
     }

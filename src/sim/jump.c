@@ -1,8 +1,9 @@
 /* The one jump: every change of the state or of the modes at an instant goes through lg_jump.
  *
  * Whatever the cause, the order is the same. The action writes its values. The switches take their
- * new branches, and the state is put on the constraints that now hold. The contacts resolve their
- * impacts and choose their modes. Last, the events learn whether they have jumped across zero.
+ * new branches, which may jerk the velocities, and the state is put on the constraints that now
+ * hold. The switches that the motion slides along are chosen. The contacts resolve their impacts
+ * and choose their modes. Last, the events learn whether they have jumped across zero.
  *
  * The states on the two sides of a jump are its moments. They are numbered, and a record keeps only
  * their numbers, from which a replay finds them again. */
@@ -17,8 +18,8 @@ int lg_show_moment(lg_motion *motion, double t, const double *y, const double *i
     return listener->moment ? listener->moment(listener->self, motion, t, y, impulses) : LG_OK;
 }
 
-static int show_record(lg_motion *motion, int kind, const lg_record *record, long long before,
-                       const double *y)
+int lg_show_record(lg_motion *motion, int kind, const lg_record *record, long long before,
+                   const double *y)
 {
     const lg_listener *listener = &motion->listener;
     LG_ASSERT(before <= motion->progress.moments);
@@ -30,7 +31,7 @@ int lg_record_firing(lg_motion *motion, int event, long long before, double t, c
 {
     lg_record record = {.time = t, .part = motion->setup->plan->events[event].response.part};
     lg_event_note_firing(motion, event);
-    return show_record(motion, LG_RECORD_EVENT, &record, before, y);
+    return lg_show_record(motion, LG_RECORD_EVENT, &record, before, y);
 }
 
 /* The parts that were struck join now.struck, if they have actions. */
@@ -39,7 +40,7 @@ static int record_impacts(lg_motion *motion, const lg_impacts *impacts, long lon
     LG_TRY(lg_show_moment(motion, motion->progress.t, motion->y, impacts->impulses));
     for (int i = 0; i < impacts->count; i++) {
         int part = motion->watchdog.last_part = impacts->records[i].part;
-        LG_TRY(show_record(motion, LG_RECORD_IMPACT, &impacts->records[i], before, motion->y));
+        LG_TRY(lg_show_record(motion, LG_RECORD_IMPACT, &impacts->records[i], before, motion->y));
         bool is_new = i == 0 || impacts->records[i - 1].part != part;
         if (is_new && lg_plan_impact_action(motion->setup->plan, part) &&
             !LG_PUSH(motion->now.struck, part)) {
@@ -77,6 +78,12 @@ static int settle_contacts(lg_motion *motion, lg_settling why)
     if (why == LG_SETTLE_DISTURBED || !(motion->method.flags & LG_STEPS_CONTACTS)) {
         lg_motion_break(motion);
     }
+    if (why == LG_SETTLE_JERKED && impacts.count > 0 && motion->refraction.normal_impulse != 0) {
+        motion->method.problem.warn(motion,
+                                    "a step in the potential or a corner of a constraint has "
+                                    "pressed a body on a contact, which takes that as a plastic "
+                                    "impact and loses energy; smooth the switch with lg.tanh");
+    }
     return impacts.count > 0 ? record_impacts(motion, &impacts, before) : LG_OK;
 }
 
@@ -88,9 +95,41 @@ static bool is_constrained(const lg_motion *motion)
 /* Velocities that break a constraint lose what breaks it, as in a plastic impact. */
 static int project(lg_motion *motion)
 {
+    LG_TRY(lg_dynamics_balance(&motion->dynamics, motion->progress.t, motion->y));
     int status = lg_dynamics_project(&motion->dynamics, motion->progress.t, motion->y,
                                      LG_PROJECT_JUMP, NULL);
     return status == LG_RETRY ? lg_explain_conflict(motion) : status;
+}
+
+/* An impact may carry a switch over its edge. One that has only been rounded back over it keeps
+ * its new branch. */
+static int find_passed_switch(lg_motion *motion, bool *passed)
+{
+    for (int k = 0; k < motion->system->switches.count && !*passed; k++) {
+        const lg_signal *signal = &motion->system->switches.at[k].signal;
+        double margin, noise = 0;
+        if (motion->dynamics.sliding.roles[k].surface == LG_NONE) {
+            lg_banks_look(&motion->dynamics.banks, motion->progress.t, motion->y);
+            LG_TRY(lg_banks_read(&motion->dynamics.banks, &signal->value, &margin));
+            LG_TRY(margin < 0 ? lg_motion_read_noise(motion, signal, &noise) : LG_OK);
+            *passed = margin < -noise;
+        }
+    }
+    return LG_OK;
+}
+
+/* The switches and the massless coordinates follow what the contacts have done. */
+static int follow_contacts(lg_motion *motion)
+{
+    bool passed = false, switched = false, jumped = false;
+    if (!motion->contacts) {
+        return LG_OK;
+    }
+    LG_TRY(find_passed_switch(motion, &passed));
+    LG_TRY(passed ? lg_cross_switches(motion, &switched, &jumped) : LG_OK);
+    LG_TRY(jumped ? settle_contacts(motion, LG_SETTLE_JERKED) : LG_OK);
+    LG_TRY(lg_dynamics_balance(&motion->dynamics, motion->progress.t, motion->y));
+    return lg_choose_sliding(motion);
 }
 
 /* After writes to the state, the parameters or the flags. The contacts may have been left, but the
@@ -113,52 +152,43 @@ static int follow_writes(lg_motion *motion)
     if (dynamics->rows.solver->redundant > 0) { /* choose again, now that y is projected */
         LG_TRY(lg_dynamics_choose_rows(dynamics, t, motion->y));
     }
+    LG_TRY(lg_choose_sliding(motion));
     LG_TRY(settle_contacts(motion, LG_SETTLE_DISTURBED));
+    LG_TRY(follow_contacts(motion));
     lg_accuracy_record(&motion->accuracy, motion->system, motion->y);
-    return LG_OK;
-}
-
-/* An impact may carry a switch over its edge. One that has only been rounded back over it keeps
- * its new branch. */
-static int update_switches(lg_motion *motion)
-{
-    for (int k = 0; k < motion->system->switches.count; k++) {
-        const lg_signal *signal = &motion->system->switches.at[k].signal;
-        double margin, noise = 0;
-        LG_TRY(lg_motion_read(motion, &signal->value, motion->progress.t, motion->y, &margin));
-        LG_TRY(margin < 0 ? lg_motion_read_noise(motion, signal, &noise) : LG_OK);
-        if (margin < -noise) {
-            lg_dynamics_hold_switches(&motion->dynamics, motion->progress.t, motion->y);
-            break;
-        }
-    }
     return LG_OK;
 }
 
 static int follow_stop(lg_motion *motion, const lg_stop *stop)
 {
-    bool switched = lg_dynamics_hold_switches(&motion->dynamics, motion->progress.t, motion->y);
-    if (switched) {
-        lg_motion_break(motion);
-    }
-    if (motion->setup->projects && is_constrained(motion) && (stop->s < 1 || switched)) {
+    bool switched = stop->switches, jumped = false;
+    LG_TRY(lg_cross_switches(motion, &switched, &jumped));
+    /* A jerk may lift a body off its contacts, so they must not be projected on. */
+    bool jerks_contacts = jumped && motion->dynamics.rows.extra.count > 0;
+    if (motion->setup->projects && is_constrained(motion) && (stop->s < 1 || switched) &&
+        !jerks_contacts) {
         LG_TRY(project(motion));
     }
     if (!stop->contacts && !switched) {
         return LG_OK;
     }
-    LG_TRY(settle_contacts(motion,
-                           stop->contacts == LG_MODE_ENDS ? LG_SETTLE_MODE_ENDED : LG_SETTLE_STOP));
-    return update_switches(motion);
+    lg_settling why = stop->contacts == LG_MODE_ENDS ? LG_SETTLE_MODE_ENDED : LG_SETTLE_STOP;
+    LG_TRY(lg_choose_sliding(motion));
+    LG_TRY(settle_contacts(motion, jumped ? LG_SETTLE_JERKED : why));
+    return follow_contacts(motion);
 }
 
 /* At a start the joints already hold, unless the state has been `written` since. */
 static int follow_start(lg_motion *motion, bool written)
 {
     lg_events_forget_step(motion);
-    LG_TRY(written ? follow_writes(motion) : settle_contacts(motion, LG_SETTLE_DISTURBED));
+    if (written) {
+        return follow_writes(motion);
+    }
     lg_dynamics_hold_switches(&motion->dynamics, motion->progress.t, motion->y);
-    return LG_OK;
+    LG_TRY(lg_choose_sliding(motion));
+    LG_TRY(settle_contacts(motion, LG_SETTLE_DISTURBED));
+    return follow_contacts(motion);
 }
 
 int lg_jump(lg_motion *motion, lg_jump_cause cause)

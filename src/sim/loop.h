@@ -62,6 +62,17 @@ int lg_handle_stop(lg_motion *motion, const lg_stop *stop);
 /* The same at the start, or where the motion resumes. */
 int lg_handle_start(lg_motion *motion);
 
+/* ---- switching.c ---- */
+
+/* Moves `stop` to the first place in the step where a switch is crossed, or is no longer slid
+ * along. */
+int lg_search_switches(lg_motion *motion, lg_stop *stop);
+/* Gives the switches their branches at motion->y, and makes and records the jumps of the velocities
+ * that follow. It sets, but never clears, the two flags. */
+int lg_cross_switches(lg_motion *motion, bool *switched, bool *jumped);
+/* Decides which switches the motion slides along. It must follow every change of their branches. */
+int lg_choose_sliding(lg_motion *motion);
+
 /* ---- jump.c ---- */
 
 /* What makes a jump. All that is not given is zero. */
@@ -76,6 +87,9 @@ typedef struct lg_jump_cause {
 int lg_jump(lg_motion *motion, lg_jump_cause cause);
 /* Numbers a state on one side of a jump, and shows it to the listener. */
 int lg_show_moment(lg_motion *motion, double t, const double *y, const double *impulses);
+/* Shows a record of some lg_record_kind, from the moment `before` to the one just shown. */
+int lg_show_record(lg_motion *motion, int kind, const lg_record *record, long long before,
+                   const double *y);
 /* Records a firing, from the moment `before` to the one just shown, whose state is y. */
 int lg_record_firing(lg_motion *motion, int event, long long before, double t, const double *y);
 

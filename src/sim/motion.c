@@ -2,6 +2,8 @@
 #include "sim/loop.h"
 
 #include "dynamics/initial.h"
+#include "dynamics/project.h"
+#include "dynamics/switches.h"
 #include "linear/vector.h"
 
 #include <stdlib.h>
@@ -27,6 +29,7 @@ int lg_motion_init(lg_motion *motion, const lg_setup *setup)
     motion->events.watches = LG_TAKE(pool, lg_event_watch, plan->event_count);
     motion->now.assigned = LG_TAKE(pool, double, plan->most_assignments);
     motion->method.flags = lg_integrator_flags(motion->method.ops);
+    lg_refraction_init(&motion->refraction, system, pool);
     lg_accuracy_init(&motion->accuracy, system, setup->tolerance, pool);
     LG_NEED_MEMORY(&motion->error, !pool->failed);
     LG_TRY(lg_dynamics_init(&motion->dynamics, system, &motion->error));
@@ -97,6 +100,18 @@ int lg_motion_load(lg_motion *motion, int count, const lg_write *writes)
     return lg_dynamics_reset(&motion->dynamics, setup->start_time, motion->y);
 }
 
+/* A coordinate with no inertia reaches its balance at once, whatever it was given. */
+static int balance_massless(lg_motion *motion)
+{
+    const lg_system *system = motion->system;
+    for (int r = 0; r < system->row_count && system->balance_count > 0; r++) {
+        if (system->rows[r].balanced != LG_NONE) {
+            motion->given[system->rows[r].balanced] = false;
+        }
+    }
+    return lg_dynamics_balance(&motion->dynamics, motion->progress.t, motion->y);
+}
+
 static int begin(lg_motion *motion, int count, const lg_write *writes)
 {
     double t = motion->setup->start_time, duration = motion->setup->duration;
@@ -112,6 +127,8 @@ static int begin(lg_motion *motion, int count, const lg_write *writes)
     motion->watchdog = lg_watchdog_start(t);
 
     LG_TRY(lg_motion_load(motion, count, writes));
+    motion->dynamics.sliding.direction = motion->progress.direction;
+    LG_TRY(balance_massless(motion));
     LG_TRY(lg_initial_positions(&motion->dynamics, t, motion->y));
     lg_dynamics_note_independence(&motion->dynamics, t, motion->y);
     LG_TRY(lg_initial_velocities(&motion->dynamics, t, motion->y, motion->given));
@@ -120,6 +137,7 @@ static int begin(lg_motion *motion, int count, const lg_write *writes)
         LG_TRY(lg_contacts_start(motion->contacts, t, motion->y));
     }
     LG_TRY(lg_accuracy_reset(&motion->accuracy, &motion->dynamics, motion->y));
+    lg_sliding_reset(&motion->dynamics.sliding, motion->system, lg_held(&motion->dynamics));
     lg_events_reset(motion);
     int bytes = 0;
     void *memory =
@@ -139,7 +157,7 @@ int lg_motion_resume(lg_motion *motion, double end, int count, const lg_write *w
 {
     lg_progress *progress = &motion->progress;
     if (progress->phase == LG_PHASE_STARTING || progress->t == progress->start) {
-        progress->direction = end < progress->t ? -1 : 1;
+        progress->direction = motion->dynamics.sliding.direction = end < progress->t ? -1 : 1;
     }
     /* The writes are a jump. An event that they leave as it was keeps its side, even at zero. */
     LG_TRY(count > 0 && progress->phase > LG_PHASE_RESUMING ? lg_events_note_values(motion)
@@ -178,7 +196,7 @@ int lg_motion_serialize(lg_motion *motion, lg_archive *archive)
     LG_SERIALIZE_ARRAY(archive, motion->y, motion->system->length);
     LG_SERIALIZE_ARRAY(archive, motion->events.states, motion->setup->plan->event_count);
     LG_SERIALIZE_ARRAY(archive, motion->follows, motion->system->parameter_count);
-    if (motion->setup->step == 0) {
+    if (motion->setup->step == 0 || motion->system->switches.count > 0) {
         lg_accuracy_serialize(&motion->accuracy, motion->system, archive);
     }
     if (motion->method.ops->memory) {

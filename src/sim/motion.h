@@ -5,6 +5,7 @@
  * wants. It does not touch the model's graph, so each thread may have its own. */
 #pragma once
 
+#include "dynamics/refraction.h"
 #include "events/search.h"
 #include "integrate/methods.h"
 #include "sim/accuracy.h"
@@ -108,6 +109,7 @@ struct lg_motion {
     lg_trial trial;
     lg_accuracy accuracy;
     lg_singular singular;
+    lg_refraction refraction;
     lg_events events;
     lg_now now;
     lg_watchdog watchdog;
@@ -167,6 +169,11 @@ int lg_motion_view(lg_motion *motion, double s);
 /* Evaluates an output at a state, solving for the reactions if it holds any. */
 int lg_motion_read(lg_motion *motion, const lg_output *output, double t, const double *y,
                    double *values);
+/* Whether intervals can bound an output along the current step. */
+bool lg_motion_can_enclose(const lg_motion *motion, const lg_output *output);
+/* Evaluates an output on the banks as they are. At the moment after a jump at a corner of a
+ * constraint, that is on the mean branch by which the impulses acted. */
+int lg_motion_read_across(lg_motion *motion, const lg_output *output, double *values);
 /* The size of the errors in a signal, just after lg_motion_read of its value. */
 int lg_motion_read_noise(lg_motion *motion, const lg_signal *signal, double *noise);
 /* The size below which a signal at motion->y is only rounding, on the model's own scales. */

@@ -70,7 +70,7 @@ static int plan_action(lg_plan *plan, int part, const lg_action *action, lg_plan
     plan->most_assignments =
         action->set_count > plan->most_assignments ? action->set_count : plan->most_assignments;
     return action->set_count > 0
-               ? lg_output_init(&planned->values, plan->system, action->set_count, values)
+               ? lg_output_init_held(&planned->values, plan->system, action->set_count, values)
                : LG_OK;
 }
 
@@ -151,7 +151,9 @@ static bool may_change_periods(const lg_plan *plan)
 
 static int build_plan(lg_model *model, int needs, lg_plan *plan)
 {
-    LG_TRY(lg_system_new(model, &(lg_system_options){.needs = needs}, &plan->system));
+    LG_TRY(lg_system_new(model,
+                         &(lg_system_options){.needs = needs, .jumps = true, .balances = true},
+                         &plan->system));
     LG_TRY(lg_contact_set_new(plan->system, &plan->contacts));
     LG_TRY(lg_narrow_find(&plan->narrow, plan->system));
     plan->impact_actions = LG_TAKE(&plan->pool, lg_plan_action, model->interfaces.count);
@@ -270,7 +272,7 @@ static bool is_hot(const lg_plan *plan, int id)
 {
     const lg_system *system = plan->system;
     if (!system->programs[id] || id == LG_PROGRAM_FIXED || id == LG_PROGRAM_MAGNITUDES ||
-        id == LG_PROGRAM_SWITCHES) {
+        id == LG_PROGRAM_SWITCHES || id == LG_PROGRAM_LAGRANGIAN) {
         return false;
     }
     bool always_unrolled = system->programs[LG_PROGRAM_ACCELERATE] && system->row_count == 0 &&

@@ -83,18 +83,6 @@ static int follow_events(lg_motion *motion, lg_stop *stop, double *shown)
     return LG_OK;
 }
 
-static int follow_switches(lg_motion *motion, lg_stop *stop)
-{
-    const lg_system *system = motion->system;
-    for (int k = 0; k < system->switches.count; k++) {
-        bool found = false;
-        LG_TRY(lg_find_crossing(motion, &system->switches.at[k].signal, 1, 0, &stop->s, &found));
-        stop->switches |= found;
-        motion->watchdog.last_switch = found ? k : motion->watchdog.last_switch;
-    }
-    return LG_OK;
-}
-
 int lg_find_stop(lg_motion *motion, lg_stop *stop)
 {
     bool stepped = (motion->method.flags & LG_STEPS_CONTACTS) != 0;
@@ -102,7 +90,10 @@ int lg_find_stop(lg_motion *motion, lg_stop *stop)
     double shown = 0;
     if (collides || has_events || motion->system->switches.count > 0) {
         LG_TRY(lg_motion_interpolate(motion));
-        LG_TRY(follow_switches(motion, stop));
+        LG_TRY(lg_search_switches(motion, stop));
+    }
+    if (motion->contacts && lg_contacts_have_struck(motion->contacts)) {
+        stop->s = 1; /* cutting the step would cut its impulses, so a switch waits */
     }
     if (collides) {
         double switch_at = stop->s;

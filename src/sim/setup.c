@@ -68,7 +68,8 @@ static int plan_assembly(lg_setup *setup, const lg_run_options *options)
                            "'hold' takes positions and velocities, not accelerations or reactions");
         }
     }
-    lg_system_options holds = {.hold_count = options->hold_count, .hold = options->hold};
+    lg_system_options holds = {
+        .balances = true, .hold_count = options->hold_count, .hold = options->hold};
     return lg_system_new(model, &holds, &setup->assembly);
 }
 

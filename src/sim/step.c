@@ -140,6 +140,19 @@ static int project_end(lg_motion *motion, bool *again)
     return status < 0 ? status : LG_OK;
 }
 
+static int project_on_switches(lg_motion *motion, bool *again)
+{
+    lg_trial *trial = &motion->trial;
+    if (motion->dynamics.sliding.count == 0) {
+        return LG_OK;
+    }
+    int status = lg_sliding_project(&motion->dynamics, trial->end, trial->y_new,
+                                    lg_span_of(&motion->progress));
+    *again = status == LG_RETRY;
+    return *again ? lg_step_refuse(motion, AFTER_FAILURE * trial->step.h, lg_explain_undefined)
+                  : status;
+}
+
 static int judge(lg_motion *motion, int status, bool *passes)
 {
     lg_trial *trial = &motion->trial;
@@ -170,6 +183,7 @@ static int judge(lg_motion *motion, int status, bool *passes)
     }
     bool again = false;
     LG_TRY(project_end(motion, &again));
+    LG_TRY(again ? LG_OK : project_on_switches(motion, &again));
     *passes = !again;
     return LG_OK;
 }

@@ -73,8 +73,22 @@ int lg_motion_read(lg_motion *motion, const lg_output *output, double t, const d
             motion, "some constraints are redundant, so statics cannot determine all reactions; "
                     "these are the least-norm ones");
     }
+    if ((output->depends & LG_HELD) && dynamics->sliding.count > 0) {
+        return lg_without_retry(motion, lg_sliding_read(dynamics, output, t, y, values));
+    }
     lg_banks_look(&dynamics->banks, t, y);
     return lg_banks_read(&dynamics->banks, output, values);
+}
+
+bool lg_motion_can_enclose(const lg_motion *motion, const lg_output *output)
+{
+    unsigned blended = motion->dynamics.sliding.count > 0 ? LG_HELD : 0;
+    return !(output->depends & (LG_SOLVED | LG_OPAQUE | blended));
+}
+
+int lg_motion_read_across(lg_motion *motion, const lg_output *output, double *values)
+{
+    return lg_refraction_read(&motion->refraction, &motion->dynamics, output, values);
 }
 
 int lg_motion_read_noise(lg_motion *motion, const lg_signal *signal, double *noise)

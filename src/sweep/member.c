@@ -34,8 +34,8 @@ static int on_record(void *self, lg_motion *motion, int kind, const lg_record *r
 {
     lg_sweep_member *member = self;
     const lg_sweep *table = member->job->table;
-    (void)kind, (void)before;
-    for (int k = 0; k < table->measure_count; k++) {
+    (void)before;
+    for (int k = 0; k < table->measure_count && kind != LG_RECORD_JUMP; k++) {
         lg_doubles *firings = &member->gathered[k].firings;
         double value;
         if (!counts(&table->measures[k], motion, record)) {

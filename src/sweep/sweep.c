@@ -86,8 +86,10 @@ static int prepare_measure(lg_job *job, int k)
     }
     LG_TRY(settle_window(&job->setup, measure));
     job->reduces |= reduces;
-    return reduces ? lg_signal_init(&job->signals[k], system, measure->e)
-                   : lg_output_init(&job->signals[k].value, system, 1, &measure->e);
+    lg_expr e = measure->e;
+    lg_system_hold(system, 1, &e);
+    return reduces ? lg_signal_init(&job->signals[k], system, e)
+                   : lg_output_init(&job->signals[k].value, system, 1, &e);
 }
 
 /* Makes the table, with a name for every axis. */

@@ -32,6 +32,7 @@
 ---@field end_time number where it ended
 ---@field stopped boolean whether an action ended it
 ---@field impacts lagrange.Hit[] one entry for each gap that took an impulse, in order
+---@field jumps lagrange.Jump[] one entry for each jump of the velocities at a switch, in order
 ---@field events lagrange.Firing[] one entry for each firing of an event, in order
 ---@field stats lagrange.RunStats what it cost
 ---@field pointer lightuserdata its `lg_run`, for the C interface; valid while the run is referenced
@@ -179,6 +180,27 @@ function Hit:after(e) end
 ---@param reaction lagrange.Quantity a multiplier, force or torque of a constraint
 ---@return any # a number, or a vector of numbers for a vector
 function Hit:impulse_of(reaction) end
+
+---One jump of the velocities, at a switch in the Lagrangian or in a constraint.
+---@class lagrange.Jump
+---@field time number when the switch was met
+---@field part lagrange.Part the part that holds the switch
+local Jump = {}
+
+---A value just before the jump.
+---@param e lagrange.Quantity what to evaluate
+---@return any # a number, or a vector of numbers for a vector
+function Jump:before(e) end
+
+---A value just after the jump.
+---@param e lagrange.Quantity what to evaluate
+---@return any # a number, or a vector of numbers for a vector
+function Jump:after(e) end
+
+---The impulse that a constraint gave during the jump.
+---@param reaction lagrange.Quantity a multiplier, force or torque of a constraint
+---@return any # a number, or a vector of numbers for a vector
+function Jump:impulse_of(reaction) end
 
 ---The run as an action's function sees it. It works only until that function returns.
 ---@class lagrange.Now

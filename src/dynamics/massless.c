@@ -1,0 +1,60 @@
+/* Bringing the coordinates with no inertia to their balance, while all else stays. */
+#include "dynamics/project.h"
+
+#include "linear/vector.h"
+
+enum { MOST_ITERATIONS = 50 };
+
+static const bool *choose_balances(lg_dynamics *d)
+{
+    const lg_system *system = d->system;
+    bool *omit = d->work.omit.at;
+    memset(omit, true, (size_t)d->rows.solver->structure->size);
+    for (int r = 0; r < system->row_count; r++) {
+        if (system->rows[r].balanced != LG_NONE) {
+            omit[system->rows[r].balanced] = omit[system->velocities + r] = false;
+        }
+    }
+    return omit;
+}
+
+/* Newton's method, until a step is rounding, or is small and no smaller than the one before. */
+static int balance(lg_dynamics *d, double t, double *y, lg_level level)
+{
+    lg_solver *solver = d->rows.solver;
+    int nv = d->system->velocities;
+    const bool *omit = choose_balances(d);
+    double *x = d->work.solution.at, previous = INFINITY, travelled = 0;
+    for (int iteration = 0; iteration < MOST_ITERATIONS; iteration++) {
+        lg_dynamics_evaluate(d, solver, t, y, d->banks.rate);
+        LG_TRY(lg_dynamics_factor_matrix(d, solver, d->equations.matrix.at, omit));
+        lg_dynamics_residuals(d, t, y);
+        lg_clear(nv, x);
+        for (int r = 0; r < solver->rows; r++) {
+            x[nv + r] = omit[nv + r] ? 0 : -lg_rows_error(&d->rows, level, r);
+        }
+        lg_saddle_solve(&solver->saddle, x);
+        double size = lg_length(nv, x);
+        if (!(size > 1e-15 * travelled) || (size >= previous && size < LG_LOOSE_ROW * travelled)) {
+            return isnan(size) ? LG_RETRY : LG_OK;
+        }
+        previous = size;
+        travelled += size;
+        if (level == LG_POSITIONS) {
+            lg_dynamics_displace(d, y, x);
+        } else {
+            lg_add_multiple(nv, y + d->system->positions, 1, x);
+        }
+    }
+    return LG_OK;
+}
+
+int lg_dynamics_balance(lg_dynamics *dynamics, double t, double *y)
+{
+    if (dynamics->system->balance_count == 0) {
+        return LG_OK;
+    }
+    LG_TRY(lg_dynamics_choose_rows(dynamics, t, y));
+    LG_TRY(balance(dynamics, t, y, LG_POSITIONS));
+    return balance(dynamics, t, y, LG_VELOCITIES);
+}

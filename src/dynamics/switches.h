@@ -1,0 +1,40 @@
+/* Reading a switch's surface at the banks' state. */
+#pragma once
+
+#include "dynamics/dynamics.h"
+
+/* A normal, with the numbers that its output gave. */
+typedef struct lg_slope {
+    const lg_normal *normal;
+    const double *at;
+} lg_slope;
+
+static inline double *lg_held(const lg_dynamics *dynamics)
+{
+    return dynamics->banks.data + dynamics->system->held_offset;
+}
+
+/* Gives every switch the value in `held`. */
+void lg_dynamics_set_switches(lg_dynamics *dynamics, const double *held);
+/* lg_dynamics_hold_switches, where a switch that is coming back may be up to `reach` units away. */
+bool lg_switches_hold(lg_dynamics *dynamics, double t, const double *y, double reach);
+
+/* How far the operand of switch k is from its surface, rounding included. */
+double lg_switch_distance(lg_banks *banks, int k);
+/* The same less its rounding. */
+double lg_switch_clearance(lg_banks *banks, int k);
+
+/* For a floor: the whole number that its operand is nearest to. */
+double lg_switch_stair(lg_banks *banks, int k);
+
+/* Evaluates a normal into `numbers`, which has room for LG_NORMAL_PARTIALS and each entry. */
+lg_slope lg_slope_read(lg_banks *banks, const lg_normal *normal, double *numbers);
+/* The sum of partial * x[entry] over the entries from `first`, and of its terms' sizes. */
+double lg_slope_dot(lg_slope slope, int first, const double *x);
+double lg_slope_weigh(lg_slope slope, int first, const double *x);
+/* x += factor * the partials by velocities and states. */
+void lg_slope_add(lg_slope slope, double factor, double *x);
+/* The least such addition that changes the function by so much. */
+void lg_slope_shift(lg_slope slope, double change, double *x);
+/* 1 or -1 if two slopes are parallel or opposite in their entries from `first`; else 0. */
+int lg_slope_alignment(lg_slope a, lg_slope b, int first);
