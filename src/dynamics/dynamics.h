@@ -8,6 +8,7 @@
 
 #include "dynamics/rows.h"
 #include "dynamics/sliding.h"
+#include "linear/vector.h"
 
 /* M, G, f and gamma at the latest state that was evaluated. solve.c owns them. */
 typedef struct lg_equations {
@@ -83,9 +84,7 @@ bool lg_dynamics_note_independence(lg_dynamics *dynamics, double t, const double
 /* dydt = f(t, y). The banks then show y, dydt and the multipliers, which are zero for redundant
  * rows. LG_RETRY if the result is not finite. */
 int lg_dynamics_derivative(lg_dynamics *dynamics, double t, const double *y, double *dydt);
-/* LG_RETRY, with the culprit in the report, if an entry of y is not finite. */
-int lg_dynamics_check_state(lg_dynamics *dynamics, const double *y);
-/* lg_dynamics_derivative into banks.rate, with least-norm multipliers: the state as a user sees it.
+/* The same into banks.rate, with least-norm multipliers: the state as a user sees it.
  */
 int lg_dynamics_reactions(lg_dynamics *dynamics, double t, const double *y);
 /* Leaves the dynamics as lg_dynamics_derivative would have, for a caller that has run the unrolled
@@ -117,6 +116,17 @@ void lg_dynamics_respond(lg_dynamics *dynamics, double *x, bool least_norm);
 void lg_dynamics_residuals(lg_dynamics *dynamics, double t, const double *y);
 /* The largest acceleration, in units, that the forces would give with no constraints. */
 double lg_dynamics_free_acceleration(lg_dynamics *dynamics, double t, const double *y);
+
+/* LG_RETRY, with the culprit in the report, if an entry of y is not finite. */
+static inline int lg_dynamics_check_state(lg_dynamics *dynamics, const double *y)
+{
+    int culprit = lg_first_not_finite(dynamics->system->length, y);
+    if (culprit < 0) {
+        return LG_OK;
+    }
+    dynamics->report.culprit = culprit;
+    return LG_RETRY;
+}
 
 /* ---- For this folder alone ---- */
 

@@ -243,14 +243,6 @@ static bool all_finite(int count, const double *values)
     return isfinite(sums[0] + sums[1] + sums[2] + sums[3]);
 }
 
-int lg_dynamics_check_state(lg_dynamics *dynamics, const double *y)
-{
-    int length = dynamics->system->length;
-    int culprit = all_finite(length, y) ? -1 : lg_first_not_finite(length, y);
-    dynamics->report.culprit = culprit < 0 ? dynamics->report.culprit : culprit;
-    return culprit < 0 ? LG_OK : LG_RETRY;
-}
-
 static int solve_in_general(lg_dynamics *d, double t, const double *y, double *dydt,
                             bool least_norm)
 {

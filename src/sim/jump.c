@@ -122,7 +122,7 @@ static int find_passed_switch(lg_motion *motion, bool *passed)
 static int follow_contacts(lg_motion *motion)
 {
     bool passed = false, switched = false, jumped = false;
-    if (!motion->contacts) {
+    if (!motion->contacts || motion->system->switches.count + motion->system->balance_count == 0) {
         return LG_OK;
     }
     LG_TRY(find_passed_switch(motion, &passed));
@@ -162,7 +162,8 @@ static int follow_writes(lg_motion *motion)
 static int follow_stop(lg_motion *motion, const lg_stop *stop)
 {
     bool switched = stop->switches, jumped = false;
-    LG_TRY(lg_cross_switches(motion, &switched, &jumped));
+    LG_TRY(motion->system->switches.count > 0 ? lg_cross_switches(motion, &switched, &jumped)
+                                              : LG_OK);
     /* A jerk may lift a body off its contacts, so they must not be projected on. */
     bool jerks_contacts = jumped && motion->dynamics.rows.extra.count > 0;
     if (motion->setup->projects && is_constrained(motion) && (stop->s < 1 || switched) &&

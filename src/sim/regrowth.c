@@ -14,7 +14,7 @@ static bool was_sunk(const lg_motion *motion, int i)
 
 /* Whether the rates of the sunk entries are for the most part proportional to those entries. An
  * input that has set in, or a passage through zero, fails that. */
-static bool feeds_itself(lg_motion *motion)
+__attribute__((cold, noinline)) static bool feeds_itself(lg_motion *motion)
 {
     const lg_trial *trial = &motion->trial;
     const double *raised = motion->dynamics.banks.rate;
@@ -36,7 +36,7 @@ void lg_warn_of_regrowth(lg_motion *motion)
 {
     const lg_accuracy *accuracy = &motion->accuracy;
     const lg_trial *trial = &motion->trial;
-    for (int i = 0; i < motion->system->length; i++) {
+    for (int i = 0, length = motion->system->length; i < length; i++) {
         if (!was_sunk(motion, i) ||
             fabs(trial->y_new[i]) < accuracy->tolerance * accuracy->size[i]) {
             continue;

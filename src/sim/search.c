@@ -90,9 +90,9 @@ int lg_find_stop(lg_motion *motion, lg_stop *stop)
     double shown = 0;
     if (collides || has_events || motion->system->switches.count > 0) {
         LG_TRY(lg_motion_interpolate(motion));
-        LG_TRY(lg_search_switches(motion, stop));
+        LG_TRY(motion->system->switches.count > 0 ? lg_search_switches(motion, stop) : LG_OK);
     }
-    if (motion->contacts && lg_contacts_have_struck(motion->contacts)) {
+    if (stop->switches && motion->contacts && lg_contacts_have_struck(motion->contacts)) {
         stop->s = 1; /* cutting the step would cut its impulses, so a switch waits */
     }
     if (collides) {

@@ -23,7 +23,6 @@ static int ensure_rate(lg_motion *motion)
 {
     lg_dynamics *dynamics = &motion->dynamics;
     if (!motion->has_rate) {
-        LG_TRY(lg_dynamics_check_state(dynamics, motion->y));
         LG_TRY(lg_dynamics_derivative(dynamics, motion->progress.t, motion->y, motion->dydt));
         motion->singular.at_start = dynamics->report.cancellation;
         motion->has_rate = true;
@@ -60,6 +59,7 @@ static int prepare(lg_motion *motion)
     lg_trial *trial = &motion->trial;
     if (progress->phase < LG_PHASE_MOVING) {
         LG_TRY(lg_handle_start(motion));
+        LG_TRY(lg_dynamics_check_state(&motion->dynamics, motion->y));
     }
     if (lg_motion_is_over(motion)) {
         return LG_OK;
@@ -280,7 +280,7 @@ static int keep(lg_motion *motion, int status)
     if (status != LG_OK || again) {
         return status;
     }
-    if (motion->setup->step == 0) {
+    if (motion->setup->step == 0 && stop.s == 1) {
         lg_warn_of_regrowth(motion);
     }
     move_to(motion, stop.s, cancellation);
