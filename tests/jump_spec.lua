@@ -112,6 +112,26 @@ describe("a step in the potential", function()
     near_vector({ -1, 0.6 }, m:run{ duration = 2 }:final(p.velocity), 1e-12)
   end)
 
+  it("is one step where two switches have the same surface", function()
+    local m = lg.model()
+    local p = m:particle{ mass = 1, position = { 0, 0 }, velocity = { 1, 1 } }
+    m:potential(lg.ifelse(p.x - 1, 5, 0) - lg.ifelse((p.x - 1) * (2 + p.y^2), 4.68, 0))
+    near_vector({ 0.6, 1 }, m:run{ duration = 2 }:final(p.velocity), 1e-12)
+  end)
+
+  it("is felt by a body whose energy is below the rounding of another's", function()
+    local m, x = slider(0, 1)
+    m:particle{ mass = 1e6, position = { 0, 0 }, velocity = { 1e5, 0 } }
+    m:potential(lg.ifelse(x - 1, 0.32, 0))
+    assert.near(0.6, m:run{ duration = 2 }:final(lg.ddt(x)), 1e-12)
+  end)
+
+  it("of infinite height is an error that names it", function()
+    local m, x = slider(0, 1)
+    m:potential(lg.ifelse(x - 1, math.huge, 0), { name = "wall" })
+    support.raises(function() m:run{ duration = 2 } end, "t = 1", "'wall' is not finite", "m:impact")
+  end)
+
   it("holds where an action at the same instant writes something else", function()
     local m, x = slider(0, 1)
     local count = m:state{}
@@ -218,6 +238,29 @@ describe("a corner of a constraint", function()
     assert.near(3 / 2 / 2, jump:impulse_of(drive.multiplier), 1e-12)
   end)
 
+  it("is at the wrap of a tabulated cam too, in either direction", function()
+    for _, speed in ipairs{ 3, -3 } do
+      local m, turn = slider(0.25, speed)
+      local lift = m:coordinate{ value = 0.25 }
+      m:lagrangian(lg.ddt(lift)^2 / 2)
+      m:constraint(lift - lg.interpolate({ 0, 1, 2 }, { 0, 1, 0 })(turn % 2))
+      local run = m:run{ duration = 10 }
+      assert.near(0, run:drift(m:energy()), 1e-12)
+      assert.near(0.25 + 10 * speed, run:final(turn), 1e-10)
+    end
+  end)
+
+  it("is where the rate of a state that drives it steps", function()
+    local m, x = slider(0)
+    local load, path = m:coordinate{ rate = 0 }, m:state{}
+    m:lagrangian(lg.ddt(x + load)^2 / 2)
+    m:rate(path, lg.ifelse(m.time - 1, 2, 0))
+    local drive = m:constraint(x - path)
+    local run = m:run{ duration = 2 }
+    assert.near(2, run.jumps[1]:impulse_of(drive.multiplier), 1e-12)
+    assert.near(0, run:final(x + load), 1e-12)
+  end)
+
   it("is no jump at the knots of a spline", function()
     local m = lg.model{ gravity = { 0, -g } }
     local wire = lg.spline({ -2, -1, 0, 0.7, 2 }, { 3, 1, 0, 0.4, 3 })
@@ -267,6 +310,30 @@ describe("a corner of a constraint", function()
           "t = 1.5", "'feed' jumps by 1.5")
       end
     end
+  end)
+end)
+
+describe("the step that reaches a switch", function()
+  it("is not judged by what the old branch would become beyond it", function()
+    local m = lg.model()
+    local s = m:state{}
+    m:rate(s, lg.ifelse(m.time - 1, 0, m.time^6))
+    assert.near(1 / 7, m:run{ duration = 1e5 }:final(s), 1e-10)
+
+    local struck, x = slider(0, 0)
+    struck:potential(x^2 / 2)
+    struck:force(x, lg.interpolate({ 0, 1e-3, 2e-3, 1 }, { 0, 1e3, 0, 0 })(struck.time))
+    local impulse = (sin(5e-4) / 5e-4)^2
+    assert.near(impulse * cos(1e3 - 1e-3), struck:run{ duration = 1e3 }:final(lg.ddt(x)), 1e-7)
+  end)
+
+  it("is shortened where the motion leaves that switch too gently to show its side", function()
+    local function final(size_of)
+      local m, x = slider(0, 0)
+      m:force(x, lg.sin(m.time)^10 - size_of(x) + 0.01 * size_of(lg.ddt(x)) * lg.ddt(x))
+      return m:run{ duration = 30 }:at(1.5, x)
+    end
+    assert.near(final(function(u) return u end), final(lg.abs), 1e-9)
   end)
 end)
 

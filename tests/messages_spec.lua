@@ -124,7 +124,7 @@ describe("an equation that is not finite", function()
     m:force(x, lg.sqrt(x + 0.5) / 100, { name = "wind" })
     local words = "in 'wind', sqrt(x + 0.5) is NaN, with x + 0.5 = -"
     for name, options in pairs{ dop853 = {}, radau = {}, rk4 = { step = 0.1 },
-                                moreau = { step = 0.1 } } do
+                                moreau = { step = 0.1 }, symplectic = { step = 0.1 } } do
       raises(function() m:run{ duration = 3, integrator = lg.integrator[name](options) } end, words)
     end
     assert.matches(words, support.script[[local lg = require "lagrange"

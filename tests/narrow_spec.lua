@@ -79,6 +79,22 @@ describe("a smooth pulse", function()
   end)
 end)
 
+describe("a load that rises out of its own rounding", function()
+  it("moves a body from rest in few steps", function()
+    local integrators = { lg.integrator.dop853{} }
+    if pcall(lg.plugin, "bdf") then integrators[2] = lg.integrator.bdf{} end
+    for _, integrator in ipairs(integrators) do
+      for _, width in ipairs{ 0.2, 1e-3 } do
+        local m, x = slider(0)
+        m:force(x, 1 + lg.tanh((m.time - 5) / width))
+        local run = m:run{ duration = 10, integrator = integrator }
+        assert.near(10, run:final(lg.ddt(x)), 1e-6)
+        assert.is_true(run.stats.steps < 1000)
+      end
+    end
+  end)
+end)
+
 describe("a narrow feature in space", function()
   for name, pulse in pairs(pulses) do
     it("turns back a particle in free flight: " .. name, function()

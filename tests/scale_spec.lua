@@ -54,6 +54,14 @@ describe("an entry that sinks below its error bound #once", function()
       m:run{ duration = 24 }]])
   end)
 
+  it("is named too where switches cut every step short", function()
+    assert.matches("'n' sank below", output[[
+      local n, stairs = m:state{ name = "n", value = 1 }, m:state{}
+      m:rate(n, (m.time - 8) * n)
+      m:rate(stairs, lg.floor(50 * m.time))
+      m:run{ duration = 16 }]])
+  end)
+
   it("gets no warning if an input raises it, or if it has a scale", function()
     assert.equal("", output[[
       local a, b = m:state{ value = 1 }, m:state{ value = 1 }

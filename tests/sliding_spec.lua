@@ -252,6 +252,26 @@ describe("a coordinate with no inertia", function()
     assert.near(1 + 2, m:run{ duration = 2 }:final(y), 1e-10)
   end)
 
+  it("jumps over the kinks of its spring or its damper", function()
+    for _, law_of in ipairs{ function(y) return y end, lg.ddt } do
+      local m = lg.model()
+      local y = m:coordinate{}
+      local u = law_of(y)
+      m:force(y, lg.ifelse(m.time - 1, 0.5, 4) + lg.ifelse(m.time - 2, 5.5, 0) - u - lg.max(u - 1, 0))
+      local run = m:run{ duration = 3 }
+      for time, value in pairs{ [0] = 2.5, [1.5] = 0.5, [3] = 3.5 } do
+        assert.near(value, run:at(time, u), 1e-12)
+      end
+    end
+  end)
+
+  it("is an error where a switch leaves it no balance on either side", function()
+    local m = lg.model()
+    local y = m:coordinate{ name = "y" }
+    m:force(y, lg.ifelse(m.time - 1, 0.5, 3) - y - lg.sign(y))
+    support.raises(function() m:run{ duration = 2 } end, "t = 1", "'y'", "no balance")
+  end)
+
   it("may be one of a pair of vortices", function()
     local m = lg.model()
     local x, y = m:coordinate{ value = 2 }, m:coordinate{}

@@ -297,7 +297,7 @@ static int prepare(seeker *k)
 {
     lg_motion *motion = &k->state.motion;
     LG_TRY(lg_initial_report(&k->state, lg_motion_load(motion, 0, NULL)));
-    LG_TRY(lg_initial_report(&k->state, lg_dynamics_balance(&motion->dynamics, 0, motion->y)));
+    LG_TRY(lg_initial_report(&k->state, lg_dynamics_balance_anew(&motion->dynamics, 0, motion->y)));
     LG_TRY(lg_initial_report(&k->state, lg_initial_positions(&motion->dynamics, 0, motion->y)));
     int status = lg_statics_init(&k->statics, motion);
     status = status == LG_OK ? lg_statics_evaluate(&k->statics) : status;

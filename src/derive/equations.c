@@ -50,6 +50,15 @@ static void add_to_lagrangian(lg_deriver *b, int i, lg_expr value)
     }
 }
 
+static void add_to_loads(lg_deriver *b, int j, lg_expr force)
+{
+    if (lg_depends(b->graph, force, LG_TIME | LG_STATE) &&
+        !lg_depends(b->graph, force, LG_SOLVED)) {
+        lg_deriver_emit(b, LG_PROGRAM_LOADS, lg_magnitude(b->graph, force), LG_BANK_OUT, j,
+                        LG_STORE_ADD);
+    }
+}
+
 /* M[i][j] += value, for i >= j. */
 static void add_mass(lg_deriver *b, int i, int j, lg_expr value)
 {
@@ -104,10 +113,13 @@ static void derive_group(lg_deriver *b, lg_terms *group, bool counts_as_mass)
 {
     const lg_weighted_sum *terms = &group->lagrangian;
     for (int i = 0; i < terms->roots.count && b->system->jump_switches > 0; i++) {
-        add_to_lagrangian(b, b->system->velocities,
-                          lg_select(b->graph, lg_unary(b->graph, LG_OP_ABS, terms->weights.at[i]),
-                                    lg_mul(b->graph, terms->weights.at[i], terms->roots.at[i]),
-                                    LG_ZERO));
+        lg_expr weight = terms->weights.at[i];
+        lg_expr term = lg_select(b->graph, lg_unary(b->graph, LG_OP_ABS, weight),
+                                 lg_mul(b->graph, weight, terms->roots.at[i]), LG_ZERO);
+        add_to_lagrangian(b, b->system->velocities + LG_ALL_TERMS, term);
+        if (lg_depends(b->graph, terms->roots.at[i], LG_SWITCHES)) {
+            add_to_lagrangian(b, b->system->velocities + LG_SWITCHED_TERMS, term);
+        }
     }
     lg_terms_momenta(b->system, group, &b->momenta);
     derive_momenta(b, counts_as_mass);
@@ -116,6 +128,7 @@ static void derive_group(lg_deriver *b, lg_terms *group, bool counts_as_mass)
         int j = lg_velocity_index(b->system, b->partials.at[i].variable);
         add_force(b, j, b->partials.at[i].value);
         add_to_momenta(b, b->system->velocities + j, b->partials.at[i].value);
+        add_to_loads(b, j, b->partials.at[i].value);
     }
 }
 

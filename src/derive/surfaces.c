@@ -2,6 +2,7 @@
  * their normals. */
 #include "derive/deriver.h"
 
+#include "derive/lagrange.h"
 #include "derive/switches.h"
 #include "expr/walk.h"
 
@@ -40,8 +41,17 @@ void lg_derive_jump_switches(lg_deriver *deriver)
     lg_walk walk = {0};
     for (int r = 0; r < system->row_count; r++) {
         const lg_system_row *row = &system->rows[r];
-        if (row->balanced == LG_NONE && lg_depends(deriver->graph, row->value, LG_SWITCHES)) {
+        if (row->balanced != LG_NONE) {
+            continue;
+        }
+        if (lg_depends(deriver->graph, row->value, LG_SWITCHES)) {
             mark(deriver, row->part, LG_IN_INERTIA, row->value);
+        }
+        if (lg_depends(deriver->graph, row->value, LG_STATE)) { /* whose rate may step */
+            lg_expr rate = lg_row_rate(system, row);
+            if (may_jump(deriver->graph, &walk, rate)) {
+                mark(deriver, row->part, LG_IN_INERTIA, rate);
+            }
         }
     }
     for (int p = 0; p < system->part_count; p++) {
@@ -125,6 +135,7 @@ int lg_derive_surfaces(lg_deriver *deriver)
         }
         if ((known->depends & LG_POSITION) && !(known->depends & LG_VELOCITY)) {
             LG_TRY(derive_normal(deriver, lg_ddt(graph, x), &known->rate));
+            known->rate.first_across = known->rate.first_moving;
         }
         reserve_scratch(system, &known->signal.value);
         reserve_scratch(system, &known->signal.magnitude);

@@ -32,6 +32,9 @@ enum { LG_ROTATION_SIZE = 7 };
 /* The entries of LG_BANK_HEALTH. The second is positive while a row is off beyond rounding. */
 enum { LG_HEALTH_CANCELLATION, LG_HEALTH_EXCESS };
 
+/* The sums of LG_PROGRAM_LAGRANGIAN: all of L, and the terms of it that have switches. */
+enum { LG_ALL_TERMS, LG_SWITCHED_TERMS, LG_LAGRANGIAN_SUMS };
+
 typedef enum lg_program_id {
     LG_PROGRAM_FIXED,       /* adds what only parameters change to MATRIX and VECTOR */
     LG_PROGRAM_EQUATIONS,   /* dq/dt to RATE; adds the other entries to MATRIX, and f to VECTOR */
@@ -39,9 +42,10 @@ typedef enum lg_program_id {
     LG_PROGRAM_STATE_RATES, /* ds/dt to RATE, after the solve */
     LG_PROGRAM_RESIDUALS,   /* to RESIDUAL */
     LG_PROGRAM_MAGNITUDES,  /* to OUT: lg_magnitude of each row, then of each state's rate */
+    LG_PROGRAM_LOADS,       /* adds to OUT: lg_magnitude of the forces that time or states drive */
     LG_PROGRAM_DISPLACE,    /* to OUT: N(q) VECTOR */
     LG_PROGRAM_SWITCHES,    /* to OUT: the value that each switch has now */
-    LG_PROGRAM_LAGRANGIAN,  /* adds to OUT: dL/dv, then L; only where the velocities may jump */
+    LG_PROGRAM_LAGRANGIAN,  /* adds to OUT: dL/dv, then sums of L; if the velocities may jump */
     /* Small systems only; see lg_unroll. */
     LG_PROGRAM_ACCELERATE,
     LG_PROGRAM_PROJECT,
@@ -82,6 +86,7 @@ typedef struct lg_normal {
     lg_output output; /* with no tape if there is no such function, or it has no gradient */
     lg_ints entries;  /* of y, rising */
     int first_moving; /* the first of them that is no position */
+    int first_across; /* the entries from here on give the direction across the surface */
 } lg_normal;
 
 /* What may be discontinuous at a switch. Each includes the ones before it. */

@@ -58,3 +58,14 @@ int lg_dynamics_balance(lg_dynamics *dynamics, double t, double *y)
     LG_TRY(balance(dynamics, t, y, LG_POSITIONS));
     return balance(dynamics, t, y, LG_VELOCITIES);
 }
+
+int lg_dynamics_balance_anew(lg_dynamics *dynamics, double t, double *y)
+{
+    const lg_system *system = dynamics->system;
+    bool moves = system->balance_count > 0;
+    for (int round = 0; moves && round <= system->switches.count; round++) {
+        LG_TRY(lg_dynamics_balance(dynamics, t, y));
+        moves = lg_dynamics_hold_switches(dynamics, t, y);
+    }
+    return LG_OK;
+}

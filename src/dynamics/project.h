@@ -26,6 +26,8 @@ int lg_dynamics_project_positions(lg_dynamics *dynamics, double t, double *y);
 /* Moves the coordinates with no inertia, and their velocities, to where their forces balance. What
  * is left of their rows' errors is for the caller to judge. */
 int lg_dynamics_balance(lg_dynamics *dynamics, double t, double *y);
+/* The same for a start, where the switches take the branches on which the balance lies. */
+int lg_dynamics_balance_anew(lg_dynamics *dynamics, double t, double *y);
 /* Whether the velocities break some row by more than `allowed`, as a fraction of their size. */
 bool lg_dynamics_breaks_rows(lg_dynamics *dynamics, double t, const double *y, double allowed);
 /* Takes from the position and velocity parts of an error what projection would remove, all but the

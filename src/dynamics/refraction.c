@@ -16,7 +16,7 @@ enum { MOST_ITERATIONS = 50 };
 
 /* The equations on one branch. */
 typedef struct branch {
-    double *momenta; /* then L */
+    double *momenta; /* what LG_PROGRAM_LAGRANGIAN gives */
     double *force, *gradient, *residuals;
 } branch;
 
@@ -26,6 +26,7 @@ typedef struct crossing {
     double t;
     const double *y;
     branch old, now;
+    double *momenta; /* the same on the new branch, at the velocities being tried */
     double *normal, *x, *probe, *rate;
     double approach; /* dphi/dt before */
     double noise;    /* in E, from where the crossing was placed */
@@ -44,41 +45,23 @@ void lg_refraction_init(lg_refraction *refraction, const lg_system *system, lg_p
         refraction->after = LG_TAKE(pool, double, system->switches.count);
         refraction->y = LG_TAKE(pool, double, system->length);
         refraction->impulses = LG_TAKE(pool, double, system->multiplier_count);
-        refraction->numbers = LG_TAKE(pool, double,
-                                      2 * (gradient_count(system) + 1 + system->length) +
-                                          6 * system->velocities + 5 * system->row_count);
+        refraction->numbers =
+            LG_TAKE(pool, double,
+                    2 * (gradient_count(system) + system->length) + 3 * LG_LAGRANGIAN_SUMS +
+                        7 * system->velocities + 5 * system->row_count);
     }
-}
-
-/* A switch that holds another in its operand changes with it. */
-static bool is_on_surface(lg_dynamics *d, int k, int leader)
-{
-    const lg_switch *own = &d->system->switches.at[k], *first = &d->system->switches.at[leader];
-    if ((own->depends & LG_HELD) || !own->rate.output.tape || !first->rate.output.tape) {
-        return (own->depends & LG_HELD) || own->rate.output.tape == first->rate.output.tape;
-    }
-    return lg_slope_alignment(lg_slope_read(&d->banks, &own->rate, d->sliding.numbers[0]),
-                              lg_slope_read(&d->banks, &first->rate, d->sliding.numbers[1]),
-                              own->rate.first_moving) != 0;
 }
 
 bool lg_refraction_find(lg_refraction *r, lg_dynamics *d, double t, const double *y)
 {
-    const lg_system *system = d->system;
-    double *held = lg_held(d);
+    int count = d->system->switches.count;
     r->leader = LG_NONE;
-    if (system->jump_switches == 0) {
+    if (d->system->jump_switches == 0) {
         return lg_dynamics_hold_switches(d, t, y);
     }
-    lg_copy(system->switches.count, r->before, held);
-    bool changed = lg_switches_hold(d, t, y, INFINITY);
-    for (int k = 0; k < system->jump_switches; k++) {
-        if (held[k] != r->before[k] && !isnan(held[k] + r->before[k])) {
-            r->leader = r->leader == LG_NONE ? k : r->leader;
-            held[k] = is_on_surface(d, k, r->leader) ? held[k] : r->before[k];
-        }
-    }
-    lg_copy(system->switches.count, r->after, held);
+    lg_copy(count, r->before, lg_held(d));
+    bool changed = lg_switches_hold(d, t, y, &r->leader);
+    lg_copy(count, r->after, lg_held(d));
     return changed;
 }
 
@@ -93,21 +76,33 @@ static void lay_out(crossing *c)
     const lg_system *system = c->d->system;
     double *next = c->result->numbers;
     for (branch *b = &c->old; b; b = b == &c->old ? &c->now : NULL) {
-        b->momenta = take(&next, system->velocities + 1);
+        b->momenta = take(&next, system->velocities + LG_LAGRANGIAN_SUMS);
         b->force = take(&next, system->velocities);
         b->gradient = take(&next, gradient_count(system));
         b->residuals = take(&next, 2 * system->row_count);
     }
+    c->momenta = take(&next, system->velocities + LG_LAGRANGIAN_SUMS);
     c->normal = take(&next, system->velocities);
     c->x = take(&next, system->velocities + system->row_count);
     c->probe = take(&next, system->length);
     c->rate = take(&next, system->length);
 }
 
+static int refuse(const crossing *c, int part, const char *why)
+{
+    return LG_FAIL(c->d->error, LG_FAILED, "%s %s",
+                   lg_system_name_part(c->d->system, part, &(lg_names){0}), why);
+}
+
+static int refuse_switch(const crossing *c, const char *why)
+{
+    return refuse(c, c->d->system->switches.at[c->result->leader].part, why);
+}
+
 /* False if they are not finite. */
 static bool read_momenta(lg_dynamics *d, double t, const double *y, double *momenta)
 {
-    int count = d->system->velocities + 1;
+    int count = d->system->velocities + LG_LAGRANGIAN_SUMS;
     lg_banks_look(&d->banks, t, y);
     lg_clear(count, momenta);
     lg_banks_run_with(&d->banks, LG_PROGRAM_LAGRANGIAN, LG_BANK_OUT, momenta);
@@ -152,21 +147,12 @@ static int read_branches(crossing *c, double lateness)
     LG_TRY(d->rows.solver->redundant > 0 ? lg_dynamics_choose_rows(d, c->t, c->y) : LG_OK);
     if (!read_branch(d, c->t, c->y, &c->now) || !defined) {
         int status = lg_dynamics_derivative(d, c->t, c->y, c->rate); /* for its culprit */
-        return status == LG_OK ? LG_RETRY : status;
+        return status != LG_OK
+                   ? status
+                   : refuse_switch(c, "is not finite beyond its switch; for a wall use m:impact");
     }
     lg_rows_measure(&d->rows, d->equations.matrix.at, &d->scale);
     return LG_OK;
-}
-
-static int refuse(const crossing *c, int part, const char *why)
-{
-    return LG_FAIL(c->d->error, LG_FAILED, "%s %s",
-                   lg_system_name_part(c->d->system, part, &(lg_names){0}), why);
-}
-
-static int refuse_switch(const crossing *c, const char *why)
-{
-    return refuse(c, c->d->system->switches.at[c->result->leader].part, why);
 }
 
 static bool binds(const lg_dynamics *d, int r)
@@ -206,24 +192,38 @@ static double add_turn(const crossing *c, int r, double factor, double *x)
     return size;
 }
 
-static double energy_noise(const crossing *c, const double *v)
+/* E of refraction.h, or zero if it is only rounding. A small body's step must not drown in the
+ * rounding of a large one's energy. So the step is read from the terms with switches alone, and
+ * where L is quadratic, its gain with the velocities comes from the momenta. */
+static double energy_excess(const crossing *c, double normal_work)
 {
-    int nv = c->d->system->velocities;
-    double size = fabs(c->old.momenta[nv]) + fabs(c->now.momenta[nv]);
+    int nq = c->d->system->positions, nv = c->d->system->velocities;
+    const double *old = c->old.momenta, *now = c->now.momenta, *tried = c->momenta;
+    double work = 0, gain = 0, work_size = 0, size = fabs(now[nv + LG_ALL_TERMS]);
     for (int j = 0; j < nv; j++) {
-        size += fabs(c->old.momenta[j] * v[j]);
+        double change = c->result->y[nq + j] - c->y[nq + j];
+        work += old[j] * change;
+        gain += (now[j] + tried[j]) / 2 * change;
+        work_size += fabs(old[j] * change);
+        size += fabs(old[j] * c->y[nq + j]);
     }
-    return ROUNDING * size + c->noise;
+    bool is_quadratic = !(c->d->system->mass_depends & LG_VELOCITY);
+    gain = is_quadratic ? gain : tried[nv + LG_ALL_TERMS] - now[nv + LG_ALL_TERMS];
+    double before = old[nv + LG_SWITCHED_TERMS], after = now[nv + LG_SWITCHED_TERMS];
+    double excess = before - after + work - gain + normal_work;
+    size = (is_quadratic ? work_size : size) + fabs(before) + fabs(after);
+    return fabs(excess) <= ROUNDING * size + c->noise ? 0 : excess;
 }
 
 static bool changes_lagrangian(const crossing *c)
 {
     int nv = c->d->system->velocities;
-    double change = 0, size = 0;
-    for (int j = 0; j <= nv; j++) {
-        double weight = j < nv ? c->y[c->d->system->positions + j] : 1;
-        change += fabs((c->now.momenta[j] - c->old.momenta[j]) * weight);
-        size += fabs(c->old.momenta[j] * weight);
+    const double *old = c->old.momenta, *now = c->now.momenta, *v = c->y + c->d->system->positions;
+    double change = fabs(now[nv + LG_SWITCHED_TERMS] - old[nv + LG_SWITCHED_TERMS]);
+    double size = fabs(old[nv + LG_ALL_TERMS]);
+    for (int j = 0; j < nv; j++) {
+        change += fabs((now[j] - old[j]) * v[j]);
+        size += fabs(old[j] * v[j]);
     }
     return change > LG_LOOSE_ROW * size;
 }
@@ -296,7 +296,7 @@ static double advance(const crossing *c, double factor, double *moved)
     for (int halvings = 0; halvings < MOST_ITERATIONS; halvings++) {
         lg_copy(system->length, c->probe, y);
         lg_add_multiple(system->velocities, c->probe + system->positions, factor, c->x);
-        if (read_momenta(c->d, c->t, c->probe, c->now.momenta)) {
+        if (read_momenta(c->d, c->t, c->probe, c->momenta)) {
             break;
         }
         factor /= 2;
@@ -322,9 +322,9 @@ static int balance_momenta(const crossing *c, double *moved)
     int nv = d->system->velocities;
     LG_TRY(lg_dynamics_factor(d, &d->rows.joints, c->t, c->result->y));
     lg_banks_run(&d->banks, LG_PROGRAM_RESIDUALS);
-    read_momenta(d, c->t, c->result->y, c->now.momenta);
+    read_momenta(d, c->t, c->result->y, c->momenta);
     for (int j = 0; j < nv; j++) {
-        c->x[j] = c->old.momenta[j] + c->result->normal_impulse * c->normal[j] - c->now.momenta[j];
+        c->x[j] = c->old.momenta[j] + c->result->normal_impulse * c->normal[j] - c->momenta[j];
     }
     for (int r = 0; r < d->system->row_count; r++) {
         c->x[nv + r] = d->rows.joints.omit[nv + r] ? 0 : -lg_rows_error(&d->rows, LG_VELOCITIES, r);
@@ -343,13 +343,11 @@ static bool balance_energy(const crossing *c, double side, double *moved)
     const lg_system *system = c->d->system;
     int nv = system->velocities;
     const double *v = c->result->y + system->positions;
-    double speed = c->approach, excess = c->old.momenta[nv] - c->now.momenta[nv];
+    double speed = c->approach;
     for (int j = 0; j < nv; j++) {
         speed += c->normal[j] * (v[j] - c->y[system->positions + j]);
-        excess += c->old.momenta[j] * (v[j] - c->y[system->positions + j]);
     }
-    excess += c->result->normal_impulse * speed;
-    excess = fabs(excess) <= energy_noise(c, v) ? 0 : excess;
+    double excess = energy_excess(c, c->result->normal_impulse * speed);
     if (excess == 0 && speed * side >= 0) {
         return true;
     }
@@ -433,6 +431,7 @@ int lg_refract(lg_refraction *r, lg_dynamics *d, double t, const double *y, doub
         lg_copy(d->system->switches.count, r->after, r->before);
         lg_dynamics_set_switches(d, r->after);
         LG_TRY(d->rows.solver->redundant > 0 ? lg_dynamics_choose_rows(d, t, y) : LG_OK);
+        c.now = c.old;
         LG_TRY(solve(&c, -c.approach, &passes));
     }
     r->absorbed = find_absorbed(&c);

@@ -43,35 +43,16 @@ static lg_slope read_slope(const choice *c, int k, int place)
                          c->d->sliding.numbers[place]);
 }
 
-/* How much the operand of switch k may be off by the errors of a step. */
-static double reach_of(const choice *c, int k, lg_slope slope)
+static bool is_near(const choice *c, int k, double errors)
 {
-    const lg_system *system = c->d->system;
-    const double *allowed = c->limits->allowed;
-    if (!is_rest(c, k)) {
-        return lg_slope_weigh(slope, 0, allowed);
-    }
-    double reach = 0;
-    for (int i = slope.normal->first_moving; i < slope.normal->entries.count; i++) {
-        int j = slope.normal->entries.at[i] - system->positions, position = system->position_of[j];
-        if (position == LG_NONE) { /* a spin: the first entry of its quaternion */
-            position = system->rotations[system->spin_of[j] / LG_ROTATION_SIZE * LG_ROTATION_SIZE];
-        }
-        reach += fabs(slope.at[LG_NORMAL_PARTIALS + i]) * allowed[position];
-    }
-    return reach;
-}
-
-static bool is_near(const choice *c, int k, lg_slope slope, double errors)
-{
-    return lg_switch_clearance(&c->d->banks, k) <= errors * reach_of(c, k, slope);
+    return lg_switch_is_near(c->d, k, c->limits->allowed, errors);
 }
 
 static bool stays(const choice *c, int k)
 {
     lg_slope slope = read_slope(c, k, 0);
     double speed = fabs(slope.at[LG_NORMAL_VALUE]);
-    return is_near(c, k, slope, STAYING) &&
+    return is_near(c, k, STAYING) &&
            (!is_rest(c, k) || speed <= STAYING * lg_slope_weigh(slope, 0, c->limits->allowed));
 }
 
@@ -85,14 +66,15 @@ static bool is_pushed_back(const choice *c, int k)
     double held = lg_held(d)[k], speed = fabs(slope.at[LG_NORMAL_VALUE]);
     double push = lg_slope_dot(slope, 0, d->banks.rate) + slope.at[LG_NORMAL_BY_TIME];
     double side = switch_at(c, k)->op == LG_OP_SIGN ? held : held - d->sliding.roles[k].seen;
-    if (!is_near(c, k, slope, ARRIVING)) {
+    if (!is_near(c, k, ARRIVING)) {
         return false;
     }
     if (!is_rest(c, k)) {
         return push * d->sliding.direction * side <= 0 || d->sliding.count > 0;
     }
-    return push * side <= 0 && (speed * speed <= 2 * fabs(push) * reach_of(c, k, slope) ||
-                                2 * speed <= fabs(push) * c->limits->step);
+    return push * side <= 0 &&
+           (speed * speed <= 2 * fabs(push) * lg_switch_reach(c->d, k, c->limits->allowed) ||
+            2 * speed <= fabs(push) * c->limits->step);
 }
 
 static bool has_flipped(const lg_dynamics *d, int k)
@@ -149,10 +131,9 @@ static bool joins_surface(const choice *c, int k, lg_slope slope)
     const lg_sliding *sliding = &c->d->sliding;
     for (int s = 0; s < sliding->count; s++) {
         int leader = sliding->surfaces[s].leader;
-        int alignment = is_rest(c, k) != is_rest(c, leader)
-                            ? 0
-                            : lg_slope_alignment(slope, read_slope(c, leader, 1),
-                                                 is_rest(c, k) ? slope.normal->first_moving : 0);
+        int alignment = is_rest(c, k) == is_rest(c, leader)
+                            ? lg_slope_alignment(slope, read_slope(c, leader, 1))
+                            : 0;
         if (alignment != 0) {
             join(c, k, s, alignment);
             return true;
@@ -185,11 +166,11 @@ static int list_surfaces(const choice *c)
             (lg_surface){.level = is_stair ? lg_switch_stair(&c->d->banks, k) : 0, .leader = k};
         join(c, k, sliding->count++, 1);
     }
-    for (int k = 0; k < count && sliding->count > 0;
-         k++) { /* sign(v) and ifelse(-v, ...) go together */
-        if (sliding->roles[k].surface == LG_NONE && lg_sliding_normal(switch_at(c, k))) {
-            lg_slope slope = read_slope(c, k, 0);
-            (void)(is_near(c, k, slope, STAYING) && joins_surface(c, k, slope));
+    /* Other switches on those surfaces go with them, as ifelse(-v, ...) does with sign(v). */
+    for (int k = 0; k < count && sliding->count > 0; k++) {
+        if (sliding->roles[k].surface == LG_NONE && lg_sliding_normal(switch_at(c, k)) &&
+            is_near(c, k, STAYING)) {
+            joins_surface(c, k, read_slope(c, k, 0));
         }
     }
     return LG_OK;

@@ -81,17 +81,49 @@ void lg_slope_shift(lg_slope slope, double change, double *x)
     lg_slope_add(slope, square > 0 ? change / square : 0, x);
 }
 
-int lg_slope_alignment(lg_slope a, lg_slope b, int first)
+int lg_slope_alignment(lg_slope a, lg_slope b)
 {
-    const lg_ints *entries = &a.normal->entries;
-    int count = entries->count - first;
-    if (b.normal->entries.count != entries->count ||
-        memcmp(entries->at, b.normal->entries.at, (size_t)entries->count * sizeof(int)) != 0) {
+    const lg_ints *of_a = &a.normal->entries, *of_b = &b.normal->entries;
+    const double *u = a.at + LG_NORMAL_PARTIALS, *v = b.at + LG_NORMAL_PARTIALS;
+    int i = a.normal->first_across, k = b.normal->first_across;
+    double lengths = lg_length(of_a->count - i, u + i) * lg_length(of_b->count - k, v + k), dot = 0;
+    while (i < of_a->count && k < of_b->count) { /* the entries are in order */
+        int order = of_a->at[i] - of_b->at[k];
+        dot += order == 0 ? u[i] * v[k] : 0;
+        i += order <= 0;
+        k += order >= 0;
+    }
+    double cosine = dot / lengths;
+    return cosine * cosine > 1 - PARALLEL ? (cosine > 0 ? 1 : -1) : 0;
+}
+
+double lg_switch_reach(lg_dynamics *d, int k, const double *allowed)
+{
+    const lg_system *system = d->system;
+    const lg_switch *known = &system->switches.at[k];
+    if (known->level.output.tape) {
+        return lg_slope_weigh(lg_slope_read(&d->banks, &known->level, d->sliding.numbers[1]), 0,
+                              allowed);
+    }
+    if (!known->rate.output.tape) {
         return 0;
     }
-    const double *u = a.at + LG_NORMAL_PARTIALS + first, *v = b.at + LG_NORMAL_PARTIALS + first;
-    double cosine = lg_dot(count, u, v) / (lg_length(count, u) * lg_length(count, v));
-    return cosine * cosine > 1 - PARALLEL ? (cosine > 0 ? 1 : -1) : 0;
+    /* The rate's partials by the velocities are the operand's by the positions. */
+    lg_slope slope = lg_slope_read(&d->banks, &known->rate, d->sliding.numbers[1]);
+    double reach = 0;
+    for (int i = known->rate.first_moving; i < known->rate.entries.count; i++) {
+        int j = known->rate.entries.at[i] - system->positions, position = system->position_of[j];
+        if (position == LG_NONE) { /* a spin: the first entry of its quaternion */
+            position = system->rotations[system->spin_of[j] / LG_ROTATION_SIZE * LG_ROTATION_SIZE];
+        }
+        reach += fabs(slope.at[LG_NORMAL_PARTIALS + i]) * allowed[position];
+    }
+    return reach;
+}
+
+bool lg_switch_is_near(lg_dynamics *d, int k, const double *allowed, double errors)
+{
+    return lg_switch_clearance(&d->banks, k) <= errors * lg_switch_reach(d, k, allowed);
 }
 
 void lg_dynamics_set_switches(lg_dynamics *dynamics, const double *held)
@@ -105,7 +137,7 @@ void lg_dynamics_set_switches(lg_dynamics *dynamics, const double *held)
 static bool is_coming_back(lg_dynamics *d, int k, double live, double reach)
 {
     const lg_normal *rate = &d->system->switches.at[k].rate;
-    if (k >= d->system->jump_switches || !rate->output.tape) {
+    if (!rate->output.tape) {
         return false;
     }
     lg_slope slope = lg_slope_read(&d->banks, rate, d->sliding.numbers[0]);
@@ -118,23 +150,64 @@ static bool is_coming_back(lg_dynamics *d, int k, double live, double reach)
            lg_switch_clearance(&d->banks, k) <= reach * per_unit;
 }
 
-bool lg_switches_hold(lg_dynamics *d, double t, const double *y, double reach)
+/* Switches on time, states or velocities have no normal, and count as one surface. */
+static bool share_surface(lg_dynamics *d, int k, int other)
+{
+    const lg_normal *a = &d->system->switches.at[k].rate, *b = &d->system->switches.at[other].rate;
+    if (!a->output.tape || !b->output.tape) {
+        return a->output.tape == b->output.tape;
+    }
+    return lg_slope_alignment(lg_slope_read(&d->banks, a, d->sliding.numbers[0]),
+                              lg_slope_read(&d->banks, b, d->sliding.numbers[1])) != 0;
+}
+
+static bool is_stale(const lg_dynamics *d, int k)
+{
+    double held = lg_held(d)[k], live = d->banks.out[k];
+    return held != live && !(isnan(held) && isnan(live)) && d->sliding.roles[k].surface < 0;
+}
+
+/* Whether a stale switch keeps its branch for now. See lg_switches_hold for `leader`. */
+static bool must_wait(lg_dynamics *d, int k, int *leader)
+{
+    double live = d->banks.out[k];
+    if (k >= d->system->jump_switches || isnan(live + lg_held(d)[k])) {
+        return false;
+    }
+    if (is_coming_back(d, k, live, leader ? INFINITY : LG_LOOSE_ROW)) {
+        return true;
+    }
+    if (leader && *leader == LG_NONE) {
+        *leader = k;
+        return false;
+    }
+    return leader && !share_surface(d, k, *leader);
+}
+
+bool lg_switches_hold(lg_dynamics *d, double t, const double *y, int *leader)
 {
     int count = d->system->switches.count;
-    double *held = lg_held(d);
     const double *live = d->banks.out;
+    double *refused = d->sliding.saved;
     bool changed = false;
     lg_banks_look(&d->banks, t, y);
-    /* A switch may hold another in its operand, so this repeats until none changes. */
-    for (bool again = count > 0; again;) {
+    lg_banks_run(&d->banks, LG_PROGRAM_SWITCHES);
+    for (int k = 0; k < count; k++) {
+        refused[k] = is_stale(d, k) && must_wait(d, k, leader) ? live[k] : NAN;
+    }
+    /* A switch may hold another in its operand, as a table of angle % period does. If that takes it
+     * to yet another branch, it follows at once. */
+    for (bool again = true; again;) {
         again = false;
-        lg_banks_run(&d->banks, LG_PROGRAM_SWITCHES);
         for (int k = 0; k < count; k++) {
-            if (held[k] != live[k] && !(isnan(held[k]) && isnan(live[k])) &&
-                d->sliding.roles[k].surface < 0 && !is_coming_back(d, k, live[k], reach)) {
-                held[k] = live[k];
+            if (is_stale(d, k) && live[k] != refused[k]) {
+                lg_held(d)[k] = live[k];
+                refused[k] = NAN;
                 again = changed = true;
             }
+        }
+        if (again) {
+            lg_banks_run(&d->banks, LG_PROGRAM_SWITCHES);
         }
     }
     d->epoch += changed;
@@ -143,5 +216,5 @@ bool lg_switches_hold(lg_dynamics *d, double t, const double *y, double reach)
 
 bool lg_dynamics_hold_switches(lg_dynamics *dynamics, double t, const double *y)
 {
-    return lg_switches_hold(dynamics, t, y, LG_LOOSE_ROW);
+    return lg_switches_hold(dynamics, t, y, NULL);
 }

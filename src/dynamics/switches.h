@@ -16,13 +16,18 @@ static inline double *lg_held(const lg_dynamics *dynamics)
 
 /* Gives every switch the value in `held`. */
 void lg_dynamics_set_switches(lg_dynamics *dynamics, const double *held);
-/* lg_dynamics_hold_switches, where a switch that is coming back may be up to `reach` units away. */
-bool lg_switches_hold(lg_dynamics *dynamics, double t, const double *y, double reach);
+/* lg_dynamics_hold_switches. With a `leader`, which starts as LG_NONE, the switches that may make a
+ * jump change on one surface only, and the first of those is stored there. */
+bool lg_switches_hold(lg_dynamics *dynamics, double t, const double *y, int *leader);
 
 /* How far the operand of switch k is from its surface, rounding included. */
 double lg_switch_distance(lg_banks *banks, int k);
 /* The same less its rounding. */
 double lg_switch_clearance(lg_banks *banks, int k);
+/* How much the operand may be off if each entry of y is off by `allowed`. */
+double lg_switch_reach(lg_dynamics *dynamics, int k, const double *allowed);
+/* Whether the surface is within so many times that. */
+bool lg_switch_is_near(lg_dynamics *dynamics, int k, const double *allowed, double errors);
 
 /* For a floor: the whole number that its operand is nearest to. */
 double lg_switch_stair(lg_banks *banks, int k);
@@ -36,5 +41,5 @@ double lg_slope_weigh(lg_slope slope, int first, const double *x);
 void lg_slope_add(lg_slope slope, double factor, double *x);
 /* The least such addition that changes the function by so much. */
 void lg_slope_shift(lg_slope slope, double change, double *x);
-/* 1 or -1 if two slopes are parallel or opposite in their entries from `first`; else 0. */
-int lg_slope_alignment(lg_slope a, lg_slope b, int first);
+/* 1 or -1 if the surfaces of two slopes face the same way or opposite ways; else 0. */
+int lg_slope_alignment(lg_slope a, lg_slope b);

@@ -12,7 +12,7 @@ double lg_root(double (*f)(void *context, double x), void *context, lg_bracket b
     double a = bracket.far, fa = bracket.f_far, b = bracket.near, fb = bracket.f_near;
     double share = fa / (fa - fb);
     for (int iteration = 0; iteration < MOST_ITERATIONS; iteration++) {
-        double least = (DBL_EPSILON * lg_larger(a, b) + DBL_MIN) / fabs(b - a);
+        double least = (DBL_EPSILON * lg_larger(a, b) + LG_LEAST_SPAN) / fabs(b - a);
         if (least >= 0.5) {
             break;
         }

@@ -158,7 +158,7 @@ bool lg_search_crossing(lg_path *path, const lg_guard *guard, double from, doubl
         bool hides_rise = !risen && fabs(span.f_far - base) <= f.band &&
                           value_at(&f, span.near + width / 2) > base + f.band;
         if ((!hides_rise && is_decided(&f, &e, &span)) ||
-            width <= 2 * DBL_EPSILON * span.far + DBL_MIN ||
+            width <= 2 * DBL_EPSILON * span.far + LG_LEAST_SPAN ||
             (count > MOST_ENCLOSURES && width <= COARSE_WIDTH)) {
             if (span.f_far < f.level && !isnan(span.f_near)) {
                 span = last.f_near > 0 ? (lg_bracket){last.near, span.far, last.f_near, span.f_far}

@@ -2,6 +2,7 @@
  *
  * That step is integrate/rattle.h. It does not apply to rolling, or to forces that depend on
  * reactions, which are not symplectic; the trapezoidal rule then keeps the order. */
+#include "dynamics/project.h"
 #include "integrate/methods.h"
 #include "integrate/path.h"
 #include "integrate/rattle.h"
@@ -133,6 +134,22 @@ static int compose(symplectic *method, lg_step *step, bool by_rattle)
     return LG_OK;
 }
 
+/* RATTLE's iteration does not tell a force that is not finite from a step that is too long. So the
+ * equations are asked where the step was heading, and their report has the culprit, if any. */
+static void look_for_culprit(symplectic *method, const lg_step *step)
+{
+    const lg_problem *problem = method->problem;
+    int nq = problem->positions;
+    double *y = step->y_new, *move = method->rate_new;
+    for (int i = nq; i < problem->length; i++) {
+        y[i] = step->y[i] + step->h * step->dydt[i];
+        move[i - nq] = step->h * (step->y[i] + y[i]) / 2;
+    }
+    lg_copy(nq, y, step->y);
+    lg_dynamics_displace(method->dynamics, y, move);
+    problem->derivative(problem->host, step->t + step->h, y, method->rate_new);
+}
+
 static int attempt(void *self, lg_step *step)
 {
     symplectic *method = self;
@@ -141,7 +158,11 @@ static int attempt(void *self, lg_step *step)
         method->sizes[i] =
             lg_larger(fabs(step->y[system->length - system->states + i]), method->sizes[i]);
     }
-    int status = compose(method, step, lg_rattle_applies(method->dynamics));
+    bool by_rattle = lg_rattle_applies(method->dynamics);
+    int status = compose(method, step, by_rattle);
+    if (status == LG_RETRY && by_rattle && !method->dynamics->report.met_singularity) {
+        look_for_culprit(method, step);
+    }
     if (status == LG_RETRY && method->dynamics->report.culprit == LG_NONE &&
         !method->dynamics->report.unsolvable) {
         return method->problem->fail(

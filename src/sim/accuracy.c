@@ -20,7 +20,7 @@ void lg_accuracy_init(lg_accuracy *accuracy, const lg_system *system, double tol
                               .size = LG_TAKE(pool, double, system->length),
                               .origin = LG_TAKE(pool, double, system->positions),
                               .scale = LG_TAKE(pool, double, system->scaled.count),
-                              .noise = LG_TAKE(pool, double, system->states)};
+                              .noise = LG_TAKE(pool, double, system->length)};
 }
 
 int lg_accuracy_reset(lg_accuracy *accuracy, lg_dynamics *dynamics, const double *y)
@@ -31,7 +31,8 @@ int lg_accuracy_reset(lg_accuracy *accuracy, lg_dynamics *dynamics, const double
     }
     lg_copy(system->positions, accuracy->origin, y);
     lg_clear(system->length, accuracy->size);
-    lg_clear(system->states, accuracy->noise);
+    lg_clear(system->length, accuracy->noise);
+    accuracy->has_load_noise = false;
     accuracy->free_acceleration = 0;
     accuracy->floors_left = 0;
     lg_accuracy_record(accuracy, system, y);
@@ -42,7 +43,11 @@ void lg_accuracy_serialize(lg_accuracy *accuracy, const lg_system *system, lg_ar
 {
     LG_SERIALIZE_ARRAY(archive, accuracy->size, system->length);
     LG_SERIALIZE_ARRAY(archive, accuracy->origin, system->positions);
-    LG_SERIALIZE_ARRAY(archive, accuracy->noise, system->states);
+    LG_SERIALIZE_ARRAY(archive, accuracy->noise + system->length - system->states, system->states);
+    LG_SERIALIZE(archive, accuracy->has_load_noise);
+    if (accuracy->has_load_noise) {
+        LG_SERIALIZE_ARRAY(archive, accuracy->noise + system->positions, system->velocities);
+    }
     LG_SERIALIZE(archive, accuracy->free_acceleration);
     LG_SERIALIZE(archive, accuracy->floors);
     LG_SERIALIZE(archive, accuracy->floors_left);
@@ -89,10 +94,33 @@ void lg_fill_with_maxima(lg_dynamics *dynamics)
     }
 }
 
-void lg_accuracy_measure_noise(lg_accuracy *accuracy, lg_dynamics *dynamics, double t,
-                               const double *y)
+/* A load that sets in from rest may be far below its own rounding, as 1 + tanh(u) is at first. That
+ * counts only while the motion is too slow to cover the model's size in `span` of time. */
+static void measure_load_noise(lg_accuracy *accuracy, lg_dynamics *dynamics, double t,
+                               const double *y, double span)
 {
     const lg_system *system = dynamics->system;
+    double *noise = accuracy->noise + system->positions;
+    accuracy->has_load_noise = system->programs[LG_PROGRAM_LOADS] &&
+                               lg_scales_speed(&dynamics->scale, accuracy->size) * span < 1;
+    if (!accuracy->has_load_noise) {
+        return;
+    }
+    lg_dynamics_evaluate(dynamics, &dynamics->rows.joints, t, y, dynamics->banks.rate);
+    lg_clear(system->velocities, noise);
+    lg_banks_run_with(&dynamics->banks, LG_PROGRAM_LOADS, LG_BANK_OUT, noise);
+    for (int j = 0; j < system->velocities; j++) {
+        double acceleration = noise[j] / dynamics->equations.matrix.at[j];
+        noise[j] = acceleration > 0 && isfinite(acceleration) ? 4 * ROUNDING * acceleration : 0;
+    }
+}
+
+void lg_accuracy_measure_noise(lg_accuracy *accuracy, lg_dynamics *dynamics, double t,
+                               const double *y, double span)
+{
+    const lg_system *system = dynamics->system;
+    double *of_states = accuracy->noise + system->length - system->states;
+    measure_load_noise(accuracy, dynamics, t, y, span);
     accuracy->floors_left = 0;
     accuracy->free_acceleration =
         dynamics->rows.solver->rows > 0 ? lg_dynamics_free_acceleration(dynamics, t, y) : 0;
@@ -103,7 +131,7 @@ void lg_accuracy_measure_noise(lg_accuracy *accuracy, lg_dynamics *dynamics, dou
     lg_banks_run(&dynamics->banks, LG_PROGRAM_MAGNITUDES);
     for (int i = 0; i < system->states; i++) {
         double magnitude = dynamics->banks.out[system->row_count + i];
-        accuracy->noise[i] = isfinite(magnitude) ? 16 * ROUNDING * magnitude : 0;
+        of_states[i] = isfinite(magnitude) ? 16 * ROUNDING * magnitude : 0;
     }
 }
 
@@ -174,22 +202,23 @@ static lg_floors floors_at(const lg_accuracy *accuracy, const lg_dynamics *dynam
                        blur < STEADY_BLUR && dynamics->rows.extra.count == 0};
 }
 
-/* Whether the noise, as last measured, would set the error allowed in a state over a step h. */
+/* Whether the noise, as last measured, would set the error allowed in an entry over a step h. */
 static bool noise_counts(const lg_accuracy *accuracy, const lg_system *system, double h)
 {
-    const double *size = accuracy->size + system->length - system->states;
+    int first = system->positions + (accuracy->has_load_noise ? 0 : system->velocities);
     bool counts = false;
-    for (int i = 0; i < system->states; i++) {
-        counts |= h * accuracy->noise[i] > accuracy->tolerance * size[i];
+    for (int i = first; i < system->length; i++) {
+        counts |= h * accuracy->noise[i] > accuracy->tolerance * accuracy->size[i];
     }
     return counts;
 }
 
-void lg_accuracy_end_step(lg_accuracy *accuracy, lg_dynamics *dynamics, double t, const double *y, double h_next)
+void lg_accuracy_end_step(lg_accuracy *accuracy, lg_dynamics *dynamics, double t, const double *y,
+                          double h_next, double span)
 {
     lg_accuracy_record(accuracy, dynamics->system, y);
     if (noise_counts(accuracy, dynamics->system, h_next)) {
-        lg_accuracy_measure_noise(accuracy, dynamics, t, y);
+        lg_accuracy_measure_noise(accuracy, dynamics, t, y, span);
     }
     if (--accuracy->floors_left <= 0) {
         accuracy->floors = floors_at(accuracy, dynamics, 0, y);
@@ -205,14 +234,24 @@ static void allow_scaled(const lg_accuracy *accuracy, const lg_system *system, d
     for (int k = 0; k < system->scaled.count; k++) {
         int i = system->scaled.at[k];
         allowed[i] = (tolerance + ROUNDING) * lg_larger(fabs(y_new[i]), accuracy->size[i]) +
-                     (i < moving ? 0 : fabs(h) * accuracy->noise[i - moving]) +
-                     NEGLIGIBLE_WITH_SCALE;
+                     (i < moving ? 0 : fabs(h) * accuracy->noise[i]) + NEGLIGIBLE_WITH_SCALE;
     }
     for (int j = 0; j < system->velocities; j++) {
         int i = system->position_of[j];
         if (i != LG_NONE && system->has_scale[i]) {
             double own = (tolerance + ROUNDING) * fabs(y_new[nq + j]) + allowed[i] / fabs(h);
             allowed[nq + j] = lg_smaller(own, allowed[nq + j]);
+        }
+    }
+}
+
+static void allow_load_noise(const lg_accuracy *accuracy, const lg_system *system, double h,
+                             double *allowed)
+{
+    for (int j = 0, i = system->positions; j < system->velocities; j++, i++) {
+        allowed[i] += fabs(h) * accuracy->noise[i];
+        if (system->position_of[j] != LG_NONE) {
+            allowed[system->position_of[j]] += h * h * accuracy->noise[i];
         }
     }
 }
@@ -236,10 +275,13 @@ void lg_accuracy_allow(const lg_accuracy *accuracy, const lg_dynamics *dynamics,
     }
     for (int i = moving; i < system->length; i++) {
         allowed[i] = (tolerance + ROUNDING) * lg_larger(fabs(y_new[i]), accuracy->size[i]) +
-                     fabs(h) * accuracy->noise[i - moving] + NEGLIGIBLE;
+                     fabs(h) * accuracy->noise[i] + NEGLIGIBLE;
     }
     if (system->scaled.count > 0) {
         allow_scaled(accuracy, system, tolerance, h, y_new, allowed);
+    }
+    if (accuracy->has_load_noise) {
+        allow_load_noise(accuracy, system, h, allowed);
     }
 }
 

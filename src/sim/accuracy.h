@@ -25,7 +25,8 @@ typedef struct lg_accuracy {
     double *size;             /* by entry of y */
     double *origin;           /* by position */
     double *scale;            /* by entry of system->scaled */
-    double *noise;            /* by state: the rounding in its rate */
+    double *noise;            /* by entry of y: the rounding in its rate, as last measured */
+    bool has_load_noise;      /* whether any of that is in a velocity */
     double free_acceleration; /* without the constraints; its rounding is in the accelerations */
     lg_floors floors;
     int floors_left; /* the steps for which they still serve */
@@ -42,9 +43,11 @@ void lg_accuracy_record(lg_accuracy *accuracy, const lg_system *system, const do
 void lg_accuracy_forgive_rounding(lg_accuracy *accuracy, const lg_dynamics *dynamics, double span);
 /* Records the rounding of the rates at a state. That is worth its cost after a refusal. */
 void lg_accuracy_measure_noise(lg_accuracy *accuracy, lg_dynamics *dynamics, double t,
-                               const double *y);
-/* lg_accuracy_record at the end of a step; it also renews the floors, and the rounding of the rates if the next step would rely on that. */
-void lg_accuracy_end_step(lg_accuracy *accuracy, lg_dynamics *dynamics, double t, const double *y, double h_next);
+                               const double *y, double span);
+/* lg_accuracy_record at the end of a step. It also renews the floors, and the rounding of the rates
+ * if the next step would rely on that. */
+void lg_accuracy_end_step(lg_accuracy *accuracy, lg_dynamics *dynamics, double t, const double *y,
+                          double h_next, double span);
 void lg_accuracy_allow(const lg_accuracy *accuracy, const lg_dynamics *dynamics, double tolerance,
                        double h, const double *y_new, double *allowed);
 /* A length for the first step, from the state's own time scales; infinite if it has none. */

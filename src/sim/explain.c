@@ -78,22 +78,32 @@ static bool is_event(const lg_plan *plan, int part)
     return false;
 }
 
+static int blame_switch(lg_motion *motion, int k, const char *why)
+{
+    lg_text name = {0};
+    const lg_graph *graph = &motion->system->model->graph;
+    lg_print(graph, lg_operand(graph, motion->system->switches.at[k].live, 0), LG_NOTATION_TEXT,
+             100, &name);
+    lg_error_format(&motion->error, "the switch on '%s' %s", lg_text_string(&name), why);
+    lg_text_free(&name);
+    return LG_FAILED;
+}
+
+int lg_explain_imbalance(lg_motion *motion, int k)
+{
+    return blame_switch(motion, k,
+                        "leaves a coordinate with no inertia no balance on either side; "
+                        "give it a small mass, or smooth the switch with lg.tanh");
+}
+
 int lg_explain_chatter(lg_motion *motion)
 {
     const lg_system *system = motion->system;
     if (motion->watchdog.last_switch != LG_NONE) {
-        lg_text name = {0};
-        const lg_graph *graph = &system->model->graph;
-        lg_print(graph,
-                 lg_operand(graph, system->switches.at[motion->watchdog.last_switch].live, 0),
-                 LG_NOTATION_TEXT, 100, &name);
-        lg_error_format(
-            &motion->error,
-            "the switch on '%s' chatters without end, and is not one that the motion can slide "
-            "along; for a wall use m:impact, or else smooth the switch with lg.tanh",
-            lg_text_string(&name));
-        lg_text_free(&name);
-        return LG_FAILED;
+        return blame_switch(
+            motion, motion->watchdog.last_switch,
+            "chatters without end, and is not one that the motion can slide along; for a wall "
+            "use m:impact, or else smooth the switch with lg.tanh");
     }
     int part = motion->watchdog.last_part;
     const char *name =

@@ -34,8 +34,9 @@ int lg_step_refuse(lg_motion *motion, double h, int (*explain)(lg_motion *motion
 
 /* ---- regrowth.c ---- */
 
-/* Warns if an entry that had sunk below its error bound grows back, unforced, in this step. */
-void lg_warn_of_regrowth(lg_motion *motion);
+/* Warns if an entry that had sunk below its error bound has grown back, unforced, in the trial's
+ * y_new, which is at time t. */
+void lg_warn_of_regrowth(lg_motion *motion, double t);
 
 /* ---- crossing.c ---- */
 
@@ -54,19 +55,24 @@ typedef struct lg_stop {
     bool switches, events;
 } lg_stop;
 
-/* Searches the accepted step. It shows the listener the step up to the stop, with the events on the
- * way that have no action, and marks as due those that fire at the stop. */
+/* Searches the accepted step, as far as its switches have left it. It shows the listener the step
+ * up to the stop, with the events on the way that have no action, and marks as due those that fire
+ * at the stop. */
 int lg_find_stop(lg_motion *motion, lg_stop *stop);
 /* At the state motion->y: crosses switches, resolves impacts, and fires what is due. */
 int lg_handle_stop(lg_motion *motion, const lg_stop *stop);
 /* The same at the start, or where the motion resumes. */
 int lg_handle_start(lg_motion *motion);
 
-/* ---- switching.c ---- */
+/* ---- switch_search.c ---- */
 
 /* Moves `stop` to the first place in the step where a switch is crossed, or is no longer slid
- * along. */
-int lg_search_switches(lg_motion *motion, lg_stop *stop);
+ * along. Or it discards the step, and sets `again`. */
+int lg_search_switches(lg_motion *motion, lg_stop *stop, bool *again);
+/* Whether the trial has ended where a switch is on another branch than the one that it holds. */
+bool lg_ends_beyond_switch(lg_motion *motion);
+/* ---- switching.c ---- */
+
 /* Gives the switches their branches at motion->y, and makes and records the jumps of the velocities
  * that follow. It sets, but never clears, the two flags. */
 int lg_cross_switches(lg_motion *motion, bool *switched, bool *jumped);
@@ -106,6 +112,8 @@ int lg_explain_undefined(lg_motion *motion);
 int lg_explain_conflict(lg_motion *motion);
 int lg_explain_stall(lg_motion *motion);
 int lg_explain_chatter(lg_motion *motion);
+/* A coordinate with no inertia is thrown from each side of switch k to the other. */
+int lg_explain_imbalance(lg_motion *motion, int k);
 
 /* At a state that the motion has reached, no shorter step can help. */
 static inline int lg_without_retry(lg_motion *motion, int status)

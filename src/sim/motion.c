@@ -109,7 +109,7 @@ static int balance_massless(lg_motion *motion)
             motion->given[system->rows[r].balanced] = false;
         }
     }
-    return lg_dynamics_balance(&motion->dynamics, motion->progress.t, motion->y);
+    return lg_dynamics_balance_anew(&motion->dynamics, motion->progress.t, motion->y);
 }
 
 static int begin(lg_motion *motion, int count, const lg_write *writes)

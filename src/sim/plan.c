@@ -272,7 +272,7 @@ static bool is_hot(const lg_plan *plan, int id)
 {
     const lg_system *system = plan->system;
     if (!system->programs[id] || id == LG_PROGRAM_FIXED || id == LG_PROGRAM_MAGNITUDES ||
-        id == LG_PROGRAM_SWITCHES || id == LG_PROGRAM_LAGRANGIAN) {
+        id == LG_PROGRAM_LOADS || id == LG_PROGRAM_SWITCHES || id == LG_PROGRAM_LAGRANGIAN) {
         return false;
     }
     bool always_unrolled = system->programs[LG_PROGRAM_ACCELERATE] && system->row_count == 0 &&

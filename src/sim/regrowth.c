@@ -12,36 +12,47 @@ static bool was_sunk(const lg_motion *motion, int i)
     return fabs(motion->y[i]) < motion->accuracy.tolerance * motion->accuracy.size[i];
 }
 
-/* Whether the rates of the sunk entries are for the most part proportional to those entries. An
- * input that has set in, or a passage through zero, fails that. */
-__attribute__((cold, noinline)) static bool feeds_itself(lg_motion *motion)
+static bool emerges(const lg_motion *motion, int i)
 {
-    const lg_trial *trial = &motion->trial;
-    const double *raised = motion->dynamics.banks.rate;
-    for (int i = 0; i < motion->system->length; i++) {
-        motion->probe[i] = trial->y_new[i] * (was_sunk(motion, i) ? 1 + RAISE : 1);
-    }
-    bool follows = lg_dynamics_derivative(&motion->dynamics, trial->end, motion->probe,
-                                          motion->dynamics.banks.rate) == LG_OK;
-    bool is_driven = false; /* a position always follows its velocity, which shows nothing */
-    for (int i = 0; i < motion->system->length; i++) {
-        double rate = trial->dydt_new[i], forced = rate - (raised[i] - rate) / RAISE;
-        follows &= !was_sunk(motion, i) || fabs(forced) <= fabs(rate) / 2;
-        is_driven |= was_sunk(motion, i) && i >= motion->system->positions && rate != 0;
-    }
-    return follows && is_driven;
+    return was_sunk(motion, i) &&
+           fabs(motion->trial.y_new[i]) >= motion->accuracy.tolerance * motion->accuracy.size[i];
 }
 
-void lg_warn_of_regrowth(lg_motion *motion)
+/* Leaves raised in the probe the largest set of sunk entries whose rates are for the most part
+ * proportional to that set. An input that has set in, or a passage through zero, fails that. */
+static bool find_self_fed(lg_motion *motion, double t, double *rates)
 {
-    const lg_accuracy *accuracy = &motion->accuracy;
-    const lg_trial *trial = &motion->trial;
-    for (int i = 0, length = motion->system->length; i < length; i++) {
-        if (!was_sunk(motion, i) ||
-            fabs(trial->y_new[i]) < accuracy->tolerance * accuracy->size[i]) {
-            continue;
+    lg_dynamics *d = &motion->dynamics;
+    const double *y = motion->trial.y_new;
+    double *raised = motion->probe;
+    for (int i = 0; i < motion->system->length; i++) {
+        raised[i] = y[i] * (was_sunk(motion, i) ? 1 + RAISE : 1);
+    }
+    bool defined = lg_dynamics_derivative(d, t, y, rates) == LG_OK;
+    for (bool shrinks = defined; shrinks;) {
+        shrinks = false;
+        defined = lg_dynamics_derivative(d, t, raised, d->banks.rate) == LG_OK;
+        for (int i = 0; i < motion->system->length && defined; i++) {
+            double forced = rates[i] - (d->banks.rate[i] - rates[i]) / RAISE;
+            if (raised[i] != y[i] && !(fabs(forced) < fabs(rates[i]) / 2)) {
+                raised[i] = y[i];
+                shrinks = true;
+            }
         }
-        if (feeds_itself(motion)) {
+    }
+    return defined;
+}
+
+__attribute__((cold, noinline)) static void warn_if_self_fed(lg_motion *motion, double t)
+{
+    const double *y = motion->trial.y_new;
+    double *rates = motion->events.state;
+    if (!find_self_fed(motion, t, rates)) {
+        return;
+    }
+    for (int i = 0; i < motion->system->length; i++) {
+        if (emerges(motion, i) && motion->probe[i] != y[i] &&
+            y[i] * rates[i] * motion->progress.direction > 0) {
             lg_error warning;
             lg_error_format(&warning,
                             "%s sank below its error bound and grew back from there, so the rest "
@@ -49,7 +60,17 @@ void lg_warn_of_regrowth(lg_motion *motion)
                             "relatively",
                             lg_system_name_entry(motion->system, i, &(lg_names){0}));
             motion->method.problem.warn(motion, warning.message);
+            return;
         }
-        return;
+    }
+}
+
+void lg_warn_of_regrowth(lg_motion *motion, double t)
+{
+    for (int i = 0, length = motion->system->length; i < length; i++) {
+        if (emerges(motion, i)) {
+            warn_if_self_fed(motion, t);
+            return;
+        }
     }
 }

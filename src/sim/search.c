@@ -88,9 +88,8 @@ int lg_find_stop(lg_motion *motion, lg_stop *stop)
     bool stepped = (motion->method.flags & LG_STEPS_CONTACTS) != 0;
     bool collides = motion->contacts && !stepped, has_events = motion->setup->plan->event_count > 0;
     double shown = 0;
-    if (collides || has_events || motion->system->switches.count > 0) {
+    if (collides || has_events) {
         LG_TRY(lg_motion_interpolate(motion));
-        LG_TRY(motion->system->switches.count > 0 ? lg_search_switches(motion, stop) : LG_OK);
     }
     if (stop->switches && motion->contacts && lg_contacts_have_struck(motion->contacts)) {
         stop->s = 1; /* cutting the step would cut its impulses, so a switch waits */

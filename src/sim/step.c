@@ -104,12 +104,27 @@ int lg_step_refuse(lg_motion *motion, double h, int (*explain)(lg_motion *motion
     return motion->setup->step > 0 || !(progress->h > shortest) ? explain(motion) : LG_OK;
 }
 
+/* A method that controls its own error has no refusals from which the rounding could be learnt. It
+ * only fails, or takes tiny steps. */
+static void blame_rounding(lg_motion *motion)
+{
+    const lg_step *step = &motion->trial.step;
+    double span = lg_span_of(&motion->progress);
+    if ((motion->method.flags & LG_KEEPS_HISTORY) && motion->setup->step == 0 &&
+        fabs(step->h) < STRUGGLING * span) {
+        lg_accuracy_forgive_rounding(&motion->accuracy, &motion->dynamics, span);
+        lg_accuracy_measure_noise(&motion->accuracy, &motion->dynamics, step->t + step->h, step->y,
+                                  span);
+    }
+}
+
 static int refuse_inaccurate(lg_motion *motion)
 {
     const lg_step *step = &motion->trial.step;
     double span = lg_span_of(&motion->progress);
     /* A trial that is accurate to 1% may update the sizes against which errors are judged. */
-    if (step->error * motion->accuracy.tolerance < 1e-2 && !lg_singular_is_near(motion)) {
+    if (step->error * motion->accuracy.tolerance < 1e-2 && !lg_singular_is_near(motion) &&
+        !lg_ends_beyond_switch(motion)) {
         lg_accuracy_record(&motion->accuracy, motion->system, step->y_new);
     }
     if (fabs(step->h) < STRUGGLING * span) {
@@ -117,7 +132,7 @@ static int refuse_inaccurate(lg_motion *motion)
     }
     /* Whatever a plugin's method asks for, the next try is shorter. */
     double h = copysign(lg_smaller(fabs(step->h_next), 0.95 * fabs(step->h)), step->h);
-    lg_accuracy_measure_noise(&motion->accuracy, &motion->dynamics, step->t + h, step->y);
+    lg_accuracy_measure_noise(&motion->accuracy, &motion->dynamics, step->t + h, step->y, span);
     return lg_step_refuse(motion, h, lg_explain_stall);
 }
 
@@ -168,6 +183,7 @@ static int judge(lg_motion *motion, int status, bool *passes)
                    : LG_FAIL(&motion->error, LG_FAILED, "the integrator %s failed",
                              motion->method.ops->name);
     }
+    blame_rounding(motion);
     if (status > 0 || lg_dynamics_check_state(&motion->dynamics, trial->y_new) != LG_OK) {
         return lg_step_refuse(motion, AFTER_FAILURE * step->h, lg_explain_undefined);
     }
@@ -175,11 +191,11 @@ static int judge(lg_motion *motion, int status, bool *passes)
         return refuse_inaccurate(motion);
     }
     if (step->h != trial->end - step->t) { /* the method has shortened it */
+        if (!((step->t + step->h - step->t) * motion->progress.direction > 0)) {
+            return lg_step_refuse(motion, AFTER_FAILURE * (trial->end - step->t), lg_explain_stall);
+        }
         trial->end = step->t + step->h;
         trial->lands = false;
-        if (!((trial->end - step->t) * motion->progress.direction > 0)) {
-            return lg_explain_stall(motion);
-        }
     }
     bool again = false;
     LG_TRY(project_end(motion, &again));
@@ -213,7 +229,11 @@ static int search_step(lg_motion *motion, lg_stop *stop, bool *again)
     if (*again) {
         return LG_OK;
     }
-    return lg_singular_is_jammed(motion) ? lg_explain_conflict(motion) : lg_find_stop(motion, stop);
+    if (lg_singular_is_jammed(motion)) {
+        return lg_explain_conflict(motion);
+    }
+    LG_TRY(motion->system->switches.count > 0 ? lg_search_switches(motion, stop, again) : LG_OK);
+    return *again ? LG_OK : lg_find_stop(motion, stop);
 }
 
 /* After a step that was used up to s. */
@@ -253,6 +273,9 @@ static void move_to(lg_motion *motion, double s, double end_cancellation)
     if (s < 1) {
         lg_path_state(&trial->path, s, trial->y_new);
     }
+    if (motion->setup->step == 0) {
+        lg_warn_of_regrowth(motion, t);
+    }
     exchange(&motion->y, &trial->y_new);
     exchange(&motion->dydt, &trial->dydt_new);
     motion->has_rate = s == 1;
@@ -263,7 +286,7 @@ static void move_to(lg_motion *motion, double s, double end_cancellation)
     if (motion->setup->step == 0) {
         choose_next_length(motion, s);
         lg_accuracy_end_step(&motion->accuracy, &motion->dynamics, progress->t, motion->y,
-                             progress->h);
+                             progress->h, lg_span_of(progress));
     }
 }
 
@@ -279,9 +302,6 @@ static int keep(lg_motion *motion, int status)
     }
     if (status != LG_OK || again) {
         return status;
-    }
-    if (motion->setup->step == 0 && stop.s == 1) {
-        lg_warn_of_regrowth(motion);
     }
     move_to(motion, stop.s, cancellation);
     if (stop.contacts || stop.switches || stop.events ||

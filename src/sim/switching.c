@@ -7,6 +7,8 @@
 
 /* A jump below this fraction of the speed, or below the tolerance, is made but not recorded. */
 static const double UNFELT = 1e-9;
+/* A state is on one side of a switch beyond doubt at so many allowed errors from it. */
+static const double CLEARLY = 1e3;
 
 static bool is_felt(const lg_motion *motion)
 {
@@ -86,9 +88,46 @@ int lg_cross_switches(lg_motion *motion, bool *switched, bool *jumped)
     return LG_OK;
 }
 
+/* A switch that is clearly on another branch than the one that it holds, or LG_NONE. */
+static int find_contradiction(lg_motion *motion)
+{
+    lg_dynamics *d = &motion->dynamics;
+    lg_banks_look(&d->banks, motion->progress.t, motion->y);
+    lg_banks_run(&d->banks, LG_PROGRAM_SWITCHES);
+    lg_accuracy_allow(&motion->accuracy, d, motion->accuracy.tolerance, motion->progress.h,
+                      motion->y, motion->probe);
+    for (int k = 0; k < motion->system->switches.count; k++) {
+        if (d->banks.out[k] != lg_held(d)[k] && d->sliding.roles[k].surface == LG_NONE &&
+            !lg_switch_is_near(d, k, motion->probe, CLEARLY)) {
+            return k;
+        }
+    }
+    return LG_NONE;
+}
+
+/* A coordinate with no inertia jumps to its balance, which may take it over further switches. */
+static int settle_balances(lg_motion *motion)
+{
+    lg_dynamics *d = &motion->dynamics;
+    for (int round = 0, k; (k = find_contradiction(motion)) != LG_NONE; round++) {
+        lg_motion_break(motion);
+        if (round > motion->system->switches.count) {
+            return lg_explain_imbalance(motion, k);
+        }
+        if (!lg_dynamics_hold_switches(d, motion->progress.t, motion->y)) {
+            break;
+        }
+        LG_TRY(lg_dynamics_balance(d, motion->progress.t, motion->y));
+    }
+    return LG_OK;
+}
+
 int lg_choose_sliding(lg_motion *motion)
 {
     const lg_progress *progress = &motion->progress;
+    if (motion->system->balance_count > 0 && motion->system->switches.count > 0) {
+        LG_TRY(settle_balances(motion));
+    }
     if (!lg_sliding_is_undecided(&motion->dynamics)) {
         return LG_OK;
     }
@@ -98,38 +137,4 @@ int lg_choose_sliding(lg_motion *motion)
     return lg_sliding_choose(
         &motion->dynamics, progress->t, motion->y,
         &(lg_sliding_limits){motion->probe, motion->setup->step, lg_span_of(progress)});
-}
-
-static int sample_shares(void *self, double s, double *values, double *noise)
-{
-    lg_motion *motion = self;
-    LG_TRY(lg_motion_view(motion, s));
-    return lg_sliding_margins(&motion->dynamics, lg_motion_time(motion, s), motion->probe, values,
-                              noise);
-}
-
-int lg_search_switches(lg_motion *motion, lg_stop *stop)
-{
-    const lg_system *system = motion->system;
-    const lg_sliding *sliding = &motion->dynamics.sliding;
-    for (int k = 0; k < system->switches.count; k++) {
-        bool found = false;
-        if (sliding->roles[k].surface == LG_NONE) {
-            LG_TRY(
-                lg_find_crossing(motion, &system->switches.at[k].signal, 1, 0, &stop->s, &found));
-        }
-        stop->switches |= found;
-        motion->watchdog.last_switch = found ? k : motion->watchdog.last_switch;
-    }
-    if (sliding->count == 0) {
-        return LG_OK;
-    }
-    int which = LG_NONE;
-    lg_sampler shares = {motion, 2 * sliding->count, sample_shares, &motion->trial.path.samples};
-    int status = lg_search_sampled(&shares, 0, &stop->s, &which);
-    if (which != LG_NONE) {
-        stop->switches = true;
-        motion->watchdog.last_switch = sliding->surfaces[which / 2].leader;
-    }
-    return status == LG_NO_MEMORY ? lg_no_memory(&motion->error) : status;
 }
