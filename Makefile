@@ -211,7 +211,7 @@ bench:
 	@$(MAKE) all $(CORE)/baseline
 	@scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
 	  TMPDIR=$$scratch XDG_CACHE_HOME=$$scratch LAGRANGE_BUILD=$(call quote,$(CURDIR))/$(TREE) \
-	  $(TREE)/bin/lua tests/bench/run.lua $(CORE)/baseline $(BENCH)
+	  LUA_PATH='./?.lua;./?/init.lua;;' $(TREE)/bin/lua tests/bench/run.lua $(CORE)/baseline $(BENCH)
 
 # The baseline may use all of this processor, as a program written by hand would.
 $(CORE)/baseline: $(wildcard tests/bench/baseline/*.[ch])
