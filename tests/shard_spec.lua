@@ -180,6 +180,26 @@ describe("the identity of a sweep", function()
     end
   end)
 
+  it("is what release 0.1 gave a spline with no ends", function()
+    local function identity(xs, ys, ends)
+      local m = lg.model { gravity = { 0, -9.81 } }
+      local x = m:coordinate { name = "x", value = 0.5 }
+      local k = m:parameter { name = "k", value = 2 }
+      m:lagrangian(lg.ddt(x) ^ 2 / 2)
+      m:potential(-3 * lg.spline(xs, ys(k), ends and { ends = ends })(x) * k)
+      return m:sweep { over = { { x, { 0.5, 0.6 } } }, duration = 0.1, measure = { x = x } }.identity
+    end
+    for released, points in pairs {
+      ["9e94fb66af962626"] = { { 0, 1 }, function() return { 0, 2 } end },
+      ["60624c4f8579e1b1"] = { { 0, 1, 2, 3 }, function() return { 0, 1, 0, 2 } end },
+      ["0c019dfc093e47a9"] = { { 0, 1, 2, 3 }, function(k) return { 0, k, 0, 2 } end },
+    } do
+      assert.equal(released, identity(points[1], points[2]))
+      assert.equal(released, identity(points[1], points[2], "cubic"))
+      assert.not_equal(released, identity(points[1], points[2], "constant"))
+    end
+  end)
+
   it("is the same in any process, whatever has run before", function()
     local identity = bounce().identity
     assert.equal(identity, bounce({ ran_before = true, threads = 2, shard = { 2, 3 } }).identity)

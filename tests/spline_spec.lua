@@ -70,6 +70,14 @@ for _, follows in ipairs{ false, true } do
       support.raises(function() curve({ 0, 1 }, { 1, 2 }, "periodic") end, "from 1 to 2")
     end)
 
+    it("with no ends warns beyond them even if it is straight", function()
+      assert.equal(1, #support.warnings(([[
+        local m = lg.model()
+        local f = lg.spline({ 0, 1 }, { 0, %s })
+        assert(m:value(f(m:coordinate{ value = 3 })) == 6)
+      ]]):format(follows and "m:parameter{ value = 2 }" or "2")))
+    end)
+
     it("with no ends warns once, and only when it is read beyond them", function()
       local function warnings(reads)
         return support.warnings(([[

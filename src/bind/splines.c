@@ -104,7 +104,7 @@ static lg_ends read_ends(lua_State *L)
                                         [LG_ENDS_LINEAR] = "linear"};
     int index = bind_options(L, 3, keys);
     const char *name = lua_isnil(L, index) ? NULL : bind_string(L, index, "ends");
-    for (lg_ends ends = 0; name && ends < LG_ENDS_WATCHED; ends++) {
+    for (lg_ends ends = 0; name && ends <= LG_ENDS_LINEAR; ends++) {
         if (strcmp(name, names[ends]) == 0) {
             return ends;
         }

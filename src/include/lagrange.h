@@ -174,6 +174,16 @@ lg_expr lg_spline_apply(lg_model *model, lg_spline *spline, lg_expr x);
 lg_expr lg_spline_through(lg_model *model, int degree, int count, const lg_expr *xs,
                           const lg_expr *ys, lg_expr x);
 
+/* What a cubic spline does beyond its first and last points: its end pieces go on, it repeats, or
+ * it keeps the value or the slope of that end. A periodic one must end where it starts. */
+enum lg_spline_ends { LG_ENDS_CUBIC, LG_ENDS_PERIODIC, LG_ENDS_CONSTANT, LG_ENDS_LINEAR };
+
+/* lg_spline_new and lg_spline_through of degree 3, with a choice of ends. */
+int lg_spline_new_with_ends(lg_model *model, int ends, int count, const double *xs,
+                            const double *ys, lg_spline **made);
+lg_expr lg_spline_through_with_ends(lg_model *model, int ends, int count, const lg_expr *xs,
+                                    const lg_expr *ys, lg_expr x);
+
 /* ---- Parts ---- */
 
 /* Parts are numbered from LG_GROUND. A number is never used again. */

@@ -5,8 +5,6 @@
  * any switch of floor. */
 #include "model/spline.h"
 
-#include "base/digest.h"
-
 #include <math.h>
 
 /* An enclosure over more pieces than this takes the bounds of them all. */
@@ -62,14 +60,11 @@ static lg_expr call_column(lg_graph *graph, lg_function function, lg_spline_colu
     int known = graph->functions.count;
     function.arity = 1;
     function.data = c;
+    function.digest = c->digest;
     function.release = release_column;
     int index = lg_graph_function(graph, &function);
     if (graph->functions.count > known) {
         c->spline->references++;
-        for (int i = 0; i < c->spline->piece_count; i++) {
-            lg_function *added = graph->functions.at[index];
-            added->digest = lg_digest_number(added->digest, c->at[i], 0);
-        }
     }
     return lg_call(graph, index, &argument);
 }
@@ -183,6 +178,12 @@ lg_expr lg_spline_watch(lg_model *model, lg_spline *spline, lg_expr piece)
     return call_watching(model, watch, &spline->slopes, piece);
 }
 
+bool lg_is_spline_watch(const lg_graph *graph, lg_expr e)
+{
+    const lg_node *node = &graph->nodes.at[e];
+    return node->op == LG_OP_CALL && graph->functions.at[node->third]->evaluate == evaluate_watch;
+}
+
 bool lg_spline_take_warning(lg_spline *spline, lg_error *warning)
 {
     if (!spline->read_beyond || atomic_exchange(&spline->warned, true)) {
@@ -205,11 +206,23 @@ void lg_model_warn_of_splines(const lg_model *model)
     }
 }
 
+void lg_model_excuse_splines(const lg_model *model)
+{
+    for (int i = 0; i < model->watched.count; i++) {
+        model->watched.at[i]->read_beyond = false;
+    }
+}
+
 lg_expr lg_spline_wrap(lg_graph *graph, lg_expr x, lg_expr first, lg_expr last)
 {
     lg_expr period = lg_sub(graph, last, first);
     lg_expr turns = lg_unary(graph, LG_OP_FLOOR, lg_div(graph, lg_sub(graph, x, first), period));
     return lg_sub(graph, x, lg_mul(graph, period, turns));
+}
+
+static bool is_uniform(const lg_spline_column *c)
+{
+    return c->range.lo == c->range.hi;
 }
 
 lg_expr lg_spline_apply(lg_model *model, lg_spline *spline, lg_expr x)
@@ -230,23 +243,30 @@ lg_expr lg_spline_apply(lg_model *model, lg_spline *spline, lg_expr x)
     if (spline->piece_count > 1) {
         piece = lg_unary(graph, LG_OP_FLOOR, call_column(graph, index, &spline->slopes, x));
     }
+    /* The lookup of the slopes keeps the watch, since the value and its derivative both read it. A
+     * straight line has no such lookup. */
+    bool watched = spline->ends == LG_ENDS_WATCHED;
     for (int k = 0; k < LG_SPLINE_COLUMNS; k++) {
         lg_spline_column *c = &spline->columns[k];
         lg_function lookup = {.name = names[k],
                               .evaluate = evaluate_lookup,
                               .differentiate = no_derivative,
                               .enclose = enclose_lookup};
-        if (k == 1 && spline->ends == LG_ENDS_WATCHED) { /* the value and the slope both read it */
+        if (is_uniform(c)) {
+            entries[k] = lg_constant(graph, c->range.lo);
+        } else if (k == 1 && watched) {
             lookup.evaluate = evaluate_watched_lookup;
             entries[k] = call_watching(model, lookup, c, piece);
-            continue;
+        } else {
+            entries[k] = call_column(graph, lookup, c, piece);
         }
-        entries[k] = c->range.lo == c->range.hi ? lg_constant(graph, c->range.lo)
-                                                : call_column(graph, lookup, c, piece);
     }
     lg_expr offset = lg_sub(graph, x, entries[LG_SPLINE_ORIGIN]), value = LG_ZERO;
     for (int k = spline->degree; k >= 0; k--) {
         value = lg_add(graph, entries[k], lg_mul(graph, value, offset));
+    }
+    if (watched && is_uniform(&spline->columns[1]) && !lg_is_constant(graph, value)) {
+        value = lg_mul(graph, lg_spline_watch(model, spline, piece), value);
     }
     return lg_model_finish(model, value);
 }

@@ -4,15 +4,12 @@
 #include "model/value.h"
 
 #include <stdatomic.h>
+#include <stdint.h>
 
-/* What a curve does beyond its first and last points. */
-typedef enum lg_ends {
-    LG_ENDS_CUBIC,
-    LG_ENDS_PERIODIC,
-    LG_ENDS_CONSTANT,
-    LG_ENDS_LINEAR,
-    LG_ENDS_WATCHED /* cubic, and a value read there earns a warning */
-} lg_ends;
+/* One of lg_spline_ends, or LG_ENDS_WATCHED: a script's spline with no `ends`, which is cubic there
+ * and warns when it is read there. */
+typedef int lg_ends;
+enum { LG_ENDS_WATCHED = -1 };
 
 /* What counts as rounding: a read this fraction of the span beyond an end, and the ends of a
  * periodic spline this fraction of its height apart. */
@@ -25,6 +22,7 @@ typedef struct lg_spline_column {
     lg_spline *spline;
     double *at; /* by piece */
     lg_interval range;
+    uint64_t digest; /* for a sweep's identity */
 } lg_spline_column;
 
 struct lg_spline {
@@ -48,7 +46,9 @@ static inline bool lg_has_outer_pieces(lg_ends ends)
     return ends != LG_ENDS_CUBIC && ends != LG_ENDS_PERIODIC;
 }
 
-/* lg_spline_new, with a choice of ends. */
+/* Refuses what is not one of lg_spline_ends. */
+int lg_check_ends(lg_model *model, int ends);
+/* lg_spline_new, with any ends. */
 int lg_spline_fit(lg_model *model, int degree, lg_ends ends, int count, const double *xs,
                   const double *ys, lg_spline **made);
 
@@ -61,7 +61,7 @@ typedef struct lg_spline_points {
 
 /* The spline through those points at the parameters' present values. */
 int lg_spline_fit_present(lg_model *model, const lg_spline_points *points, lg_spline **made);
-/* lg_spline_through, with a choice of ends. */
+/* lg_spline_through, with any ends. */
 lg_expr lg_spline_formula(lg_model *model, const lg_spline_points *points, lg_expr x);
 
 /* The index's level at place i. */
@@ -77,7 +77,11 @@ lg_interval lg_range_over(const double *values, int first, int last);
 lg_expr lg_spline_wrap(lg_graph *graph, lg_expr x, lg_expr first, lg_expr last);
 /* An expression that is 1. Evaluating it for an outer `piece` of the spline marks that as read. */
 lg_expr lg_spline_watch(lg_model *model, lg_spline *spline, lg_expr piece);
+/* Whether e is such an expression. */
+bool lg_is_spline_watch(const lg_graph *graph, lg_expr e);
 /* Words the warning, once, if the spline has been read beyond its ends. */
 bool lg_spline_take_warning(lg_spline *spline, lg_error *warning);
 /* Gives those of a model's splines to its observer. */
 void lg_model_warn_of_splines(const lg_model *model);
+/* Drops them instead, after reads that the script did not ask for. */
+void lg_model_excuse_splines(const lg_model *model);

@@ -1,6 +1,8 @@
 /* The pieces of a spline through plain numbers. */
 #include "model/spline.h"
 
+#include "base/digest.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -196,6 +198,26 @@ static int check_closed(lg_model *model, int count, const double *ys)
     return LG_OK;
 }
 
+static void digest_column(lg_spline_column *column)
+{
+    column->digest = 0;
+    for (int i = 0; i < column->spline->piece_count; i++) {
+        column->digest = lg_digest_number(column->digest, column->at[i], 0);
+    }
+}
+
+/* Fills a spline that has room for these points, whatever it held. */
+static void lay_out(lg_spline *spline, lg_ends ends, int count, const double *xs, const double *ys)
+{
+    spline->ends = ends;
+    spline->piece_count = lg_has_outer_pieces(ends) ? count + 1 : count - 1;
+    fit_pieces(spline, count, xs, ys);
+    for (int k = 0; k < LG_SPLINE_COLUMNS; k++) {
+        spline->columns[k].range = lg_range_over(spline->columns[k].at, 0, spline->piece_count - 1);
+    }
+    lay_out_index(spline, count, xs);
+}
+
 int lg_spline_fit(lg_model *model, int degree, lg_ends ends, int count, const double *xs,
                   const double *ys, lg_spline **made)
 {
@@ -207,20 +229,22 @@ int lg_spline_fit(lg_model *model, int degree, lg_ends ends, int count, const do
     LG_NEED_MEMORY(&model->error, spline);
     atomic_init(&spline->references, 1);
     spline->degree = degree;
-    spline->ends = ends;
     spline->first = xs[0];
     spline->last = xs[count - 1];
-    spline->piece_count = lg_has_outer_pieces(ends) ? count + 1 : count - 1;
     spline->places = spline->numbers + LG_SPLINE_COLUMNS * room;
     spline->slopes = (lg_spline_column){.spline = spline, .at = spline->places + room};
     for (size_t k = 0; k < LG_SPLINE_COLUMNS; k++) {
         spline->columns[k] = (lg_spline_column){.spline = spline, .at = spline->numbers + k * room};
     }
-    fit_pieces(spline, count, xs, ys);
+    /* Watching changes no result, so a watched spline has the digests of the cubic one. */
+    lay_out(spline, ends == LG_ENDS_WATCHED ? LG_ENDS_CUBIC : ends, count, xs, ys);
     for (int k = 0; k < LG_SPLINE_COLUMNS; k++) {
-        spline->columns[k].range = lg_range_over(spline->columns[k].at, 0, spline->piece_count - 1);
+        digest_column(&spline->columns[k]);
     }
-    lay_out_index(spline, count, xs);
+    digest_column(&spline->slopes);
+    if (ends == LG_ENDS_WATCHED) {
+        lay_out(spline, ends, count, xs, ys);
+    }
     *made = spline;
     return LG_OK;
 }
@@ -230,6 +254,21 @@ int lg_spline_new(lg_model *model, int degree, int count, const double *xs, cons
 {
     return lg_spline_fit(model, degree, degree == 1 ? LG_ENDS_CONSTANT : LG_ENDS_CUBIC, count, xs,
                          ys, made);
+}
+
+int lg_check_ends(lg_model *model, int ends)
+{
+    return ends >= LG_ENDS_CUBIC && ends <= LG_ENDS_LINEAR
+               ? LG_OK
+               : LG_REFUSE(model, "'ends' must be one of lg_spline_ends, not %d", ends);
+}
+
+int lg_spline_new_with_ends(lg_model *model, int ends, int count, const double *xs,
+                            const double *ys, lg_spline **made)
+{
+    *made = NULL;
+    LG_TRY(lg_check_ends(model, ends));
+    return lg_spline_fit(model, 3, ends, count, xs, ys, made);
 }
 
 void lg_spline_free(lg_spline *spline)

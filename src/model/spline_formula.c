@@ -46,7 +46,8 @@ static equation joining(const curve *c, int before, int after)
                       lg_scale(graph, 3, side)};
 }
 
-/* Beside an end the third derivative is continuous too. Periodic ends are level, for now. */
+/* Beside an end the third derivative is continuous too. Periodic ends are level here, and
+ * close_seam then tilts them. */
 static equation equation_at(const curve *c, int i)
 {
     lg_graph *graph = c->graph;
@@ -230,4 +231,11 @@ lg_expr lg_spline_through(lg_model *model, int degree, int count, const lg_expr 
 {
     lg_ends ends = degree == 1 ? LG_ENDS_CONSTANT : LG_ENDS_CUBIC;
     return lg_spline_formula(model, &(lg_spline_points){degree, count, ends, xs, ys, NULL}, x);
+}
+
+lg_expr lg_spline_through_with_ends(lg_model *model, int ends, int count, const lg_expr *xs,
+                                    const lg_expr *ys, lg_expr x)
+{
+    LG_TRY(lg_check_ends(model, ends));
+    return lg_spline_formula(model, &(lg_spline_points){3, count, ends, xs, ys, NULL}, x);
 }

@@ -5,6 +5,8 @@
 #include "sweep/sweep.h"
 
 #include "base/digest.h"
+#include "expr/walk.h"
+#include "model/spline.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -64,6 +66,33 @@ static void digest_nodes(const digester *d, int *ranks)
             d->nodes[e] = of_operation(graph, d->nodes, e);
         }
     }
+}
+
+static lg_expr without_watch(lg_graph *graph, void *context, lg_expr e)
+{
+    (void)context;
+    return lg_is_spline_watch(graph, e) ? LG_ONE : e;
+}
+
+/* A spline's watch changes no result, so each expression has the digest of its form with none. */
+static int digest_graph(digester *d, lg_model *model, lg_pool *pool)
+{
+    int count = model->watched.count > 0 ? model->graph.nodes.count : 0;
+    lg_expr *plain = LG_TAKE(pool, lg_expr, count);
+    int *ranks = LG_TAKE(pool, int, model->parts.count);
+    LG_NEED_MEMORY(&model->error, !pool->failed);
+    for (lg_expr e = 0; e < count; e++) {
+        plain[e] = e;
+    }
+    lg_rewrite(&model->graph, count, plain, ~0U, without_watch, NULL);
+    LG_TRY(lg_model_finish(model, LG_OK));
+    d->nodes = LG_TAKE(pool, uint64_t, model->graph.nodes.count);
+    LG_NEED_MEMORY(&model->error, !pool->failed);
+    digest_nodes(d, ranks);
+    for (lg_expr e = 0; e < count; e++) {
+        d->nodes[e] = d->nodes[plain[e]];
+    }
+    return LG_OK;
 }
 
 static void take(digester *d, uint64_t word)
@@ -206,11 +235,9 @@ int lg_sweep_identify(lg_sweep *table, const lg_setup *setup, const lg_run_optio
 {
     lg_model *model = setup->model;
     lg_pool pool = {0};
-    digester d = {model, LG_TAKE(&pool, uint64_t, model->graph.nodes.count), 0};
-    int *ranks = LG_TAKE(&pool, int, model->parts.count);
-    int status = pool.failed ? lg_no_memory(&model->error) : LG_OK;
+    digester d = {.model = model};
+    int status = digest_graph(&d, model, &pool);
     if (status == LG_OK) {
-        digest_nodes(&d, ranks);
         take_equations(&d);
         take_stops(&d);
         take_run(&d, &setup->integrator, options);
