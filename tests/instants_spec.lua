@@ -292,6 +292,16 @@ describe("a derived parameter", function()
     assert.same({ 3, 1 }, { run:at(0.5, c), run:final(c) })
   end)
 
+  it("follows in a scan, unless it has a value of its own, and the run stays as it was", function()
+    local m, a, b, c = chain()
+    local run = m:run{ duration = 1 }:extend(1, { set = { [b] = 10 } })
+    assert.same({ 5, 3, 7 }, run:scan(0.5, c, { [a] = { 2, 1, 3 } }))
+    assert.same({ 2, 9 }, run:scan(0.5, c, { [a] = { 2, 3 }, [b] = { 1, 8 } }))
+    assert.same({ 11, 11 }, run:scan(2, c, { [a] = { 2, 3 } }))
+    assert.same({ 1 }, run:scan(2, c, { [b] = { 0 } }))
+    assert.same({ 3, 11 }, { run:at(0.5, c), run:extend(1):final(c) })
+  end)
+
   it("still follows in a run that starts from a snapshot", function()
     local m, a, _, c = chain()
     local run = m:run{ duration = 1, set = m:run{ duration = 1 }:snapshot() }

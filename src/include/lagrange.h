@@ -404,7 +404,8 @@ int lg_run_reduce(lg_run *run, lg_expr e, int reduction, double from, double to,
                   double *time);
 /* The largest |e - e at the start| over the samples. */
 int lg_run_drift(lg_run *run, lg_expr e, double *drift);
-/* values[i] = e at `time`, with each variables[k] replaced by columns[k][i]. */
+/* values[i] = e at `time`, with each variables[k] replaced by columns[k][i]. Derived parameters
+ * follow; accelerations and reactions keep their values. */
 int lg_run_scan(lg_run *run, double time, lg_expr e, int variable_count, const lg_expr *variables,
                 const double *const *columns, int length, double *values);
 /* The whole state, parameters included. Returns its length; with null `settings`, only that. */

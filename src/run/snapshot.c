@@ -1,6 +1,11 @@
 /* The whole state at one time of a run: as a snapshot, or with some variables replaced. */
 #include "run/run.h"
 
+#include "linear/vector.h"
+#include "sim/start.h"
+
+#include <string.h>
+
 typedef struct scan {
     lg_output output;
     double *values;
@@ -8,36 +13,78 @@ typedef struct scan {
     int variable_count, length;
     const lg_expr *variables;
     const double *const *columns;
+    int *parameters; /* by variable: its index in the data, or LG_NONE if it is no parameter */
 } scan;
 
-/* Reads the output's inputs once, and then runs it on copies with some replaced. */
-static int scan_state(void *self, lg_motion *motion, int index, double t, const double *y,
-                      const double *impulses)
+/* Writes the scanned parameters of one row into the motion, for derived ones to follow. */
+static int set_parameters(const scan *s, lg_motion *motion, int row, lg_writes *writes,
+                          bool *follows)
 {
-    scan *s = self;
+    const lg_system *system = motion->system;
+    writes->count = 0;
+    for (int k = 0; k < s->variable_count; k++) {
+        if (s->parameters[k] != LG_NONE) {
+            lg_write write = {lg_place_in(LG_BANK_DATA, s->parameters[k]), s->columns[k][row]};
+            motion->dynamics.banks.data[s->parameters[k]] = write.value;
+            writes->at[writes->count++] = write;
+        }
+    }
+    memcpy(follows, motion->follows, (size_t)system->parameter_count * sizeof *follows);
+    return lg_start_follow(motion->setup->start, &motion->dynamics, writes, follows);
+}
+
+/* Runs the output's tape on copies of its inputs, with some replaced. */
+static int scan_rows(scan *s, lg_motion *motion)
+{
     const lg_output *output = &s->output;
     int count = lg_tape_input_count(output->tape), *column = LG_TAKE(&s->pool, int, count);
     lg_place *places = LG_TAKE(&s->pool, lg_place, count);
-    double *inputs = LG_TAKE(&s->pool, double, count + lg_tape_scratch(output->tape)), unchanged;
-    (void)index, (void)impulses;
-    LG_TRY(s->pool.failed ? lg_no_memory(&motion->error)
-                          : lg_motion_read(motion, output, t, y, &unchanged));
+    double *inputs = LG_TAKE(&s->pool, double, count + lg_tape_scratch(output->tape));
+    bool *follows = LG_TAKE(&s->pool, bool, motion->system->parameter_count);
+    lg_writes writes = {.at = LG_TAKE(&s->pool, lg_write, s->variable_count)};
+    LG_NEED_MEMORY(&motion->error, !s->pool.failed);
     for (int k = 0; k < count; k++) {
         places[k] = lg_place_in(0, k);
-        inputs[k] = motion->dynamics.banks
-                        .at[lg_place_bank(output->places[k])][lg_place_index(output->places[k])];
         for (column[k] = s->variable_count - 1;
              column[k] >= 0 && s->variables[column[k]] != lg_tape_inputs(output->tape)[k];) {
             column[k]--;
         }
     }
     for (int i = 0; i < s->length; i++) {
+        LG_TRY(set_parameters(s, motion, i, &writes, follows));
         for (int k = 0; k < count; k++) {
-            inputs[k] = column[k] >= 0 ? s->columns[column[k]][i] : inputs[k];
+            const double *bank = motion->dynamics.banks.at[lg_place_bank(output->places[k])];
+            inputs[k] =
+                column[k] >= 0 ? s->columns[column[k]][i] : bank[lg_place_index(output->places[k])];
         }
         lg_tape_run(output->tape, places, &inputs, &s->values[i], inputs + count);
     }
     return LG_OK;
+}
+
+static int scan_state(void *self, lg_motion *motion, int index, double t, const double *y,
+                      const double *impulses)
+{
+    scan *s = self;
+    const lg_system *system = motion->system;
+    double *parameters = motion->dynamics.banks.data + LG_DATA_PARAMETERS, unchanged;
+    double *kept = LG_TAKE(&s->pool, double, system->parameter_count);
+    (void)index, (void)impulses;
+    s->parameters = LG_TAKE(&s->pool, int, s->variable_count);
+    LG_NEED_MEMORY(&motion->error, !s->pool.failed);
+    for (int k = 0; k < s->variable_count; k++) {
+        s->parameters[k] = LG_NONE;
+        for (int i = 0; i < system->parameter_count; i++) {
+            if (system->parameters[i] == s->variables[k]) {
+                s->parameters[k] = LG_DATA_PARAMETERS + i;
+            }
+        }
+    }
+    LG_TRY(lg_motion_read(motion, &s->output, t, y, &unchanged));
+    lg_copy(system->parameter_count, kept, parameters);
+    int status = scan_rows(s, motion);
+    lg_copy(system->parameter_count, parameters, kept);
+    return status;
 }
 
 int lg_run_scan(lg_run *run, double time, lg_expr e, int variable_count, const lg_expr *variables,

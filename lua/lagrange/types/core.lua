@@ -157,7 +157,7 @@ function lg.ddt(e) end
 ---@generic T: lagrange.Scalar|lagrange.Vector
 ---@param e T an expression or a vector
 ---@param variable lagrange.Expression a coordinate, a velocity, a parameter or time
----@return T # the derivative, with the other variables held
+---@return T # the derivative, with the other variables held, derived parameters among them
 function lg.diff(e, variable) end
 
 ---What `lg.spline` takes.
