@@ -105,6 +105,34 @@ describe("an event on the join of an extension that sets something", function()
   end)
 end)
 
+describe("the join of an extension that sets something", function()
+  it("has the values after it, in samples and in readings within rounding", function()
+    for _, integrator in ipairs(INTEGRATORS) do
+      for _, way in ipairs{ 1, -1 } do
+        local m, turn = wheel(0, 1)
+        local gain = m:parameter{ value = 1 }
+        local run = m:run{ duration = way * 0.1 * 3, samples = 4, integrator = integrator }
+        run:extend(way * 0.1, { set = { [gain] = 2, [turn] = 5 } })
+        run:extend(0, { set = { [gain] = 3 } })
+        assert.same({ 1, 1, 1, 2, 3 }, run:series(gain))
+        assert.same({ 5, 5 }, { run:series(turn)[4], run:at(way * 0.1 * 3, turn) })
+        assert.equal(2, run:at(way * 0.3, gain))
+        assert.equal(2, (run:min(gain, { from = way * 0.3 })))
+        assert.equal(1, run:at(way * 0.299999, gain))
+      end
+    end
+  end)
+
+  it("is sampled on the constraints", function()
+    local m = lg.model()
+    local length = m:parameter{ value = 1 }
+    local bob = m:particle{ mass = 1, position = { 1, 0 } }
+    m:rod{ { 0, 0 }, bob, length = length }
+    local run = m:run{ duration = 1, samples = 2 }:extend(1, { set = { [length] = 1.5 } })
+    assert.near(1.5, run:series(bob.x)[2], 1e-12)
+  end)
+end)
+
 describe("a clock with too many ticks", function()
   it("is refused before the first, by a run, an extension and a sweep", function()
     local m, turn = wheel(0, 1)

@@ -28,9 +28,30 @@ int lg_run_clamp_time(lg_run *run, double *t)
     return LG_OK;
 }
 
+/* The later of t and the last join of two legs that a reading at t sees. */
+static double past_joins(const lg_run *run, double t)
+{
+    const lg_checkpoint *checkpoints = run->checkpoints.at;
+    int seen = 0;
+    for (int unseen = run->checkpoints.count; seen < unseen;) {
+        int middle = seen + (unseen - seen) / 2;
+        if (lg_run_has_happened(run, checkpoints[middle].t, t)) {
+            seen = middle + 1;
+        } else {
+            unseen = middle;
+        }
+    }
+    while (seen-- > 0 && (checkpoints[seen].t - t) * run->direction > 0) {
+        if (checkpoints[seen].opens_leg) {
+            return checkpoints[seen].t;
+        }
+    }
+    return t;
+}
+
 double lg_run_instant(const lg_run *run, double t)
 {
-    double instant = t;
+    double instant = past_joins(run, t);
     for (size_t kind = 0; kind < LG_RECORD_KINDS; kind++) {
         const lg_stored_record *records = run->records[kind].at;
         int seen = 0;

@@ -216,6 +216,9 @@ static int prepare_extension(lg_run *run, double end, const lg_writes *writes)
     LG_TRY(lg_run_report(run, lg_run_load_end(run)));
     run->at_end = false;
     LG_TRY(lg_run_report(run, lg_motion_resume(&run->motion, end, writes->count, writes->at)));
+    if (writes->count > 0) { /* as at an action, a sample there has the values after it */
+        lg_samples_retake(run, run->info.end_time);
+    }
     return lg_samples_plan_more(run, end);
 }
 
