@@ -206,6 +206,30 @@ describe("an event on a remainder", function()
     end
   end)
 
+  it("fires once where the wraps of several remainders meet", function()
+    for _, integrator in ipairs(INTEGRATORS) do
+      for _, way in ipairs{ 1, -1 } do
+        local m, x = wheel(way * 0.05, way)
+        local cases = {
+          [(x % 0.2) * (x % 0.3)] = { 2, 3, 4, 6, 8, 9, 10, 12 },
+          [lg.min(x % 0.2, x % 0.3)] = { 2, 3, 4, 6, 8, 9, 10, 12 },
+          [x % 0.2 + x % 0.3] = { 6, 12 },
+          [(x % 0.6) % 0.2] = { 2, 4, 6, 8, 10, 12 },
+          [lg.sqrt(x % 0.4)] = { 4, 8, 12 },
+          [(x % 0.4)^2] = { 4, 8, 12 },
+          [(x % 0.2) * ((way * (m.time + 0.05)) % 0.4)] = { 2, 4, 6, 8, 10, 12 },
+        }
+        local events = {}
+        for when in pairs(cases) do events[when] = m:event{ when = when } end
+        local run = m:run{ duration = 1.2, integrator = integrator }
+        for when, tenths in pairs(cases) do
+          for i, n in ipairs(tenths) do tenths[i] = n / 10 - 0.05 end
+          assert_times(tenths, run, events[when])
+        end
+      end
+    end
+  end)
+
   it("follows a small swing about the wrap", function()
     local m, turn = wheel(1e-6, 0)
     m:potential(turn^2 / 2)

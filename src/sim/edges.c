@@ -2,8 +2,8 @@
 
 #include "expr/walk.h"
 
-/* Each edge costs two copies of the expression. One with more branches than this is a table whose
- * points follow parameters, and a table does not jump. */
+/* Each edge costs a search of every step. An expression with more branches than this is taken for a
+ * table whose points follow parameters, and a table does not jump. */
 enum { MOST_BRANCHES = 100 };
 static const double PI = 3.14159265358979323846;
 
@@ -18,43 +18,13 @@ static bool may_jump(const lg_graph *graph, lg_expr e)
     return lg_depends(graph, operand, LG_MOVING) && !picks_table_row;
 }
 
-/* sin(pi u) is positive where floor(u) is even. So the branch on that side of the nearest edge is
- * the even one of the two whole numbers that floor(u) takes there, and on the other the odd one. */
-static lg_expr stair(lg_graph *graph, lg_expr u, bool odd)
-{
-    lg_expr half = lg_add(graph, lg_scale(graph, 0.5, u), lg_constant(graph, odd ? -0.25 : 0.25));
-    return lg_add(graph, lg_scale(graph, 2, lg_unary(graph, LG_OP_FLOOR, half)),
-                  odd ? LG_ONE : LG_ZERO);
-}
-
-typedef struct holding {
-    lg_edge *edge;
-    bool positive;
-} holding;
-
 static bool is_on_edge(const lg_graph *graph, const lg_edge *edge, lg_expr e)
 {
     return may_jump(graph, e) && lg_operand(graph, e, 0) == edge->operand &&
            (lg_op_of(graph, e) == LG_OP_FLOOR) == edge->repeats;
 }
 
-static lg_expr hold_branch(lg_graph *graph, void *context, lg_expr e)
-{
-    const holding *hold = context;
-    if (!is_on_edge(graph, hold->edge, e)) {
-        return e;
-    }
-    switch (lg_op_of(graph, e)) {
-    case LG_OP_FLOOR:
-        return stair(graph, hold->edge->operand, !hold->positive);
-    case LG_OP_SIGN:
-        return lg_constant(graph, hold->positive ? 1 : -1);
-    default:
-        return lg_operand(graph, e, hold->positive ? 1 : 2);
-    }
-}
-
-static void add_edge(lg_graph *graph, lg_expr whole, lg_expr node, lg_edges *edges)
+static void add_edge(lg_graph *graph, lg_expr node, lg_edges *edges)
 {
     for (int i = 0; i < edges->count; i++) {
         if (is_on_edge(graph, &edges->at[i], node)) {
@@ -62,12 +32,8 @@ static void add_edge(lg_graph *graph, lg_expr whole, lg_expr node, lg_edges *edg
         }
     }
     lg_expr u = lg_operand(graph, node, 0);
-    lg_edge edge = {u, lg_op_of(graph, node) == LG_OP_FLOOR, u, {whole, whole}};
+    lg_edge edge = {u, lg_op_of(graph, node) == LG_OP_FLOOR, u};
     edge.signal = edge.repeats ? lg_unary(graph, LG_OP_SIN, lg_scale(graph, PI, u)) : u;
-    for (int side = 0; side < 2; side++) {
-        lg_rewrite(graph, 1, &edge.limits[side], LG_SWITCHES, hold_branch,
-                   &(holding){&edge, side == 1});
-    }
     if (!LG_PUSH(*edges, edge)) {
         lg_graph_no_memory(graph);
     }
@@ -85,7 +51,7 @@ void lg_edges_find(lg_graph *graph, lg_expr e, lg_edges *edges)
         lg_expr node = walk.nodes.at[i];
         if (may_jump(graph, node) &&
             (branches <= MOST_BRANCHES || lg_op_of(graph, node) != LG_OP_SELECT)) {
-            add_edge(graph, e, node, edges);
+            add_edge(graph, node, edges);
         }
     }
     lg_walk_free(&walk);

@@ -1,3 +1,4 @@
+/* When events fire: at crossings within a step, at the edges of edges.h, and across jumps. */
 #include "sim/loop.h"
 
 /* An event ignores a jump that changes its value by less than the fraction UNCHANGED. Just after it
@@ -6,11 +7,15 @@ static const double UNCHANGED = 1e-9, FIRED_CHANGE = 1e3;
 /* Fractions of a step: one over which only a jump changes a value much, and one within which the
  * motion makes up for what projection has taken back. */
 static const double INSTANT = 1e-6, SETBACK = 1e-3;
+/* An expression is read beside an edge at least this fraction of a step away, and so many roundings
+ * of the edge's operand and of the time. */
+static const double LEAST_CLEARANCE = 1e-10, CLEARING_ROUNDINGS = 64;
 
 void lg_events_reset(lg_motion *motion)
 {
     for (int k = 0; k < motion->setup->plan->event_count; k++) {
-        motion->events.states[k] = (lg_event_state){.base = motion->progress.t, .before = NAN};
+        motion->events.states[k] =
+            (lg_event_state){.base = motion->progress.t, .before = NAN, .edge_time = NAN};
     }
 }
 
@@ -57,9 +62,12 @@ static int read_signal(lg_motion *motion, const lg_signal *signal, double t, con
     return LG_OK;
 }
 
+/* It reads the states that the signal's search does: projected ones if it has no enclosure. */
 static int read_on_path(lg_motion *motion, const lg_signal *signal, double s, reading *read)
 {
-    LG_TRY(lg_motion_state(motion, s, motion->probe));
+    LG_TRY(signal->value.depends & (LG_SOLVED | LG_OPAQUE)
+               ? lg_motion_view(motion, s)
+               : lg_motion_state(motion, s, motion->probe));
     return read_signal(motion, signal, lg_motion_time(motion, s), motion->probe, read);
 }
 
@@ -141,31 +149,72 @@ static int note_passage_in_step(lg_motion *motion, int event, double rise, doubl
     return note_passage(motion, event, rise, lg_motion_time(motion, s), motion->probe);
 }
 
-/* The expression of the edge's owner jumps at s. It fires if it jumps to zero, or if it has just
+/* How far from s, as a fraction of the step, this edge is surely passed, and with it any other that
+ * differs from it only by rounding. */
+static int find_clearance(lg_motion *motion, const lg_plan_event *edge, double s, double *clearance)
+{
+    const lg_step *step = &motion->trial.step;
+    reading behind, ahead;
+    LG_TRY(read_on_path(motion, &edge->operand, s - INSTANT, &behind));
+    LG_TRY(read_on_path(motion, &edge->operand, s + INSTANT, &ahead));
+    double rate = fabs(ahead.value - behind.value) / (2 * INSTANT);
+    double rounding = ahead.noise + (edge->repeats ? DBL_EPSILON : 0);
+    double least =
+        fmax(LEAST_CLEARANCE, CLEARING_ROUNDINGS * DBL_EPSILON * fabs(step->t / step->h));
+    *clearance = fmax(least, fmin(CLEARING_ROUNDINGS * rounding / rate, INSTANT));
+    return LG_OK;
+}
+
+/* An expression on one side of an edge. */
+typedef struct limit {
+    double value, doubt;
+    double away; /* the sign of its change, going away from the edge */
+} limit;
+
+/* The change from one `offset` to two bounds the change from the edge to the first, even for a
+ * square root. */
+static int read_limit(lg_motion *motion, const lg_signal *signal, double s, double offset,
+                      limit *found)
+{
+    reading near, far;
+    LG_TRY(read_on_path(motion, signal, s + offset, &near));
+    LG_TRY(read_on_path(motion, signal, s + 2 * offset, &far));
+    double change = far.value - near.value;
+    *found = (limit){near.value, 4 * (fabs(change) + near.noise), (change > 0) - (change < 0)};
+    return LG_OK;
+}
+
+/* The expression of the edge's owner may jump at s. It fires if it jumps to zero, or if it has just
  * come to zero and jumps back. A jump across zero is left to its own search. */
 static int cross_edge(lg_motion *motion, int k, double s)
 {
     const lg_plan_event *edge = &motion->setup->plan->events[k];
-    bool positive = motion->events.watches[k].side > 0;
-    double slope, *side = &motion->events.states[edge->owner].side;
-    reading before, after;
-    LG_TRY(read_on_path(motion, &edge->sides[!positive], s, &before));
-    LG_TRY(read_on_path(motion, &edge->sides[positive], s, &after));
-    double zero = UNCHANGED * fabs(after.value - before.value) + 4 * (before.noise + after.noise);
+    const lg_signal *when = &motion->setup->plan->events[edge->owner].when;
+    lg_event_state *state = &motion->events.states[edge->owner];
+    double clearance, t = lg_motion_time(motion, s), *side = &state->side;
+    limit before, after;
+    LG_TRY(find_clearance(motion, edge, s, &clearance));
+    if (fabs(t - state->edge_time) <= fabs(clearance * motion->trial.step.h)) {
+        return LG_OK; /* another edge has shown this jump */
+    }
+    LG_TRY(read_limit(motion, when, s, -clearance, &before));
+    LG_TRY(read_limit(motion, when, s, clearance, &after));
+    double zero = UNCHANGED * fabs(after.value - before.value) + before.doubt + after.doubt;
     bool arrives = fabs(after.value) <= zero, leaves = fabs(before.value) <= zero;
     if (arrives == leaves || isnan(zero)) {
         return LG_OK;
     }
-    LG_TRY(lg_side_of_slope(motion, &edge->sides[arrives == positive], s, &slope));
-    double rise = slope == before.side ? 0 : -before.side, next = *side;
+    state->edge_time = t;
+    double far_side = copysign(1, arrives ? before.value : after.value), next = *side;
     if (arrives) {
+        double rise = after.away == far_side ? 0 : -far_side;
         LG_TRY(*side != 0 ? note_passage_in_step(motion, edge->owner, rise, s) : LG_OK);
-        next = slope;
-    } else if (slope == -after.side) {
+        next = after.away;
+    } else if (before.away == far_side) {
         LG_TRY(note_passage_in_step(motion, edge->owner, 0, s));
-        next = after.side;
+        next = far_side;
     } else if (*side == 0) {
-        next = after.side;
+        next = far_side;
     }
     if (next != *side) { /* it is searched again from here */
         motion->events.watches[edge->owner].at = s;

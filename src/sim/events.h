@@ -11,6 +11,7 @@ typedef struct lg_event_state {
     double base, ticks, period; /* a clock's next tick is at base + ticks * period */
     double before;              /* its value before a jump; of an edge, its operand's */
     double jumped;              /* 1 from a firing by a jump until the next search */
+    double edge_time;           /* of the last edge at which it met zero, or NaN */
     double spent;               /* 1 once an event with `once` has fired */
 } lg_event_state;
 

@@ -92,9 +92,7 @@ static int plan_edge(lg_plan *plan, int owner, const lg_edge *edge)
     LG_NEED_MEMORY(&plan->system->model->error, planned);
     planned->repeats = edge->repeats;
     LG_TRY(lg_signal_init(&planned->when, plan->system, edge->signal));
-    LG_TRY(lg_signal_init(&planned->operand, plan->system, edge->operand));
-    LG_TRY(lg_signal_init(&planned->sides[0], plan->system, edge->limits[0]));
-    return lg_signal_init(&planned->sides[1], plan->system, edge->limits[1]);
+    return lg_signal_init(&planned->operand, plan->system, edge->operand);
 }
 
 static int plan_edges(lg_plan *plan, int owner, lg_expr when)

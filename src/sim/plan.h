@@ -28,11 +28,11 @@ typedef struct lg_plan_event {
     double period;     /* a clock's, if that is a plain number; else 0 */
     int owner;         /* the index of the event: its own, unless it is an edge */
     bool has_edges;
-    /* By side, negative and then positive. Of an edge, its limits. Of an event that has edges,
-     * `when` moved to that side by its rounding, so that a jump to zero is no crossing. */
+    /* Of an event that has edges: `when` less and plus its rounding, so that a jump to zero is no
+     * crossing. */
     lg_signal sides[2];
     lg_signal operand; /* of an edge */
-    bool repeats;
+    bool repeats;      /* see lg_edge */
 } lg_plan_event;
 
 typedef struct lg_plan {
