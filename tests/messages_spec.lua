@@ -106,6 +106,10 @@ describe("an equation that is not finite", function()
       "in 'link', acos(2*x) is NaN, with 2*x = 2")
   end)
 
+  it("shows an operand that is just beyond 1", function()
+    fails(function(m, x) m:force(x, lg.asin(x + 2^-30)) end, " = 1.00000000093")
+  end)
+
   it("names a finite operation that has no derivative", function()
     fails(function(m, x) m:potential(lg.hypot(x - 1, x * x - 1), { name = "cone" }) end,
       "in 'cone', hypot(x - 1, x^2 - 1) has no finite derivative, with x - 1 = 0 and x^2 - 1 = 0")

@@ -198,8 +198,10 @@ static void describe(const tracer *t, lg_expr e, suspicion why, lg_error *words)
         if (!lg_is_constant(t->graph, operand) && matters(t, e, k) && !repeats) {
             lg_text_free(&text);
             lg_print(t->graph, operand, LG_NOTATION_TEXT, LONGEST_OPERAND, &text);
-            lg_error_format(words, "%s%s%s = %.6g", words->message, link, lg_text_string(&text),
-                            t->values[operand] + 0.0);
+            double value = t->values[operand] + 0.0;
+            int digits = fabs(fabs(value) - 1) < 1e-5 ? 17 : 6; /* asin is defined at 1 itself */
+            lg_error_format(words, "%s%s%s = %.*g", words->message, link, lg_text_string(&text),
+                            digits, value);
             link = " and ";
         }
     }
