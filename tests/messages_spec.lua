@@ -62,6 +62,20 @@ describe("a warning", function()
     end
   end)
 
+  it("comes once for a model and once for a line, however many models there are", function()
+    assert.equal(2, #warnings[[
+      local function stiff()
+        local m = lg.model()
+        local x = m:state{ value = 1 }
+        m:rate(x, 1e5 * (lg.cos(m.time) - x))
+        return m
+      end
+      local m = stiff()
+      m:run{ duration = 0.3 }:extend(0.3)
+      for _ = 1, 300 do stiff():run{ duration = 0.3, native = false } end
+      m:run{ duration = 0.3 }]])
+  end)
+
   it("meets two parts with one name, once", function()
     assert.matches("^script.lua:2: two parts are named 'ball'[^\n]*$", given[[local m = lg.model()
       for _ = 1, 5 do m:particle{ name = "ball", mass = 1 } end]])

@@ -6,6 +6,7 @@
  * reads a Lua value raises an error if the value will not do; `what` is the name that it quotes. */
 #pragma once
 
+#include "base/map.h"
 #include "bind/compat.h"
 #include "include/lagrange.h"
 
@@ -98,9 +99,8 @@ typedef struct bind_state {
     char own_source[1024];     /* how the sources of our Lua modules begin, or "" */
     double held, settled;      /* bytes in C: now, and after the last full collection */
     int depth;                 /* of library calls that are in progress */
-    unsigned long long serial; /* numbers the models and the firings of actions */
-    unsigned long long warned[256];
-    unsigned warnings;
+    unsigned long long serial; /* numbers the firings of actions */
+    lg_map warned;             /* hashes of the warnings given, each with its line of the script */
 } bind_state;
 
 /* The start of a userdata that owns an object of the library. Its user value is its home, a table
@@ -134,7 +134,6 @@ void bind_weigh(lua_State *L, bind_holder *holder, double bytes);
 typedef struct bind_model {
     bind_holder holder;
     struct bind_watch **watch; /* the innermost call in progress; the cell is in the model's pool */
-    unsigned long long serial;
 } bind_model;
 
 enum bind_model_slot {

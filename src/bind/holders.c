@@ -6,6 +6,8 @@
  * gone, so bind_hold sees this, and appoints a new guard. */
 #include "bind/bind.h"
 
+#include <stdlib.h>
+
 /* Keys in the registry. */
 static const char state_key, guards_key, guard_metatable_key;
 
@@ -103,7 +105,9 @@ static int state_finalize(lua_State *L)
 {
     bind_state *state = lua_touserdata(L, 1);
     lg_model_free(state->spare);
+    free(state->warned.slots);
     state->spare = NULL;
+    state->warned = (lg_map){0};
     return 0;
 }
 

@@ -37,7 +37,6 @@ static int module_model(lua_State *L)
     }
 
     bind_model *self = bind_new_holder(L, &bind_model_class, sizeof *self, release_model);
-    self->serial = ++self->holder.state->serial;
     bind_push_weak_table(L);
     lua_rawseti(L, -2, BIND_MODEL_VARIABLES);
     bind_push_weak_table(L);

@@ -101,17 +101,15 @@ static int on_poll(void *context, double fraction)
     return watch->raised;
 }
 
-/* Whether the key is among the latest ones; if not, it joins them. */
-static bool seen_before(bind_state *state, unsigned long long key)
+/* Whether the key is among these; if not, it joins them. */
+static bool seen_before(lg_map *keys, uint64_t key)
 {
-    size_t room = sizeof state->warned / sizeof *state->warned;
-    for (size_t i = 0; i < room; i++) {
-        if (state->warned[i] == key) {
-            return true;
-        }
+    int *entry = lg_map_entry(keys, key);
+    bool seen = entry && *entry >= 0;
+    if (entry) {
+        *entry = 0;
     }
-    state->warned[state->warnings++ % room] = key;
-    return false;
+    return seen;
 }
 
 static void print_warning(const char *place, const char *message)
@@ -122,7 +120,7 @@ static void print_warning(const char *place, const char *message)
 /* Whether a line of the script has given this warning before; it then has. */
 static bool seen_at(bind_state *state, const char *place, unsigned long long text)
 {
-    return seen_before(state, XXH3_64bits_withSeed(place, strlen(place), text));
+    return seen_before(&state->warned, XXH3_64bits_withSeed(place, strlen(place), text));
 }
 
 void bind_warn(lua_State *L, const char *message)
@@ -145,7 +143,7 @@ static void on_warning(void *context, const char *message)
     }
     unsigned long long text = XXH3_64bits(message, strlen(message));
     bool seen_here = seen_at(owner->holder.state, place, text);
-    bool seen_for_model = seen_before(owner->holder.state, text + owner->serial);
+    bool seen_for_model = seen_before(&watch->scope->model->warned, text);
     if (!seen_here && !seen_for_model) {
         clear_progress(watch);
         print_warning(place, message);

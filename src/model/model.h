@@ -179,6 +179,7 @@ struct lg_model {
     bool all_switchable;          /* there is a function action, which may name any part */
     LG_LIST(lg_spline *) watched; /* that warn if read beyond their ends; the graph holds them */
     lg_map is_rated;
+    lg_map warned; /* hashes of warnings, for an observer that gives each once */
     lg_labels labels;
     lg_index names, users;
     LG_LIST(lg_value) items; /* of the latest result */
