@@ -49,6 +49,48 @@ describe("run:draw", function()
     end
   end)
 
+  it("traces the motion, and no alias of its samples, up to each panel's time", function()
+    local m, bob = whirl()
+    local run = m:run({ duration = 2 * math.pi * 1003 })
+    for _, time in ipairs({ run.end_time, { 3000, 6001 } }) do
+      local _, curves = figures.of(run, "draw",
+        { time = time, trace = { { bob, color = "#123456" } } })
+      for _, curve in ipairs(curves) do
+        local length = 0
+        for i = 2, #curve do
+          local a, b = curve[i - 1], curve[i]
+          if curve.style:find("#123456", 1, true) and a[2] == a[2] and b[2] == b[2] then
+            local x, y = (a[1] + b[1]) / 2, (a[2] + b[2]) / 2
+            assert.near(1, math.sqrt(x * x + y * y), 0.005) -- a pixel
+            length = length + math.sqrt((a[1] - b[1])^2 + (a[2] - b[2])^2)
+          end
+        end
+        assert.is_true(length == 0 or length > 6.28)
+      end
+    end
+  end)
+
+  it("traces a ripple that no sample sees, between the times given", function()
+    local m, bob = whirl()
+    local ripple = { m.time, lg.sin(1000 * math.pi * m.time) * bob.position:norm() }
+    local _, curves = figures.of(m:run({ duration = 1 }), "draw",
+      { from = 0.5, to = 0.51, trace = { { ripple, color = "#123456" } } })
+    local rows, highest = rows_of(curves, "#123456"), 0
+    for _, place in ipairs(rows) do
+      highest = math.max(highest, place[2])
+    end
+    assert.near(1, highest, 0.005)
+    assert.same({ 0.5, 0.51 }, { rows[1][1], rows[#rows][1] })
+  end)
+
+  it("looks beyond the ends of a wire's spline with no warning", function()
+    assert.same({}, support.warnings([[
+      local m = lg.model({ gravity = { 0, -1 } })
+      local bead = m:particle({ mass = 1, position = { 0.9, 0.81 } })
+      m:constraint(bead.y - lg.spline({ -1, -0.5, 0.5, 1 }, { 1, 0.25, 0.25, 1 })(bead.x))
+      m:run({ duration = 5 }):draw({ trace = { bead }, output = "wire.gp" })]]))
+  end)
+
   it("draws a body with one joint as a bar about its centre, all in view", function()
     local m = lg.model()
     local bar = m:body({ mass = 1, inertia = 1, position = { 2, 0 } })

@@ -1,5 +1,6 @@
 /* Reading a run's motion: values, series, extremes, averages and snapshots. */
 #include "bind/bind.h"
+#include "model/spline.h"
 
 #include <math.h>
 
@@ -235,7 +236,7 @@ static scan_columns read_columns(bind_scope *scope, int index)
     return scan;
 }
 
-/* run:scan(t, e, { [variable] = array }) -> array */
+/* run:scan(t, e, { [variable] = array }) -> array. internal.scan, with a tag, serves drawings. */
 static int run_scan(lua_State *L)
 {
     bind_run_scope call;
@@ -245,8 +246,12 @@ static int run_scan(lua_State *L)
     scan_columns scan = read_columns(&call.scope, 4);
     double *values = BIND_SCRATCH(&call.scope, double, scan.length);
     bind_run_work(&call);
-    bind_run_done(&call, lg_run_scan(call.run, time, e, scan.count, scan.variables, scan.columns,
-                                     scan.length, values));
+    int status = lg_run_scan(call.run, time, e, scan.count, scan.variables, scan.columns,
+                             scan.length, values);
+    if (bind_tag(L)) {
+        lg_model_excuse_splines(call.scope.model);
+    }
+    bind_run_done(&call, status);
     bind_push_numbers(L, values, scan.length, 1);
     return 1;
 }
@@ -268,6 +273,7 @@ void bind_open_queries(lua_State *L)
         {"scan", run_scan, 0},
         {0},
     };
+    bind_export(L, BIND_INTERNAL, (const bind_function[]){{"scan", run_scan, 1}, {0}});
     bind_define_class(L, &bind_buffer_class);
     bind_add_methods(L, &bind_run_class, methods);
     bind_export(L, BIND_INTERNAL, (const bind_function[]){{"sample", internal_sample, 0}, {0}});

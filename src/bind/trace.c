@@ -1,4 +1,4 @@
-/* The curves of a run's figure. */
+/* The curves of a run's plots, and the paths in its drawings. */
 #include "run/trace.h"
 #include "bind/bind.h"
 
@@ -30,28 +30,27 @@ static lg_view_axis read_axis(bind_scope *scope, int index)
     return axis;
 }
 
-/* internal.trace(run, { x, y, ... }, x_axis, y_axis) -> a buffer for each expression */
-static int internal_trace(lua_State *L)
+/* Pushes an array of buffers: the x and y of each curve, and with `times`, those of the first. */
+static int push_trace(bind_run_scope *call, const lg_view_axis axes[2], const double *times)
 {
-    bind_run_scope call;
-    bind_begin_run(&call, L, 4);
-    bind_quantity e = bind_read_quantity(&call.scope, 2, "expressions");
-    lg_view_axis axes[2];
-    for (int a = 0; a < 2; a++) {
-        axes[a] = read_axis(&call.scope, 3 + a);
+    lua_State *L = call->scope.L;
+    bind_quantity e = bind_read_quantity(&call->scope, 2, "expressions");
+    if (e.count < 2) {
+        bind_error(L, "a curve needs an x and a y");
     }
     bind_holder *holder = bind_new_holder(L, &trace_class, sizeof *holder, release_trace);
     lg_trace *trace = NULL;
-    bind_run_work(&call);
-    int status = lg_run_trace(call.run, axes, e.count / 2, e.at, &trace);
+    bind_run_work(call);
+    int status = lg_run_trace(call->run, axes, times, e.count / 2, e.at, &trace);
     holder->object = trace;
-    bind_run_done(&call, status);
-    lua_createtable(L, e.count, 0);
-    for (int k = 0; k < 2 * trace->count; k++) {
-        const lg_stroke *stroke = &trace->strokes[k / 2];
+    bind_run_done(call, status);
+    lua_createtable(L, e.count + 1, 0);
+    for (int k = 0; k < 2 * trace->count + (times != NULL); k++) {
+        bool is_time = k == 2 * trace->count;
+        const lg_stroke *stroke = &trace->strokes[is_time ? 0 : k / 2];
         double *values = bind_new_buffer(L, stroke->dots.count);
         for (int i = 0; i < stroke->dots.count; i++) {
-            values[i] = stroke->dots.at[i].at[k % 2];
+            values[i] = is_time ? stroke->dots.at[i].time : stroke->dots.at[i].at[k % 2];
         }
         lua_rawseti(L, -2, k + 1);
     }
@@ -60,8 +59,32 @@ static int internal_trace(lua_State *L)
     return 1;
 }
 
+/* internal.trace(run, { x, y, ... }, x_axis, y_axis) -> a buffer for each expression */
+static int internal_trace(lua_State *L)
+{
+    bind_run_scope call;
+    bind_begin_run(&call, L, 4);
+    lg_view_axis axes[2];
+    for (int a = 0; a < 2; a++) {
+        axes[a] = read_axis(&call.scope, 3 + a);
+    }
+    return push_trace(&call, axes, NULL);
+}
+
+/* internal.path(run, { x, y }, pixels, from, to) -> buffers of x, y and time */
+static int internal_path(lua_State *L)
+{
+    bind_run_scope call;
+    bind_begin_run(&call, L, 5);
+    lg_view_axis axis = {.pixels = bind_integer(L, 3, "pixels", 2, MOST_PIXELS)};
+    double from = bind_number(L, 4, "from"), to = bind_number(L, 5, "to");
+    return push_trace(&call, (lg_view_axis[]){axis, axis}, (double[]){from, to});
+}
+
 void bind_open_trace(lua_State *L)
 {
     bind_define_class(L, &trace_class);
-    bind_export(L, BIND_INTERNAL, (const bind_function[]){{"trace", internal_trace, 0}, {0}});
+    bind_export(
+        L, BIND_INTERNAL,
+        (const bind_function[]){{"trace", internal_trace, 0}, {"path", internal_path, 0}, {0}});
 }

@@ -24,7 +24,12 @@ static void widen(lg_reach *reach, double place)
 
 lg_stroke lg_stroke_new(const lg_view_axis axes[2], bool timed, double from, double to)
 {
-    lg_stroke stroke = {axes, timed, {NOWHERE, NOWHERE}, .column = NAN, .column_reach = NOWHERE};
+    lg_stroke stroke = {axes,
+                        timed,
+                        {NOWHERE, NOWHERE},
+                        .column = NAN,
+                        .column_reach = NOWHERE,
+                        .fewest_thinned = FEWEST_THINNED};
     for (int a = 0; a < 2; a++) {
         if (axes[a].fixed) {
             stroke.reach[a] = between(lg_axis_place(&axes[a], axes[a].low),
@@ -151,7 +156,8 @@ static void keep_what_lights(lg_stroke *stroke, const grid *g)
         bool keeps = (is_line && light(g, pen_on_grid, place)) || is_last;
         if (keeps && !pen_is_kept) {
             if (kept < pen_index) { /* else the pen is the next dot, and the line goes on to it */
-                dots[kept++] = (lg_vertex){{NAN, NAN}};
+                dots[kept] = (lg_vertex){{NAN, NAN}, dots[kept - 1].time};
+                kept++;
             }
             dots[kept++] = pen;
         }
@@ -210,7 +216,7 @@ bool lg_stroke_add(lg_stroke *stroke, lg_vertex dot)
     if (stroke->timed && stroke->dots.count - stroke->column_start > MOST_IN_COLUMN) {
         thin_column(stroke);
     }
-    return stroke->timed || stroke->dots.count < 2 * stroke->thinned + FEWEST_THINNED ||
+    return stroke->timed || stroke->dots.count < 2 * stroke->thinned + stroke->fewest_thinned ||
            thin_on_grid(stroke);
 }
 

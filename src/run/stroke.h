@@ -14,7 +14,7 @@ typedef struct lg_view_axis {
 } lg_view_axis;
 
 typedef struct lg_vertex {
-    double at[2];
+    double at[2], time;
 } lg_vertex;
 
 /* The least and the greatest place along an axis; see lg_axis_place. */
@@ -31,7 +31,8 @@ typedef struct lg_stroke {
     double column_width, column;
     int column_start;
     lg_reach column_reach;
-    int thinned; /* of another: how many dots the last thinning left */
+    /* Of another: the number of dots at which it is first thinned, and how many that last left. */
+    int fewest_thinned, thinned;
 } lg_stroke;
 
 /* Where a value lies along an axis. It is not finite if the value cannot be drawn. */
@@ -42,11 +43,9 @@ static inline double lg_axis_place(const lg_view_axis *axis, double value)
 
 /* A timed stroke will go from the time `from` to `to`. Free `dots.at` afterwards. */
 lg_stroke lg_stroke_new(const lg_view_axis axes[2], bool timed, double from, double to);
-/* The most that a pixel along an axis can be, as a difference of places, by what is known so far.
- */
+/* A pixel along an axis, as a difference of places. It grows with the curve's reach. */
 double lg_stroke_pixel(const lg_stroke *stroke, int axis);
-/* Whether a part of the curve within these bounds on its places would add nothing to the picture.
- */
+/* Whether a part of the curve within these bounds would add nothing to the picture. */
 bool lg_stroke_covers(const lg_stroke *stroke, const lg_reach bounds[2]);
 /* These return false when out of memory. */
 bool lg_stroke_add(lg_stroke *stroke, lg_vertex dot);

@@ -23,6 +23,9 @@ static const double SLACK = 0.02;
  * closer than this fraction of a step. */
 static const double SINGULAR_WIDTH = 1.0 / 16;
 
+/* Each frame of an animation draws a path again, so that is thinned from so few points on. */
+enum { POINTS_A_PATH = 4000 };
+
 /* What one curve asks of one span. */
 typedef struct verdict {
     double bend;      /* in pixels: how far the middle is off the chord */
@@ -43,9 +46,9 @@ typedef struct tracer {
     verdict *verdicts;  /* by curve: for the piece, then two for each depth */
     double *points;     /* the ends and the middle of the piece, then two for each depth */
     double from, to;    /* the times to trace, in the run's direction */
-    double narrowest,
-        subpixel; /* spans of s: one that is not split, and one below a pixel's time */
-    int taken;    /* points in this piece */
+    double narrowest;   /* a span of s that is not split */
+    double subpixel;    /* the span of s that is a pixel's share of the time */
+    int taken;          /* points in this piece */
     unsigned polls;
     lg_pool pool;
 } tracer;
@@ -74,18 +77,18 @@ static int take_point(tracer *t, double s, double *point)
     return lg_motion_read(motion, &t->output, lg_motion_time(motion, s), motion->probe, point);
 }
 
-static int draw(const tracer *t, int curve, const double *point, bool breaks)
+static int draw(const tracer *t, int curve, double time, const double *point, bool breaks)
 {
     const double *own = point + 2 * (size_t)curve;
-    lg_vertex vertex = {{own[0], breaks ? NAN : own[1]}};
+    lg_vertex vertex = {{own[0], breaks ? NAN : own[1]}, time};
     LG_NEED_MEMORY(&t->motion->error, lg_stroke_add(&t->trace->strokes[curve], vertex));
     return LG_OK;
 }
 
-static int draw_all(const tracer *t, const double *point)
+static int draw_all(const tracer *t, double time, const double *point)
 {
     for (int c = 0; c < t->trace->count; c++) {
-        LG_TRY(draw(t, c, point, false));
+        LG_TRY(draw(t, c, time, point, false));
     }
     return LG_OK;
 }
@@ -212,7 +215,7 @@ static verdict judge(const tracer *t, const span *p, int curve, const verdict *p
     return v;
 }
 
-/* Takes the middle of the span with this number, and judges the curves that its parent left open.
+/* Takes a span's middle, and judges the curves that its parent left open. `number` picks its room.
  */
 static int examine(tracer *t, span *p, size_t number, const verdict *parents)
 {
@@ -236,8 +239,8 @@ static int refine(tracer *t, const span *p, size_t depth)
     for (int c = 0; c < t->trace->count; c++) {
         verdict *v = &p->verdicts[c];
         if (v->open && (v->is_true || v->allowance < 2 || depth == DEEPEST)) {
-            LG_TRY(draw(t, c, p->points[1], v->has_pole));
-            LG_TRY(draw(t, c, p->points[2], false));
+            LG_TRY(draw(t, c, lg_motion_time(t->motion, p->s[1]), p->points[1], v->has_pole));
+            LG_TRY(draw(t, c, lg_motion_time(t->motion, p->s[2]), p->points[2], false));
             v->open = false;
         }
         any_open |= v->open;
@@ -273,7 +276,7 @@ static int trace_span(tracer *t, double from, double to)
     t->taken = 0;
     LG_TRY(lg_motion_interpolate(motion));
     LG_TRY(take_point(t, from, first));
-    LG_TRY(draw_all(t, first));
+    LG_TRY(draw_all(t, lg_motion_time(motion, from), first));
     LG_TRY(take_point(t, to, last));
     for (int c = 0; c < t->trace->count; c++) {
         double allowance = POINTS_A_PIECE + POINTS_A_FIGURE * share * (to - from);
@@ -301,7 +304,7 @@ static int trace_end(void *self, lg_motion *motion, int index, double time, cons
     tracer *t = self;
     (void)index, (void)impulses;
     LG_TRY(lg_motion_read(motion, &t->output, time, y, t->points));
-    return draw_all(t, t->points);
+    return draw_all(t, time, t->points);
 }
 
 static int follow(tracer *t)
@@ -336,7 +339,7 @@ static void choose_times(tracer *t, const lg_expr *expressions)
     }
 }
 
-static int prepare(tracer *t, const lg_expr *expressions)
+static int prepare(tracer *t, const double *times, const lg_expr *expressions)
 {
     lg_model *model = t->run->setup.model;
     const lg_system *system = t->motion->system;
@@ -345,21 +348,29 @@ static int prepare(tracer *t, const lg_expr *expressions)
     t->verdicts = LG_TAKE(&t->pool, verdict, (2 + 2 * DEEPEST) * (size_t)t->trace->count);
     t->points = LG_TAKE(&t->pool, double, (3 + 2 * DEEPEST) * (size_t)t->width);
     LG_NEED_MEMORY(&model->error, !t->pool.failed);
-    choose_times(t, expressions);
+    if (times) {
+        t->from = times[0], t->to = times[1];
+        LG_TRY(lg_run_clamp_time(t->run, &t->from));
+        LG_TRY(lg_run_clamp_time(t->run, &t->to));
+    } else {
+        choose_times(t, expressions);
+    }
     for (int k = 0; k < t->width; k++) {
         bool is_time = expressions[k] == model->time;
         lg_expr held = expressions[k];
         lg_system_hold(system, 1, &held);
         LG_TRY(is_time ? LG_OK : lg_signal_init(&t->signals[k], system, held));
         if (k % 2 == 0) {
-            t->trace->strokes[k / 2] = lg_stroke_new(t->trace->axes, is_time, t->from, t->to);
+            lg_stroke *stroke = &t->trace->strokes[k / 2];
+            *stroke = lg_stroke_new(t->trace->axes, is_time, t->from, t->to);
+            stroke->fewest_thinned = times ? POINTS_A_PATH : stroke->fewest_thinned;
         }
     }
     return lg_output_init_held(&t->output, system, t->width, expressions);
 }
 
-int lg_run_trace(lg_run *run, const lg_view_axis axes[2], int count, const lg_expr *expressions,
-                 lg_trace **trace)
+int lg_run_trace(lg_run *run, const lg_view_axis axes[2], const double *times, int count,
+                 const lg_expr *expressions, lg_trace **trace)
 {
     *trace = calloc(1, sizeof **trace + (size_t)count * sizeof(lg_stroke));
     LG_NEED_MEMORY(&run->setup.model->error, *trace);
@@ -367,7 +378,7 @@ int lg_run_trace(lg_run *run, const lg_view_axis axes[2], int count, const lg_ex
     LG_TRY(lg_run_check_idle(run));
     LG_TRY(lg_check_expressions(run->setup.model, 2 * count, expressions));
     tracer t = {run, &run->motion, *trace, .width = 2 * count};
-    int status = prepare(&t, expressions);
+    int status = prepare(&t, times, expressions);
     status = status == LG_OK ? lg_run_report(run, follow(&t)) : status;
     for (int k = 0; t.signals && k < t.width; k++) {
         lg_signal_release(&t.signals[k]);

@@ -4,11 +4,12 @@ local columns = require "lagrange.columns"
 local core = require "lagrange.core"
 local geometry = require "lagrange.draw.geometry"
 local style = require "lagrange.plot.style"
+local system = core.internal
 local text = require "lagrange.text"
 
 local M = {}
 
-local TRACE_POINTS = 1500 -- at least
+local FEWEST_MARKS = 1500 -- of a trace in points or dots, where the run has few samples
 local RED = 2 -- traces start at this colour of the palette, since bodies have the first
 
 local show_rules =
@@ -18,6 +19,7 @@ local show_rules =
 ---@field from number
 ---@field to number
 ---@field growing boolean each frame shows the path so far, and not the whole of it
+---@field pixels integer across the drawing
 
 ---Whether a table is a plain `{ x, y }`, and no list of points.
 ---@param entry any
@@ -27,34 +29,46 @@ local function is_point(entry)
   return not first or first == "number" or first == "expression"
 end
 
----The path of a point over a span of time, with its corners at impacts.
+---The marks of a trace stand at the samples, and at impacts.
+---@param scene lagrange.Scene
+---@param run lagrange.Run
+---@param x any
+---@param y any
+---@return number[][] # x, y and the time
+local function marks_of(scene, run, x, y)
+  local expressions, values = { x, y, run.model.time }, {}
+  for i, expression in ipairs(expressions) do
+    values[i] = check.call(scene.caller, run.series, run, expression, { jumps = true })
+  end
+  return #values[3] >= FEWEST_MARKS / 3 and values
+    or scene:evaluate(run, expressions, core.linspace(run.start_time, run.end_time, FEWEST_MARKS))
+end
+
+---The path of a point over a span of time. A line follows the motion, whatever the samples.
 ---@param scene lagrange.Scene
 ---@param run lagrange.Run
 ---@param point any
 ---@param span lagrange.TraceSpan
+---@param marked boolean
 ---@return number[] times
 ---@return number[] xs
 ---@return number[] ys
-local function path_of(scene, run, point, span)
-  local expressions = { run.model.time }
-  for i, component in ipairs(scene:components(point)) do
-    expressions[i + 1] = component
-  end
-  local values = {}
-  for i, expression in ipairs(expressions) do
-    values[i] = check.call(scene.caller, run.series, run, expression, { jumps = true })
-  end
-  if #values[1] < TRACE_POINTS / 3 then
-    values =
-      scene:evaluate(run, expressions, core.linspace(run.start_time, run.end_time, TRACE_POINTS))
-  end
+local function path_of(scene, run, point, span, marked)
   local sense = run.end_time < run.start_time and -1 or 1
-  local times, xs, ys = {}, {}, {}
-  for k, time in ipairs(values[1]) do
-    if sense * time >= sense * span.from and sense * time <= sense * span.to then
-      local place = scene:project(values[2][k], values[3][k], values[4] and values[4][k])
-      scene:include(place)
-      times[#times + 1], xs[#xs + 1], ys[#ys + 1] = time, place[1], place[2]
+  local from = math.max(sense * span.from, sense * run.start_time)
+  local to = math.min(sense * span.to, sense * run.end_time)
+  local components, times, xs, ys = scene:components(point), {}, {}, {}
+  if from > to then
+    return times, xs, ys
+  end
+  local place = scene:project(components[1], components[2], components[3])
+  local path = marked and marks_of(scene, run, place[1], place[2])
+    or check.call(scene.caller, system.path, run, place, span.pixels, sense * from, sense * to)
+  for k = 1, #path[3] do
+    local x, y, time = path[1][k], path[2][k], path[3][k]
+    if not marked or sense * time >= from and sense * time <= to then
+      scene:include({ x, y })
+      times[#times + 1], xs[#xs + 1], ys[#ys + 1] = time, x, y
     end
   end
   return times, xs, ys
@@ -73,7 +87,7 @@ function M.add_traces(scene, entries, span)
     check.options(scene.caller .. ": 'trace'", entry, style.rules)
     local own = check.type(entry[1]) ~= "run"
     local run, point = own and scene.run or entry[1], entry[own and 1 or 2]
-    local times, xs, ys = path_of(scene, run, point, span)
+    local times, xs, ys = path_of(scene, run, point, span, style.is_marked(entry))
     local head = own and span.growing and scene:vector(point)
     local sense = run.end_time < run.start_time and -1 or 1
     local label = entry.label and tostring(entry.label)
@@ -158,7 +172,7 @@ end
 ---@param digits integer
 ---@return string
 function M.steady_format(values, digits)
-  local low, high = core.internal.extent(values)
+  local low, high = system.extent(values)
   local size = math.max(math.abs(low or 0), math.abs(high or 0))
   if size > 0 and (size < 1e-3 or size >= 1e6) then
     return "%.2e"

@@ -60,6 +60,7 @@ local function compose(canvas, run, times, options)
     from = options.from or run.start_time,
     to = options.to or growing and last or run.end_time,
     growing = growing,
+    pixels = canvases.pixels(canvas, canvas.width / canvases.line_height(canvas)),
   })
   overlays.add_shown(scene, options.show or {})
   mechanism.add(scene)

@@ -65,7 +65,7 @@ function M.add_contour(scene, part, expression, owners)
     return geometry.zero_contour(
       xs,
       ys,
-      check.call(scene.caller, run.scan, run, time, expression, grid)
+      check.call(scene.caller, core.internal.scan, run, time, expression, grid)
     )
   end)
 end
@@ -88,7 +88,7 @@ function M.add_curve(scene, part)
   local function find(time)
     local values, line = {}, {}
     for i, component in ipairs(components) do
-      values[i] = check.call(scene.caller, run.scan, run, time, component, span)
+      values[i] = check.call(scene.caller, core.internal.scan, run, time, component, span)
     end
     for k = 1, CURVE_POINTS do
       line[k] = scene:project(values[1][k], values[2][k], values[3] and values[3][k])

@@ -63,7 +63,7 @@ end
 ---@param entry table
 ---@return boolean
 local function is_marked(entry)
-  return entry.at ~= nil or entry.error ~= nil or entry.style == "points" or entry.style == "dots"
+  return entry.at ~= nil or entry.error ~= nil or style.is_marked(entry)
 end
 
 ---@param canvas lagrange.Canvas

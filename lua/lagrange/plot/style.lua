@@ -61,4 +61,11 @@ function M.clause(look, index, bars)
   return Script.format("lines lc rgb '%s' lw %s dt %s", color, 1.8 * width, dashes)
 end
 
+---Whether the style draws marks, and no line.
+---@param entry table
+---@return boolean
+function M.is_marked(entry)
+  return entry.style == "points" or entry.style == "dots"
+end
+
 return M

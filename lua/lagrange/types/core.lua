@@ -243,6 +243,14 @@ function internal.members(value) end
 ---@return number[][] # one array for each expression
 function internal.sample(run, expressions, times) end
 
+---`run:scan` for a drawing, which may look beyond the ends of a spline with no warning.
+---@param run lagrange.Run the run
+---@param t number the time
+---@param e lagrange.Scalar what to evaluate
+---@param over table<lagrange.Expression, lagrange.Numbers> arrays, by variable
+---@return number[] # one value for each index of the arrays
+function internal.scan(run, t, e, over) end
+
 ---Curves that follow the motion at a figure's resolution, from one replay.
 ---@param run lagrange.Run the run
 ---@param expressions lagrange.Scalar[] the x and then the y of each curve
@@ -250,5 +258,14 @@ function internal.sample(run, expressions, times) end
 ---@param y { pixels: integer, log: boolean?, range: number[]? } the vertical axis
 ---@return lagrange.Buffer[] # one for each expression
 function internal.trace(run, expressions, x, y) end
+
+---The path of a point at a drawing's resolution. A NaN breaks its line.
+---@param run lagrange.Run the run
+---@param point lagrange.Scalar[] its x and y on the page
+---@param pixels integer across the drawing
+---@param from number a time of the run
+---@param to number a later one, in the run's direction
+---@return lagrange.Buffer[] # x, y and the time
+function internal.path(run, point, pixels, from, to) end
 
 return core
