@@ -230,6 +230,16 @@ describe("an event on a remainder", function()
     end
   end)
 
+  it("loses no wrap where one step holds a round number of them", function()
+    local m = wheel(0, 1)
+    local wrap, sine = m:event{ when = m.time % 1e-3 }, m:event{ when = lg.sin(1000 * pi * m.time) }
+    local run = m:run{ duration = 16.0005 }
+    for _, event in ipairs{ wrap, sine } do
+      assert.equal(16000, #run:series(m.time, { at = event }))
+    end
+    assert.equal(2 * 16000, #m:run{ duration = 16 }:extend(0.0005).events)
+  end)
+
   it("follows a small swing about the wrap", function()
     local m, turn = wheel(1e-6, 0)
     m:potential(turn^2 / 2)

@@ -12,6 +12,8 @@ enum { BAND_EPSILONS = 8 };
  * by its values at steps of COARSE_WIDTH. */
 enum { MOST_ENCLOSURES = 100000 };
 static const double COARSE_WIDTH = 1.0 / 1024, FLAT_WIDTH = 1.0 / 16;
+/* This fraction of a whole number of periods is never a whole number, as a round one may be. */
+static const double GOLDEN_SECTION = 0.3819660112501051;
 
 bool lg_search_reserve(lg_path *path, const lg_tape *tape)
 {
@@ -123,7 +125,8 @@ static bool is_decided(const search *f, const lg_enclosure *e, const lg_bracket 
     }
     /* A guard that stays at zero only as its terms cancel has enclosures that hardly shrink. */
     return width <= FLAT_WIDTH && isfinite(fall + rise) && fabs(span->f_near) <= f->band &&
-           fabs(span->f_far) <= f->band && fabs(value_at(f, span->near + 0.382 * width)) <= f->band;
+           fabs(span->f_far) <= f->band &&
+           fabs(value_at(f, span->near + GOLDEN_SECTION * width)) <= f->band;
 }
 
 static double locate(search *f, lg_bracket span)
