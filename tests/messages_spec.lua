@@ -46,6 +46,22 @@ describe("a warning", function()
       m:momentum()]])
   end)
 
+  it("says what a derivative or a scan holds still", function()
+    local model = [[
+      local m = lg.model()
+      local x, k = m:coordinate{ value = 1 }, m:parameter{ name = "k", value = 1 }
+      local twice = m:parameter{ value = 2 * k }
+      local more, a = m:parameter{ value = twice + 1 }, lg.ddt(lg.ddt(x))
+      m:lagrangian(lg.ddt(x)^2 - more * x^2)
+      local run = m:run{ duration = 1 }
+    ]]
+    assert.matches("derived from 'k'", given(model .. "lg.diff(more * x, k)"))
+    assert.matches("keep their values", given(model .. "run:scan(0, a, { [x] = { 1, 2 } })"))
+    assert.equal("", given(model .. [[
+      lg.diff(more * k, more) lg.diff(k * x, k) lg.diff(more * x, x)
+      run:scan(0, a * x, { [a] = { 1, 2 } })]]))
+  end)
+
   it("meets an inertia that breaks the triangle inequality, in any axes", function()
     local function of(inertia)
       return given("lg.model{ dimension = 3 }:body{ name = 'b', mass = 1, inertia = "

@@ -12,7 +12,13 @@ int bind_apply(lua_State *L, int operation, int count)
         arguments[i] = bind_value(&scope, i + 1, lg_operation_name(operation));
     }
     lg_value result;
-    bind_check(&scope, lg_apply(bind_any_model(&scope), operation, count, arguments, &result));
+    if (operation == LG_FN_DIFF && scope.model) { /* it may warn */
+        bind_watch watch;
+        bind_watch_begin(&watch, &scope);
+        bind_watch_end(&watch, lg_apply(scope.model, operation, count, arguments, &result));
+    } else {
+        bind_check(&scope, lg_apply(bind_any_model(&scope), operation, count, arguments, &result));
+    }
     bind_push_value(&scope, &result);
     return 1;
 }

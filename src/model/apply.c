@@ -194,6 +194,35 @@ static int check_differentiable(lg_model *model, lg_vec v, lg_expr variable)
     return LG_OK;
 }
 
+/* Warns if v holds a parameter that follows this one, since a partial derivative holds it still. */
+static void warn_of_followers(lg_model *model, lg_vec v, lg_expr parameter)
+{
+    lg_graph *graph = &model->graph;
+    lg_ints held = {0};
+    bool follows = false;
+    lg_list_variables(graph, 3, v.c, LG_PARAMETER, &held);
+    while (held.count > 0 && !follows) {
+        lg_ints formulas = held;
+        for (int i = 0; i < formulas.count; i++) {
+            lg_expr formula = lg_variable_of(graph, formulas.at[i])->initial;
+            formulas.at[i] = formula == LG_NONE ? LG_ZERO : formula;
+        }
+        held = (lg_ints){0};
+        lg_list_variables(graph, formulas.count, formulas.at, LG_PARAMETER, &held);
+        free(formulas.at);
+        for (int i = 0; i < held.count; i++) {
+            follows |= held.at[i] == parameter;
+        }
+    }
+    free(held.at);
+    if (follows) {
+        lg_model_warn(model,
+                      "this derivative holds still the parameters that are derived from '%s'; to "
+                      "have them vary, write them as plain expressions",
+                      model->parts.at[lg_variable_of(graph, parameter)->owner].name);
+    }
+}
+
 static int make_rotation(lg_model *model, lg_vec axis, lg_expr angle, lg_value *result)
 {
     lg_graph *graph = &model->graph;
@@ -235,6 +264,10 @@ static int apply_to_operands(lg_model *model, int operation, int count, const op
         break;
     case LG_FN_DIFF:
         LG_TRY(check_differentiable(model, a, b.c[0]));
+        if (lg_variable_of(&model->graph, b.c[0]) &&
+            lg_depends(&model->graph, b.c[0], LG_PARAMETER)) {
+            warn_of_followers(model, a, b.c[0]);
+        }
         break;
     default:
         break;

@@ -1,9 +1,11 @@
 /* The whole state at one time of a run: as a snapshot, or with some variables replaced. */
 #include "run/run.h"
 
+#include "expr/walk.h"
 #include "linear/vector.h"
 #include "sim/start.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct scan {
@@ -87,6 +89,26 @@ static int scan_state(void *self, lg_motion *motion, int index, double t, const 
     return status;
 }
 
+/* The equations are not solved again for each row. */
+static void warn_of_kept(lg_run *run, const scan *s, lg_expr e)
+{
+    lg_ints solved = {0};
+    bool keeps = false;
+    lg_list_variables(&run->setup.model->graph, 1, &e, LG_SOLVED | LG_STATE_RATE, &solved);
+    for (int i = 0; i < solved.count; i++) {
+        int k = 0;
+        while (k < s->variable_count && s->variables[k] != solved.at[i]) {
+            k++;
+        }
+        keeps |= k == s->variable_count;
+    }
+    free(solved.at);
+    if (keeps) {
+        lg_run_warn(run, "accelerations, reactions and rates of states keep their values in a "
+                         "scan; to have them follow, use m:sweep");
+    }
+}
+
 int lg_run_scan(lg_run *run, double time, lg_expr e, int variable_count, const lg_expr *variables,
                 const double *const *columns, int length, double *values)
 {
@@ -100,6 +122,7 @@ int lg_run_scan(lg_run *run, double time, lg_expr e, int variable_count, const l
     LG_TRY(lg_run_clamp_time(run, &time));
     int status = lg_output_init(&s.output, run->motion.system, 1, &e);
     if (status == LG_OK) {
+        warn_of_kept(run, &s, e);
         status =
             lg_run_report(run, lg_run_visit_times(run, 1, &time, (lg_visitor){&s, scan_state}));
     }

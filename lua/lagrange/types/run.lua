@@ -115,7 +115,7 @@ function Run:drift(e) end
 function Run:snapshot(t) end
 
 ---An expression at one time, while some variables take a row of values in place of theirs. Derived
----parameters follow; accelerations and reactions keep their values.
+---parameters follow; accelerations and reactions keep their values, with a warning.
 ---@param t number the time that the other variables come from
 ---@param e lagrange.Scalar what to evaluate
 ---@param over table<lagrange.Expression, lagrange.Numbers> arrays of one length, by variable
