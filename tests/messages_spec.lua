@@ -136,6 +136,15 @@ describe("an equation that is not finite", function()
       "in 'link', acos(2*x) is NaN, with 2*x = 2")
   end)
 
+  it("is traced in an action and in a formula of parameters", function()
+    fails(function(m, x)
+      m:event{ when = x - 0.5, action = { set = { [x] = 1 + lg.log(x - 1) } } }
+    end, "log(x - 1) is NaN, with x - 1 = -0.5")
+    fails(function(m)
+      m:state{ value = 1 + lg.sqrt(m:parameter{ name = "p", value = -1 }) }
+    end, "sqrt(p) is NaN, with p = -1")
+  end)
+
   it("shows an operand that is just beyond 1", function()
     fails(function(m, x) m:force(x, lg.asin(x + 2^-30)) end, " = 1.00000000093")
   end)

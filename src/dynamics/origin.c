@@ -208,24 +208,39 @@ static void describe(const tracer *t, lg_expr e, suspicion why, lg_error *words)
     lg_text_free(&text);
 }
 
-bool lg_find_origin(const lg_banks *banks, lg_error *words)
+/* Searches from the roots, if they could be listed, and frees them. */
+static bool find(tracer *t, bool listed, lg_error *words)
 {
-    tracer t = {.banks = banks, .graph = &banks->system->model->graph};
     lg_pool pool = {0};
     lg_expr origin = LG_NONE;
-    bool listed = list_roots(&t);
-    t.values = LG_TAKE(&pool, double, t.count);
-    t.parts = LG_TAKE(&pool, int, t.count);
+    t->values = LG_TAKE(&pool, double, t->count);
+    t->parts = LG_TAKE(&pool, int, t->count);
     if (listed && !pool.failed) {
-        evaluate_roots(&t);
+        evaluate_roots(t);
         for (suspicion why = FORCES; why < SUSPICION_COUNT && origin == LG_NONE; why++) {
-            origin = trace(&t, why);
+            origin = trace(t, why);
             if (origin != LG_NONE) {
-                describe(&t, origin, why, words);
+                describe(t, origin, why, words);
             }
         }
     }
-    free(t.roots.at);
+    free(t->roots.at);
     lg_pool_clear(&pool);
     return origin != LG_NONE;
+}
+
+bool lg_find_origin(const lg_banks *banks, lg_error *words)
+{
+    tracer t = {.banks = banks, .graph = &banks->system->model->graph};
+    return find(&t, list_roots(&t), words);
+}
+
+lg_error lg_origin_within(const lg_banks *banks, lg_expr e, int part)
+{
+    tracer t = {.banks = banks, .graph = &banks->system->model->graph};
+    lg_error words = {0};
+    if (find(&t, add_root(&t, e, part, false), &words)) {
+        lg_error_format(&words, ": %s", words.message);
+    }
+    return words;
 }

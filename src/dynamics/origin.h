@@ -7,3 +7,5 @@
  * derivative there, with its operands' values and its part: "in 'wall', sqrt(x) is NaN, with
  * x = -1". False if there is none. It only reads the graph, so any thread may call it. */
 bool lg_find_origin(const lg_banks *banks, lg_error *words);
+/* The same within one expression of a part, after ": ". Empty if there is none. */
+lg_error lg_origin_within(const lg_banks *banks, lg_expr e, int part);

@@ -1,6 +1,8 @@
 /* Actions, and the handle through which a function acts. */
 #include "sim/loop.h"
 
+#include "dynamics/origin.h"
+
 #include <math.h>
 
 int lg_now_write(lg_now *now, lg_write write)
@@ -51,9 +53,11 @@ int lg_now_act(lg_motion *motion, const lg_plan_action *planned)
     }
     for (int i = 0; i < action->set_count; i++) {
         if (!isfinite(motion->now.assigned[i])) {
+            lg_error origin =
+                lg_origin_within(&motion->dynamics.banks, action->set[i].value, planned->part);
             return LG_FAIL(&motion->error, LG_FAILED,
-                           "the action of '%s' sets a value that is not finite",
-                           motion->setup->model->parts.at[planned->part].name);
+                           "the action of '%s' sets a value that is not finite%s",
+                           motion->setup->model->parts.at[planned->part].name, origin.message);
         }
     }
     for (int i = 0; i < action->set_count; i++) {

@@ -1,5 +1,6 @@
 #include "sim/start.h"
 
+#include "dynamics/origin.h"
 #include "linear/vector.h"
 
 #include <stdlib.h>
@@ -210,9 +211,10 @@ int lg_start_check_bounds(const lg_start *start, lg_dynamics *dynamics)
             const char *name = dynamics->system->model->parts.at[bound->part].name;
             bool high = values[i] > bound->most;
             if (!isfinite(values[i])) {
-                return LG_FAIL(dynamics->error, LG_INVALID,
-                               "with these parameters, the %s of '%s' is not finite", bound->what,
-                               name);
+                return LG_FAIL(
+                    dynamics->error, LG_INVALID,
+                    "with these parameters, the %s of '%s' is not finite%s", bound->what, name,
+                    lg_origin_within(&dynamics->banks, bound->value, bound->part).message);
             }
             return LG_FAIL(dynamics->error, LG_INVALID,
                            "with these parameters, the %s of '%s' is %g; it must be at %s %g",
