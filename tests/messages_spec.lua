@@ -59,7 +59,10 @@ describe("a warning", function()
     assert.matches("keep their values", given(model .. "run:scan(0, a, { [x] = { 1, 2 } })"))
     assert.equal("", given(model .. [[
       lg.diff(more * k, more) lg.diff(k * x, k) lg.diff(more * x, x)
-      run:scan(0, a * x, { [a] = { 1, 2 } })]]))
+      run:scan(0, a * x, { [a] = { 1, 2 } })
+      local heat = m:state{}
+      m:rate(heat, 3 * x)
+      assert(m:run{ duration = 1 }:scan(0, lg.ddt(heat), { [x] = { 2 } })[1] == 6)]]))
   end)
 
   it("meets an inertia that breaks the triangle inequality, in any axes", function()

@@ -1,11 +1,9 @@
 /* The whole state at one time of a run: as a snapshot, or with some variables replaced. */
 #include "run/run.h"
 
-#include "expr/walk.h"
 #include "linear/vector.h"
 #include "sim/start.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct scan {
@@ -17,6 +15,16 @@ typedef struct scan {
     const double *const *columns;
     int *parameters; /* by variable: its index in the data, or LG_NONE if it is no parameter */
 } scan;
+
+/* The index of a scanned variable, or -1. */
+static int column_of(const scan *s, lg_expr variable)
+{
+    int k = s->variable_count - 1;
+    while (k >= 0 && s->variables[k] != variable) {
+        k--;
+    }
+    return k;
+}
 
 /* Writes the scanned parameters of one row into the motion, for derived ones to follow. */
 static int set_parameters(const scan *s, lg_motion *motion, int row, lg_writes *writes,
@@ -47,10 +55,7 @@ static int scan_rows(scan *s, lg_motion *motion)
     LG_NEED_MEMORY(&motion->error, !s->pool.failed);
     for (int k = 0; k < count; k++) {
         places[k] = lg_place_in(0, k);
-        for (column[k] = s->variable_count - 1;
-             column[k] >= 0 && s->variables[column[k]] != lg_tape_inputs(output->tape)[k];) {
-            column[k]--;
-        }
+        column[k] = column_of(s, lg_tape_inputs(output->tape)[k]);
     }
     for (int i = 0; i < s->length; i++) {
         LG_TRY(set_parameters(s, motion, i, &writes, follows));
@@ -90,22 +95,14 @@ static int scan_state(void *self, lg_motion *motion, int index, double t, const 
 }
 
 /* The equations are not solved again for each row. */
-static void warn_of_kept(lg_run *run, const scan *s, lg_expr e)
+static void warn_of_kept(lg_run *run, const scan *s)
 {
-    lg_ints solved = {0};
-    bool keeps = false;
-    lg_list_variables(&run->setup.model->graph, 1, &e, LG_SOLVED | LG_STATE_RATE, &solved);
-    for (int i = 0; i < solved.count; i++) {
-        int k = 0;
-        while (k < s->variable_count && s->variables[k] != solved.at[i]) {
-            k++;
+    for (int k = 0; k < lg_tape_input_count(s->output.tape); k++) {
+        lg_expr input = lg_tape_inputs(s->output.tape)[k];
+        if (lg_depends(&run->setup.model->graph, input, LG_SOLVED) && column_of(s, input) < 0) {
+            lg_run_warn(run, "accelerations and reactions keep their values in a scan; to have "
+                             "them follow, use m:sweep");
         }
-        keeps |= k == s->variable_count;
-    }
-    free(solved.at);
-    if (keeps) {
-        lg_run_warn(run, "accelerations, reactions and rates of states keep their values in a "
-                         "scan; to have them follow, use m:sweep");
     }
 }
 
@@ -122,7 +119,7 @@ int lg_run_scan(lg_run *run, double time, lg_expr e, int variable_count, const l
     LG_TRY(lg_run_clamp_time(run, &time));
     int status = lg_output_init(&s.output, run->motion.system, 1, &e);
     if (status == LG_OK) {
-        warn_of_kept(run, &s, e);
+        warn_of_kept(run, &s);
         status =
             lg_run_report(run, lg_run_visit_times(run, 1, &time, (lg_visitor){&s, scan_state}));
     }
