@@ -287,6 +287,26 @@ describe("an event on a remainder", function()
   end)
 end)
 
+describe("an event with an action", function()
+  it("fires at each pole and each zero, and nowhere else", function()
+    for _, integrator in ipairs(INTEGRATORS) do
+      local m, x = wheel(0.1, 1)
+      local _, tangent = counter(m, { when = lg.tan(x) })
+      local _, secant = counter(m, { when = 1 / lg.cos(x) })
+      local run = m:run{ duration = 7, integrator = integrator }
+      assert_times({ pi / 2 - 0.1, pi - 0.1, 1.5 * pi - 0.1, 2 * pi - 0.1 }, run, tangent)
+      assert_times({ pi / 2 - 0.1, 1.5 * pi - 0.1 }, run, secant)
+    end
+  end)
+
+  it("fires at each of thousands of wraps within the length of a step", function()
+    local m, x = wheel(0.1, 1)
+    local count = counter(m, { when = (x % 1) * ((x + 0.5) % 1) })
+    local run = m:run{ duration = 1000, integrator = lg.integrator.rk4{ step = 1000 } }
+    assert.equal(2000, run:final(count))
+  end)
+end)
+
 describe("an expression that jumps to zero", function()
   it("fires there, and not again as it leaves", function()
     for _, way in ipairs{ 1, -1 } do

@@ -71,18 +71,24 @@ static int read_on_path(lg_motion *motion, const lg_signal *signal, double s, re
     return read_signal(motion, signal, lg_motion_time(motion, s), motion->probe, read);
 }
 
-/* Whether the crossing at s is a jump, as at the cut of atan: steep behind, and not ahead. */
+/* Whether the crossing at s is a jump. The cut of atan is steep behind, and not ahead. A pole is
+ * further from zero than either side. */
 static int is_jump(lg_motion *motion, const lg_signal *signal, double s, bool *jumps)
 {
     reading behind, here, ahead;
-    LG_TRY(read_on_path(motion, signal, s, &here));
-    *jumps = fabs(here.value) > FIRED_CHANGE * here.noise && !(signal->value.depends & LG_SOLVED);
-    if (*jumps) {
-        LG_TRY(read_on_path(motion, signal, s - INSTANT, &behind));
-        LG_TRY(read_on_path(motion, signal, s + INSTANT, &ahead));
-        *jumps = fabs(here.value - behind.value) > 10 * fabs(ahead.value - here.value) &&
-                 fabs(here.value) > fabs(ahead.value - here.value);
+    *jumps = false;
+    if (signal->value.depends & LG_SOLVED) {
+        return LG_OK;
     }
+    LG_TRY(read_on_path(motion, signal, s, &here));
+    LG_TRY(read_on_path(motion, signal, s - INSTANT, &behind));
+    LG_TRY(read_on_path(motion, signal, s + INSTANT, &ahead));
+    double size = fabs(here.value), change = fabs(ahead.value - here.value);
+    bool is_cut = size > FIRED_CHANGE * here.noise && size > change &&
+                  fabs(here.value - behind.value) > 10 * change;
+    bool is_pole =
+        behind.side * ahead.side < 0 && size > fmax(fabs(behind.value), fabs(ahead.value));
+    *jumps = is_cut || is_pole;
     return LG_OK;
 }
 
@@ -103,6 +109,17 @@ static int pass_jump_again(lg_motion *motion, int k, double *from)
     return LG_OK;
 }
 
+/* The s of the first crossing of an event's edges, or infinity. */
+static double first_edge(const lg_motion *motion, int k)
+{
+    const lg_plan *plan = motion->setup->plan;
+    double first = INFINITY;
+    for (int i = k + 1; i < plan->event_count && plan->events[i].owner == k; i++) {
+        first = fmin(motion->events.watches[i].at, first);
+    }
+    return first;
+}
+
 int lg_event_search(lg_motion *motion, int k, double from, double to)
 {
     const lg_plan_event *event = &motion->setup->plan->events[k];
@@ -116,6 +133,13 @@ int lg_event_search(lg_motion *motion, int k, double from, double to)
         LG_TRY(lg_side_of_slope(motion, &event->when, from, side));
     }
     LG_TRY(motion->events.states[k].jumped != 0 ? pass_jump_again(motion, k, &from) : LG_OK);
+    /* An action at an edge discards the rest of the step, so the search goes only well past the
+     * first edge, and starts again from there. */
+    double edge = first_edge(motion, k), beyond = edge + fmax(edge - from, INSTANT);
+    if (beyond < to) {
+        to = beyond;
+        *watch = (lg_event_watch){.at = edge, .side = *side};
+    }
     for (int leaving = -1; leaving <= 1; leaving += 2) {
         const lg_signal *signal = event->has_edges ? &event->sides[leaving > 0] : &event->when;
         bool found = false;

@@ -20,7 +20,7 @@ enum { LG_SIDE_OF_SLOPE = 2 };
 
 /* What the search of the current step knows of an event. */
 typedef struct lg_event_watch {
-    double at;   /* the s of its next crossing, or infinity */
+    double at;   /* the s of its next crossing, or where to search on; else infinity */
     double side; /* the one that it crosses to */
     bool due;    /* it is to fire at this instant */
 } lg_event_watch;
@@ -36,7 +36,7 @@ void lg_events_reset(lg_motion *motion);
 void lg_events_forget_step(lg_motion *motion);
 
 /* Finds an event's next crossing in (from, to] of the step. One that is at zero first takes the
- * side to which it leaves, and does not fire for that. */
+ * side to which it leaves, and does not fire for that. Search its edges before it. */
 int lg_event_search(lg_motion *motion, int event, double from, double to);
 /* Takes the crossings up to s: their events change side, and those that fire become due. It sets
  * *any_due if one does, and *acts if one of those has an action. */

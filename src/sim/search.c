@@ -54,7 +54,7 @@ static int follow_events(lg_motion *motion, lg_stop *stop, double *shown)
     int count = motion->setup->plan->event_count;
     bool stops = stop->contacts || stop->switches;
     double limit = same_instant(motion, stop->s);
-    for (int k = 0; k < count; k++) {
+    for (int k = count - 1; k >= 0; k--) {
         LG_TRY(lg_event_search(motion, k, 0, limit));
     }
     for (double s; (s = next_instant(motion)) <= limit;) {
@@ -74,7 +74,7 @@ static int follow_events(lg_motion *motion, lg_stop *stop, double *shown)
             *shown = s;
             LG_TRY(record_in_passing(motion, s));
         }
-        for (int k = 0; k < count; k++) {
+        for (int k = count - 1; k >= 0; k--) {
             if (motion->events.watches[k].at <= s) {
                 LG_TRY(lg_event_search(motion, k, s, limit));
             }
