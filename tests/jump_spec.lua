@@ -261,6 +261,30 @@ describe("a corner of a constraint", function()
     assert.near(0, run:final(x + load), 1e-12)
   end)
 
+  it("is at each tip of a triangle wave that is written with an arc function", function()
+    for _, wave in ipairs{
+      function(t) return lg.asin(lg.sin(t)) end,
+      function(t) return lg.acos(lg.cos(t + math.pi / 2)) - math.pi / 2 end,
+    } do
+      local m = lg.model()
+      local x = m:coordinate{ rate = 0 }
+      m:lagrangian(lg.ddt(x + wave(m.time))^2 / 2)
+      local run = m:run{ duration = 20 }
+      assert.equal(6, #run.jumps)
+      assert.near(20 - wave(20), run:final(x), 1e-10)
+    end
+  end)
+
+  it("in which a damped bead comes to rest is an error", function()
+    local m = lg.model{ gravity = { 0, -g } }
+    local bead = m:particle{ name = "bead", mass = 1, position = { 1, 1 } }
+    m:constraint(bead.y - lg.abs(bead.x))
+    m:force(bead, -3 * bead.velocity)
+    local integrator = lg.integrator.dop853{ tolerance = 1e-6 }
+    support.raises(function() m:run{ duration = 30, integrator = integrator } end,
+      "'bead.x' chatters")
+  end)
+
   it("is no jump at the knots of a spline", function()
     local m = lg.model{ gravity = { 0, -g } }
     local wire = lg.spline({ -2, -1, 0, 0.7, 2 }, { 3, 1, 0, 0.4, 3 })

@@ -67,6 +67,12 @@ describe("a smooth pulse", function()
     assert.near(mean * 100 * pi, m:run{ duration = 100 * pi }:final(lg.ddt(x)), 1e-7)
   end)
 
+  it("is felt in every period of a remainder", function()
+    local m, x = slider(0)
+    m:force(x, lg.exp(-((m.time % 1 - 0.37) / 1e-4)^2) / (1e-4 * math.sqrt(pi)))
+    assert.near(20, m:run{ duration = 20 }:final(lg.ddt(x)), 1e-6)
+  end)
+
   it("is felt where it begins at a switch, or ends with the run", function()
     local m, x = slider(0)
     local u, last = (m.time - 40) / 1e-5, m:state{}
@@ -103,6 +109,14 @@ describe("a narrow feature in space", function()
       assert.near(-1, m:run{ duration = 100, samples = 2 }:final(lg.ddt(x)), 1e-7)
     end)
   end
+
+  it("turns one back where it is a cusp, whose near side overflows beyond it", function()
+    for _, width in ipairs{ 1e-3, 1e-4, 1e-5, 1e-6 } do
+      local m, x = slider(1)
+      m:potential(2 * lg.exp(-lg.abs((x - 30) / width)))
+      assert.near(-1, m:run{ duration = 100, samples = 2 }:final(lg.ddt(x)), 1e-7)
+    end
+  end)
 
   it("slows one that climbs it", function()
     local m, x = slider(1)

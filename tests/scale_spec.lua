@@ -26,6 +26,29 @@ describe("a scale", function()
     support.raises(function() m:state{ scale = -1 } end, "scale")
   end)
 
+  it("of zero lets a state leave zero as a high power of the time", function()
+    local m = lg.model()
+    local last, late = m:state{ value = 1, scale = 0 }, m:state{ scale = 0 }
+    m:rate(last, -last)
+    for _ = 1, 12 do
+      local product = m:state{ scale = 0 }
+      m:rate(product, last - product)
+      last = product
+    end
+    m:rate(late, lg.max(m.time - 1, 0)^1.5)
+    local run = m:run{ duration = 5 }
+    assert.near(1, run:final(last) / (5^12 / 479001600 * math.exp(-5)), 1e-8)
+    assert.near(4^2.5 / 2.5, run:final(late), 1e-8)
+  end)
+
+  it("of zero lets a state come to zero and stay", function()
+    local m = lg.model()
+    local tank, held = m:state{ value = 1, scale = 0 }, m:state{ value = 1, scale = 0 }
+    m:rate(tank, -lg.sqrt(lg.max(tank, 0)))
+    m:rate(held, 0.3 * lg.sin(m.time) - lg.sign(held))
+    assert.near(0, m:run{ duration = 5 }:final(lg.abs(tank) + lg.abs(held)), 1e-20)
+  end)
+
   it("keeps the invariant of a population that falls to 1e-25", function()
     local m = lg.model()
     local prey, fox = m:state{ value = 60, scale = 0 }, m:state{ value = 1, scale = 0 }
@@ -60,6 +83,16 @@ describe("an entry that sinks below its error bound #once", function()
       m:rate(n, (m.time - 8) * n)
       m:rate(stairs, lg.floor(50 * m.time))
       m:run{ duration = 16 }]])
+  end)
+
+  it("is named too where an error has lifted it to its bound", function()
+    if not pcall(lg.plugin, "bdf") then return end
+    assert.matches("'prey' sank below", output[[
+      lg.plugin("bdf")
+      local prey, fox = m:state{ name = "prey", value = 40 }, m:state{ value = 1 }
+      m:rate(prey, prey * (1 - fox))
+      m:rate(fox, fox * (prey - 1))
+      m:run{ duration = 200, integrator = lg.integrator.bdf{} }]])
   end)
 
   it("gets no warning if an input raises it, or if it has a scale", function()

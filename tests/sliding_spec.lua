@@ -33,6 +33,7 @@ for name, integrator in pairs{
       for _, direction in ipairs{
         lg.sign,
         function(v) return v / lg.abs(v) end,
+        function(v) return v / lg.sqrt(v^2) end,
         function(v) return lg.ifelse(v, 1, -1) end,
         function(v) return lg.ifelse(v, 1, 0) - lg.ifelse(-3 * v, 1, 0) end,
         function(v) return lg.max(lg.min(5 * lg.sign(v), 1), -1) end,
@@ -221,6 +222,19 @@ describe("sliding", function()
     support.raises(function() m:run{ duration = 3 } end, "t = 2", "do not add up")
   end)
 
+  it("to where its surface has no slope is an error there, and not a leap", function()
+    local m, x, v = slider(1, 0)
+    m:force(x, -lg.sign(x + 0.8 * v * lg.abs(v)))
+    support.raises(function() m:run{ duration = 5 } end, "t = 2.28", "chatters")
+  end)
+
+  it("to rest in a plane is an error that names the way out", function()
+    local m = lg.model()
+    local p = m:particle{ mass = 1, position = { 0, 0 }, velocity = { 0.6, 0.8 } }
+    m:force(p, -p.velocity / p.velocity:norm())
+    support.raises(function() m:run{ duration = 3 } end, "t = 1", "m:friction")
+  end)
+
   it("of a higher order is an error that names the switch", function()
     local m = lg.model()
     local a, b = m:state{ name = "a", value = 1 }, m:state{}
@@ -263,6 +277,21 @@ describe("a coordinate with no inertia", function()
         assert.near(value, run:at(time, u), 1e-12)
       end
     end
+  end)
+
+  it("finds its balance from far out on a spring that saturates", function()
+    local m = lg.model()
+    local y = m:coordinate{ value = 5 }
+    m:force(y, 1 - lg.atan(y))
+    assert.near(math.tan(1), m:run{ duration = 1 }:final(y), 1e-12)
+  end)
+
+  it("does not creep through a step in the potential", function()
+    local m = lg.model()
+    local y = m:coordinate{ value = 1 }
+    m:potential(y + lg.ifelse(y, 0, 5), { name = "floor" })
+    m:dissipation(lg.ddt(y)^2 / 2)
+    support.raises(function() m:run{ duration = 4 } end, "t = 1", "'floor' has a step", "no inertia")
   end)
 
   it("is an error where a switch leaves it no balance on either side", function()

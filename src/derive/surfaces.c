@@ -154,26 +154,41 @@ void lg_switch_release(lg_switch *known)
     free(known->rate.entries.at);
 }
 
-/* A force's switch on time alone needs no holding: at its very instant, it is read as written. */
+/* A force's switch is held if it depends on any of `kinds`. */
+typedef struct holding {
+    const lg_system *system;
+    int kinds;
+} holding;
+
 static lg_expr known_value(lg_graph *graph, void *context, lg_expr live)
 {
-    const lg_system *system = context;
-    int k = lg_map_find(&system->switch_of, (uint64_t)live);
-    bool holds = k != LG_NONE && (k < system->jump_switches ||
-                                  lg_depends(graph, live, LG_POSITION | LG_VELOCITY | LG_STATE));
-    return holds ? system->switches.at[k].held : LG_NONE;
+    const holding *h = context;
+    int k = lg_map_find(&h->system->switch_of, (uint64_t)live);
+    bool holds =
+        k != LG_NONE && (k < h->system->jump_switches || lg_depends(graph, live, h->kinds));
+    return holds ? h->system->switches.at[k].held : LG_NONE;
 }
 
-static lg_expr hold_known(lg_graph *graph, void *system, lg_expr e)
+static lg_expr hold_known(lg_graph *graph, void *context, lg_expr e)
 {
-    return lg_switch_hold(graph, e, known_value, system);
+    return lg_switch_hold(graph, e, known_value, context);
 }
 
+static void hold(holding h, int count, lg_expr *expressions)
+{
+    if (h.system->switches.count > 0) {
+        lg_system_expand(h.system, count, expressions);
+        lg_rewrite(&h.system->model->graph, count, expressions, LG_SWITCHES, hold_known, &h);
+    }
+}
+
+/* A force's switch on time alone needs no holding: at its very instant, it is read as written. */
 void lg_system_hold(const lg_system *system, int count, lg_expr *expressions)
 {
-    if (system->switches.count > 0) {
-        lg_system_expand(system, count, expressions);
-        lg_rewrite(&system->model->graph, count, expressions, LG_SWITCHES, hold_known,
-                   (void *)system);
-    }
+    hold((holding){system, LG_POSITION | LG_VELOCITY | LG_STATE}, count, expressions);
+}
+
+void lg_system_hold_all(const lg_system *system, int count, lg_expr *expressions)
+{
+    hold((holding){system, LG_MOVING}, count, expressions);
 }

@@ -194,6 +194,8 @@ void lg_system_expand(const lg_system *system, int count, lg_expr *expressions);
  * a reading of a motion takes the branch that the motion is on, even within rounding of a switch.
  */
 void lg_system_hold(const lg_system *system, int count, lg_expr *expressions);
+/* The same, with the switches on time too, as a step sees them. */
+void lg_system_hold_all(const lg_system *system, int count, lg_expr *expressions);
 
 /* Quoted names for a message. The list starts as {0}, and ends in "and more" once it is long. */
 typedef struct lg_names {

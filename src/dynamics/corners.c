@@ -115,6 +115,19 @@ static double *state_at(const lg_dynamics *d, int corner)
     return d->sliding.corners->states + (size_t)(corner + 1) * (size_t)d->system->length;
 }
 
+double *lg_corners_spare(const lg_dynamics *d)
+{
+    return state_at(d, d->sliding.corners->count);
+}
+
+double lg_corners_drift(lg_dynamics *d, int k)
+{
+    const lg_surface *surface = &d->sliding.surfaces[k];
+    const lg_normal *normal = lg_sliding_normal(&d->system->switches.at[surface->leader]);
+    return lg_slope_read(&d->banks, normal, d->sliding.numbers[0]).at[LG_NORMAL_VALUE] -
+           surface->level;
+}
+
 /* The least moves of the velocities and states that take y to each corner. */
 static void place_corners(lg_dynamics *d, const double *y)
 {
@@ -203,7 +216,7 @@ int lg_corners_evaluate_far(lg_dynamics *d, double t)
 {
     const double *y = d->banks.at[LG_BANK_STATE], *low = state_at(d, LG_ALL_LOW);
     int m = d->sliding.count;
-    double *far = state_at(d, m);
+    double *far = lg_corners_spare(d);
     lg_copy(d->system->length, far, low);
     for (int k = 0; k < m; k++) {
         for (int i = 0; i < d->system->length; i++) {

@@ -39,6 +39,10 @@ int lg_corners_evaluate(lg_dynamics *dynamics, double t, const double *y, bool l
 /* Then: the result at the corner that is high for all, in the last place of `results`. */
 int lg_corners_evaluate_far(lg_dynamics *dynamics, double t);
 
+/* Room for one state, until the next evaluation. */
+double *lg_corners_spare(const lg_dynamics *dynamics);
+/* psi of surface k at the banks' state. */
+double lg_corners_drift(lg_dynamics *dynamics, int k);
 /* How far psi is from zero at a corner. */
 double lg_corners_offset(lg_slope slope);
 

@@ -18,6 +18,37 @@ static const bool *choose_balances(lg_dynamics *d)
     return omit;
 }
 
+static void move(lg_dynamics *d, double *y, lg_level level, const double *x)
+{
+    if (level == LG_POSITIONS) {
+        lg_dynamics_displace(d, y, x);
+    } else {
+        lg_add_multiple(d->system->velocities, y + d->system->positions, 1, x);
+    }
+}
+
+/* Fills the rows' part of x with what they lack, and returns its length. */
+static double read_lack(lg_dynamics *d, double t, const double *y, lg_level level, double *x)
+{
+    int nv = d->system->velocities, rows = d->rows.solver->rows;
+    lg_dynamics_residuals(d, t, y);
+    for (int r = 0; r < rows; r++) {
+        x[nv + r] = d->work.omit.at[nv + r] ? 0 : -lg_rows_error(&d->rows, level, r);
+    }
+    return lg_length(rows, x + nv);
+}
+
+/* On a spring that saturates, the move x overshoots. Half of it is taken back until it helps. */
+static void retreat(lg_dynamics *d, double t, double *y, lg_level level, double *x, double lack)
+{
+    for (int i = 0; i < MOST_ITERATIONS && !(read_lack(d, t, y, level, x) <= lack); i++) {
+        for (int j = 0; j < d->system->velocities; j++) {
+            x[j] *= i == 0 ? -0.5 : 0.5;
+        }
+        move(d, y, level, x);
+    }
+}
+
 /* Newton's method, until a step is rounding, or is small and no smaller than the one before. */
 static int balance(lg_dynamics *d, double t, double *y, lg_level level)
 {
@@ -28,11 +59,8 @@ static int balance(lg_dynamics *d, double t, double *y, lg_level level)
     for (int iteration = 0; iteration < MOST_ITERATIONS; iteration++) {
         lg_dynamics_evaluate(d, solver, t, y, d->banks.rate);
         LG_TRY(lg_dynamics_factor_matrix(d, solver, d->equations.matrix.at, omit));
-        lg_dynamics_residuals(d, t, y);
         lg_clear(nv, x);
-        for (int r = 0; r < solver->rows; r++) {
-            x[nv + r] = omit[nv + r] ? 0 : -lg_rows_error(&d->rows, level, r);
-        }
+        double lack = read_lack(d, t, y, level, x);
         lg_saddle_solve(&solver->saddle, x);
         double size = lg_length(nv, x);
         if (!(size > 1e-15 * travelled) || (size >= previous && size < LG_LOOSE_ROW * travelled)) {
@@ -40,11 +68,8 @@ static int balance(lg_dynamics *d, double t, double *y, lg_level level)
         }
         previous = size;
         travelled += size;
-        if (level == LG_POSITIONS) {
-            lg_dynamics_displace(d, y, x);
-        } else {
-            lg_add_multiple(nv, y + d->system->positions, 1, x);
-        }
+        move(d, y, level, x);
+        retreat(d, t, y, level, x, lack);
     }
     return LG_OK;
 }

@@ -252,6 +252,21 @@ static int find_turning_row(crossing *c, bool *found)
     return LG_OK;
 }
 
+/* A coordinate with no inertia has no energy to climb a step with, and would snap across it. */
+static int check_massless(const crossing *c)
+{
+    const lg_system *system = c->d->system;
+    int at = system->velocities + LG_SWITCHED_TERMS;
+    bool steps = fabs(c->now.momenta[at] - c->old.momenta[at]) > c->noise && changes_lagrangian(c);
+    for (int r = 0; r < system->row_count && steps; r++) {
+        if (system->rows[r].balanced != LG_NONE && c->normal[system->rows[r].balanced] != 0) {
+            return refuse_switch(c, "has a step that a coordinate with no inertia runs into; give "
+                                    "that a small mass");
+        }
+    }
+    return LG_OK;
+}
+
 static int find_normal(crossing *c)
 {
     lg_dynamics *d = c->d;
@@ -284,7 +299,7 @@ static int find_normal(crossing *c)
     /* Beyond a mere kink, the two branches of L part in proportion to the distance. */
     double noise = 4 * kink / steepness * lg_switch_distance(&d->banks, leader);
     c->noise = isfinite(noise) ? noise : 0;
-    return LG_OK;
+    return check_massless(c);
 }
 
 /* Adds `factor` times the solution in x to the velocities, or a half, a quarter and so on if L is

@@ -168,17 +168,34 @@ int lg_sliding_margins(lg_dynamics *d, double t, const double *y, double *values
     return LG_OK;
 }
 
+static double largest_drift(lg_dynamics *d, double t, const double *y)
+{
+    double largest = 0;
+    lg_banks_look(&d->banks, t, y);
+    for (int k = 0; k < d->sliding.count; k++) {
+        largest = lg_larger(d->sliding.pivots[k] ? fabs(lg_corners_drift(d, k)) : 0, largest);
+    }
+    return largest;
+}
+
+/* One step of Newton's method. Where a slope vanishes it can be any length, so it must help. */
 int lg_sliding_project(lg_dynamics *d, double t, double *y, double longest)
 {
     const lg_corners *c = d->sliding.corners;
     int nq = d->system->positions;
     LG_TRY(find_shares(d, t, y, d->system->reads_reactions));
+    double *moved = lg_corners_spare(d);
+    lg_copy(d->system->length, moved, y);
     for (int k = 0; k < c->count; k++) {
         double time = d->sliding.direction * lg_corners_row(c, k)[c->count + LG_DRIFT];
         if (d->sliding.pivots[k] && fabs(time) <= longest) {
-            add_share(d->system->length - nq, y + nq, time, lg_corners_result(c, k) + nq,
+            add_share(d->system->length - nq, moved + nq, time, lg_corners_result(c, k) + nq,
                       lg_corners_result(c, LG_ALL_LOW) + nq);
         }
+    }
+    double after = largest_drift(d, t, moved);
+    if (after <= largest_drift(d, t, y)) {
+        lg_copy(d->system->length, y, moved);
     }
     return LG_OK;
 }

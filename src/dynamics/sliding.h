@@ -60,6 +60,7 @@ void lg_sliding_serialize(lg_sliding *sliding, const lg_system *system, const do
 typedef struct lg_sliding_limits {
     const double *allowed; /* by entry of y: the error that a step may make */
     double step;           /* if it is fixed, else 0: a quicker swing about a surface is rest */
+    double instant;        /* a surface that is this far away in time has been reached */
     double longest;        /* the most time by which a correction may advance one corner */
 } lg_sliding_limits;
 

@@ -66,7 +66,8 @@ static bool is_pushed_back(const choice *c, int k)
     double held = lg_held(d)[k], speed = fabs(slope.at[LG_NORMAL_VALUE]);
     double push = lg_slope_dot(slope, 0, d->banks.rate) + slope.at[LG_NORMAL_BY_TIME];
     double side = switch_at(c, k)->op == LG_OP_SIGN ? held : held - d->sliding.roles[k].seen;
-    if (!is_near(c, k, ARRIVING)) {
+    if (!is_near(c, k, ARRIVING) &&
+        (is_rest(c, k) || lg_switch_clearance(&c->d->banks, k) > fabs(push) * c->limits->instant)) {
         return false;
     }
     if (!is_rest(c, k)) {
@@ -255,16 +256,26 @@ static void sort_surfaces(lg_dynamics *d)
     }
 }
 
-/* A branch may be undefined on its surface, so a motion that leaves one starts from its corner. */
+/* A branch may be undefined on its surface, so a motion that leaves one starts from its corner.
+ * Where the slope vanishes that move can be any length, and is not made if it misses. */
 static void step_aside(const choice *c, int s)
 {
     const lg_surface *surface = &c->d->sliding.surfaces[s];
     lg_slope slope = read_slope(c, surface->leader, 0);
     double side = 2 * surface->share - 1, offset = lg_corners_offset(slope);
     double lack = offset - side * (slope.at[LG_NORMAL_VALUE] - surface->level);
-    if (fabs(side) == 1 && lack > 0 && !is_rest(c, surface->leader)) {
-        lg_slope_shift(slope, side * lack, c->y);
+    if (fabs(side) != 1 || !(lack > 0) || is_rest(c, surface->leader)) {
+        return;
     }
+    int length = c->d->system->length;
+    double *aside = lg_corners_spare(c->d);
+    lg_copy(length, aside, c->y);
+    lg_slope_shift(slope, side * lack, aside);
+    lg_banks_look(&c->d->banks, c->t, aside);
+    if (fabs(lg_corners_drift(c->d, s) - side * offset) < lack) {
+        lg_copy(length, c->y, aside);
+    }
+    lg_banks_look(&c->d->banks, c->t, c->y);
 }
 
 /* A switch in L keeps its branch, for only a crossing may change that. */

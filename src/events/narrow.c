@@ -87,21 +87,45 @@ static span take_widest(search *f)
 /* How large the node is at an end, with its slope if that counts and has not overflowed. */
 static double size_at(const search *f, int end)
 {
-    lg_enclosure e = enclose(f, end, end);
+    double until = f->step->until;
+    lg_enclosure e = enclose(f, end * until, end * until);
     double slope = lg_interval_abs(e.slope).lo;
-    return fabs(e.value.lo) + (f->step->joins[end] && isfinite(slope) ? slope : 0);
+    return fabs(e.value.lo) / until + (f->step->joins[end] && isfinite(slope) ? slope : 0);
+}
+
+/* A path may have stages of its own, which no error estimate has seen. If one has met a feature,
+ * the path swings far out between its ends, and cannot be searched. */
+static bool swings_out(const search *f)
+{
+    const lg_narrow_step *step = f->step;
+    for (int k = 0; k < lg_tape_input_count(f->node->tape); k++) {
+        if (lg_place_bank(f->node->places[k]) != LG_BANK_STATE) {
+            continue;
+        }
+        int i = lg_place_index(f->node->places[k]);
+        double start = lg_path_value(step->path, i, 0);
+        double size = fabs(start) + step->allowed[i] / step->tolerance;
+        if (fabs(lg_path_value(step->path, i, 0.5) - start) > PEAK * size) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool find_peak(search *f, double *s)
 {
-    lg_enclosure whole = enclose(f, 0, 1);
+    lg_enclosure whole = enclose(f, 0, f->step->until);
     double least_slope =
         f->step->joins[0] || f->step->joins[1] ? lg_interval_abs(whole.slope).lo : 0;
     if (!may_exceed(whole, PEAK * (lg_interval_abs(whole.value).lo + least_slope))) {
         return false;
     }
+    if (swings_out(f)) {
+        *s = 0.5;
+        return true;
+    }
     f->level = PEAK * (size_at(f, 0) + size_at(f, 1));
-    f->open[0] = (span){0, 1, 0};
+    f->open[0] = (span){0, f->step->until, 0};
     f->count = isfinite(f->level) && may_exceed(whole, f->level);
     for (int splits = 0; f->count > 0 && splits < MOST_SPLITS; splits++) {
         span widest = take_widest(f);

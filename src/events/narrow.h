@@ -19,6 +19,7 @@ typedef struct lg_narrow_step {
     lg_path *path;
     const double *allowed; /* by entry of y: the error that the step may make */
     double tolerance;
+    double until; /* the part of it that will be used, up to a switch */
     /* Whether the motion goes on smoothly through its start, and its end. Where it does not, a
      * steep slope there has not been felt by a neighbouring step. */
     bool joins[2];

@@ -152,6 +152,7 @@ static int make_outputs(finder *f, lg_narrow_nodes *nodes)
     bool ok = find_nodes(f, true) && find_nodes(f, false) && LG_RESERVE(*nodes, f->found.count);
     LG_TRY(lg_graph_check(f->graph, error));
     LG_NEED_MEMORY(error, ok);
+    lg_system_hold_all(f->system, f->found.count, f->found.at);
     for (int i = 0; i < f->found.count; i++) {
         lg_output *output = &nodes->at[nodes->count++];
         LG_TRY(lg_output_init(output, f->system, 1, &f->found.at[i]));

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+static const double PI = 3.14159265358979323846;
+
 static lg_expr pair(lg_graph *graph, lg_op op, lg_expr a, lg_expr b)
 {
     return lg_graph_intern(graph, op, 2, (lg_expr[]){a, b}, 0);
@@ -172,6 +174,9 @@ lg_expr lg_mul(lg_graph *graph, lg_expr a, lg_expr b)
     if (lg_is_constant(graph, b)) {
         return lg_scale(graph, lg_value_of(graph, b), a);
     }
+    if (a == b && lg_op_of(graph, a) == LG_OP_ABS) {
+        return lg_mul(graph, lg_operand(graph, a, 0), lg_operand(graph, a, 0));
+    }
     return a == b && is_norm(graph, a) ? square_of_norm(graph, a)
                                        : signed_pair(graph, LG_OP_MUL, a, b);
 }
@@ -215,6 +220,36 @@ static lg_expr power(lg_graph *graph, lg_expr a, lg_expr b)
     return exponent == 0.5 ? lg_unary(graph, LG_OP_SQRT, a) : pair(graph, LG_OP_POW, a, b);
 }
 
+/* asin(sin(u)), which is u - k pi for even k and its negative for odd k. */
+static lg_expr triangle_wave(lg_graph *graph, lg_expr u)
+{
+    lg_expr half_turns = lg_add(graph, lg_scale(graph, 1 / PI, u), lg_constant(graph, 0.5));
+    lg_expr k = lg_unary(graph, LG_OP_FLOOR, half_turns);
+    lg_expr odd = lg_mod(graph, k, lg_constant(graph, 2));
+    lg_expr side = lg_sub(graph, LG_ONE, lg_scale(graph, 2, odd));
+    return lg_mul(graph, side, lg_sub(graph, u, lg_scale(graph, PI, k)));
+}
+
+/* A function of what it inverts may have kinks. They are written as switches, which a run locates.
+ * Gives LG_NONE for anything else. */
+static lg_expr show_kinks(lg_graph *graph, lg_op op, lg_expr a)
+{
+    lg_op inner = lg_op_of(graph, a);
+    if (op == LG_OP_SQRT && inner == LG_OP_MUL &&
+        lg_operand(graph, a, 0) == lg_operand(graph, a, 1)) {
+        return lg_unary(graph, LG_OP_ABS, lg_operand(graph, a, 0));
+    }
+    if (op == LG_OP_ASIN && inner == LG_OP_SIN) {
+        return triangle_wave(graph, lg_operand(graph, a, 0));
+    }
+    if (op == LG_OP_ACOS && inner == LG_OP_COS) {
+        lg_expr quarter = lg_constant(graph, PI / 2);
+        lg_expr u = lg_sub(graph, lg_operand(graph, a, 0), quarter);
+        return lg_add(graph, quarter, triangle_wave(graph, u));
+    }
+    return LG_NONE;
+}
+
 lg_expr lg_unary(lg_graph *graph, lg_op op, lg_expr a)
 {
     if (op == LG_OP_NEG) {
@@ -223,7 +258,8 @@ lg_expr lg_unary(lg_graph *graph, lg_op op, lg_expr a)
     if (lg_is_constant(graph, a)) {
         return lg_constant(graph, lg_op_apply(op, lg_value_of(graph, a), 0));
     }
-    return lg_graph_intern(graph, op, 1, &a, 0);
+    lg_expr kinked = show_kinks(graph, op, a);
+    return kinked != LG_NONE ? kinked : lg_graph_intern(graph, op, 1, &a, 0);
 }
 
 lg_expr lg_binary(lg_graph *graph, lg_op op, lg_expr a, lg_expr b)

@@ -171,7 +171,7 @@ static int attempt(void *self, lg_step *step)
                 ? "symplectic cannot solve a step so near a singular position of the constraints: "
                   "the mechanism locks up, or needs another 'step' or an adaptive integrator"
                 : "symplectic cannot solve a step: 'step' is too long for this motion, or the "
-                  "model is stiff and needs lg.integrator.radau");
+                  "model is stiff or slides along a switch, and needs lg.integrator.radau");
     }
     return status;
 }

@@ -12,6 +12,8 @@ static const double NEGLIGIBLE = 1e-100, NEGLIGIBLE_WITH_SCALE = 1e-300;
 /* This far above its rounding, a motion's floors change slowly, and serve for some steps. */
 static const double STEADY_BLUR = 1e-12;
 enum { STEADY_STEPS = 16 };
+/* A step of so many times the shortest may get an entry with a scale wholly wrong. */
+static const double INSTANT = 64;
 
 void lg_accuracy_init(lg_accuracy *accuracy, const lg_system *system, double tolerance,
                       lg_pool *pool)
@@ -226,14 +228,18 @@ void lg_accuracy_end_step(lg_accuracy *accuracy, lg_dynamics *dynamics, double t
     }
 }
 
-/* The velocity of such a coordinate may err by no more than would move it by its own allowance. */
+/* An entry that leaves or reaches zero as a power of the time keeps its relative error however
+ * short the step, so the shortest steps are let off. The velocity of such a coordinate may err by
+ * no more than would move it by its own allowance. */
 static void allow_scaled(const lg_accuracy *accuracy, const lg_system *system, double tolerance,
                          double h, const double *y_new, double *allowed)
 {
     int nq = system->positions, moving = nq + system->velocities;
+    double brevity = h == 0 ? 0 : INSTANT * accuracy->shortest_step / h;
     for (int k = 0; k < system->scaled.count; k++) {
         int i = system->scaled.at[k];
-        allowed[i] = (tolerance + ROUNDING) * lg_larger(fabs(y_new[i]), accuracy->size[i]) +
+        allowed[i] = (tolerance + ROUNDING + brevity * brevity) *
+                         lg_larger(fabs(y_new[i]), accuracy->size[i]) +
                      (i < moving ? 0 : fabs(h) * accuracy->noise[i]) + NEGLIGIBLE_WITH_SCALE;
     }
     for (int j = 0; j < system->velocities; j++) {

@@ -28,6 +28,7 @@ typedef struct lg_accuracy {
     double *noise;            /* by entry of y: the rounding in its rate, as last measured */
     bool has_load_noise;      /* whether any of that is in a velocity */
     double free_acceleration; /* without the constraints; its rounding is in the accelerations */
+    double shortest_step;     /* that the time allows now; its owner keeps it up to date */
     lg_floors floors;
     int floors_left; /* the steps for which they still serve */
 } lg_accuracy;

@@ -46,14 +46,10 @@ int lg_explain_conflict(lg_motion *motion)
                                         : "or they contradict each other");
 }
 
-int lg_explain_stall(lg_motion *motion)
+/* The entry that changes fastest for its size. */
+static const char *name_quickest(lg_motion *motion, lg_names *names)
 {
     const lg_system *system = motion->system;
-    if (lg_singular_is_at_start(motion)) {
-        lg_banks_look(&motion->dynamics.banks, motion->progress.t, motion->y);
-        return lg_explain_conflict(motion);
-    }
-    /* The entry that changes fastest for its size. */
     int quickest = 0;
     double most = -1, *allowed = motion->probe;
     lg_accuracy_allow(&motion->accuracy, &motion->dynamics, motion->accuracy.tolerance,
@@ -62,10 +58,24 @@ int lg_explain_stall(lg_motion *motion)
         quickest = fabs(motion->dydt[i]) / allowed[i] > most ? i : quickest;
         most = lg_larger(fabs(motion->dydt[i]) / allowed[i], most);
     }
-    const char *name =
-        system->length > 0 ? lg_system_name_entry(system, quickest, &(lg_names){0}) : "";
+    return system->length > 0 ? lg_system_name_entry(system, quickest, names) : "";
+}
+
+int lg_explain_stall(lg_motion *motion)
+{
+    if (lg_singular_is_at_start(motion)) {
+        lg_banks_look(&motion->dynamics.banks, motion->progress.t, motion->y);
+        return lg_explain_conflict(motion);
+    }
     return FAIL("the steps have shrunk to nothing: %s blows up, or its equation is singular here",
-                name);
+                name_quickest(motion, &(lg_names){0}));
+}
+
+int lg_explain_crawl(lg_motion *motion)
+{
+    return FAIL("the steps stay too short to get on: the equation of %s is very stiff here, or "
+                "jumps as v / v:norm() does at rest; for dry friction use m:friction",
+                name_quickest(motion, &(lg_names){0}));
 }
 
 static bool is_event(const lg_plan *plan, int part)

@@ -111,6 +111,7 @@ int lg_now_follow_parameters(lg_now *now);
 int lg_explain_undefined(lg_motion *motion);
 int lg_explain_conflict(lg_motion *motion);
 int lg_explain_stall(lg_motion *motion);
+int lg_explain_crawl(lg_motion *motion);
 int lg_explain_chatter(lg_motion *motion);
 /* A coordinate with no inertia is thrown from each side of switch k to the other. */
 int lg_explain_imbalance(lg_motion *motion, int k);

@@ -7,15 +7,21 @@
 /* The fraction by which the sunk entries are raised, to see whether their rates follow. */
 static const double RAISE = 1e-3;
 
+/* Its errors alone can lift an entry to a few times its bound. At any tolerance, one that has a
+ * hundredth of its size has not sunk. */
+static double level_of(const lg_motion *motion, int i)
+{
+    return lg_smaller(10 * motion->accuracy.tolerance, 0.01) * motion->accuracy.size[i];
+}
+
 static bool was_sunk(const lg_motion *motion, int i)
 {
-    return fabs(motion->y[i]) < motion->accuracy.tolerance * motion->accuracy.size[i];
+    return fabs(motion->y[i]) < level_of(motion, i);
 }
 
 static bool emerges(const lg_motion *motion, int i)
 {
-    return was_sunk(motion, i) &&
-           fabs(motion->trial.y_new[i]) >= motion->accuracy.tolerance * motion->accuracy.size[i];
+    return was_sunk(motion, i) && fabs(motion->trial.y_new[i]) >= level_of(motion, i);
 }
 
 /* Leaves raised in the probe the largest set of sunk entries whose rates are for the most part

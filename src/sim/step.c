@@ -53,10 +53,17 @@ static double fixed_end(lg_motion *motion, double landing)
     return lg_singular_move_end(motion, progress->grid_origin + progress->grid * step, landing);
 }
 
+/* At t = 0 the time's rounding sets no limit, and steps could creep on at any length. */
+static double shortest_step(const lg_progress *progress)
+{
+    return 4 * DBL_EPSILON * lg_larger(fabs(progress->t), 1e-10 * lg_span_of(progress));
+}
+
 static int prepare(lg_motion *motion)
 {
     lg_progress *progress = &motion->progress;
     lg_trial *trial = &motion->trial;
+    motion->accuracy.shortest_step = shortest_step(progress);
     if (progress->phase < LG_PHASE_MOVING) {
         LG_TRY(lg_handle_start(motion));
         LG_TRY(lg_dynamics_check_state(&motion->dynamics, motion->y));
@@ -98,8 +105,7 @@ void lg_step_discard(lg_motion *motion, double h)
 int lg_step_refuse(lg_motion *motion, double h, int (*explain)(lg_motion *motion))
 {
     const lg_progress *progress = &motion->progress;
-    /* At t = 0 the time's rounding sets no limit, and steps could creep on at any length. */
-    double shortest = 4 * DBL_EPSILON * lg_larger(fabs(progress->t), 1e-10 * lg_span_of(progress));
+    double shortest = shortest_step(progress);
     lg_step_discard(motion, h);
     return motion->setup->step > 0 || !(progress->h > shortest) ? explain(motion) : LG_OK;
 }
@@ -204,7 +210,7 @@ static int judge(lg_motion *motion, int status, bool *passes)
     return LG_OK;
 }
 
-static int check_for_narrow_features(lg_motion *motion, bool *again)
+static int check_for_narrow_features(lg_motion *motion, double until, bool *again)
 {
     const lg_narrow_nodes *nodes = &motion->setup->plan->narrow;
     lg_trial *trial = &motion->trial;
@@ -216,8 +222,11 @@ static int check_for_narrow_features(lg_motion *motion, bool *again)
     LG_TRY(lg_motion_interpolate(motion));
     lg_accuracy_allow(&motion->accuracy, &motion->dynamics, tolerance, h, trial->y_new,
                       motion->probe);
-    lg_narrow_step step = {
-        &trial->path, motion->probe, tolerance, {!trial->step.restart, !trial->lands}};
+    lg_narrow_step step = {&trial->path,
+                           motion->probe,
+                           tolerance,
+                           until,
+                           {!trial->step.restart, !trial->lands && until == 1}};
     *again = lg_narrow_is_hidden(nodes, &step, &s);
     return *again ? lg_step_refuse(motion, APPROACH * s * h, lg_explain_stall) : LG_OK;
 }
@@ -225,7 +234,6 @@ static int check_for_narrow_features(lg_motion *motion, bool *again)
 static int search_step(lg_motion *motion, lg_stop *stop, bool *again)
 {
     LG_TRY(lg_singular_check_end(motion, again));
-    LG_TRY(*again ? LG_OK : check_for_narrow_features(motion, again));
     if (*again) {
         return LG_OK;
     }
@@ -233,6 +241,7 @@ static int search_step(lg_motion *motion, lg_stop *stop, bool *again)
         return lg_explain_conflict(motion);
     }
     LG_TRY(motion->system->switches.count > 0 ? lg_search_switches(motion, stop, again) : LG_OK);
+    LG_TRY(*again ? LG_OK : check_for_narrow_features(motion, stop->s, again));
     return *again ? LG_OK : lg_find_stop(motion, stop);
 }
 

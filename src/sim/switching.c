@@ -134,7 +134,8 @@ int lg_choose_sliding(lg_motion *motion)
     lg_motion_break(motion);
     lg_accuracy_allow(&motion->accuracy, &motion->dynamics, motion->accuracy.tolerance, progress->h,
                       motion->y, motion->probe);
-    return lg_sliding_choose(
-        &motion->dynamics, progress->t, motion->y,
-        &(lg_sliding_limits){motion->probe, motion->setup->step, lg_span_of(progress)});
+    return lg_sliding_choose(&motion->dynamics, progress->t, motion->y,
+                             &(lg_sliding_limits){motion->probe, motion->setup->step,
+                                                  CLEARLY * motion->accuracy.shortest_step,
+                                                  lg_span_of(progress)});
 }

@@ -9,6 +9,7 @@ typedef struct lg_motion lg_motion;
 typedef struct lg_watchdog {
     double steps_since, stops_since; /* the times at which the two counts began */
     int steps, stops;
+    int crawls;                 /* the counts of steps in a row that have crawled */
     int last_switch, last_part; /* what caused the latest stop, for the message */
 } lg_watchdog;
 
