@@ -126,6 +126,14 @@ describe("a step in the potential", function()
     assert.near(0.6, m:run{ duration = 2 }:final(lg.ddt(x)), 1e-12)
   end)
 
+  it("at the very start is crossed at a time that does not underflow", function()
+    local m, x = slider(0, 1)
+    m:potential(lg.ifelse(x, 0.32, 0))
+    local jump = m:run{ duration = 1 }.jumps[1]
+    assert.is_true(jump.time < 1e-100 and jump.time^2 > 0)
+    assert.near(0.6, jump:after(lg.ddt(x)), 1e-12)
+  end)
+
   it("of infinite height is an error that names it", function()
     local m, x = slider(0, 1)
     m:potential(lg.ifelse(x - 1, math.huge, 0), { name = "wall" })

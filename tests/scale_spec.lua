@@ -95,6 +95,18 @@ describe("an entry that sinks below its error bound #once", function()
       m:run{ duration = 200, integrator = lg.integrator.bdf{} }]])
   end)
 
+  it("gets no warning as its swing dies away, once or again and again", function()
+    assert.equal("", output[[
+      local x, damping = m:coordinate{ rate = 1 }, m:parameter{ value = 1 }
+      m:lagrangian((lg.ddt(x)^2 - x^2) / 2)
+      m:force(x, lg.ifelse(damping * m.time % 70 - 69, 1, 0) - damping * lg.ddt(x))
+      for _, value in ipairs{ 0.03, 0.05, 0.1, 0.3, 1 } do
+        for _, integrator in ipairs{ lg.integrator.dop853{}, lg.integrator.radau{} } do
+          m:run{ duration = 200 / value, set = { [damping] = value }, integrator = integrator }
+        end
+      end]])
+  end)
+
   it("gets no warning if an input raises it, or if it has a scale", function()
     assert.equal("", output[[
       local a, b = m:state{ value = 1 }, m:state{ value = 1 }

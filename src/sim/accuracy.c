@@ -22,7 +22,8 @@ void lg_accuracy_init(lg_accuracy *accuracy, const lg_system *system, double tol
                               .size = LG_TAKE(pool, double, system->length),
                               .origin = LG_TAKE(pool, double, system->positions),
                               .scale = LG_TAKE(pool, double, system->scaled.count),
-                              .noise = LG_TAKE(pool, double, system->length)};
+                              .noise = LG_TAKE(pool, double, system->length),
+                              .is_suspect = LG_TAKE(pool, bool, system->length)};
 }
 
 int lg_accuracy_reset(lg_accuracy *accuracy, lg_dynamics *dynamics, const double *y)
@@ -34,6 +35,7 @@ int lg_accuracy_reset(lg_accuracy *accuracy, lg_dynamics *dynamics, const double
     lg_copy(system->positions, accuracy->origin, y);
     lg_clear(system->length, accuracy->size);
     lg_clear(system->length, accuracy->noise);
+    memset(accuracy->is_suspect, false, (size_t)system->length * sizeof(bool));
     accuracy->has_load_noise = false;
     accuracy->free_acceleration = 0;
     accuracy->floors_left = 0;
@@ -46,6 +48,7 @@ void lg_accuracy_serialize(lg_accuracy *accuracy, const lg_system *system, lg_ar
     LG_SERIALIZE_ARRAY(archive, accuracy->size, system->length);
     LG_SERIALIZE_ARRAY(archive, accuracy->origin, system->positions);
     LG_SERIALIZE_ARRAY(archive, accuracy->noise + system->length - system->states, system->states);
+    LG_SERIALIZE_ARRAY(archive, accuracy->is_suspect, system->length);
     LG_SERIALIZE(archive, accuracy->has_load_noise);
     if (accuracy->has_load_noise) {
         LG_SERIALIZE_ARRAY(archive, accuracy->noise + system->positions, system->velocities);

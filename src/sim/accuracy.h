@@ -27,6 +27,7 @@ typedef struct lg_accuracy {
     double *scale;            /* by entry of system->scaled */
     double *noise;            /* by entry of y: the rounding in its rate, as last measured */
     bool has_load_noise;      /* whether any of that is in a velocity */
+    bool *is_suspect;         /* by entry of y: whether it may be growing back from its errors */
     double free_acceleration; /* without the constraints; its rounding is in the accelerations */
     double shortest_step;     /* that the time allows now; its owner keeps it up to date */
     lg_floors floors;

@@ -1,38 +1,39 @@
 /* An entry of y that has sunk below its error bound holds no digits. That does no harm, unless it
- * then grows back from what is left of itself, as a population does. */
+ * then grows back from what is left of itself, as a population does.
+ *
+ * A swing that dies away passes the bound from below too, and so do mere errors. So an entry that
+ * passes it unforced is only suspect, until it also passes a level well above it. */
 #include "sim/loop.h"
 
 #include "linear/vector.h"
 
 /* The fraction by which the sunk entries are raised, to see whether their rates follow. */
 static const double RAISE = 1e-3;
+/* The second level over the first; and the most that the first can be, for an entry of size 1. */
+static const double GROWN = 100, HIGHEST_BOUND = 1e-3;
 
-/* Its errors alone can lift an entry to a few times its bound. At any tolerance, one that has a
- * hundredth of its size has not sunk. */
-static double level_of(const lg_motion *motion, int i)
+/* `level` is a fraction of the entry's size. */
+static bool is_below(const lg_motion *motion, const double *y, int i, double level)
 {
-    return lg_smaller(10 * motion->accuracy.tolerance, 0.01) * motion->accuracy.size[i];
+    return fabs(y[i]) < level * motion->accuracy.size[i];
 }
 
-static bool was_sunk(const lg_motion *motion, int i)
+static bool emerges(const lg_motion *motion, int i, double level)
 {
-    return fabs(motion->y[i]) < level_of(motion, i);
+    return is_below(motion, motion->y, i, level) &&
+           !is_below(motion, motion->trial.y_new, i, level);
 }
 
-static bool emerges(const lg_motion *motion, int i)
-{
-    return was_sunk(motion, i) && fabs(motion->trial.y_new[i]) >= level_of(motion, i);
-}
-
-/* Leaves raised in the probe the largest set of sunk entries whose rates are for the most part
- * proportional to that set. An input that has set in, or a passage through zero, fails that. */
-static bool find_self_fed(lg_motion *motion, double t, double *rates)
+/* Leaves raised in the probe the largest set of entries below the level whose rates are for the
+ * most part proportional to that set. An input that has set in fails that, and so does a passage
+ * through zero. */
+static bool find_self_fed(lg_motion *motion, double t, double level)
 {
     lg_dynamics *d = &motion->dynamics;
     const double *y = motion->trial.y_new;
-    double *raised = motion->probe;
+    double *raised = motion->probe, *rates = motion->events.state;
     for (int i = 0; i < motion->system->length; i++) {
-        raised[i] = y[i] * (was_sunk(motion, i) ? 1 + RAISE : 1);
+        raised[i] = y[i] * (is_below(motion, motion->y, i, level) ? 1 + RAISE : 1);
     }
     bool defined = lg_dynamics_derivative(d, t, y, rates) == LG_OK;
     for (bool shrinks = defined; shrinks;) {
@@ -49,34 +50,52 @@ static bool find_self_fed(lg_motion *motion, double t, double *rates)
     return defined;
 }
 
-__attribute__((cold, noinline)) static void warn_if_self_fed(lg_motion *motion, double t)
+static void warn(lg_motion *motion, int i)
 {
-    const double *y = motion->trial.y_new;
-    double *rates = motion->events.state;
-    if (!find_self_fed(motion, t, rates)) {
+    lg_error warning;
+    lg_error_format(&warning,
+                    "%s sank below its error bound and grew back from there, so the rest of the "
+                    "motion may be wrong; give it 'scale = 0' to follow it relatively",
+                    lg_system_name_entry(motion->system, i, &(lg_names){0}));
+    motion->method.problem.warn(motion, warning.message);
+}
+
+/* Judges the entries that pass a level: the suspects, or else the others. */
+__attribute__((cold, noinline)) static void judge(lg_motion *motion, double t, double level,
+                                                  bool suspects)
+{
+    bool *is_suspect = motion->accuracy.is_suspect;
+    if (!find_self_fed(motion, t, level)) {
         return;
     }
     for (int i = 0; i < motion->system->length; i++) {
-        if (emerges(motion, i) && motion->probe[i] != y[i] &&
-            y[i] * rates[i] * motion->progress.direction > 0) {
-            lg_error warning;
-            lg_error_format(&warning,
-                            "%s sank below its error bound and grew back from there, so the rest "
-                            "of the motion may be wrong; give it 'scale = 0' to follow it "
-                            "relatively",
-                            lg_system_name_entry(motion->system, i, &(lg_names){0}));
-            motion->method.problem.warn(motion, warning.message);
-            return;
+        if (is_suspect[i] == suspects && emerges(motion, i, level) &&
+            motion->probe[i] != motion->trial.y_new[i]) {
+            if (suspects) {
+                warn(motion, i);
+                return;
+            }
+            is_suspect[i] = true;
         }
     }
 }
 
 void lg_warn_of_regrowth(lg_motion *motion, double t)
 {
+    double bound = lg_smaller(motion->accuracy.tolerance, HIGHEST_BOUND), grown = GROWN * bound;
+    bool *is_suspect = motion->accuracy.is_suspect, any_new = false, any_grown = false;
     for (int i = 0, length = motion->system->length; i < length; i++) {
-        if (emerges(motion, i)) {
-            warn_if_self_fed(motion, t);
-            return;
+        if (!is_below(motion, motion->y, i, grown)) {
+            is_suspect[i] = false;
+        } else {
+            any_new |= !is_suspect[i] && emerges(motion, i, bound);
+            any_grown |= emerges(motion, i, grown) && (is_suspect[i] || emerges(motion, i, bound));
         }
+    }
+    if (any_new) {
+        judge(motion, t, bound, false);
+    }
+    if (any_grown) {
+        judge(motion, t, grown, true);
     }
 }
