@@ -137,7 +137,8 @@ describe("a step in the potential", function()
   it("of infinite height is an error that names it", function()
     local m, x = slider(0, 1)
     m:potential(lg.ifelse(x - 1, math.huge, 0), { name = "wall" })
-    support.raises(function() m:run{ duration = 2 } end, "t = 1", "'wall' is not finite", "m:impact")
+    support.raises(function() m:run{ duration = 2 } end,
+      "t = 1", "'wall' is not finite", "m:impact")
   end)
 
   it("holds where an action at the same instant writes something else", function()
@@ -382,7 +383,8 @@ describe("the jumps of a run", function()
     local heights = { 0.2, 0.1, 0.3, 0.4, 0.5, -1, 2, 3, 4 }
     local sweep = m:sweep{ duration = 30, over = { { height, heights } }, measure = { x = x } }
     for i, value in ipairs(heights) do
-      assert.near(m:run{ duration = 30, set = { [height] = value } }:final(x), sweep:get("x", i), 1e-9)
+      local run = m:run{ duration = 30, set = { [height] = value } }
+      assert.near(run:final(x), sweep:get("x", i), 1e-9)
     end
   end)
 end)

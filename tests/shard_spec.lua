@@ -187,7 +187,8 @@ describe("the identity of a sweep", function()
       local k = m:parameter { name = "k", value = 2 }
       m:lagrangian(lg.ddt(x) ^ 2 / 2)
       m:potential(-3 * lg.spline(xs, ys(k), ends and { ends = ends })(x) * k)
-      return m:sweep { over = { { x, { 0.5, 0.6 } } }, duration = 0.1, measure = { x = x } }.identity
+      local over = { { x, { 0.5, 0.6 } } }
+      return m:sweep { over = over, duration = 0.1, measure = { x = x } }.identity
     end
     for released, points in pairs {
       ["9e94fb66af962626"] = { { 0, 1 }, function() return { 0, 2 } end },

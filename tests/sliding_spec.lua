@@ -14,7 +14,9 @@ end
 for name, integrator in pairs{
   dop853 = lg.integrator.dop853{}, radau = lg.integrator.radau{ tolerance = 1e-10 },
 } do
-  local function run_of(m, duration) return m:run{ duration = duration, integrator = integrator } end
+  local function run_of(m, duration)
+    return m:run{ duration = duration, integrator = integrator }
+  end
 
   describe("under " .. name, function()
     it("a relay holds its level until the load exceeds it, and reads as its mean", function()
@@ -125,10 +127,11 @@ end
 describe("sliding", function()
   it("holds a chain of blocks as m:friction does", function()
     local function motion(by_sign)
-      local m, last = lg.model(), nil
+      local m = lg.model()
       local x = 0.5 * m.time
       for i = 1, 6 do
-        last, x = x, m:coordinate{ rate = 0 }
+        local last = x
+        x = m:coordinate{ rate = 0 }
         m:lagrangian((1 + i / 7) * lg.ddt(x)^2 / 2 - (x - last)^2)
         if by_sign then
           m:force(x, -0.3 * lg.sign(lg.ddt(x)))
@@ -247,7 +250,8 @@ end)
 describe("a coordinate with no inertia", function()
   it("starts between two springs where they balance, under every integrator", function()
     for _, integrator in ipairs{
-      lg.integrator.dop853{}, lg.integrator.radau{ tolerance = 1e-9 }, lg.integrator.rk4{ step = 0.01 },
+      lg.integrator.dop853{}, lg.integrator.radau{ tolerance = 1e-9 },
+      lg.integrator.rk4{ step = 0.01 },
       lg.integrator.symplectic{ step = 0.01, order = 4 },
     } do
       local m, x = slider(1, 0)
@@ -271,7 +275,8 @@ describe("a coordinate with no inertia", function()
       local m = lg.model()
       local y = m:coordinate{}
       local u = law_of(y)
-      m:force(y, lg.ifelse(m.time - 1, 0.5, 4) + lg.ifelse(m.time - 2, 5.5, 0) - u - lg.max(u - 1, 0))
+      m:force(y, lg.ifelse(m.time - 1, 0.5, 4) + lg.ifelse(m.time - 2, 5.5, 0)
+        - u - lg.max(u - 1, 0))
       local run = m:run{ duration = 3 }
       for time, value in pairs{ [0] = 2.5, [1.5] = 0.5, [3] = 3.5 } do
         assert.near(value, run:at(time, u), 1e-12)
