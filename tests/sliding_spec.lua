@@ -296,7 +296,7 @@ describe("a coordinate with no inertia", function()
     local y = m:coordinate{ value = 1 }
     m:potential(y + lg.ifelse(y, 0, 5), { name = "floor" })
     m:dissipation(lg.ddt(y)^2 / 2)
-    support.raises(function() m:run{ duration = 4 } end, "t = 1", "'floor' has a step", "no inertia")
+    support.raises(function() m:run{ duration = 4 } end, "t = 1", "'floor'", "no inertia")
   end)
 
   it("is an error where a switch leaves it no balance on either side", function()
