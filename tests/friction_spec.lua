@@ -71,12 +71,13 @@ describe("dry friction", function()
       1e-8)
   end)
 
-  it("stops with advice, and keeps its run, if it sticks and slips without end", function()
+  it("is stepped through if it sticks and slips without end", function()
     local m, x = slider(0, 0)
     m:force(x, 2 * lg.sin(1e7 * m.time))
     m:friction{ lg.ddt(x), limit = 1.5, name = "pad" }
-    support.raises(function() m:run{ duration = 100 } end, "pad", "moreau")
-    assert.is_true(m.last_run.end_time > 0)
+    local run = m:run{ duration = 1 }
+    near(0, run:final(x), 1e-4)
+    assert.is_true(run.stats.stepped > 0.99)
   end)
 
   it("refuses a limit that turns negative", function()

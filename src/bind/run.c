@@ -206,6 +206,8 @@ static void push_stats(lua_State *L, const lg_run_info *info)
     bind_set_count(L, "evaluations", info->evaluations);
     lua_pushboolean(L, info->native);
     lua_setfield(L, -2, "native");
+    lua_pushnumber(L, info->stepped);
+    lua_setfield(L, -2, "stepped");
     lua_pushnumber(L, info->seconds);
     lua_setfield(L, -2, "seconds");
     luaL_setmetatable(L, "lagrange.stats");

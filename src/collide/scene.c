@@ -35,29 +35,29 @@ void lg_scene_measure(lg_scene *scene, const double *measures)
     }
 }
 
-static void turn_out(const lg_pose *pose, const double *local, double *world)
+static inline void turn_out(const lg_pose *pose, const double *local, double *world)
 {
-    for (int i = 0; i < 3; i++) {
-        world[i] = lg_dot(3, pose->turn[i], local);
-    }
+    double x = local[0], y = local[1], z = local[2];
+    world[0] = pose->turn[0][0] * x + pose->turn[0][1] * y + pose->turn[0][2] * z;
+    world[1] = pose->turn[1][0] * x + pose->turn[1][1] * y + pose->turn[1][2] * z;
+    world[2] = pose->turn[2][0] * x + pose->turn[2][1] * y + pose->turn[2][2] * z;
 }
 
-static void place_out(const lg_pose *pose, const double *local, double *world)
+static inline void place_out(const lg_pose *pose, const double *local, double *world)
 {
     turn_out(pose, local, world);
-    for (int i = 0; i < 3; i++) {
-        world[i] += pose->origin[i];
-    }
+    world[0] += pose->origin[0];
+    world[1] += pose->origin[1];
+    world[2] += pose->origin[2];
 }
 
-static void place_in(const lg_pose *pose, const double *world, double *local)
+static inline void place_in(const lg_pose *pose, const double *world, double *local)
 {
-    double arm[3];
-    lg_difference(world, pose->origin, arm);
-    for (int i = 0; i < 3; i++) {
-        local[i] =
-            pose->turn[0][i] * arm[0] + pose->turn[1][i] * arm[1] + pose->turn[2][i] * arm[2];
-    }
+    double x = world[0] - pose->origin[0], y = world[1] - pose->origin[1];
+    double z = world[2] - pose->origin[2];
+    local[0] = pose->turn[0][0] * x + pose->turn[1][0] * y + pose->turn[2][0] * z;
+    local[1] = pose->turn[0][1] * x + pose->turn[1][1] * y + pose->turn[2][1] * z;
+    local[2] = pose->turn[0][2] * x + pose->turn[1][2] * y + pose->turn[2][2] * z;
 }
 
 static void set_turn(lg_pose *pose, const lg_solid *solid, int dimension, const double *y)
@@ -87,7 +87,7 @@ void lg_scene_pose(lg_scene *scene, int index, const double *y)
     for (int i = 0; i < 3; i++) {
         pose->centre[i] = pose->origin[i] = slot_value(solid, LG_SLOT_POSITION + i, y);
     }
-    pose->band = scene->band / 2 + 16 * DBL_EPSILON * lg_largest(3, pose->origin);
+    pose->band = lg_larger(scene->band / 2, 16 * DBL_EPSILON * lg_largest(3, pose->origin));
     if (scene->bounds[index].arm > 0) { /* a centred ball looks the same however it turns */
         if (solid->turns) {
             set_turn(pose, solid, scene->solids->dimension, y);
@@ -125,6 +125,13 @@ static void locate_ball(const lg_scene *scene, lg_site site, double *centre)
     place_in(pose_of(scene, site.feature), world, centre);
 }
 
+static double height_above_face(const lg_geometry *face, const double *centre)
+{
+    const double *point = face->point, *normal = face->axes[0];
+    return (centre[0] - point[0]) * normal[0] + (centre[1] - point[1]) * normal[1] +
+           (centre[2] - point[2]) * normal[2];
+}
+
 static double height_above(const lg_scene *scene, int feature, const double *centre)
 {
     const lg_geometry *geometry = &scene->geometry[feature];
@@ -132,7 +139,7 @@ static double height_above(const lg_scene *scene, int feature, const double *cen
     lg_difference(centre, geometry->point, apart);
     switch (scene->solids->features.at[feature].type) {
     case LG_FEATURE_FACE:
-        return lg_dot(3, apart, geometry->axes[0]);
+        return height_above_face(geometry, centre);
     case LG_FEATURE_EDGE:
         return hypot(lg_dot(3, apart, geometry->axes[0]), lg_dot(3, apart, geometry->axes[2]));
     case LG_FEATURE_BOWL:
@@ -205,22 +212,17 @@ static double least_extent(const lg_scene *scene, int feature, const double *cen
     return least;
 }
 
-/* The greatest height above the solid's faces: negative inside it. */
-static double height_outside(const lg_scene *scene, const lg_solid *solid, const double *centre)
+/* The greatest height above the solid's faces, which is negative inside it; or any height above
+ * `enough`. */
+static double height_outside(const lg_scene *scene, const lg_solid *solid, const double *centre,
+                             double enough)
 {
+    const lg_geometry *face = &scene->geometry[solid->first + solid->balls];
     double most = -INFINITY;
-    for (int k = 0; k < solid->faces; k++) {
-        most = lg_larger(most, height_above(scene, solid->first + solid->balls + k, centre));
+    for (int k = 0; k < solid->faces && most <= enough; k++) {
+        most = lg_larger(most, height_above_face(&face[k], centre));
     }
     return most;
-}
-
-/* A lower bound on the distance between a site's ball and its feature. */
-static double site_distance(const lg_scene *scene, lg_site site)
-{
-    double centre[3];
-    locate_ball(scene, site, centre);
-    return height_above(scene, site.feature, centre) - scene->geometry[site.ball].radius;
 }
 
 double lg_scene_clearance(const lg_scene *scene, int wall, const double centre[3])
@@ -234,15 +236,46 @@ double lg_scene_clearance(const lg_scene *scene, int wall, const double centre[3
     return least;
 }
 
+/* The widest clearance that a face of polygon a leaves to all of polygon b's vertices, if it is
+ * wider than `widest`; or any above `enough`. It works in b's axes. */
+static double separation(const lg_scene *scene, int a, int b, double widest, double enough)
+{
+    const lg_solid *p = &scene->solids->at[a], *q = &scene->solids->at[b];
+    const lg_pose *own = &scene->poses[a], *other = &scene->poses[b];
+    const lg_geometry *face = &scene->geometry[p->first + p->balls];
+    const lg_geometry *vertex = &scene->geometry[q->first];
+    double origin[3], c = own->turn[0][0] * other->turn[0][0] + own->turn[1][0] * other->turn[1][0];
+    double s = own->turn[1][0] * other->turn[0][0] - own->turn[0][0] * other->turn[1][0];
+    place_in(own, other->origin, origin);
+    for (int k = 0; k < p->faces && widest <= enough; k++) {
+        const double *normal = face[k].axes[0];
+        double x = c * normal[0] - s * normal[1], y = s * normal[0] + c * normal[1];
+        double least = INFINITY;
+        for (int i = 0; i < q->balls; i++) {
+            least = lg_smaller(x * vertex[i].point[0] + y * vertex[i].point[1], least);
+        }
+        widest = lg_larger(least + height_above_face(&face[k], origin), widest);
+    }
+    return widest;
+}
+
+/* A lower bound on their distance, by separating axes; if they overlap, minus the depth. */
+static double polygons_apart(const lg_scene *scene, int a, int b, double enough)
+{
+    return separation(scene, b, a, separation(scene, a, b, -INFINITY, enough), enough);
+}
+
 /* Appends the sites that pair a's features, from `first` on, with b's balls. */
 static bool add_sites(const lg_scene *scene, int law, const lg_solid *a, int first,
                       const lg_solid *b, double reach, lg_sites *sites)
 {
     int end = a->first + a->balls + a->faces + a->edges;
+    const lg_pose *own = pose_of(scene, a->first), *other = pose_of(scene, b->first);
     for (int ball = b->first; ball < b->first + b->balls; ball++) {
-        double centre[3], near = reach + scene->geometry[ball].radius;
-        locate_ball(scene, (lg_site){law, a->first, ball, 0}, centre);
-        double outside = is_bounded(a) ? height_outside(scene, a, centre) : -INFINITY;
+        double world[3], centre[3], near = reach + scene->geometry[ball].radius;
+        place_out(other, scene->geometry[ball].point, world);
+        place_in(own, world, centre);
+        double outside = is_bounded(a) ? height_outside(scene, a, centre, near) : -INFINITY;
         if (outside > near) {
             continue;
         }
@@ -259,12 +292,19 @@ static bool add_sites(const lg_scene *scene, int law, const lg_solid *a, int fir
     return true;
 }
 
-bool lg_scene_sites(const lg_scene *scene, int law, int a, int b, double reach, lg_sites *sites)
+bool lg_scene_sites(const lg_scene *scene, int law, int a, int b, double reach, double *overlap,
+                    lg_sites *sites)
 {
     const lg_solid *p = &scene->solids->at[a], *q = &scene->solids->at[b];
+    *overlap = 0;
     if (is_bounded(p) && is_bounded(q)) {
         reach += LG_SKIN_BANDS * lg_scene_band(scene, a, b);
-        double depth = 2 * lg_scene_overlap(scene, a, b);
+        double apart = polygons_apart(scene, a, b, reach);
+        if (apart > reach) {
+            return true;
+        }
+        *overlap = lg_larger(-apart, 0);
+        double depth = 2 * *overlap;
         return add_sites(scene, law, p, p->first + p->balls, q, reach + depth, sites) &&
                add_sites(scene, law, q, q->first + q->balls, p, reach + depth, sites);
     }
@@ -274,28 +314,12 @@ bool lg_scene_sites(const lg_scene *scene, int law, int a, int b, double reach, 
     return add_sites(scene, law, p, p->first, q, reach, sites);
 }
 
-/* The widest clearance that a face of a leaves to all of b's vertices. */
-static double separation(const lg_scene *scene, const lg_solid *a, const lg_solid *b)
+double lg_scene_overlap(const lg_scene *scene, lg_site site)
 {
-    double widest = -INFINITY;
-    for (int face = a->first + a->balls; face < a->first + a->balls + a->faces; face++) {
-        double least = INFINITY;
-        for (int ball = b->first; ball < b->first + b->balls && least > widest; ball++) {
-            least = lg_smaller(least, site_distance(scene, (lg_site){0, face, ball, 0}));
-        }
-        widest = lg_larger(widest, least);
-    }
-    return widest;
-}
-
-double lg_scene_overlap(const lg_scene *scene, int a, int b)
-{
-    const lg_solid *p = &scene->solids->at[a], *q = &scene->solids->at[b];
-    if (!is_bounded(p) || !is_bounded(q)) {
-        return 0;
-    }
-    double apart = separation(scene, p, q);
-    return apart >= 0 ? 0 : lg_larger(0, -lg_larger(apart, separation(scene, q, p)));
+    int a = solid_index(scene, site.feature), b = solid_index(scene, site.ball);
+    return is_bounded(&scene->solids->at[a]) && is_bounded(&scene->solids->at[b])
+               ? lg_larger(-polygons_apart(scene, a, b, 0), 0)
+               : 0;
 }
 
 /* Whether neither edge of a polygon's vertex points behind a plane with this normal. */
@@ -332,9 +356,6 @@ static lg_site_verdict judge_corner(const lg_scene *scene, lg_site site, int cor
 {
     double normal[3], velocity[3] = {0};
     turn_out(pose_of(scene, site.feature), scene->geometry[site.feature].axes[0], normal);
-    if (!stands_on(scene, site.ball, normal, slope)) {
-        return LG_SITE_MISSED;
-    }
     double noise = 1e-9 * (add_velocity(scene, site.ball, y, direction, velocity) +
                            add_velocity(scene, corner, y, -direction, velocity));
     double own = lg_dot(3, velocity, normal), rival = -INFINITY;
@@ -355,7 +376,7 @@ static lg_site_verdict judge_corner(const lg_scene *scene, lg_site site, int cor
                                : LG_SITE_COUNTS;
 }
 
-lg_site_verdict lg_scene_judge(const lg_scene *scene, lg_site site, const double *y,
+lg_site_verdict lg_scene_judge(const lg_scene *scene, lg_site site, double overlap, const double *y,
                                double direction)
 {
     if (!lg_scene_is_bounded(scene, site)) {
@@ -369,21 +390,28 @@ lg_site_verdict lg_scene_judge(const lg_scene *scene, lg_site site, const double
     if (scene->solids->features.at[site.feature].type != LG_FEATURE_FACE) {
         return extent >= -skin ? LG_SITE_COUNTS : LG_SITE_MISSED;
     }
-    skin = lg_larger(skin, 2 * lg_scene_overlap(scene, solid_index(scene, site.feature),
-                                                solid_index(scene, site.ball)));
-    if (extent < -skin ||
-        height_above(scene, site.feature, centre) < height_outside(scene, solid, centre) - skin) {
+    skin = lg_larger(skin, 2 * overlap);
+    double deepest = height_above(scene, site.feature, centre) + skin;
+    if (extent < -skin || height_outside(scene, solid, centre, deepest) > deepest) {
         return LG_SITE_MISSED;
     }
-    if (extent > skin || !is_bounded(solid_of(scene, site.ball))) {
+    if (!is_bounded(solid_of(scene, site.ball))) {
+        return LG_SITE_COUNTS;
+    }
+    double size = lg_smaller(scene->bounds[solid_index(scene, site.ball)].radius,
+                             scene->bounds[solid_index(scene, site.feature)].radius);
+    double normal[3], slope = lg_smaller(sqrt(skin / size), 0.3);
+    turn_out(pose_of(scene, site.feature), scene->geometry[site.feature].axes[0], normal);
+    if (!stands_on(scene, site.ball, normal, slope)) {
+        return LG_SITE_MISSED;
+    }
+    if (extent > skin) {
         return LG_SITE_COUNTS;
     }
     extents_at(scene, site.feature, centre, extents);
     int face = site.feature - solid->first - solid->balls;
     int corner = solid->first + (face + (extents[0] < extents[1])) % solid->faces;
-    double size = lg_smaller(scene->bounds[solid_index(scene, site.ball)].radius,
-                             scene->bounds[solid_index(scene, site.feature)].radius);
-    return judge_corner(scene, site, corner, lg_smaller(sqrt(skin / size), 0.3), y, direction);
+    return judge_corner(scene, site, corner, slope, y, direction);
 }
 
 bool lg_scene_mirrors(const lg_scene *scene, lg_site a, lg_site b)

@@ -64,12 +64,14 @@ static inline bool lg_scene_within(const lg_scene *scene, int a, int b, double r
            scene->solids->at[a].hollow || scene->solids->at[b].hollow;
 }
 
-/* Appends the sites between two solids that may be within `reach` of touching. */
-bool lg_scene_sites(const lg_scene *scene, int law, int a, int b, double reach, lg_sites *sites);
+/* Appends the sites between two solids that may be within `reach` of touching, and gives their
+ * lg_scene_overlap. */
+bool lg_scene_sites(const lg_scene *scene, int law, int a, int b, double reach, double *overlap,
+                    lg_sites *sites);
 /* A lower bound on the distance between a wall and a point. */
 double lg_scene_clearance(const lg_scene *scene, int wall, const double centre[3]);
-/* How deep two solid polygons are in each other; 0 if they are apart or are other shapes. */
-double lg_scene_overlap(const lg_scene *scene, int a, int b);
+/* How deep a site's solids are in each other; 0 if they are apart or are not both polygons. */
+double lg_scene_overlap(const lg_scene *scene, lg_site site);
 /* The distances by which the ball is within the feature's extent. Returns how many there are. */
 int lg_scene_extents(const lg_scene *scene, lg_site site, double extents[LG_MAX_EXTENTS]);
 /* Whether the feature has an extent at all. */
@@ -79,5 +81,5 @@ bool lg_scene_mirrors(const lg_scene *scene, lg_site a, lg_site b);
 /* Whether the site has a pole. If so, gives the squares of its normal's components. */
 bool lg_scene_normal_squares(const lg_scene *scene, lg_site site, double squares[3]);
 /* Classifies a site whose gap is closed. `direction` is the sign of the time step. */
-lg_site_verdict lg_scene_judge(const lg_scene *scene, lg_site site, const double *y,
+lg_site_verdict lg_scene_judge(const lg_scene *scene, lg_site site, double overlap, const double *y,
                                double direction);

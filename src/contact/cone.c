@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { VECTORS = 8, NEWTON_STEPS = 16, LEVELS = 300 };
+enum { VECTORS = 8, NEWTON_STEPS = 16, LEVELS = 300, WARM_LEVELS = 12 };
 
 static const double ROUNDING = 4e-15;     /* of a residual, relative to the size of its terms */
 static const double ACCEPTABLE = 1e-7;    /* a residual, relative to b */
@@ -21,21 +21,41 @@ static const double LEAST_NORM_AT = 2e-6; /* the softness at which the centre be
 static const double SOFTEST = 0.03; /* the first softness, and the factor from one to the next */
 
 typedef struct solver {
-    const lg_cone_problem *problem;
+    lg_cone_problem *problem;
     int n;
     double softness;
     double *centre, *u, *f, *step, *kept, *best, *jacobian;
 } solver;
 
-bool lg_cone_resize(lg_cone_problem *problem, int size)
+double lg_cone_measure(lg_cone_problem *problem)
 {
-    if (!LG_RESERVE(problem->numbers, (2LL * size + VECTORS) * size)) {
+    double work = 0;
+    problem->band = 0;
+    for (const lg_cone *cone = problem->cones.at; cone < problem->cones.at + problem->cones.count;
+         cone++) {
+        int rows = cone->normals + cone->slips, ahead = cone->to - cone->first;
+        int behind = cone->first + rows - cone->from, reach = ahead > behind ? ahead : behind;
+        problem->band = reach > problem->band ? reach : problem->band;
+        work += rows * (ahead + 8.0) * (ahead + 8.0);
+    }
+    problem->stride = 3 * problem->band < problem->size ? 3 * problem->band : problem->size;
+    return work;
+}
+
+static size_t matrix_size(const lg_cone_problem *problem)
+{
+    return (size_t)problem->size * (size_t)(problem->stride + 1);
+}
+
+bool lg_cone_reserve(lg_cone_problem *problem)
+{
+    size_t size = matrix_size(problem);
+    if (!LG_RESERVE(problem->numbers, 2LL * (long long)size + VECTORS * (long long)problem->size)) {
         return false;
     }
-    problem->size = size;
-    problem->w = problem->numbers.at;
-    problem->b = problem->w + (size_t)size * size;
-    problem->x = problem->b + size;
+    problem->w = memset(problem->numbers.at, 0, size * sizeof(double));
+    problem->b = problem->w + size;
+    problem->x = problem->b + problem->size;
     return true;
 }
 
@@ -49,9 +69,9 @@ void lg_cone_release(lg_cone_problem *problem)
 static void add_trial_gradient(const solver *s, const lg_cone *cone, int i, double factor,
                                double *row)
 {
-    const double *w = s->problem->w + (size_t)i * s->n;
+    const double *w = lg_cone_row(s->problem, s->problem->w, i);
     double gain = factor / (cone->scale * (1 + s->softness));
-    for (int j = 0; j < s->n; j++) {
+    for (int j = cone->from; j < cone->to; j++) {
         row[j] -= gain * w[j];
     }
     row[i] += factor / (1 + s->softness);
@@ -67,7 +87,7 @@ static void project(const solver *s, const lg_cone *cone, const double *x, bool 
     if (cone->normals) {
         s->f[normal] = press > 0 ? gain * s->u[normal] : x[normal];
         if (derive && press > 0) {
-            add_trial_gradient(s, cone, normal, -1, s->jacobian + (size_t)normal * s->n);
+            add_trial_gradient(s, cone, normal, -1, lg_cone_row(s->problem, s->jacobian, normal));
         }
     }
     double bound = cone->limit + (press > 0 ? cone->friction * press : 0), z[3], length = 0;
@@ -77,7 +97,7 @@ static void project(const solver *s, const lg_cone *cone, const double *x, bool 
     }
     length = sqrt(length);
     for (int k = 0; k < cone->slips; k++) {
-        double *row = s->jacobian + (size_t)(slip + k) * s->n;
+        double *row = lg_cone_row(s->problem, s->jacobian, slip + k);
         if (bound <= 0) {
             s->f[slip + k] = x[slip + k];
         } else if (length <= bound) {
@@ -103,9 +123,9 @@ static double residual(const solver *s, const double *x, bool derive)
 {
     const lg_cone_problem *p = s->problem;
     if (derive) {
-        memset(s->jacobian, 0, (size_t)s->n * s->n * sizeof(double));
+        memset(s->jacobian, 0, matrix_size(p) * sizeof(double));
         for (int i = 0; i < s->n; i++) {
-            s->jacobian[(size_t)i * s->n + i] = 1;
+            lg_cone_row(p, s->jacobian, i)[i] = 1;
         }
     }
     double sum = 0;
@@ -114,8 +134,9 @@ static double residual(const solver *s, const double *x, bool derive)
         int end = cone->first + cone->normals + cone->slips;
         for (int i = cone->first; i < end; i++) {
             double u = p->b[i] + s->softness * cone->scale * (x[i] - s->centre[i]);
-            for (int j = 0; j < s->n; j++) {
-                u += p->w[(size_t)i * s->n + j] * x[j];
+            const double *w = lg_cone_row(p, p->w, i);
+            for (int j = cone->from; j < cone->to; j++) {
+                u += w[j] * x[j];
             }
             s->u[i] = u;
         }
@@ -147,18 +168,24 @@ static void swap(double *a, double *b)
     *b = kept;
 }
 
-/* x = a^-1 x by elimination with row pivoting, which overwrites a. It skips zeros, so that a stack
- * or a chain costs far less than n^3. */
-static bool eliminate(int n, double *a, double *x)
+/* One past the last row or column that is within `reach` of k. */
+static int band_end(const lg_cone_problem *p, int k, int reach)
 {
-    for (int k = 0; k < n; k++) {
-        double *top = a + (size_t)k * n;
-        int pivot = k, end = n;
-        for (int i = k + 1; i < n; i++) {
-            pivot = fabs(a[(size_t)i * n + k]) > fabs(a[(size_t)pivot * n + k]) ? i : pivot;
+    return k + reach < p->size ? k + reach + 1 : p->size;
+}
+
+/* x = a^-1 x by elimination with row pivoting, which overwrites a. It skips zeros, of which the
+ * open contacts give many. */
+static bool eliminate(const lg_cone_problem *p, double *a, double *x)
+{
+    for (int k = 0; k < p->size; k++) {
+        double *top = lg_cone_row(p, a, k);
+        int pivot = k, bottom = band_end(p, k, p->band), end = band_end(p, k, 2 * p->band);
+        for (int i = k + 1; i < bottom; i++) {
+            pivot = fabs(lg_cone_row(p, a, i)[k]) > fabs(lg_cone_row(p, a, pivot)[k]) ? i : pivot;
         }
-        for (int j = k; pivot != k && j < n; j++) {
-            swap(&top[j], &a[(size_t)pivot * n + j]);
+        for (int j = k; pivot != k && j < end; j++) {
+            swap(&top[j], &lg_cone_row(p, a, pivot)[j]);
         }
         swap(&x[k], &x[pivot]);
         if (!(fabs(top[k]) > 0)) {
@@ -167,22 +194,21 @@ static bool eliminate(int n, double *a, double *x)
         while (top[end - 1] == 0) {
             end--;
         }
-        for (int i = k + 1; i < n; i++) {
-            double *row = a + (size_t)i * n;
+        for (int i = k + 1; i < bottom; i++) {
+            double *row = lg_cone_row(p, a, i);
             if (row[k] != 0) {
                 double factor = row[k] / top[k];
-                for (int j = k + 1; j < end; j++) {
-                    row[j] -= factor * top[j];
-                }
+                lg_add_multiple(end - k - 1, row + k + 1, -factor, top + k + 1);
                 x[i] -= factor * x[k];
             }
         }
     }
-    for (int k = n - 1; k >= 0; k--) {
-        for (int j = k + 1; j < n; j++) {
-            x[k] -= a[(size_t)k * n + j] * x[j];
+    for (int k = p->size - 1; k >= 0; k--) {
+        const double *row = lg_cone_row(p, a, k);
+        for (int j = k + 1, end = band_end(p, k, 2 * p->band); j < end; j++) {
+            x[k] -= row[j] * x[j];
         }
-        x[k] /= a[(size_t)k * n + k];
+        x[k] /= row[k];
     }
     return true;
 }
@@ -198,7 +224,8 @@ static bool newton(const solver *s, double *x, double load)
         }
         residual(s, x, true);
         memcpy(s->step, s->f, (size_t)s->n * sizeof *x);
-        if (!eliminate(s->n, s->jacobian, s->step)) {
+        s->problem->factorizations++;
+        if (!eliminate(s->problem, s->jacobian, s->step)) {
             return false;
         }
         lg_add_multiple(s->n, x, -1, s->step);
@@ -215,18 +242,19 @@ static double true_residual(const solver *s, const double *x)
 }
 
 /* Leaves in s->best the x of least residual, and returns that. */
-static double descend(solver *s, double *x, double load, double acceptable)
+static double descend(solver *s, double *x, double load, double acceptable, bool warm)
 {
     size_t bytes = (size_t)s->n * sizeof *x;
     double least = true_residual(s, x), shrink = SOFTEST;
-    bool centred = false;
-    for (int level = 0; level < LEVELS && least > ROUNDING * (load + norm(s->problem, s->best, 1));
+    bool centred = warm;
+    for (int level = 0; level < (warm ? WARM_LEVELS : LEVELS) &&
+                        least > ROUNDING * (load + norm(s->problem, s->best, 1));
          level++) {
         if (!newton(s, x, load)) {
             memcpy(x, s->kept, bytes);
             memcpy(s->centre, x, bytes);
             centred = true;
-            s->softness *= 6;
+            s->softness *= warm ? 100 : 6;
             shrink = 0.3;
             continue;
         }
@@ -262,24 +290,29 @@ static void clean(const solver *s, double *x)
     }
 }
 
-bool lg_cone_solve(lg_cone_problem *problem)
+bool lg_cone_solve(lg_cone_problem *problem, bool warm)
 {
     int n = problem->size;
+    problem->factorizations = 0;
     double *x = problem->x;
     if (n == 1 && problem->cones.at[0].normals && problem->w[0] > 0) {
         x[0] = problem->b[0] < 0 ? -problem->b[0] / problem->w[0] : 0;
         return true;
     }
-    memset(x, 0, (size_t)(VECTORS - 1) * n * sizeof *x);
-    solver s = {problem,   n,         SOFTEST,   x + n,     x + 2 * n,
-                x + 3 * n, x + 4 * n, x + 5 * n, x + 6 * n, x + 7 * n};
+    for (int k = 1; k < VECTORS - 1; k++) {
+        lg_copy(n, x + (size_t)k * n, x);
+    }
+    solver s = {problem,   n,         warm ? LEAST_NORM_AT : SOFTEST,
+                x + n,     x + 2 * n, x + 3 * n,
+                x + 4 * n, x + 5 * n, x + 6 * n,
+                x + 7 * n};
     double load = norm(problem, problem->b, -1), noise = 0;
     for (int c = 0; c < problem->cones.count; c++) {
         const lg_cone *cone = &problem->cones.at[c];
         noise += cone->noise * cone->noise / cone->scale;
     }
-    double acceptable = ACCEPTABLE * load + sqrt(noise);
-    bool solved = descend(&s, x, load, acceptable) <= acceptable;
+    double acceptable = (warm ? 0 : ACCEPTABLE * load) + sqrt(noise);
+    bool solved = descend(&s, x, load, acceptable, warm) <= acceptable;
     memcpy(x, s.best, (size_t)n * sizeof *x);
     clean(&s, x);
     return solved;

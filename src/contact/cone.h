@@ -14,6 +14,7 @@
 /* Its rows are the normal, if it has one, and then the slips. */
 typedef struct lg_cone {
     int first, normals, slips;
+    int from, to; /* its rows of W are zero outside these columns */
     double friction, limit;
     double scale; /* positive: the size of its part of W's diagonal */
     double noise; /* the absolute tolerance on u */
@@ -23,13 +24,25 @@ typedef struct lg_cone {
 typedef struct lg_cone_problem {
     int size;
     LG_LIST(lg_cone) cones;
-    double *w; /* row-major; it may be unsymmetric or singular */
+    int band, stride;   /* the farthest that an entry is from the diagonal; see lg_cone_row */
+    int factorizations; /* that the last solve took */
+    double *w;          /* it may be unsymmetric or singular */
     double *b, *x;
     lg_doubles numbers;
 } lg_cone_problem;
 
-/* Allocates `size` rows, and leaves w, b and x undefined. False when out of memory. */
-bool lg_cone_resize(lg_cone_problem *problem, int size);
+/* Row i of a matrix, by column. It has room from i - band to i + 2 band, as pivoting needs. */
+static inline double *lg_cone_row(const lg_cone_problem *problem, double *matrix, int i)
+{
+    return matrix + (size_t)i * problem->stride;
+}
+
+/* Finds the band from the size and the cones' ranges. Returns the multiplications that one of
+ * Newton's steps takes. */
+double lg_cone_measure(lg_cone_problem *problem);
+/* Then allocates w as zeros, and b and x. False when out of memory. */
+bool lg_cone_reserve(lg_cone_problem *problem);
 void lg_cone_release(lg_cone_problem *problem);
-/* False if it finds no solution. Of several it takes the one of least norm, in any cone order. */
-bool lg_cone_solve(lg_cone_problem *problem);
+/* False if it finds no solution. Of several it takes the one of least norm, in any cone order. x
+ * starts as zeros. If `warm`, x starts near a solution, and that one is sought for a few steps. */
+bool lg_cone_solve(lg_cone_problem *problem, bool warm);

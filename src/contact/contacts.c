@@ -14,11 +14,7 @@ static const double START_DEPTH = 1e-6, ACTION_DEPTH = 1e-4;
 /* Time stepping leaves overlaps, and one run may start where another ended. */
 static const double STEPPED_START_DEPTH = 2e-3;
 
-/* The contacts chatter if ENDINGS successive modes last, on average, less than this fraction of the
- * time that a point takes to move its own size. */
-static const double FLEETING = 3e-6;
-
-enum { MOST_PASSES = 8, MOST_TUNINGS = 60, ENDINGS = 5000 };
+enum { MOST_PASSES = 8, MOST_TUNINGS = 60 };
 
 int lg_contacts_new(const lg_contact_set *set, lg_dynamics *dynamics, double tolerance,
                     bool stepped, lg_contacts **contacts)
@@ -43,6 +39,7 @@ int lg_contacts_new(const lg_contact_set *set, lg_dynamics *dynamics, double tol
     c->detector.scene.solids = &set->solids;
     c->detector.scene.geometry = (const lg_geometry *)c->detector.measures;
     c->clusters.last_point = LG_TAKE(pool, int, set->islands.count);
+    c->sweeps.place_of = LG_TAKE(pool, int, system->velocities);
     c->clusters.motion = LG_TAKE(pool, double, system->velocities);
     c->detector.scene.bounds = LG_TAKE(pool, lg_solid_bounds, set->solids.count);
     c->detector.scene.poses = LG_TAKE(pool, lg_pose, set->solids.count);
@@ -72,11 +69,13 @@ void lg_contacts_free(lg_contacts *c)
                      c->points.gradients.at, c->response.shares.at, c->response.supports.at,
                      c->response.values.at,  c->clusters.room.at,   c->forces.start.at,
                      c->forces.column.at,    c->forces.part.at,     c->forces.holonomic.at,
-                     c->log.records.at,      c->loads.at,           c->iterates.at};
+                     c->log.records.at,      c->loads.at,           c->iterates.at,
+                     c->clusters.links.at};
     for (size_t k = 0; k < sizeof lists / sizeof *lists; k++) {
         free(lists[k]);
     }
     lg_neighbours_release(&c->detector.neighbours);
+    lg_sweeps_release(&c->sweeps);
     lg_cone_release(&c->clusters.problem);
     lg_pool_clear(&c->pool);
     free(c);
@@ -85,7 +84,9 @@ void lg_contacts_free(lg_contacts *c)
 int lg_contacts_start(lg_contacts *c, double t, const double *y)
 {
     c->fresh = true;
-    c->chatter.count = 0;
+    c->stepped &= !c->fine;
+    c->fine = false;
+    c->stepper = (lg_stepper){0};
     lg_forces_clear(c);
     c->detector.measured = false;
     lg_points_clear(&c->points);
@@ -100,9 +101,11 @@ int lg_contacts_start(lg_contacts *c, double t, const double *y)
 
 int lg_contacts_serialize(lg_contacts *c, lg_archive *archive)
 {
+    LG_SERIALIZE(archive, c->stepped);
+    LG_SERIALIZE(archive, c->fine);
     int count = c->stepped ? 0 : c->points.list.count;
     LG_SERIALIZE(archive, count);
-    LG_SERIALIZE(archive, c->chatter);
+    LG_SERIALIZE(archive, c->stepper);
     LG_SERIALIZE_ARRAY(archive, c->detector.bands, c->set->law_count);
     LG_SERIALIZE_ARRAY(archive, c->branches.values, c->set->branch_count);
     if (archive->loading) {
@@ -135,8 +138,7 @@ static int explain(const lg_contacts *c, int status)
     const char *name = c->points.list.count > 0 ? lg_point_name(c, c->points.list.at) : "";
     return LG_FAIL(c->dynamics->error, LG_FAILED,
                    c->dynamics->report.unsolvable
-                       ? "the friction at '%s' has no solution (Painleve's paradox); lower it, or "
-                         "use lg.integrator.moreau"
+                       ? "the friction at '%s' has no solution (Painleve's paradox); lower it"
                        : "the equations cannot be solved at the contact '%s'",
                    name);
 }
@@ -238,7 +240,9 @@ static int jam(lg_contacts *c, const instant *now)
         return LG_FAILED;
     }
     LG_TRY(lg_log_impacts(c, now->t));
-    return strike(c, now, &struck);
+    LG_TRY(relinearize(c, now));
+    LG_TRY(strike(c, now, &struck));
+    return relinearize(c, now);
 }
 
 /* Ends the bouncing and slipping that would end within their bands. That may make another gap close
@@ -272,15 +276,16 @@ static int choose_modes(lg_contacts *c, const instant *now)
         int status = lg_modes_choose(c);
         if (status == LG_RETRY) {
             LG_TRY(pass < MOST_PASSES ? jam(c, now) : LG_FAILED);
-        } else {
-            LG_TRY(status);
-            LG_TRY(confirm_or_lock(c, now));
-            unsigned digest = digest_modes(c);
-            if (!now->reads_reactions || (pass > 1 && digest == last) || pass >= MOST_PASSES) {
-                return check_limits(c);
-            }
-            last = digest;
+            continue;
         }
+        LG_TRY(status);
+        LG_TRY(confirm_or_lock(c, now));
+        unsigned digest = digest_modes(c);
+        if (!now->reads_reactions || (pass > 1 && digest == last) || pass >= MOST_PASSES) {
+            lg_fine_find_pace(c);
+            return check_limits(c);
+        }
+        last = digest;
         LG_TRY(relinearize(c, now));
     }
 }
@@ -309,23 +314,26 @@ static int settle(lg_contacts *c, const instant *now, bool disturbed)
     return choose_modes(c, now);
 }
 
-static int guard_against_chatter(lg_contacts *c, double t)
+/* The first fine step is solved in advance, so that the forces can be read before it. */
+static int settle_finely(lg_contacts *c, const instant *now, bool disturbed)
 {
-    bool counts = c->points.list.count > 0 && c->log.records.count == 0;
-    if (!counts || c->chatter.count++ % ENDINGS != 0) {
+    const double *velocities = now->y + c->set->system->positions;
+    bool struck, entering = c->stepper.entering;
+    if (disturbed || entering) {
+        LG_TRY(lg_dynamics_choose_rows(c->dynamics, now->t, now->y));
+        LG_TRY(lg_dynamics_project(c->dynamics, now->t, now->y, LG_PROJECT_JUMP, NULL));
+    }
+    LG_TRY(lg_points_detect(c, now->t, now->y, now->direction, disturbed ? ACTION_DEPTH : 0));
+    LG_TRY(linearize(c, now));
+    lg_fine_find_pace(c);
+    LG_TRY(strike(c, now, &struck));
+    if (!entering || c->stepper.pace == 0) {
         return LG_OK;
     }
-    double lasted = fabs(t - c->chatter.since) / ENDINGS;
-    c->chatter.since = t;
-    LG_EACH_POINT (point, c) {
-        if (c->chatter.count == 1 || lasted * point->mode.speed >= FLEETING * point->size) {
-            return LG_OK;
-        }
-    }
-    return LG_FAIL(c->dynamics->error, LG_FAILED,
-                   "the contacts at '%s' change between sticking, sliding and lifting without end; "
-                   "lg.integrator.moreau steps over such chatter",
-                   lg_point_name(c, c->points.list.at));
+    int count = c->log.records.count;
+    int status = lg_contacts_step(c, now->t, c->stepper.pace, now->y, velocities, c->motion, NULL);
+    c->log.records.count = count;
+    return status;
 }
 
 int lg_contacts_settle(lg_contacts *c, double t, double *y, double direction, lg_settling why,
@@ -333,17 +341,19 @@ int lg_contacts_settle(lg_contacts *c, double t, double *y, double direction, lg
 {
     bool disturbed = why == LG_SETTLE_DISTURBED || why == LG_SETTLE_JERKED;
     c->detector.measured = c->detector.measured && !disturbed;
-    if (c->stepped) {
-        LG_TRY(c->dynamics->rows.extra.react ? LG_OK : lg_forces_install(c));
-    } else {
+    if (c->stepped && !c->dynamics->rows.extra.react) {
+        LG_TRY(lg_forces_install(c));
+    }
+    if (!c->stepped || c->fine) {
         instant now = {t, y, direction, lg_contacts_read_reactions(c)};
         c->log.records.count = 0;
-        c->plastic = why == LG_SETTLE_JERKED;
-        int status = explain(c, settle(c, &now, disturbed));
-        c->plastic = false;
+        c->plastic = why == LG_SETTLE_JERKED || c->stepper.leaving;
+        int status = explain(c, c->fine ? settle_finely(c, &now, disturbed)
+                                        : settle(c, &now, disturbed || c->stepper.leaving));
+        c->log.records.count = c->stepper.leaving ? 0 : c->log.records.count;
+        c->plastic = c->stepper.entering = c->stepper.leaving = false;
         lg_points_drop_open(&c->points);
         LG_TRY(status);
-        LG_TRY(why == LG_SETTLE_MODE_ENDED ? guard_against_chatter(c, t) : LG_OK);
     }
     *impacts = (lg_impacts){c->log.records.count, c->log.records.at, c->log.impulses};
     c->log.records.count = 0;
@@ -366,7 +376,12 @@ double lg_contacts_smallest_size(const lg_contacts *c)
     return size;
 }
 
+bool lg_contacts_step_struck(const lg_contacts *c)
+{
+    return c->stepper.struck;
+}
+
 bool lg_contacts_have_struck(const lg_contacts *c)
 {
-    return c->stepped && c->log.records.count > 0;
+    return c->stepped && !c->fine && c->log.records.count > 0;
 }

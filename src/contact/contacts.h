@@ -58,6 +58,35 @@ int lg_contacts_step(lg_contacts *contacts, double t, double h, const double *mi
 /* Whether time stepping has logged impacts that the next lg_contacts_settle will report. */
 bool lg_contacts_have_struck(const lg_contacts *contacts);
 
+/* Whether the last step held an impact, reported or not. */
+bool lg_contacts_step_struck(const lg_contacts *contacts);
+
+/* ---- For fine steps; see fine.c ---- */
+
+/* Lets large clusters fail quickly, since fine steps will take them. */
+void lg_contacts_allow_fine(lg_contacts *contacts, bool allowed);
+/* Changes between exact contact and fine steps. Call lg_contacts_settle next. */
+int lg_contacts_set_fine(lg_contacts *contacts, bool fine);
+
+/* Errors as fractions of what is allowed: for keeping this step, and for choosing the next. */
+typedef struct lg_fine_errors {
+    double now, next;
+} lg_fine_errors;
+
+/* After a fine step of h to y, at t. `slip`, by velocity, is the estimated error of its move. */
+lg_fine_errors lg_contacts_judge(lg_contacts *contacts, double t, double h, const double *y,
+                                 const double *slip);
+
+typedef struct lg_contact_pace {
+    double
+        step; /* the length of a fine step while the contacts rattle, or 0 if that is not known */
+    long long calm; /* the fine steps since a point last changed its state */
+    int points;     /* that last, or that the last step has taken */
+    bool creeps;    /* a slip that can turn is so slow that it limits a step of this length */
+} lg_contact_pace;
+
+lg_contact_pace lg_contacts_pace(const lg_contacts *contacts, double h);
+
 /* ---- For statics ---- */
 
 /* force += the generalized force of the lasting contacts, as the dynamics last found them. */

@@ -22,6 +22,14 @@ void lg_detector_measure(lg_contacts *contacts)
     contacts->detector.measured = true;
 }
 
+double lg_pair_extent(const lg_contacts *contacts, int a, int b)
+{
+    const lg_solid_bounds *bounds = contacts->detector.scene.bounds;
+    double extent = contacts->dynamics->scale.length;
+    extent = bounds[a].radius > 0 ? lg_smaller(bounds[a].radius, extent) : extent;
+    return bounds[b].radius > 0 ? lg_smaller(bounds[b].radius, extent) : extent;
+}
+
 bool lg_pair_enabled(const lg_contacts *contacts, lg_pair pair)
 {
     const lg_contact_set *set = contacts->set;
@@ -74,21 +82,24 @@ static int try_site(lg_contacts *contacts, lg_site site, lg_pair pair, double de
     LG_NEED_MEMORY(contacts->dynamics->error, point);
     lg_point_evaluate(contacts, point);
     point->size = size_of(contacts, point);
+    point->extent = pair.a == LG_NONE ? point->size / 10 : lg_pair_extent(contacts, pair.a, pair.b);
     double rounding = ROUNDING * point->magnitude;
-    double band = contacts->accuracy * point->size + rounding;
+    double band = lg_larger(contacts->accuracy * point->size, rounding);
     if (site.feature == LG_NONE) {
         contacts->detector.bands[site.law] = isfinite(band) ? band : 0;
     } else {
         band = lg_larger(lg_scene_site_band(&contacts->detector.scene, site), band);
     }
     point->mode.band = band;
+    bool has_sunk = contacts->stepper.steps > 0 && point->gap < -band;
+    point->mode.sunk = has_sunk ? lg_smaller(-point->gap, 2 * LG_SUNK * point->extent) : 0;
     bool may_jump =
         law->kinematics.switch_count > 0 && site.ball != LG_SECOND_BRANCH && !contacts->stepped;
     depth = depth == 0 && may_jump ? JUMP_DEPTH : depth;
     if (depth > 0 && point->gap < -(depth * point->size + rounding)) {
         return fail_inside(contacts, pair, -point->gap);
     }
-    if (point->gap > (isfinite(band) ? band : 0)) {
+    if (point->gap > (isfinite(band) ? band : 0) && !lg_stepping_keeps(contacts, point)) {
         lg_points_drop_last(&contacts->points);
     } else if (!isfinite(point->gap + band + point->rate[0] + point->rate[point->end - 1])) {
         return LG_FAIL(contacts->dynamics->error, LG_FAILED,
@@ -135,7 +146,8 @@ static int try_law(lg_contacts *contacts, int index, double direction, double de
     if (depth == 0 && !law->dry) { /* skip the full evaluation if the gap is clearly open */
         double gap;
         lg_site_read(contacts, site, &law->kinematics.gap, &gap);
-        if (!(gap <= 16 * contacts->detector.bands[index])) {
+        if (!(gap <= 16 * (1 + lg_stepping_reach(contacts) / contacts->accuracy) *
+                         contacts->detector.bands[index])) {
             return LG_OK;
         }
     }
@@ -151,20 +163,21 @@ static int list_sites(lg_contacts *contacts, lg_pair pair, const double *y, doub
                       double depth)
 {
     const lg_scene *scene = &contacts->detector.scene;
-    double reach = 16 * lg_scene_band(scene, pair.a, pair.b);
+    double reach = 16 * lg_scene_band(scene, pair.a, pair.b) +
+                   lg_stepping_reach(contacts) * lg_pair_extent(contacts, pair.a, pair.b);
     if (!lg_scene_within(scene, pair.a, pair.b, reach) || !lg_pair_enabled(contacts, pair)) {
         return LG_OK;
     }
-    double overlap = depth > 0 ? lg_scene_overlap(scene, pair.a, pair.b) : 0;
-    if (overlap > depth * contacts->dynamics->scale.length) {
-        return fail_inside(contacts, pair, overlap);
-    }
     lg_sites *sites = &contacts->detector.sites;
     int kept = sites->count;
+    double overlap;
     LG_NEED_MEMORY(contacts->dynamics->error,
-                   lg_scene_sites(scene, pair.law, pair.a, pair.b, reach, sites));
+                   lg_scene_sites(scene, pair.law, pair.a, pair.b, reach, &overlap, sites));
+    if (depth > 0 && overlap > depth * contacts->dynamics->scale.length) {
+        return fail_inside(contacts, pair, overlap);
+    }
     for (int first = kept, k = kept; k < sites->count; k++) {
-        bool counts = lg_scene_judge(scene, sites->at[k], y, direction) == LG_SITE_COUNTS;
+        bool counts = lg_scene_judge(scene, sites->at[k], overlap, y, direction) == LG_SITE_COUNTS;
         for (int other = first; counts && other < kept; other++) {
             counts = !lg_scene_mirrors(scene, sites->at[other], sites->at[k]);
         }
@@ -182,7 +195,8 @@ static int list_shape_sites(lg_contacts *contacts, const double *y, double direc
     scene->band = contacts->accuracy * contacts->dynamics->scale.length;
     for (int k = 0; k < contacts->set->solids.count; k++) {
         lg_scene_pose(scene, k, y);
-        scene->poses[k].travel = 16 * scene->poses[k].band;
+        scene->poses[k].travel = 16 * scene->poses[k].band +
+                                 lg_stepping_reach(contacts) * contacts->dynamics->scale.length;
     }
     LG_NEED_MEMORY(contacts->dynamics->error,
                    lg_neighbours_update(&contacts->detector.neighbours, scene));

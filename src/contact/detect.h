@@ -16,6 +16,8 @@ typedef struct lg_detector {
 
 /* Brings the measures and the scene up to date with the parameters, if they may have changed. */
 void lg_detector_measure(lg_contacts *contacts);
+/* The radius of the smaller of two solids, but no more than the model's length. */
+double lg_pair_extent(const lg_contacts *contacts, int a, int b);
 bool lg_pair_enabled(const lg_contacts *contacts, lg_pair pair);
 /* Rebuilds and evaluates the points from the sites closed at this state. `direction` is the sign of
  * the time step. If `depth` > 0, a gap below -`depth` times its size is LG_INVALID. */

@@ -73,8 +73,7 @@ static int evaluate(feedback *f, const double *x)
     LG_EACH_POINT (point, contacts) {
         point->limit = point->first == 1 ? f->h * lg_larger(x[k++], 0) : 0;
     }
-    bool rough;
-    LG_TRY(lg_stepping_solve(contacts, f->h, &rough));
+    LG_TRY(lg_stepping_solve(contacts, f->h));
     lg_stepping_hold_forces(contacts, f->h, false);
 
     load_vector(f, x, vector);
@@ -90,7 +89,7 @@ static int evaluate(feedback *f, const double *x)
     }
     measure_error(f, x);
     bool defined = lg_first_not_finite(f->n, f->mixing.residual) < 0;
-    f->solved = defined && f->error <= (rough ? ROUGHLY : CONVERGED);
+    f->solved = defined && f->error <= (contacts->stepper.miss > 1 ? ROUGHLY : CONVERGED);
     return defined ? LG_OK : LG_RETRY;
 }
 

@@ -2,58 +2,17 @@
  *
  * Impacts are resolved in rounds, each over the gaps that are closing (Smith, Kaufman, Vouga,
  * Tamstorf and Grinspun 2012). A round solves Newton's restitution, u+ >= -e u-, together with
- * Coulomb's law on the whole impulse against the slip after it. If that would add energy, the
- * round's restitutions are scaled down until it does not. Rounds that do not end are finished by
- * one plastic impact (Vouga, Smith, Kaufman, Tamstorf and Grinspun 2017). */
+ * Coulomb's law on the whole impulse against the slip after it; see bounce.c. Rounds that do not
+ * end are finished by one plastic impact (Vouga, Smith, Kaufman, Tamstorf and Grinspun 2017). */
 #include "contact/state.h"
 
-enum { BISECTIONS = 50, SWEEPS = 100 };
+enum { SWEEPS = 100 };
+
+/* Between fine steps, the sweeps' error as a fraction of the rate that counts as slow. */
+static const double SOLVED = 1e-5;
 
 /* The opening speed that a jam demands, relative to a point's speed: above solver tolerance. */
 static const double JAM_LIFT = 1e-6;
-
-/* The conditions that a round imposes on the gaps' rates. */
-typedef struct demand {
-    double direction;
-    double bounce; /* the factor on each restitution */
-    double lift;   /* an extra opening rate for each gap, relative to its typical speed */
-} demand;
-
-static bool solve(lg_contacts *contacts, int cluster, demand d)
-{
-    for (int k = 0; k < lg_cluster_size(contacts, cluster); k++) {
-        lg_contact_point *point = lg_cluster_point(contacts, cluster, k);
-        for (int r = 0; r < point->end; r++) {
-            point->problem.bias[r] = d.direction * point->rate[r];
-        }
-        point->problem.bias[0] +=
-            d.bounce * point->restitution * lg_smaller(point->problem.bias[0], 0) -
-            d.lift * point->mode.speed;
-    }
-    return lg_cluster_solve(contacts, cluster);
-}
-
-/* The energy changes by x . (u- + u+) / 2. The rates are relative to the obstacles, so this
- * excludes the work of moving obstacles. */
-static bool gains_energy(const lg_contacts *contacts, int cluster, double direction)
-{
-    const lg_cone_problem *problem = &contacts->clusters.problem;
-    double gain = 0, size = 0;
-    for (int k = 0, i = 0; k < lg_cluster_size(contacts, cluster); k++) {
-        const lg_contact_point *point = lg_cluster_point(contacts, cluster, k);
-        for (int r = 0; r < point->end; r++, i++) {
-            double jump = lg_dot(problem->size, problem->w + (size_t)i * problem->size, problem->x);
-            gain += problem->x[i] * (direction * point->rate[r] + jump / 2);
-            size += fabs(problem->x[i] * point->rate[r]);
-        }
-    }
-    return gain > 1e-13 * size;
-}
-
-static bool admissible(lg_contacts *contacts, int cluster, demand d)
-{
-    return solve(contacts, cluster, d) && !gains_energy(contacts, cluster, d.direction);
-}
 
 static int check_reversible(lg_contacts *contacts, int cluster)
 {
@@ -68,28 +27,21 @@ static int check_reversible(lg_contacts *contacts, int cluster)
     return LG_OK;
 }
 
-static int strike(lg_contacts *contacts, int cluster, demand d)
+static int strike(lg_contacts *contacts, int cluster, double direction, bool elastic)
 {
-    if (d.direction < 0) {
-        LG_TRY(check_reversible(contacts, cluster));
+    int count = lg_cluster_size(contacts, cluster);
+    double miss;
+    LG_TRY(direction < 0 ? check_reversible(contacts, cluster) : LG_OK);
+    for (int k = 0; k < count; k++) {
+        lg_contact_point *point = lg_cluster_point(contacts, cluster, k);
+        point->problem.tolerance = contacts->fine ? SOLVED * lg_fine_slow(contacts, point, 0) : 0;
+        for (int r = 0; r < point->end; r++) {
+            point->problem.bias[r] = direction * point->rate[r];
+            point->force[r] = 0;
+        }
     }
-    LG_TRY(lg_cluster_prepare(contacts, cluster, false));
-    if (d.bounce > 0 && admissible(contacts, cluster, d)) {
-        return LG_OK;
-    }
-    double low = 0, high = d.bounce;
-    for (int k = 0; k < BISECTIONS && high > 0; k++) {
-        d.bounce = (low + high) / 2;
-        *(admissible(contacts, cluster, d) ? &low : &high) = d.bounce;
-    }
-    d.bounce = low;
-    if (!solve(contacts, cluster, d)) {
-        return lg_cluster_fail(
-            contacts, cluster,
-            "cannot be kept from closing by any impulse: the mechanism is driven "
-            "into a wall, or is wedged");
-    }
-    return LG_OK;
+    LG_TRY(lg_cluster_bounce(contacts, cluster, &(lg_bounce){direction, elastic}, &miss));
+    return miss * SOLVED < 1 ? LG_OK : lg_cluster_fail(contacts, cluster, LG_WEDGED);
 }
 
 /* Applies the active points' impulses to the velocities and to every point's rates. */
@@ -118,13 +70,13 @@ static void apply(lg_contacts *contacts, double *velocities, double direction)
     }
 }
 
-static int play_round(lg_contacts *contacts, double *y, demand d)
+static int play_round(lg_contacts *contacts, double *y, double direction, bool elastic)
 {
     LG_TRY(lg_clusters_find(contacts));
     for (int cluster = 0; cluster < contacts->clusters.count; cluster++) {
-        LG_TRY(strike(contacts, cluster, d));
+        LG_TRY(strike(contacts, cluster, direction, elastic));
     }
-    apply(contacts, y + contacts->set->system->positions, d.direction);
+    apply(contacts, y + contacts->set->system->positions, direction);
     return LG_OK;
 }
 
@@ -134,7 +86,8 @@ static bool choose_round(lg_contacts *contacts, double direction, bool all)
 {
     bool any = false;
     LG_EACH_POINT (point, contacts) {
-        bool closing = direction * point->rate[0] < -lg_point_noise(contacts, point);
+        double slow = contacts->fine ? lg_fine_slow(contacts, point, 0) / 2 : 0;
+        bool closing = direction * point->rate[0] < -slow - lg_point_noise(contacts, point);
         bool struck = point->restitution == 0 && point->impulse[0] > 0;
         point->problem.active = point->first == 0 && (closing || struck || all);
         point->problem.sliding = false;
@@ -150,7 +103,7 @@ int lg_impacts_resolve(lg_contacts *contacts, double *y, double direction, bool 
     *struck = false;
     while (choose_round(contacts, direction, allowance <= 0)) {
         *struck = true;
-        LG_TRY(play_round(contacts, y, (demand){direction, allowance > 0, 0}));
+        LG_TRY(play_round(contacts, y, direction, allowance > 0));
         if (allowance <= 0) {
             break;
         }
@@ -166,9 +119,25 @@ int lg_impacts_resolve(lg_contacts *contacts, double *y, double direction, bool 
 int lg_impacts_absorb(lg_contacts *contacts, double *y, double direction, bool *struck)
 {
     *struck = direction > 0 && choose_round(contacts, direction, true);
-    LG_TRY(*struck ? play_round(contacts, y, (demand){direction, 0, 0}) : LG_OK);
+    LG_TRY(*struck ? play_round(contacts, y, direction, false) : LG_OK);
     LG_EACH_POINT (point, contacts) {
         lg_clear(LG_SITE_ROWS, point->impulse);
+    }
+    return LG_OK;
+}
+
+int lg_impacts_jam(lg_contacts *contacts, double *y, bool *struck)
+{
+    LG_EACH_POINT (point, contacts) {
+        point->problem.active = point->problem.active && point->first == 0;
+        point->problem.sliding = false;
+        point->rate[0] = point->problem.active ? -JAM_LIFT * point->mode.speed : point->rate[0];
+    }
+    LG_TRY(play_round(contacts, y, 1, false));
+    *struck = false;
+    LG_EACH_POINT (point, contacts) {
+        *struck |=
+            point->impulse[0] * point->response.mobility[0] > sqrt(JAM_LIFT) * point->mode.speed;
     }
     return LG_OK;
 }
@@ -218,23 +187,6 @@ void lg_impacts_cut_off(lg_contacts *contacts, double *y)
         y[system->positions + i] += last <= 1e-3 * first ? contacts->change[i] : 0;
         contacts->change[i] = 0;
     }
-}
-
-/* Demands a tiny opening speed. Where friction drives a gap shut, that takes a finite impulse. */
-int lg_impacts_jam(lg_contacts *contacts, double *y, bool *struck)
-{
-    LG_EACH_POINT (point, contacts) {
-        point->problem.active = point->problem.active && point->first == 0;
-        point->problem.sliding = false;
-        point->rate[0] = point->problem.active ? 0 : point->rate[0];
-    }
-    LG_TRY(play_round(contacts, y, (demand){1, 0, JAM_LIFT}));
-    *struck = false;
-    LG_EACH_POINT (point, contacts) {
-        *struck |=
-            point->impulse[0] * point->response.mobility[0] > lg_point_noise(contacts, point);
-    }
-    return LG_OK;
 }
 
 int lg_log_impacts(lg_contacts *contacts, double t)

@@ -24,7 +24,7 @@ void lg_lasting_evaluate(void *self, const lg_row_values *values)
             memcpy(gradient, lg_point_gradient(&contacts->points, point, r),
                    (size_t)point->width * sizeof *gradient);
             gradient += point->width;
-            values->position[row] = r == 0 ? point->gap : 0;
+            values->position[row] = r == 0 ? point->gap + point->mode.sunk : 0;
             values->velocity[row] = point->rate[r];
             values->gamma[row] = point->gamma[r];
             values->magnitude[row] = point->magnitude;
@@ -185,7 +185,7 @@ int lg_lasting_margins(lg_contacts *contacts, const double *y, double *values, d
         const lg_mode *mode = &point->mode;
         double force_noise = lg_lasting_noise(contacts, point);
         if (mode->state == LG_IDLE) {
-            add_margin(&m, point->gap, mode->band);
+            add_margin(&m, point->gap + mode->sunk, mode->band);
         } else {
             add_margin(&m, point->first == 0 ? point->force[0] : point->limit, force_noise);
         }

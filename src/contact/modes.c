@@ -134,12 +134,12 @@ static int solve_forces(lg_contacts *contacts, bool resting)
     read_accelerations(contacts, motion, resting);
     LG_TRY(lg_clusters_find(contacts));
     for (int cluster = 0; cluster < contacts->clusters.count; cluster++) {
-        LG_TRY(lg_cluster_prepare(contacts, cluster, true));
-        if (!lg_cluster_solve(contacts, cluster)) {
+        LG_TRY(lg_cluster_pose(contacts, cluster, true));
+        if (!lg_cluster_solve(contacts, cluster, false)) {
             lg_cluster_fail(contacts, cluster,
                             "have no forces that keep them from closing: rigid friction has no "
                             "solution here (Painleve's paradox), or the mechanism is driven into a "
-                            "wall; lower the friction, or use lg.integrator.moreau");
+                            "wall; lower the friction");
             return LG_RETRY;
         }
     }

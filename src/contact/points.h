@@ -24,6 +24,7 @@ typedef struct lg_mode {
     double heading[LG_MAX_SLIPS]; /* the slip's direction */
     double preload[LG_SITE_ROWS];
     double band; /* a gap within this of zero is closed */
+    double sunk; /* an overlap that is kept, since undoing it would add energy */
     /* Typical sizes of its rates, accelerations and forces, for telling rest from motion. */
     double speed, acceleration, force;
     double frequency; /* its speed over its size */
@@ -33,6 +34,7 @@ typedef struct lg_mode {
 typedef struct lg_point_response {
     int span, support; /* how many velocities they move, and where those are listed */
     int offset;
+    int share, shares;             /* where its islands are listed, and how many they are */
     double mobility[LG_SITE_ROWS]; /* the diagonal of the Delassus matrix, G M^-1 G' */
 } lg_point_response;
 
@@ -42,6 +44,8 @@ typedef struct lg_point_problem {
     bool sliding;              /* its friction is known to act against its heading */
     double reserve;            /* the fraction of its friction bound that may not be used */
     double bias[LG_SITE_ROWS]; /* b; after a solve for forces, the accelerations that result */
+    double plastic_bias;       /* the normal's, without restitution */
+    double tolerance;          /* of the sweeps, on its rates */
 } lg_point_problem;
 
 typedef struct lg_contact_point {
@@ -51,7 +55,8 @@ typedef struct lg_contact_point {
     int width;  /* how many velocities its rows depend on */
     int column; /* their offset in `columns`; LG_SITE_ROWS times this in `gradients` */
     double gap, magnitude, position[3];
-    double size; /* how much its gap changes when each coordinate moves a unit */
+    double size;   /* how much its gap changes when each coordinate moves a unit */
+    double extent; /* the radius of the smaller of its shapes; else a tenth of its size */
     double restitution, friction, limit;
     double rate[LG_SITE_ROWS], gamma[LG_SITE_ROWS];
     lg_point_response response;
@@ -93,6 +98,7 @@ void lg_point_evaluate(lg_contacts *contacts, lg_contact_point *point);
 double lg_point_limit(lg_contacts *contacts, const lg_contact_point *point);
 /* Gives each point its limit, and checks those that no later pass will. */
 int lg_points_read_limits(lg_contacts *contacts);
+int lg_point_refuse_closing(const lg_contacts *contacts, const lg_contact_point *point);
 int lg_point_refuse_limit(const lg_contacts *contacts, const lg_contact_point *point, double limit);
 /* The velocity index of column k of a site's kinematics; LG_NONE if the body lacks that freedom. */
 int lg_site_column(const lg_contact_set *set, lg_site site, int k);

@@ -43,6 +43,8 @@ static bool add_shares(lg_contacts *contacts, lg_contact_point *point)
             point->response.span++;
         }
     }
+    point->response.share = first;
+    point->response.shares = contacts->response.shares.count - first;
     point->response.offset = contacts->response.values.count;
     long long end = point->response.offset + (long long)point->response.span * point->end;
     if (!LG_RESERVE(contacts->response.values, end)) {

@@ -169,6 +169,16 @@ static bool find_islands(lg_contact_set *set)
     for (int k = n; k < pattern->mass_count; k++) {
         lg_partition_join(root, pattern->mass_row[k], pattern->mass_column[k]);
     }
+    for (int k = 0; k < set->solids.count; k++) { /* a contact moves all of a body's velocities */
+        const int *slots = set->solids.at[k].slots;
+        for (int i = LG_SLOT_VELOCITY, first = LG_NONE; i < LG_BODY_SLOTS; i++) {
+            first = first == LG_NONE ? slots[i] : first;
+            if (slots[i] != LG_NONE) {
+                lg_partition_join(root, first - set->system->positions,
+                                  slots[i] - set->system->positions);
+            }
+        }
+    }
     for (int r = 0; r < pattern->rows; r++) {
         for (int k = pattern->row_start[r] + 1; k < pattern->row_start[r + 1]; k++) {
             lg_partition_join(root, pattern->row_column[k - 1], pattern->row_column[k]);

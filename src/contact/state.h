@@ -16,6 +16,15 @@
 #include "contact/forces.h"
 #include "contact/kinks.h"
 #include "contact/response.h"
+#include "contact/sweeps.h"
+
+/* Sweeps that end within this many tolerances are good enough for a fine step. */
+#define LG_ROUGHLY 1e3
+/* A point whose travel in a fine step is within this fraction of its extent makes no impact. */
+#define LG_DEPTH 2e-7
+/* Fine steps leave an overlap alone up to this fraction. Undoing it would add energy, and would
+ * wedge nearly dependent points. */
+#define LG_SUNK 5e-7
 
 /* The impacts that are yet to be reported; see lg_impacts. Written by impact.c. */
 typedef struct lg_impact_log {
@@ -23,17 +32,27 @@ typedef struct lg_impact_log {
     double *impulses;
 } lg_impact_log;
 
-/* Counts mode changes, so that contacts.c can detect chatter. */
-typedef struct lg_chatter {
-    double since;
-    long long count;
-} lg_chatter;
+/* What time stepping carries from one step to the next. */
+typedef struct lg_stepper {
+    long long steps, polished; /* their number, and the last that used Newton's method */
+    double credit; /* the multiplications that Newton's method may spend; see bounce.c */
+    double miss;   /* the error of the last step's sweeps, in tolerances */
+    /* The length of a fine step while the contacts rattle; 0 until one has been loaded. */
+    double pace;
+    /* The fine steps since a point last changed between open, sticking and sliding. */
+    long long calm;
+    unsigned digest;        /* of those states */
+    bool entering, leaving; /* fine steps, at the next settling */
+    bool struck;            /* the last step held an impact */
+} lg_stepper;
 
 struct lg_contacts {
     const lg_contact_set *set;
     lg_dynamics *dynamics;
     double accuracy; /* relative */
     bool stepped;    /* the integrator resolves the contacts within its steps */
+    bool fine;       /* those are the steps of fine.c */
+    bool may_step;   /* a failure of exact contact leads to such steps */
     bool plastic;    /* no impact bounces, while a jerk is being settled */
     bool fresh;      /* not yet settled */
     lg_detector detector;
@@ -45,7 +64,8 @@ struct lg_contacts {
     lg_impact_log log;
     LG_LIST(struct lg_load) loads; /* stepping.c: the last step's forces, to start the next from */
     lg_doubles iterates;           /* scratch for feedback.c */
-    lg_chatter chatter;
+    lg_sweeps sweeps;
+    lg_stepper stepper;
     double *motion; /* scratch by velocity */
     double *change; /* the same, but zero between uses */
     lg_pool pool;
@@ -90,10 +110,12 @@ static inline lg_contact_point *lg_cluster_point(const lg_contacts *contacts, in
 int lg_impacts_resolve(lg_contacts *contacts, double *y, double direction, bool *struck);
 /* One plastic impact of all the points, if any closes. It is not logged. */
 int lg_impacts_absorb(lg_contacts *contacts, double *y, double direction, bool *struck);
+/* Where no forces keep the active points from closing, an impulse does (Stewart 1998). This takes
+ * the plastic one that just opens them. `struck` if it is far more than that opening alone needs.
+ */
+int lg_impacts_jam(lg_contacts *contacts, double *y, bool *struck);
 /* Removes the held rows' small remaining rates by impulses, including sliding friction. */
 void lg_impacts_cut_off(lg_contacts *contacts, double *y);
-/* Painleve's paradox: applies an impact without collision, to end a slide that has no solution. */
-int lg_impacts_jam(lg_contacts *contacts, double *y, bool *struck);
 /* Moves the points' impulses to the log. */
 int lg_log_impacts(lg_contacts *contacts, double t);
 
@@ -138,11 +160,26 @@ void lg_lasting_slide(const lg_contacts *contacts, lg_contact_point *point, cons
  * tolerances, at the last lg_dynamics_reactions. Returns their number; null arrays only count. */
 int lg_lasting_margins(lg_contacts *contacts, const double *y, double *values, double *noise);
 
+/* ---- fine.c ---- */
+
+/* How much further than exact contact a gap must fall, from zero, to cut a step. */
+double lg_fine_band(const lg_contacts *contacts, double extent);
+/* Sets the stepper's pace from the points' typical accelerations. */
+void lg_fine_find_pace(lg_contacts *contacts);
+/* The closing speed up to which a point is left to a step of h, and makes no impact. */
+double lg_fine_slow(const lg_contacts *contacts, const lg_contact_point *point, double h);
+/* Adds a point's gap to its bias, and sets its tolerance. It fails if the point is forced through.
+ */
+int lg_fine_aim(lg_contacts *contacts, lg_contact_point *point, double h);
+
 /* ---- stepping.c and feedback.c ---- */
 
 /* Finds the impulses of the clusters' points in a step of h, from the free motion and the points'
- * limits, which are impulses. Sets *rough if some cluster's did not converge. */
-int lg_stepping_solve(lg_contacts *contacts, double h, bool *rough);
+ * limits, which are impulses. */
+int lg_stepping_solve(lg_contacts *contacts, double h);
+/* Whether a point is listed though it is open; and the most that its gap is then, in extents. */
+bool lg_stepping_keeps(const lg_contacts *contacts, const lg_contact_point *point);
+double lg_stepping_reach(const lg_contacts *contacts);
 /* Takes the points' impulses, over h, as the lasting forces; if `split`, without the impacts. */
 void lg_stepping_hold_forces(lg_contacts *contacts, double h, bool split);
 /* Dry friction's limit in the last step, or 0. */

@@ -4,8 +4,8 @@
  *
  *     M (v+ - v-) = h f + G' P,     0 <= P_n  complementary to  u+_n + e u-_n >= 0
  *
- * and Coulomb's law on u+. Gauss-Seidel sweeps find P, starting from the last step's, at a cost
- * proportional to the number of contacts. A small cluster on which that stalls is solved exactly.
+ * and Coulomb's law on u+, within the bound on energy of bounce.c. Sweeps find P, starting from the
+ * last step's. The rates u are those at the ends of the step, to second order.
  *
  * A force that reads a reaction must not read an impact, which would make it an impulse. Such a
  * step is first solved without the closing points, for the reactions. The clusters that hold those
@@ -20,16 +20,19 @@
 typedef struct lg_load {
     lg_site site;
     double force[LG_SITE_ROWS], limit;
+    double reach; /* it stays listed up to this gap, so that a flicker does not drop its load */
 } lg_load;
 
-enum { FEW_SWEEPS = 20, MOST_SWEEPS = 60, SHIFT_SWEEPS = 20, SMALL_CLUSTER = 48 };
+enum { SHIFT_SWEEPS = 10 };
 
 /* The sweeps have converged when one changes the rates by less than this fraction of h times the
- * typical acceleration. A large cluster uses the looser value, and goes on in the next step. */
-static const double CONVERGED = 1e-9, ROUGHLY = 1e-4;
-/* The overlap that is allowed, relative to the smaller shape's radius, and the fraction of the
+ * typical acceleration. Where they have not, they go on in the next step. */
+static const double CONVERGED = 1e-9;
+/* The overlap that is allowed, relative to a point's extent, and the fraction of the
  * excess that one step removes. */
 static const double SLOP = 1e-3, RECOVERY = 0.2;
+/* A point that no impulses stop by this depth, in extents, is being forced through its wall. */
+static const double CRUSHED = 0.5;
 
 static const lg_load *last_load(const lg_contacts *contacts, const lg_contact_point *point)
 {
@@ -46,141 +49,82 @@ double lg_stepping_last_limit(const lg_contacts *contacts, const lg_contact_poin
     return load ? load->limit : 0;
 }
 
-static void set_force(lg_contacts *contacts, lg_contact_point *point, int row, double force)
+double lg_stepping_reach(const lg_contacts *contacts)
 {
-    if (force != point->force[row]) {
-        lg_point_move(&contacts->response, point, row, force - point->force[row], contacts->change);
-        point->force[row] = force;
-    }
+    return contacts->fine ? 4 * LG_DEPTH : contacts->stepped ? SLOP : 0;
 }
 
-static double rate_now(const lg_contacts *contacts, const lg_contact_point *point, int row)
+bool lg_stepping_keeps(const lg_contacts *contacts, const lg_contact_point *point)
 {
-    return point->problem.bias[row] +
-           lg_point_read(&contacts->points, point, row, contacts->change);
-}
-
-/* These two relax a point's rows, and return the change of rate that they made. */
-static double relax_normal(lg_contacts *contacts, lg_contact_point *point)
-{
-    if (point->response.mobility[0] == 0) {
-        return 0;
+    if (point->gap > point->mode.band + lg_stepping_reach(contacts) * point->extent) {
+        return false;
     }
-    double old = point->force[0];
-    set_force(contacts, point, 0,
-              lg_larger(0, old - rate_now(contacts, point, 0) / point->response.mobility[0]));
-    return fabs(point->force[0] - old) * point->response.mobility[0];
-}
-
-static double relax_slips(lg_contacts *contacts, lg_contact_point *point)
-{
-    if (lg_point_slip_is_driven(point)) {
-        double slip = lg_length(point->end - 1, point->problem.bias + 1);
-        double drag = slip > lg_point_noise(contacts, point) ? lg_point_bound(point) / slip : 0;
-        for (int r = 1; r < point->end; r++) {
-            point->force[r] = -drag * point->problem.bias[r];
-        }
-        return 0;
-    }
-    double mobility = 0, trial[LG_MAX_SLIPS], most = 0;
-    for (int r = 1; r < point->end; r++) {
-        mobility += point->response.mobility[r];
-    }
-    if (mobility == 0) {
-        return 0;
-    }
-    for (int r = 1; r < point->end; r++) {
-        trial[r - 1] = point->force[r] - rate_now(contacts, point, r) / mobility;
-    }
-    double size = lg_length(point->end - 1, trial), bound = lg_point_bound(point);
-    for (int r = 1; r < point->end; r++) {
-        double force = size > bound ? trial[r - 1] * (bound / size) : trial[r - 1];
-        most = lg_larger(most, fabs(force - point->force[r]));
-        set_force(contacts, point, r, force);
-    }
-    return most * mobility;
-}
-
-/* Runs Gauss-Seidel sweeps over a cluster. Returns whether they converged. */
-static bool sweep(lg_contacts *contacts, int cluster, int sweeps, double allowed, bool friction)
-{
-    for (int k = 0; k < sweeps; k++) {
-        bool converged = true;
-        for (int i = 0; i < lg_cluster_size(contacts, cluster); i++) {
-            lg_contact_point *point = lg_cluster_point(contacts, cluster, i);
-            double change = point->first == 0 ? relax_normal(contacts, point) : 0;
-            change += friction ? relax_slips(contacts, point) : 0;
-            converged &= change <= allowed * point->mode.acceleration + 1e-14 * point->mode.speed;
-        }
-        if (converged) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Replaces the sweeps' impulses by the exact ones, if those are found. */
-static int solve_exactly(lg_contacts *contacts, int cluster, bool *solved)
-{
-    int count = lg_cluster_size(contacts, cluster);
-    LG_TRY(lg_cluster_prepare(contacts, cluster, false));
-    for (int k = 0; k < count; k++) {
-        lg_contact_point *point = lg_cluster_point(contacts, cluster, k);
-        memcpy(point->impulse, point->force, sizeof point->force);
-    }
-    *solved = lg_cluster_solve(contacts, cluster);
-    for (int k = 0; k < count; k++) {
-        lg_contact_point *point = lg_cluster_point(contacts, cluster, k);
-        for (int r = point->first; r < point->end; r++) {
-            double exact = point->force[r];
-            point->force[r] = point->impulse[r];
-            set_force(contacts, point, r, *solved ? exact : point->force[r]);
-        }
-    }
-    return LG_OK;
+    const lg_load *load = contacts->fine ? NULL : last_load(contacts, point);
+    return contacts->fine || (load && point->gap <= load->reach);
 }
 
 /* Sets a point's b, from the velocities that it would have with no contacts. */
-static void aim_point(const lg_contacts *contacts, lg_contact_point *point, double h)
+static int aim_point(lg_contacts *contacts, lg_contact_point *point, double h)
 {
     for (int r = point->first; r < point->end; r++) {
-        point->problem.bias[r] = point->rate[r] + h * lg_point_read(&contacts->points, point, r,
-                                                                    contacts->response.free_motion);
+        double acceleration =
+            lg_point_read(&contacts->points, point, r, contacts->response.free_motion);
+        point->problem.bias[r] = point->rate[r] + h * (acceleration - point->gamma[r]);
     }
-    point->problem.bias[0] += point->restitution * lg_smaller(point->rate[0], 0);
-}
-
-static int solve_cluster(lg_contacts *contacts, int cluster, double h, bool *rough)
-{
-    for (int k = 0; k < lg_cluster_size(contacts, cluster); k++) {
-        aim_point(contacts, lg_cluster_point(contacts, cluster, k), h);
+    point->problem.tolerance = CONVERGED * h * point->mode.acceleration + 1e-14 * point->mode.speed;
+    if (contacts->fine) {
+        return lg_fine_aim(contacts, point, h);
     }
-    bool small = lg_cluster_size(contacts, cluster) <= SMALL_CLUSTER;
-    bool solved = small && sweep(contacts, cluster, FEW_SWEEPS, CONVERGED * h, true);
-    if (small && !solved) {
-        LG_TRY(solve_exactly(contacts, cluster, &solved));
-    }
-    if (!solved) {
-        sweep(contacts, cluster, MOST_SWEEPS, ROUGHLY * h, true);
-        *rough = true;
+    if (point->gap > point->mode.band) {
+        point->problem.bias[0] += point->gap / h;
+        point->restitution = 0;
     }
     return LG_OK;
 }
 
-int lg_stepping_solve(lg_contacts *contacts, double h, bool *rough)
+/* Whether the last step has failed to stop a point that is far inside its wall. */
+static bool is_crushed(const lg_contacts *contacts, const lg_contact_point *point)
 {
-    *rough = false;
-    for (int cluster = 0; cluster < contacts->clusters.count; cluster++) {
-        LG_TRY(solve_cluster(contacts, cluster, h, rough));
+    return -point->gap > CRUSHED * point->extent && point->rate[0] < 0 &&
+           last_load(contacts, point);
+}
+
+static int solve_cluster(lg_contacts *contacts, int cluster, double h, double *most_miss)
+{
+    int count = lg_cluster_size(contacts, cluster);
+    for (int k = 0; k < count; k++) {
+        LG_TRY(aim_point(contacts, lg_cluster_point(contacts, cluster, k), h));
     }
+    double miss;
+    LG_TRY(lg_cluster_bounce(contacts, cluster, &(lg_bounce){1, true}, &miss));
+    *most_miss = lg_larger(miss, *most_miss);
+    for (int k = 0; miss > LG_ROUGHLY && k < count; k++) {
+        const lg_contact_point *point = lg_cluster_point(contacts, cluster, k);
+        bool is_driven_in = point->response.mobility[0] == 0 && point->problem.bias[0] < 0 &&
+                            -point->gap > SLOP * point->extent;
+        if (is_driven_in || is_crushed(contacts, point)) {
+            return lg_cluster_fail(contacts, cluster, LG_WEDGED);
+        }
+    }
+    return LG_OK;
+}
+
+int lg_stepping_solve(lg_contacts *contacts, double h)
+{
+    double miss = 0;
+    for (int cluster = 0; cluster < contacts->clusters.count; cluster++) {
+        LG_TRY(solve_cluster(contacts, cluster, h, &miss));
+    }
+    contacts->stepper.miss = miss;
     return LG_OK;
 }
 
 /* Whether a point closes at a speed that the step's own forces cannot account for. */
 static bool is_closing(const lg_contacts *contacts, const lg_contact_point *point, double h)
 {
-    return point->first == 0 &&
-           -point->rate[0] > 2 * h * point->mode.acceleration + lg_point_noise(contacts, point);
+    double slow =
+        contacts->fine ? lg_fine_slow(contacts, point, h) : 2 * h * point->mode.acceleration;
+    return point->first == 0 && -point->rate[0] > slow + lg_point_noise(contacts, point);
 }
 
 static bool is_impact(const lg_contacts *contacts, const lg_contact_point *point, double h)
@@ -193,15 +137,16 @@ static void pose_point(lg_contacts *contacts, lg_contact_point *point, double h,
                        const double *middle, const double *before, bool without_impacts)
 {
     for (int r = point->first; r < point->end; r++) {
-        point->rate[r] = point->rate[r] - lg_point_read(&contacts->points, point, r, middle) +
-                         lg_point_read(&contacts->points, point, r, before);
+        point->rate[r] += lg_point_read(&contacts->points, point, r, before) -
+                          lg_point_read(&contacts->points, point, r, middle) +
+                          h / 2 * point->gamma[r];
     }
     point->limit *= h;
     point->problem.active = !(without_impacts && is_closing(contacts, point, h));
     point->problem.sliding = false;
     const lg_load *load = point->problem.active ? last_load(contacts, point) : NULL;
     for (int r = point->first; load && r < point->end; r++) {
-        set_force(contacts, point, r, h * load->force[r]);
+        point->force[r] = h * load->force[r];
     }
 }
 
@@ -223,7 +168,7 @@ void lg_stepping_hold_forces(lg_contacts *contacts, double h, bool split)
 /* Lets the closing points join in, and solves their clusters again. */
 static int add_impacts(lg_contacts *contacts, double h)
 {
-    bool any = false, rough;
+    bool any = false;
     LG_EACH_POINT (point, contacts) {
         any |= !point->problem.active;
         point->problem.active = true;
@@ -234,7 +179,7 @@ static int add_impacts(lg_contacts *contacts, double h)
         for (int k = 0; k < lg_cluster_size(contacts, cluster); k++) {
             struck |= is_closing(contacts, lg_cluster_point(contacts, cluster, k), h);
         }
-        LG_TRY(struck ? solve_cluster(contacts, cluster, h, &rough) : LG_OK);
+        LG_TRY(struck ? solve_cluster(contacts, cluster, h, &contacts->stepper.miss) : LG_OK);
     }
     return LG_OK;
 }
@@ -242,12 +187,12 @@ static int add_impacts(lg_contacts *contacts, double h)
 static int find_impulses(lg_contacts *contacts, double h, bool reactions_are_read)
 {
     LG_TRY(lg_clusters_find(contacts));
+    lg_bounce_earn(contacts);
     if (reactions_are_read) {
         LG_TRY(lg_feedback_solve(contacts, h));
-        return add_impacts(contacts, h);
+        return contacts->fine ? LG_OK : add_impacts(contacts, h);
     }
-    bool rough;
-    LG_TRY(lg_stepping_solve(contacts, h, &rough));
+    LG_TRY(lg_stepping_solve(contacts, h));
     lg_stepping_hold_forces(contacts, h, true);
     return LG_OK;
 }
@@ -261,46 +206,53 @@ static int keep_results(lg_contacts *contacts, double t, double h)
     bool struck = false;
     LG_EACH_POINT (point, contacts) {
         struck |= is_impact(contacts, point, h);
-        lg_load load = {.site = point->mode.site, .limit = point->limit / h};
+        lg_load load = {.site = point->mode.site,
+                        .limit = point->limit / h,
+                        .reach = h * h * point->mode.acceleration};
         for (int r = point->first; r < point->end; r++) {
             point->impulse[r] = point->force[r] - point->chosen[r];
             load.force[r] = point->chosen[r] / h;
         }
         contacts->loads.at[contacts->loads.count++] = load;
     }
+    contacts->stepper.struck = struck;
     return struck ? lg_log_impacts(contacts, t) : LG_OK;
-}
-
-static double slop_of(const lg_contacts *contacts, const lg_contact_point *point)
-{
-    lg_site site = point->mode.site;
-    if (site.feature == LG_NONE) {
-        return SLOP / 10 * point->size;
-    }
-    const lg_feature *features = contacts->set->solids.features.at;
-    return SLOP * lg_smaller(contacts->detector.scene.bounds[features[site.feature].solid].radius,
-                             contacts->detector.scene.bounds[features[site.ball].solid].radius);
 }
 
 /* Lasting contacts sink a little in each step, from curvature and from unconverged sweeps. This
  * finds the least shift of the positions that lifts them. The velocities do not change. */
-static void find_shift(lg_contacts *contacts, double h, double *shift)
+static int find_shift(lg_contacts *contacts, double h, double *shift)
 {
     bool any = false;
     LG_EACH_POINT (point, contacts) {
-        double depth = -point->gap - slop_of(contacts, point);
+        double slop = SLOP * point->extent;
+        double depth = -point->gap - slop;
         bool lasting = point->first == 0 && point->force[0] > 0 && !is_impact(contacts, point, h);
         point->problem.bias[0] = depth < 0 ? -depth : lasting ? -RECOVERY * depth : 0;
-        point->force[0] = 0;
-        any |= lasting && depth > slop_of(contacts, point);
+        point->problem.tolerance = SLOP * slop;
+        lg_clear(LG_SITE_ROWS, point->force);
+        any |= lasting && depth > slop;
     }
     for (int cluster = 0; any && cluster < contacts->clusters.count; cluster++) {
-        sweep(contacts, cluster, SHIFT_SWEEPS, 0, false);
+        LG_NEED_MEMORY(contacts->dynamics->error, lg_sweeps_pack(contacts, cluster, false));
+        lg_sweeps_solve(contacts, 1, SHIFT_SWEEPS);
     }
-    for (int i = 0; i < contacts->set->system->velocities; i++) {
-        shift[i] = contacts->change[i];
-        contacts->change[i] = 0;
+    if (any) {
+        lg_response_apply(contacts, shift);
     }
+    return LG_OK;
+}
+
+/* What stays in the list is not searched for impacts. */
+static void drop_inactive(lg_contacts *contacts)
+{
+    int kept = 0;
+    LG_EACH_POINT (point, contacts) {
+        if (point->problem.active) {
+            contacts->points.list.at[kept++] = *point;
+        }
+    }
+    contacts->points.list.count = kept;
 }
 
 int lg_contacts_step(lg_contacts *contacts, double t, double h, const double *middle,
@@ -313,18 +265,26 @@ int lg_contacts_step(lg_contacts *contacts, double t, double h, const double *mi
     LG_TRY(lg_points_detect(contacts, t, middle, 1, 0));
     LG_TRY(lg_points_read_limits(contacts));
     LG_TRY(lg_response_find(contacts, t, middle, system->has_coupled_forces));
+    if (contacts->fine) {
+        lg_fine_find_pace(contacts);
+    }
     LG_EACH_POINT (point, contacts) {
-        pose_point(contacts, point, h, middle + system->positions, before, reactions_are_read);
+        pose_point(contacts, point, h, middle + system->positions, before,
+                   reactions_are_read || contacts->fine);
     }
-    int status = find_impulses(contacts, h, reactions_are_read);
+    LG_TRY(find_impulses(contacts, h, reactions_are_read));
+    contacts->stepper.steps++;
+    contacts->dynamics->epoch++;
     for (int i = 0; i < system->velocities; i++) {
-        after[i] = before[i] + h * contacts->response.free_motion[i] + contacts->change[i];
-        contacts->change[i] = 0;
+        after[i] = before[i] + h * contacts->response.free_motion[i];
     }
-    LG_TRY(status);
+    lg_response_apply(contacts, after);
     LG_TRY(keep_results(contacts, t + h / 2, h));
-    find_shift(contacts, h, shift);
-    return LG_OK;
+    if (contacts->fine) {
+        drop_inactive(contacts);
+        return LG_OK;
+    }
+    return find_shift(contacts, h, shift);
 }
 
 int lg_stepping_serialize(lg_contacts *contacts, lg_archive *archive)

@@ -39,8 +39,10 @@ static int search_impacts(search *s)
             lg_points_find(&s->contacts->points, lg_scripted_site(k))) {
             continue;
         }
+        double band = s->contacts->detector.bands[k];
         lg_guard guard = {law->kinematics.gap.tape, law->kinematics.gap.places, 1,
-                          s->contacts->detector.bands[k] / 2, NULL};
+                          band / 2 + lg_fine_band(s->contacts, band / s->contacts->accuracy / 10),
+                          NULL};
         LG_NEED_MEMORY(s->contacts->dynamics->error, lg_search_reserve(s->path, guard.tape));
         s->found |= lg_search_crossing(s->path, &guard, 0, &s->to);
     }
@@ -69,7 +71,9 @@ static void pose_pair_at(const search *s, lg_site site, double at)
 static lg_site_verdict judge_at(const search *s, lg_site site, double at)
 {
     pose_pair_at(s, site, at);
-    return lg_scene_judge(&s->contacts->detector.scene, site, s->y, s->path->h < 0 ? -1 : 1);
+    const lg_scene *scene = &s->contacts->detector.scene;
+    return lg_scene_judge(scene, site, lg_scene_overlap(scene, site), s->y,
+                          s->path->h < 0 ? -1 : 1);
 }
 
 /* The gap to an edge or a face also passes zero beyond its ends. Those crossings are skipped. */
@@ -78,9 +82,13 @@ static bool site_closes(const search *s, lg_site site, double from, double *to)
     const lg_contact_set *set = s->contacts->set;
     const lg_scene *scene = &s->contacts->detector.scene;
     const lg_output *gap = &lg_site_kinematics(set, site)->gap;
+    const lg_feature *features = set->solids.features.at;
+    double extent =
+        lg_pair_extent(s->contacts, features[site.feature].solid, features[site.ball].solid);
     lg_place room[LG_SITE_SLOTS];
     lg_guard guard = {gap->tape, lg_site_places(set, site, gap, room), 1,
-                      lg_scene_site_band(scene, site) / 2, NULL};
+                      lg_scene_site_band(scene, site) / 2 + lg_fine_band(s->contacts, extent),
+                      NULL};
     if (!lg_scene_is_bounded(scene, site)) {
         return lg_search_crossing(s->path, &guard, from, to);
     }
@@ -150,9 +158,10 @@ static int search_pair(search *s, lg_pair pair, double from, double *end)
         !lg_pair_enabled(contacts, pair)) {
         return LG_OK;
     }
+    double overlap;
     contacts->detector.sites.count = 0;
     LG_NEED_MEMORY(contacts->dynamics->error, lg_scene_sites(scene, pair.law, pair.a, pair.b, reach,
-                                                             &contacts->detector.sites));
+                                                             &overlap, &contacts->detector.sites));
     for (int k = 0; k < contacts->detector.sites.count; k++) {
         lg_site site = contacts->detector.sites.at[k];
         if (lg_points_find(&contacts->points, site)) {
@@ -213,7 +222,7 @@ int lg_collisions_search(lg_contacts *contacts, lg_path *path, double *y, double
         LG_TRY(search_shapes(&s));
     }
     int ended = LG_NONE;
-    if (contacts->points.list.count > 0) {
+    if (contacts->points.list.count > 0 && !contacts->stepped) {
         lg_sampler margins = {&s, lg_lasting_margins(contacts, NULL, NULL, NULL), sample_margins,
                               &path->samples};
         LG_TRY(lg_search_sampled(&margins, 0, &s.to, &ended));

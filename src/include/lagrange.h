@@ -337,6 +337,7 @@ typedef struct lg_run_info {
     int impact_count, event_count;
     double bytes; /* about how much memory it holds */
     int jump_count;
+    double stepped; /* the time through which contacts were stepped, in place of exact motion */
 } lg_run_info;
 
 enum lg_record_kind { LG_RECORD_IMPACT, LG_RECORD_EVENT, LG_RECORD_JUMP, LG_RECORD_KINDS };

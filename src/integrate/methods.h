@@ -9,6 +9,7 @@
 struct lg_engine {
     lg_dynamics *dynamics;
     lg_contacts *contacts; /* or null */
+    int terms;             /* of the polynomials of a step */
 };
 
 /* Flags of built-in methods, beside lg_integrator_flags: the further programs that they run. */
@@ -19,6 +20,8 @@ extern const lg_integrator_ops lg_rk4;
 extern const lg_integrator_ops lg_symplectic;
 extern const lg_integrator_ops lg_radau;
 extern const lg_integrator_ops lg_moreau;
+/* Moreau's method under error control. Scripts do not choose it; see sim/fallback.c. */
+extern const lg_integrator_ops lg_fine_moreau;
 
 /* A method's flags, without those that only a built-in method can honour. */
 int lg_integrator_flags(const lg_integrator_ops *ops);

@@ -56,9 +56,12 @@ static int attempt(void *self, lg_step *step)
     if (contacts && h < 0) {
         return problem->fail(problem->host, "lg.integrator.moreau cannot run contacts backward");
     }
+    /* After an impact the accelerations hold the impulses that it passed on, and foretell nothing.
+     */
+    int predicted = contacts && lg_contacts_step_struck(contacts) ? states : positions;
     for (int i = 0; i < problem->length; i++) {
         y[i] = step->y[i];
-        m->middle[i] = i < positions ? y[i] : y[i] + h / 2 * step->dydt[i];
+        m->middle[i] = i < predicted ? y[i] : y[i] + h / 2 * step->dydt[i];
     }
     memset(m->shift, 0, (size_t)problem->velocities * sizeof *m->shift);
     displace(m, m->middle, h / 2, step->y + positions);
@@ -80,13 +83,43 @@ static int attempt(void *self, lg_step *step)
     return LG_OK;
 }
 
+/* The error of a step is taken as the difference from a step at the accelerations of its start.
+ * Those jump where friction does, and then no step is short enough, so one below SHORTEST is always
+ * kept. */
+static int attempt_finely(void *self, lg_step *step)
+{
+    static const double SHORTEST = 1e-3, STATE_TOLERANCE = 1e-6;
+    moreau *m = self;
+    const lg_problem *problem = m->problem;
+    lg_contacts *contacts = problem->engine->contacts;
+    double h = step->h;
+    LG_TRY(attempt(self, step));
+    for (int j = 0, i = problem->positions; j < problem->velocities; i++, j++) {
+        m->move[j] = h / 2 * (step->y_new[i] - step->y[i] - h * step->dydt[i]);
+    }
+    lg_fine_errors errors = lg_contacts_judge(contacts, step->t + h, h, step->y_new, m->move);
+    for (int i = problem->positions + problem->velocities; i < problem->length; i++) {
+        double size =
+            STATE_TOLERANCE * fabs(step->y_new[i]) + sqrt(STATE_TOLERANCE) * h * fabs(m->rate[i]);
+        double error = h * fabs(m->rate[i] - step->dydt[i]) / size;
+        errors = (lg_fine_errors){lg_larger(error, errors.now), lg_larger(error, errors.next)};
+    }
+    double shortest = SHORTEST * lg_contacts_pace(contacts, h).step;
+    step->error = h <= 2 * shortest ? 0.5 : errors.now / 4;
+    double factor = lg_smaller(lg_larger(0.9 / sqrt(errors.next), step->error > 1 ? 0.01 : 0.5),
+                               errors.next < 0.01 ? 4 : 1.3);
+    step->h_next = lg_larger(h * factor, shortest);
+    return LG_OK;
+}
+
 /* The velocities change evenly over a step, so the positions are parabolas. */
 static int interpolate(void *self, const lg_step *step, double *coefficients)
 {
     const lg_problem *problem = ((moreau *)self)->problem;
-    memset(coefficients, 0, (size_t)problem->length * LG_PATH_TERMS * sizeof *coefficients);
+    size_t terms = (size_t)problem->engine->terms;
+    memset(coefficients, 0, (size_t)problem->length * terms * sizeof *coefficients);
     for (int i = 0; i < problem->length; i++) {
-        double *c = coefficients + (size_t)i * LG_PATH_TERMS;
+        double *c = coefficients + (size_t)i * terms;
         double change = step->y_new[i] - step->y[i];
         c[0] = step->y[i];
         c[1] = i < problem->positions ? step->h * step->dydt[i] : change;
@@ -96,6 +129,17 @@ static int interpolate(void *self, const lg_step *step, double *coefficients)
 }
 
 static const lg_option options[] = {{"step", LG_OPTION_POSITIVE, NAN, 0, 0}};
+
+const lg_integrator_ops lg_fine_moreau = {
+    .abi = LG_PLUGIN_ABI,
+    .size = sizeof(lg_integrator_ops),
+    .name = "moreau",
+    .order = 2,
+    .create = create,
+    .destroy = free,
+    .attempt = attempt_finely,
+    .interpolate = interpolate,
+};
 
 const lg_integrator_ops lg_moreau = {
     .abi = LG_PLUGIN_ABI,

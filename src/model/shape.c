@@ -23,7 +23,10 @@ static int add_shape(lg_build *build, lg_shape_kind kind, lg_expr radius, int co
     LG_NEED_MEMORY(&model->error, kept);
     lg_build_length(build, radius);
     for (int i = 0; i < (kind == LG_SHAPE_PLANE ? 1 : count); i++) {
-        lg_build_length(build, lg_vec_norm(build->graph, points[i]));
+        /* The ground's origin is arbitrary, so only a shape's own breadth counts there. */
+        lg_vec arm = body == LG_GROUND ? lg_vec_sub(build->graph, points[i], points[0]) : points[i];
+        lg_build_length(build, lg_scale(build->graph, body == LG_GROUND ? 0.5 : 1,
+                                        lg_vec_norm(build->graph, arm)));
     }
     lg_build_part(build)->index = model->shapes.count;
     LG_BUILD_PUSH(build, shapes,

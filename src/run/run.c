@@ -142,6 +142,7 @@ static void describe_leg(lg_run *run, double began, double earlier_evaluations)
     run->final_attempts = motion->progress.attempts;
     run->info.end_time = motion->progress.t;
     run->end_rounding = motion->progress.t == motion->progress.end ? run->end_rounding : 0;
+    run->info.stepped = motion->progress.fallback.time;
     run->info.steps = (double)motion->progress.steps;
     run->info.rejected = (double)(motion->progress.attempts - motion->progress.steps);
     run->info.evaluations += motion->dynamics.report.evaluations - earlier_evaluations;

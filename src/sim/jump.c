@@ -73,8 +73,17 @@ static int settle_contacts(lg_motion *motion, lg_settling why)
     }
     LG_TRY(lg_show_moment(motion, progress->t, state_before_impacts(motion), NULL));
     long long before = progress->moments;
-    LG_TRY(lg_contacts_settle(motion->contacts, progress->t, motion->y, progress->direction, why,
-                              &impacts));
+    double *kept = motion->trial.dydt_new; /* which the next step overwrites */
+    lg_copy(motion->system->length, kept, motion->y);
+    lg_contacts_allow_fine(motion->contacts, progress->direction > 0);
+    int status = lg_contacts_settle(motion->contacts, progress->t, motion->y, progress->direction,
+                                    why, &impacts);
+    if (status != LG_OK) {
+        LG_TRY(lg_fall_back(motion, status));
+        lg_copy(motion->system->length, motion->y, kept);
+        LG_TRY(lg_contacts_settle(motion->contacts, progress->t, motion->y, progress->direction,
+                                  why, &impacts));
+    }
     if (why == LG_SETTLE_DISTURBED || !(motion->method.flags & LG_STEPS_CONTACTS)) {
         lg_motion_break(motion);
     }
@@ -168,7 +177,7 @@ static int follow_stop(lg_motion *motion, const lg_stop *stop)
     bool jerks_contacts = jumped && motion->dynamics.rows.extra.count > 0;
     if (motion->setup->projects && is_constrained(motion) && (stop->s < 1 || switched) &&
         !jerks_contacts) {
-        LG_TRY(project(motion));
+        LG_TRY(lg_rescue(motion, project(motion)));
     }
     if (!stop->contacts && !switched) {
         return LG_OK;

@@ -21,6 +21,12 @@ static inline void lg_motion_break(lg_motion *motion)
     motion->progress.restart = true;
 }
 
+/* The length of the steps that are being taken, if that is fixed; else 0. */
+static inline double lg_fixed_step(const lg_motion *motion)
+{
+    return motion->progress.fallback.stepping ? 0 : motion->setup->step;
+}
+
 /* ---- method.c ---- */
 
 int lg_method_create(lg_motion *motion);
@@ -64,6 +70,20 @@ int lg_handle_stop(lg_motion *motion, const lg_stop *stop);
 /* The same at the start, or where the motion resumes. */
 int lg_handle_start(lg_motion *motion);
 
+/* ---- fallback.c ---- */
+
+/* If `status` is a failure of exact contact that fine steps might not have, changes to them and
+ * gives LG_OK. The contacts must then be settled. Otherwise it gives the status. */
+int lg_fall_back(lg_motion *motion, int status);
+/* The same for a failure of a step while some contact lasts. It settles the contacts too. */
+int lg_rescue(lg_motion *motion, int status);
+/* Counts a step that was refused because its equations failed. */
+void lg_fallback_note_failure(lg_motion *motion);
+/* After a step: may change between exact contact and fine steps, and then makes this a stop. */
+int lg_fallback_review(lg_motion *motion, lg_stop *stop);
+/* Puts the method to work that progress.fallback names. */
+void lg_fallback_follow(lg_motion *motion);
+
 /* ---- switch_search.c ---- */
 
 /* Moves `stop` to the first place in the step where a switch is crossed, or is no longer slid
@@ -71,6 +91,7 @@ int lg_handle_start(lg_motion *motion);
 int lg_search_switches(lg_motion *motion, lg_stop *stop, bool *again);
 /* Whether the trial has ended where a switch is on another branch than the one that it holds. */
 bool lg_ends_beyond_switch(lg_motion *motion);
+
 /* ---- switching.c ---- */
 
 /* Gives the switches their branches at motion->y, and makes and records the jumps of the velocities

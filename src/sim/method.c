@@ -73,5 +73,11 @@ int lg_method_create(lg_motion *motion)
     *path = (lg_path){
         .length = system->length, .terms = degree + 1, .banks = motion->dynamics.banks.at};
     path->coefficients = LG_TAKE(&motion->pool, double, (size_t)path->length * path->terms);
-    return path->coefficients ? LG_OK : lg_no_memory(&motion->error);
+    LG_NEED_MEMORY(&motion->error, path->coefficients);
+    motion->method.engine.terms = path->terms;
+    if (!motion->contacts || (motion->method.flags & LG_STEPS_CONTACTS)) {
+        return LG_OK;
+    }
+    motion->method.other.ops = &lg_fine_moreau;
+    return lg_fine_moreau.create(&motion->method.problem, NULL, &motion->method.other.self);
 }

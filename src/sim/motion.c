@@ -45,6 +45,9 @@ void lg_motion_release(lg_motion *motion)
     if (motion->method.self) {
         motion->method.ops->destroy(motion->method.self);
     }
+    if (motion->method.other.self) {
+        motion->method.other.ops->destroy(motion->method.other.self);
+    }
     lg_contacts_free(motion->contacts);
     lg_dynamics_release(&motion->dynamics);
     lg_path_release(&motion->trial.path);
@@ -123,6 +126,7 @@ static int begin(lg_motion *motion, int count, const lg_write *writes)
 
                                      .restart = true};
     motion->has_rate = false;
+    lg_fallback_follow(motion);
     motion->singular = (lg_singular){0};
     motion->watchdog = lg_watchdog_start(t);
 
@@ -196,12 +200,16 @@ int lg_motion_serialize(lg_motion *motion, lg_archive *archive)
     LG_SERIALIZE_ARRAY(archive, motion->y, motion->system->length);
     LG_SERIALIZE_ARRAY(archive, motion->events.states, motion->setup->plan->event_count);
     LG_SERIALIZE_ARRAY(archive, motion->follows, motion->system->parameter_count);
-    if (motion->setup->step == 0 || motion->system->switches.count > 0) {
+    lg_fallback_follow(motion);
+    if (motion->setup->step == 0 || motion->system->switches.count > 0 || motion->contacts) {
         lg_accuracy_serialize(&motion->accuracy, motion->system, archive);
     }
-    if (motion->method.ops->memory) {
+    const lg_integrator_ops *own = motion->setup->integrator.ops;
+    if (own->memory) {
         int bytes = 0;
-        void *memory = motion->method.ops->memory(motion->method.self, &bytes);
+        void *memory = own->memory(motion->progress.fallback.stepping ? motion->method.other.self
+                                                                      : motion->method.self,
+                                   &bytes);
         lg_serialize(archive, memory, (size_t)bytes);
     }
     if (archive->loading) { /* it may have been left in the middle of a stop */

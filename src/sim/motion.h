@@ -42,6 +42,13 @@ typedef enum lg_phase {
     LG_PHASE_STOPPED, /* by an action */
 } lg_phase;
 
+/* The choice between exact contact and fine steps. fallback.c owns it. */
+typedef struct lg_fallback {
+    double debt, patience, waited;
+    double time; /* that fine steps have covered */
+    long long stepping;
+} lg_fallback;
+
 /* How far a motion has come. */
 typedef struct lg_progress {
     double t, start, end, direction;
@@ -51,6 +58,7 @@ typedef struct lg_progress {
     long long moments; /* the states that have been numbered; see jump.c */
     long long calls;   /* of function actions */
     double ticks;      /* of all clocks */
+    lg_fallback fallback;
     lg_phase phase;
     int restart; /* the next step does not continue the last one smoothly */
 } lg_progress;
@@ -63,11 +71,19 @@ static inline double lg_time_rounding(double start, double t)
     return 64 * DBL_EPSILON * (fabs(start) + fabs(t));
 }
 
+typedef struct lg_method_state {
+    const lg_integrator_ops *ops;
+    int flags;
+    void *self;
+} lg_method_state;
+
 /* The integrator at work on a motion. method.c owns it. */
 typedef struct lg_method {
     const lg_integrator_ops *ops;
     int flags; /* lg_integrator_flags */
     void *self;
+    lg_method_state
+        other; /* the one that is not at work, if the motion can fall back on fine steps */
     lg_problem problem;
     struct lg_engine engine;
 } lg_method;

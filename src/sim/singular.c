@@ -88,7 +88,7 @@ static bool must_leave_grid(const lg_motion *motion, bool failed)
 
 bool lg_singular_retries_attempt(lg_motion *motion, bool failed)
 {
-    if (motion->setup->step > 0) {
+    if (lg_fixed_step(motion) > 0) {
         return must_leave_grid(motion, failed) && retry(motion, 1);
     }
     double at_ends = lg_larger(motion->singular.at_start, motion->dynamics.report.cancellation);
@@ -132,7 +132,7 @@ static int check_path(lg_motion *motion, bool *again)
 int lg_singular_check_end(lg_motion *motion, bool *again)
 {
     const lg_singular *singular = &motion->singular;
-    if (motion->setup->step > 0) {
+    if (lg_fixed_step(motion) > 0) {
         *again = must_leave_grid(motion, false) && retry(motion, 1);
         return LG_OK;
     }

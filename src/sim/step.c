@@ -23,7 +23,11 @@ static int ensure_rate(lg_motion *motion)
 {
     lg_dynamics *dynamics = &motion->dynamics;
     if (!motion->has_rate) {
-        LG_TRY(lg_dynamics_derivative(dynamics, motion->progress.t, motion->y, motion->dydt));
+        int status = lg_dynamics_derivative(dynamics, motion->progress.t, motion->y, motion->dydt);
+        if (status != LG_OK) {
+            LG_TRY(lg_rescue(motion, status));
+            return ensure_rate(motion);
+        }
         motion->singular.at_start = dynamics->report.cancellation;
         motion->has_rate = true;
     }
@@ -39,7 +43,8 @@ static double adaptive_end(lg_motion *motion)
         progress->h = lg_larger(lg_smaller(first, BLIND_STEP * lg_span_of(progress)),
                                 64 * DBL_EPSILON * fabs(progress->t));
     }
-    return progress->t + progress->direction * lg_smaller(progress->h, motion->setup->max_step);
+    double longest = motion->setup->step > 0 ? motion->setup->step : motion->setup->max_step;
+    return progress->t + progress->direction * lg_smaller(progress->h, longest);
 }
 
 /* The next point of the grid that is not the present time, up to rounding. */
@@ -76,7 +81,7 @@ static int prepare(lg_motion *motion)
         progress->phase = LG_PHASE_DONE;
         return LG_OK;
     }
-    bool fixed = motion->setup->step > 0;
+    bool fixed = lg_fixed_step(motion) > 0;
     double landing = lg_next_landing(motion);
     double end = fixed ? fixed_end(motion, landing) : adaptive_end(motion);
     trial->lands = (landing - end) * progress->direction <= SLIVER * fabs(end - progress->t);
@@ -98,6 +103,8 @@ static int prepare(lg_motion *motion)
 void lg_step_discard(lg_motion *motion, double h)
 {
     motion->progress.h = fabs(h);
+    motion->has_rate &=
+        !motion->progress.fallback.stepping; /* a fine step has changed the forces */
     /* A method with a history of its own has already taken the attempt into it. */
     motion->progress.restart |= (motion->method.flags & LG_KEEPS_HISTORY) != 0;
 }
@@ -107,7 +114,12 @@ int lg_step_refuse(lg_motion *motion, double h, int (*explain)(lg_motion *motion
     const lg_progress *progress = &motion->progress;
     double shortest = shortest_step(progress);
     lg_step_discard(motion, h);
-    return motion->setup->step > 0 || !(progress->h > shortest) ? explain(motion) : LG_OK;
+    if (explain != lg_explain_stall) {
+        lg_fallback_note_failure(motion);
+    }
+    return lg_fixed_step(motion) > 0 || !(progress->h > shortest)
+               ? lg_rescue(motion, explain(motion))
+               : LG_OK;
 }
 
 /* A method that controls its own error has no refusals from which the rounding could be learnt. It
@@ -185,7 +197,7 @@ static int judge(lg_motion *motion, int status, bool *passes)
     }
     if (status < 0) {
         return motion->error.message[0]
-                   ? status
+                   ? lg_rescue(motion, status)
                    : LG_FAIL(&motion->error, LG_FAILED, "the integrator %s failed",
                              motion->method.ops->name);
     }
@@ -215,7 +227,7 @@ static int check_for_narrow_features(lg_motion *motion, double until, bool *agai
     const lg_narrow_nodes *nodes = &motion->setup->plan->narrow;
     lg_trial *trial = &motion->trial;
     double h = trial->step.h, s, tolerance = motion->accuracy.tolerance;
-    if (nodes->count == 0 || motion->setup->step > 0 ||
+    if (nodes->count == 0 || lg_fixed_step(motion) > 0 ||
         fabs(h) < NARROWEST * (lg_span_of(&motion->progress) + fabs(trial->step.t))) {
         return LG_OK;
     }
@@ -238,7 +250,8 @@ static int search_step(lg_motion *motion, lg_stop *stop, bool *again)
         return LG_OK;
     }
     if (lg_singular_is_jammed(motion)) {
-        return lg_explain_conflict(motion);
+        *again = true;
+        return lg_rescue(motion, lg_explain_conflict(motion));
     }
     LG_TRY(motion->system->switches.count > 0 ? lg_search_switches(motion, stop, again) : LG_OK);
     LG_TRY(*again ? LG_OK : check_for_narrow_features(motion, stop->s, again));
@@ -254,7 +267,10 @@ static void choose_next_length(lg_motion *motion, double s)
     if (step->error < BLIND_ERROR) {
         next = lg_smaller(next, lg_larger(BLIND_STEP * lg_span_of(progress), h));
     }
-    if (s < 1) {
+    if (s < 1 && progress->fallback.stepping) {
+        double pace = lg_contacts_pace(motion->contacts, h).step;
+        next = lg_smaller(next, pace > 0 ? pace : h);
+    } else if (s < 1) {
         /* What lay beyond the stop was wasted, so aim at twice the time between stops. A stop right
          * after another says nothing of that time. */
         next = lg_smaller(next, s < 1e-3 ? h : h * lg_larger(0.5, 2 * s));
@@ -292,7 +308,7 @@ static void move_to(lg_motion *motion, double s, double end_cancellation)
     progress->steps++;
     progress->restart = s < 1;
     lg_singular_end_step(&motion->singular, end_cancellation);
-    if (motion->setup->step == 0) {
+    if (lg_fixed_step(motion) == 0) {
         choose_next_length(motion, s);
         lg_accuracy_end_step(&motion->accuracy, &motion->dynamics, progress->t, motion->y,
                              progress->h, lg_span_of(progress));
@@ -313,6 +329,7 @@ static int keep(lg_motion *motion, int status)
         return status;
     }
     move_to(motion, stop.s, cancellation);
+    LG_TRY(motion->method.other.ops ? lg_fallback_review(motion, &stop) : LG_OK);
     if (stop.contacts || stop.switches || stop.events ||
         (motion->trial.lands && motion->setup->plan->event_count > 0)) {
         LG_TRY(lg_handle_stop(motion, &stop));

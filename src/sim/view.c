@@ -38,6 +38,12 @@ int lg_motion_state(lg_motion *motion, double s, double *y)
     }
     LG_TRY(lg_motion_interpolate(motion));
     lg_path_state(&motion->trial.path, s, y);
+    /* Time stepping reports its impacts at the step's end. A velocity between those before and
+     * after would have less energy than either. */
+    if (motion->contacts && lg_contacts_step_struck(motion->contacts)) {
+        int first = motion->system->positions;
+        lg_copy(motion->system->velocities, y + first, motion->trial.step.y + first);
+    }
     return LG_OK;
 }
 

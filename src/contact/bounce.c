@@ -1,0 +1,149 @@
+/* The impulses of one cluster, under Newton's restitution and Coulomb's friction together.
+ *
+ * Those two laws can add energy, with friction or with several contacts. Where they would, all the
+ * restitutions are scaled down until they do not. Located impacts and time steps both obey this. */
+#include "contact/state.h"
+
+enum { BISECTIONS = 50, STEPPED_BISECTIONS = 10 };
+/* A cluster gets so many sweeps, and a small one more, up to so many visits to its points. Fine
+ * steps go on for MOST_SWEEPS to come within LG_ROUGHLY of their tolerance. */
+enum { SWEEPS = 16, VISITS = 200, MOST_SWEEPS = 2000 };
+/* Where sweeps stall, as in a tall stack, Newton's method takes over if it can be afforded. It is
+ * expected to take so many factorizations. Each point earns it so many multiplications a step,
+ * which is about what its sweeps cost, and it saves up for at most so many steps. */
+static const double FACTORIZATIONS = 6, WAGE = 200, SAVED_STEPS = 1000;
+/* One solve stops a stack, and the next finds the forces that hold it. So it begins only when it
+ * can pay for so many. */
+static const double RUN = 4;
+
+/* It keeps the sweeps' impulses if it finds no better ones. */
+static int polish(lg_contacts *contacts, int cluster, double *miss)
+{
+    lg_stepper *stepper = &contacts->stepper;
+    double work, savings = SAVED_STEPS * WAGE * lg_cluster_size(contacts, cluster);
+    LG_TRY(lg_cluster_order(contacts, cluster, &work));
+    bool is_needed = contacts->fine || stepper->steps == 0;
+    double solves = stepper->steps - stepper->polished > 1 ? RUN : 1;
+    if (FACTORIZATIONS * work > (is_needed ? savings : stepper->credit / solves)) {
+        return LG_OK;
+    }
+    stepper->polished = stepper->steps;
+    LG_TRY(lg_cluster_prepare(contacts, cluster, false));
+    *miss = lg_cluster_solve(contacts, cluster, true) ? 0 : *miss;
+    stepper->credit -= is_needed ? 0 : work * contacts->clusters.problem.factorizations;
+    return LG_OK;
+}
+
+static int iterate(lg_contacts *contacts, int cluster, double *miss)
+{
+    int count = lg_cluster_size(contacts, cluster);
+    *miss = lg_sweeps_solve(contacts, 1, VISITS / count > SWEEPS ? VISITS / count : SWEEPS);
+    for (int k = 0; k < count; k++) { /* no impulse holds back what the joints drive */
+        const lg_contact_point *point = lg_cluster_point(contacts, cluster, k);
+        if (point->first == 0 && point->response.mobility[0] == 0 &&
+            -point->problem.plastic_bias > LG_ROUGHLY * point->problem.tolerance) {
+            *miss = lg_larger(-point->problem.plastic_bias / point->problem.tolerance, *miss);
+            return LG_OK;
+        }
+    }
+    LG_TRY(*miss > (contacts->fine ? LG_ROUGHLY : 1) ? polish(contacts, cluster, miss) : LG_OK);
+    if (contacts->fine && *miss > LG_ROUGHLY) {
+        *miss = lg_sweeps_solve(contacts, LG_ROUGHLY, MOST_SWEEPS);
+    }
+    return LG_OK;
+}
+
+void lg_bounce_earn(lg_contacts *contacts)
+{
+    double wage = WAGE * contacts->points.list.count;
+    double credit = contacts->stepper.steps == 0 ? INFINITY : contacts->stepper.credit + wage;
+    contacts->stepper.credit = lg_smaller(credit, SAVED_STEPS * wage);
+}
+
+static int solve(lg_contacts *contacts, int cluster, const lg_bounce *bounce, double factor,
+                 double *miss)
+{
+    int count = lg_cluster_size(contacts, cluster);
+    for (int k = 0; k < count; k++) {
+        lg_contact_point *point = lg_cluster_point(contacts, cluster, k);
+        point->problem.bias[0] =
+            point->problem.plastic_bias +
+            factor * point->restitution * lg_smaller(bounce->direction * point->rate[0], 0);
+    }
+    if (contacts->stepped) {
+        return iterate(contacts, cluster, miss);
+    }
+    *miss = lg_cluster_solve(contacts, cluster, false) ? 0 : INFINITY;
+    return LG_OK;
+}
+
+/* The energy changes by x . (u- + u+) / 2. The rates are relative to the obstacles, so this
+ * excludes the work of those that move. A time step's own forces may add (h a)^2 / 8 for a unit of
+ * mass. */
+static bool gains_energy(lg_contacts *contacts, int cluster, double direction)
+{
+    double *motion = contacts->clusters.motion, gain = 0, allowed = 0;
+    int count = lg_cluster_size(contacts, cluster);
+    for (int k = 0; k < count; k++) {
+        const lg_contact_point *point = lg_cluster_point(contacts, cluster, k);
+        for (int r = point->first; r < point->end; r++) {
+            lg_point_move(&contacts->response, point, r, point->force[r], motion);
+        }
+    }
+    for (int k = 0; k < count; k++) {
+        const lg_contact_point *point = lg_cluster_point(contacts, cluster, k);
+        for (int r = point->first; r < point->end; r++) {
+            double before = direction * point->rate[r], mobility = point->response.mobility[r];
+            double free = r == 0 ? point->problem.plastic_bias : point->problem.bias[r];
+            gain += point->force[r] *
+                    (before + free + lg_point_read(&contacts->points, point, r, motion)) / 2;
+            allowed +=
+                fabs(point->force[r]) *
+                (1e-13 * fabs(before) + (contacts->stepped ? 10 * point->problem.tolerance : 0));
+            allowed += mobility > 0 ? (free - before) * (free - before) / (8 * mobility) : 0;
+        }
+    }
+    for (int k = 0; k < count; k++) {
+        const lg_point_response *response = &lg_cluster_point(contacts, cluster, k)->response;
+        for (int i = 0; i < response->span; i++) {
+            motion[contacts->response.supports.at[response->support + i]] = 0;
+        }
+    }
+    return gain > allowed;
+}
+
+static int try_factor(lg_contacts *contacts, int cluster, const lg_bounce *bounce, double factor,
+                      double *miss, bool *admissible)
+{
+    LG_TRY(solve(contacts, cluster, bounce, factor, miss));
+    *admissible = isfinite(*miss) && !gains_energy(contacts, cluster, bounce->direction);
+    return LG_OK;
+}
+
+int lg_cluster_bounce(lg_contacts *contacts, int cluster, const lg_bounce *bounce, double *miss)
+{
+    bool bounces = false, admissible = false;
+    for (int k = 0; k < lg_cluster_size(contacts, cluster); k++) {
+        lg_contact_point *point = lg_cluster_point(contacts, cluster, k);
+        point->problem.plastic_bias = point->problem.bias[0];
+        bounces |=
+            bounce->elastic && point->restitution * bounce->direction * point->rate[0] <
+                                   (contacts->stepped ? -LG_ROUGHLY * point->problem.tolerance : 0);
+    }
+    if (contacts->stepped) {
+        LG_NEED_MEMORY(contacts->dynamics->error, lg_sweeps_pack(contacts, cluster, true));
+    } else {
+        LG_TRY(lg_cluster_pose(contacts, cluster, false));
+    }
+    LG_TRY(bounces ? try_factor(contacts, cluster, bounce, 1, miss, &admissible) : LG_OK);
+    if (admissible) {
+        return LG_OK;
+    }
+    double low = 0, high = 1;
+    for (int k = 0; bounces && k < (contacts->stepped ? STEPPED_BISECTIONS : BISECTIONS); k++) {
+        double middle = (low + high) / 2;
+        LG_TRY(try_factor(contacts, cluster, bounce, middle, miss, &admissible));
+        *(admissible ? &low : &high) = middle;
+    }
+    return admissible ? LG_OK : solve(contacts, cluster, bounce, low, miss);
+}

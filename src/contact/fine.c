@@ -1,0 +1,163 @@
+/* Fine steps: time stepping under error control, for motion whose contacts change too often, or are
+ * too nearly dependent, for their modes to be followed.
+ *
+ * Impacts are still located, and obey the impact law. Only what is slow is left to the steps: a
+ * point whose travel in a step is within the LG_DEPTH by which shapes may overlap. Such a point
+ * gets the condition gap + h u+ >= 0 (Stewart and Trinkle 1996), so it closes without overlap or
+ * bounce.
+ */
+#include "contact/state.h"
+
+/* These are relative to a point's extent. A point closes to SLOP below zero, so that exact contact
+ * finds it closed whatever the sweeps' error. */
+static const double SLOP = 1e-8, FORCED = 1e-4;
+/* The fraction of the overlap beyond LG_SUNK that one step removes. */
+static const double RECOVERY = 0.2;
+/* The sweeps' error, as a travel in a step and a part of LG_DEPTH. */
+static const double SOLVED = 1e-5;
+/* The error in the positions that a step may make, in extents: while points change between open,
+ * sticking and sliding, and once they have not for CALM_STEPS. */
+static const double RATTLING = 1e-6, SMOOTH = 1e-9;
+enum { CALM_STEPS = 3 };
+/* A point that bears a load may pass the end of its face by this much of its extent. */
+static const double OVERSHOOT = 1e-3;
+
+double lg_fine_band(const lg_contacts *contacts, double extent)
+{
+    return contacts->fine ? SLOP * extent : 0;
+}
+
+void lg_fine_find_pace(lg_contacts *contacts)
+{
+    double most = 0, frequency = 0, pace = 0;
+    LG_EACH_POINT (point, contacts) {
+        most = point->size > 0 ? lg_larger(most, point->mode.acceleration / point->size) : most;
+        frequency = lg_larger(point->mode.frequency, frequency);
+    }
+    most = most > 0 ? most : frequency * frequency;
+    LG_EACH_POINT (point, contacts) {
+        pace = point->extent > 0 ? lg_larger(pace, most * point->size / point->extent) : pace;
+    }
+    contacts->stepper.pace = pace > 0 ? sqrt(2 * RATTLING / pace) : contacts->stepper.pace;
+}
+
+double lg_fine_slow(const lg_contacts *contacts, const lg_contact_point *point, double h)
+{
+    return 2 * LG_DEPTH * point->extent / lg_larger(h, contacts->stepper.pace);
+}
+
+int lg_fine_aim(lg_contacts *contacts, lg_contact_point *point, double h)
+{
+    point->problem.tolerance = SOLVED * lg_fine_slow(contacts, point, h) / 2;
+    point->restitution = 0;
+    if (point->first == 1) {
+        return LG_OK;
+    }
+    double gap = point->gap + h * h / 8 * point->gamma[0] + SLOP * point->extent;
+    double excess = -gap - LG_SUNK * point->extent;
+    if (excess > FORCED * point->extent && contacts->stepper.miss > LG_ROUGHLY) {
+        return lg_point_refuse_closing(contacts, point);
+    }
+    double recovery =
+        lg_smaller(RECOVERY * lg_larger(excess, 0) / h, lg_fine_slow(contacts, point, h) / 4);
+    /* One that rises within an overlap may fall back to where it was, or the step would lift it. */
+    double fall = lg_larger(point->gap > point->mode.band ? gap / h : 0, point->rate[0] / 2);
+    point->problem.bias[0] += excess > 0 && point->response.mobility[0] > 0 ? -recovery : fall;
+    return LG_OK;
+}
+
+/* A hash of which points bear, and which of those stick. */
+static unsigned digest_states(const lg_contacts *contacts)
+{
+    unsigned digest = 0;
+    LG_EACH_POINT (point, contacts) {
+        double friction = lg_length(point->end - 1, point->force + 1),
+               bound = lg_point_bound(point);
+        bool bears =
+            (point->force[0] + point->limit) * lg_largest(point->end, point->response.mobility) >
+            LG_ROUGHLY * point->problem.tolerance;
+        int state = friction < bound * (1 - 1e-9)            ? 1
+                    : point->end == 2 && point->force[1] > 0 ? 2
+                                                             : 3;
+        digest =
+            bears ? (digest * 31 + (unsigned)(point->mode.site.law + point->mode.site.ball)) * 31 +
+                        (unsigned)state
+                  : digest;
+    }
+    return digest;
+}
+
+/* How far a bearing point has gone beyond where its row holds, in what is allowed. */
+static double overshoot(lg_contacts *contacts, const lg_contact_point *point, const double *y)
+{
+    lg_scene *scene = &contacts->detector.scene;
+    lg_site site = point->mode.site;
+    double most = 0, extents[LG_MAX_EXTENTS], gap;
+    if (site.feature == LG_NONE) {
+        lg_site_read(contacts, site, &lg_point_law(contacts, point)->kinematics.gap, &gap);
+        return (fabs(gap) - fabs(point->gap)) / (8 * LG_DEPTH * point->extent);
+    }
+    if (lg_scene_is_bounded(scene, site)) {
+        lg_scene_pose_site(scene, site, y);
+        for (int k = lg_scene_extents(scene, site, extents) - 1; k >= 0; k--) {
+            most = lg_larger(-extents[k], most);
+        }
+    }
+    return most / (OVERSHOOT * point->extent);
+}
+
+lg_fine_errors lg_contacts_judge(lg_contacts *contacts, double t, double h, const double *y,
+                                 const double *slip)
+{
+    lg_stepper *stepper = &contacts->stepper;
+    const lg_dynamics *dynamics = contacts->dynamics;
+    const lg_system *system = dynamics->system;
+    double size = lg_contacts_smallest_size(contacts), moved = 0,
+           rest = stepper->miss / (10 * LG_ROUGHLY);
+    for (int j = 0; j < system->velocities; j++) {
+        moved =
+            lg_larger(fabs(slip[j]) / (system->is_angle[system->positions + j] ? 1 : size), moved);
+    }
+    lg_banks_look(&contacts->dynamics->banks, t, y);
+    LG_EACH_POINT (point, contacts) {
+        rest = point->force[0] > 0 ? lg_larger(overshoot(contacts, point, y), rest) : rest;
+    }
+    unsigned digest = digest_states(contacts);
+    stepper->calm = digest == stepper->digest ? stepper->calm + 1 : 0;
+    stepper->digest = digest;
+    double now = lg_larger(moved / RATTLING, rest), next = moved / SMOOTH;
+    if (stepper->calm < CALM_STEPS && stepper->pace > 0) { /* no need to go below the pace */
+        next = lg_smaller(0.8 * h * h / (stepper->pace * stepper->pace), next);
+    }
+    return (lg_fine_errors){now, lg_larger(now, next)};
+}
+
+lg_contact_pace lg_contacts_pace(const lg_contacts *contacts, double h)
+{
+    lg_contact_pace pace = {.step = contacts->stepper.pace,
+                            .calm = contacts->stepper.calm,
+                            .points = contacts->points.list.count};
+    LG_EACH_POINT (point, contacts) {
+        pace.creeps |=
+            point->mode.state == LG_SLIDE && point->end > 2 &&
+            lg_length(point->end - 1, point->rate + 1) < 10 * fabs(h) * point->mode.acceleration;
+    }
+    return pace;
+}
+
+void lg_contacts_allow_fine(lg_contacts *contacts, bool allowed)
+{
+    contacts->may_step = allowed;
+}
+
+int lg_contacts_set_fine(lg_contacts *contacts, bool fine)
+{
+    contacts->fine = contacts->stepped = contacts->stepper.entering = fine;
+    contacts->stepper.leaving = !fine;
+    contacts->stepper.calm = 0;
+    contacts->stepper.miss = 0;
+    contacts->loads.count = 0;
+    lg_points_clear(&contacts->points);
+    lg_forces_clear(contacts);
+    return fine ? lg_forces_install(contacts) : lg_forces_withdraw(contacts);
+}
