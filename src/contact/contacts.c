@@ -74,6 +74,8 @@ void lg_contacts_free(lg_contacts *c)
     for (size_t k = 0; k < sizeof lists / sizeof *lists; k++) {
         free(lists[k]);
     }
+    free(c->unrolling.key.at);
+    lg_unrolled_release(c->set->store, c->unrolling.held);
     lg_neighbours_release(&c->detector.neighbours);
     lg_sweeps_release(&c->sweeps);
     lg_cone_release(&c->clusters.problem);
@@ -87,6 +89,7 @@ int lg_contacts_start(lg_contacts *c, double t, const double *y)
     c->stepped &= !c->fine;
     c->fine = false;
     c->stepper = (lg_stepper){0};
+    c->unrolling.tally = (lg_mode_tally){0};
     lg_forces_clear(c);
     c->detector.measured = false;
     lg_points_clear(&c->points);

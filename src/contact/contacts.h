@@ -12,6 +12,8 @@ typedef struct lg_contacts lg_contacts;
 /* *set is null if the model has no impact, friction or contact. Reports in the model's error. */
 int lg_contact_set_new(const lg_system *system, lg_contact_set **set);
 void lg_contact_set_free(lg_contact_set *set);
+/* The programs of the modes that have lasted in its runs. */
+lg_unrolled_store *lg_contact_set_store(const lg_contact_set *set);
 
 /* `tolerance` is the integrator's, relative. With `stepped`, the integrator resolves the contacts
  * within its steps (LG_STEPS_CONTACTS). Failures here and below go to dynamics->error. */
@@ -25,6 +27,14 @@ int lg_contacts_start(lg_contacts *contacts, double t, const double *y);
 
 /* Saves or loads all that later results depend on. A load also installs the extra rows. */
 int lg_contacts_serialize(lg_contacts *contacts, lg_archive *archive);
+
+/* Before each attempt at a step: counts it, and gives the dynamics the programs of modes that have
+ * lasted, as machine code if `native` allows. That changes the rounding, and sets *changed. */
+int lg_contacts_begin_step(lg_contacts *contacts, bool native, bool *changed);
+/* Saves or loads whether it has those programs. The dynamics must have been loaded first. */
+int lg_contacts_serialize_unrolled(lg_contacts *contacts, lg_archive *archive);
+/* Saves or loads the counts, which only later steps depend on. */
+void lg_contacts_serialize_tally(lg_contacts *contacts, lg_archive *archive);
 
 /* The impulses of one instant, or of one step where the integrator resolves them. */
 typedef struct lg_impacts {

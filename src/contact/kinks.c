@@ -71,10 +71,9 @@ static double *branches_of(const lg_contacts *contacts, int law, bool second)
     return contacts->branches.values + own->first_branch + second * own->kinematics.switch_count;
 }
 
-void lg_kinks_look(const lg_contacts *contacts, lg_site site)
+double *lg_kinks_branches(const lg_contacts *contacts, lg_site site)
 {
-    contacts->dynamics->banks.at[LG_BANK_BRANCH] =
-        branches_of(contacts, site.law, site.ball == LG_SECOND_BRANCH);
+    return branches_of(contacts, site.law, site.ball == LG_SECOND_BRANCH);
 }
 
 static const double *read_switches(const lg_contacts *contacts, lg_site site)

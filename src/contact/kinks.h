@@ -32,8 +32,8 @@ typedef struct lg_branches {
     int *bearing;   /* by law: how many branches were in contact, if it has a second site; else 0 */
 } lg_branches;
 
-/* Points the banks at the branches of a scripted site. */
-void lg_kinks_look(const lg_contacts *contacts, lg_site site);
+/* The branches of a scripted site, for LG_BANK_BRANCH. */
+double *lg_kinks_branches(const lg_contacts *contacts, lg_site site);
 /* Updates every switch to its branch at the banks' state. Call it before the points are rebuilt. If
  * a law in contact changes branch, the previous branch becomes its second site. */
 void lg_kinks_advance(lg_contacts *contacts);

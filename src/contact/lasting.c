@@ -165,11 +165,17 @@ static void add_drag_margins(margins *m, const lg_contacts *contacts, const lg_c
 }
 
 /* A mode ends when the ball leaves the feature's extent, or the normal comes near the pole. */
-static void add_shape_margins(margins *m, const lg_scene *scene, const lg_mode *mode)
+static void add_shape_margins(margins *m, lg_scene *scene, const lg_mode *mode, const double *y)
 {
     double extents[LG_MAX_EXTENTS], squares[3];
-    int count =
-        lg_scene_is_bounded(scene, mode->site) ? lg_scene_extents(scene, mode->site, extents) : 0;
+    bool bounded = lg_scene_is_bounded(scene, mode->site);
+    if (!bounded && scene->solids->features.at[mode->site.feature].type == LG_FEATURE_FACE) {
+        return; /* a plane has neither */
+    }
+    if (y) {
+        lg_scene_pose_site(scene, mode->site, y);
+    }
+    int count = bounded ? lg_scene_extents(scene, mode->site, extents) : 0;
     for (int k = 0; k < count; k++) {
         add_margin(m, extents[k], 2 * LG_SKIN_BANDS * mode->band);
     }
@@ -196,10 +202,7 @@ int lg_lasting_margins(lg_contacts *contacts, const double *y, double *values, d
         }
         add_drag_margins(&m, contacts, point);
         if (mode->site.feature != LG_NONE) {
-            if (y) {
-                lg_scene_pose_site(&contacts->detector.scene, mode->site, y);
-            }
-            add_shape_margins(&m, &contacts->detector.scene, mode);
+            add_shape_margins(&m, &contacts->detector.scene, mode, y);
         } else {
             m.count += lg_kinks_margins(contacts, mode->site, values ? values + m.count : NULL,
                                         values ? noise + m.count : NULL);

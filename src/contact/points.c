@@ -6,7 +6,7 @@ void lg_site_read(const lg_contacts *contacts, lg_site site, const lg_output *ou
 {
     lg_place room[LG_SITE_SLOTS];
     if (contacts->set->branch_count > 0) {
-        lg_kinks_look(contacts, site);
+        contacts->dynamics->banks.at[LG_BANK_BRANCH] = lg_kinks_branches(contacts, site);
     }
     lg_tape_run(output->tape, lg_site_places(contacts->set, site, output, room),
                 contacts->dynamics->banks.at, out, contacts->points.scratch);
@@ -25,9 +25,19 @@ void lg_points_drop_last(lg_points *points)
 void lg_points_drop_open(lg_points *points)
 {
     int kept = 0;
+    points->columns.count = 0;
     for (int k = 0; k < points->list.count; k++) {
-        if (points->list.at[k].mode.state != LG_OPEN) {
-            points->list.at[kept++] = points->list.at[k];
+        lg_contact_point point = points->list.at[k];
+        if (point.mode.state != LG_OPEN) {
+            const double *gradient = lg_point_gradient(points, &point, 0);
+            const int *columns = points->columns.at + point.column;
+            point.column = points->columns.count;
+            memmove(lg_point_gradient(points, &point, 0), gradient,
+                    (size_t)point.width * LG_SITE_ROWS * sizeof *gradient);
+            memmove(points->columns.at + point.column, columns,
+                    (size_t)point.width * sizeof *columns);
+            points->columns.count += point.width;
+            points->list.at[kept++] = point;
         }
     }
     points->list.count = kept;

@@ -86,6 +86,7 @@ void lg_points_clear(lg_points *points);
 /* Appends a point with its columns. Null when out of memory. */
 lg_contact_point *lg_points_add(lg_contacts *contacts, const lg_mode *mode);
 void lg_points_drop_last(lg_points *points);
+/* The rest are then laid out as if they had been added alone, which unroll.c relies on. */
 void lg_points_drop_open(lg_points *points);
 /* The point at a site, or null. */
 const lg_contact_point *lg_points_find(const lg_points *points, lg_site site);

@@ -244,7 +244,8 @@ static int finish(builder *b)
         set->laws[k].first_branch = set->branch_count;
         set->branch_count += 3 * set->laws[k].kinematics.switch_count;
     }
-    return find_islands(set) ? LG_OK : lg_no_memory(&b->model->error);
+    set->store = lg_unrolled_store_new();
+    return set->store && find_islands(set) ? LG_OK : lg_no_memory(&b->model->error);
 }
 
 static int build(builder *b, int laws)
@@ -313,9 +314,15 @@ void lg_contact_set_free(lg_contact_set *set)
     }
     lg_output_release(&set->measures);
     lg_output_release(&set->measure_slopes.values);
+    lg_unrolled_store_free(set->store);
     free(set->solids.features.at);
     lg_pool_clear(&set->pool);
     free(set);
+}
+
+lg_unrolled_store *lg_contact_set_store(const lg_contact_set *set)
+{
+    return set->store;
 }
 
 lg_place lg_site_place(const lg_contact_set *set, lg_site site, int slot)

@@ -17,8 +17,9 @@ enum {
     LG_SITE_SLOTS = LG_SLOT_POLE + 3
 };
 
-/* LG_BANK_CONTACT holds each feature's lg_geometry, and LG_BANK_BRANCH a site's branches. */
-enum { LG_BANK_BRANCH = LG_BANK_CONTACT + 1 };
+/* LG_BANK_CONTACT holds each feature's lg_geometry, and LG_BANK_BRANCH a site's branches. The rest
+ * are for unroll.c: all sites' branches, the list of points, and their gradients. */
+enum { LG_BANK_BRANCH = LG_BANK_CONTACT + 1, LG_BANK_BRANCHES, LG_BANK_POINTS, LG_BANK_GRADIENTS };
 
 /* The partial derivatives of some expressions, for linearize.c. It is empty unless the system has
  * LG_NEED_JACOBIAN. Those of expression i are outputs start[i] to start[i + 1] - 1. */
@@ -75,6 +76,7 @@ struct lg_contact_set {
     bool reads_reactions; /* some friction limit depends on a reaction */
     int scratch, outputs; /* the largest sizes that any of the tapes needs */
     lg_islands islands;
+    lg_unrolled_store *store; /* the one part that changes, behind its own lock */
     lg_pool pool;
 };
 

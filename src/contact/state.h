@@ -5,6 +5,7 @@
  *     impact.c    resolves the impacts, and lists them
  *     modes.c     chooses which points last, and which of those stick
  *     lasting.c   gives their rows and forces during the steps that follow, and says when they end
+ *     unroll.c    makes programs of those, for modes that have lasted
  *
  * contacts.c calls them in that order. Moreau's method uses stepping.c in place of the last three,
  * and feedback.c where forces read reactions.
@@ -46,6 +47,25 @@ typedef struct lg_stepper {
     bool struck;            /* the last step held an impact */
 } lg_stepper;
 
+enum { LG_TALLIED_MODES = 16 };
+
+typedef struct lg_mode_count {
+    uint64_t digest;
+    long long wait; /* the steps left until these modes are unrolled; negative once they are */
+} lg_mode_count;
+
+typedef struct lg_mode_tally {
+    lg_mode_count recent[LG_TALLIED_MODES]; /* the latest first, so that a cycle of modes counts */
+    long long wait;                         /* for a set that is new */
+} lg_mode_tally;
+
+/* Written by unroll.c. */
+typedef struct lg_unrolling {
+    lg_mode_tally tally;
+    lg_doubles key;
+    lg_unrolled *held; /* a reference to the programs that were last in use */
+} lg_unrolling;
+
 struct lg_contacts {
     const lg_contact_set *set;
     lg_dynamics *dynamics;
@@ -66,6 +86,7 @@ struct lg_contacts {
     lg_doubles iterates;           /* scratch for feedback.c */
     lg_sweeps sweeps;
     lg_stepper stepper;
+    lg_unrolling unrolling;
     double *motion; /* scratch by velocity */
     double *change; /* the same, but zero between uses */
     lg_pool pool;

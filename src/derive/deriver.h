@@ -4,8 +4,6 @@
 #include "derive/system.h"
 #include "expr/derive.h"
 
-typedef LG_LIST(lg_statement) lg_statements;
-
 typedef LG_LIST(lg_system_row) lg_balances;
 
 /* A summand of one of the equations in derive/jacobian.h. */

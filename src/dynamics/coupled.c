@@ -27,13 +27,18 @@ static void evaluate_forces(lg_dynamics *d, const lg_anderson *m, const double *
     lg_banks_run_with(&d->banks, LG_PROGRAM_COUPLED, LG_BANK_VECTOR, m->image);
 }
 
-int lg_dynamics_respond_coupled(lg_dynamics *d)
+int lg_dynamics_respond_coupled(lg_dynamics *d, bool unrolled)
 {
     double *x = d->work.iterates.at, previous = INFINITY;
     lg_anderson m = lg_anderson_start(d->system->velocities, x + d->system->velocities);
     lg_clear(m.n, x);
     for (int iteration = 0; iteration < MOST_ITERATIONS; iteration++) {
-        evaluate_forces(d, &m, x);
+        if (unrolled) {
+            lg_copy(m.n, m.image, x);
+            lg_equations_run(d, LG_UNROLLED_ACCELERATE, m.image);
+        } else {
+            evaluate_forces(d, &m, x);
+        }
         double size = 0;
         for (int j = 0; j < m.n; j++) {
             m.residual[j] = (m.image[j] - x[j]) * d->scale.unit[j];

@@ -8,15 +8,18 @@
 
 #include "dynamics/rows.h"
 #include "dynamics/sliding.h"
+#include "dynamics/unrolled.h"
 #include "linear/vector.h"
 
 /* M, G, f and gamma at the latest state that was evaluated. solve.c owns them. */
 typedef struct lg_equations {
     lg_doubles matrix, vector; /* LG_BANK_MATRIX and LG_BANK_VECTOR, extra rows included */
     double *fixed_matrix, *fixed_vector; /* the terms that only parameters change */
-    const double *multipliers; /* of the rows in force, as the general solve has left them */
-    bool unrolled;             /* the unrolled programs apply in these modes */
-    bool factored;             /* the solver in use holds the factors of that state's matrix */
+    const double *multipliers;  /* of the rows in force, as the general solve has left them */
+    bool unrolled;              /* the system's unrolled programs apply in these modes */
+    const lg_unrolled *lasting; /* or else the programs of these very modes, or null */
+    lg_kernel kernels[LG_UNROLLED_COUNT]; /* of those */
+    bool factored;      /* the solver in use holds the factors of that state's matrix */
     bool stay_factored; /* the matrix is constant, and the joints' solver holds its factors */
 } lg_equations;
 
@@ -81,6 +84,9 @@ bool lg_dynamics_note_independence(lg_dynamics *dynamics, double t, const double
 
 /* ---- The solve: solve.c ---- */
 
+/* Solves with the programs of the present modes, until those change. */
+int lg_dynamics_use_unrolled(lg_dynamics *dynamics, const lg_unrolled *unrolled);
+
 /* dydt = f(t, y). The banks then show y, dydt and the multipliers, which are zero for redundant
  * rows. LG_RETRY if the result is not finite. */
 int lg_dynamics_derivative(lg_dynamics *dynamics, double t, const double *y, double *dydt);
@@ -130,6 +136,14 @@ static inline int lg_dynamics_check_state(lg_dynamics *dynamics, const double *y
 
 /* ---- For this folder alone ---- */
 
+/* Runs one of the programs of lasting modes, with `out` as LG_BANK_OUT. */
+static inline void lg_equations_run(lg_dynamics *d, lg_unrolled_id id, double *out)
+{
+    d->banks.at[LG_BANK_OUT] = out;
+    d->equations.kernels[id](d->equations.lasting->programs[id], d->banks.at, d->banks.scratch.at);
+    d->banks.at[LG_BANK_OUT] = d->banks.out;
+}
+
 /* Makes room for the rows in force. False when out of memory. */
 bool lg_equations_reserve(lg_dynamics *dynamics);
 /* Follows a change of modes. `parameters` says that the fixed terms may have changed. */
@@ -138,5 +152,6 @@ void lg_equations_update(lg_dynamics *dynamics, bool parameters);
 int lg_dynamics_solve_held(lg_dynamics *dynamics, double t, const double *y, double *dydt,
                            bool least_norm);
 /* lg_dynamics_respond for the equations' vector, where forces depend on reactions; see coupled.c.
- * LG_RETRY if those are not finite, and LG_FAILED if they have no solution. */
-int lg_dynamics_respond_coupled(lg_dynamics *dynamics);
+ * If `unrolled`, the lasting modes' program takes its place. LG_RETRY if the forces are not finite,
+ * and LG_FAILED if they have no solution. */
+int lg_dynamics_respond_coupled(lg_dynamics *dynamics, bool unrolled);

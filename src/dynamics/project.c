@@ -167,7 +167,11 @@ static bool project_unrolled(lg_dynamics *d, double t, double *y)
     int moving = d->system->positions + d->system->velocities;
     lg_banks_look(&d->banks, t, y);
     for (int iteration = 0; iteration < UNROLLED_ITERATIONS; iteration++) {
-        lg_banks_run(&d->banks, LG_PROGRAM_PROJECT);
+        if (d->equations.lasting) {
+            lg_equations_run(d, LG_UNROLLED_PROJECT, d->banks.out);
+        } else {
+            lg_banks_run(&d->banks, LG_PROGRAM_PROJECT);
+        }
         if (!(d->banks.health[LG_HEALTH_CANCELLATION] < LG_CANCELLATION_LIMIT)) {
             break;
         }
@@ -255,7 +259,7 @@ int lg_dynamics_project(lg_dynamics *d, double t, double *y, lg_projection kind,
     if (d->rows.solver->redundant > 0) {
         lg_copy(d->system->velocities, d->work.targets.at, y + d->system->positions);
     }
-    if (!d->equations.unrolled || !project_unrolled(d, t, y)) {
+    if (!(d->equations.unrolled || d->equations.lasting) || !project_unrolled(d, t, y)) {
         LG_TRY(project_positions(&p));
         LG_TRY(project_velocities(&p));
     }

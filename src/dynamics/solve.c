@@ -36,7 +36,21 @@ void lg_equations_update(lg_dynamics *dynamics, bool parameters)
     equations->unrolled = system->programs[LG_PROGRAM_ACCELERATE] && dynamics->sliding.count == 0 &&
                           !rows->extra.react &&
                           !(system->reads_reactions && rows->joints.redundant > 0);
+    equations->lasting = NULL;
     equations->factored = equations->stay_factored = false;
+}
+
+int lg_dynamics_use_unrolled(lg_dynamics *d, const lg_unrolled *unrolled)
+{
+    for (int id = 0; id < LG_UNROLLED_COUNT; id++) {
+        const lg_program *program = unrolled->programs[id];
+        long long scratch = program ? (long long)lg_program_scratch(program) : 0;
+        LG_NEED_MEMORY(d->error, LG_RESERVE(d->banks.scratch, scratch));
+        d->equations.kernels[id] = lg_program_run;
+    }
+    d->equations.lasting = unrolled;
+    d->epoch++;
+    return LG_OK;
 }
 
 void lg_dynamics_begin_step(lg_dynamics *dynamics)
@@ -56,6 +70,10 @@ static void evaluate_extra(lg_dynamics *d)
     const lg_structure *own = d->system->structure;
     double *values = d->rows.extra_values.at;
     size_t count = (size_t)d->rows.extra.count;
+    if (d->equations.lasting) {
+        lg_equations_run(d, LG_UNROLLED_ROWS, values);
+        return;
+    }
     d->rows.extra.evaluate(
         d->rows.extra.self,
         &(lg_row_values){.gradient = d->equations.matrix.at + lg_pattern_entries(&own->pattern),
@@ -251,7 +269,7 @@ static int solve_in_general(lg_dynamics *d, double t, const double *y, double *d
     d->report.unsolvable = false;
     int status = evaluate_and_factor(d, d->rows.solver, t, y, dydt);
     if (status == LG_OK && (system->has_coupled_forces || d->rows.extra.coupled)) {
-        status = lg_dynamics_respond_coupled(d);
+        status = lg_dynamics_respond_coupled(d, false);
         d->report.unsolvable = status == LG_FAILED;
         status = status == LG_FAILED ? LG_RETRY : status;
     } else if (status == LG_OK) {
@@ -296,6 +314,29 @@ static int solve_in_modes(lg_dynamics *d, double t, const double *y, double *dyd
                                 : lg_dynamics_solve_held(d, t, y, dydt, least_norm);
 }
 
+/* Whether the unrolled program that has just run may be trusted. */
+static bool accept_unrolled(lg_dynamics *d)
+{
+    d->equations.factored = false;
+    if (!(d->banks.health[LG_HEALTH_CANCELLATION] < LG_CANCELLATION_LIMIT)) {
+        return false;
+    }
+    d->report.cancellation = d->banks.health[LG_HEALTH_CANCELLATION];
+    return true;
+}
+
+static bool solve_lasting(lg_dynamics *d, lg_unrolled_id id, double t, const double *y,
+                          double *dydt)
+{
+    lg_banks_look(&d->banks, t, y);
+    d->banks.at[LG_BANK_RATE] = dydt;
+    if (d->equations.lasting->iterated) {
+        return lg_dynamics_respond_coupled(d, true) == LG_OK && accept_unrolled(d);
+    }
+    lg_equations_run(d, id, NULL);
+    return accept_unrolled(d);
+}
+
 int lg_dynamics_derivative(lg_dynamics *d, double t, const double *y, double *dydt)
 {
     d->report.evaluations++;
@@ -304,11 +345,11 @@ int lg_dynamics_derivative(lg_dynamics *d, double t, const double *y, double *dy
         d->banks.at[LG_BANK_RATE] = dydt;
         d->banks.kernels[LG_PROGRAM_ACCELERATE](d->system->programs[LG_PROGRAM_ACCELERATE],
                                                 d->banks.at, d->banks.scratch.at);
-        if (d->banks.health[LG_HEALTH_CANCELLATION] < LG_CANCELLATION_LIMIT) {
-            d->report.cancellation = d->banks.health[LG_HEALTH_CANCELLATION];
-            d->equations.factored = false;
+        if (accept_unrolled(d)) {
             return LG_OK;
         }
+    } else if (d->equations.lasting && solve_lasting(d, LG_UNROLLED_ACCELERATE, t, y, dydt)) {
+        return LG_OK;
     }
     return solve_in_modes(d, t, y, dydt, d->system->reads_reactions);
 }
@@ -327,6 +368,14 @@ int lg_dynamics_reactions(lg_dynamics *dynamics, double t, const double *y)
 {
     if (dynamics->rows.solver->redundant == 0) {
         return lg_dynamics_derivative(dynamics, t, y, dynamics->banks.rate);
+    }
+    const lg_unrolled *lasting = dynamics->equations.lasting;
+    if (lasting) {
+        lg_unrolled_id id =
+            lasting->programs[LG_UNROLLED_REACT] ? LG_UNROLLED_REACT : LG_UNROLLED_ACCELERATE;
+        if (solve_lasting(dynamics, id, t, y, dynamics->banks.rate)) {
+            return LG_OK;
+        }
     }
     return solve_in_modes(dynamics, t, y, dynamics->banks.rate, true);
 }

@@ -9,12 +9,16 @@
 
 /* After MOST_FITS, a function that no polynomial follows is judged by its samples alone. */
 enum { DEGREE = 8, MOST_FITS = 20000 };
+/* Every second point is enough for a function that is clear by this many times the last terms of
+ * their quartic. A pulse between them then shows about as well as it does among all the points. */
+static const double COARSE_SAFETY = 1000;
 
 typedef struct search {
     lg_sampler *sampler;
     double *values;         /* by point, then by function */
     double *noise, *levels; /* by function */
     double *probe;          /* the values of one further point, then its noise */
+    int known;              /* the even points up to this one hold the first span's values */
     int status, which;
     double level; /* of the root being refined */
 } search;
@@ -61,9 +65,63 @@ static bool locate(search *f, int point, double near, double *far)
     return true;
 }
 
+/* By the even points alone. Their quartic stays within half their range of them. */
+static bool is_far_from_level(const search *f, int i)
+{
+    double v[5], least = INFINITY, most = -INFINITY;
+    for (int k = 0; k < 5; k++) {
+        v[k] = values_at(f, 2 * k)[i];
+        least = lg_smaller(v[k], least);
+        most = lg_larger(v[k], most);
+    }
+    double cubic = (v[0] - v[4] - sqrt(2) * (v[1] - v[3])) / 4;
+    double quartic = (v[0] + v[4] - 2 * (v[1] - v[2] + v[3])) / 8;
+    double tail = fabs(cubic) + fabs(quartic);
+    double error = tail <= f->noise[i] ? 0 : COARSE_SAFETY * tail;
+    return least - (most - least) / 2 - error >= f->levels[i];
+}
+
+static int sample_point(search *f, int point, double s)
+{
+    int count = f->sampler->count;
+    int status = f->sampler->sample(f->sampler->self, s, values_at(f, point), f->probe + count);
+    for (int i = 0; i < count && status == LG_OK; i++) {
+        f->noise[i] = lg_larger(f->probe[count + i], f->noise[i]);
+    }
+    return status;
+}
+
+static double point_of(double near, double far, int point)
+{
+    return point == DEGREE ? far : near + (far - near) * lg_fit_point(DEGREE, point);
+}
+
+/* Most steps come near no root, which half of the points show. A sample that fails may lie beyond
+ * a root, so it is left to the search in order. */
+static bool is_plainly_clear(search *f, double near, double far)
+{
+    bool clear = true;
+    while (clear && f->known < DEGREE) {
+        if (sample_point(f, f->known + 2, point_of(near, far, f->known + 2)) != LG_OK) {
+            return false;
+        }
+        f->known += 2;
+        for (int i = 0; i < f->sampler->count; i++) {
+            clear &= values_at(f, f->known)[i] >= f->levels[i];
+        }
+    }
+    for (int i = 0; clear && i < f->sampler->count; i++) {
+        clear = is_far_from_level(f, i);
+    }
+    return clear;
+}
+
 static bool stays_clear(const search *f)
 {
     for (int i = 0; i < f->sampler->count; i++) {
+        if (f->known == DEGREE && is_far_from_level(f, i)) {
+            continue;
+        }
         lg_fit fit;
         lg_fit_values(&fit, DEGREE, f->values + i, f->sampler->count);
         double tail = lg_fit_tail(&fit), where;
@@ -83,19 +141,15 @@ static bool stays_clear(const search *f)
  * moves *to to its root and returns true. */
 static bool sample_span(search *f, double near, double far, double *to)
 {
-    int count = f->sampler->count, fired = f->which;
+    int fired = f->which;
     for (int k = 1; k <= DEGREE && f->status == LG_OK; k++) {
-        double s = k == DEGREE ? far : near + (far - near) * lg_fit_point(DEGREE, k);
-        f->status = f->sampler->sample(f->sampler->self, s, values_at(f, k), f->probe + count);
-        for (int i = 0; i < count; i++) {
-            f->noise[i] = lg_larger(f->probe[count + i], f->noise[i]);
-        }
+        double s = point_of(near, far, k);
+        f->status = k % 2 == 0 && k <= f->known ? LG_OK : sample_point(f, k, s);
         if (fired != LG_NONE && s == *to) { /* past a jump; the fit should see the near side */
             values_at(f, k)[fired] = lg_larger(values_at(f, k)[fired], f->levels[fired]);
         }
         double root = s;
-        if (f->status == LG_OK &&
-            locate(f, k, near + (far - near) * lg_fit_point(DEGREE, k - 1), &root)) {
+        if (f->status == LG_OK && locate(f, k, point_of(near, far, k - 1), &root)) {
             bool earlier = root < *to || fired == LG_NONE;
             *to = root;
             return earlier;
@@ -121,7 +175,10 @@ int lg_search_sampled(lg_sampler *sampler, double from, double *to, int *which)
         f.levels[i] = lg_smaller(f.values[i], 0) - f.noise[i];
     }
     double near = from, width = *to - from;
-    for (int fits = 0; near < *to && f.status == LG_OK; fits++) {
+    if (is_plainly_clear(&f, near, lg_smaller(near + width, *to))) {
+        return LG_OK;
+    }
+    for (int fits = 0; near < *to && f.status == LG_OK; fits++, f.known = 0) {
         double far = lg_smaller(near + width, *to);
         if (sample_span(&f, near, far, to)) {
             continue; /* what lies before the root has yet to be shown clear */

@@ -64,6 +64,22 @@ static inline int lg_batch_column_count(const lg_batch *batch)
     return batch->code.input_count + batch->code.outputs.count;
 }
 
+static inline long lg_batch_index(const lg_column *column, const lg_batch_data *data, int c,
+                                  long term)
+{
+    if (column->list == LG_NONE) {
+        return data->starts[c] + column->stride * term;
+    }
+    return data->starts[c] + data->offsets[column->list * data->count + term];
+}
+
+static inline double lg_batch_constant(const lg_batch *batch, const lg_batch_data *data, int k,
+                                       long term)
+{
+    int list = batch->varying_lists[k];
+    return list == LG_NONE ? data->constants[k] : data->varying[list * data->count + term];
+}
+
 /* Turns the batch's rows of indices and constants into columns, which live in the pool. False when
  * out of memory. */
 bool lg_batch_pack(lg_batch *batch, lg_batch_data *data, lg_pool *pool);

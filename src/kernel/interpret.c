@@ -4,20 +4,6 @@
 
 #include <string.h>
 
-LG_INLINE long index_of(const lg_column *column, const lg_batch_data *data, int c, long term)
-{
-    if (column->list == LG_NONE) {
-        return data->starts[c] + column->stride * term;
-    }
-    return data->starts[c] + data->offsets[column->list * data->count + term];
-}
-
-LG_INLINE double constant_of(const lg_batch *batch, const lg_batch_data *data, int k, long term)
-{
-    int list = batch->varying_lists[k];
-    return list == LG_NONE ? data->constants[k] : data->varying[list * data->count + term];
-}
-
 LG_INLINE void store(lg_store kind, double *home, double value)
 {
     *home = kind == LG_STORE_ADD ? *home + value : value;
@@ -61,7 +47,7 @@ LG_INLINE void load_block(const lg_batch *batch, const lg_batch_data *data, doub
     for (int k = 0; k < batch->code.constant_count; k++, r += LG_LANES) {
         if (first == 0 || batch->varying_lists[k] != LG_NONE) {
             for (int l = 0; l < count; l++) {
-                r[l] = constant_of(batch, data, k, first + l);
+                r[l] = lg_batch_constant(batch, data, k, first + l);
             }
         }
     }
@@ -79,7 +65,7 @@ LG_INLINE void store_block(const lg_batch *batch, const lg_batch_data *data, dou
             end = c + 1;
             continue;
         }
-        double *home = banks[column->bank] + index_of(column, data, c, first);
+        double *home = banks[column->bank] + lg_batch_index(column, data, c, first);
         const double *values = r + (size_t)outputs[c - inputs] * LG_LANES;
 #pragma GCC unroll 8
         for (long l = 0; l < count; l++) {
@@ -90,7 +76,8 @@ LG_INLINE void store_block(const lg_batch *batch, const lg_batch_data *data, dou
         for (int c = begin; c < end; c++) {
             const lg_column *column = &batch->columns[c];
             if (!column->alone) {
-                store(column->store, banks[column->bank] + index_of(column, data, c, first + l),
+                store(column->store,
+                      banks[column->bank] + lg_batch_index(column, data, c, first + l),
                       r[(size_t)outputs[c - inputs] * LG_LANES + l]);
             }
         }
@@ -142,11 +129,11 @@ static void run_term_in_lanes(const lg_batch *batch, const lg_batch_data *data,
     int c = 0;
     for (; c < schedule->input_count; c++, leaf += LG_LANES) {
         const lg_column *column = &batch->columns[c];
-        memcpy(leaf, banks[column->bank] + index_of(column, data, c, term) * LG_LANES,
+        memcpy(leaf, banks[column->bank] + lg_batch_index(column, data, c, term) * LG_LANES,
                LG_LANES * sizeof *leaf);
     }
     for (int k = 0; k < schedule->constant_count; k++, leaf += LG_LANES) {
-        double value = constant_of(batch, data, k, term);
+        double value = lg_batch_constant(batch, data, k, term);
         for (int l = 0; l < LG_LANES; l++) {
             leaf[l] = value;
         }
@@ -154,7 +141,7 @@ static void run_term_in_lanes(const lg_batch *batch, const lg_batch_data *data,
     lg_schedule_run_lanes(schedule, r);
     for (int k = 0; k < schedule->output_count; k++, c++) {
         const lg_column *column = &batch->columns[c];
-        double *home = banks[column->bank] + index_of(column, data, c, term) * LG_LANES;
+        double *home = banks[column->bank] + lg_batch_index(column, data, c, term) * LG_LANES;
         for (int l = 0; l < LG_LANES; l++) {
             store(column->store, home + l, r[(size_t)schedule->outputs[k] * LG_LANES + l]);
         }

@@ -21,6 +21,8 @@ typedef struct lg_statement {
     lg_store store;
 } lg_statement;
 
+typedef LG_LIST(lg_statement) lg_statements;
+
 /* Where a variable is read. It may fail through lg_graph_fail, and neither builds nor walks. */
 typedef lg_place (*lg_locator)(void *context, lg_graph *graph, lg_expr variable);
 

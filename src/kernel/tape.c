@@ -2,6 +2,7 @@
 
 #include "expr/balance.h"
 #include "kernel/enclose.h"
+#include "kernel/lift.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -140,6 +141,28 @@ void lg_tape_run(const lg_tape *tape, const lg_place *places, double *const *ban
     for (int k = 0; k < schedule->output_count; k++) {
         outputs[k] = scratch[schedule->outputs[k]];
     }
+}
+
+void lg_tape_lift(const lg_tape *tape, const lg_place *places, lg_graph *graph, lg_reader read,
+                  void *context, lg_expr *outputs)
+{
+    const lg_schedule *schedule = tape->schedule;
+    lg_expr *registers = malloc((schedule->register_count + 1) * sizeof *registers);
+    if (!registers) {
+        lg_graph_no_memory(graph);
+        return;
+    }
+    for (int k = 0; k < schedule->input_count; k++) {
+        registers[k] = read(context, places[k]);
+    }
+    for (int k = 0; k < schedule->constant_count; k++) {
+        registers[schedule->input_count + k] = lg_constant(graph, tape->constants[k]);
+    }
+    lg_schedule_lift(schedule, graph, registers);
+    for (int k = 0; k < schedule->output_count; k++) {
+        outputs[k] = registers[schedule->outputs[k]];
+    }
+    free(registers);
 }
 
 void lg_tape_enclose(const lg_tape *tape, const lg_enclosure *inputs, lg_enclosure *outputs,

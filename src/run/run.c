@@ -94,16 +94,18 @@ static void on_warning(void *run, const char *message)
 static int consider_compiling(lg_run *run, double *since, double now)
 {
     lg_plan *plan = run->setup.plan;
-    if (!run->info.native && run->setup.native != LG_NATIVE_NEVER) {
+    int status = lg_plan_compile_lasting(plan, run->setup.native);
+    if (status == LG_OK && !run->info.native && run->setup.native != LG_NATIVE_NEVER) {
         plan->interpreted += now - *since;
-        int status = lg_plan_compile(plan, run->setup.native);
-        run->motion.error = status == LG_OK ? run->motion.error : run->setup.model->error;
-        LG_TRY(status);
+        status = lg_plan_compile(plan, run->setup.native);
         lg_motion_use_native(&run->motion);
         run->info.native = plan->native != NULL;
     }
+    if (status != LG_OK) {
+        run->motion.error = run->setup.model->error;
+    }
     *since = now;
-    return LG_OK;
+    return status;
 }
 
 /* `*clean` says that a failure came between two steps, so that the run can go on from there. */

@@ -189,6 +189,9 @@ int lg_motion_serialize_modes(lg_motion *motion, lg_archive *archive)
         LG_TRY(lg_contacts_serialize(motion->contacts, archive));
     }
     lg_dynamics_serialize(&motion->dynamics, archive);
+    if (motion->contacts) {
+        LG_TRY(lg_contacts_serialize_unrolled(motion->contacts, archive));
+    }
     return archive->failed ? lg_no_memory(&motion->error) : LG_OK;
 }
 
@@ -203,6 +206,9 @@ int lg_motion_serialize(lg_motion *motion, lg_archive *archive)
     lg_fallback_follow(motion);
     if (motion->setup->step == 0 || motion->system->switches.count > 0 || motion->contacts) {
         lg_accuracy_serialize(&motion->accuracy, motion->system, archive);
+    }
+    if (motion->contacts) {
+        lg_contacts_serialize_tally(motion->contacts, archive);
     }
     const lg_integrator_ops *own = motion->setup->integrator.ops;
     if (own->memory) {

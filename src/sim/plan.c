@@ -278,6 +278,15 @@ static bool is_hot(const lg_plan *plan, int id)
     return id == LG_PROGRAM_ACCELERATE || id == LG_PROGRAM_JACOBIAN || !always_unrolled;
 }
 
+int lg_plan_compile_lasting(const lg_plan *plan, int choice)
+{
+    lg_model *model = plan->system->model;
+    return plan->contacts && choice != LG_NATIVE_NEVER
+               ? lg_unrolled_compile(lg_contact_set_store(plan->contacts),
+                                     choice == LG_NATIVE_ALWAYS, &model->observer, &model->error)
+               : LG_OK;
+}
+
 int lg_plan_compile(lg_plan *plan, int choice)
 {
     bool insists = choice == LG_NATIVE_ALWAYS;

@@ -86,3 +86,5 @@ int lg_plan_settable(const lg_plan *plan, lg_expr variable, lg_place *place);
  * compiles once `interpreted` has reached the cost of that, and never fails for want of a compiler.
  */
 int lg_plan_compile(lg_plan *plan, int choice);
+/* The same for the programs of lasting contact, which are made while the plan is in use. */
+int lg_plan_compile_lasting(const lg_plan *plan, int choice);

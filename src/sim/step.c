@@ -76,6 +76,12 @@ static int prepare(lg_motion *motion)
     if (lg_motion_is_over(motion)) {
         return LG_OK;
     }
+    if (motion->contacts && progress->t != progress->end) {
+        bool changed = false;
+        LG_TRY(lg_contacts_begin_step(motion->contacts, motion->setup->native != LG_NATIVE_NEVER,
+                                      &changed));
+        motion->has_rate &= !changed;
+    }
     LG_TRY(ensure_rate(motion));
     if (progress->t == progress->end) {
         progress->phase = LG_PHASE_DONE;

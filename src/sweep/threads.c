@@ -110,6 +110,7 @@ static int load_native(overseer *o, bool pays)
 static int consider_compiling(overseer *o, double now, double fraction)
 {
     lg_plan *plan = o->job->setup.plan;
+    LG_TRY(lg_plan_compile_lasting(plan, o->job->setup.native));
     if (plan->compiler_failed || (plan->native && !lacks_lane_kernel(o))) {
         return LG_OK;
     }
