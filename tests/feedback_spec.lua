@@ -76,7 +76,7 @@ for name, integrator in pairs(methods) do
     local through_impacts = name == "moreau" and 5e-3 or 1e-7
 
     for _, form in ipairs{ "joint", "gap" } do
-      it("takes no impulse from an impact that passes through a " .. form, function()
+      it("takes an impulse only as a limit, from an impact through a " .. form, function()
         local m = lg.model()
         local x, y = m:coordinate{ rate = 6 }, m:coordinate{ rate = 0 }
         local z = m:coordinate{ value = g / 8, rate = 0 } -- it lands at t = 1/2
@@ -87,7 +87,7 @@ for name, integrator in pairs(methods) do
         m:friction{ D(x), limit = 0.2 * normal }
         local wear = m:state{}
         m:rate(wear, normal / 10)
-        near({ 6 - 0.3 * g, 0.15 * g }, rig.read(run(m, 1), { D(x), wear }), through_impacts)
+        near({ 6 - 0.4 * g, 0.15 * g }, rig.read(run(m, 1), { D(x), wear }), through_impacts)
       end)
     end
 

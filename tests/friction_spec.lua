@@ -51,8 +51,41 @@ describe("dry friction", function()
     local block = m:particle{ mass = 2, position = { 0, g / 2 }, velocity = { 3, 0 } }
     local floor = m:impact{ gap = block.y, restitution = 0 }
     m:friction{ block.velocity.x, limit = 0.25 * floor.force }
-    near(3 + 9 / (0.5 * g), m:run{ duration = 4 }:final(block.x), 1e-9)
+    near(3 + (3 - 0.25 * g) ^ 2 / (0.5 * g), m:run{ duration = 4 }:final(block.x), 1e-9)
   end)
+
+  for name, integrator in pairs{ exact = false, stepped = lg.integrator.moreau{ step = 1e-4 } } do
+    it("takes the share of an impact that its limit's reactions give it, " .. name, function()
+      for _, mu in ipairs{ 0.1, 0.9, 2 } do
+        local m = lg.model()
+        local ball = m:particle{ mass = 2, position = { 0, 1 }, velocity = { 3, -2 } }
+        local floor = m:impact{ gap = ball.y, restitution = 0.5 }
+        local rub = m:friction{ ball.velocity.x, limit = mu * floor.force }
+        local run = m:run{ duration = 1, integrator = integrator or nil }
+        local loss = math.min(3, 3 * mu)
+        near({ 3 - loss, -2 * loss }, { run:final(ball.velocity.x),
+          run.impacts[1]:impulse_of(rub.force) }, 1e-9)
+      end
+    end)
+
+    it("raises the impulse that presses it on its guide, " .. name, function()
+      local m = lg.model()
+      local bead = m:particle{ mass = 1, velocity = { 2, 0 } }
+      local guide = m:constraint(bead.y)
+      m:impact{ gap = 1 - bead.x - bead.y, restitution = 0.5 }
+      m:friction{ bead.velocity.x, limit = 0.9 * lg.abs(guide.multiplier) }
+      local run = m:run{ duration = 1, integrator = integrator or nil }
+      near(3 / (1 - 0.9), run.impacts[1].impulse, 1e-8)
+    end)
+
+    it("takes no share of an impact under a capped limit, " .. name, function()
+      local m = lg.model()
+      local ball = m:particle{ mass = 2, position = { 0, 1 }, velocity = { 3, -2 } }
+      local floor = m:impact{ gap = ball.y, restitution = 0.5 }
+      m:friction{ ball.velocity.x, limit = lg.min(floor.force, 100) }
+      near(3, m:run{ duration = 1, integrator = integrator or nil }:final(ball.velocity.x), 1e-9)
+    end)
+  end
 
   it("shares a load between two pads until both give way", function()
     local m, x = slider(0, 0)

@@ -130,6 +130,53 @@ describe("Moreau's time stepping", function()
     near({ 1.5, 1, 1 }, { run:final(ball.velocity.y), run:final(count), #run.impacts }, 1e-12)
   end)
 
+  it("keeps a slender column of 60 boxes from creeping", function()
+    local m, floor = rig.room(2)
+    local shapes, top = { floor, restitution = 0.2, friction = 0.4 }, nil
+    for i = 1, 60 do
+      top, shapes[i + 1] = box(m, 1, 0.25, { 0, 0.25 * i - 0.125 })
+    end
+    m:contacts(shapes)
+    near({ 0, 14.875 }, read(stepped(m, 5, 5e-3), { top.x, top.y }), 1e-7)
+  end)
+
+  it("adds no energy to a plank that bounces on a rough floor, within a step either", function()
+    local m, floor = rig.room(2)
+    local _, shape = box(m, 1, 0.05, { 0, 1 }, { angle = 0.8, velocity = { 2, 0 } })
+    m:contact{ shape, floor, friction = 0.5, restitution = 0.9 }
+    local run = m:run{ duration = 1, samples = 7001,
+                       integrator = lg.integrator.moreau{ step = 1e-3 } }
+    local least = math.huge
+    for _, energy in ipairs(run:series(m:energy())) do
+      least = math.min(least, energy)
+      assert.is_true(energy < least + 2 * g * 5 * 1e-3) -- the weight's work in two steps at 5 m/s
+    end
+  end)
+
+  it("gives the same force in samples, means, peaks and events", function()
+    local m = lg.model{ gravity = { 0, -g } }
+    local block = m:particle{ mass = 1 }
+    local floor = m:impact{ gap = block.y, restitution = 0 }
+    m:force(block.y, 5 * lg.sin(2 * math.pi * m.time))
+    m:event{ when = floor.force - g, direction = "rising" }
+    local run = m:run{ duration = 2, samples = 778,
+                       integrator = lg.integrator.moreau{ step = 1e-3 } }
+    local times = run:series(m.time)
+    for i, force in ipairs(run:series(floor.force)) do
+      near(g - 5 * math.sin(2 * math.pi * times[i]), i > 1 and force or g, 0.02)
+    end
+    near({ g, g + 5 }, { run:mean(floor.force), run:max(floor.force) }, 1e-4)
+    near({ 0.5, 1.5 }, { run.events[#run.events - 1].time, run.events[#run.events].time }, 2e-3)
+  end)
+
+  it("refuses to drive a body through a wall", function()
+    local m = lg.model()
+    local ram = m:particle{ mass = 1 }
+    m:constraint(ram.x - m.time)
+    m:impact{ name = "stop", gap = 1 - ram.x }
+    support.raises(function() stepped(m, 2, 1e-3) end, "stop", "driven")
+  end)
+
   it("refuses to run contacts backward", function()
     local m = lg.model()
     m:impact{ gap = m:particle{ mass = 1 }.x + 1 }

@@ -79,10 +79,13 @@ end
 ---@return string
 function M.stats(stats)
   local pieces = {}
-  for i, key in ipairs { "steps", "rejected", "evaluations", "native", "seconds" } do
-    local format = key == "seconds" and "%.3g" or "%.0f"
+  for _, key in ipairs { "steps", "rejected", "evaluations", "stepped", "native", "seconds" } do
+    local format = (key == "seconds" or key == "stepped") and "%.3g" or "%.0f"
     local value = stats[key]
-    pieces[i] = key .. " = " .. (key == "native" and tostring(value) or number(format, value))
+    if key ~= "stepped" or value > 0 then
+      local text = key == "native" and tostring(value) or number(format, value)
+      pieces[#pieces + 1] = key .. " = " .. text
+    end
   end
   return table.concat(pieces, ", ")
 end

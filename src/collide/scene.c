@@ -96,6 +96,18 @@ void lg_scene_pose(lg_scene *scene, int index, const double *y)
     }
 }
 
+double lg_scene_speed(const lg_scene *scene, int index, const double *y)
+{
+    const lg_solid *solid = &scene->solids->at[index];
+    double velocity[3], spin[3];
+    for (int i = 0; i < 3; i++) {
+        velocity[i] = slot_value(solid, LG_SLOT_VELOCITY + i, y);
+        spin[i] = slot_value(solid, LG_SLOT_SPIN + i, y);
+    }
+    double arm = isfinite(scene->bounds[index].arm) ? scene->bounds[index].arm : 0;
+    return lg_length(3, velocity) + arm * lg_length(3, spin);
+}
+
 static int solid_index(const lg_scene *scene, int feature)
 {
     return scene->solids->features.at[feature].solid;
@@ -414,12 +426,12 @@ lg_site_verdict lg_scene_judge(const lg_scene *scene, lg_site site, double overl
     return judge_corner(scene, site, corner, slope, y, direction);
 }
 
-bool lg_scene_mirrors(const lg_scene *scene, lg_site a, lg_site b)
+bool lg_scene_mirrors(const lg_scene *scene, lg_site a, lg_site b, double overlap)
 {
     if (solid_index(scene, a.feature) != solid_index(scene, b.ball)) {
         return false;
     }
-    double p[3], q[3], skin = LG_SKIN_BANDS * lg_scene_site_band(scene, a);
+    double p[3], q[3], skin = lg_larger(LG_SKIN_BANDS * lg_scene_site_band(scene, a), 4 * overlap);
     turn_out(pose_of(scene, a.feature), scene->geometry[a.feature].axes[0], p);
     turn_out(pose_of(scene, b.feature), scene->geometry[b.feature].axes[0], q);
     bool parallel = lg_dot(3, p, q) < 0 &&

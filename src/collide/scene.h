@@ -8,7 +8,7 @@
 typedef struct lg_pose {
     double origin[3], turn[3][3]; /* its body's */
     double centre[3];             /* of its bounding ball */
-    double speed;                 /* a bound on its features' speeds, per unit of the path's s */
+    double speed; /* a bound on its features' speeds: per unit of s along a path, else of time */
     double travel;
     double band; /* its share of the distance at which two solids touch */
 } lg_pose;
@@ -41,6 +41,8 @@ typedef enum lg_site_verdict {
 /* Sets the solids' bounds from their measures; see lg_solid. */
 void lg_scene_measure(lg_scene *scene, const double *measures);
 void lg_scene_pose(lg_scene *scene, int solid, const double *y);
+/* A bound on the speeds of a solid's features. */
+double lg_scene_speed(const lg_scene *scene, int solid, const double *y);
 void lg_scene_pose_site(lg_scene *scene, lg_site site, const double *y);
 
 /* The functions below need the poses of their solids to be up to date. */
@@ -77,7 +79,7 @@ int lg_scene_extents(const lg_scene *scene, lg_site site, double extents[LG_MAX_
 /* Whether the feature has an extent at all. */
 bool lg_scene_is_bounded(const lg_scene *scene, lg_site site);
 /* Whether two sites between the same polygons are one corner-on-corner contact, seen twice. */
-bool lg_scene_mirrors(const lg_scene *scene, lg_site a, lg_site b);
+bool lg_scene_mirrors(const lg_scene *scene, lg_site a, lg_site b, double overlap);
 /* Whether the site has a pole. If so, gives the squares of its normal's components. */
 bool lg_scene_normal_squares(const lg_scene *scene, lg_site site, double squares[3]);
 /* Classifies a site whose gap is closed. `direction` is the sign of the time step. */

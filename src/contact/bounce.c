@@ -22,7 +22,7 @@ static int polish(lg_contacts *contacts, int cluster, double *miss)
     lg_stepper *stepper = &contacts->stepper;
     double work, savings = SAVED_STEPS * WAGE * lg_cluster_size(contacts, cluster);
     LG_TRY(lg_cluster_order(contacts, cluster, &work));
-    bool is_needed = contacts->fine || stepper->steps == 0;
+    bool is_needed = (contacts->fine && *miss > LG_ROUGHLY) || stepper->steps == 0;
     double solves = stepper->steps - stepper->polished > 1 ? RUN : 1;
     if (FACTORIZATIONS * work > (is_needed ? savings : stepper->credit / solves)) {
         return LG_OK;
@@ -46,7 +46,7 @@ static int iterate(lg_contacts *contacts, int cluster, double *miss)
             return LG_OK;
         }
     }
-    LG_TRY(*miss > (contacts->fine ? LG_ROUGHLY : 1) ? polish(contacts, cluster, miss) : LG_OK);
+    LG_TRY(*miss > 1 ? polish(contacts, cluster, miss) : LG_OK);
     if (contacts->fine && *miss > LG_ROUGHLY) {
         *miss = lg_sweeps_solve(contacts, LG_ROUGHLY, MOST_SWEEPS);
     }

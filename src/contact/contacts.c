@@ -10,7 +10,7 @@
  * would close real clearances, and a finer one would be decided by rounding. */
 static const double FINEST = 1e-12, COARSEST = 1e-9;
 /* The overlap that is accepted at the start and after an action, relative to a gap's size. */
-static const double START_DEPTH = 1e-6, ACTION_DEPTH = 1e-4;
+static const double START_DEPTH = 4 * LG_SUNK, ACTION_DEPTH = 1e-4;
 /* Time stepping leaves overlaps, and one run may start where another ended. */
 static const double STEPPED_START_DEPTH = 2e-3;
 
@@ -47,6 +47,7 @@ int lg_contacts_new(const lg_contact_set *set, lg_dynamics *dynamics, double tol
     c->response.vector = LG_TAKE(pool, double, system->velocities + system->row_count);
     c->response.free_motion = LG_TAKE(pool, double, system->velocities + system->row_count);
     c->motion = LG_TAKE(pool, double, system->velocities);
+    c->last_free_motion = LG_TAKE(pool, double, system->velocities);
     c->change = LG_TAKE(pool, double, system->velocities);
     c->log.impulses = LG_TAKE(pool, double, system->multiplier_count);
     c->forces.applied = LG_TAKE(pool, double, system->velocities);
@@ -335,6 +336,7 @@ static int settle_finely(lg_contacts *c, const instant *now, bool disturbed)
     }
     int count = c->log.records.count;
     int status = lg_contacts_step(c, now->t, c->stepper.pace, now->y, velocities, c->motion, NULL);
+    lg_copy(c->set->system->velocities, c->last_free_motion, c->response.free_motion);
     c->log.records.count = count;
     return status;
 }
@@ -377,6 +379,11 @@ double lg_contacts_smallest_size(const lg_contacts *c)
         size = radius > 0 ? lg_smaller(radius, size) : size;
     }
     return size;
+}
+
+bool lg_contacts_are_stepped(const lg_contacts *c)
+{
+    return c->stepped;
 }
 
 bool lg_contacts_step_struck(const lg_contacts *c)

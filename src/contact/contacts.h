@@ -62,12 +62,15 @@ int lg_contacts_settle(lg_contacts *contacts, double t, double *y, double direct
 /* ---- For time stepping ---- */
 
 /* Moreau's step of h from the velocities `before`. `middle` is the state half way, at time t.
- * Gives the velocities after the step, and a shift of the positions that undoes deep overlaps. */
+ * Gives the velocities after the step, and, unless it is null, a shift of the positions that undoes
+ * deep overlaps. */
 int lg_contacts_step(lg_contacts *contacts, double t, double h, const double *middle,
                      const double *before, double *after, double *shift);
 /* Whether time stepping has logged impacts that the next lg_contacts_settle will report. */
 bool lg_contacts_have_struck(const lg_contacts *contacts);
 
+/* Whether the contacts are now resolved within steps, fixed or fine. */
+bool lg_contacts_are_stepped(const lg_contacts *contacts);
 /* Whether the last step held an impact, reported or not. */
 bool lg_contacts_step_struck(const lg_contacts *contacts);
 

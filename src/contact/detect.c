@@ -143,7 +143,8 @@ static int try_law(lg_contacts *contacts, int index, double direction, double de
     if (!lg_banks_enabled(&contacts->dynamics->banks, law->part)) {
         return LG_OK;
     }
-    if (depth == 0 && !law->dry) { /* skip the full evaluation if the gap is clearly open */
+    if (depth == 0 && !law->dry &&
+        contacts->stepper.length == 0) { /* skip the full evaluation if the gap is clearly open */
         double gap;
         lg_site_read(contacts, site, &law->kinematics.gap, &gap);
         if (!(gap <= 16 * (1 + lg_stepping_reach(contacts) / contacts->accuracy) *
@@ -165,6 +166,8 @@ static int list_sites(lg_contacts *contacts, lg_pair pair, const double *y, doub
     const lg_scene *scene = &contacts->detector.scene;
     double reach = 16 * lg_scene_band(scene, pair.a, pair.b) +
                    lg_stepping_reach(contacts) * lg_pair_extent(contacts, pair.a, pair.b);
+    reach +=
+        contacts->stepper.length / 2 * (scene->poses[pair.a].speed + scene->poses[pair.b].speed);
     if (!lg_scene_within(scene, pair.a, pair.b, reach) || !lg_pair_enabled(contacts, pair)) {
         return LG_OK;
     }
@@ -177,9 +180,11 @@ static int list_sites(lg_contacts *contacts, lg_pair pair, const double *y, doub
         return fail_inside(contacts, pair, overlap);
     }
     for (int first = kept, k = kept; k < sites->count; k++) {
-        bool counts = lg_scene_judge(scene, sites->at[k], overlap, y, direction) == LG_SITE_COUNTS;
+        lg_site_verdict verdict = lg_scene_judge(scene, sites->at[k], overlap, y, direction);
+        bool counts = verdict == LG_SITE_COUNTS ||
+                      (verdict != LG_SITE_MISSED && lg_stepping_bore(contacts, sites->at[k]));
         for (int other = first; counts && other < kept; other++) {
-            counts = !lg_scene_mirrors(scene, sites->at[other], sites->at[k]);
+            counts = !lg_scene_mirrors(scene, sites->at[other], sites->at[k], overlap);
         }
         if (counts) {
             sites->at[kept++] = sites->at[k];
@@ -195,7 +200,9 @@ static int list_shape_sites(lg_contacts *contacts, const double *y, double direc
     scene->band = contacts->accuracy * contacts->dynamics->scale.length;
     for (int k = 0; k < contacts->set->solids.count; k++) {
         lg_scene_pose(scene, k, y);
-        scene->poses[k].travel = 16 * scene->poses[k].band +
+        scene->poses[k].speed = contacts->stepper.length > 0 ? lg_scene_speed(scene, k, y) : 0;
+        scene->poses[k].travel = contacts->stepper.length / 2 * scene->poses[k].speed +
+                                 16 * scene->poses[k].band +
                                  lg_stepping_reach(contacts) * contacts->dynamics->scale.length;
     }
     LG_NEED_MEMORY(contacts->dynamics->error,

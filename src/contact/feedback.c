@@ -3,7 +3,10 @@
  * Let x hold those forces, by velocity, and then the limits. F(x) solves the step's contact problem
  * under x, finds the reactions that result, and evaluates the forces and limits there. The step
  * needs x = F(x). Taking x from the last step's reactions would diverge wherever friction changes
- * its own normal force by more than itself, as in a wedge. */
+ * its own normal force by more than itself, as in a wedge.
+ *
+ * In an impact x holds only the limits, as impulses. A limit L of reactions with the impulses R
+ * gives the impulse that it would in an ever shorter impact: the limit of e L(R / e) as e -> 0. */
 #include "contact/state.h"
 
 #include "linear/anderson.h"
@@ -12,15 +15,20 @@ enum { MIXING_STEPS = 40, RELAXING_STEPS = 25, ROUNDS = 8 };
 
 /* The error allowed in an entry, relative to itself. It lies above the error of the contact
  * problem, which is larger in a cluster that was solved roughly. */
-static const double CONVERGED = 1e-7, ROUGHLY = 1e-2;
+static const double EXACT = 1e-11, CONVERGED = 1e-7, ROUGHLY = 1e-2;
 /* An entry counts as at least this fraction of the largest force, whose error reaches it. */
 static const double SMALLEST = 1e-3;
 
+/* 1 / e. It dwarfs every lasting force, and its square does not overflow. */
+static const double BRIEF = 0x1p200;
+
 typedef struct feedback {
     lg_contacts *contacts;
+    int (*evaluate)(struct feedback *f, const double *x);
+    const lg_impact_solver *impact;
     double h;
     int velocities, n;
-    double *first; /* the forces that the equations' vector already holds */
+    double *first; /* the forces that the equations' vector already holds; the first limits */
     double *unit;  /* by entry: the motion that turns it into work */
     double *x, *work;
     lg_anderson mixing; /* holds F(x), and F(x) - x as work */
@@ -44,7 +52,7 @@ static void read_forces(lg_contacts *contacts, double *forces)
     lg_banks_run_with(&contacts->dynamics->banks, LG_PROGRAM_COUPLED, LG_BANK_VECTOR, forces);
 }
 
-static void measure_error(feedback *f, const double *x)
+static int measure_error(feedback *f, const double *x)
 {
     const double *image = f->mixing.image, *applied = f->contacts->forces.applied;
     f->size = f->error = 0;
@@ -59,10 +67,16 @@ static void measure_error(feedback *f, const double *x)
         double size = lg_larger(fabs(image[j]) * f->unit[j], SMALLEST * f->size);
         f->error = residual != 0 ? lg_larger(f->error, fabs(residual) / size) : f->error;
     }
+    bool defined = lg_first_not_finite(f->n, f->mixing.residual) < 0;
+    bool is_rough = f->contacts->stepped && f->contacts->stepper.miss > 1;
+    f->solved = defined && f->error <= (is_rough               ? ROUGHLY
+                                        : f->contacts->stepped ? CONVERGED
+                                                               : EXACT);
+    return defined ? LG_OK : LG_RETRY;
 }
 
 /* Finds F(x). It leaves the points, the free motion and the banks as they are under x. */
-static int evaluate(feedback *f, const double *x)
+static int evaluate_step(feedback *f, const double *x)
 {
     lg_contacts *contacts = f->contacts;
     lg_dynamics *dynamics = contacts->dynamics;
@@ -87,10 +101,57 @@ static int evaluate(feedback *f, const double *x)
             image[k++] = lg_point_limit(contacts, point);
         }
     }
-    measure_error(f, x);
-    bool defined = lg_first_not_finite(f->n, f->mixing.residual) < 0;
-    f->solved = defined && f->error <= (contacts->stepper.miss > 1 ? ROUGHLY : CONVERGED);
-    return defined ? LG_OK : LG_RETRY;
+    return measure_error(f, x);
+}
+
+/* Puts the impact's impulses and changes of velocity, times BRIEF, where the limits read the
+ * reactions and accelerations. */
+static void show_impact(lg_contacts *contacts, bool within_step)
+{
+    const lg_system *system = contacts->set->system;
+    double *reactions = contacts->dynamics->banks.at[LG_BANK_MULTIPLIER];
+    double *accelerations = contacts->dynamics->banks.at[LG_BANK_RATE] + system->positions;
+    lg_clear(system->multiplier_count, reactions);
+    lg_clear(system->velocities, accelerations);
+    lg_clear(system->velocities + system->row_count, contacts->response.vector);
+    LG_EACH_POINT (point, contacts) {
+        const lg_law *law = lg_point_law(contacts, point);
+        for (int r = point->first; point->problem.active && r < point->end; r++) {
+            double size = BRIEF * (point->force[r] - (within_step ? point->chosen[r] : 0));
+            lg_point_push(&contacts->points, point, r, size, contacts->response.vector);
+            if (r - point->first < law->force_count) {
+                reactions[law->forces[r - point->first]] += size;
+            }
+        }
+    }
+    lg_dynamics_solve(contacts->dynamics, &contacts->dynamics->rows.joints,
+                      contacts->response.vector);
+    lg_solver_least_norm(&contacts->dynamics->rows.joints, contacts->response.vector);
+    lg_copy(system->velocities, accelerations, contacts->response.vector);
+    lg_copy(system->row_count, reactions, contacts->response.vector + system->velocities);
+}
+
+static int evaluate_impact(feedback *f, const double *x)
+{
+    lg_contacts *contacts = f->contacts;
+    int k = 0;
+    LG_EACH_POINT (point, contacts) {
+        if (point->first == 1) {
+            point->limit = f->first[k] + lg_larger(x[k], 0);
+            k++;
+        }
+    }
+    LG_TRY(f->impact->solve(contacts, f->impact->self));
+    show_impact(contacts, f->impact->within_step);
+    k = 0;
+    LG_EACH_POINT (point, contacts) {
+        if (point->first == 1) {
+            double limit =
+                lg_point_shares_impacts(contacts, point) ? lg_point_limit(contacts, point) : 0;
+            f->mixing.image[k++] = limit < sqrt(BRIEF) ? 0 : limit / BRIEF;
+        }
+    }
+    return measure_error(f, x);
 }
 
 /* Anderson's mixing from f->x, which it leaves as it is. */
@@ -99,7 +160,7 @@ static int mix(feedback *f, double *x)
     lg_copy(f->n, x, f->x);
     f->mixing = lg_anderson_start(f->n, f->work);
     for (int k = 0; k < MIXING_STEPS; k++) {
-        int status = evaluate(f, x);
+        int status = f->evaluate(f, x);
         if (status != LG_OK || f->solved) {
             return status == LG_RETRY && k > 0 ? LG_OK : status;
         }
@@ -118,7 +179,7 @@ static int relax(feedback *f, double *last)
 {
     double stride = 0.5;
     for (int k = 0; k < RELAXING_STEPS; k++) {
-        int status = evaluate(f, f->x);
+        int status = f->evaluate(f, f->x);
         if (status != LG_OK || f->solved) {
             return status;
         }
@@ -168,20 +229,36 @@ static int explain(const feedback *f)
                    name ? name : "the joints");
 }
 
+static int make_room(feedback *f)
+{
+    f->n = f->velocities;
+    LG_EACH_POINT (point, f->contacts) {
+        f->n += point->first;
+    }
+    LG_NEED_MEMORY(f->contacts->dynamics->error,
+                   LG_RESERVE(f->contacts->iterates, (LG_ANDERSON_VECTORS + 4LL) * f->n));
+    f->first = f->contacts->iterates.at + f->n;
+    f->unit = f->first + f->n;
+    f->x = f->unit + f->n;
+    f->work = f->x + f->n;
+    return LG_OK;
+}
+
+static int iterate(feedback *f)
+{
+    int status = LG_OK; /* LG_RETRY once x has grown without bound */
+    for (int round = 0; round < ROUNDS && status == LG_OK && !f->solved; round++) {
+        status = mix(f, f->contacts->iterates.at);
+        status = status == LG_OK && !f->solved ? relax(f, f->contacts->iterates.at) : status;
+    }
+    LG_TRY(status == LG_RETRY ? LG_OK : status);
+    return f->solved ? LG_OK : explain(f);
+}
+
 int lg_feedback_solve(lg_contacts *contacts, double h)
 {
-    feedback f = {.contacts = contacts, .h = h, .velocities = contacts->set->system->velocities};
-    f.n = f.velocities;
-    LG_EACH_POINT (point, contacts) {
-        f.n += point->first;
-    }
-    LG_NEED_MEMORY(contacts->dynamics->error,
-                   LG_RESERVE(contacts->iterates, (LG_ANDERSON_VECTORS + 4LL) * f.n));
-    double *scratch = contacts->iterates.at;
-    f.first = scratch + f.n;
-    f.unit = f.first + f.n;
-    f.x = f.unit + f.n;
-    f.work = f.x + f.n;
+    feedback f = {contacts, evaluate_step, .h = h, .velocities = contacts->set->system->velocities};
+    LG_TRY(make_room(&f));
     read_forces(contacts, f.first);
     lg_copy(f.velocities, f.x, f.first);
     lg_copy(f.velocities, f.unit, contacts->dynamics->scale.unit);
@@ -193,11 +270,27 @@ int lg_feedback_solve(lg_contacts *contacts, double h)
             f.x[k++] = lg_stepping_last_limit(contacts, point);
         }
     }
-    int status = LG_OK; /* LG_RETRY once x has grown without bound */
-    for (int round = 0; round < ROUNDS && status == LG_OK && !f.solved; round++) {
-        status = mix(&f, scratch);
-        status = status == LG_OK && !f.solved ? relax(&f, scratch) : status;
+    LG_TRY(iterate(&f));
+    return check_limits(&f);
+}
+
+int lg_feedback_strike(lg_contacts *contacts, const lg_impact_solver *impact)
+{
+    feedback f = {contacts, evaluate_impact, .impact = impact};
+    if (!contacts->set->reads_reactions) {
+        return impact->solve(contacts, impact->self);
     }
-    LG_TRY(status == LG_RETRY ? LG_OK : status);
-    return f.solved ? check_limits(&f) : explain(&f);
+    LG_TRY(make_room(&f));
+    int k = 0;
+    LG_EACH_POINT (point, contacts) {
+        if (point->first == 1) {
+            f.first[k] = impact->within_step ? point->limit : 0;
+            f.unit[k] = point->size;
+            f.x[k++] = 0;
+        }
+    }
+    int status = iterate(&f);
+    lg_clear(contacts->set->system->multiplier_count,
+             contacts->dynamics->banks.at[LG_BANK_MULTIPLIER]);
+    return status;
 }

@@ -10,9 +10,7 @@
 
 /* These are relative to a point's extent. A point closes to SLOP below zero, so that exact contact
  * finds it closed whatever the sweeps' error. */
-static const double SLOP = 1e-8, FORCED = 1e-4;
-/* The fraction of the overlap beyond LG_SUNK that one step removes. */
-static const double RECOVERY = 0.2;
+static const double SLOP = 1e-8;
 /* The sweeps' error, as a travel in a step and a part of LG_DEPTH. */
 static const double SOLVED = 1e-5;
 /* The error in the positions that a step may make, in extents: while points change between open,
@@ -46,24 +44,14 @@ double lg_fine_slow(const lg_contacts *contacts, const lg_contact_point *point, 
     return 2 * LG_DEPTH * point->extent / lg_larger(h, contacts->stepper.pace);
 }
 
-int lg_fine_aim(lg_contacts *contacts, lg_contact_point *point, double h)
+void lg_fine_aim(lg_contacts *contacts, lg_contact_point *point, double h)
 {
     point->problem.tolerance = SOLVED * lg_fine_slow(contacts, point, h) / 2;
     point->restitution = 0;
-    if (point->first == 1) {
-        return LG_OK;
-    }
     double gap = point->gap + h * h / 8 * point->gamma[0] + SLOP * point->extent;
-    double excess = -gap - LG_SUNK * point->extent;
-    if (excess > FORCED * point->extent && contacts->stepper.miss > LG_ROUGHLY) {
-        return lg_point_refuse_closing(contacts, point);
-    }
-    double recovery =
-        lg_smaller(RECOVERY * lg_larger(excess, 0) / h, lg_fine_slow(contacts, point, h) / 4);
     /* One that rises within an overlap may fall back to where it was, or the step would lift it. */
-    double fall = lg_larger(point->gap > point->mode.band ? gap / h : 0, point->rate[0] / 2);
-    point->problem.bias[0] += excess > 0 && point->response.mobility[0] > 0 ? -recovery : fall;
-    return LG_OK;
+    point->problem.bias[0] +=
+        lg_larger(lg_larger(point->gap > point->mode.band ? gap / h : 0, point->rate[0] / 2), 0);
 }
 
 /* A hash of which points bear, and which of those stick. */
@@ -115,8 +103,13 @@ lg_fine_errors lg_contacts_judge(lg_contacts *contacts, double t, double h, cons
     double size = lg_contacts_smallest_size(contacts), moved = 0,
            rest = stepper->miss / (10 * LG_ROUGHLY);
     for (int j = 0; j < system->velocities; j++) {
-        moved =
-            lg_larger(fabs(slip[j]) / (system->is_angle[system->positions + j] ? 1 : size), moved);
+        double unit = system->is_angle[system->positions + j] ? 1 : size;
+        double free = contacts->response.free_motion[j];
+        moved = lg_larger(fabs(slip[j]) / unit, moved);
+        /* While the contacts hold, only this shows a load that varies and might overcome them. */
+        rest = lg_larger(h * h / 2 * fabs(free - contacts->last_free_motion[j]) / (unit * RATTLING),
+                         rest);
+        contacts->last_free_motion[j] = free;
     }
     lg_banks_look(&contacts->dynamics->banks, t, y);
     LG_EACH_POINT (point, contacts) {
@@ -157,6 +150,7 @@ int lg_contacts_set_fine(lg_contacts *contacts, bool fine)
     contacts->stepper.calm = 0;
     contacts->stepper.miss = 0;
     contacts->loads.count = 0;
+    lg_clear(contacts->set->system->velocities, contacts->last_free_motion);
     lg_points_clear(&contacts->points);
     lg_forces_clear(contacts);
     return fine ? lg_forces_install(contacts) : lg_forces_withdraw(contacts);

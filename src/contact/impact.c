@@ -27,10 +27,10 @@ static int check_reversible(lg_contacts *contacts, int cluster)
     return LG_OK;
 }
 
-static int strike(lg_contacts *contacts, int cluster, double direction, bool elastic)
+static int strike(lg_contacts *contacts, int cluster, const lg_bounce *bounce)
 {
     int count = lg_cluster_size(contacts, cluster);
-    double miss;
+    double miss, direction = bounce->direction;
     LG_TRY(direction < 0 ? check_reversible(contacts, cluster) : LG_OK);
     for (int k = 0; k < count; k++) {
         lg_contact_point *point = lg_cluster_point(contacts, cluster, k);
@@ -40,7 +40,7 @@ static int strike(lg_contacts *contacts, int cluster, double direction, bool ela
             point->force[r] = 0;
         }
     }
-    LG_TRY(lg_cluster_bounce(contacts, cluster, &(lg_bounce){direction, elastic}, &miss));
+    LG_TRY(lg_cluster_bounce(contacts, cluster, bounce, &miss));
     return miss * SOLVED < 1 ? LG_OK : lg_cluster_fail(contacts, cluster, LG_WEDGED);
 }
 
@@ -49,7 +49,7 @@ static void apply(lg_contacts *contacts, double *velocities, double direction)
 {
     double *change = contacts->change;
     LG_EACH_POINT (point, contacts) {
-        for (int r = 0; point->problem.active && r < point->end; r++) {
+        for (int r = point->first; point->problem.active && r < point->end; r++) {
             lg_point_move(&contacts->response, point, r, direction * point->force[r], change);
             point->impulse[r] += point->force[r];
         }
@@ -70,12 +70,22 @@ static void apply(lg_contacts *contacts, double *velocities, double direction)
     }
 }
 
+static int strike_clusters(lg_contacts *contacts, const void *bounce)
+{
+    for (int cluster = 0; cluster < contacts->clusters.count; cluster++) {
+        LG_TRY(strike(contacts, cluster, bounce));
+    }
+    return LG_OK;
+}
+
 static int play_round(lg_contacts *contacts, double *y, double direction, bool elastic)
 {
-    LG_TRY(lg_clusters_find(contacts));
-    for (int cluster = 0; cluster < contacts->clusters.count; cluster++) {
-        LG_TRY(strike(contacts, cluster, direction, elastic));
+    LG_EACH_POINT (point, contacts) {
+        point->problem.active |= direction > 0 && lg_point_shares_impacts(contacts, point);
     }
+    LG_TRY(lg_clusters_find(contacts));
+    LG_TRY(lg_feedback_strike(
+        contacts, &(lg_impact_solver){strike_clusters, &(lg_bounce){direction, elastic}, false}));
     apply(contacts, y + contacts->set->system->positions, direction);
     return LG_OK;
 }
@@ -208,6 +218,9 @@ int lg_log_impacts(lg_contacts *contacts, double t)
         if (record.impulse * point->response.mobility[0] > lg_point_noise(contacts, point)) {
             contacts->log.impulses[law->forces[0]] += record.impulse;
             LG_NEED_MEMORY(contacts->dynamics->error, LG_PUSH(contacts->log.records, record));
+        }
+        for (int k = 0; law->dry && k < law->force_count; k++) {
+            contacts->log.impulses[law->forces[k]] += point->impulse[1 + k];
         }
         memset(point->impulse, 0, sizeof point->impulse);
     }

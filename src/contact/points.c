@@ -128,12 +128,6 @@ double lg_point_limit(lg_contacts *contacts, const lg_contact_point *point)
     return limit;
 }
 
-int lg_point_refuse_closing(const lg_contacts *contacts, const lg_contact_point *point)
-{
-    return LG_FAIL(contacts->dynamics->error, LG_FAILED, "the contacts of '%s' " LG_WEDGED,
-                   lg_point_name(contacts, point));
-}
-
 int lg_point_refuse_limit(const lg_contacts *contacts, const lg_contact_point *point, double limit)
 {
     return LG_FAIL(contacts->dynamics->error, LG_FAILED, "the limit of '%s' is %s",

@@ -99,7 +99,6 @@ void lg_point_evaluate(lg_contacts *contacts, lg_contact_point *point);
 double lg_point_limit(lg_contacts *contacts, const lg_contact_point *point);
 /* Gives each point its limit, and checks those that no later pass will. */
 int lg_points_read_limits(lg_contacts *contacts);
-int lg_point_refuse_closing(const lg_contacts *contacts, const lg_contact_point *point);
 int lg_point_refuse_limit(const lg_contacts *contacts, const lg_contact_point *point, double limit);
 /* The velocity index of column k of a site's kinematics; LG_NONE if the body lacks that freedom. */
 int lg_site_column(const lg_contact_set *set, lg_site site, int k);

@@ -36,8 +36,10 @@ typedef struct lg_impact_log {
 /* What time stepping carries from one step to the next. */
 typedef struct lg_stepper {
     long long steps, polished; /* their number, and the last that used Newton's method */
-    double credit; /* the multiplications that Newton's method may spend; see bounce.c */
-    double miss;   /* the error of the last step's sweeps, in tolerances */
+    double credit;        /* the multiplications that Newton's method may spend; see bounce.c */
+    long long crushed[2]; /* the first and last of the latest steps in a row that crushed a point */
+    double length;        /* of the step that is being taken, or else 0 */
+    double miss;          /* the error of the last step's sweeps, in tolerances */
     /* The length of a fine step while the contacts rattle; 0 until one has been loaded. */
     double pace;
     /* The fine steps since a point last changed between open, sticking and sliding. */
@@ -87,8 +89,9 @@ struct lg_contacts {
     lg_sweeps sweeps;
     lg_stepper stepper;
     lg_unrolling unrolling;
-    double *motion; /* scratch by velocity */
-    double *change; /* the same, but zero between uses */
+    double *last_free_motion; /* of the last fine step */
+    double *motion;           /* scratch by velocity */
+    double *change;           /* the same, but zero between uses */
     lg_pool pool;
 };
 
@@ -106,6 +109,13 @@ static inline const char *lg_point_name(const lg_contacts *contacts, const lg_co
 static inline bool lg_contacts_read_reactions(const lg_contacts *contacts)
 {
     return contacts->set->reads_reactions || contacts->set->system->has_coupled_forces;
+}
+
+/* Whether it is dry friction whose limit reads reactions, and so grows with their impulses. */
+static inline bool lg_point_shares_impacts(const lg_contacts *contacts,
+                                           const lg_contact_point *point)
+{
+    return point->first == 1 && (lg_point_law(contacts, point)->limit.depends & LG_SOLVED);
 }
 
 /* The rate below which a point is at rest. */
@@ -189,18 +199,20 @@ double lg_fine_band(const lg_contacts *contacts, double extent);
 void lg_fine_find_pace(lg_contacts *contacts);
 /* The closing speed up to which a point is left to a step of h, and makes no impact. */
 double lg_fine_slow(const lg_contacts *contacts, const lg_contact_point *point, double h);
-/* Adds a point's gap to its bias, and sets its tolerance. It fails if the point is forced through.
- */
-int lg_fine_aim(lg_contacts *contacts, lg_contact_point *point, double h);
+/* Adds a point's gap to its bias, and sets its tolerance. */
+void lg_fine_aim(lg_contacts *contacts, lg_contact_point *point, double h);
 
 /* ---- stepping.c and feedback.c ---- */
 
 /* Finds the impulses of the clusters' points in a step of h, from the free motion and the points'
  * limits, which are impulses. */
 int lg_stepping_solve(lg_contacts *contacts, double h);
-/* Whether a point is listed though it is open; and the most that its gap is then, in extents. */
+/* Whether a point is listed though it is open; and the most that its gap is then, in extents,
+ * beyond its travel in half a step. */
 bool lg_stepping_keeps(const lg_contacts *contacts, const lg_contact_point *point);
 double lg_stepping_reach(const lg_contacts *contacts);
+/* Whether a site bore a load in the last step. */
+bool lg_stepping_bore(const lg_contacts *contacts, lg_site site);
 /* Takes the points' impulses, over h, as the lasting forces; if `split`, without the impacts. */
 void lg_stepping_hold_forces(lg_contacts *contacts, double h, bool split);
 /* Dry friction's limit in the last step, or 0. */
@@ -208,4 +220,13 @@ double lg_stepping_last_limit(const lg_contacts *contacts, const lg_contact_poin
 /* Solves the step together with the forces and limits that read its reactions, and holds the
  * forces. The banks and the points' limits must show the reactions under the last step's forces. */
 int lg_feedback_solve(lg_contacts *contacts, double h);
+/* Finds the active points' impulses in an impact, under their present limits. */
+typedef struct lg_impact_solver {
+    int (*solve)(lg_contacts *contacts, const void *self);
+    const void *self;
+    bool within_step; /* the limits and `chosen` hold the impulses of a step's lasting forces */
+} lg_impact_solver;
+
+/* Calls it until the limits that read reactions agree with the impact's impulses. */
+int lg_feedback_strike(lg_contacts *contacts, const lg_impact_solver *impact);
 int lg_stepping_serialize(lg_contacts *contacts, lg_archive *archive);

@@ -31,22 +31,31 @@ static const double CONVERGED = 1e-9;
 /* The overlap that is allowed, relative to a point's extent, and the fraction of the
  * excess that one step removes. */
 static const double SLOP = 1e-3, RECOVERY = 0.2;
-/* A point that no impulses stop by this depth, in extents, is being forced through its wall. */
-static const double CRUSHED = 0.5;
+/* The overlap, in extents, that a step avoids by taking an impact early. */
+static const double DEEP = 0.05;
+/* A point that is so many such overlaps deep, and that no impulses stop for so many steps, is being
+ * forced through its wall. */
+static const double CRUSHED = 250, CRUSHING_STEPS = 5;
 
-static const lg_load *last_load(const lg_contacts *contacts, const lg_contact_point *point)
+static const lg_load *last_load(const lg_contacts *contacts, lg_site site)
 {
     if (contacts->loads.count == 0) {
         return NULL;
     }
-    return bsearch(&point->mode.site, contacts->loads.at, (size_t)contacts->loads.count,
-                   sizeof(lg_load), lg_site_compare);
+    return bsearch(&site, contacts->loads.at, (size_t)contacts->loads.count, sizeof(lg_load),
+                   lg_site_compare);
 }
 
 double lg_stepping_last_limit(const lg_contacts *contacts, const lg_contact_point *point)
 {
-    const lg_load *load = last_load(contacts, point);
+    const lg_load *load = last_load(contacts, point->mode.site);
     return load ? load->limit : 0;
+}
+
+bool lg_stepping_bore(const lg_contacts *contacts, lg_site site)
+{
+    const lg_load *load = last_load(contacts, site);
+    return load && load->force[0] > 0;
 }
 
 double lg_stepping_reach(const lg_contacts *contacts)
@@ -54,17 +63,36 @@ double lg_stepping_reach(const lg_contacts *contacts)
     return contacts->fine ? 4 * LG_DEPTH : contacts->stepped ? SLOP : 0;
 }
 
+/* Whether Moreau's step takes an impact now, since by the next it would be deep, and deeper than
+ * it is open now. */
+static bool strikes_early(const lg_contacts *contacts, const lg_contact_point *point)
+{
+    double next = point->gap + contacts->stepper.length * point->rate[0];
+    return -next > lg_larger(point->gap, DEEP * point->extent);
+}
+
 bool lg_stepping_keeps(const lg_contacts *contacts, const lg_contact_point *point)
 {
+    if (strikes_early(contacts, point)) {
+        return true;
+    }
     if (point->gap > point->mode.band + lg_stepping_reach(contacts) * point->extent) {
         return false;
     }
-    const lg_load *load = contacts->fine ? NULL : last_load(contacts, point);
+    const lg_load *load = contacts->fine ? NULL : last_load(contacts, point->mode.site);
     return contacts->fine || (load && point->gap <= load->reach);
 }
 
+/* Whether a point closes at a speed that the step's own forces cannot account for. */
+static bool is_closing(const lg_contacts *contacts, const lg_contact_point *point, double h)
+{
+    double slow =
+        contacts->fine ? lg_fine_slow(contacts, point, h) : 2 * h * point->mode.acceleration;
+    return point->first == 0 && -point->rate[0] > slow + lg_point_noise(contacts, point);
+}
+
 /* Sets a point's b, from the velocities that it would have with no contacts. */
-static int aim_point(lg_contacts *contacts, lg_contact_point *point, double h)
+static void aim_point(lg_contacts *contacts, lg_contact_point *point, double h)
 {
     for (int r = point->first; r < point->end; r++) {
         double acceleration =
@@ -73,37 +101,43 @@ static int aim_point(lg_contacts *contacts, lg_contact_point *point, double h)
     }
     point->problem.tolerance = CONVERGED * h * point->mode.acceleration + 1e-14 * point->mode.speed;
     if (contacts->fine) {
-        return lg_fine_aim(contacts, point, h);
-    }
-    if (point->gap > point->mode.band) {
+        lg_fine_aim(contacts, point, h);
+    } else if (point->gap > point->mode.band && !is_closing(contacts, point, h)) {
         point->problem.bias[0] += point->gap / h;
         point->restitution = 0;
     }
-    return LG_OK;
 }
 
-/* Whether the last step has failed to stop a point that is far inside its wall. */
+static double allowed_overlap(const lg_contacts *contacts, const lg_contact_point *point)
+{
+    return (contacts->fine ? LG_SUNK : SLOP) * point->extent;
+}
+
+/* For a point whose cluster has no solution. */
 static bool is_crushed(const lg_contacts *contacts, const lg_contact_point *point)
 {
-    return -point->gap > CRUSHED * point->extent && point->rate[0] < 0 &&
-           last_load(contacts, point);
+    double deepest =
+        (point->response.mobility[0] > 0 ? CRUSHED : 1) * allowed_overlap(contacts, point);
+    return -point->gap > deepest && point->rate[0] < 0 && last_load(contacts, point->mode.site);
 }
 
 static int solve_cluster(lg_contacts *contacts, int cluster, double h, double *most_miss)
 {
     int count = lg_cluster_size(contacts, cluster);
     for (int k = 0; k < count; k++) {
-        LG_TRY(aim_point(contacts, lg_cluster_point(contacts, cluster, k), h));
+        aim_point(contacts, lg_cluster_point(contacts, cluster, k), h);
     }
     double miss;
     LG_TRY(lg_cluster_bounce(contacts, cluster, &(lg_bounce){1, true}, &miss));
     *most_miss = lg_larger(miss, *most_miss);
+    lg_stepper *stepper = &contacts->stepper;
     for (int k = 0; miss > LG_ROUGHLY && k < count; k++) {
-        const lg_contact_point *point = lg_cluster_point(contacts, cluster, k);
-        bool is_driven_in = point->response.mobility[0] == 0 && point->problem.bias[0] < 0 &&
-                            -point->gap > SLOP * point->extent;
-        if (is_driven_in || is_crushed(contacts, point)) {
-            return lg_cluster_fail(contacts, cluster, LG_WEDGED);
+        if (is_crushed(contacts, lg_cluster_point(contacts, cluster, k))) {
+            stepper->crushed[0] =
+                stepper->steps - stepper->crushed[1] > 1 ? stepper->steps : stepper->crushed[0];
+            stepper->crushed[1] = stepper->steps;
+            bool goes_on = (double)(stepper->steps - stepper->crushed[0]) >= CRUSHING_STEPS;
+            return goes_on ? lg_cluster_fail(contacts, cluster, LG_WEDGED) : LG_OK;
         }
     }
     return LG_OK;
@@ -117,14 +151,6 @@ int lg_stepping_solve(lg_contacts *contacts, double h)
     }
     contacts->stepper.miss = miss;
     return LG_OK;
-}
-
-/* Whether a point closes at a speed that the step's own forces cannot account for. */
-static bool is_closing(const lg_contacts *contacts, const lg_contact_point *point, double h)
-{
-    double slow =
-        contacts->fine ? lg_fine_slow(contacts, point, h) : 2 * h * point->mode.acceleration;
-    return point->first == 0 && -point->rate[0] > slow + lg_point_noise(contacts, point);
 }
 
 static bool is_impact(const lg_contacts *contacts, const lg_contact_point *point, double h)
@@ -144,7 +170,7 @@ static void pose_point(lg_contacts *contacts, lg_contact_point *point, double h,
     point->limit *= h;
     point->problem.active = !(without_impacts && is_closing(contacts, point, h));
     point->problem.sliding = false;
-    const lg_load *load = point->problem.active ? last_load(contacts, point) : NULL;
+    const lg_load *load = point->problem.active ? last_load(contacts, point->mode.site) : NULL;
     for (int r = point->first; load && r < point->end; r++) {
         point->force[r] = h * load->force[r];
     }
@@ -165,6 +191,20 @@ void lg_stepping_hold_forces(lg_contacts *contacts, double h, bool split)
     }
 }
 
+static int solve_struck_clusters(lg_contacts *contacts, const void *self)
+{
+    double h = *(const double *)self;
+    for (int cluster = 0; cluster < contacts->clusters.count; cluster++) {
+        bool struck = false;
+        for (int k = 0; k < lg_cluster_size(contacts, cluster); k++) {
+            const lg_contact_point *point = lg_cluster_point(contacts, cluster, k);
+            struck |= is_closing(contacts, point, h) || lg_point_shares_impacts(contacts, point);
+        }
+        LG_TRY(struck ? solve_cluster(contacts, cluster, h, &contacts->stepper.miss) : LG_OK);
+    }
+    return LG_OK;
+}
+
 /* Lets the closing points join in, and solves their clusters again. */
 static int add_impacts(lg_contacts *contacts, double h)
 {
@@ -173,15 +213,11 @@ static int add_impacts(lg_contacts *contacts, double h)
         any |= !point->problem.active;
         point->problem.active = true;
     }
-    LG_TRY(any ? lg_clusters_find(contacts) : LG_OK);
-    for (int cluster = 0; any && cluster < contacts->clusters.count; cluster++) {
-        bool struck = false;
-        for (int k = 0; k < lg_cluster_size(contacts, cluster); k++) {
-            struck |= is_closing(contacts, lg_cluster_point(contacts, cluster, k), h);
-        }
-        LG_TRY(struck ? solve_cluster(contacts, cluster, h, &contacts->stepper.miss) : LG_OK);
+    if (!any) {
+        return LG_OK;
     }
-    return LG_OK;
+    LG_TRY(lg_clusters_find(contacts));
+    return lg_feedback_strike(contacts, &(lg_impact_solver){solve_struck_clusters, &h, true});
 }
 
 static int find_impulses(lg_contacts *contacts, double h, bool reactions_are_read)
@@ -225,20 +261,27 @@ static int find_shift(lg_contacts *contacts, double h, double *shift)
 {
     bool any = false;
     LG_EACH_POINT (point, contacts) {
-        double slop = SLOP * point->extent;
+        double slop = allowed_overlap(contacts, point);
         double depth = -point->gap - slop;
         bool lasting = point->first == 0 && point->force[0] > 0 && !is_impact(contacts, point, h);
         point->problem.bias[0] = depth < 0 ? -depth : lasting ? -RECOVERY * depth : 0;
         point->problem.tolerance = SLOP * slop;
-        lg_clear(LG_SITE_ROWS, point->force);
         any |= lasting && depth > slop;
     }
-    for (int cluster = 0; any && cluster < contacts->clusters.count; cluster++) {
+    if (!any) {
+        return LG_OK;
+    }
+    LG_EACH_POINT (point, contacts) {
+        lg_copy(LG_SITE_ROWS, point->chosen, point->force);
+        lg_clear(LG_SITE_ROWS, point->force);
+    }
+    for (int cluster = 0; cluster < contacts->clusters.count; cluster++) {
         LG_NEED_MEMORY(contacts->dynamics->error, lg_sweeps_pack(contacts, cluster, false));
         lg_sweeps_solve(contacts, 1, SHIFT_SWEEPS);
     }
-    if (any) {
-        lg_response_apply(contacts, shift);
+    lg_response_apply(contacts, shift);
+    LG_EACH_POINT (point, contacts) {
+        lg_copy(LG_SITE_ROWS, point->force, point->chosen);
     }
     return LG_OK;
 }
@@ -262,7 +305,9 @@ int lg_contacts_step(lg_contacts *contacts, double t, double h, const double *mi
     contacts->log.records.count = 0;
     bool reactions_are_read = lg_contacts_read_reactions(contacts) || system->reads_reactions;
     LG_TRY(reactions_are_read ? lg_dynamics_reactions(contacts->dynamics, t, middle) : LG_OK);
+    contacts->stepper.length = contacts->fine ? 0 : h;
     LG_TRY(lg_points_detect(contacts, t, middle, 1, 0));
+    contacts->stepper.length = 0;
     LG_TRY(lg_points_read_limits(contacts));
     LG_TRY(lg_response_find(contacts, t, middle, system->has_coupled_forces));
     if (contacts->fine) {
@@ -280,11 +325,11 @@ int lg_contacts_step(lg_contacts *contacts, double t, double h, const double *mi
     }
     lg_response_apply(contacts, after);
     LG_TRY(keep_results(contacts, t + h / 2, h));
+    LG_TRY(shift ? find_shift(contacts, h, shift) : LG_OK);
     if (contacts->fine) {
         drop_inactive(contacts);
-        return LG_OK;
     }
-    return find_shift(contacts, h, shift);
+    return LG_OK;
 }
 
 int lg_stepping_serialize(lg_contacts *contacts, lg_archive *archive)
@@ -294,6 +339,7 @@ int lg_stepping_serialize(lg_contacts *contacts, lg_archive *archive)
     LG_NEED_MEMORY(contacts->dynamics->error, LG_RESERVE(contacts->loads, count));
     contacts->loads.count = count;
     LG_SERIALIZE_ARRAY(archive, contacts->loads.at, count);
+    LG_SERIALIZE_ARRAY(archive, contacts->last_free_motion, contacts->set->system->velocities);
     lg_forces_serialize(contacts, archive);
     return LG_OK;
 }

@@ -10,12 +10,16 @@ enum { MOST_CROSSINGS = 64 }; /* of one gap in one window; it bounds the search'
 /* In the first window of a step, no solid moves more than this fraction of its radius. */
 static const double FIRST_TRAVEL = 0.1;
 
+/* Margins that take more samples than this are noise, and are left to fine steps. */
+static const double FREE_SAMPLES = 1000, SAMPLES_A_PACE = 10;
+
 typedef struct search {
     lg_contacts *contacts;
     lg_path *path;
     double *y;
     double to;
     bool found;
+    int samples; /* of the margins */
 } search;
 
 static bool reserve_gaps(const lg_contact_set *set, lg_path *path)
@@ -205,7 +209,14 @@ static int search_shapes(search *s)
 
 static int sample_margins(void *self, double at, double *values, double *noise)
 {
-    const search *s = self;
+    search *s = self;
+    lg_contacts *contacts = s->contacts;
+    if (contacts->may_step && (++s->samples - FREE_SAMPLES) * contacts->stepper.pace >
+                                  SAMPLES_A_PACE * fabs(s->path->h)) {
+        return LG_FAIL(contacts->dynamics->error, LG_FAILED,
+                       "the forces at '%s' are lost in rounding",
+                       lg_point_name(contacts, contacts->points.list.at));
+    }
     lg_path_state(s->path, at, s->y);
     LG_TRY(lg_dynamics_reactions(s->contacts->dynamics, s->path->t + at * s->path->h, s->y));
     lg_lasting_margins(s->contacts, s->y, values, noise);
@@ -215,7 +226,7 @@ static int sample_margins(void *self, double at, double *values, double *noise)
 int lg_collisions_search(lg_contacts *contacts, lg_path *path, double *y, double *to,
                          lg_collision *found)
 {
-    search s = {contacts, path, y, *to, false};
+    search s = {contacts, path, y, *to, false, 0};
     lg_detector_measure(contacts);
     LG_TRY(search_impacts(&s));
     if (contacts->set->solids.count > 0) {

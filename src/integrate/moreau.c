@@ -112,15 +112,19 @@ static int attempt_finely(void *self, lg_step *step)
     return LG_OK;
 }
 
-/* The velocities change evenly over a step, so the positions are parabolas. */
+/* The velocities change evenly over a step, so the positions are parabolas. In a step with an
+ * impact they jump at its end, since a velocity half way would have less energy than either. */
 static int interpolate(void *self, const lg_step *step, double *coefficients)
 {
     const lg_problem *problem = ((moreau *)self)->problem;
     size_t terms = (size_t)problem->engine->terms;
+    const lg_contacts *contacts = problem->engine->contacts;
+    int jumping = contacts && lg_contacts_step_struck(contacts) ? problem->velocities : 0;
     memset(coefficients, 0, (size_t)problem->length * terms * sizeof *coefficients);
     for (int i = 0; i < problem->length; i++) {
         double *c = coefficients + (size_t)i * terms;
-        double change = step->y_new[i] - step->y[i];
+        bool jumps = i >= problem->positions && i < problem->positions + jumping;
+        double change = jumps ? 0 : step->y_new[i] - step->y[i];
         c[0] = step->y[i];
         c[1] = i < problem->positions ? step->h * step->dydt[i] : change;
         c[2] = change - c[1];

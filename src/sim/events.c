@@ -120,6 +120,25 @@ static double first_edge(const lg_motion *motion, int k)
     return first;
 }
 
+/* Time stepping changes the contact forces, and by impacts the velocities, from one step to the
+ * next. A force is known only once its step is taken, so that crossing is put at the step's end. */
+static int find_jump_between_steps(lg_motion *motion, int k, double to)
+{
+    const lg_plan_event *event = &motion->setup->plan->events[k];
+    unsigned depends = event->when.value.depends;
+    double side = motion->events.states[k].side;
+    reading read;
+    if (event->owner != k || fabs(side) != 1 || !(depends & (LG_SOLVED | LG_VELOCITY))) {
+        return LG_OK;
+    }
+    LG_TRY(read_on_path(motion, &event->when, 0, &read));
+    if (depends & LG_SOLVED ? read.side != side : read.side == -side) {
+        motion->events.watches[k] =
+            (lg_event_watch){.at = depends & LG_SOLVED ? to : 0, .side = read.side};
+    }
+    return LG_OK;
+}
+
 int lg_event_search(lg_motion *motion, int k, double from, double to)
 {
     const lg_plan_event *event = &motion->setup->plan->events[k];
@@ -133,6 +152,12 @@ int lg_event_search(lg_motion *motion, int k, double from, double to)
         LG_TRY(lg_side_of_slope(motion, &event->when, from, side));
     }
     LG_TRY(motion->events.states[k].jumped != 0 ? pass_jump_again(motion, k, &from) : LG_OK);
+    if (from == 0 && motion->contacts && lg_contacts_are_stepped(motion->contacts)) {
+        LG_TRY(find_jump_between_steps(motion, k, to));
+        if (watch->at <= to) {
+            return LG_OK;
+        }
+    }
     /* An action at an edge discards the rest of the step, so the search goes only well past the
      * first edge, and starts again from there. */
     double edge = first_edge(motion, k), beyond = edge + fmax(edge - from, INSTANT);
@@ -273,7 +298,7 @@ int lg_events_take_crossings(lg_motion *motion, double s, bool *any_due, bool *a
             continue;
         }
         if (*side != 0 && *side != watch->side) {
-            LG_TRY(owner == k ? note_passage_in_step(motion, k, watch->side, s)
+            LG_TRY(owner == k ? note_passage_in_step(motion, k, -*side, s)
                               : cross_edge(motion, k, watch->at));
         }
         *side = watch->side;

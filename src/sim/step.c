@@ -332,7 +332,7 @@ static int keep(lg_motion *motion, int status)
         return lg_step_refuse(motion, AFTER_FAILURE * motion->trial.step.h, lg_explain_undefined);
     }
     if (status != LG_OK || again) {
-        return status;
+        return lg_rescue(motion, status);
     }
     move_to(motion, stop.s, cancellation);
     LG_TRY(motion->method.other.ops ? lg_fallback_review(motion, &stop) : LG_OK);

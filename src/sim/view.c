@@ -38,12 +38,6 @@ int lg_motion_state(lg_motion *motion, double s, double *y)
     }
     LG_TRY(lg_motion_interpolate(motion));
     lg_path_state(&motion->trial.path, s, y);
-    /* Time stepping reports its impacts at the step's end. A velocity between those before and
-     * after would have less energy than either. */
-    if (motion->contacts && lg_contacts_step_struck(motion->contacts)) {
-        int first = motion->system->positions;
-        lg_copy(motion->system->velocities, y + first, motion->trial.step.y + first);
-    }
     return LG_OK;
 }
 
@@ -57,7 +51,9 @@ int lg_motion_project_sample(lg_motion *motion, double t, double *y)
 
 int lg_motion_view(lg_motion *motion, double s)
 {
-    LG_TRY(lg_motion_state(motion, s, motion->probe));
+    /* Time stepping's impacts come after the path's end. */
+    bool jumps = s == 1 && motion->contacts && lg_contacts_step_struck(motion->contacts);
+    LG_TRY(lg_motion_state(motion, jumps ? 1 - DBL_EPSILON : s, motion->probe));
     return lg_motion_project_sample(motion, lg_motion_time(motion, s), motion->probe);
 }
 

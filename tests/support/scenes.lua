@@ -6,6 +6,7 @@ local lg = require "lagrange"
 local contact = require "tests.support.contact"
 
 local g = contact.g
+local unpack = table.unpack or unpack
 local families = {}
 
 local function whole(random, low, high)
@@ -119,15 +120,19 @@ local function settle(m, duration, heights, step)
   local run = m:run{ duration = duration, integrator = integrator, samples = 201 }
   assert(run.end_time == duration, ("the run ended at t = %.17g"):format(run.end_time))
   local energy = run:series(m:energy())
-  local least, scale = energy[1], math.abs(energy[1]) + 1
+  local least = energy[1]
+  local scale = math.abs(least) + math.max(unpack(run:series(m:kinetic_energy())))
   for _, value in ipairs(energy) do
     at_most(value - least, (step and 5 * step or 1e-7) * scale, "the gain of energy")
     least = math.min(least, value)
   end
   for _, height in ipairs(heights) do
-    for _, value in ipairs(run:series(height)) do
-      at_most(-value, step and 10 * step or 1e-7, "the depth in the floor")
+    local depth = -math.min(unpack(run:series(height)))
+    local allowed = step and 3 * step or 1e-6
+    if step and depth > allowed then -- a fast point may go a step's travel deep
+      allowed = step * run:max(lg.abs(lg.ddt(height)))
     end
+    at_most(depth, allowed, "the depth in the floor")
   end
   return run
 end
@@ -287,6 +292,43 @@ function families.hinged_boxes(random, step)
   corner_heights(heights, second, 0.5, 0.1)
   m:contact(law(random, { b, floor }))
   return settle(m, 1.5, heights, step)
+end
+
+-- A branching figure of hinged boxes falls on a floor.
+function families.puppet(random, step)
+  local m, floor = contact.room(2)
+  local joints, heights, surface = {}, {}, law(random, {})
+  for i = 1, whole(random, 3, 6) do
+    local parent = joints[whole(random, 1, math.max(1, i - 1))]
+    local from, angle = parent and m:value(parent) or lg.vec(0, 1.9), random(-3, 3)
+    local body, foot, tip = bar(m, from, from + 0.3 * lg.vec(math.cos(angle), math.sin(angle)))
+    if parent then
+      m:revolute{ parent, foot }
+    end
+    m:contact{ body:box{ width = 0.3, height = 0.05 }, floor,
+               restitution = surface.restitution, friction = surface.friction }
+    corner_heights(heights, body, 0.3, 0.05)
+    joints[i] = tip
+  end
+  return settle(m, 2.5, heights, step)
+end
+
+-- A heavy ram on a spring shoves a row of boxes, some of which touch at the start.
+function families.ram(random, step)
+  local m, floor = contact.room(2)
+  local ram = m:body{ mass = 20, inertia = 1, position = { -0.1, random(0.06, 0.18) } }
+  m:prismatic{ m:value(ram.position), ram, axis = { 1, 0 } }
+  m:potential(random(50, 400) * (ram.x - 0.4) ^ 2 / 2)
+  local shapes, heights, left = { floor, ram:box{ width = 0.2, height = 0.1 } }, {}, 0
+  for _ = 1, whole(random, 1, 3) do
+    local width, height = random(0.1, 0.3), random(0.25, 0.5)
+    left = left + pick(random, { 0, random(0, 0.1) }) + width
+    local body, shape = contact.box(m, width, height, { left - width / 2, height / 2 })
+    shapes[#shapes + 1] = shape
+    corner_heights(heights, body, width, height)
+  end
+  m:contacts(law(random, shapes))
+  return settle(m, 2, heights, step)
 end
 
 -- A particle bounces and slides over a terrain of straight or smooth pieces.

@@ -21,6 +21,7 @@
 ---@field steps integer accepted steps
 ---@field rejected integer refused steps
 ---@field evaluations integer evaluations of the equations
+---@field stepped number how much of its time was covered by fine steps, in place of exact contact
 ---@field native boolean whether it ran as machine code
 ---@field seconds number elapsed time
 

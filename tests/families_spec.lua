@@ -1,0 +1,21 @@
+-- Random scenes with contact. Each must reach its end, gain no energy and keep out of its walls.
+-- SEEDS=500 tries more of them.
+local scenes = require "tests.support.scenes"
+
+local SEEDS = tonumber(os.getenv("SEEDS")) or 6
+local FAMILIES = { "heap", "stack", "die", "crate", "balls", "chalk", "stops", "hinged_boxes",
+                   "puppet", "ram", "terrain" }
+
+for _, family in ipairs(FAMILIES) do
+  describe("the family " .. family, function()
+    for name, step in pairs{ ["by default"] = false, ["under moreau"] = 1e-3,
+                             ["in coarse steps"] = 1e-2 } do
+      it("keeps its invariants " .. name, function()
+        for seed = 1, SEEDS do
+          local passed, message = pcall(scenes.run, family, seed, step or nil)
+          assert.is_true(passed, ("seed %d: %s"):format(seed, message))
+        end
+      end)
+    end
+  end)
+end
