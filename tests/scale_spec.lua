@@ -122,3 +122,46 @@ describe("an entry that sinks below its error bound #once", function()
       m:run{ duration = 16 }]])
   end)
 end)
+
+describe("an entry of 1e-20 with a scale of zero", function()
+  for _, name in ipairs{ "dop853", "radau" } do
+    it("is not blurred by a large term that is off, under " .. name, function()
+      local m = lg.model()
+      local far = m:coordinate{ value = 1000, rate = 1 }
+      local s, x = m:state{ value = 1e-20, scale = 0 }, m:coordinate{ value = 1e-20, scale = 0 }
+      m:lagrangian(lg.ddt(far)^2 / 2)
+      m:rate(s, 5 * s * lg.cos(5 * m.time) + lg.max(far - 2000, 0))
+      m:lagrangian(lg.ddt(x)^2 / 2 - x^2 / 2)
+      m:force(x, lg.min(20 - m.time, 0))
+      local run = m:run{ duration = 10, integrator = lg.integrator[name]{ tolerance = 1e-10 } }
+      assert.near(math.exp(math.sin(50)), 1e20 * run:final(s), 1e-7)
+      assert.near(math.cos(10), 1e20 * run:final(x), 1e-7)
+    end)
+  end
+end)
+
+describe("an entry too small to follow #once", function()
+  local function warnings(value, rate)
+    return support.warnings(([[local m = lg.model()
+      local t, s = m.time, m:state{ name = "s", value = %s, scale = 0 }
+      m:rate(s, %s)
+      m:run{ duration = 76 }]]):format(value, rate))
+  end
+
+  it("is named in a warning", function()
+    for value, rate in pairs{ ["1"] = "(t - 38) * s", ["1e-305"] = "3 * s",
+                              ["1e-20"] = "lg.sin(t + 1) - lg.sin(t + 1 + s)" } do
+      local given = warnings(value, rate)
+      assert.equal(1, #given)
+      assert.matches("^script.lua:4: 's' is too small to be followed", given[1])
+    end
+  end)
+
+  it("is not one that leaves zero, passes it, is held there, or stays in range", function()
+    for _, case in ipairs{ { 0, "lg.max(t - 1, 0)^1.5" }, { 0, "lg.cos(t)" }, { 1, "-8 * s" },
+                           { 1, "0.3 * lg.sin(t) - lg.sign(s)" },
+                           { 1, "-lg.sqrt(lg.max(s, 0))" } } do
+      assert.same({}, warnings(case[1], case[2]))
+    end
+  end)
+end)

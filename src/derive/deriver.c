@@ -76,7 +76,7 @@ static lg_expr held_value(lg_graph *graph, void *context, lg_expr live)
 
 static lg_expr hold_switch(lg_graph *graph, void *deriver, lg_expr e)
 {
-    return lg_switch_hold(graph, e, held_value, deriver);
+    return lg_switch_or_cut_hold(graph, e, held_value, deriver);
 }
 
 static bool holds_any(const lg_deriver *deriver)

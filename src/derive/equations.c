@@ -54,7 +54,7 @@ static void add_to_loads(lg_deriver *b, int j, lg_expr force)
 {
     if (lg_depends(b->graph, force, LG_TIME | LG_STATE) &&
         !lg_depends(b->graph, force, LG_SOLVED)) {
-        lg_deriver_emit(b, LG_PROGRAM_LOADS, lg_magnitude(b->graph, force), LG_BANK_OUT, j,
+        lg_deriver_emit(b, LG_PROGRAM_LOADS, lg_branch_magnitude(b->graph, force), LG_BANK_OUT, j,
                         LG_STORE_ADD);
     }
 }
@@ -344,7 +344,7 @@ static void derive_state(lg_deriver *b, int i)
     lg_jacobian_subtract(b, system->length - system->states + i, rate, LG_ONE);
     lg_deriver_emit(b, LG_PROGRAM_STATE_RATES, rate, LG_BANK_RATE,
                     system->length - system->states + i, LG_STORE_ASSIGN);
-    lg_deriver_emit(b, LG_PROGRAM_MAGNITUDES, lg_magnitude(b->graph, rate), LG_BANK_OUT,
+    lg_deriver_emit(b, LG_PROGRAM_MAGNITUDES, lg_branch_magnitude(b->graph, rate), LG_BANK_OUT,
                     system->row_count + i, LG_STORE_ASSIGN);
 }
 

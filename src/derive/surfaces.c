@@ -18,7 +18,7 @@ static bool may_jump(lg_graph *graph, lg_walk *walk, lg_expr term)
         bool steps = op == LG_OP_SIGN || op == LG_OP_FLOOR || op == LG_OP_SELECT;
         bool kinks = op == LG_OP_ABS || op == LG_OP_MIN || op == LG_OP_MAX;
         if ((steps && lg_depends(graph, lg_operand(graph, e, 0), LG_MOVING)) ||
-            (kinks && lg_depends(graph, e, LG_VELOCITY))) {
+            (kinks && lg_depends(graph, e, LG_VELOCITY)) || lg_is_cut(graph, e)) {
             return true;
         }
     }
@@ -171,7 +171,7 @@ static lg_expr known_value(lg_graph *graph, void *context, lg_expr live)
 
 static lg_expr hold_known(lg_graph *graph, void *context, lg_expr e)
 {
-    return lg_switch_hold(graph, e, known_value, context);
+    return lg_switch_or_cut_hold(graph, e, known_value, context);
 }
 
 static void hold(holding h, int count, lg_expr *expressions)

@@ -1,8 +1,38 @@
 #include "derive/switches.h"
 
+#include "expr/cuts.h"
+
 static bool is_watchable(const lg_graph *graph, lg_expr e)
 {
     return lg_depends(graph, e, LG_MOVING) && !lg_depends(graph, e, LG_SOLVED);
+}
+
+typedef struct opening {
+    lg_graph *graph;
+    lg_switch_holder holder;
+    void *context;
+    bool is_held; /* every choice so far */
+} opening;
+
+static lg_expr choose_held(void *self, lg_expr condition, lg_expr a, lg_expr b)
+{
+    opening *o = self;
+    lg_expr held =
+        o->is_held && is_watchable(o->graph, condition)
+            ? o->holder(o->graph, o->context, lg_select(o->graph, condition, LG_ONE, LG_ZERO))
+            : LG_NONE;
+    o->is_held = held != LG_NONE;
+    return o->is_held ? lg_select(o->graph, held, a, b) : a;
+}
+
+lg_expr lg_switch_or_cut_hold(lg_graph *graph, lg_expr e, lg_switch_holder holder, void *context)
+{
+    if (!lg_is_cut(graph, e) || graph->status != LG_OK) {
+        return lg_switch_hold(graph, e, holder, context);
+    }
+    opening o = {graph, holder, context, is_watchable(graph, e)};
+    lg_expr opened = lg_cut_open(graph, e, choose_held, &o);
+    return o.is_held ? opened : e;
 }
 
 lg_expr lg_switch_hold(lg_graph *graph, lg_expr e, lg_switch_holder holder, void *context)

@@ -1,6 +1,7 @@
 /* Where each of a model's variables lives in a system, and the order of building one. */
 #include "derive/deriver.h"
 
+#include "expr/cuts.h"
 #include "expr/walk.h"
 
 #include <stdlib.h>
@@ -107,6 +108,8 @@ static void place_rotations(lg_deriver *deriver)
 static void add_row(lg_system *system, int r, int part, lg_expr value)
 {
     lg_system_expand(system, 1, &value);
+    /* A row cannot jump, so its angles pass their cuts together or not at all. */
+    value = lg_without_cuts(&system->model->graph, value);
     bool holonomic = !lg_depends(&system->model->graph, value, LG_VELOCITY);
     system->rows[r] =
         (lg_system_row){.part = part, .value = value, .balanced = LG_NONE, .holonomic = holonomic};

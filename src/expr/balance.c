@@ -350,7 +350,7 @@ static bool plan(const balancer *b)
 
 static bool is_switch(const lg_graph *graph, lg_expr e)
 {
-    return lg_op_switches(lg_op_of(graph, e));
+    return lg_op_switches(lg_op_of(graph, e)) || lg_is_cut(graph, e);
 }
 
 static void rewrite(const balancer *b, bool enters_switches)

@@ -26,3 +26,5 @@ void lg_gradient(lg_graph *graph, int count, const lg_expr *roots, const lg_expr
 
 /* An expression for the size of e before its sums cancel: e is rounded by some epsilons of it. */
 lg_expr lg_magnitude(lg_graph *graph, lg_expr e);
+/* The same, but a min or max has only the rounding of the operand that it takes. */
+lg_expr lg_branch_magnitude(lg_graph *graph, lg_expr e);

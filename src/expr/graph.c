@@ -197,7 +197,7 @@ lg_expr lg_graph_intern(lg_graph *graph, lg_op op, int arity, const lg_expr *ope
         node.third = function;
         return share_call(graph, &node, operands);
     }
-    if (lg_op_switches(op)) {
+    if (lg_op_switches(op) || function == LG_CUT) {
         node.depends |= LG_SWITCHES;
     }
     if (op == LG_OP_EXP || op == LG_OP_SINH || op == LG_OP_COSH ||
@@ -206,7 +206,7 @@ lg_expr lg_graph_intern(lg_graph *graph, lg_op op, int arity, const lg_expr *ope
     }
     node.operand[0] = operands[0];
     node.operand[1] = arity > 1 ? operands[1] : LG_ZERO;
-    node.third = arity > 2 ? operands[2] : LG_ZERO;
+    node.third = arity > 2 ? operands[2] : function;
     return share_node(graph, &node);
 }
 

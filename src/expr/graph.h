@@ -85,7 +85,7 @@ typedef enum lg_kind {
     LG_FLAG = 1 << 8,       /* 1 while the part `owner` is enabled, else 0 */
     LG_HELD = 1 << 9,       /* the held value of a switch */
     /* not variables: */
-    LG_SWITCHES = 1 << 10,    /* holds abs, sign, floor, min, max or select */
+    LG_SWITCHES = 1 << 10,    /* holds abs, sign, floor, min, max, select or a cut */
     LG_OPAQUE = 1 << 11,      /* calls a function that has no enclosure */
     LG_EXPONENTIAL = 1 << 15, /* holds exp, sinh, cosh, or a power whose exponent varies */
     /* sets: */
@@ -93,6 +93,8 @@ typedef enum lg_kind {
     LG_MOVING = LG_TIME | LG_POSITION | LG_VELOCITY | LG_STATE | LG_STATE_RATE | LG_SOLVED,
     LG_ANY_VARIABLE = LG_MOVING | LG_PARAMETER | LG_FLAG | LG_HELD,
 } lg_kind;
+
+enum { LG_CUT = 1 }; /* as `third` of an LG_OP_ATAN2; see expr/cuts.h */
 
 typedef struct lg_node {
     unsigned char op;
@@ -193,7 +195,8 @@ void lg_graph_set_rate(lg_graph *graph, lg_expr e, lg_expr rate);
  * The graph releases each distinct function once; on failure, LG_NONE, and it releases nothing. */
 int lg_graph_function(lg_graph *graph, const lg_function *function);
 
-/* The node equal to this one, made if it is new, with no simplifying. For the constructors. */
+/* The node equal to this one, made if it is new, with no simplifying. For the constructors.
+ * `function` is a call's index, or LG_CUT, or else 0. */
 lg_expr lg_graph_intern(lg_graph *graph, lg_op op, int arity, const lg_expr *operands,
                         int function);
 
@@ -227,6 +230,11 @@ static inline lg_op lg_op_of(const lg_graph *graph, lg_expr e)
 static inline bool lg_depends(const lg_graph *graph, lg_expr e, unsigned kinds)
 {
     return (graph->nodes.at[e].depends & kinds) != 0;
+}
+
+static inline bool lg_is_cut(const lg_graph *graph, lg_expr e)
+{
+    return lg_op_of(graph, e) == LG_OP_ATAN2 && graph->nodes.at[e].third == LG_CUT;
 }
 
 static inline bool lg_is_constant(const lg_graph *graph, lg_expr e)

@@ -56,3 +56,20 @@ lg_expr lg_magnitude(lg_graph *graph, lg_expr e)
     lg_walk_free(&walk);
     return magnitude;
 }
+
+static lg_expr as_choice(lg_graph *g, void *context, lg_expr e)
+{
+    (void)context;
+    lg_op op = lg_op_of(g, e);
+    if (op != LG_OP_MIN && op != LG_OP_MAX) {
+        return e;
+    }
+    lg_expr a = lg_operand(g, e, 0), b = lg_operand(g, e, 1);
+    return lg_select(g, op == LG_OP_MAX ? lg_sub(g, a, b) : lg_sub(g, b, a), a, b);
+}
+
+lg_expr lg_branch_magnitude(lg_graph *graph, lg_expr e)
+{
+    lg_rewrite(graph, 1, &e, LG_SWITCHES, as_choice, NULL);
+    return lg_magnitude(graph, e);
+}

@@ -320,6 +320,9 @@ lg_expr lg_rebuild(lg_graph *graph, lg_expr e, const lg_expr *operands)
     if (node.op == LG_OP_CALL) {
         return lg_call(graph, node.third, operands);
     }
+    if (lg_is_cut(graph, e) && lg_depends(graph, operands[0], LG_MOVING)) {
+        return lg_graph_intern(graph, LG_OP_ATAN2, 2, operands, LG_CUT);
+    }
     switch (node.arity) {
     case 0:
         return e;

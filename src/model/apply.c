@@ -1,4 +1,5 @@
 /* The operations on scalars and vectors that scripts and C programs call. */
+#include "expr/cuts.h"
 #include "expr/derive.h"
 #include "expr/walk.h"
 #include "model/value.h"
@@ -121,7 +122,7 @@ static lg_expr apply_to_scalars(lg_graph *graph, int operation, int count, const
     case LG_FN_MOD:
         return lg_mod(graph, x[0], x[1]);
     case LG_FN_ATAN:
-        return lg_binary(graph, op, x[0], count == 2 ? x[1] : LG_ONE);
+        return lg_atan(graph, x[0], count == 2 ? x[1] : LG_ONE);
     case LG_FN_LOG: {
         lg_expr natural = lg_unary(graph, op, x[0]);
         return count == 1 ? natural : lg_div(graph, natural, lg_unary(graph, op, x[1]));
@@ -155,6 +156,7 @@ static lg_value apply_to_components(lg_model *model, int operation, int count, c
         result.v.c[i] = apply_to_scalars(&model->graph, operation, count, scalars);
         if (operation == LG_FN_DDT) {
             lg_label_rate(model, scalars[0], result.v.c[i]);
+            lg_leaps_note(&model->leaps, &model->graph, scalars[0], LG_NONE);
         }
     }
     return lg_vector_value(result.v, result.count);

@@ -107,6 +107,7 @@ int lg_build_adopt(lg_build *build, lg_expr argument, const char *member, lg_exp
 
 void lg_build_term(lg_build *build, lg_term_kind kind, lg_expr value)
 {
+    lg_leaps_use(&build->model->leaps);
     if (value != LG_ZERO) {
         LG_BUILD_PUSH(build, terms, (lg_term){kind, value, LG_NONE});
     }
@@ -114,6 +115,7 @@ void lg_build_term(lg_build *build, lg_term_kind kind, lg_expr value)
 
 void lg_build_forces(lg_build *build, lg_vec force, lg_vec velocity)
 {
+    lg_leaps_use(&build->model->leaps);
     for (int i = 0; i < 3; i++) {
         if (force.c[i] != LG_ZERO && lg_depends(build->graph, velocity.c[i], LG_VELOCITY)) {
             LG_BUILD_PUSH(build, terms, (lg_term){LG_TERM_FORCE, force.c[i], velocity.c[i]});
@@ -123,6 +125,7 @@ void lg_build_forces(lg_build *build, lg_vec force, lg_vec velocity)
 
 void lg_build_row(lg_build *build, lg_expr value)
 {
+    lg_leaps_use(&build->model->leaps);
     LG_BUILD_PUSH(build, rows, (lg_row){value, LG_NONE});
 }
 

@@ -151,6 +151,7 @@ static int build_spring(lg_build *build)
                   lg_mul(graph, lg_scale(graph, -0.5, at[STIFFNESS].e), square));
     if (at[DAMPING].e != LG_ZERO) {
         lg_expr rate = spring_rate(graph, at), half = lg_scale(graph, 0.5, at[DAMPING].e);
+        lg_leaps_note(&build->model->leaps, graph, spring_distance(graph, at), build->part);
         lg_build_term(build, LG_TERM_DISSIPATION, lg_mul(graph, half, lg_mul(graph, rate, rate)));
         if (lg_vec_depends(graph, lg_joint_span(graph, at), LG_PARAMETER)) {
             lg_damper damper = {build->part, spring_distance(graph, at), rate, at[DAMPING].e};

@@ -83,6 +83,8 @@ void lg_model_free(lg_model *model)
     free(model->labels.of_node.slots);
     free(model->labels.all.at);
     free(model->is_rated.slots);
+    free(model->leaps.all.at);
+    free(model->leaps.roles.slots);
     free(model->warned.slots);
     lg_index_clear(&model->names);
     lg_index_clear(&model->users);

@@ -8,6 +8,7 @@
 #include "expr/graph.h"
 #include "model/index.h"
 #include "model/labels.h"
+#include "model/leaps.h"
 
 typedef enum lg_term_kind {
     LG_TERM_LAGRANGIAN,
@@ -166,6 +167,7 @@ struct lg_model {
     LG_LIST(lg_bound) bounds;
     LG_LIST(lg_latch) latches;
     LG_LIST(lg_damper) dampers;
+    lg_leaps leaps;
     lg_ints rated; /* what holds parameters and was given to lg.ddt, which takes them as constant */
     /* Released and zeroed at each change, other than of an `initial` value or of `enabled`. */
     lg_cache cache;

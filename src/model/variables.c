@@ -151,6 +151,7 @@ int lg_model_rate(lg_model *model, lg_expr state, lg_expr rate)
                          lg_variable_of(&model->graph, state)->name);
     }
     lg_variable_of(&model->graph, model->graph.rates.at[state])->initial = rate;
+    lg_leaps_use(&model->leaps);
     lg_model_revise(model, model->graph.rates.at[state]);
     lg_model_changed(model);
     return LG_OK;

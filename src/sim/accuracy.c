@@ -215,6 +215,12 @@ static bool noise_counts(const lg_accuracy *accuracy, const lg_system *system, d
     for (int i = first; i < system->length; i++) {
         counts |= h * accuracy->noise[i] > accuracy->tolerance * accuracy->size[i];
     }
+    for (int j = 0; j < system->velocities && accuracy->has_load_noise; j++) {
+        int i = system->position_of[j];
+        counts |= i != LG_NONE && system->has_scale[i] &&
+                  h * h * accuracy->noise[system->positions + j] >
+                      accuracy->tolerance * accuracy->size[i];
+    }
     return counts;
 }
 
@@ -291,6 +297,18 @@ void lg_accuracy_allow(const lg_accuracy *accuracy, const lg_dynamics *dynamics,
     }
     if (accuracy->has_load_noise) {
         allow_load_noise(accuracy, system, h, allowed);
+    }
+}
+
+void lg_accuracy_least_errors(const lg_accuracy *accuracy, const lg_system *system, double h,
+                              double *least)
+{
+    int moving = system->positions + system->velocities;
+    for (int i = 0; i < system->length; i++) {
+        least[i] = (i < moving ? 0 : fabs(h) * accuracy->noise[i]) + NEGLIGIBLE_WITH_SCALE;
+    }
+    if (accuracy->has_load_noise) {
+        allow_load_noise(accuracy, system, h, least);
     }
 }
 

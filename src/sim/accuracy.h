@@ -52,6 +52,9 @@ void lg_accuracy_end_step(lg_accuracy *accuracy, lg_dynamics *dynamics, double t
                           double h_next, double span);
 void lg_accuracy_allow(const lg_accuracy *accuracy, const lg_dynamics *dynamics, double tolerance,
                        double h, const double *y_new, double *allowed);
+/* The part of that which an entry with a scale is allowed however small it is. */
+void lg_accuracy_least_errors(const lg_accuracy *accuracy, const lg_system *system, double h,
+                              double *least);
 /* A length for the first step, from the state's own time scales; infinite if it has none. */
 double lg_accuracy_first_step(const lg_dynamics *dynamics, const double *y, const double *dydt);
 

@@ -13,9 +13,14 @@ static bool may_jump(const lg_graph *graph, lg_expr e)
     if (op != LG_OP_FLOOR && op != LG_OP_SIGN && op != LG_OP_SELECT) {
         return false;
     }
-    lg_expr operand = lg_operand(graph, e, 0);
-    bool picks_table_row = op == LG_OP_FLOOR && lg_op_of(graph, operand) == LG_OP_CALL;
-    return lg_depends(graph, operand, LG_MOVING) && !picks_table_row;
+    return lg_depends(graph, lg_operand(graph, e, 0), LG_MOVING);
+}
+
+static bool is_knot(const lg_graph *graph, lg_expr e, int branches)
+{
+    return lg_op_of(graph, e) == LG_OP_FLOOR
+               ? lg_op_of(graph, lg_operand(graph, e, 0)) == LG_OP_CALL
+               : lg_op_of(graph, e) == LG_OP_SELECT && branches > MOST_BRANCHES;
 }
 
 static bool is_on_edge(const lg_graph *graph, const lg_edge *edge, lg_expr e)
@@ -39,7 +44,7 @@ static void add_edge(lg_graph *graph, lg_expr node, lg_edges *edges)
     }
 }
 
-void lg_edges_find(lg_graph *graph, lg_expr e, lg_edges *edges)
+void lg_edges_find(lg_graph *graph, lg_expr e, bool with_tables, lg_edges *edges)
 {
     lg_walk walk = {0};
     int count = lg_walk_collect(graph, &walk, 1, &e, LG_SWITCHES) ? walk.nodes.count : 0;
@@ -49,8 +54,7 @@ void lg_edges_find(lg_graph *graph, lg_expr e, lg_edges *edges)
     }
     for (int i = 0; i < count; i++) {
         lg_expr node = walk.nodes.at[i];
-        if (may_jump(graph, node) &&
-            (branches <= MOST_BRANCHES || lg_op_of(graph, node) != LG_OP_SELECT)) {
+        if (may_jump(graph, node) && (with_tables || !is_knot(graph, node, branches))) {
             add_edge(graph, node, edges);
         }
     }

@@ -14,5 +14,6 @@ typedef struct lg_edge {
 } lg_edge;
 typedef LG_LIST(lg_edge) lg_edges;
 
-/* Appends the edges of e. A failure is kept in the graph. */
-void lg_edges_find(lg_graph *graph, lg_expr e, lg_edges *edges);
+/* Appends the edges of e. The knots of tables count only `with_tables`, since only their slopes
+ * jump. A failure is kept in the graph. */
+void lg_edges_find(lg_graph *graph, lg_expr e, bool with_tables, lg_edges *edges);

@@ -11,6 +11,11 @@ static const double INSTANT = 1e-6, SETBACK = 1e-3;
  * of the edge's operand and of the time. */
 static const double LEAST_CLEARANCE = 1e-10, CLEARING_ROUNDINGS = 64;
 
+/* Branches that meet but for rounded constants differ by less than so many times their noise. */
+static const double ROUNDED_BRANCHES = 1e9;
+/* A step is reviewed this far along: late, but clear of the crossing that may end it. */
+static const double REVIEWED_AT = 0.9;
+
 void lg_events_reset(lg_motion *motion)
 {
     for (int k = 0; k < motion->setup->plan->event_count; k++) {
@@ -37,6 +42,7 @@ void lg_event_note_action(lg_motion *motion, int event)
 {
     lg_event_state *state = &motion->events.states[event];
     if (fabs(state->side) == 1 && state->jumped == 0) {
+        lg_bounces_note_action(&state->bounces, state->side);
         state->side = LG_SIDE_OF_SLOPE;
     }
 }
@@ -46,6 +52,12 @@ static bool is_watched(const lg_motion *motion, int event)
     const lg_plan_event *planned = &motion->setup->plan->events[event];
     return motion->events.states[planned->owner].spent == 0 &&
            lg_banks_enabled(&motion->dynamics.banks, planned->response.part);
+}
+
+static bool has_side(const lg_motion *motion, int k)
+{
+    const lg_plan_event *event = &motion->setup->plan->events[k];
+    return !event->is_clock && event->leap == LG_ZERO && is_watched(motion, k);
 }
 
 /* A signal's value, and its side of zero, which is 0 within rounding. */
@@ -145,11 +157,12 @@ int lg_event_search(lg_motion *motion, int k, double from, double to)
     lg_event_watch *watch = &motion->events.watches[k];
     double *side = &motion->events.states[k].side;
     *watch = (lg_event_watch){.at = INFINITY};
-    if (event->is_clock || !is_watched(motion, k)) {
+    if (!has_side(motion, k)) {
         return LG_OK;
     }
     if (*side == LG_SIDE_OF_SLOPE) {
         LG_TRY(lg_side_of_slope(motion, &event->when, from, side));
+        lg_bounces_note_slope(&motion->events.states[k].bounces, *side);
     }
     LG_TRY(motion->events.states[k].jumped != 0 ? pass_jump_again(motion, k, &from) : LG_OK);
     if (from == 0 && motion->contacts && lg_contacts_are_stepped(motion->contacts)) {
@@ -188,6 +201,9 @@ static int note_passage(lg_motion *motion, int event, double rise, double t, con
     if (planned->only_if.tape) {
         LG_TRY(lg_motion_read(motion, &planned->only_if, t, y, &condition));
     }
+    if (isnan(condition)) {
+        lg_warn_of_undefined(motion, event, "only_if");
+    }
     motion->events.watches[event].due |= condition > 0;
     return LG_OK;
 }
@@ -216,7 +232,7 @@ static int find_clearance(lg_motion *motion, const lg_plan_event *edge, double s
 
 /* An expression on one side of an edge. */
 typedef struct limit {
-    double value, doubt;
+    double value, noise, doubt;
     double away; /* the sign of its change, going away from the edge */
 } limit;
 
@@ -229,8 +245,19 @@ static int read_limit(lg_motion *motion, const lg_signal *signal, double s, doub
     LG_TRY(read_on_path(motion, signal, s + offset, &near));
     LG_TRY(read_on_path(motion, signal, s + 2 * offset, &far));
     double change = far.value - near.value;
-    *found = (limit){near.value, 4 * (fabs(change) + near.noise), (change > 0) - (change < 0)};
+    *found = (limit){near.value, near.noise, 4 * (fabs(change) + near.noise),
+                     (change > 0) - (change < 0)};
     return LG_OK;
+}
+
+/* One warning is enough, so the expression is then watched no more. */
+static void judge_leap(lg_motion *motion, int k, const limit *before, const limit *after)
+{
+    double rounded = ROUNDED_BRANCHES * (before->noise + after->noise);
+    if (fabs(after->value - before->value) > before->doubt + after->doubt + rounded) {
+        motion->events.states[k].spent = 1;
+        lg_warn_of_leap(motion, k);
+    }
 }
 
 /* The expression of the edge's owner may jump at s. It fires if it jumps to zero, or if it has just
@@ -248,6 +275,10 @@ static int cross_edge(lg_motion *motion, int k, double s)
     }
     LG_TRY(read_limit(motion, when, s, -clearance, &before));
     LG_TRY(read_limit(motion, when, s, clearance, &after));
+    if (motion->setup->plan->events[edge->owner].leap != LG_ZERO) {
+        judge_leap(motion, edge->owner, &before, &after);
+        return LG_OK;
+    }
     double zero = UNCHANGED * fabs(after.value - before.value) + before.doubt + after.doubt;
     bool arrives = fabs(after.value) <= zero, leaves = fabs(before.value) <= zero;
     if (arrives == leaves || isnan(zero)) {
@@ -312,9 +343,27 @@ int lg_events_take_crossings(lg_motion *motion, double s, bool *any_due, bool *a
     return LG_OK;
 }
 
-static bool has_side(const lg_motion *motion, int k)
+int lg_events_review(lg_motion *motion, double until)
 {
-    return !motion->setup->plan->events[k].is_clock && is_watched(motion, k);
+    const lg_plan *plan = motion->setup->plan;
+    double s = REVIEWED_AT * until, t = lg_motion_time(motion, s), value;
+    bool has_state = false;
+    for (int k = 0; k < plan->event_count; k++) {
+        const lg_output *when = &plan->events[k].when.value;
+        if (plan->events[k].owner != k || !has_side(motion, k)) {
+            continue;
+        }
+        if (when->depends & (LG_SOLVED | LG_OPAQUE)) {
+            LG_TRY(has_state ? LG_OK : lg_motion_view(motion, s));
+            has_state = true;
+            LG_TRY(lg_motion_read(motion, when, t, motion->probe, &value));
+        } else { /* which reads only the entries that it needs */
+            LG_NEED_MEMORY(&motion->error, lg_search_reserve(&motion->trial.path, when->tape));
+            value = lg_search_value(&motion->trial.path, when->tape, when->places, s);
+        }
+        lg_event_note_value(motion, k, value);
+    }
+    return LG_OK;
 }
 
 /* What shows whether an event or an edge has jumped. An edge's signal does not, as it repeats. */

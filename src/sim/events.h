@@ -5,6 +5,13 @@
 
 typedef struct lg_motion lg_motion;
 
+/* How far `when` gets from zero between the firings of an event whose action may turn it back. */
+typedef struct lg_bounces {
+    double came_from; /* its side before the last action */
+    double side;      /* the one to which an action first turned it back, or 0 */
+    double present, last, highest;
+} lg_bounces;
+
 /* What a checkpoint keeps of an event. */
 typedef struct lg_event_state {
     double side;                /* 1 or -1; 0 while it is at zero; or LG_SIDE_OF_SLOPE */
@@ -13,6 +20,7 @@ typedef struct lg_event_state {
     double jumped;              /* 1 from a firing by a jump until the next search */
     double edge_time;           /* of the last edge at which it met zero, or NaN */
     double spent;               /* 1 once an event with `once` has fired */
+    lg_bounces bounces;
 } lg_event_state;
 
 /* The event has just fired, and its action may have turned it back, so its slope will decide. */
@@ -41,6 +49,8 @@ int lg_event_search(lg_motion *motion, int event, double from, double to);
 /* Takes the crossings up to s: their events change side, and those that fire become due. It sets
  * *any_due if one does, and *acts if one of those has an action. */
 int lg_events_take_crossings(lg_motion *motion, double s, bool *any_due, bool *acts);
+/* Reads each event once within the part of the step that is kept, for the warnings of misses.c. */
+int lg_events_review(lg_motion *motion, double until);
 void lg_event_note_firing(lg_motion *motion, int event);
 /* The event's own action has changed the state. */
 void lg_event_note_action(lg_motion *motion, int event);
@@ -52,6 +62,17 @@ int lg_events_follow_jump(lg_motion *motion, bool may_fire);
 
 /* Whether the event is a clock that ticks now. If it is also to fire, it becomes due. */
 int lg_clock_check(lg_motion *motion, int event, bool *ticks);
+
+/* ---- misses.c ---- */
+
+void lg_warn_of_undefined(lg_motion *motion, int event, const char *field);
+void lg_warn_of_leap(lg_motion *motion, int event);
+/* Takes a value of `when`. Warns if it is NaN, or has fallen through after its last bounce. */
+void lg_event_note_value(lg_motion *motion, int event, double value);
+/* The action has run on a crossing to `side`; and then the slope has given the side anew. */
+void lg_bounces_note_action(lg_bounces *bounces, double side);
+void lg_bounces_note_slope(lg_bounces *bounces, double side);
+bool lg_bounces_have_accumulated(const lg_motion *motion, int part);
 
 /* ---- clock.c ---- */
 

@@ -81,7 +81,7 @@ int lg_explain_crawl(lg_motion *motion)
 static bool is_event(const lg_plan *plan, int part)
 {
     for (int k = 0; k < plan->event_count; k++) {
-        if (plan->events[k].response.part == part) {
+        if (plan->events[k].response.part == part && part != LG_NONE) {
             return true;
         }
     }

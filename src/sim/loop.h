@@ -41,7 +41,7 @@ int lg_step_refuse(lg_motion *motion, double h, int (*explain)(lg_motion *motion
 /* ---- regrowth.c ---- */
 
 /* Warns if an entry that had sunk below its error bound has grown back, unforced, in the trial's
- * y_new, which is at time t. */
+ * y_new, which is at time t; or if one with a scale is too small to be followed. */
 void lg_warn_of_regrowth(lg_motion *motion, double t);
 
 /* ---- crossing.c ---- */

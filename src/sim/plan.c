@@ -95,17 +95,23 @@ static int plan_edge(lg_plan *plan, int owner, const lg_edge *edge)
     return lg_signal_init(&planned->operand, plan->system, edge->operand);
 }
 
+static int plan_each_edge(lg_plan *plan, int owner, const lg_edges *edges)
+{
+    for (int i = 0; i < edges->count; i++) {
+        LG_TRY(plan_edge(plan, owner, &edges->at[i]));
+    }
+    return LG_OK;
+}
+
 static int plan_edges(lg_plan *plan, int owner, lg_expr when)
 {
     lg_model *model = plan->system->model;
     lg_graph *graph = &model->graph;
     lg_edges edges = {0};
     lg_system_expand(plan->system, 1, &when);
-    lg_edges_find(graph, when, &edges);
+    lg_edges_find(graph, when, false, &edges);
     int status = lg_graph_check(graph, &model->error);
-    for (int i = 0; i < edges.count && status == LG_OK; i++) {
-        status = plan_edge(plan, owner, &edges.at[i]);
-    }
+    status = status == LG_OK ? plan_each_edge(plan, owner, &edges) : status;
     free(edges.at);
     if (status != LG_OK || edges.count == 0) {
         return status;
@@ -138,6 +144,43 @@ static int plan_event(lg_plan *plan, const lg_event *event)
     return planned->is_clock ? LG_OK : plan_edges(plan, planned->owner, event->when);
 }
 
+static bool is_present(const lg_system *system, const lg_leap *leap)
+{
+    lg_graph *graph = &system->model->graph;
+    lg_ints variables = {0};
+    lg_list_variables(graph, 1, &leap->value, LG_ANY_VARIABLE & ~(LG_TIME | LG_FLAG), &variables);
+    bool present =
+        leap->part == LG_NONE || (leap->part < system->part_count && system->present[leap->part]);
+    for (int i = 0; i < variables.count; i++) {
+        int owner = lg_variable_of(graph, variables.at[i])->owner;
+        present &= owner != LG_NONE && system->present[owner];
+    }
+    free(variables.at);
+    return present;
+}
+
+static int add_leap(lg_plan *plan, const lg_leap *leap, const lg_edges *edges)
+{
+    lg_plan_event *planned = add_event(plan, leap->part, plan->event_count);
+    LG_NEED_MEMORY(&plan->system->model->error, planned);
+    planned->leap = leap->value;
+    LG_TRY(lg_signal_init(&planned->when, plan->system, leap->value));
+    return plan_each_edge(plan, planned->owner, edges);
+}
+
+static int plan_leap(lg_plan *plan, const lg_leap *leap)
+{
+    lg_model *model = plan->system->model;
+    lg_edges edges = {0};
+    if (is_present(plan->system, leap)) {
+        lg_edges_find(&model->graph, leap->value, leap->is_slope, &edges);
+    }
+    int status = lg_graph_check(&model->graph, &model->error);
+    status = status == LG_OK && edges.count > 0 ? add_leap(plan, leap, &edges) : status;
+    free(edges.at);
+    return status;
+}
+
 static bool may_change_periods(const lg_plan *plan)
 {
     bool follows_parameters = false;
@@ -161,6 +204,9 @@ static int build_plan(lg_model *model, int needs, lg_plan *plan)
         if (plan->system->present[model->events.at[i].part]) {
             LG_TRY(plan_event(plan, &model->events.at[i]));
         }
+    }
+    for (int i = 0; i < model->leaps.in_use; i++) {
+        LG_TRY(plan_leap(plan, &model->leaps.all.at[i]));
     }
     for (int i = 0; i < model->interfaces.count; i++) {
         const lg_interface *interface = &model->interfaces.at[i];

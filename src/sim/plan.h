@@ -18,7 +18,8 @@ typedef struct lg_plan_action {
     lg_place *places; /* where they go */
 } lg_plan_action;
 
-/* An event, or one of the edges that follow it in the list; see sim/edges.h. */
+/* An event, or one of the edges that follow it in the list; see sim/edges.h. An expression of
+ * model/leaps.h is listed as an event that never fires, for the sake of its edges. */
 typedef struct lg_plan_event {
     lg_plan_action response;
     bool is_clock, once;
@@ -27,6 +28,7 @@ typedef struct lg_plan_event {
     lg_output only_if; /* with no tape if there is no condition */
     double period;     /* a clock's, if that is a plain number; else 0 */
     int owner;         /* the index of the event: its own, unless it is an edge */
+    lg_expr leap;      /* that expression, or LG_ZERO */
     bool has_edges;
     /* Of an event that has edges: `when` less and plus its rounding, so that a jump to zero is no
      * crossing. */

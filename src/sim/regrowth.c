@@ -80,8 +80,40 @@ __attribute__((cold, noinline)) static void judge(lg_motion *motion, double t, d
     }
 }
 
+/* Even an entry with a scale has a floor: the rounding of its equation, and the range of numbers.
+ * It may rise through that from zero, or be held at zero, but not start or sink below it. */
+static void warn_of_floors(lg_motion *motion)
+{
+    const lg_system *system = motion->system;
+    double *least = motion->probe, few_digits = sqrt(motion->accuracy.tolerance);
+    bool starts = motion->progress.steps == 0;
+    if (starts) { /* a rate that is lost in its rounding causes no refusal that would show it */
+        lg_accuracy_measure_noise(&motion->accuracy, &motion->dynamics, motion->progress.t,
+                                  motion->y, lg_span_of(&motion->progress));
+    }
+    lg_accuracy_least_errors(&motion->accuracy, system, motion->trial.step.h, least);
+    for (int k = 0; k < system->scaled.count; k++) {
+        int i = system->scaled.at[k];
+        double from = fabs(motion->y[i]), to = fabs(motion->trial.y_new[i]);
+        if (least[i] > few_digits * lg_larger(motion->accuracy.size[i], to) && from > 0 &&
+            (to < from || starts)) {
+            lg_error warning;
+            lg_error_format(&warning,
+                            "%s is too small to be followed relatively: it is near 1e-300, or near "
+                            "the rounding of the terms of its equation; give it a larger 'scale' "
+                            "if that does not matter, or else follow its logarithm",
+                            lg_system_name_entry(system, i, &(lg_names){0}));
+            motion->method.problem.warn(motion, warning.message);
+            return;
+        }
+    }
+}
+
 void lg_warn_of_regrowth(lg_motion *motion, double t)
 {
+    if (motion->system->scaled.count > 0 && motion->dynamics.sliding.count == 0) {
+        warn_of_floors(motion);
+    }
     double bound = lg_smaller(motion->accuracy.tolerance, HIGHEST_BOUND), grown = GROWN * bound;
     bool *is_suspect = motion->accuracy.is_suspect, any_new = false, any_grown = false;
     for (int i = 0, length = motion->system->length; i < length; i++) {

@@ -102,6 +102,7 @@ int lg_find_stop(lg_motion *motion, lg_stop *stop)
     }
     if (has_events) {
         LG_TRY(follow_events(motion, stop, &shown));
+        LG_TRY(lg_events_review(motion, stop->s));
     }
     stop->contacts = motion->contacts && stepped ? LG_GAP_CLOSES : stop->contacts;
     return show_piece(motion, shown, stop->s);

@@ -90,7 +90,12 @@ int lg_watchdog_count_stop(lg_motion *motion, bool only_contacts)
     double covered = fabs(t - dog->stops_since);
     dog->stops = 0;
     dog->stops_since = t;
-    bool chatters = covered < least || (dog->last_switch != LG_NONE &&
-                                        rests_on(motion, dog->last_switch, covered / SWITCHES));
+    /* Bounces that an action makes can go on within the rounding of a position, at a steady pace.
+     */
+    bool is_endless = covered * LG_MOST_FIRINGS < SWITCHES * fabs(motion->progress.end - t) &&
+                      lg_bounces_have_accumulated(motion, dog->last_part);
+    bool chatters =
+        covered < least || is_endless ||
+        (dog->last_switch != LG_NONE && rests_on(motion, dog->last_switch, covered / SWITCHES));
     return chatters ? lg_explain_chatter(motion) : LG_OK;
 }
