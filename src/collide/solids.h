@@ -49,6 +49,7 @@ enum {
 /* A shape on its body. Its features are its balls, then its faces, then its edges. */
 typedef struct lg_solid {
     int part, body;
+    int sibling; /* the next solid on its body, round a ring */
     lg_shape_kind kind;
     bool hollow;
     bool fixed, turns;

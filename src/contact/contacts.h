@@ -59,6 +59,24 @@ typedef enum lg_settling {
 int lg_contacts_settle(lg_contacts *contacts, double t, double *y, double direction,
                        lg_settling why, lg_impacts *impacts);
 
+/* ---- For impacts within a step; see aside.c ---- */
+
+/* Whether contact is exact, and no point lasts. */
+bool lg_contacts_are_apart(const lg_contacts *contacts);
+
+/* Two solids that touch. `near` lists each pair that their bodies may touch in. The solids of those
+ * are posed, and y need hold only their entries. */
+typedef struct lg_meeting {
+    double t, direction, *y;
+    const double *rate; /* of the whole state, at a time nearby */
+    const struct lg_pair *pair, *near;
+    int count;
+} lg_meeting;
+
+/* Resolves their impact in y, if it touches no third body, changes only loose velocities and leaves
+ * every point opening. If not, there are no impacts, and y is spoilt. */
+int lg_contacts_strike_aside(lg_contacts *contacts, const lg_meeting *meeting, lg_impacts *impacts);
+
 /* ---- For time stepping ---- */
 
 /* Moreau's step of h from the velocities `before`. `middle` is the state half way, at time t.

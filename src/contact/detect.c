@@ -194,6 +194,19 @@ static int list_sites(lg_contacts *contacts, lg_pair pair, const double *y, doub
     return LG_OK;
 }
 
+static int list_pairs_sites(lg_contacts *contacts, int count, const lg_pair *pairs, const double *y,
+                            double direction, double depth)
+{
+    for (int k = 0; k < count; k++) {
+        LG_TRY(list_sites(contacts, pairs[k], y, direction, depth));
+    }
+    if (contacts->detector.sites.count > 1) {
+        qsort(contacts->detector.sites.at, (size_t)contacts->detector.sites.count, sizeof(lg_site),
+              lg_site_compare);
+    }
+    return LG_OK;
+}
+
 static int list_shape_sites(lg_contacts *contacts, const double *y, double direction, double depth)
 {
     lg_scene *scene = &contacts->detector.scene;
@@ -207,15 +220,8 @@ static int list_shape_sites(lg_contacts *contacts, const double *y, double direc
     }
     LG_NEED_MEMORY(contacts->dynamics->error,
                    lg_neighbours_update(&contacts->detector.neighbours, scene));
-    for (int k = 0; k < contacts->detector.neighbours.pairs.count; k++) {
-        LG_TRY(
-            list_sites(contacts, contacts->detector.neighbours.pairs.at[k], y, direction, depth));
-    }
-    if (contacts->detector.sites.count > 1) {
-        qsort(contacts->detector.sites.at, (size_t)contacts->detector.sites.count, sizeof(lg_site),
-              lg_site_compare);
-    }
-    return LG_OK;
+    return list_pairs_sites(contacts, contacts->detector.neighbours.pairs.count,
+                            contacts->detector.neighbours.pairs.at, y, direction, depth);
 }
 
 static lg_site with_pole(const lg_scene *scene, lg_site site)
@@ -226,6 +232,26 @@ static lg_site with_pole(const lg_scene *scene, lg_site site)
         site.pole = squares[2] < squares[site.pole] ? 2 : site.pole;
     }
     return site;
+}
+
+static int try_shape_site(lg_contacts *contacts, lg_site site, double depth)
+{
+    const lg_feature *features = contacts->set->solids.features.at;
+    lg_pair pair = {site.law, features[site.feature].solid, features[site.ball].solid};
+    return try_site(contacts, with_pole(&contacts->detector.scene, site), pair, depth);
+}
+
+int lg_points_detect_among(lg_contacts *contacts, const lg_meeting *meeting)
+{
+    lg_banks_look(&contacts->dynamics->banks, meeting->t, meeting->y);
+    lg_points_clear(&contacts->points);
+    contacts->detector.sites.count = 0;
+    LG_TRY(list_pairs_sites(contacts, meeting->count, meeting->near, meeting->y, meeting->direction,
+                            0));
+    for (int k = 0; k < contacts->detector.sites.count; k++) {
+        LG_TRY(try_shape_site(contacts, contacts->detector.sites.at[k], 0));
+    }
+    return LG_OK;
 }
 
 int lg_points_detect(lg_contacts *contacts, double t, const double *y, double direction,
@@ -246,10 +272,7 @@ int lg_points_detect(lg_contacts *contacts, double t, const double *y, double di
         }
         for (; k < contacts->detector.sites.count && contacts->detector.sites.at[k].law == law;
              k++) {
-            lg_site site = with_pole(&contacts->detector.scene, contacts->detector.sites.at[k]);
-            lg_pair pair = {law, set->solids.features.at[site.feature].solid,
-                            set->solids.features.at[site.ball].solid};
-            LG_TRY(try_site(contacts, site, pair, depth));
+            LG_TRY(try_shape_site(contacts, contacts->detector.sites.at[k], depth));
         }
     }
     return LG_OK;

@@ -23,3 +23,5 @@ bool lg_pair_enabled(const lg_contacts *contacts, lg_pair pair);
  * the time step. If `depth` > 0, a gap below -`depth` times its size is LG_INVALID. */
 int lg_points_detect(lg_contacts *contacts, double t, const double *y, double direction,
                      double depth);
+/* The same for the pairs of a meeting alone. */
+int lg_points_detect_among(lg_contacts *contacts, const lg_meeting *meeting);

@@ -168,9 +168,9 @@ static int find_free_motion(lg_contacts *contacts, double t, const double *y, bo
     return LG_OK;
 }
 
-int lg_response_find(lg_contacts *contacts, double t, const double *y, bool coupled)
+/* Makes room for the points' responses, and counts the solves that they need. */
+static int lay_out(lg_contacts *contacts, int *turns)
 {
-    LG_TRY(find_free_motion(contacts, t, y, coupled));
     contacts->response.shares.count = contacts->response.supports.count =
         contacts->response.values.count = 0;
     bool room = true;
@@ -178,13 +178,22 @@ int lg_response_find(lg_contacts *contacts, double t, const double *y, bool coup
         memset(point->response.mobility, 0, sizeof point->response.mobility);
         room = room && add_shares(contacts, point);
     }
-    int turns = 0;
+    *turns = 0;
     for (int k = 0; k < contacts->response.shares.count; k++) {
         int *use = &contacts->response.turns[contacts->response.shares.at[k].island];
-        turns = *use > turns ? *use : turns;
+        *turns = *use > *turns ? *use : *turns;
         *use = 0;
     }
     LG_NEED_MEMORY(contacts->dynamics->error, room);
+    return LG_OK;
+}
+
+int lg_response_find(lg_contacts *contacts, double t, const double *y, bool coupled)
+{
+    int turns;
+    contacts->response.loose = false;
+    LG_TRY(find_free_motion(contacts, t, y, coupled));
+    LG_TRY(lay_out(contacts, &turns));
     for (int turn = 0; turn < turns; turn++) {
         solve_turn(contacts, turn);
     }
@@ -192,6 +201,55 @@ int lg_response_find(lg_contacts *contacts, double t, const double *y, bool coup
         double lost =
             contacts->set->system->row_count > 0 ? drop_immobile_rows(contacts, point) : 0;
         set_scales(contacts, point, y + contacts->set->system->positions, lost);
+    }
+    return LG_OK;
+}
+
+bool lg_response_is_loose(const lg_contacts *contacts, const lg_contact_point *point)
+{
+    const int *columns = contacts->points.columns.at + point->column;
+    bool loose = true;
+    for (int k = 0; k < point->width; k++) {
+        for (int r = 0; r < point->end && !contacts->set->is_loose[columns[k]]; r++) {
+            loose &= lg_point_gradient(&contacts->points, point, r)[k] == 0;
+        }
+    }
+    return loose;
+}
+
+/* A loose velocity has a constant mass of its own. */
+static void respond_loosely(lg_contacts *contacts, lg_contact_point *point, int row)
+{
+    const int *columns = contacts->points.columns.at + point->column;
+    const int *support = contacts->response.supports.at + point->response.support;
+    const double *gradient = lg_point_gradient(&contacts->points, point, row);
+    double *response =
+        contacts->response.values.at + point->response.offset + row * point->response.span;
+    for (int i = 0; i < point->response.span; i++) {
+        response[i] = 0;
+        for (int k = 0; k < point->width; k++) {
+            if (columns[k] == support[i] && gradient[k] != 0) {
+                response[i] = gradient[k] / contacts->dynamics->equations.fixed_matrix[columns[k]];
+                point->response.mobility[row] += gradient[k] * response[i];
+            }
+        }
+    }
+}
+
+int lg_response_find_loose(lg_contacts *contacts, const double *y, const double *rate)
+{
+    int turns, positions = contacts->set->system->positions;
+    contacts->response.loose = true;
+    LG_TRY(lay_out(contacts, &turns));
+    LG_EACH_POINT (point, contacts) {
+        for (int k = 0; k < point->width; k++) {
+            int column = contacts->points.columns.at[point->column + k];
+            contacts->response.free_motion[column] = rate[positions + column];
+        }
+        for (int r = 0; r < point->end; r++) {
+            respond_loosely(contacts, point, r);
+        }
+        set_scales(contacts, point, y + positions, 0);
     }
     return LG_OK;
 }
@@ -210,6 +268,9 @@ void lg_response_of_joints(lg_contacts *contacts, double *impulses)
 {
     const lg_system *system = contacts->set->system;
     lg_dynamics *dynamics = contacts->dynamics;
+    if (contacts->response.loose) {
+        return;
+    }
     clear_vector(contacts);
     LG_EACH_POINT (point, contacts) {
         for (int r = point->first; r < point->end; r++) {

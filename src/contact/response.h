@@ -17,12 +17,17 @@ typedef struct lg_response {
     lg_doubles values;
     int *turns;          /* by island; zero between uses */
     double *free_motion; /* by velocity: the accelerations without contacts */
+    bool loose;          /* it moves only loose velocities, so the joints feel nothing */
     double *vector;      /* scratch: a number for each velocity and row of the system */
 } lg_response;
 
 /* Factors the joints at this state. Finds the free motion, and each point's response and typical
  * sizes. If `coupled`, the forces that depend on reactions read those from the banks. */
 int lg_response_find(lg_contacts *contacts, double t, const double *y, bool coupled);
+/* Whether the point's rows act only on loose velocities. */
+bool lg_response_is_loose(const lg_contacts *contacts, const lg_contact_point *point);
+/* lg_response_find for such points alone, with the free motion taken from `rate`. */
+int lg_response_find_loose(lg_contacts *contacts, const double *y, const double *rate);
 /* change += the response to the active points' forces. */
 void lg_response_apply(const lg_contacts *contacts, double *change);
 /* impulses += the joints' reactions to the points' impulses, by constraint row. */

@@ -72,6 +72,7 @@ static bool add_solid(builder *b, const lg_shape *shape)
     lg_solid *solid = &set->solids.at[set->solids.count];
     *solid = (lg_solid){.part = shape->part,
                         .body = body->part,
+                        .sibling = set->solids.count,
                         .kind = shape->kind,
                         .hollow = shape->hollow,
                         .first = set->solids.features.count,
@@ -225,6 +226,60 @@ static int compile_measures(builder *b)
     return LG_OK;
 }
 
+/* Joins the solids of each body in a ring. */
+static bool link_siblings(lg_contact_set *set)
+{
+    int *first = calloc((size_t)set->system->part_count + 1, sizeof *first); /* 1 + its index */
+    for (int k = 0; first && k < set->solids.count; k++) {
+        lg_solid *solid = &set->solids.at[k];
+        if (!solid->fixed) {
+            first[solid->body] = first[solid->body] > 0 ? first[solid->body] : 1 + k;
+            lg_solid *eldest = &set->solids.at[first[solid->body] - 1];
+            solid->sibling = eldest->sibling;
+            eldest->sibling = k;
+        }
+    }
+    free(first);
+    return first != NULL;
+}
+
+static void mark_read(const lg_output *output, bool *is_read)
+{
+    for (int k = 0; output->tape && k < lg_tape_input_count(output->tape); k++) {
+        if (lg_place_bank(output->places[k]) == LG_BANK_STATE) {
+            is_read[lg_place_index(output->places[k])] = true;
+        }
+    }
+}
+
+/* M couples a loose velocity to no other, and no equation or m:impact reads it or its position. */
+static bool find_loose(lg_contact_set *set)
+{
+    const lg_system *system = set->system;
+    bool *is_read = lg_pool_copy(&set->pool, system->is_read, (size_t)system->length, sizeof(bool));
+    set->is_loose = LG_TAKE(&set->pool, bool, system->velocities);
+    if (set->pool.failed) {
+        return false;
+    }
+    for (int k = 0; k < set->law_count; k++) {
+        mark_read(&set->laws[k].kinematics.gap, is_read);
+    }
+    const lg_pattern *pattern = &system->structure->pattern;
+    for (int k = system->velocities; k < pattern->mass_count; k++) {
+        is_read[system->positions + pattern->mass_row[k]] = true;
+        is_read[system->positions + pattern->mass_column[k]] = true;
+    }
+    for (int j = 0; j < system->velocities; j++) {
+        set->is_loose[j] = system->position_of[j] != LG_NONE && !is_read[system->position_of[j]] &&
+                           !is_read[system->positions + j];
+    }
+    for (int k = 0; k < set->solids.count; k++) {
+        int entry = set->solids.at[k].slots[LG_SLOT_VELOCITY];
+        set->has_loose_solids |= entry != LG_NONE && set->is_loose[entry - system->positions];
+    }
+    return true;
+}
+
 static int finish(builder *b)
 {
     lg_contact_set *set = b->set;
@@ -245,7 +300,9 @@ static int finish(builder *b)
         set->branch_count += 3 * set->laws[k].kinematics.switch_count;
     }
     set->store = lg_unrolled_store_new();
-    return set->store && find_islands(set) ? LG_OK : lg_no_memory(&b->model->error);
+    LG_NEED_MEMORY(&b->model->error,
+                   set->store && find_islands(set) && link_siblings(set) && find_loose(set));
+    return LG_OK;
 }
 
 static int build(builder *b, int laws)

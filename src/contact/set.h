@@ -76,6 +76,8 @@ struct lg_contact_set {
     bool reads_reactions; /* some friction limit depends on a reaction */
     int scratch, outputs; /* the largest sizes that any of the tapes needs */
     lg_islands islands;
+    bool *is_loose;           /* by velocity; see sim/passing.c */
+    bool has_loose_solids;    /* some solid has such a velocity */
     lg_unrolled_store *store; /* the one part that changes, behind its own lock */
     lg_pool pool;
 };

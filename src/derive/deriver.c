@@ -2,6 +2,7 @@
 #include "derive/deriver.h"
 
 #include "derive/jacobian.h"
+#include "derive/lagrange.h"
 #include "derive/switches.h"
 #include "expr/walk.h"
 
@@ -122,9 +123,50 @@ static lg_place locate_step(void *context, lg_graph *graph, lg_expr variable)
                : place;
 }
 
+/* Whether the statement is dq/dt = v. */
+static bool is_plain_rate(const lg_deriver *deriver, const lg_statement *statement)
+{
+    const lg_variable *variable = lg_variable_of(deriver->graph, statement->value);
+    if (!variable || variable->kind != LG_VELOCITY) {
+        return false;
+    }
+    int position =
+        deriver->system->position_of[lg_velocity_index(deriver->system, statement->value)];
+    return position != LG_NONE && statement->place == lg_place_in(LG_BANK_RATE, position);
+}
+
+static void note_reads(lg_deriver *deriver)
+{
+    static const lg_program_id readers[] = {LG_PROGRAM_EQUATIONS, LG_PROGRAM_COUPLED,
+                                            LG_PROGRAM_STATE_RATES, LG_PROGRAM_RESIDUALS,
+                                            LG_PROGRAM_SWITCHES};
+    lg_system *system = deriver->system;
+    deriver->roots.count = deriver->weights.count = 0;
+    for (size_t k = 0; k < sizeof readers / sizeof *readers; k++) {
+        for (int i = 0; i < deriver->pending[readers[k]].count; i++) {
+            const lg_statement *statement = &deriver->pending[readers[k]].at[i];
+            int index = lg_place_index(statement->place);
+            if (lg_place_bank(statement->place) == LG_BANK_MATRIX && index < system->velocities) {
+                system->is_read[system->positions + index] = true;
+            }
+            lg_deriver_got(deriver, is_plain_rate(deriver, statement) ||
+                                        LG_PUSH(deriver->roots, statement->value));
+        }
+    }
+    lg_list_variables(deriver->graph, deriver->roots.count, deriver->roots.at,
+                      LG_POSITION | LG_VELOCITY, &deriver->weights);
+    for (int k = 0; k < deriver->weights.count && deriver->graph->status == LG_OK; k++) {
+        lg_place place = lg_system_locate(system, deriver->graph, deriver->weights.at[k]);
+        system->is_read[lg_place_index(place)] |= lg_place_bank(place) == LG_BANK_STATE;
+    }
+}
+
 void lg_deriver_flush(lg_deriver *deriver)
 {
     lg_system *system = deriver->system;
+    if (system->model->shapes.count > 0 && deriver->graph->status == LG_OK) {
+        note_reads(deriver);
+    }
     for (int id = 0; id < LG_PROGRAM_COUNT; id++) {
         lg_statements *outputs = &deriver->pending[id];
         if (outputs->count > 0 && !system->programs[id]) {

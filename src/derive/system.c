@@ -255,6 +255,7 @@ static bool lay_out(lg_deriver *deriver, lg_pool *scratch, const lg_system_optio
     system->variables = LG_TAKE(pool, lg_expr, system->length);
     system->is_angle = LG_TAKE(pool, bool, system->length);
     system->has_scale = LG_TAKE(pool, bool, system->length);
+    system->is_read = LG_TAKE(pool, bool, system->length);
     system->position_of = LG_TAKE(pool, int, nv);
     system->rotations = LG_TAKE(pool, int, LG_ROTATION_SIZE * system->model->rotations.count);
     system->parameters = LG_TAKE(pool, lg_expr, system->parameter_count);

@@ -146,6 +146,9 @@ typedef struct lg_system {
     int *position_of; /* by velocity: the position that it is the rate of, or LG_NONE */
     bool *is_angle;   /* by entry of y: dimensionless, or the rate of what is */
     bool *has_scale;  /* by entry of y: the script gave it a `scale` */
+    /* By entry of y, in a model with shapes: an equation other than dq/dt = v reads it, or its own
+     * mass varies. */
+    bool *is_read;
     lg_ints scaled;   /* those entries */
     lg_output scales; /* of those */
     int rotation_count;

@@ -68,7 +68,8 @@ int lg_checkpoint_take(lg_run *run, bool opens_leg)
     if (are_too_many(run, checkpoint.size)) {
         thin_out(run);
     }
-    run->next_checkpoint = checkpoint.attempts + run->checkpoint_interval;
+    run->next_checkpoint =
+        checkpoint.attempts + run->motion.progress.passed + run->checkpoint_interval;
     return LG_OK;
 }
 

@@ -128,7 +128,9 @@ static bool is_near_goal(const replay *r)
 {
     const lg_progress *progress = &r->run->motion.progress;
     double step = lg_larger(progress->h, r->run->setup.step);
-    return r->time ? fabs(*r->time - progress->t) <= 2 * step : *r->moment - progress->moments <= 8;
+    int moments = 8 + 2 * lg_most_passed(&r->run->motion);
+    return r->time ? fabs(*r->time - progress->t) <= 2 * step
+                   : *r->moment - progress->moments <= moments;
 }
 
 static int follow(replay *r)
@@ -165,8 +167,12 @@ int lg_run_replay(lg_run *run, lg_listener listener, const double *time, const l
 {
     replay r = {run, listener, time, moment, 0};
     lg_listener idle = run->motion.listener;
-    run->motion.listener = (lg_listener){
-        .self = &r, .piece = on_piece, .moment = on_moment, .act = on_action, .warn = on_warning};
+    run->motion.listener = (lg_listener){.self = &r,
+                                         .piece = on_piece,
+                                         .moment = on_moment,
+                                         .act = on_action,
+                                         .warn = on_warning,
+                                         .first_read = moment ? moment : &LG_NO_MOMENT};
     run->busy = true;
     int status = follow(&r);
     run->busy = false;

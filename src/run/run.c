@@ -122,8 +122,8 @@ static int advance_to_end(lg_run *run, bool *clean)
         *clean = false;
         LG_TRY(lg_motion_advance(motion));
         *clean = true;
-        if (progress->attempts >= run->next_checkpoint && !lg_motion_is_over(motion) &&
-            lg_motion_can_checkpoint(motion)) {
+        if (progress->attempts + progress->passed >= run->next_checkpoint &&
+            !lg_motion_is_over(motion) && lg_motion_can_checkpoint(motion)) {
             LG_TRY(lg_checkpoint_take(run, false));
         }
         if (--countdown == 0 && !lg_motion_is_over(motion)) {
@@ -157,8 +157,12 @@ static int run_leg(lg_run *run, double began)
 {
     lg_motion *motion = &run->motion;
     bool clean = true;
-    motion->listener = (lg_listener){
-        .self = run, .piece = on_piece, .record = on_record, .act = on_action, .warn = on_warning};
+    motion->listener = (lg_listener){.self = run,
+                                     .piece = on_piece,
+                                     .record = on_record,
+                                     .act = on_action,
+                                     .warn = on_warning,
+                                     .first_read = &LG_NO_MOMENT};
     double evaluations = motion->dynamics.report.evaluations;
     run->direction = motion->progress.direction;
     run->recent.bytes.count = 0;

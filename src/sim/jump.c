@@ -34,8 +34,7 @@ int lg_record_firing(lg_motion *motion, int event, long long before, double t, c
     return lg_show_record(motion, LG_RECORD_EVENT, &record, before, y);
 }
 
-/* The parts that were struck join now.struck, if they have actions. */
-static int record_impacts(lg_motion *motion, const lg_impacts *impacts, long long before)
+int lg_record_impacts(lg_motion *motion, const lg_impacts *impacts, long long before)
 {
     LG_TRY(lg_show_moment(motion, motion->progress.t, motion->y, impacts->impulses));
     for (int i = 0; i < impacts->count; i++) {
@@ -93,7 +92,7 @@ static int settle_contacts(lg_motion *motion, lg_settling why)
                                     "pressed a body on a contact, which takes that as a plastic "
                                     "impact and loses energy; smooth the switch with lg.tanh");
     }
-    return impacts.count > 0 ? record_impacts(motion, &impacts, before) : LG_OK;
+    return impacts.count > 0 ? lg_record_impacts(motion, &impacts, before) : LG_OK;
 }
 
 static bool is_constrained(const lg_motion *motion)

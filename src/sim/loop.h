@@ -70,6 +70,11 @@ int lg_handle_stop(lg_motion *motion, const lg_stop *stop);
 /* The same at the start, or where the motion resumes. */
 int lg_handle_start(lg_motion *motion);
 
+/* ---- passing.c ---- */
+
+/* Makes and records the impact at s within the step, and sets *passed, unless it needs a stop. */
+int lg_pass_impact(lg_motion *motion, double s, bool *passed);
+
 /* ---- fallback.c ---- */
 
 /* If `status` is a failure of exact contact that fine steps might not have, changes to them and
@@ -117,6 +122,9 @@ int lg_show_moment(lg_motion *motion, double t, const double *y, const double *i
 /* Shows a record of some lg_record_kind, from the moment `before` to the one just shown. */
 int lg_show_record(lg_motion *motion, int kind, const lg_record *record, long long before,
                    const double *y);
+/* Shows motion->y as the moment after these impacts, and records them. The parts that were struck
+ * join now.struck, if they have actions. */
+int lg_record_impacts(lg_motion *motion, const lg_impacts *impacts, long long before);
 /* Records a firing, from the moment `before` to the one just shown, whose state is y. */
 int lg_record_firing(lg_motion *motion, int event, long long before, double t, const double *y);
 

@@ -17,8 +17,9 @@ int lg_motion_init(lg_motion *motion, const lg_setup *setup)
                           .method.ops = setup->integrator.ops,
                           .now.motion = motion};
     lg_pool *pool = &motion->pool;
-    double **states[] = {&motion->y, &motion->dydt, &motion->trial.y_new, &motion->trial.dydt_new,
-                         &motion->probe};
+    double **states[] = {&motion->y,           &motion->dydt,
+                         &motion->trial.y_new, &motion->trial.dydt_new,
+                         &motion->probe,       &motion->trial.passing};
     for (size_t i = 0; i < sizeof states / sizeof *states; i++) {
         *states[i] = LG_TAKE(pool, double, system->length);
     }
@@ -37,6 +38,8 @@ int lg_motion_init(lg_motion *motion, const lg_setup *setup)
         LG_TRY(lg_contacts_new(plan->contacts, &motion->dynamics, setup->tolerance,
                                (motion->method.flags & LG_STEPS_CONTACTS) != 0, &motion->contacts));
     }
+    motion->trial.agenda =
+        (lg_agenda){.contacts = motion->contacts, .path = &motion->trial.path, .y = motion->probe};
     return lg_method_create(motion);
 }
 
@@ -51,6 +54,7 @@ void lg_motion_release(lg_motion *motion)
     lg_contacts_free(motion->contacts);
     lg_dynamics_release(&motion->dynamics);
     lg_path_release(&motion->trial.path);
+    lg_agenda_release(&motion->trial.agenda);
 
     lg_frames_clear(&motion->now.frames);
     free(motion->now.writes.at);

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "dynamics/refraction.h"
-#include "events/search.h"
+#include "events/agenda.h"
 #include "integrate/methods.h"
 #include "sim/accuracy.h"
 #include "sim/events.h"
@@ -16,6 +16,7 @@
 #include "sim/watchdog.h"
 
 #include <float.h>
+#include <limits.h>
 
 /* Any function may be null. One that returns a status other than LG_OK ends the motion with it.
  * They may evaluate the dynamics anywhere, but change no mode. */
@@ -32,7 +33,11 @@ typedef struct lg_listener {
     /* Carries out a function action, in place of calling it; see lg_now_call. */
     int (*act)(void *self, const lg_action *action, lg_now *now);
     void (*warn)(void *self, const char *message);
+    /* If not null, the y of the moments before this one, and of their records, is not read. */
+    const long long *first_read;
 } lg_listener;
+
+static const long long LG_NO_MOMENT = LLONG_MAX;
 
 typedef enum lg_phase {
     LG_PHASE_STARTING, /* contacts are yet to be settled and clocks to tick */
@@ -55,6 +60,7 @@ typedef struct lg_progress {
     double h;                 /* the next length to try; zero before the first step */
     double grid_origin, grid; /* fixed steps end at grid_origin + a whole number of steps */
     long long attempts, steps;
+    long long passed;  /* the impacts that did not end a step; see passing.c */
     long long moments; /* the states that have been numbered; see jump.c */
     long long calls;   /* of function actions */
     double ticks;      /* of all clocks */
@@ -96,6 +102,9 @@ typedef struct lg_trial {
     double *y_new, *dydt_new;
     lg_path path; /* made on demand, by lg_motion_interpolate */
     bool has_path;
+    lg_agenda agenda;
+    bool is_kicked;  /* it has passed an impact, so dydt_new is out of date */
+    double *passing; /* the state at such an impact */
 } lg_trial;
 
 /* The action that is being carried out. action.c owns it. */
@@ -160,6 +169,9 @@ int lg_motion_advance(lg_motion *motion);
 int lg_motion_prepare(lg_motion *motion);
 int lg_motion_judge(lg_motion *motion, int status, bool *passes);
 int lg_motion_keep(lg_motion *motion, int status);
+
+/* The most impacts that one step may pass. */
+int lg_most_passed(const lg_motion *motion);
 
 /* Saves or loads a checkpoint; or just the parameters and modes, which reading a state needs. */
 int lg_motion_serialize(lg_motion *motion, lg_archive *archive);

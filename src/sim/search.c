@@ -55,7 +55,7 @@ static int follow_events(lg_motion *motion, lg_stop *stop, double *shown)
     bool stops = stop->contacts || stop->switches;
     double limit = same_instant(motion, stop->s);
     for (int k = count - 1; k >= 0; k--) {
-        LG_TRY(lg_event_search(motion, k, 0, limit));
+        LG_TRY(lg_event_search(motion, k, *shown, limit));
     }
     for (double s; (s = next_instant(motion)) <= limit;) {
         bool any_due = false, acts = false, at_stop = stops && same_instant(motion, s) >= stop->s;
@@ -83,6 +83,40 @@ static int follow_events(lg_motion *motion, lg_stop *stop, double *shown)
     return LG_OK;
 }
 
+/* At an impact that has been passed, an action stops the step after all. */
+static int fire_in_passing(lg_motion *motion, double s, bool *acts)
+{
+    const lg_plan *plan = motion->setup->plan;
+    bool any_due = false;
+    for (int k = 0; k < plan->event_count; k++) {
+        any_due |= motion->events.watches[k].due;
+        *acts |=
+            motion->events.watches[k].due && lg_action_has_effect(&plan->events[k].response.action);
+    }
+    return any_due && !*acts ? record_in_passing(motion, s) : LG_OK;
+}
+
+/* Goes on through the impacts that need no stop. `beyond` is the stop but for the contacts. */
+static int pass_impacts(lg_motion *motion, lg_stop *stop, lg_stop beyond, double *shown)
+{
+    while (stop->contacts == LG_GAP_CLOSES) {
+        bool passed = false, acts = false;
+        LG_TRY(show_piece(motion, *shown, stop->s));
+        *shown = stop->s;
+        LG_TRY(lg_pass_impact(motion, stop->s, &passed));
+        LG_TRY(passed ? fire_in_passing(motion, stop->s, &acts) : LG_OK);
+        if (!passed || acts) {
+            *stop = passed ? (lg_stop){.s = stop->s, .events = true} : *stop;
+            return LG_OK;
+        }
+        *stop = beyond;
+        LG_TRY(lg_collisions_resume(&motion->trial.agenda, &stop->s, &stop->contacts));
+        stop->switches &= stop->s == beyond.s;
+        LG_TRY(follow_events(motion, stop, shown));
+    }
+    return LG_OK;
+}
+
 int lg_find_stop(lg_motion *motion, lg_stop *stop)
 {
     bool stepped = (motion->method.flags & LG_STEPS_CONTACTS) != 0;
@@ -94,15 +128,18 @@ int lg_find_stop(lg_motion *motion, lg_stop *stop)
     if (stop->switches && motion->contacts && lg_contacts_have_struck(motion->contacts)) {
         stop->s = 1; /* cutting the step would cut its impulses, so a switch waits */
     }
+    lg_stop beyond = *stop;
+    bool passes = collides && lg_most_passed(motion) > 0 && lg_contacts_are_apart(motion->contacts);
     if (collides) {
-        double switch_at = stop->s;
-        LG_TRY(lg_collisions_search(motion->contacts, &motion->trial.path, motion->probe, &stop->s,
-                                    &stop->contacts));
-        stop->switches &= stop->s == switch_at;
+        LG_TRY(lg_collisions_search(&motion->trial.agenda, passes, &stop->s, &stop->contacts));
+        stop->switches &= stop->s == beyond.s;
     }
     if (has_events) {
         LG_TRY(follow_events(motion, stop, &shown));
         LG_TRY(lg_events_review(motion, stop->s));
+    }
+    if (passes) { /* a step that has recorded impacts cannot be tried again */
+        LG_TRY(lg_without_retry(motion, pass_impacts(motion, stop, beyond, &shown)));
     }
     stop->contacts = motion->contacts && stepped ? LG_GAP_CLOSES : stop->contacts;
     return show_piece(motion, shown, stop->s);

@@ -99,7 +99,7 @@ static int prepare(lg_motion *motion)
                             .restart = progress->restart,
                             .y_new = trial->y_new,
                             .dydt_new = trial->dydt_new};
-    trial->has_path = false;
+    trial->has_path = trial->is_kicked = false;
     lg_dynamics_begin_step(&motion->dynamics);
     motion->singular.most = motion->singular.least = motion->singular.at_start;
     motion->error.message[0] = '\0';
@@ -309,10 +309,10 @@ static void move_to(lg_motion *motion, double s, double end_cancellation)
     }
     exchange(&motion->y, &trial->y_new);
     exchange(&motion->dydt, &trial->dydt_new);
-    motion->has_rate = s == 1;
+    motion->has_rate = s == 1 && !trial->is_kicked;
     progress->t = (t - trial->end) * progress->direction < 0 ? t : trial->end;
     progress->steps++;
-    progress->restart = s < 1;
+    progress->restart = !motion->has_rate;
     lg_singular_end_step(&motion->singular, end_cancellation);
     if (lg_fixed_step(motion) == 0) {
         choose_next_length(motion, s);

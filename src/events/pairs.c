@@ -1,0 +1,135 @@
+#include "events/pairs.h"
+
+#include "contact/state.h"
+
+enum { MOST_CROSSINGS = 64 }; /* of one gap in one window; it bounds the search's work */
+
+bool lg_pairs_prepare(lg_contacts *contacts, lg_path *path)
+{
+    const lg_contact_set *set = contacts->set;
+    contacts->detector.scene.band = contacts->accuracy * contacts->dynamics->scale.length;
+    for (int type = 0; type < LG_FEATURE_TYPES; type++) {
+        if (set->kinematics[type].gap.tape &&
+            !lg_search_reserve(path, set->kinematics[type].gap.tape)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void lg_solid_follow(lg_scene *scene, const lg_path *path, int solid, int slots, double at,
+                     double *y)
+{
+    const int *entries = scene->solids->at[solid].slots;
+    for (int k = 0; k < slots; k++) {
+        if (entries[k] != LG_NONE) {
+            y[entries[k]] = lg_path_value(path, entries[k], at);
+        }
+    }
+    lg_scene_pose(scene, solid, y);
+}
+
+/* A bound on |dy/ds| over [0, to], for the vector of these slots. */
+static double speed_of(const lg_path *path, const int *slots, int count, double to)
+{
+    double sum = 0;
+    for (int k = 0; k < count; k++) {
+        if (slots[k] != LG_NONE) {
+            const double *c = path->coefficients + (size_t)slots[k] * path->terms;
+            double slope = 0;
+            for (int power = path->terms - 1; power > 0; power--) {
+                slope = slope * to + power * fabs(c[power]);
+            }
+            sum += slope * slope;
+        }
+    }
+    return sqrt(sum);
+}
+
+double lg_solid_speed(const lg_scene *scene, const lg_path *path, int index, double to)
+{
+    const lg_solid *solid = &scene->solids->at[index];
+    double speed = speed_of(path, solid->slots + LG_SLOT_POSITION, 3, to);
+    if (solid->turns && scene->bounds[index].arm > 0) {
+        double spin = speed_of(path, solid->slots + LG_SLOT_ATTITUDE, 4, to);
+        spin *= scene->solids->dimension == 3 ? 2.5 : 1; /* a quaternion turns half as fast */
+        speed += spin > 0 ? spin * scene->bounds[index].arm : 0;
+    }
+    return speed;
+}
+
+static void pose_pair_at(const lg_pair_path *s, lg_site site, double at)
+{
+    const lg_feature *features = s->contacts->set->solids.features.at;
+    lg_scene *scene = &s->contacts->detector.scene;
+    lg_solid_follow(scene, s->path, features[site.feature].solid, LG_BODY_SLOTS, at, s->y);
+    lg_solid_follow(scene, s->path, features[site.ball].solid, LG_BODY_SLOTS, at, s->y);
+}
+
+static lg_site_verdict judge_at(const lg_pair_path *s, lg_site site, double at)
+{
+    pose_pair_at(s, site, at);
+    const lg_scene *scene = &s->contacts->detector.scene;
+    return lg_scene_judge(scene, site, lg_scene_overlap(scene, site), s->y,
+                          s->path->h < 0 ? -1 : 1);
+}
+
+/* The gap to an edge or a face also passes zero beyond its ends. Those crossings are skipped. */
+static bool site_closes(const lg_pair_path *s, lg_site site, double from, double *to)
+{
+    const lg_contact_set *set = s->contacts->set;
+    const lg_scene *scene = &s->contacts->detector.scene;
+    const lg_output *gap = &lg_site_kinematics(set, site)->gap;
+    const lg_feature *features = set->solids.features.at;
+    double extent =
+        lg_pair_extent(s->contacts, features[site.feature].solid, features[site.ball].solid);
+    lg_place room[LG_SITE_SLOTS];
+    lg_guard guard = {gap->tape, lg_site_places(set, site, gap, room), 1,
+                      lg_scene_site_band(scene, site) / 2 + lg_fine_band(s->contacts, extent),
+                      NULL};
+    if (!lg_scene_is_bounded(scene, site)) {
+        return lg_search_crossing(s->path, &guard, from, to);
+    }
+    bool beside = lg_search_value(s->path, guard.tape, guard.places, from) <= 2 * guard.band &&
+                  judge_at(s, site, from) <= LG_SITE_OUTRANKED;
+    for (int k = 0; k < MOST_CROSSINGS; k++, beside = !beside) {
+        double at = *to;
+        guard.side = beside ? -1 : 1;
+        if (!lg_search_crossing(s->path, &guard, from, &at)) {
+            return false;
+        }
+        from = at;
+        if (!beside && judge_at(s, site, at) != LG_SITE_MISSED) {
+            break;
+        }
+    }
+    *to = from;
+    return true;
+}
+
+int lg_pair_search(const lg_pair_path *s, lg_pair pair, double from, double *end, bool *closes)
+{
+    lg_contacts *contacts = s->contacts;
+    const lg_scene *scene = &contacts->detector.scene;
+    const lg_pose *a = &scene->poses[pair.a], *b = &scene->poses[pair.b];
+    double speed = a->speed + b->speed, reach = speed * (*end - from) + a->band + b->band;
+    if (speed == 0 || !lg_scene_within(scene, pair.a, pair.b, reach) ||
+        !lg_pair_enabled(contacts, pair)) {
+        return LG_OK;
+    }
+    double overlap;
+    contacts->detector.sites.count = 0;
+    LG_NEED_MEMORY(contacts->dynamics->error, lg_scene_sites(scene, pair.law, pair.a, pair.b, reach,
+                                                             &overlap, &contacts->detector.sites));
+    for (int k = 0; k < contacts->detector.sites.count; k++) {
+        lg_site site = contacts->detector.sites.at[k];
+        if (lg_points_find(&contacts->points, site)) {
+            continue;
+        }
+        *closes |= site_closes(s, site, from, end);
+        if (lg_scene_is_bounded(scene, site)) {
+            pose_pair_at(s, site, from);
+        }
+    }
+    return LG_OK;
+}

@@ -1,0 +1,23 @@
+/* Solids along a step's path, and where two of them first touch. */
+#pragma once
+
+#include "collide/neighbours.h"
+#include "contact/contacts.h"
+#include "events/search.h"
+
+typedef struct lg_pair_path {
+    lg_contacts *contacts;
+    lg_path *path;
+    double *y; /* scratch for one state */
+} lg_pair_path;
+
+/* Before the functions below. False when out of memory. */
+bool lg_pairs_prepare(lg_contacts *contacts, lg_path *path);
+/* Reads a solid's first `slots` variables from the path into y, and poses it. */
+void lg_solid_follow(lg_scene *scene, const lg_path *path, int solid, int slots, double at,
+                     double *y);
+/* A bound on the speeds of a solid's features over [0, to], per unit of s. */
+double lg_solid_speed(const lg_scene *scene, const lg_path *path, int index, double to);
+/* If a gap of the pair closes in (from, *end], sets *closes and moves *end there. The poses are
+ * those at `from`, before and after, and hold their speeds. */
+int lg_pair_search(const lg_pair_path *s, lg_pair pair, double from, double *end, bool *closes);
