@@ -2,10 +2,13 @@
  * island at once. A pile of free bodies needs as many solves as its busiest body has rows. */
 #include "contact/state.h"
 
+#include <float.h>
 #include <string.h>
 
 /* A mobility below this fraction of its value without joints is rounding error. */
 static const double IMMOBILE = 1e-13;
+/* So is a lever of so many epsilons, as that of a sphere's normal about its centre. */
+enum { LEVER_ROUNDINGS = 4 };
 
 static void clear_vector(const lg_contacts *contacts)
 {
@@ -208,10 +211,13 @@ int lg_response_find(lg_contacts *contacts, double t, const double *y, bool coup
 bool lg_response_is_loose(const lg_contacts *contacts, const lg_contact_point *point)
 {
     const int *columns = contacts->points.columns.at + point->column;
+    double rounding = LEVER_ROUNDINGS * DBL_EPSILON * (point->size + point->magnitude);
     bool loose = true;
     for (int k = 0; k < point->width; k++) {
         for (int r = 0; r < point->end && !contacts->set->is_loose[columns[k]]; r++) {
-            loose &= lg_point_gradient(&contacts->points, point, r)[k] == 0;
+            loose &= fabs(lg_point_gradient(&contacts->points, point, r)[k]) *
+                         contacts->dynamics->scale.unit[columns[k]] <=
+                     rounding;
         }
     }
     return loose;
@@ -228,7 +234,7 @@ static void respond_loosely(lg_contacts *contacts, lg_contact_point *point, int 
     for (int i = 0; i < point->response.span; i++) {
         response[i] = 0;
         for (int k = 0; k < point->width; k++) {
-            if (columns[k] == support[i] && gradient[k] != 0) {
+            if (columns[k] == support[i] && contacts->set->is_loose[columns[k]]) {
                 response[i] = gradient[k] / contacts->dynamics->equations.fixed_matrix[columns[k]];
                 point->response.mobility[row] += gradient[k] * response[i];
             }

@@ -360,6 +360,32 @@ static int read_impulse(reading *r, long long moment)
     return LG_OK;
 }
 
+/* A replay to an impact repeats those before it in its step. So it also keeps the frames of the
+ * next moments, as far as `last`, since those are likely to be read next. */
+static int read_moment(reading *r, long long moment, long long last)
+{
+    enum { AHEAD = 32 };
+    lg_run *run = r->run;
+    long long moments[AHEAD];
+    int outputs = lg_tape_output_count(r->output.tape), count = 0;
+    double *values = r->values;
+    if (lg_most_passed(&run->motion) == 0 || (r->output.depends & (LG_SOLVED | LG_HELD))) {
+        return read_states(r, 1, NULL, &moment);
+    }
+    if (lg_frames_read(&run->frames, run->motion.system, lg_frame_key(LG_FRAME_MOMENT, moment),
+                       &r->output, values)) {
+        return LG_OK;
+    }
+    for (; count < AHEAD && count < lg_frames_room(run->motion.system) && moment + count <= last;
+         count++) {
+        moments[count] = moment + count;
+    }
+    r->values = LG_TAKE(&r->pool, double, (size_t)count *(size_t)outputs);
+    LG_TRY(read_states(r, count, NULL, moments));
+    lg_copy(outputs, values, r->values);
+    return LG_OK;
+}
+
 static int read_record(reading *r, int kind, int index, int side)
 {
     lg_run *run = r->run;
@@ -374,8 +400,9 @@ static int read_record(reading *r, int kind, int index, int side)
     }
     const lg_stored_record *stored = &run->records[kind].at[index];
     long long moment = side == LG_BEFORE ? stored->before : stored->after;
+    long long last = run->records[kind].at[run->records[kind].count - 1].after;
     return lg_run_report(run, side == LG_IMPULSE ? read_impulse(r, moment)
-                                                 : read_states(r, 1, NULL, &moment));
+                                                 : read_moment(r, moment, last));
 }
 
 int lg_run_record_values(lg_run *run, int kind, int index, int side, int count,

@@ -10,7 +10,7 @@
 
 /* A step passes at most one impact for so many solids. They share its cost, and a replay to one of
  * them repeats those before it. Among fewer than FEWEST_SOLIDS, a stop costs no more. */
-enum { SOLIDS_A_PASS = 4, FEWEST_SOLIDS = 2 };
+enum { SOLIDS_A_PASS = 4, FEWEST_SOLIDS = 12 };
 enum { MOST_KICKS = 2 * (LG_BODY_SLOTS - LG_SLOT_VELOCITY) };
 
 /* The jumps of some entries of y. */
@@ -23,7 +23,7 @@ int lg_most_passed(const lg_motion *motion)
 {
     const lg_contact_set *set = motion->setup->plan->contacts;
     return set && set->has_loose_solids && set->solids.count >= FEWEST_SOLIDS
-               ? 20 + set->solids.count / SOLIDS_A_PASS
+               ? set->solids.count / SOLIDS_A_PASS
                : 0;
 }
 
