@@ -1,4 +1,4 @@
-/* Collision detection at one instant. events/collisions.c does the same along a step. */
+/* Collision detection at one instant. events/pairs.c does the same along a step. */
 #pragma once
 
 #include "collide/neighbours.h"

@@ -8,10 +8,8 @@
 
 /* In the first window of a step, no solid moves more than this fraction of its radius. */
 static const double FIRST_TRAVEL = 0.1;
-/* A window allows for impacts that add so many times the mean speed to a solid's own. */
-static const double SPARE_SPEED = 2;
 /* Windows double until one holds an impact for so many solids, which pay for posing them all. */
-enum { SOLIDS_AN_IMPACT = 16 };
+enum { SOLIDS_AN_IMPACT = 64 };
 /* Contact looks for sites within so many bands; see contact/detect.c. */
 enum { NEAR_BANDS = 16 };
 
@@ -86,6 +84,7 @@ static int book(lg_agenda *agenda, lg_pair pair, double from)
     return LG_OK;
 }
 
+/* A window allows for impacts that add the mean speed to a solid's own. */
 static double spare_speed(const lg_scene *scene)
 {
     double sum = 0, count = 0;
@@ -93,7 +92,7 @@ static double spare_speed(const lg_scene *scene)
         sum += roams(&scene->solids->at[k]) ? scene->poses[k].speed : 0;
         count += roams(&scene->solids->at[k]);
     }
-    return SPARE_SPEED * sum / lg_larger(count, 1);
+    return sum / lg_larger(count, 1);
 }
 
 static bool add_link(lg_agenda *agenda, int solid, lg_pair pair)

@@ -1,4 +1,4 @@
-/* The one jump: every change of the state or of the modes at an instant goes through lg_jump.
+/* The one jump: every change of the state or of the modes at a stop goes through lg_jump.
  *
  * Whatever the cause, the order is the same. The action writes its values. The switches take their
  * new branches, which may jerk the velocities, and the state is put on the constraints that now

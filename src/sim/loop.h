@@ -2,6 +2,7 @@
  *
  *     step.c    tries a step, projects its end, and accepts or refuses it
  *     search.c  finds the first place in it where the motion must stop
+ *     passing.c makes the impacts on the way there that need no stop
  *     stop.c    does what is due at that instant, each change by way of jump.c
  */
 #pragma once

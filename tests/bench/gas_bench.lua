@@ -1,4 +1,4 @@
--- A gas of discs for 10 s. The time an impact should grow no faster than the number of discs.
+-- A gas of discs for 10 s. The time an impact should hardly grow with the number of discs.
 local lg = require "lagrange"
 
 local function gas(count)
@@ -36,7 +36,7 @@ return function(bench)
     assert(run:drift(m:energy()) < 1e-9 * count, "the gas did not keep its energy")
     assert(not (grown > 200), ("the gas took %.0f MB"):format(grown))
     bench.report(("gas of %d discs, an impact"):format(count), seconds / impacts, nil,
-      ("%d impacts in %.2f s, %.0f ns an impact a disc, %.0f MB"):format(
-        impacts, seconds, 1e9 * seconds / impacts / count, grown))
+      ("%d impacts in %d steps and %.2f s, %.0f MB"):format(
+        impacts, run.stats.steps, seconds, grown))
   end
 end
