@@ -130,8 +130,8 @@ static double drop_immobile_rows(lg_contacts *contacts, lg_contact_point *point)
 }
 
 /* Sets the point's typical speed and acceleration, which scale the tolerances for rest. */
-static void set_scales(const lg_contacts *contacts, lg_contact_point *point,
-                       const double *velocities, double lost_mobility)
+static inline void set_scales(const lg_contacts *contacts, lg_contact_point *point,
+                              const double *velocities, double lost_mobility)
 {
     double speed = 0, push = point->limit * lost_mobility;
     for (int k = 0; k < point->width; k++) {
@@ -172,7 +172,7 @@ static int find_free_motion(lg_contacts *contacts, double t, const double *y, bo
 }
 
 /* Makes room for the points' responses, and counts the solves that they need. */
-static int lay_out(lg_contacts *contacts, int *turns)
+static inline int lay_out(lg_contacts *contacts, int *turns)
 {
     contacts->response.shares.count = contacts->response.supports.count =
         contacts->response.values.count = 0;

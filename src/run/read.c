@@ -369,7 +369,7 @@ static int read_moment(reading *r, long long moment, long long last)
     long long moments[AHEAD];
     int outputs = lg_tape_output_count(r->output.tape), count = 0;
     double *values = r->values;
-    if (lg_most_passed(&run->motion) == 0 || (r->output.depends & (LG_SOLVED | LG_HELD))) {
+    if (run->motion.most_passed == 0 || (r->output.depends & (LG_SOLVED | LG_HELD))) {
         return read_states(r, 1, NULL, &moment);
     }
     if (lg_frames_read(&run->frames, run->motion.system, lg_frame_key(LG_FRAME_MOMENT, moment),

@@ -128,7 +128,7 @@ static bool is_near_goal(const replay *r)
 {
     const lg_progress *progress = &r->run->motion.progress;
     double step = lg_larger(progress->h, r->run->setup.step);
-    int moments = 8 + 2 * lg_most_passed(&r->run->motion);
+    int moments = 8 + 2 * r->run->motion.most_passed;
     return r->time ? fabs(*r->time - progress->t) <= 2 * step
                    : *r->moment - progress->moments <= moments;
 }

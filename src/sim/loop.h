@@ -73,6 +73,8 @@ int lg_handle_start(lg_motion *motion);
 
 /* ---- passing.c ---- */
 
+/* The most impacts that one step may pass. `set` may be null. */
+int lg_most_passed(const lg_contact_set *set);
 /* Makes and records the impact at s within the step, and sets *passed, unless it needs a stop. */
 int lg_pass_impact(lg_motion *motion, double s, bool *passed);
 

@@ -14,6 +14,7 @@ int lg_motion_init(lg_motion *motion, const lg_setup *setup)
     const lg_system *system = plan->system;
     *motion = (lg_motion){.setup = setup,
                           .system = system,
+                          .most_passed = lg_most_passed(plan->contacts),
                           .method.ops = setup->integrator.ops,
                           .now.motion = motion};
     lg_pool *pool = &motion->pool;

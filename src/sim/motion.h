@@ -130,6 +130,7 @@ struct lg_motion {
     double *probe;    /* scratch for one state */
     lg_dynamics dynamics;
     lg_contacts *contacts; /* or null */
+    int most_passed;       /* impacts, by one step */
     lg_method method;
     lg_trial trial;
     lg_accuracy accuracy;
@@ -169,9 +170,6 @@ int lg_motion_advance(lg_motion *motion);
 int lg_motion_prepare(lg_motion *motion);
 int lg_motion_judge(lg_motion *motion, int status, bool *passes);
 int lg_motion_keep(lg_motion *motion, int status);
-
-/* The most impacts that one step may pass. */
-int lg_most_passed(const lg_motion *motion);
 
 /* Saves or loads a checkpoint; or just the parameters and modes, which reading a state needs. */
 int lg_motion_serialize(lg_motion *motion, lg_archive *archive);

@@ -19,9 +19,8 @@ typedef struct kicks {
     double sizes[MOST_KICKS];
 } kicks;
 
-int lg_most_passed(const lg_motion *motion)
+int lg_most_passed(const lg_contact_set *set)
 {
-    const lg_contact_set *set = motion->setup->plan->contacts;
     return set && set->has_loose_solids && set->solids.count >= FEWEST_SOLIDS
                ? set->solids.count / SOLIDS_A_PASS
                : 0;
@@ -97,7 +96,7 @@ int lg_pass_impact(lg_motion *motion, double s, bool *passed)
     lg_agenda *agenda = &trial->agenda;
     const lg_appointment *next;
     LG_TRY(lg_agenda_next(agenda, &next));
-    if (!next || !(s > 0 && s < agenda->to) || agenda->revisions >= lg_most_passed(motion) ||
+    if (!next || !(s > 0 && s < agenda->to) || agenda->revisions >= motion->most_passed ||
         !lg_agenda_is_alone(agenda)) {
         return LG_OK;
     }

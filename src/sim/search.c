@@ -128,18 +128,21 @@ int lg_find_stop(lg_motion *motion, lg_stop *stop)
     if (stop->switches && motion->contacts && lg_contacts_have_struck(motion->contacts)) {
         stop->s = 1; /* cutting the step would cut its impulses, so a switch waits */
     }
-    lg_stop beyond = *stop;
-    bool passes = collides && lg_most_passed(motion) > 0 && lg_contacts_are_apart(motion->contacts);
+    double beyond = stop->s;
+    bool switches = stop->switches;
+    bool passes = collides && motion->most_passed > 0 && lg_contacts_are_apart(motion->contacts);
     if (collides) {
         LG_TRY(lg_collisions_search(&motion->trial.agenda, passes, &stop->s, &stop->contacts));
-        stop->switches &= stop->s == beyond.s;
+        stop->switches &= stop->s == beyond;
     }
     if (has_events) {
         LG_TRY(follow_events(motion, stop, &shown));
         LG_TRY(lg_events_review(motion, stop->s));
     }
     if (passes) { /* a step that has recorded impacts cannot be tried again */
-        LG_TRY(lg_without_retry(motion, pass_impacts(motion, stop, beyond, &shown)));
+        LG_TRY(lg_without_retry(
+            motion,
+            pass_impacts(motion, stop, (lg_stop){.s = beyond, .switches = switches}, &shown)));
     }
     stop->contacts = motion->contacts && stepped ? LG_GAP_CLOSES : stop->contacts;
     return show_piece(motion, shown, stop->s);
