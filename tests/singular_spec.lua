@@ -1,4 +1,6 @@
 local lg = require "lagrange"
+local contact = require "tests.support.contact"
+local scenes = require "tests.support.scenes"
 local support = require "tests.support"
 
 local g = 9.81
@@ -98,6 +100,29 @@ describe("a singular position", function()
         -- Some ten passages each leave up to 1e-9; the wrong branch is off by whole radians.
         assert.near(expected, run:final(turn), 1e3 * tolerance + 1e-8)
       end
+    end
+  end)
+
+  it("is passed where the whole gradient of a row vanishes", function()
+    -- A crank and a rod of one length, in their angles, with the rod's end held on the axis.
+    for seed = 1, 40 do
+      local m, random = lg.model(), contact.random(seed)
+      local angle, spin = random(-3, 3), random(-9, 9)
+      local crank = m:coordinate{ value = angle, rate = spin }
+      local rod = m:coordinate{ value = -angle, rate = -spin }
+      local pin = lg.vec(lg.cos(crank), lg.sin(crank))
+      local slider = pin + lg.vec(lg.cos(rod), lg.sin(rod))
+      m:lagrangian(lg.ddt(pin):norm()^2 / 2 + lg.ddt(slider):norm()^2 - g * pin.y)
+      m:constraint(slider.y)
+      local run = m:run{ duration = 5, samples = 51, native = false }
+      assert.near(0, run:drift(crank + rod), 1e-7)
+      assert.near(0, run:drift(m:energy()) / run:max(m:kinetic_energy()), 1e-6)
+    end
+  end)
+
+  it("is not made by redundant rows that agree to nine digits only", function()
+    for _, seed in ipairs{ 37, 40, 73, 120, 154, 156, 278, 314, 358 } do
+      scenes.run("coupling_rod", seed)
     end
   end)
 

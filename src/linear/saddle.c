@@ -19,6 +19,8 @@ static const double PIVOT_LIMIT = 1e6;
 /* Past LARGEST_CHEAP_BLOCK, pivots are kept up to this cancellation; refinement repairs them. */
 static const double LENIENT_LIMIT = 1e11;
 static const double NO_INERTIA = 1e-13;
+/* Rows this dependent are so but for rounding, and their eigenvalue holds no digits. */
+static const double WHOLLY_DEPENDENT = 1e-26;
 enum { LARGEST_CHEAP_BLOCK = 200, REFINEMENTS = 3 };
 
 bool lg_saddle_init(lg_saddle *saddle, const lg_structure *structure)
@@ -154,8 +156,9 @@ static int weigh_directions(lg_saddle *saddle, const double *columns, const doub
             return LG_FAILED;
         }
         double independence = moves ? 1 : lg_saddle_independence(saddle, w, saddle->work[1]);
-        gain[a] =
-            eigenvalue == 0 ? 0 : independence / (independence + saddle->damping) / eigenvalue;
+        gain[a] = eigenvalue == 0 || independence < WHOLLY_DEPENDENT
+                      ? 0
+                      : independence / (independence + saddle->damping) / eigenvalue;
         saddle->cancellation = lg_larger(1 / (fabs(eigenvalue) + 1e-30), saddle->cancellation);
         if (a == 0 || independence < saddle->independence) {
             saddle->independence = independence;

@@ -27,6 +27,8 @@ int lg_motion_init(lg_motion *motion, const lg_setup *setup)
     motion->given = LG_TAKE(pool, bool, system->velocities);
     motion->events.state = LG_TAKE(pool, double, system->length);
     motion->follows = LG_TAKE(pool, bool, system->parameter_count);
+    const lg_pattern *pattern = &system->structure->pattern;
+    motion->singular.gradient = LG_TAKE(pool, double, pattern->row_start[pattern->rows]);
     motion->events.states = LG_TAKE(pool, lg_event_state, plan->event_count);
     motion->events.watches = LG_TAKE(pool, lg_event_watch, plan->event_count);
     motion->now.assigned = LG_TAKE(pool, double, plan->most_assignments);
@@ -132,7 +134,7 @@ static int begin(lg_motion *motion, int count, const lg_write *writes)
                                      .restart = true};
     motion->has_rate = false;
     lg_fallback_follow(motion);
-    motion->singular = (lg_singular){0};
+    motion->singular = (lg_singular){.gradient = motion->singular.gradient};
     motion->watchdog = lg_watchdog_start(t);
 
     LG_TRY(lg_motion_load(motion, count, writes));

@@ -10,6 +10,11 @@ static const double NEAR = 100, NEAR_RISE = 3;
 static const double CLOSE_END = 1e3, END_RISE = 16;
 /* The same for a stage, against both ends of the step. */
 static const double CLOSE_STAGE = 1e6, STAGE_RISE = 100;
+/* A row's gradient vanishes beside a step if it changes by more than this part of itself, and
+ * almost along itself: the square of the sine between the two is below FADING_SINE. */
+static const double FADING_CHANGE = 0.5, FADING_SINE = 1e-2;
+/* A step starts all but there if the gradient's square is below this part of that at its end. */
+static const double FADED_START = 1.0 / 400;
 /* A motion may stay at a singular position, so a step is tried again only so many times. */
 enum { MOST_RETRIES = 8 };
 /* Rounding, amplified at a singular position, allows a step through it no better tolerance. */
@@ -25,7 +30,7 @@ bool lg_singular_is_near(const lg_motion *motion)
 {
     const lg_singular *singular = &motion->singular;
     return (singular->most > lg_larger(NEAR, NEAR_RISE * singular->least) ||
-            motion->dynamics.report.met_singularity) &&
+            motion->dynamics.report.met_singularity || singular->kept.fades) &&
            motion->setup->projects;
 }
 
@@ -36,8 +41,35 @@ bool lg_singular_is_at_start(const lg_motion *motion)
 
 double lg_singular_tolerance(const lg_motion *motion)
 {
-    return lg_larger(motion->accuracy.tolerance,
-                     motion->dynamics.report.met_singularity ? BEST_TOLERANCE : 0);
+    bool is_singular = motion->dynamics.report.met_singularity || motion->singular.kept.fades;
+    return lg_larger(motion->accuracy.tolerance, is_singular ? BEST_TOLERANCE : 0);
+}
+
+/* Among the rows whose gradients vanish in or beside the step, the greatest ratio of a gradient's
+ * square at the start to that at the end. Zero if there is no such row. */
+static double find_fading(lg_motion *motion)
+{
+    lg_dynamics *d = &motion->dynamics;
+    const lg_pattern *pattern = &motion->system->structure->pattern;
+    const double *now = d->equations.matrix.at + pattern->mass_count;
+    double *old = motion->singular.gradient, ratio = 0;
+    lg_dynamics_evaluate(d, &d->rows.joints, motion->progress.t, motion->y, d->banks.rate);
+    lg_copy(pattern->row_start[pattern->rows], old, now);
+    lg_dynamics_evaluate(d, &d->rows.joints, motion->trial.end, motion->trial.y_new, d->banks.rate);
+    for (int r = 0; r < pattern->rows; r++) {
+        double first = 0, last = 0, both = 0;
+        for (int p = pattern->row_start[r]; p < pattern->row_start[r + 1]; p++) {
+            double unit = d->scale.unit[pattern->row_column[p]];
+            first += old[p] * old[p] * unit * unit;
+            last += now[p] * now[p] * unit * unit;
+            both += old[p] * now[p] * unit * unit;
+        }
+        if (first + last - 2 * both > FADING_CHANGE * FADING_CHANGE * lg_smaller(first, last) &&
+            both * both > (1 - FADING_SINE) * first * last) {
+            ratio = lg_larger(first / last, ratio);
+        }
+    }
+    return ratio;
 }
 
 /* Projection cuts an error e normal to the constraints to e^2. A singular position amplifies that
@@ -91,6 +123,11 @@ bool lg_singular_retries_attempt(lg_motion *motion, bool failed)
     if (lg_fixed_step(motion) > 0) {
         return must_leave_grid(motion, failed) && retry(motion, 1);
     }
+    if (!failed && motion->trial.step.error > 1 && motion->system->row_count > 0 &&
+        motion->setup->projects && !lg_singular_is_near(motion) && find_fading(motion) > 0) {
+        motion->singular.kept.fades = true;
+        return retry(motion, 1);
+    }
     double at_ends = lg_larger(motion->singular.at_start, motion->dynamics.report.cancellation);
     /* A slightly shorter step moves every stage off the place. */
     return !failed && motion->singular.most > lg_larger(CLOSE_STAGE, STAGE_RISE * at_ends) &&
@@ -138,9 +175,13 @@ int lg_singular_check_end(lg_motion *motion, bool *again)
     }
     bool is_close = !motion->trial.lands && motion->dynamics.report.cancellation >
                                                 lg_larger(CLOSE_END, END_RISE * singular->at_start);
+    double fading = singular->kept.fades ? find_fading(motion) : 0;
+    is_close |= !motion->trial.lands && fading > END_RISE;
     /* The retries end in turn well beyond the place and well short of it. */
     *again = is_close && retry(motion, singular->kept.retries % 2 == 0 ? 1.5 : 0.6);
-    return *again ? LG_OK : check_path(motion, again);
+    /* From a start that is all but at the place, a shorter step would have no better path. */
+    bool starts_there = fading > 0 && fading < FADED_START;
+    return *again || starts_there ? LG_OK : check_path(motion, again);
 }
 
 /* A load against a singular position, as on a string pulled straight, needs infinite reactions. The

@@ -3,7 +3,10 @@
  *
  * Their nearness shows in how much the pivots of the solve cancel. There, the least error across
  * the constraints can turn the motion onto another branch. So a step whose stage or end comes too
- * close is tried again at another length, which passes over the place. */
+ * close is tried again at another length, which passes over the place.
+ *
+ * A row whose own gradient vanishes, as where a wire crosses itself, cancels in no pivot. That is
+ * looked for once a step has proved inaccurate. */
 #pragma once
 
 #include "linear/vector.h"
@@ -22,8 +25,10 @@ typedef struct lg_jam {
 typedef struct lg_singular {
     double at_start;    /* the cancellation at the step's start */
     double most, least; /* and its extremes over the stages */
+    double *gradient;   /* scratch for the joints' G */
     struct {
         int retries, rechoices; /* of this step: at another length, and with other rows */
+        int fades;              /* a row's gradient vanishes in or beside this step */
         lg_jam jam;
     } kept; /* by checkpoints */
 } lg_singular;
@@ -37,7 +42,7 @@ static inline void lg_singular_note_stages(lg_singular *singular, double most, d
 static inline void lg_singular_end_step(lg_singular *singular, double cancellation)
 {
     singular->at_start = cancellation;
-    singular->kept.retries = singular->kept.rechoices = 0;
+    singular->kept.retries = singular->kept.rechoices = singular->kept.fades = 0;
 }
 
 /* Whether the stages of the current step have come near a singular position. */
