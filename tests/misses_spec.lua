@@ -33,8 +33,8 @@ describe("lg.ddt of what jumps #once", function()
   end
 
   it("names a spring whose damper's end steps, unless it is removed", function()
-    local spring = [[local s = m:spring{ lg.vec(kerb, 0), m:particle{ mass = 1, position = { 1, 0 } },
-      name = "strut", stiffness = 1, damping = 1 } ]]
+    local spring = [[local p = m:particle{ mass = 1, position = { 1, 0 } }
+      local s = m:spring{ lg.vec(kerb, 0), p, name = "strut", stiffness = 1, damping = 1 } ]]
     assert.matches("the length of 'strut' jumps", warnings(spring)[1])
     assert.same({}, warnings(spring .. "m:remove(s)"))
   end)
@@ -44,10 +44,10 @@ describe("lg.ddt of what jumps #once", function()
       assert.same({}, warnings([[
         local cam = lg.spline({ 0, 0.3, 0.5, 1 }, { 0, 1, 2, 0 }, { ends = "periodic" })
         for _, e in ipairs{ lg.abs(t - 1), lg.min(x, 0.5), lg.max(lg.sin(9 * t), 0),
-          lg.ifelse(t - 1, (t - 1)^2, 0), lg.ifelse(x - 0.7, 2 * x - 0.7, x), lg.asin(lg.sin(5 * t)),
+          lg.ifelse(t - 1, (t - 1)^2, 0), lg.ifelse(x - 0.7, 2 * x - 0.7, x),
           lg.ifelse(t - 1, t / 3, 0.33333333), lg.ifelse(t - 9, 1, 0), lg.ddt(lg.ddt(cam(t))),
           lg.ddt(lg.max(t - 1, 0)^2), lg.sign(t - 2) * (t - 2), lg.atan(1 - t, x - 9),
-          lg.interpolate({ 0, 1, 2 }, { 0, 1, 0 })(t) } do
+          lg.interpolate({ 0, 1, 2 }, { 0, 1, 0 })(t), lg.asin(lg.sin(5 * t)) } do
           m:force(x, 0.001 * lg.ddt(e))
         end
         m:event{ when = x - 1, only_if = lg.ddt(t % 1) }]], integrator))
