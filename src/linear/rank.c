@@ -142,7 +142,9 @@ static void descent(lg_saddle *saddle, const bool *dropped, const double *x, dou
     }
 }
 
-/* Conjugate gradients on min |x + Z c|. Z' Z is at least the identity, so it converges quickly. */
+/* Conjugate gradients on min |x + Z c|. Z' Z is at least the identity, so it converges quickly.
+ * Exact arithmetic would need a pass for each dropped row at most. What twice as many leave is the
+ * solve's own error, which is large where the kept rows are nearly dependent. */
 void lg_saddle_least_norm(lg_saddle *saddle, const bool *dropped, double *x)
 {
     const lg_structure *structure = saddle->factor.structure;
@@ -150,7 +152,11 @@ void lg_saddle_least_norm(lg_saddle *saddle, const bool *dropped, double *x)
     double *residual = saddle->work[4], *direction = saddle->work[5], *image = saddle->work[6];
     double enough = 1e-29 * lg_dot(rows, x + n, x + n), previous = INFINITY;
     lg_clear(size, direction);
-    for (int pass = 0; pass < rows + 10; pass++) {
+    int passes = 2;
+    for (int r = 0; r < rows; r++) {
+        passes += 2 * dropped[r];
+    }
+    for (int pass = 0; pass < passes; pass++) {
         descent(saddle, dropped, x, residual);
         double norm = lg_dot(size, residual, residual);
         if (!(norm > enough)) {
