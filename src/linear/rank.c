@@ -145,18 +145,14 @@ static void descent(lg_saddle *saddle, const bool *dropped, const double *x, dou
 /* Conjugate gradients on min |x + Z c|. Z' Z is at least the identity, so it converges quickly.
  * Exact arithmetic would need a pass for each dropped row at most. What twice as many leave is the
  * solve's own error, which is large where the kept rows are nearly dependent. */
-void lg_saddle_least_norm(lg_saddle *saddle, const bool *dropped, double *x)
+static void descend_to_least_norm(lg_saddle *saddle, const bool *dropped, int count, double *x)
 {
     const lg_structure *structure = saddle->factor.structure;
     int size = structure->size, n = structure->pattern.variables, rows = size - n;
     double *residual = saddle->work[4], *direction = saddle->work[5], *image = saddle->work[6];
     double enough = 1e-29 * lg_dot(rows, x + n, x + n), previous = INFINITY;
     lg_clear(size, direction);
-    int passes = 2;
-    for (int r = 0; r < rows; r++) {
-        passes += 2 * dropped[r];
-    }
-    for (int pass = 0; pass < passes; pass++) {
+    for (int pass = 0; pass < 2 * count; pass++) {
         descent(saddle, dropped, x, residual);
         double norm = lg_dot(size, residual, residual);
         if (!(norm > enough)) {
@@ -170,4 +166,50 @@ void lg_saddle_least_norm(lg_saddle *saddle, const bool *dropped, double *x)
         double step = -lg_dot(rows, image + n, x + n) / lg_dot(rows, image + n, image + n);
         lg_add_multiple(rows, x + n, step, image + n);
     }
+}
+
+static void remove_listed(const lg_saddle *saddle, double *lambda)
+{
+    int rows = saddle->factor.structure->pattern.rows;
+    for (int k = 0; k < saddle->listed; k++) {
+        const double *z = saddle->idle + (size_t)k * rows;
+        lg_add_multiple(rows, lambda, -lg_dot(rows, z, lambda), z);
+    }
+}
+
+static void list_null_basis(lg_saddle *saddle, const bool *dropped)
+{
+    const lg_structure *structure = saddle->factor.structure;
+    int n = structure->pattern.variables, rows = structure->pattern.rows;
+    double *pick = saddle->work[4], *z = saddle->work[5];
+    lg_clear(structure->size, pick);
+    for (int r = 0; r < rows; r++) {
+        if (dropped[r]) {
+            pick[n + r] = 1;
+            apply_null_basis(saddle, pick, z);
+            pick[n + r] = 0;
+            remove_listed(saddle, z + n);
+            lg_normalize(rows, z + n);
+            lg_copy(rows, saddle->idle + (size_t)saddle->listed++ * rows, z + n);
+        }
+    }
+}
+
+/* Friction needs this many times for one factorization, and needs it to be exactly linear. The list
+ * gives both, but its cost grows as the square of its length. */
+void lg_saddle_least_norm(lg_saddle *saddle, const bool *dropped, double *x)
+{
+    const lg_pattern *pattern = &saddle->factor.structure->pattern;
+    int count = 0;
+    for (int r = 0; r < pattern->rows; r++) {
+        count += dropped[r];
+    }
+    if (count > LG_MOST_LISTED) {
+        descend_to_least_norm(saddle, dropped, count, x);
+        return;
+    }
+    if (saddle->listed == 0) {
+        list_null_basis(saddle, dropped);
+    }
+    remove_listed(saddle, x + pattern->variables);
 }

@@ -28,6 +28,7 @@ bool lg_saddle_init(lg_saddle *saddle, const lg_structure *structure)
     *saddle = (lg_saddle){.damping = DAMPING};
     saddle->row_norm = LG_TAKE(&saddle->pool, double, structure->pattern.rows);
     saddle->free_mode = LG_TAKE(&saddle->pool, double, structure->size);
+    saddle->idle = LG_TAKE(&saddle->pool, double, LG_MOST_LISTED * structure->pattern.rows);
     for (size_t i = 0; i < sizeof saddle->work / sizeof *saddle->work; i++) {
         saddle->work[i] = LG_TAKE(&saddle->pool, double, structure->size);
     }
@@ -219,7 +220,7 @@ int lg_saddle_factor(lg_saddle *saddle, const double *values, const bool *omit, 
     saddle->values = values;
     saddle->omit = omit;
     saddle->unit = unit;
-    saddle->block = 0;
+    saddle->block = saddle->listed = 0;
     saddle->singular = false;
     saddle->independence = INFINITY;
     /* The last pivot of a chain cancels in proportion to its length, which is harmless. */

@@ -17,6 +17,8 @@
 #define LG_DEPENDENT 1e-7
 
 enum { LG_LARGEST_BLOCK = 1000 };
+/* Up to this many dropped rows, the multipliers that give no force are listed. */
+enum { LG_MOST_LISTED = 12 };
 
 typedef struct lg_saddle {
     lg_factor factor;
@@ -33,6 +35,8 @@ typedef struct lg_saddle {
     double damping;      /* for the caller to lower; see lg_saddle_damping */
     bool singular;       /* whether the rows are nearly dependent */
     int refinements;
+    double *idle; /* that list, orthonormal, each by row; rank.c makes it when it is first needed */
+    int listed;   /* its length, or 0 since the last factorization */
     double *work[7];
     lg_doubles metric;
     lg_pool pool;
