@@ -95,6 +95,9 @@ static int build_entry(const lg_doubles *key, lg_unrolled_builder build, void *c
         free_entry(e);
         return status;
     }
+    if (e->unrolled.graph.functions.count == 0) { /* else the programs point to its functions */
+        lg_graph_release(&e->unrolled.graph);
+    }
     *built = e;
     return LG_OK;
 }

@@ -8,6 +8,10 @@
 
 /* In the first window of a step, no solid moves more than this fraction of its radius. */
 static const double FIRST_TRAVEL = 0.1;
+/* Lasting contact keeps the steps short, and this many solids have few pairs in any case. Each may
+ * then move by several radii. */
+enum { FEW_SOLIDS = 8 };
+static const double FIRST_TRAVEL_OF_FEW = 4;
 /* Windows double until one holds an impact for so many solids, which pay for posing them all. */
 enum { SOLIDS_AN_IMPACT = 64 };
 /* Contact looks for sites within so many bands; see contact/detect.c. */
@@ -57,7 +61,8 @@ int lg_agenda_open(lg_agenda *agenda, double to, bool keeps)
     agenda->keeps = keeps;
     agenda->to = to;
     agenda->end = agenda->ahead.count = agenda->revisions = agenda->earlier = 0;
-    agenda->length = lg_larger(FIRST_TRAVEL * least, DBL_EPSILON) / 2;
+    bool few = scene->solids->count <= FEW_SOLIDS && agenda->contacts->dynamics->equations.lasting;
+    agenda->length = lg_larger((few ? FIRST_TRAVEL_OF_FEW : FIRST_TRAVEL) * least, DBL_EPSILON) / 2;
     LG_NEED_MEMORY(agenda->contacts->dynamics->error,
                    lg_pairs_prepare(agenda->contacts, agenda->path) &&
                        (!keeps || LG_RESERVE(agenda->tracks, scene->solids->count)));

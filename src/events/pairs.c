@@ -46,16 +46,19 @@ static double speed_of(const lg_path *path, const int *slots, int count, double 
     return sqrt(sum);
 }
 
+/* A quaternion turns half as fast as its body. */
+static double spin_of(const lg_scene *scene, const lg_path *path, const lg_solid *solid, double to)
+{
+    double spin = solid->turns ? speed_of(path, solid->slots + LG_SLOT_ATTITUDE, 4, to) : 0;
+    return scene->solids->dimension == 3 ? 2.5 * spin : spin;
+}
+
 double lg_solid_speed(const lg_scene *scene, const lg_path *path, int index, double to)
 {
     const lg_solid *solid = &scene->solids->at[index];
     double speed = speed_of(path, solid->slots + LG_SLOT_POSITION, 3, to);
-    if (solid->turns && scene->bounds[index].arm > 0) {
-        double spin = speed_of(path, solid->slots + LG_SLOT_ATTITUDE, 4, to);
-        spin *= scene->solids->dimension == 3 ? 2.5 : 1; /* a quaternion turns half as fast */
-        speed += spin > 0 ? spin * scene->bounds[index].arm : 0;
-    }
-    return speed;
+    double arm = scene->bounds[index].arm, spin = arm > 0 ? spin_of(scene, path, solid, to) : 0;
+    return spin > 0 ? speed + spin * arm : speed;
 }
 
 static void pose_pair_at(const lg_pair_path *s, lg_site site, double at)
@@ -107,12 +110,65 @@ static bool site_closes(const lg_pair_path *s, lg_site site, double from, double
     return true;
 }
 
+/* A bound on how fast a solid's features near a plane, up to `to`. Motion along it does not count:
+ * with r from the plane's origin to a feature, the height n . r changes by n0 . dr + dn . r. */
+static double speed_to_plane(const lg_pair_path *s, int plane, int other, double to)
+{
+    const lg_scene *scene = &s->contacts->detector.scene;
+    const lg_solid *solids[] = {&scene->solids->at[plane], &scene->solids->at[other]};
+    const lg_pose *pose = &scene->poses[plane];
+    double rise[LG_HIGHEST_DEGREE + 1] = {0}, speed = 0;
+    for (int i = 0; i < 3; i++) {
+        double normal = lg_dot(3, pose->turn[i], scene->geometry[solids[0]->first].axes[0]);
+        for (int side = 0; side < 2 && normal != 0; side++) {
+            int slot = solids[side]->slots[LG_SLOT_POSITION + i];
+            if (slot != LG_NONE) {
+                lg_add_multiple(s->path->terms, rise, side ? normal : -normal,
+                                s->path->coefficients + (size_t)slot * s->path->terms);
+            }
+        }
+    }
+    for (int power = s->path->terms - 1; power > 0; power--) {
+        speed = speed * to + power * fabs(rise[power]);
+    }
+    double arm = scene->bounds[other].arm, tilt = spin_of(scene, s->path, solids[0], to);
+    speed += arm > 0 ? arm * spin_of(scene, s->path, solids[1], to) : 0;
+    if (tilt > 0) {
+        double apart = sqrt(lg_distance_squared(pose->origin, scene->poses[other].origin)) + arm;
+        for (int side = 0; side < 2; side++) {
+            apart += to * speed_of(s->path, solids[side]->slots + LG_SLOT_POSITION, 3, to);
+        }
+        speed += tilt * apart;
+    }
+    return speed;
+}
+
+static double closing_speed(const lg_pair_path *s, lg_pair pair, double to)
+{
+    const lg_scene *scene = &s->contacts->detector.scene;
+    double speed = scene->poses[pair.a].speed + scene->poses[pair.b].speed;
+    int plane = scene->solids->at[pair.a].kind == LG_SHAPE_PLANE ? pair.a : pair.b;
+    return speed > 0 && scene->solids->at[plane].kind == LG_SHAPE_PLANE
+               ? speed_to_plane(s, plane, pair.a + pair.b - plane, to)
+               : speed;
+}
+
+/* Whether it is a ball on a plane, whose one site is in contact already. */
+static bool is_resting(const lg_contacts *contacts, lg_pair pair)
+{
+    const lg_solid *a = &contacts->set->solids.at[pair.a], *b = &contacts->set->solids.at[pair.b];
+    const lg_solid *plane = a->kind == LG_SHAPE_PLANE ? a : b, *other = plane == a ? b : a;
+    return plane->kind == LG_SHAPE_PLANE && other->balls == 1 &&
+           lg_points_find(&contacts->points, (lg_site){pair.law, plane->first, other->first, 0});
+}
+
 int lg_pair_search(const lg_pair_path *s, lg_pair pair, double from, double *end, bool *closes)
 {
     lg_contacts *contacts = s->contacts;
     const lg_scene *scene = &contacts->detector.scene;
     const lg_pose *a = &scene->poses[pair.a], *b = &scene->poses[pair.b];
-    double speed = a->speed + b->speed, reach = speed * (*end - from) + a->band + b->band;
+    double speed = is_resting(contacts, pair) ? 0 : closing_speed(s, pair, *end);
+    double reach = speed * (*end - from) + a->band + b->band;
     if (speed == 0 || !lg_scene_within(scene, pair.a, pair.b, reach) ||
         !lg_pair_enabled(contacts, pair)) {
         return LG_OK;

@@ -73,7 +73,7 @@ void lg_fallback_note_failure(lg_motion *motion)
     motion->progress.fallback.debt += has_lasting_contact(motion) ? FAILURE : 0;
 }
 
-int lg_fallback_review(lg_motion *motion, lg_stop *stop)
+int lg_fallback_review(lg_motion *motion, bool creeps, lg_stop *stop)
 {
     lg_fallback *fallback = &motion->progress.fallback;
     double elapsed = motion->progress.t - motion->trial.step.t;
@@ -89,7 +89,7 @@ int lg_fallback_review(lg_motion *motion, lg_stop *stop)
         double cost = pace.points == 0 ? 0
                       : falters        ? FAILURE
                       : stop->contacts ? STOP
-                      : pace.creeps    ? CREEP
+                      : creeps         ? CREEP
                                        : 0;
         double saved = pace.step > 0 ? elapsed / pace.step : 0;
         fallback->debt = lg_larger(fallback->debt + (1 + pace.points / POINTS) * (cost - saved), 0);

@@ -88,7 +88,7 @@ int lg_rescue(lg_motion *motion, int status);
 /* Counts a step that was refused because its equations failed. */
 void lg_fallback_note_failure(lg_motion *motion);
 /* After a step: may change between exact contact and fine steps, and then makes this a stop. */
-int lg_fallback_review(lg_motion *motion, lg_stop *stop);
+int lg_fallback_review(lg_motion *motion, bool creeps, lg_stop *stop);
 /* Puts the method to work that progress.fallback names. */
 void lg_fallback_follow(lg_motion *motion);
 

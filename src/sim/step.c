@@ -325,6 +325,9 @@ static int keep(lg_motion *motion, int status)
 {
     lg_progress *progress = &motion->progress;
     double cancellation = motion->dynamics.report.cancellation;
+    /* The points show the step's end only until a search or a reading evaluates them elsewhere. */
+    bool creeps =
+        motion->contacts && lg_contacts_pace(motion->contacts, motion->trial.step.h).creeps;
     bool again = false;
     lg_stop stop = {.s = 1};
     status = status == LG_OK ? search_step(motion, &stop, &again) : status;
@@ -335,7 +338,7 @@ static int keep(lg_motion *motion, int status)
         return lg_rescue(motion, status);
     }
     move_to(motion, stop.s, cancellation);
-    LG_TRY(motion->method.other.ops ? lg_fallback_review(motion, &stop) : LG_OK);
+    LG_TRY(motion->method.other.ops ? lg_fallback_review(motion, creeps, &stop) : LG_OK);
     if (stop.contacts || stop.switches || stop.events ||
         (motion->trial.lands && motion->setup->plan->event_count > 0)) {
         LG_TRY(lg_handle_stop(motion, &stop));
