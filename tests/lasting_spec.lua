@@ -66,7 +66,7 @@ describe("lasting contact", function()
     m:force(x, ((1 - lg.cos(m.time)) / 2) ^ 40)
     m:friction{ lg.ddt(x), limit = 0.9 }
     local slip = m:run{ duration = 2 * math.pi }:final(x)
-    for _, turns in ipairs{ 3, 7, 11, 17 } do
+    for turns = 3, 60, 4 do
       near(turns * slip, m:run{ duration = 2 * math.pi * turns }:final(x), 1e-8)
     end
   end)
@@ -85,14 +85,20 @@ end)
 
 describe("the programs of lasting contact", function()
   it("give the same bits in a replay, in a second run and with other samples", function()
-    local m, sum, load = belt(5) -- it has more sets of modes than are kept
-    local run = m:run{ duration = 30, samples = 61, native = false }
+    local m, sum, load = belt(4)
+    local function run_with(samples)
+      return m:run{ duration = 20, samples = samples, native = false }
+    end
+    local run = run_with(61)
+    for i = 1, 40 do -- each tolerance has programs of its own, which push out the first run's
+      m:run{ duration = 0.01, integrator = lg.integrator.dop853{ tolerance = i * 1e-11 } }
+    end
     local times, places, loads = run:series(m.time), run:series(sum), run:series(load)
     for i = 1, 20 do
       local k = i * 23 % #times + 1
       assert.same({ places[k], loads[k] }, rig.read(run, { sum, load }, times[k]))
     end
-    assert.equal(run:final(sum), m:run{ duration = 30, samples = 2, native = false }:final(sum))
+    assert.equal(run:final(sum), run_with(2):final(sum))
   end)
 
   it("give the same bits in machine code and in threads #once", function()

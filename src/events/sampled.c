@@ -9,9 +9,10 @@
 
 /* After MOST_FITS, a function that no polynomial follows is judged by its samples alone. */
 enum { DEGREE = 8, MOST_FITS = 20000 };
-/* Every second point is enough for a function that is clear by this many times the last terms of
- * their quartic. A pulse between them then shows about as well as it does among all the points. */
-static const double COARSE_SAFETY = 1000;
+/* Samples that do not resolve a function say little about what lies between them. They may show
+ * only the foot of a pulse, which is taken to rise at most this many times their fit's last terms.
+ */
+static const double UNSEEN = 1000;
 
 typedef struct search {
     lg_sampler *sampler;
@@ -77,7 +78,7 @@ static bool is_far_from_level(const search *f, int i)
     double cubic = (v[0] - v[4] - sqrt(2) * (v[1] - v[3])) / 4;
     double quartic = (v[0] + v[4] - 2 * (v[1] - v[2] + v[3])) / 8;
     double tail = fabs(cubic) + fabs(quartic);
-    double error = tail <= f->noise[i] ? 0 : COARSE_SAFETY * tail;
+    double error = tail <= f->noise[i] ? 0 : UNSEEN * tail;
     return least - (most - least) / 2 - error >= f->levels[i];
 }
 
@@ -125,10 +126,10 @@ static bool stays_clear(const search *f)
         lg_fit fit;
         lg_fit_values(&fit, DEGREE, f->values + i, f->sampler->count);
         double tail = lg_fit_tail(&fit), where;
-        /* Samples that do not resolve a function at all say little about what lies between them. */
-        double error = tail <= f->noise[i]                ? 0
-                       : tail > 1e-2 * lg_fit_swing(&fit) ? 30 * tail
-                                                          : 2 * tail;
+        /* Two terms may be small by chance, so the two before them must have fallen too. */
+        double before = fabs(fit.c[DEGREE - 2]) + fabs(fit.c[DEGREE - 3]);
+        bool resolved = lg_larger(100 * tail, 10 * before) <= lg_fit_swing(&fit);
+        double error = tail <= f->noise[i] ? 0 : resolved ? 2 * tail : UNSEEN * (tail + before);
         if (fit.c[0] - lg_fit_swing(&fit) - error < f->levels[i] &&
             lg_fit_least(&fit, 1, &where) - error < f->levels[i]) {
             return false;
