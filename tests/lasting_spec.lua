@@ -59,6 +59,15 @@ describe("lasting contact", function()
     near(g / (1 - mu * slope), m:run{ duration = 1 }:at(0.5, contact.force), 1e-10)
   end)
 
+  it("keeps the energy in a trough whose gap calls a function", function()
+    local m = lg.model{ gravity = { 0, -g } }
+    local trough = lg.spline({ -2, -1, 0, 1, 2 }, { 2, 0.5, 0, 0.4, 2 })
+    local bead = m:particle{ mass = 1, position = { -1, 0.5 } }
+    m:impact{ gap = bead.y - trough(bead.x), restitution = 0 }
+    local run = m:run{ duration = 10 }
+    near({ 0, 0 }, { run:drift(m:energy()), run:final(bead.y - trough(bead.x)) }, 1e-6)
+  end)
+
   it("ends at a brief peak of the load, between steps that see no motion", function()
     local m = lg.model()
     local x = m:coordinate{ name = "x" }
