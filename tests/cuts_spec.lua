@@ -1,4 +1,4 @@
--- The jumps of atan are switches like any other.
+-- The jumps of atan are switches in forces and rates, but not in the Lagrangian or a constraint.
 local lg = require "lagrange"
 
 local pi = math.pi
@@ -27,21 +27,26 @@ for name, case in pairs(wraps) do
 
   describe("the cut of " .. name, function()
     for method, integrator in pairs(integrators) do
-      it("is a step in a potential, which is climbed or reflects, under " .. method, function()
+      it("leaves a potential's torque steady, under " .. method, function()
         for _, speed in ipairs{ 5, -5, 1, -1 } do
           local m, u = rotor(0, speed)
           m:potential(-wrap(u))
-          local twin, w = rotor(0, speed)
-          twin:potential(period / 2 - (w + period / 2) % period)
           local run = m:run{ duration = 6, integrator = integrator[1] }
-          local expected = twin:run{ duration = 6 }
-          assert.equal(#expected.jumps, #run.jumps)
-          assert.is_true(#run.jumps > 0)
-          assert.near(expected:final(w), run:final(u), 10 * integrator[2])
-          assert.near(speed^2 / 2, run:final(m:energy()), integrator[2])
+          assert.equal(0, #run.jumps)
+          assert.near(6 * speed + 18, run:final(u), integrator[2])
         end
       end)
     end
+
+    it("is no step in a potential that has a true one, nor where a force holds it too", function()
+      local m, u = rotor(0, 9)
+      m:potential(lg.ifelse(u - 1, 2, 0) - wrap(u))
+      m:force(u, -wrap(u))
+      m:event{ when = u - 6 * period, action = "stop" }
+      local run = m:run{ duration = 9 }
+      assert.equal(1, #run.jumps)
+      assert.near(math.sqrt(81 - 4 + 12 * period), run:final(lg.ddt(u)), 1e-7)
+    end)
 
     it("is located in a force, so the work over whole turns is zero", function()
       local m, u = rotor(0, 9)

@@ -1,6 +1,8 @@
 /* Adding a part: all of it, or on failure none. */
 #include "model/kind.h"
 
+#include "expr/cuts.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -108,6 +110,9 @@ int lg_build_adopt(lg_build *build, lg_expr argument, const char *member, lg_exp
 void lg_build_term(lg_build *build, lg_term_kind kind, lg_expr value)
 {
     lg_leaps_use(&build->model->leaps);
+    if (kind == LG_TERM_LAGRANGIAN) { /* -torque * atan(y, x) means a steady torque, not a step */
+        value = lg_without_cuts(build->graph, value);
+    }
     if (value != LG_ZERO) {
         LG_BUILD_PUSH(build, terms, (lg_term){kind, value, LG_NONE});
     }
