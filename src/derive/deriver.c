@@ -20,6 +20,14 @@ lg_expr lg_deriver_input(lg_deriver *deriver, int bank, int index)
     return input;
 }
 
+lg_expr lg_deriver_flag(lg_deriver *deriver, int part)
+{
+    const lg_system *system = deriver->system;
+    bool switchable = part != LG_NONE && system->model->parts.at[part].switchable;
+    return switchable ? lg_deriver_input(deriver, LG_BANK_DATA, system->flag_offset + part)
+                      : LG_ONE;
+}
+
 void lg_deriver_emit(lg_deriver *deriver, lg_program_id id, lg_expr value, int bank, int index,
                      lg_store store)
 {

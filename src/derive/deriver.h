@@ -42,6 +42,8 @@ static inline bool lg_deriver_got(const lg_deriver *deriver, bool ok)
 
 /* A new variable that stands for a number in a bank. */
 lg_expr lg_deriver_input(lg_deriver *deriver, int bank, int index);
+/* 1 while a part is enabled, else 0. */
+lg_expr lg_deriver_flag(lg_deriver *deriver, int part);
 void lg_deriver_emit(lg_deriver *deriver, lg_program_id id, lg_expr value, int bank, int index,
                      lg_store store);
 /* Replaces the switches in the pending outputs by held values. */

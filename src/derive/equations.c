@@ -186,13 +186,6 @@ static void derive_narrow_summands(lg_deriver *b, lg_terms *wide, bool of_lagran
     lg_terms_release(&narrow);
 }
 
-/* 1 while a part is enabled, else 0. */
-static lg_expr flag_of(lg_deriver *b, int part)
-{
-    bool switchable = part != LG_NONE && b->system->model->parts.at[part].switchable;
-    return switchable ? lg_deriver_input(b, LG_BANK_DATA, b->system->flag_offset + part) : LG_ONE;
-}
-
 static bool has_wide_term(lg_deriver *b, const lg_part *part)
 {
     for (int i = 0; i < part->term_count; i++) {
@@ -213,7 +206,7 @@ static void derive_terms(lg_deriver *b)
         if (!system->present[p] || part->term_count == 0) {
             continue;
         }
-        lg_expr on = flag_of(b, p);
+        lg_expr on = lg_deriver_flag(b, p);
         bool shares = b->small || has_wide_term(b, part);
         if (shares) {
             lg_terms_gather(system, p, on, false, &shared);
@@ -291,7 +284,7 @@ static void derive_row(lg_deriver *b, int r)
     b->partials.count = 0;
     lg_expr gamma = lg_row_derive(system, rate, &b->partials);
     /* A disabled row need not be defined, so it must not reach the derivatives of the forces. */
-    lg_expr on = system->needs & LG_NEED_TANGENT ? flag_of(b, row->part) : LG_ONE;
+    lg_expr on = system->needs & LG_NEED_TANGENT ? lg_deriver_flag(b, row->part) : LG_ONE;
     bool is_linear = !lg_depends(b->graph, gamma, LG_SOLVED);
     for (int i = 0; i < b->partials.count; i++) {
         lg_partial partial = b->partials.at[i];

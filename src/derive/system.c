@@ -1,5 +1,5 @@
 /* Where each of a model's variables lives in a system, and the order of building one. */
-#include "derive/deriver.h"
+#include "derive/tree.h"
 
 #include "expr/cuts.h"
 #include "expr/walk.h"
@@ -294,6 +294,10 @@ static void finish_programs(lg_deriver *deriver)
         if (system->structure->work <= SMALL_FACTOR && !system->has_coupled_forces) {
             lg_unroll(deriver);
         }
+        lg_deriver_flush(deriver);
+    }
+    if (system->needs & LG_NEED_JOINTS) {
+        lg_derive_joint_coordinates(deriver);
         lg_deriver_flush(deriver);
     }
     for (int id = 0; id < LG_PROGRAM_COUNT; id++) {

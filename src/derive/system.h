@@ -54,6 +54,10 @@ typedef enum lg_program_id {
     LG_PROGRAM_BALANCE,  /* adds to OUT, by entry of y: F, then the size of its terms */
     LG_PROGRAM_MOMENTA,  /* adds to OUT: dL/dv, then the applied force N' dL/dq + Q */
     LG_PROGRAM_TURNS,    /* to OUT, by position: the hinge's angle whose turns it counts, if any */
+    /* Trees only; see derive/tree.h. VECTOR holds the signs of the quaternions. */
+    LG_PROGRAM_TO_JOINTS,   /* from y in STATE: z to OUT, and the signs */
+    LG_PROGRAM_FROM_JOINTS, /* from z in STATE: y to OUT */
+    LG_PROGRAM_JOINT_RATES, /* from z in STATE: dz/dt to RATE */
     LG_PROGRAM_COUNT
 } lg_program_id;
 
@@ -125,8 +129,9 @@ enum lg_need {
     /* With the last: derivatives by the parameters, those of the rows' values and rates, and
      * LG_PROGRAM_BALANCE. */
     LG_NEED_TANGENT = 8,
-    LG_NEED_REST = 16, /* the massless coordinates balance at zero velocity, for statics */
-    LG_NEED_COMBINATIONS = 32
+    LG_NEED_REST = 16,   /* the massless coordinates balance at zero velocity, for statics */
+    LG_NEED_JOINTS = 32, /* joint coordinates, if the model has them */
+    LG_NEED_COMBINATIONS = 64
 };
 
 typedef struct lg_system_options {
@@ -137,6 +142,16 @@ typedef struct lg_system_options {
     int hold_count;
     const lg_expr *hold;
 } lg_system_options;
+
+enum { LG_ALIKE = 3 };
+
+/* The entries of z, the state in joint coordinates. Its length is 0 where there are none. */
+typedef struct lg_joint_layout {
+    int positions, velocities, length;
+    int limb_count;
+    int quaternion_count, *quaternions; /* where each begins */
+    int *alike; /* LG_ALIKE for each entry: entries of y that have its dimension and move with it */
+} lg_joint_layout;
 
 typedef struct lg_system {
     lg_model *model;
@@ -168,6 +183,7 @@ typedef struct lg_system {
     lg_ints places;                                          /* by variable, or LG_NONE */
     lg_expr *state_rates; /* by state: the definitions, written out */
     lg_structure *structure;
+    lg_joint_layout joints;
     lg_program *programs[LG_PROGRAM_COUNT]; /* null where there is nothing to compute */
     LG_LIST(lg_jacobian_entry) jacobian;
     unsigned mass_depends, mechanics_depends; /* lg_kind bits: of M; of M, G, f and the rows */

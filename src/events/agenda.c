@@ -25,7 +25,7 @@ typedef struct lg_track {
 } track;
 
 /* One of the pairs that a solid is in. */
-typedef struct lg_link {
+typedef struct lg_agenda_link {
     lg_pair pair;
     int next;
 } link;

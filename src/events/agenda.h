@@ -27,7 +27,7 @@ typedef struct lg_agenda {
     int revisions, earlier;          /* in all, and before the window */
     LG_LIST(lg_appointment) ahead;   /* the latest first */
     LG_LIST(struct lg_track) tracks; /* by solid */
-    LG_LIST(struct lg_link) links;
+    LG_LIST(struct lg_agenda_link) links;
     LG_LIST(lg_pair) near;
 } lg_agenda;
 

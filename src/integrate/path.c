@@ -69,3 +69,36 @@ void lg_path_release(lg_path *path)
     free(path->samples.at);
     free(path->places.at);
 }
+
+double lg_path_point(int terms, int k)
+{
+    return k == terms - 1 ? 1 : (1 - cos(acos(-1) * k / (terms - 1))) / 2;
+}
+
+/* Newton's divided differences, then his nested form multiplied out. */
+void lg_path_through(int length, int terms, double *values, double *coefficients)
+{
+    double points[LG_HIGHEST_DEGREE + 1];
+    for (int k = 0; k < terms; k++) {
+        points[k] = lg_path_point(terms, k);
+    }
+    for (int order = 1; order < terms; order++) {
+        for (int k = terms - 1; k >= order; k--) {
+            double *row = values + (size_t)k * length, per = 1 / (points[k] - points[k - order]);
+            for (int i = 0; i < length; i++) {
+                row[i] = (row[i] - row[i - length]) * per;
+            }
+        }
+    }
+    for (int order = terms - 2; order > 0; order--) {
+        for (int k = order; k < terms - 1; k++) {
+            double *row = values + (size_t)k * length;
+            lg_add_multiple(length, row, -points[order], row + length);
+        }
+    }
+    for (int i = 0; i < length; i++) {
+        for (int k = 0; k < terms; k++) {
+            coefficients[(size_t)i * terms + k] = values[(size_t)k * length + i];
+        }
+    }
+}

@@ -38,5 +38,9 @@ void lg_path_state(const lg_path *path, double s, double *y);
 lg_enclosure lg_path_enclose(const lg_path *path, int i, double from, double to);
 /* The cubic through both ends of a step, with their rates. */
 void lg_path_hermite(int length, int terms, const lg_step *step, double *coefficients);
+/* Point k of so many, from 0 to 1 (Chebyshev's). */
+double lg_path_point(int terms, int k);
+/* The polynomials through the states at those points, which it overwrites. */
+void lg_path_through(int length, int terms, double *values, double *coefficients);
 /* Frees the workspace. */
 void lg_path_release(lg_path *path);

@@ -24,6 +24,12 @@ lg_frame lg_body_frame(lg_model *model, int part)
     return lg_body_turns(lg_body_of(model, part)) ? kept_matrix(model, part, FRAME) : identity;
 }
 
+lg_frame lg_body_inertia(const lg_model *model, int part)
+{
+    return lg_body_turns(lg_body_of(model, part)) ? kept_matrix(model, part, TENSOR)
+                                                  : (lg_frame){0};
+}
+
 lg_vec lg_body_vector(lg_model *model, int part, lg_vec local)
 {
     return lg_frame_out(&model->graph, lg_body_frame(model, part), local);
@@ -112,25 +118,6 @@ static int read_orientation(lg_build *build, lg_expr q[4])
     return lg_build_check(build, square, "orientation", LG_RANGE_POSITIVE);
 }
 
-/* The homogeneous form, which is |q|^2 times a rotation for any q. */
-static lg_frame rotation_matrix(lg_graph *graph, const lg_expr q[4])
-{
-    const lg_expr w = q[0], *u = q + 1;
-    lg_frame frame;
-    for (int i = 0; i < 3; i++) {
-        int j = (i + 1) % 3, k = (i + 2) % 3;
-        lg_expr along = lg_mul(graph, w, w);
-        along = lg_add(graph, along, lg_mul(graph, u[i], u[i]));
-        lg_expr across = lg_mul(graph, u[j], u[j]);
-        across = lg_add(graph, across, lg_mul(graph, u[k], u[k]));
-        frame.axis[i].c[i] = lg_sub(graph, along, across);
-        lg_expr even = lg_mul(graph, u[i], u[j]), odd = lg_mul(graph, w, u[k]);
-        frame.axis[i].c[j] = lg_scale(graph, 2, lg_add(graph, even, odd));
-        frame.axis[j].c[i] = lg_scale(graph, 2, lg_sub(graph, even, odd));
-    }
-    return frame;
-}
-
 /* dq/dt = q omega / 2, and dR/dt = R skew(omega), which is shorter than the chain rule's form. */
 static void set_rotation_rates(lg_graph *graph, const lg_body *body, lg_frame frame)
 {
@@ -161,7 +148,7 @@ static int add_quaternion(lg_build *build, lg_body *body, const lg_vec *world, l
     LG_TRY(build->given[ORIENTATION] ? read_orientation(build, start) : LG_OK);
     lg_vec spin = {{LG_NONE, LG_NONE, LG_NONE}};
     if (world) {
-        spin = lg_frame_in(graph, rotation_matrix(graph, start), *world);
+        spin = lg_frame_in(graph, lg_frame_of_quaternion(graph, start), *world);
     }
     lg_rotation rotation;
     for (int i = 0; i < 4; i++) {
@@ -174,7 +161,7 @@ static int add_quaternion(lg_build *build, lg_body *body, const lg_vec *world, l
         lg_graph_rate_variable(graph, LG_ACCELERATION, body->spin[i]);
     }
     LG_BUILD_PUSH(build, rotations, rotation);
-    *frame = rotation_matrix(graph, body->quaternion);
+    *frame = lg_frame_of_quaternion(graph, body->quaternion);
     set_rotation_rates(graph, body, *frame);
     return LG_OK;
 }

@@ -26,6 +26,8 @@ static inline lg_vec lg_body_centre(const lg_model *model, int part)
 }
 
 lg_frame lg_body_frame(lg_model *model, int part);
+/* About the centre, in the body's axes. */
+lg_frame lg_body_inertia(const lg_model *model, int part);
 /* A direction and a place given in the body's axes, in the world's. */
 lg_vec lg_body_vector(lg_model *model, int part, lg_vec local);
 lg_vec lg_body_point(lg_model *model, int part, lg_vec local);

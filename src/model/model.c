@@ -76,7 +76,8 @@ void lg_model_free(lg_model *model)
                      model->bodies.at,     model->rotations.at, model->events.at,
                      model->interfaces.at, model->shapes.at,    model->bounds.at,
                      model->made.at,       model->items.at,     model->latches.at,
-                     model->dampers.at,    model->rated.at,     (void *)model->watched.at};
+                     model->dampers.at,    model->rated.at,     (void *)model->watched.at,
+                     model->links.at};
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
         free(lists[i]);
     }

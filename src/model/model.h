@@ -9,6 +9,7 @@
 #include "model/index.h"
 #include "model/labels.h"
 #include "model/leaps.h"
+#include "model/vector.h"
 
 typedef enum lg_term_kind {
     LG_TERM_LAGRANGIAN,
@@ -112,6 +113,27 @@ typedef struct lg_latch {
     lg_expr parameter, value;
 } lg_latch;
 
+/* LG_LINK_FREE stands for no joint. */
+typedef enum lg_link_kind {
+    LG_LINK_FREE,
+    LG_LINK_HINGE,
+    LG_LINK_SLIDE,
+    LG_LINK_BALL,
+    LG_LINK_WELD
+} lg_link_kind;
+
+/* A joint between two rigid bodies that may be part of a tree. Its vectors are in world axes. */
+typedef struct lg_link {
+    int part;
+    lg_link_kind kind;
+    int bodies[2]; /* their parts */
+    lg_vec points[2];
+    lg_vec offset;      /* of a weld's second point from its first, in the first body's axes */
+    lg_frame frames[2]; /* they coincide at zero turn, with the joint's axis first */
+    lg_expr turn;       /* of a hinge, and of any planar joint; zero where it was made */
+    lg_expr reference;  /* the position that counts a spatial hinge's turns, or LG_ZERO */
+} lg_link;
+
 /* A damper whose ends follow parameters, so that an input of a linear model may move them. */
 typedef struct lg_damper {
     int part;
@@ -167,6 +189,7 @@ struct lg_model {
     LG_LIST(lg_bound) bounds;
     LG_LIST(lg_latch) latches;
     LG_LIST(lg_damper) dampers;
+    LG_LIST(lg_link) links;
     lg_leaps leaps;
     lg_ints rated; /* what holds parameters and was given to lg.ddt, which takes them as constant */
     /* Released and zeroed at each change, other than of an `initial` value or of `enabled`. */

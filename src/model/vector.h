@@ -40,3 +40,19 @@ lg_vec lg_frame_in(lg_graph *graph, lg_frame frame, lg_vec a);
 /* A right-handed frame whose first axis is the unit vector `axis`, an expression of parameters. In
  * the plane, its third is z. */
 lg_frame lg_frame_along(lg_graph *graph, int dimension, lg_vec axis);
+
+/* ---- rotation.c ---- */
+
+lg_frame lg_frame_product(lg_graph *graph, lg_frame a, lg_frame b);
+lg_frame lg_frame_inverse(lg_frame a);
+/* The turn about axis 0, 1 or 2. */
+lg_frame lg_frame_about(lg_graph *graph, int axis, lg_expr cosine, lg_expr sine);
+/* The turn about the first axis that brings the second nearest to a direction. */
+lg_frame lg_frame_leaning(lg_graph *graph, lg_vec towards);
+/* The homogeneous form, which is |q|^2 times a rotation for any q. */
+lg_frame lg_frame_of_quaternion(lg_graph *graph, const lg_expr q[4]);
+void lg_quaternion_of_frame(lg_graph *graph, lg_frame frame, lg_expr q[4]);
+void lg_quaternion_product(lg_graph *graph, const lg_expr a[4], const lg_expr b[4], lg_expr ab[4]);
+/* b = a step, for a unit a. */
+void lg_quaternion_between(lg_graph *graph, const lg_expr a[4], const lg_expr b[4],
+                           lg_expr step[4]);

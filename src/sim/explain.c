@@ -52,6 +52,10 @@ static const char *name_quickest(lg_motion *motion, lg_names *names)
     const lg_system *system = motion->system;
     int quickest = 0;
     double most = -1, *allowed = motion->probe;
+    if (!motion->has_rate) {
+        (void)lg_dynamics_derivative(&motion->dynamics, motion->progress.t, motion->y,
+                                     motion->dydt);
+    }
     lg_accuracy_allow(&motion->accuracy, &motion->dynamics, motion->accuracy.tolerance,
                       motion->trial.step.h, motion->y, allowed);
     for (int i = 0; i < system->length; i++) {

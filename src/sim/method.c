@@ -72,7 +72,9 @@ int lg_method_create(lg_motion *motion)
     lg_path *path = &motion->trial.path;
     *path = (lg_path){
         .length = system->length, .terms = degree + 1, .banks = motion->dynamics.banks.at};
-    path->coefficients = LG_TAKE(&motion->pool, double, (size_t)path->length * path->terms);
+    LG_TRY(lg_jointed_create(motion));
+    int room = motion->jointed.self ? path->terms + lg_jointed_terms(motion) : path->terms;
+    path->coefficients = LG_TAKE(&motion->pool, double, (size_t)path->length *room);
     LG_NEED_MEMORY(&motion->error, path->coefficients);
     motion->method.engine.terms = path->terms;
     if (!motion->contacts || (motion->method.flags & LG_STEPS_CONTACTS)) {

@@ -54,6 +54,7 @@ void lg_motion_release(lg_motion *motion)
     if (motion->method.other.self) {
         motion->method.other.ops->destroy(motion->method.other.self);
     }
+    lg_jointed_release(motion);
     lg_contacts_free(motion->contacts);
     lg_dynamics_release(&motion->dynamics);
     lg_path_release(&motion->trial.path);
@@ -122,6 +123,15 @@ static int balance_massless(lg_motion *motion)
     return lg_dynamics_balance_anew(&motion->dynamics, motion->progress.t, motion->y);
 }
 
+static void forget(const lg_integrator_ops *ops, void *self)
+{
+    int bytes = 0;
+    void *memory = self && ops->memory ? ops->memory(self, &bytes) : NULL;
+    if (memory) {
+        memset(memory, 0, (size_t)bytes);
+    }
+}
+
 static int begin(lg_motion *motion, int count, const lg_write *writes)
 {
     double t = motion->setup->start_time, duration = motion->setup->duration;
@@ -150,12 +160,8 @@ static int begin(lg_motion *motion, int count, const lg_write *writes)
     LG_TRY(lg_accuracy_reset(&motion->accuracy, &motion->dynamics, motion->y));
     lg_sliding_reset(&motion->dynamics.sliding, motion->system, lg_held(&motion->dynamics));
     lg_events_reset(motion);
-    int bytes = 0;
-    void *memory =
-        motion->method.ops->memory ? motion->method.ops->memory(motion->method.self, &bytes) : NULL;
-    if (memory) {
-        memset(memory, 0, (size_t)bytes);
-    }
+    forget(motion->method.ops, motion->method.self);
+    forget(motion->method.ops, motion->jointed.self);
     return lg_clocks_check(motion);
 }
 
@@ -225,6 +231,7 @@ int lg_motion_serialize(lg_motion *motion, lg_archive *archive)
                                    &bytes);
         lg_serialize(archive, memory, (size_t)bytes);
     }
+    lg_jointed_serialize(motion, archive);
     if (archive->loading) { /* it may have been left in the middle of a stop */
         motion->has_rate = false;
         motion->now.struck.count = 0;

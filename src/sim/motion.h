@@ -11,6 +11,7 @@
 #include "sim/accuracy.h"
 #include "sim/events.h"
 #include "sim/frames.h"
+#include "sim/jointed.h"
 #include "sim/setup.h"
 #include "sim/singular.h"
 #include "sim/watchdog.h"
@@ -102,6 +103,7 @@ typedef struct lg_trial {
     double *y_new, *dydt_new;
     lg_path path; /* made on demand, by lg_motion_interpolate */
     bool has_path;
+    bool is_jointed; /* it is taken in joint coordinates, and has no dydt or dydt_new */
     lg_agenda agenda;
     bool is_kicked;  /* it has passed an impact, so dydt_new is out of date */
     double *passing; /* the state at such an impact */
@@ -133,6 +135,7 @@ struct lg_motion {
     int most_passed;       /* impacts, by one step */
     lg_method method;
     lg_trial trial;
+    lg_jointed jointed;
     lg_accuracy accuracy;
     lg_singular singular;
     lg_refraction refraction;
@@ -163,11 +166,13 @@ static inline bool lg_motion_is_over(const lg_motion *motion)
 
 /* One attempt at a step, with the stops that follow if it is accepted. */
 int lg_motion_advance(lg_motion *motion);
-/* Its three parts, for a caller that evaluates the equations itself. After the first,
- * motion->trial.step is ready unless the motion is over. The second takes the attempt's status. If
- * the step passes, the third takes that of lg_dynamics_derivative from y_new to dydt_new, at the
- * trial's end. */
+/* Its parts, for a caller that may evaluate the equations itself. After lg_motion_prepare,
+ * motion->trial.step is ready unless the motion is over. lg_motion_judge takes the status of
+ * lg_motion_attempt. If the step passes, lg_motion_keep takes that of lg_motion_evaluate_end, which
+ * finds dydt_new. */
 int lg_motion_prepare(lg_motion *motion);
+int lg_motion_attempt(lg_motion *motion);
+int lg_motion_evaluate_end(lg_motion *motion);
 int lg_motion_judge(lg_motion *motion, int status, bool *passes);
 int lg_motion_keep(lg_motion *motion, int status);
 

@@ -96,8 +96,8 @@ int lg_pass_impact(lg_motion *motion, double s, bool *passed)
     lg_agenda *agenda = &trial->agenda;
     const lg_appointment *next;
     LG_TRY(lg_agenda_next(agenda, &next));
-    if (!next || !(s > 0 && s < agenda->to) || agenda->revisions >= motion->most_passed ||
-        !lg_agenda_is_alone(agenda)) {
+    if (trial->is_jointed || !next || !(s > 0 && s < agenda->to) ||
+        agenda->revisions >= motion->most_passed || !lg_agenda_is_alone(agenda)) {
         return LG_OK;
     }
     LG_TRY(lg_agenda_gather(agenda));

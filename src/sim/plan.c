@@ -259,6 +259,7 @@ int lg_plan_acquire(lg_model *model, int needs, lg_plan **plan)
     }
     plans *cache = model->cache.object;
     needs = cache->has_switches ? needs : needs & ~LG_NEED_HELD;
+    needs = model->links.count > 1 ? needs : needs & ~LG_NEED_JOINTS;
     lg_plan **kept = &cache->variants[needs];
     if (!*kept) {
         lg_plan *built = calloc(1, sizeof *built);
@@ -318,6 +319,9 @@ static bool is_hot(const lg_plan *plan, int id)
     if (!system->programs[id] || id == LG_PROGRAM_FIXED || id == LG_PROGRAM_MAGNITUDES ||
         id == LG_PROGRAM_LOADS || id == LG_PROGRAM_SWITCHES || id == LG_PROGRAM_LAGRANGIAN) {
         return false;
+    }
+    if (system->joints.length > 0 && !plan->contacts && system->switches.count == 0) {
+        return id == LG_PROGRAM_FROM_JOINTS || id == LG_PROGRAM_JOINT_RATES;
     }
     bool always_unrolled = system->programs[LG_PROGRAM_ACCELERATE] && system->row_count == 0 &&
                            !plan->contacts && !system->programs[LG_PROGRAM_MOMENTA];

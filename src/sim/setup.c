@@ -76,7 +76,9 @@ static int plan_assembly(lg_setup *setup, const lg_run_options *options)
 static int needs_of(const lg_setup *setup)
 {
     int flags = lg_integrator_flags(setup->integrator.ops);
+    bool is_explicit = setup->integrator.ops == &lg_dop853 || setup->integrator.ops == &lg_rk4;
     return (setup->step == 0 ? LG_NEED_HELD : 0) |
+           (is_explicit && setup->projects ? LG_NEED_JOINTS : 0) |
            (flags & LG_USES_JACOBIAN ? LG_NEED_JACOBIAN : 0) |
            (flags & LG_USES_MOMENTA ? LG_NEED_MOMENTA : 0);
 }

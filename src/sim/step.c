@@ -82,7 +82,10 @@ static int prepare(lg_motion *motion)
                                       &changed));
         motion->has_rate &= !changed;
     }
-    LG_TRY(ensure_rate(motion));
+    trial->is_jointed = lg_jointed_prepare(motion);
+    bool needs_rate = !trial->is_jointed || progress->steps == 0 ||
+                      (progress->h == 0 && lg_fixed_step(motion) == 0);
+    LG_TRY(needs_rate ? ensure_rate(motion) : LG_OK);
     if (progress->t == progress->end) {
         progress->phase = LG_PHASE_DONE;
         return LG_OK;
@@ -163,7 +166,8 @@ static int refuse_inaccurate(lg_motion *motion)
 static int project_end(lg_motion *motion, bool *again)
 {
     lg_trial *trial = &motion->trial;
-    if (!motion->setup->projects || (motion->method.flags & LG_HOLDS_CONSTRAINTS)) {
+    if (!motion->setup->projects || (motion->method.flags & LG_HOLDS_CONSTRAINTS) ||
+        trial->is_jointed) {
         return LG_OK;
     }
     bool drifted;
@@ -313,6 +317,8 @@ static void move_to(lg_motion *motion, double s, double end_cancellation)
     progress->t = (t - trial->end) * progress->direction < 0 ? t : trial->end;
     progress->steps++;
     progress->restart = !motion->has_rate;
+    lg_jointed_move(&motion->jointed, trial->is_jointed && motion->has_rate);
+    motion->has_rate &= !trial->is_jointed;
     lg_singular_end_step(&motion->singular, end_cancellation);
     if (lg_fixed_step(motion) == 0) {
         choose_next_length(motion, s);
@@ -369,17 +375,34 @@ int lg_motion_keep(lg_motion *motion, int status)
     return lg_without_retry(motion, keep(motion, status));
 }
 
-int lg_motion_advance(lg_motion *motion)
+int lg_motion_attempt(lg_motion *motion)
 {
     lg_trial *trial = &motion->trial;
+    if (trial->is_jointed) {
+        if (lg_jointed_attempt(motion) == LG_OK) {
+            return LG_OK;
+        }
+        trial->is_jointed = false; /* the full equations can say why they fail */
+        LG_TRY(ensure_rate(motion));
+    }
+    return motion->method.ops->attempt(motion->method.self, &trial->step);
+}
+
+int lg_motion_evaluate_end(lg_motion *motion)
+{
+    lg_trial *trial = &motion->trial;
+    return trial->is_jointed ? LG_OK
+                             : lg_dynamics_derivative(&motion->dynamics, trial->end, trial->y_new,
+                                                      trial->dydt_new);
+}
+
+int lg_motion_advance(lg_motion *motion)
+{
     LG_TRY(lg_motion_prepare(motion));
     if (lg_motion_is_over(motion)) {
         return LG_OK;
     }
     bool passes;
-    LG_TRY(lg_motion_judge(motion, motion->method.ops->attempt(motion->method.self, &trial->step),
-                           &passes));
-    return passes ? lg_motion_keep(motion, lg_dynamics_derivative(&motion->dynamics, trial->end,
-                                                                  trial->y_new, trial->dydt_new))
-                  : LG_OK;
+    LG_TRY(lg_motion_judge(motion, lg_motion_attempt(motion), &passes));
+    return passes ? lg_motion_keep(motion, lg_motion_evaluate_end(motion)) : LG_OK;
 }

@@ -19,7 +19,9 @@ int lg_motion_interpolate(lg_motion *motion)
     lg_path *path = &motion->trial.path;
     path->t = step->t;
     path->h = step->h;
-    int status = method->ops->interpolate
+    path->terms = motion->trial.is_jointed ? lg_jointed_terms(motion) : method->engine.terms;
+    int status = motion->trial.is_jointed ? lg_jointed_interpolate(motion, path->coefficients)
+                 : method->ops->interpolate
                      ? method->ops->interpolate(method->self, step, path->coefficients)
                      : LG_RETRY;
     if (status > 0) { /* it has no interpolant, or its further stages left the equations' domain */
@@ -35,6 +37,9 @@ int lg_motion_state(lg_motion *motion, double s, double *y)
         lg_copy(motion->system->length, y,
                 s == 0 ? motion->trial.step.y : motion->trial.step.y_new);
         return LG_OK;
+    }
+    if (motion->trial.is_jointed) {
+        return lg_jointed_state(motion, s, y);
     }
     LG_TRY(lg_motion_interpolate(motion));
     lg_path_state(&motion->trial.path, s, y);

@@ -13,7 +13,8 @@ const lg_lane_method *lg_lanes_method(const lg_setup *setup)
     while (*method && (*method)->ops != setup->integrator.ops) {
         method++;
     }
-    return setup->plan->system->programs[LG_PROGRAM_ACCELERATE] ? *method : NULL;
+    const lg_system *system = setup->plan->system;
+    return system->programs[LG_PROGRAM_ACCELERATE] && system->joints.length == 0 ? *method : NULL;
 }
 
 bool lg_lanes_init(lg_lanes *lanes, const lg_system *system, const lg_lane_method *method)
@@ -176,9 +177,7 @@ static lane_set attempt_and_judge(lg_lanes *lanes, lane_set stepping, lane_set *
     FOR_EACH_LANE (l, stepping) {
         lg_motion *motion = lanes->motions[l];
         bool passes;
-        int status = attempted >> l & 1
-                         ? LG_OK
-                         : motion->method.ops->attempt(motion->method.self, &motion->trial.step);
+        int status = attempted >> l & 1 ? LG_OK : lg_motion_attempt(motion);
         lanes->status[l] = lg_motion_judge(motion, status, &passes);
         passing |= (lane_set)passes << l;
         *unrolled &= ~((lane_set)!motion->dynamics.equations.unrolled << l);
@@ -204,10 +203,7 @@ bool lg_lanes_advance(lg_lanes *lanes)
     evaluated = evaluated ? evaluate_ends(lanes, evaluated) : 0;
     FOR_EACH_LANE (l, passing) {
         lg_motion *motion = lanes->motions[l];
-        int status = evaluated >> l & 1
-                         ? LG_OK
-                         : lg_dynamics_derivative(&motion->dynamics, motion->trial.end,
-                                                  motion->trial.y_new, motion->trial.dydt_new);
+        int status = evaluated >> l & 1 ? LG_OK : lg_motion_evaluate_end(motion);
         lanes->status[l] = lg_motion_keep(motion, status);
     }
     bool ended = false;

@@ -32,9 +32,19 @@ static bool draw(lg_cone_problem *p, int cones, int slips, double friction,
 {
     int n = cones * (1 + slips), freedoms = 2 + (int)(uniform(seed) * (MOST_FREEDOMS - 2));
     double g[MOST_ROWS][MOST_FREEDOMS], v[MOST_FREEDOMS], mass[MOST_FREEDOMS];
-    if (!lg_cone_resize(p, n) || !LG_RESERVE(p->cones, cones)) {
+    if (!LG_RESERVE(p->cones, cones)) {
         return false;
     }
+    p->size = n;
+    p->cones.count = cones;
+    for (int c = 0; c < cones; c++) {
+        p->cones.at[c] = (lg_cone){.first = c * (1 + slips), .normals = 1, .slips = slips, .to = n};
+    }
+    lg_cone_measure(p);
+    if (!lg_cone_reserve(p)) {
+        return false;
+    }
+    lg_clear(n, p->x);
     draw_rows(g, n, slips, freedoms, seed);
     for (int j = 0; j < freedoms; j++) {
         v[j] = 2 * uniform(seed) - 1 - (j == 0);
@@ -49,9 +59,9 @@ static bool draw(lg_cone_problem *p, int cones, int slips, double friction,
             }
         }
     }
-    p->cones.count = cones;
     for (int c = 0; c < cones; c++) {
-        lg_cone cone = {c * (1 + slips), 1, slips, friction * uniform(seed), 0, 0, 0};
+        lg_cone cone = p->cones.at[c];
+        cone.friction = friction * uniform(seed);
         for (int i = cone.first; i <= cone.first + slips; i++) {
             cone.scale = lg_larger(cone.scale, p->w[i * n + i]);
         }
@@ -93,7 +103,7 @@ int main(int argc, char **argv)
         if (!draw(&problem, cones, slips, 1.5, &seed)) {
             return 1;
         }
-        bool solved = lg_cone_solve(&problem);
+        bool solved = lg_cone_solve(&problem, false);
         if (!solved || !(breach(&problem) < 1e-8)) {
             printf("trial %d, %d cones of %d slips: %s, breach %g\n", trial, cones, slips,
                    solved ? "solved" : "not solved", breach(&problem));

@@ -149,6 +149,26 @@ lg_expr lg_joint_angle(lg_build *build, const lg_joint_frames *frames, lg_expr s
     return lg_add(build->graph, turn, start);
 }
 
+lg_link *lg_joint_link(lg_build *build, lg_link_kind kind, const lg_joint_frames *frames)
+{
+    lg_model *model = build->model;
+    const lg_slot *a = &build->at[LG_END_A], *b = &build->at[LG_END_B];
+    if (a->part < LG_GROUND || b->part < LG_GROUND || !lg_joint_has_turning(build)) {
+        return NULL;
+    }
+    lg_link link = {
+        build->part, kind, {a->part, b->part}, {a->v, b->v}, .frames = {frames->a, frames->b}};
+    const lg_variable *newest = &build->graph->variables.at[build->graph->variables.count - 1];
+    if (model->dimension == 2) {
+        link.turn = planar_turn(build);
+    } else if (kind == LG_LINK_HINGE) {
+        link.turn = newest->follows;
+        link.reference = newest->node;
+    }
+    LG_BUILD_PUSH(build, links, link);
+    return build->graph->status == LG_OK ? &model->links.at[model->links.count - 1] : NULL;
+}
+
 int lg_member_joint_angle(const lg_query *query)
 {
     if (query->at[query->slot].e == LG_NONE) {

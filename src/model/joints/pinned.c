@@ -8,6 +8,13 @@ static int hold_together(lg_build *build)
     return LG_OK;
 }
 
+static int build_spherical(lg_build *build)
+{
+    LG_TRY(hold_together(build));
+    lg_joint_link(build, LG_LINK_BALL, &(lg_joint_frames){0});
+    return LG_OK;
+}
+
 static const lg_member end_members[] = {LG_END_MEMBERS, {0}};
 
 const lg_part_kind lg_spherical_kind = {
@@ -16,7 +23,7 @@ const lg_part_kind lg_spherical_kind = {
     .flags = LG_SPATIAL_ONLY,
     .fields = {LG_END_FIELDS(LG_FIELD_POINT)},
     .slot_count = 2,
-    .build = hold_together,
+    .build = build_spherical,
     .members = end_members,
 };
 
@@ -32,6 +39,7 @@ static int build_revolute(lg_build *build)
         build->at[AXIS].v = frames.a.axis[0];
     }
     build->at[ANGLE].e = lg_joint_angle(build, &frames, build->at[ANGLE].e);
+    lg_joint_link(build, LG_LINK_HINGE, &frames);
     return LG_OK;
 }
 

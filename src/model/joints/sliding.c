@@ -23,6 +23,7 @@ static int build_prismatic(lg_build *build)
     lg_joint_frames frames;
     LG_TRY(keep_on_line(build, &frames));
     lg_joint_lock_turning(build, &frames);
+    lg_joint_link(build, LG_LINK_SLIDE, &frames);
     return LG_OK;
 }
 

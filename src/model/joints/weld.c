@@ -36,7 +36,7 @@ static lg_vec latched_vector(lg_build *build, lg_frame carrier, lg_vec fixed, lg
     return lg_vec_add(graph, fixed, lg_frame_out(graph, carrier, change));
 }
 
-static void lock_turning(lg_build *build)
+static lg_joint_frames lock_turning(lg_build *build)
 {
     lg_model *model = build->model;
     lg_joint_frames frames = lg_joint_frames_along(build, (lg_vec){{LG_ONE}});
@@ -52,6 +52,7 @@ static void lock_turning(lg_build *build)
         lg_expr turn = model->rows.at[row].value;
         model->rows.at[row].value = lg_sub(build->graph, turn, latched(build, turn));
     }
+    return frames;
 }
 
 /* b - a keeps its present value in the axes of a's body, or of b's where a is a particle. */
@@ -67,7 +68,12 @@ static int build_weld(lg_build *build)
     lg_build_length(build, lg_vec_norm(graph, start));
     lg_vec held = latched_vector(build, carrier, lg_frame_out(graph, carrier, offset), span);
     lg_build_rows(build, lg_vec_sub(graph, span, held));
-    lock_turning(build);
+    lg_joint_frames frames = lock_turning(build);
+    lg_link *link =
+        build->at[LATCH].e == LG_ZERO ? lg_joint_link(build, LG_LINK_WELD, &frames) : NULL;
+    if (link) {
+        link->offset = offset;
+    }
     return LG_OK;
 }
 
