@@ -49,8 +49,8 @@ local function tree(seed, dimension, count, kinds)
       m:dissipation(0.02 * lg.ddt(joint.angle) ^ 2)
     end
   end
-  m:spring{ any_vector(random, 1, dimension), bodies[count]:point(any_vector(random, 0.1, dimension)),
-            stiffness = 20, damping = 1 }
+  m:spring{ any_vector(random, 1, dimension),
+            bodies[count]:point(any_vector(random, 0.1, dimension)), stiffness = 20, damping = 1 }
   local work = m:state{}
   m:rate(work, bodies[2].velocity.x ^ 2)
   return m, bodies, joints, work
@@ -84,7 +84,7 @@ describe("joint coordinates", function()
         near(reference:final(body.orientation[2]), run:final(body.orientation[2]), 1e-7)
       end
       agree(run, reference, work, 1e-7)
-      agree(run, reference, joints[1]:force_on(bodies[2]), 1e-4)
+      agree(run, reference, joints[1]:force(bodies[2]), 1e-4)
     end)
   end
 
@@ -112,7 +112,8 @@ describe("joint coordinates", function()
   it("find each turn of a wheel that spins evenly", function()
     local m = lg.model{ dimension = 3 }
     local base = m:body{ mass = 1, inertia = { 1, 1, 1 } }
-    local wheel = m:body{ mass = 1, inertia = { 1, 1, 2 }, angular_velocity = { 0, 0, 2 * math.pi } }
+    local wheel = m:body{ mass = 1, inertia = { 1, 1, 2 },
+                          angular_velocity = { 0, 0, 2 * math.pi } }
     m:weld{ m.ground, base }
     local hinge = m:revolute{ base, wheel, axis = { 0, 0, 1 } }
     m:event{ when = wheel:point{ 1, 0, 0 }.x, direction = "falling" }

@@ -165,3 +165,18 @@ describe("an entry too small to follow #once", function()
     end
   end)
 end)
+
+describe("a state whose rate reads a velocity that a joint holds at zero", function()
+  it("does not make the steps follow that velocity's rounding", function()
+    local m = lg.model{ gravity = { 1, -9.81 } }
+    local base = m:body{ mass = 1, inertia = 0.1, position = { 0.3, 0.1 }, angle = 1 }
+    local bob = m:particle{ mass = 1, position = { 1, 0.5 } }
+    m:weld{ { 0, 0 }, base:point{ 0.2, 0.1 } }
+    m:rod{ base:point{ -0.1, 0.3 }, bob }
+    local work = m:state{}
+    m:rate(work, base.velocity.x ^ 2)
+    local run = m:run{ duration = 1 }
+    assert.is_true(run.stats.steps < 200)
+    assert.near(0, run:final(work), 1e-25)
+  end)
+end)

@@ -181,6 +181,10 @@ static int confirm_modes(lg_contacts *c, const instant *now)
             LG_TRY(lg_dynamics_reactions(c->dynamics, now->t, now->y));
         } while (tunings++ < MOST_TUNINGS && lg_modes_tune(c, &stride));
     } while (lg_modes_correct(c));
+    if (c->may_step && !now->reads_reactions && !lg_modes_are_sound(c)) {
+        return LG_FAIL(c->dynamics->error, LG_FAILED, "the forces at '%s' cannot be told apart",
+                       lg_point_name(c, c->points.list.at));
+    }
     return LG_OK;
 }
 

@@ -346,6 +346,19 @@ bool lg_modes_correct(lg_contacts *contacts)
     return true;
 }
 
+bool lg_modes_are_sound(const lg_contacts *contacts)
+{
+    LG_EACH_POINT (point, contacts) {
+        double friction =
+            point->mode.state == LG_STICK ? lg_length(point->end - 1, point->force + 1) : 0;
+        double excess = lg_larger(-point->force[0], friction - lg_point_bound(point));
+        if (point->mode.state >= LG_STICK && excess > AT_BOUND * (point->mode.force + friction)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool lg_modes_lock(lg_contacts *contacts)
 {
     bool any = false;

@@ -162,6 +162,9 @@ int lg_modes_find_resting(lg_contacts *contacts, bool *any);
 int lg_modes_choose(lg_contacts *contacts);
 /* After the dynamics has found the forces: changes the modes they violate. True if any changed. */
 bool lg_modes_correct(lg_contacts *contacts);
+/* Then: whether no point pulls, or leaves its cone, by a noticeable part of its load. Nearly
+ * dependent rows can make them do so. */
+bool lg_modes_are_sound(const lg_contacts *contacts);
 /* Makes each dry friction stick that was to slide from rest. True if there is one. */
 bool lg_modes_lock(lg_contacts *contacts);
 /* After the dynamics has found the forces: whether all sticking friction is within its bound. */

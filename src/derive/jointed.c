@@ -219,8 +219,7 @@ static void locate(lg_tree *tree, const lg_limb *limb)
 
 static lg_expr replace_variable(lg_graph *graph, void *tree, lg_expr e)
 {
-    (void)graph;
-    return in_z(tree, e);
+    return lg_depends(graph, e, LG_POSITION | LG_VELOCITY | LG_STATE) ? in_z(tree, e) : e;
 }
 
 static void rewrite_in_z(lg_tree *tree, int count, lg_expr *expressions)

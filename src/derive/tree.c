@@ -10,7 +10,7 @@ static const lg_frame UPRIGHT = {{{{LG_ZERO, LG_ZERO, LG_ONE}}, {{LG_ONE}}, {{LG
 
 static lg_expr at_origin(lg_graph *graph, void *body, lg_expr e)
 {
-    if (!lg_variable_of(graph, e)) {
+    if (!lg_variable_of(graph, e) || !lg_depends(graph, e, LG_POSITION)) {
         return e;
     }
     return e == ((const lg_body *)body)->quaternion[0] ? LG_ONE : LG_ZERO;

@@ -23,6 +23,7 @@ void lg_accuracy_init(lg_accuracy *accuracy, const lg_system *system, double tol
                               .origin = LG_TAKE(pool, double, system->positions),
                               .scale = LG_TAKE(pool, double, system->scaled.count),
                               .noise = LG_TAKE(pool, double, system->length),
+                              .scratch = LG_TAKE(pool, double, system->length + system->states),
                               .is_suspect = LG_TAKE(pool, bool, system->length)};
 }
 
@@ -120,6 +121,28 @@ static void measure_load_noise(lg_accuracy *accuracy, lg_dynamics *dynamics, dou
     }
 }
 
+/* A velocity that the constraints hold at zero is the rounding of the others, and so is a rate that
+ * reads only that. Moving each velocity by such a rounding shows how much. */
+static void add_velocity_noise(const lg_accuracy *accuracy, lg_dynamics *dynamics, const double *y,
+                               double *of_states)
+{
+    const lg_system *system = dynamics->system;
+    double *moved = accuracy->scratch, *before = moved + system->length;
+    double *rates = dynamics->banks.at[LG_BANK_RATE] + system->length - system->states;
+    double blur = 64 * ROUNDING * lg_scales_speed(&dynamics->scale, accuracy->size);
+    lg_copy(system->length, moved, y);
+    for (int j = 0; j < system->velocities; j++) {
+        moved[system->positions + j] += blur * dynamics->scale.unit[j] * (1 + sin(j * j));
+    }
+    lg_banks_run(&dynamics->banks, LG_PROGRAM_STATE_RATES);
+    lg_copy(system->states, before, rates);
+    lg_banks_run_with(&dynamics->banks, LG_PROGRAM_STATE_RATES, LG_BANK_STATE, moved);
+    for (int i = 0; i < system->states; i++) {
+        double change = fabs(rates[i] - before[i]);
+        of_states[i] += isfinite(change) ? change : 0;
+    }
+}
+
 void lg_accuracy_measure_noise(lg_accuracy *accuracy, lg_dynamics *dynamics, double t,
                                const double *y, double span)
 {
@@ -137,6 +160,9 @@ void lg_accuracy_measure_noise(lg_accuracy *accuracy, lg_dynamics *dynamics, dou
     for (int i = 0; i < system->states; i++) {
         double magnitude = dynamics->banks.out[system->row_count + i];
         of_states[i] = isfinite(magnitude) ? 16 * ROUNDING * magnitude : 0;
+    }
+    if (dynamics->rows.solver->rows > 0) {
+        add_velocity_noise(accuracy, dynamics, y, of_states);
     }
 }
 

@@ -22,10 +22,11 @@ typedef struct lg_floors {
 
 typedef struct lg_accuracy {
     double tolerance;
-    double *size;             /* by entry of y */
-    double *origin;           /* by position */
-    double *scale;            /* by entry of system->scaled */
-    double *noise;            /* by entry of y: the rounding in its rate, as last measured */
+    double *size;   /* by entry of y */
+    double *origin; /* by position */
+    double *scale;  /* by entry of system->scaled */
+    double *noise;  /* by entry of y: the rounding in its rate, as last measured */
+    double *scratch;
     bool has_load_noise;      /* whether any of that is in a velocity */
     bool *is_suspect;         /* by entry of y: whether it may be growing back from its errors */
     double free_acceleration; /* without the constraints; its rounding is in the accelerations */
