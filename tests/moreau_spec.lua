@@ -97,7 +97,7 @@ describe("Moreau's time stepping", function()
     end
     shapes.restitution, shapes.friction = 0, 0.5
     local all = m:contacts(shapes)
-    local run = stepped(m, 3, 4e-3)
+    local run = stepped(m, 8, 4e-3) -- the last discs roll for some seconds
     assert.is_true(run:final(all.gap) > -4e-3)
     assert.is_true(run:final(m:kinetic_energy()) < 1e-3 * run:max(m:kinetic_energy()))
   end)

@@ -283,9 +283,14 @@ static bool add_sites(const lg_scene *scene, int law, const lg_solid *a, int fir
 {
     int end = a->first + a->balls + a->faces + a->edges;
     const lg_pose *own = pose_of(scene, a->first), *other = pose_of(scene, b->first);
+    double radius = scene->bounds[solid_index(scene, a->first)].radius;
     for (int ball = b->first; ball < b->first + b->balls; ball++) {
         double world[3], centre[3], near = reach + scene->geometry[ball].radius;
         place_out(other, scene->geometry[ball].point, world);
+        if (is_bounded(a) &&
+            lg_distance_squared(world, own->centre) > (radius + near) * (radius + near)) {
+            continue;
+        }
         place_in(own, world, centre);
         double outside = is_bounded(a) ? height_outside(scene, a, centre, near) : -INFINITY;
         if (outside > near) {

@@ -10,8 +10,8 @@ enum { BISECTIONS = 50, STEPPED_BISECTIONS = 10 };
 enum { SWEEPS = 16, VISITS = 200, MOST_SWEEPS = 2000 };
 /* Where sweeps stall, as in a tall stack, Newton's method takes over if it can be afforded. It is
  * expected to take so many factorizations. Each point earns it so many multiplications a step,
- * which is about what its sweeps cost, and it saves up for at most so many steps. */
-static const double FACTORIZATIONS = 6, WAGE = 200, SAVED_STEPS = 1000;
+ * which is about half of what its sweeps cost, and it saves up for at most so many steps. */
+static const double FACTORIZATIONS = 6, WAGE = 100, SAVED_STEPS = 2000;
 /* One solve stops a stack, and the next finds the forces that hold it. So it begins only when it
  * can pay for so many. */
 static const double RUN = 4;

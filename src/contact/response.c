@@ -191,16 +191,51 @@ static inline int lay_out(lg_contacts *contacts, int *turns)
     return LG_OK;
 }
 
+/* The response where M is diagonal. A loose one moves only the loose velocities. */
+static void divide_by_masses(lg_contacts *contacts, lg_contact_point *point, int row)
+{
+    const lg_equations *equations = &contacts->dynamics->equations;
+    bool loose = contacts->response.loose;
+    const double *mass = loose ? equations->fixed_matrix : equations->matrix.at;
+    const int *columns = contacts->points.columns.at + point->column;
+    const int *support = contacts->response.supports.at + point->response.support;
+    const double *gradient = lg_point_gradient(&contacts->points, point, row);
+    double *spread = contacts->change, mobility = 0;
+    double *response =
+        contacts->response.values.at + point->response.offset + row * point->response.span;
+    for (int k = 0; k < point->width; k++) {
+        bool moves = !loose || contacts->set->is_loose[columns[k]];
+        spread[columns[k]] = moves ? gradient[k] / mass[columns[k]] : 0;
+        mobility += gradient[k] * spread[columns[k]];
+    }
+    for (int i = 0; i < point->response.span; i++) {
+        response[i] = spread[support[i]];
+        spread[support[i]] = 0;
+    }
+    point->response.mobility[row] = mobility;
+}
+
+/* Free bodies in their principal axes need no solve. */
+static bool has_diagonal_mass(const lg_dynamics *dynamics)
+{
+    const lg_system *system = dynamics->system;
+    return system->row_count == 0 && system->structure->pattern.mass_count == system->velocities;
+}
+
 int lg_response_find(lg_contacts *contacts, double t, const double *y, bool coupled)
 {
     int turns;
     contacts->response.loose = false;
     LG_TRY(find_free_motion(contacts, t, y, coupled));
     LG_TRY(lay_out(contacts, &turns));
-    for (int turn = 0; turn < turns; turn++) {
+    bool divides = has_diagonal_mass(contacts->dynamics);
+    for (int turn = 0; !divides && turn < turns; turn++) {
         solve_turn(contacts, turn);
     }
     LG_EACH_POINT (point, contacts) {
+        for (int r = point->first; divides && r < point->end; r++) {
+            divide_by_masses(contacts, point, r);
+        }
         double lost =
             contacts->set->system->row_count > 0 ? drop_immobile_rows(contacts, point) : 0;
         set_scales(contacts, point, y + contacts->set->system->positions, lost);
@@ -223,25 +258,6 @@ bool lg_response_is_loose(const lg_contacts *contacts, const lg_contact_point *p
     return loose;
 }
 
-/* A loose velocity has a constant mass of its own. */
-static void respond_loosely(lg_contacts *contacts, lg_contact_point *point, int row)
-{
-    const int *columns = contacts->points.columns.at + point->column;
-    const int *support = contacts->response.supports.at + point->response.support;
-    const double *gradient = lg_point_gradient(&contacts->points, point, row);
-    double *response =
-        contacts->response.values.at + point->response.offset + row * point->response.span;
-    for (int i = 0; i < point->response.span; i++) {
-        response[i] = 0;
-        for (int k = 0; k < point->width; k++) {
-            if (columns[k] == support[i] && contacts->set->is_loose[columns[k]]) {
-                response[i] = gradient[k] / contacts->dynamics->equations.fixed_matrix[columns[k]];
-                point->response.mobility[row] += gradient[k] * response[i];
-            }
-        }
-    }
-}
-
 int lg_response_find_loose(lg_contacts *contacts, const double *y, const double *rate)
 {
     int turns, positions = contacts->set->system->positions;
@@ -253,7 +269,7 @@ int lg_response_find_loose(lg_contacts *contacts, const double *y, const double 
             contacts->response.free_motion[column] = rate[positions + column];
         }
         for (int r = 0; r < point->end; r++) {
-            respond_loosely(contacts, point, r);
+            divide_by_masses(contacts, point, r);
         }
         set_scales(contacts, point, y + positions, 0);
     }

@@ -98,17 +98,19 @@ static void pack_point(lg_contacts *contacts, const lg_contact_point *point,
     lg_quad local[BLOCK] = {{0}};
     for (int k = 0; k < point->width; k++, gradient += BLOCK) {
         places[k] = sweeps->place_of[columns[k]] - 1;
-        for (int r = 0; r < BLOCK; r++) {
-            bool moves = r >= point->first && r < packed->rows && point->response.mobility[r] > 0;
-            gradient[r] = moves ? lg_point_gradient(&contacts->points, point, r)[k] : 0;
+        lg_quad column = {0};
+        for (int r = point->first; r < packed->rows; r++) {
+            lg_quad unit = {r == 0, r == 1, r == 2, r == 3};
+            double entry = lg_point_gradient(&contacts->points, point, r)[k];
+            column += unit * (point->response.mobility[r] > 0 ? entry : 0);
         }
-        int block = 0;
-        while (places[point->width + block] != places[k] - places[k] % BLOCK) {
+        *(lg_quad *)gradient = column;
+        int block = 0, lane = places[k] & (BLOCK - 1);
+        while (places[point->width + block] != places[k] - lane) {
             block++;
         }
         for (int r = 0; r < packed->rows; r++) {
-            local[r] += *(lg_quad *)gradient *
-                        response[(block * packed->rows + r) * BLOCK + places[k] % BLOCK];
+            local[r] += column * response[(block * packed->rows + r) * BLOCK + lane];
         }
     }
     set_gains(local, packed);
