@@ -216,10 +216,11 @@ describe("run:plot", function()
 end)
 
 describe("sweep:plot", function()
-  local plot = require("lagrange.plot.sweep").plot
+  local function plot(...) require("lagrange.plot.figure").plot_result("sweep", ...) end
   local function sweep(axes, get)
     local function status() return "done" end
-    return { axes = axes, measures = { "z" }, get = get, status = status, plot = plot }
+    return setmetatable({ axes = axes, measures = { "z" }, get = get, status = status, plot = plot },
+      { __name = "lagrange.sweep" })
   end
   local a, b = { name = "a", values = { 1, 2, 3 } }, { name = "b", values = { 20, 10 } }
 

@@ -40,11 +40,14 @@ end
 debug.getregistry()["lagrange.matrix"] = {} -- marks an array of rows
 
 local methods = core.internal.methods
-methods.run.plot = lazy("plot.figure", "plot_run")
+for kind, name in pairs { model = "m", run = "run", sweep = "sweep" } do
+  methods[kind].plot = function(result, options)
+    return require("lagrange.plot.figure").plot_result(name, result, options)
+  end
+end
 methods.run.draw = lazy("draw.picture", "draw")
 methods.run.animate = lazy("draw.picture", "animate")
 methods.run.write_csv = lazy("tables.write", "write_run")
-methods.sweep.plot = lazy("plot.sweep", "plot")
 methods.sweep.write_csv = lazy("sweep_file", "write")
 rawset(lg, "read_sweep", lazy("sweep_file", "read"))
 

@@ -62,8 +62,7 @@ int lg_initial_settle(lg_initial_state *state)
     return lg_initial_report(state, status);
 }
 
-/* What the script gave for a variable. Anything that must be solved for stays as it is. */
-static lg_expr given_value(lg_graph *graph, void *context, lg_expr e)
+lg_expr lg_given_value(lg_graph *graph, void *context, lg_expr e)
 {
     const lg_model *model = context;
     const lg_variable *variable = lg_variable_of(graph, e);
@@ -92,7 +91,7 @@ static bool fold_given(lg_model *model, int count, lg_expr *expressions, double 
     lg_graph_mark(graph);
     for (int pass = 0; pass < DEEPEST_DEFINITION && !folded; pass++) {
         bool stuck = false;
-        lg_rewrite(graph, count, expressions, LG_ANY_VARIABLE, given_value, model);
+        lg_rewrite(graph, count, expressions, LG_ANY_VARIABLE, lg_given_value, model);
         folded = true;
         for (int i = 0; i < count; i++) {
             folded &= lg_is_constant(graph, expressions[i]);

@@ -18,6 +18,9 @@ void lg_initial_close(lg_initial_state *state);
 int lg_initial_settle(lg_initial_state *state);
 /* Copies a failure of the motion to the model, and returns the status. */
 int lg_initial_report(lg_initial_state *state, int status);
+/* A replacer whose context is the model: what the script gave for a variable. Anything that must be
+ * solved for stays as it is. */
+lg_expr lg_given_value(lg_graph *graph, void *context, lg_expr e);
 /* Tells the model's observer of an analysis' progress. LG_INTERRUPTED if it asks to stop. */
 int lg_analysis_poll(lg_model *model, double fraction);
 /* Stores the motion's state as the model's initial values, as plain numbers, wherever it differs

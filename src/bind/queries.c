@@ -1,4 +1,5 @@
 /* Reading a run's motion: values, series, extremes, averages and snapshots. */
+#include "analysis/scan.h"
 #include "bind/bind.h"
 #include "model/spline.h"
 
@@ -126,6 +127,16 @@ static int run_buffer(lua_State *L)
     return 1;
 }
 
+static int push_columns(lua_State *L, const double *rows, int count, int width)
+{
+    lua_createtable(L, width, 0);
+    for (int k = 0; k < width; k++) {
+        bind_push_numbers(L, rows + k, count, width);
+        lua_rawseti(L, -2, k + 1);
+    }
+    return 1;
+}
+
 /* internal.sample(run, { e... }, times) -> one array for each expression, from one replay */
 static int internal_sample(lua_State *L)
 {
@@ -138,13 +149,7 @@ static int internal_sample(lua_State *L)
     bind_quantity e = bind_read_quantity(&call.scope, 2, "expressions");
     int count = 0;
     const double *times = bind_numbers(&call.scope, 3, "times", &count);
-    const double *rows = sample(&call, &e, count, times);
-    lua_createtable(L, e.count, 0);
-    for (int k = 0; k < e.count; k++) {
-        bind_push_numbers(L, rows + k, count, e.count);
-        lua_rawseti(L, -2, k + 1);
-    }
-    return 1;
+    return push_columns(L, sample(&call, &e, count, times), count, e.count);
 }
 
 /* An extreme is of a scalar, and comes with its time. The others go by components. */
@@ -208,22 +213,15 @@ static int run_snapshot(lua_State *L)
     return 1;
 }
 
-/* The variables that a scan replaces, and a column of one length for each. */
-typedef struct scan_columns {
-    int count, length;
-    lg_expr *variables;
-    const double **columns;
-} scan_columns;
-
-static scan_columns read_columns(bind_scope *scope, int index)
+static lg_scan_columns read_columns(bind_scope *scope, int index)
 {
     lua_State *L = scope->L;
     int entries = 0;
     if (!lua_istable(L, index) || bind_count_items(L, index, "over", &entries) > 0 || !entries) {
         bind_refuse(L, index, "over", "a table from variable to array");
     }
-    scan_columns scan = {0, 0, BIND_SCRATCH(scope, lg_expr, entries),
-                         BIND_SCRATCH(scope, const double *, entries)};
+    lg_scan_columns scan = {0, 0, BIND_SCRATCH(scope, lg_expr, entries),
+                            BIND_SCRATCH(scope, const double *, entries)};
     for (lua_pushnil(L); scan.count < entries && lua_next(L, index); lua_pop(L, 1)) {
         int length = 0;
         scan.variables[scan.count] = bind_expression(scope, lua_gettop(L) - 1, "over");
@@ -243,7 +241,7 @@ static int run_scan(lua_State *L)
     bind_begin_run(&call, L, 4);
     double time = bind_number(L, 2, "t");
     lg_expr e = bind_expression(&call.scope, 3, "e");
-    scan_columns scan = read_columns(&call.scope, 4);
+    lg_scan_columns scan = read_columns(&call.scope, 4);
     double *values = BIND_SCRATCH(&call.scope, double, scan.length);
     bind_run_work(&call);
     int status = lg_run_scan(call.run, time, e, scan.count, scan.variables, scan.columns,
@@ -254,6 +252,20 @@ static int run_scan(lua_State *L)
     bind_run_done(&call, status);
     bind_push_numbers(L, values, scan.length, 1);
     return 1;
+}
+
+/* internal.scan_model(m, { e... }, { [variable] = array }) -> one array for each expression */
+static int internal_scan_model(lua_State *L)
+{
+    bind_scope scope;
+    bind_begin_model(&scope, L, 3);
+    bind_quantity e = bind_read_quantity(&scope, 2, "expressions");
+    lg_scan_columns scan = read_columns(&scope, 3);
+    double *rows = bind_scratch(&scope, (size_t)scan.length, (size_t)e.count * sizeof *rows);
+    bind_watch watch;
+    bind_watch_begin(&watch, &scope);
+    bind_watch_end(&watch, lg_model_scan(scope.model, e.count, e.at, &scan, rows));
+    return push_columns(L, rows, scan.length, e.count);
 }
 
 void bind_open_queries(lua_State *L)
@@ -276,5 +288,7 @@ void bind_open_queries(lua_State *L)
     bind_export(L, BIND_INTERNAL, (const bind_function[]){{"scan", run_scan, 1}, {0}});
     bind_define_class(L, &bind_buffer_class);
     bind_add_methods(L, &bind_run_class, methods);
-    bind_export(L, BIND_INTERNAL, (const bind_function[]){{"sample", internal_sample, 0}, {0}});
+    bind_export(L, BIND_INTERNAL,
+                (const bind_function[]){
+                    {"sample", internal_sample, 0}, {"scan_model", internal_scan_model, 0}, {0}});
 }

@@ -31,12 +31,13 @@ static lg_view_axis read_axis(bind_scope *scope, int index)
 }
 
 /* Pushes an array of buffers: the x and y of each curve, and with `times`, those of the first. */
-static int push_trace(bind_run_scope *call, const lg_view_axis axes[2], const double *times)
+static int push_trace(bind_run_scope *call, int count, const lg_view_axis *axes,
+                      const double *times)
 {
     lua_State *L = call->scope.L;
     bind_quantity e = bind_read_quantity(&call->scope, 2, "expressions");
-    if (e.count < 2) {
-        bind_error(L, "a curve needs an x and a y");
+    if (e.count < 2 || e.count != count) {
+        bind_error(L, "a curve needs an x and a y, each with its axis");
     }
     bind_holder *holder = bind_new_holder(L, &trace_class, sizeof *holder, release_trace);
     lg_trace *trace = NULL;
@@ -59,16 +60,19 @@ static int push_trace(bind_run_scope *call, const lg_view_axis axes[2], const do
     return 1;
 }
 
-/* internal.trace(run, { x, y, ... }, x_axis, y_axis) -> a buffer for each expression */
+/* internal.trace(run, { x, y, ... }, { x_axis, y_axis, ... }) -> a buffer for each expression */
 static int internal_trace(lua_State *L)
 {
     bind_run_scope call;
-    bind_begin_run(&call, L, 4);
-    lg_view_axis axes[2];
-    for (int a = 0; a < 2; a++) {
-        axes[a] = read_axis(&call.scope, 3 + a);
+    bind_begin_run(&call, L, 3);
+    int count = bind_array_length(L, 3, "axes"), top = lua_gettop(L);
+    lg_view_axis *axes = BIND_SCRATCH(&call.scope, lg_view_axis, count);
+    for (int k = 0; k < count; k++) {
+        lua_rawgeti(L, 3, k + 1);
+        axes[k] = read_axis(&call.scope, top + 1);
+        lua_settop(L, top);
     }
-    return push_trace(&call, axes, NULL);
+    return push_trace(&call, count, axes, NULL);
 }
 
 /* internal.path(run, { x, y }, pixels, from, to) -> buffers of x, y and time */
@@ -78,7 +82,7 @@ static int internal_path(lua_State *L)
     bind_begin_run(&call, L, 5);
     lg_view_axis axis = {.pixels = bind_integer(L, 3, "pixels", 2, MOST_PIXELS)};
     double from = bind_number(L, 4, "from"), to = bind_number(L, 5, "to");
-    return push_trace(&call, (lg_view_axis[]){axis, axis}, (double[]){from, to});
+    return push_trace(&call, 2, (lg_view_axis[]){axis, axis}, (double[]){from, to});
 }
 
 void bind_open_trace(lua_State *L)

@@ -39,16 +39,18 @@ typedef struct tracer {
     lg_run *run;
     lg_motion *motion;
     lg_trace *trace;
-    int width;          /* numbers in a point: the x and y of each curve */
-    lg_output output;   /* all of them */
-    lg_signal *signals; /* each of them; with no tape for time */
-    double *floors;     /* of each: its rounding, once measured */
-    verdict *verdicts;  /* by curve: for the piece, then two for each depth */
-    double *points;     /* the ends and the middle of the piece, then two for each depth */
-    double from, to;    /* the times to trace, in the run's direction */
-    double narrowest;   /* a span of s that is not split */
-    double subpixel;    /* the span of s that is a pixel's share of the time */
-    int taken;          /* points in this piece */
+    const lg_view_axis *axes; /* of each number in a point */
+    int pixels;               /* across the widest panel */
+    int width;                /* numbers in a point: the x and y of each curve */
+    lg_output output;         /* all of them */
+    lg_signal *signals;       /* each of them; with no tape for time */
+    double *floors;           /* of each: its rounding, once measured */
+    verdict *verdicts;        /* by curve: for the piece, then two for each depth */
+    double *points;           /* the ends and the middle of the piece, then two for each depth */
+    double from, to;          /* the times to trace, in the run's direction */
+    double narrowest;         /* a span of s that is not split */
+    double subpixel;          /* the span of s that is a pixel's share of the time */
+    int taken;                /* points in this piece */
     unsigned polls;
     lg_pool pool;
 } tracer;
@@ -104,7 +106,7 @@ typedef struct course {
 
 static course course_of(const tracer *t, const span *p, int k)
 {
-    course c = {&t->trace->axes[k % 2], .reach = {INFINITY, -INFINITY}};
+    course c = {&t->axes[k], .reach = {INFINITY, -INFINITY}};
     for (int i = 0; i < 3; i++) {
         c.places[i] = lg_axis_place(c.axis, p->points[i][k]);
         if (isfinite(c.places[i])) {
@@ -272,7 +274,7 @@ static int trace_span(tracer *t, double from, double to)
     bool is_singular = (t->output.depends & LG_SOLVED) && motion->dynamics.rows.solver->rows > 0 &&
                        lg_singular_is_near(motion);
     t->narrowest = is_singular ? SINGULAR_WIDTH : 16 * DBL_EPSILON * (1 + fabs(step->t / step->h));
-    t->subpixel = 1 / (share * t->trace->axes[0].pixels);
+    t->subpixel = 1 / (share * t->pixels);
     t->taken = 0;
     LG_TRY(lg_motion_interpolate(motion));
     LG_TRY(take_point(t, from, first));
@@ -324,15 +326,18 @@ static int follow(tracer *t)
 static void choose_times(tracer *t, const lg_expr *expressions)
 {
     const lg_doubles *times = &t->run->samples.times;
-    const lg_view_axis *axis = t->trace->axes;
+    lg_reach shown = {INFINITY, -INFINITY};
     t->from = times->count > 1 ? times->at[0] : t->run->info.start_time;
     t->to = times->at[times->count - 1];
-    bool timed = axis->fixed;
+    bool timed = true;
     for (int k = 0; k < t->width; k += 2) {
-        timed &= expressions[k] == t->run->setup.model->time;
+        const lg_view_axis *axis = &t->axes[k];
+        timed &= axis->fixed && expressions[k] == t->run->setup.model->time;
+        shown.low = lg_smaller(lg_smaller(axis->low, axis->high), shown.low);
+        shown.high = lg_larger(lg_larger(axis->low, axis->high), shown.high);
     }
-    double low = lg_larger(lg_smaller(t->from, t->to), lg_smaller(axis->low, axis->high));
-    double high = lg_smaller(lg_larger(t->from, t->to), lg_larger(axis->low, axis->high));
+    double low = lg_larger(lg_smaller(t->from, t->to), shown.low);
+    double high = lg_smaller(lg_larger(t->from, t->to), shown.high);
     if (timed && low < high) {
         t->from = t->run->direction > 0 ? low : high;
         t->to = t->run->direction > 0 ? high : low;
@@ -362,22 +367,23 @@ static int prepare(tracer *t, const double *times, const lg_expr *expressions)
         LG_TRY(is_time ? LG_OK : lg_signal_init(&t->signals[k], system, held));
         if (k % 2 == 0) {
             lg_stroke *stroke = &t->trace->strokes[k / 2];
-            *stroke = lg_stroke_new(t->trace->axes, is_time, t->from, t->to);
+            *stroke = lg_stroke_new(&t->axes[k], is_time, t->from, t->to);
+            t->pixels = t->axes[k].pixels > t->pixels ? t->axes[k].pixels : t->pixels;
             stroke->fewest_thinned = times ? POINTS_A_PATH : stroke->fewest_thinned;
         }
     }
     return lg_output_init_held(&t->output, system, t->width, expressions);
 }
 
-int lg_run_trace(lg_run *run, const lg_view_axis axes[2], const double *times, int count,
+int lg_run_trace(lg_run *run, const lg_view_axis *axes, const double *times, int count,
                  const lg_expr *expressions, lg_trace **trace)
 {
     *trace = calloc(1, sizeof **trace + (size_t)count * sizeof(lg_stroke));
     LG_NEED_MEMORY(&run->setup.model->error, *trace);
-    **trace = (lg_trace){{axes[0], axes[1]}, count};
+    (*trace)->count = count;
     LG_TRY(lg_run_check_idle(run));
     LG_TRY(lg_check_expressions(run->setup.model, 2 * count, expressions));
-    tracer t = {run, &run->motion, *trace, .width = 2 * count};
+    tracer t = {run, &run->motion, *trace, axes, .width = 2 * count};
     int status = prepare(&t, times, expressions);
     status = status == LG_OK ? lg_run_report(run, follow(&t)) : status;
     for (int k = 0; t.signals && k < t.width; k++) {

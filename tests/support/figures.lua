@@ -10,18 +10,19 @@ function figures.capture(draw, options)
   folder = folder or support.folder()
   options.output = folder .. "/figure.gp"
   draw(options)
-  local script, curves, pending = support.read(options.output), {}, 1
+  local script, curves = support.read(options.output), {}
   for line in script:gmatch("[^\n]+") do
-    if line:find("'-' using", 1, true) then
-      curves[#curves + 1] = { style = line:match("with (.*)") }
-    elseif line == "e" then
-      pending = pending + 1
+    local block = line:match("%$data(%d+) using")
+    if block then
+      curves[tonumber(block)].style = line:match("with (.*)")
+    elseif line:find("^%$data") then
+      curves[#curves + 1] = {}
     elseif line:find("^[%dN-]") then
       local row = {}
       for cell in line:gmatch("%S+") do
         row[#row + 1] = tonumber(cell) or 0 / 0
       end
-      table.insert(curves[pending], row)
+      table.insert(curves[#curves], row)
     end
   end
   return script, curves

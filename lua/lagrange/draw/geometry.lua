@@ -128,31 +128,4 @@ function M.zigzag(from, to, half_width)
   return line
 end
 
----Where a function sampled on a grid is zero, by marching squares.
----@param xs number[]
----@param ys number[]
----@param values number[] row by row, x running fastest
----@return lagrange.Place[][] segments
-function M.zero_contour(xs, ys, values)
-  local segments, width = {}, #xs
-  local across, up = { 0, 1, 1, 0, 0 }, { 0, 0, 1, 1, 0 }
-  for j = 1, #ys - 1 do
-    for i = 1, width - 1 do
-      local pending
-      for side = 1, 4 do
-        local i0, j0, i1, j1 =
-          i + across[side], j + up[side], i + across[side + 1], j + up[side + 1]
-        local from, to = values[(j0 - 1) * width + i0], values[(j1 - 1) * width + i1]
-        if from < 0 and to >= 0 or from >= 0 and to < 0 then
-          local share = from / (from - to)
-          local place = { xs[i0] + share * (xs[i1] - xs[i0]), ys[j0] + share * (ys[j1] - ys[j0]) }
-          segments[#segments + 1] = pending and { pending, place } or nil
-          pending = not pending and place or nil
-        end
-      end
-    end
-  end
-  return segments
-end
-
 return M

@@ -12,8 +12,9 @@ local M = {}
 local FEWEST_MARKS = 1500 -- of a trace in points or dots, where the run has few samples
 local RED = 2 -- traces start at this colour of the palette, since bodies have the first
 
+local trace_rules = check.merge(style.rules, { check.is.anything })
 local show_rules =
-  check.merge(style.rules, { style = check.one_of { "line", "dashed", "points", "dots", "arrow" } })
+  check.merge(trace_rules, { style = check.one_of { "line", "dashed", "points", "dots", "arrow" } })
 
 ---@class lagrange.TraceSpan
 ---@field from number
@@ -84,7 +85,7 @@ function M.add_traces(scene, entries, span)
   check.options(scene.caller .. ": 'trace'", entries, { check.is.anything })
   for index, entry in ipairs(entries) do
     entry = is_point(entry) and { entry } or entry
-    check.options(scene.caller .. ": 'trace'", entry, style.rules)
+    check.options(scene.caller .. ": 'trace'", entry, trace_rules)
     local own = check.type(entry[1]) ~= "run"
     local run, point = own and scene.run or entry[1], entry[own and 1 or 2]
     local times, xs, ys = path_of(scene, run, point, span, style.is_marked(entry))

@@ -2,10 +2,11 @@
 local canvases = require "lagrange.plot.canvas"
 local check = require "lagrange.check"
 local core = require "lagrange.core"
+local frames = require "lagrange.plot.frame"
+local layouts = require "lagrange.plot.layout"
 local mechanism = require "lagrange.draw.mechanism"
 local output = require "lagrange.plot.output"
 local overlays = require "lagrange.draw.overlays"
-local panel = require "lagrange.plot.panel"
 local axes = require "lagrange.plot.axis"
 local Scene = require "lagrange.draw.scene"
 local Sheet = require "lagrange.draw.sheet"
@@ -21,7 +22,7 @@ local is = check.is
 local shared_rules = check.merge(canvases.rules, {
   trace = is.list, show = is.list, readouts = is.list, from = is.number, to = is.number,
   title = is.text, xlabel = is.text, ylabel = is.text, xrange = is.pair, yrange = is.pair,
-  legend = panel.rules.legend, axes = is.boolean, view = is.pair,
+  legend = frames.legend_rule, axes = is.boolean, view = is.pair,
 })
 local draw_rules = check.merge(shared_rules, {
   columns = is.count,
@@ -87,7 +88,7 @@ local function compose(canvas, run, times, options)
   }
 end
 
----The room inside a panel's margins and beside its readouts, as `panel.equalize` counts it.
+---The room inside a panel's margins and beside its readouts, and 5 by 4 lines more.
 ---@param drawing lagrange.Drawing
 ---@param cell lagrange.Cell
 ---@return lagrange.Cell
@@ -114,12 +115,11 @@ local function trim_page(canvas, drawing, columns, rows)
   end
 end
 
----Chooses the view, which stays fixed through the frames, and writes its axes.
----@param script lagrange.Script
+---Chooses the view, which stays fixed through the frames.
 ---@param drawing lagrange.Drawing
 ---@param cell lagrange.Cell
----@return number unit
-local function write_view(script, drawing, cell)
+---@return lagrange.Frame
+local function choose_view(drawing, cell)
   local scene, options, box = drawing.scene, drawing.options, drawing.scene.box
   local size = math.max(box.right - box.left, box.top - box.bottom)
   local margin = size > 0 and MARGIN * size or 1
@@ -127,20 +127,24 @@ local function write_view(script, drawing, cell)
   local yrange = options.yrange or { box.bottom - margin, box.top + margin }
   local x = axes.span(scene.caller, "x", xrange, options.xlabel or "x")
   local y = axes.span(scene.caller, "y", yrange, options.ylabel or "y")
-  local ruled, room = drawing.ruled, room_in(drawing, cell)
-  panel.equalize(x, y, options, room)
-  panel.write_axes(script, x, y, room, true)
-  if not ruled then
-    script:add("unset border; unset tics; unset grid; unset xlabel; unset ylabel")
-    script:add("set lmargin 1; set bmargin 0.5")
-  end
+  local room = room_in(drawing, cell)
+  frames.equalize(x, y, options, { width = room.width - 5, height = room.height - 4 })
   scene.box = {
     left = math.min(x.low, x.high),
     right = math.max(x.low, x.high),
     bottom = math.min(y.low, y.high),
     top = math.max(y.low, y.high),
   }
-  return math.max(math.abs(x.high - x.low), 1.3 * math.abs(y.high - y.low)) / UNITS
+  drawing.unit = math.max(math.abs(x.high - x.low), 1.3 * math.abs(y.high - y.low)) / UNITS
+  return {
+    x = x,
+    y = y,
+    equal = true,
+    bare = not drawing.ruled,
+    legend = options.legend,
+    labels = drawing.labels,
+    aside = drawing.readout_width > 0 and drawing.readout_width + 3 or 0,
+  }
 end
 
 ---The world's axes, in a corner of a spatial view.
@@ -156,24 +160,20 @@ local function paint_triad(scene, sheet)
   end
 end
 
+---@param drawing lagrange.Drawing
+---@param frame integer
+---@param title? string
+---@return string
+local function title_of(drawing, frame, title)
+  local clock = "t = " .. text.number(drawing.clock, drawing.scene.times[frame])
+  return title and title .. ",  " .. clock or clock
+end
+
 ---@param script lagrange.Script
 ---@param drawing lagrange.Drawing
 ---@param frame integer
----@param cell lagrange.Cell
----@param title? string
-local function write_frame(script, drawing, frame, cell, title)
+local function write_frame(script, drawing, frame)
   local scene = drawing.scene
-  local clock = "t = " .. text.number(drawing.clock, scene.times[frame])
-  panel.write_heading(
-    script,
-    title and title .. ",  " .. clock or clock,
-    drawing.options.legend,
-    drawing.labels,
-    cell
-  )
-  if drawing.readout_width > 0 then
-    script:add("set rmargin %s", drawing.readout_width + 3)
-  end
   for i, readout in ipairs(drawing.readouts) do
     local value = text.number(readout.format, scene.values[readout.index][frame])
     for row, line in ipairs { readout.label, (value:gsub("^%-([0.]*)$", "%1")) } do
@@ -208,9 +208,18 @@ function M.draw(run, options)
   local script = canvases.script(canvases.new("run:draw", options, canvases.stills, scale))
   local drawing = compose(script.canvas, run, times, options)
   trim_page(script.canvas, drawing, columns, rows)
-  canvases.grid(script, #times, columns, #times > 1 and options.title or nil, function(frame, cell)
-    drawing.unit = drawing.unit or write_view(script, drawing, cell)
-    write_frame(script, drawing, frame, cell, #times == 1 and options.title or nil)
+  local heights, list = {}, {}
+  for frame = 1, #times do
+    heights[frame] = 1
+  end
+  local layout = layouts.new(script.canvas, heights, columns, #times > 1 and options.title or nil)
+  local view = choose_view(drawing, layout.cells[1])
+  for frame = 1, #times do
+    local title = title_of(drawing, frame, #times == 1 and options.title or nil)
+    list[frame] = check.merge(view, { title = title })
+  end
+  layouts.write(script, layout, list, function(frame)
+    write_frame(script, drawing, frame)
   end)
   output.still(script)
 end
@@ -222,17 +231,17 @@ end
 ---@return number[]
 local function frame_times(run, options, fps)
   local from, to = options.from or run.start_time, options.to or run.end_time
-  local frames = math.abs(to - from) / (options.speed or 1) * fps
-  if not options.speed and (frames < FEW_FRAMES or frames > MANY_FRAMES) then
-    frames = frames < FEW_FRAMES and 4 * fps or math.min(20 * fps, MANY_FRAMES)
-  elseif frames > MAX_FRAMES then
+  local count = math.abs(to - from) / (options.speed or 1) * fps
+  if not options.speed and (count < FEW_FRAMES or count > MANY_FRAMES) then
+    count = count < FEW_FRAMES and 4 * fps or math.min(20 * fps, MANY_FRAMES)
+  elseif count > MAX_FRAMES then
     check.fail(
       "run:animate: %.0f frames are over the limit of %d; raise 'speed' or lower 'fps'",
-      frames,
+      count,
       MAX_FRAMES
     )
   end
-  return core.linspace(from, to, math.max(2, math.floor(frames + 1.5)))
+  return core.linspace(from, to, math.max(2, math.floor(count + 1.5)))
 end
 
 ---@param run lagrange.Run
@@ -247,10 +256,13 @@ function M.animate(run, options)
   local script = canvases.script(canvases.new("run:animate", options, canvases.movies, { 1, 1.15 }))
   local drawing = compose(script.canvas, run, frame_times(run, options, fps), options)
   trim_page(script.canvas, drawing, 1, 1)
-  canvases.grid(script, 1, 1, nil, function(_, cell)
-    drawing.unit = write_view(script, drawing, cell)
+  local layout = layouts.new(script.canvas, { 1 }, 1)
+  local view = choose_view(drawing, layout.cells[1])
+  view.title = title_of(drawing, 1, options.title)
+  layouts.write(script, layout, { view }, function()
     for frame = 1, #drawing.scene.times do
-      write_frame(script, drawing, frame, cell, options.title)
+      frames.write_title(script, view, title_of(drawing, frame, options.title))
+      write_frame(script, drawing, frame)
     end
   end)
   output.movie(script, fps)

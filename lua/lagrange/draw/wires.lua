@@ -1,7 +1,7 @@
 -- Painters of the curves that a model implies: wires, walls and the tracks of on_curve.
 local check = require "lagrange.check"
+local contours = require "lagrange.plot.contours"
 local core = require "lagrange.core"
-local geometry = require "lagrange.draw.geometry"
 
 local M = {}
 
@@ -62,11 +62,8 @@ function M.add_contour(scene, part, expression, owners)
       all_x[k + 1], all_y[k + 1] = xs[k % count + 1], ys[math.floor(k / count) + 1]
     end
     local run, grid = scene.run, { [body.x] = all_x, [body.y] = all_y }
-    return geometry.zero_contour(
-      xs,
-      ys,
-      check.call(scene.caller, core.internal.scan, run, time, expression, grid)
-    )
+    local values = check.call(scene.caller, core.internal.scan, run, time, expression, grid)
+    return contours.lines(xs, ys, values, 0)
   end)
 end
 

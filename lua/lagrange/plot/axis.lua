@@ -1,5 +1,6 @@
 -- One axis of a panel: its range, round tick marks and label.
 local check = require "lagrange.check"
+local Script = require "lagrange.plot.script"
 local system = require("lagrange.core").internal
 local text = require "lagrange.text"
 
@@ -15,6 +16,16 @@ local OFFSET_SPREAD = 1e-4
 ---@field power integer the tick labels are in units of ten to this power
 ---@field log? boolean
 ---@field label? string
+---@field fixed? boolean the script gave its range
+---@field angular? boolean its ticks are at multiples of pi / 2
+---@field names? { [1]: number, [2]: string }[] ticks with names, in place of numbers
+---@field hidden? boolean a panel below shows its numbers and its label
+---@field tics? string gnuplot's words for its ticks, once they are chosen
+---@field numbers? string their format
+---@field width? number of the longest tick label, in characters
+---@field indent? number characters by which its label moves out, to line up with others
+---@field colors? string[] of a colour bar
+---@field steps? integer how many colours the bar has, if it is not smooth
 
 ---The least and greatest value that can be drawn, if there is one.
 ---@param arrays (number[]|lagrange.Buffer)[]
@@ -35,7 +46,7 @@ end
 ---The least of 1, 2 and 5 times a power of ten that is no less than `least`.
 ---@param least number
 ---@return number
-local function round_step(least)
+function M.round_step(least)
   local power = 10 ^ math.floor(math.log(least, 10))
   for _, factor in ipairs { 1, 2, 5 } do
     if factor * power >= least * (1 - 1e-9) then
@@ -104,7 +115,9 @@ end
 ---@return lagrange.Axis
 function M.fit(caller, request)
   if request.range then
-    return M.span(caller, request.name, request.range, request.label, request.log)
+    local axis = M.span(caller, request.name, request.range, request.label, request.log)
+    axis.fixed = true
+    return axis
   end
   local axis = { log = request.log, label = request.label, offset = 0, power = 0 }
   local low, high = M.extent(request.arrays, request.log)
@@ -135,37 +148,63 @@ function M.fit(caller, request)
   return check_width(caller, request.name, axis)
 end
 
----@param script lagrange.Script
----@param name string
+---A round step for at most so many ticks, and the format that shows each of them.
+---@param low number
+---@param high number
+---@param most number
+---@return number step
+---@return string format
+function M.even_ticks(low, high, most)
+  local step = M.round_step((high - low) / most)
+  local places = math.max(0, -math.floor(math.log(step, 10) + 1e-9))
+  return step, ("%%.%df"):format(math.min(places, 20))
+end
+
 ---@param axis lagrange.Axis
----@param ticks number the most that fit
----@return integer width of the longest tick label, in characters
-local function write_ticks(script, name, axis, ticks)
-  local format = script.canvas.format
-  local plain, math_mode = format == "txt", format == "tex" and "$%s$" or "%s"
-  local unit = 10 ^ axis.power
+---@param format string of the figure
+---@return { [1]: number, [2]: string }[]
+local function angle_names(axis, format)
+  local names, pi, minus = {}, format == "txt" and "pi" or "π", format == "txt" and "-" or "−"
+  for k, name in ipairs { minus .. pi, minus .. pi .. "/2", "0", pi .. "/2", pi } do
+    names[k] = { (k - 3) * math.pi / 2 - axis.offset, name }
+  end
+  return names
+end
+
+---Chooses the ticks.
+---@param axis lagrange.Axis
+---@param most number how many fit
+---@param format string of the figure
+function M.choose_ticks(axis, most, format)
+  local unit, math_mode = 10 ^ axis.power, format == "tex" and "$%s$" or "%s"
   local low, high = math.min(axis.low, axis.high) / unit, math.max(axis.low, axis.high) / unit
   local decades = axis.log and math.log(high, 10) - math.log(low, 10) or 0
-  local width = 5
-  local numbers = plain and "%g" or math_mode:format("%h")
-  if decades >= 2 then
-    script:add("set %stics %s logscale", name, 10 ^ math.ceil(decades / ticks))
-    numbers = plain and "%g" or math_mode:format("10^{%L}")
+  most, axis.width = math.max(most, 4), 0
+  axis.names = axis.angular and not axis.log and angle_names(axis, format) or axis.names
+  for _, name in ipairs(axis.names or {}) do
+    axis.width = math.max(axis.width, text.width(name[2]))
+  end
+  if axis.names then
+    axis.numbers = "%g"
+  elseif decades >= 2 then
+    axis.tics = Script.format("%s logscale", 10 ^ math.ceil(decades / most))
+    axis.numbers = format == "txt" and "%g" or math_mode:format("10^{%L}")
+    axis.width = format == "txt" and 6 or (low < 1 and 4 or 3) + (low < 1e-9 and 1 or 0)
   elseif decades >= 0.7 then
     local marks = {}
     for power = math.floor(math.log(low, 10)), math.ceil(math.log(high, 10)) do
       marks[#marks + 1] = ("1e%d, 2e%d, 5e%d"):format(power, power, power)
     end
-    script:add("set %stics (%s)", name, table.concat(marks, ", "))
+    axis.tics = "(" .. table.concat(marks, ", ") .. ")"
+    axis.numbers = format == "txt" and "%g" or math_mode:format("%h")
+    axis.width = math.min(math.max(#("%.0f"):format(high), 2 - math.floor(math.log(low, 10))), 7)
   else
-    local step = round_step((high - low) / ticks)
-    local places = math.max(0, -math.floor(math.log(step, 10) + 1e-9))
-    local fixed = ("%%.%df"):format(math.min(places, 20))
-    width = math.max(#fixed:format(low), #fixed:format(high))
-    script:add("set %stics %s %s", name, step, axis.log and "nologscale" or "")
+    local step, fixed = M.even_ticks(low, high, most)
+    local first, last = math.ceil(low / step) * step + 0, math.floor(high / step) * step + 0
+    axis.tics = Script.format(axis.log and "%s nologscale" or "%s", step)
+    axis.numbers = math_mode:format(fixed)
+    axis.width = math.max(#fixed:format(first), #fixed:format(last))
   end
-  script:add("set format %s '%s'", name, numbers)
-  return width
 end
 
 ---Moves a large or small power of ten from the tick labels to the axis label.
@@ -183,7 +222,7 @@ local superscripts = { ["-"] = "⁻", ["0"] = "⁰", ["1"] = "¹", ["2"] = "²",
 ---@param name string
 ---@param axis lagrange.Axis
 ---@return string quoted
-local function full_label(script, name, axis)
+function M.full_label(script, name, axis)
   local label, suffix = tostring(axis.label or ""), ""
   if axis.offset ~= 0 then
     label = ("%s %s %s"):format(
@@ -204,26 +243,93 @@ end
 ---@param script lagrange.Script
 ---@param name string
 ---@param axis lagrange.Axis
----@param ticks number the most tick marks that fit
----@return integer width of the longest tick label, in characters
-function M.write(script, name, axis, ticks)
+function M.write_range(script, name, axis)
   script:add("%s logscale %s", axis.log and "set" or "unset", name)
   script:add("set %srange [%s:%s]", name, axis.low / 10 ^ axis.power, axis.high / 10 ^ axis.power)
-  script:add("set %slabel %s noenhanced", name, full_label(script, name, axis))
-  return write_ticks(script, name, axis, math.max(ticks, 4))
 end
 
----The entry of gnuplot's `using` that reads a column along this axis.
+-- How numbers and labels are moved from where gnuplot would put them.
+local nudges = {
+  x = { "0,0.2", 0, 0.5 },
+  y = { "0.4,0", 0.6, 0 },
+  y2 = { "-0.4,0", -0.6, 0 },
+  cb = { "-0.4,0", 0, 0 },
+}
+
+---Writes an axis whose ticks are chosen. In a window, the ticks follow the zoom.
+---@param script lagrange.Script
+---@param name string
 ---@param axis lagrange.Axis
----@param column integer
----@param lengths? boolean the column holds lengths, which have no offset
----@return string
-function M.using(axis, column, lengths)
-  local offset = lengths and 0 or axis.offset
-  if offset == 0 and axis.power == 0 then
-    return tostring(column)
+function M.write(script, name, axis)
+  local format, tics, numbers, named = script.canvas.format, axis.tics, axis.numbers, {}
+  local nudge = format == "txt" and { "0,0", 0, 0 } or nudges[name]
+  for i, tick in ipairs(axis.names or {}) do
+    local words = axis.hidden and "" or tick[2]:gsub("%%", "%%%%") -- it is read as a format
+    named[i] = Script.format("%s %s", script:text(words, nil, axis.angular), tick[1])
   end
-  return ("(($%d-(%s))*1e%d)"):format(column, text.number("%.16e", offset), -axis.power)
+  if #named > 0 then
+    tics = "(" .. table.concat(named, ", ") .. ")"
+  elseif format == "window" then
+    tics, numbers = "autofreq", "%h"
+  end
+  M.write_range(script, name, axis)
+  script:add(
+    "set %stics out nomirror scale %s offset %s textcolor rgb 'black' %s %s",
+    name,
+    (format == "txt" or name == "cb" and axis.names) and "0,0" or "0.5,0.25",
+    nudge[1],
+    axis.names and "noenhanced" or "enhanced",
+    tics or ""
+  )
+  script:add("set format %s '%s'", name, axis.hidden and "" or numbers or "%g")
+  script:add(
+    "set %slabel %s offset %s,%s noenhanced",
+    name,
+    axis.hidden and '""' or M.full_label(script, name, axis),
+    nudge[2] - (axis.indent or 0),
+    nudge[3]
+  )
+end
+
+---How far along an axis a value lies, from 0 to 1.
+---@param axis lagrange.Axis
+---@param value any a number; on an axis that is not logarithmic, an expression too
+---@return any
+function M.share(axis, value)
+  if axis.log then
+    return math.log(value / axis.low) / math.log(axis.high / axis.low)
+  end
+  return (value - axis.offset - axis.low) / (axis.high - axis.low)
+end
+
+---The derivative of `share`.
+---@param axis lagrange.Axis
+---@param value number
+---@return number
+function M.slope(axis, value)
+  return 1 / (axis.log and value * math.log(axis.high / axis.low) or axis.high - axis.low)
+end
+
+---A value as gnuplot's coordinate along an axis.
+---@param axis lagrange.Axis
+---@param value number
+---@return string
+function M.position(axis, value)
+  return system.format_number((value - axis.offset) / 10 ^ axis.power)
+end
+
+---gnuplot's `using`, which reads each column along its axis.
+---@param list lagrange.Axis[]
+---@param first_length? integer from this column on they hold lengths, which have no offset
+---@return string
+function M.using(list, first_length)
+  local entries = {}
+  for column, axis in ipairs(list) do
+    local offset = first_length and column >= first_length and 0 or axis.offset
+    entries[column] = offset == 0 and axis.power == 0 and tostring(column)
+      or ("(($%d-(%s))*1e%d)"):format(column, text.number("%.16e", offset), -axis.power)
+  end
+  return table.concat(entries, ":")
 end
 
 return M

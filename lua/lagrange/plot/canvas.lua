@@ -1,4 +1,4 @@
--- The page that a figure is drawn on: its format, size and type, and the grid of its panels.
+-- The page that a figure is drawn on: its format, size and type.
 local check = require "lagrange.check"
 local defaults = require "lagrange.plot.defaults"
 local files = require "lagrange.files"
@@ -38,11 +38,6 @@ M.rules = {
 ---@field font_size number in points
 ---@field dpi number
 ---@field latex boolean labels are LaTeX
-
----@class lagrange.Cell the room of one panel, in lines of text
----@field width number
----@field height number
----@field aligned? boolean its margins are fixed, to line up with the panels above and below
 
 ---@param caller string
 ---@param output string
@@ -150,15 +145,7 @@ end
 ---@return lagrange.Script
 function M.script(canvas)
   local script = Script.new(canvas)
-  script:add("set border 3 back lc rgb '#404040' lw 1")
-  local marks = canvas.format == "txt" and "0,0" or "0.5,0.25" -- in text, they lie on the border
-  script:add("set tics out nomirror scale %s textcolor rgb 'black'", marks)
-  script:add("set clip two")
-  script:add("set errorbars 0.6")
-  if canvas.format ~= "txt" then
-    script:add("set grid back lt 1 lc rgb '#E6E6E6' lw 0.8")
-    script:add("set xtics offset 0,0.2; set ytics offset 0.4,0; set xlabel offset 0,0.5")
-  end
+  script:add("set clip two; set errorbars 0.6")
   if canvas.format ~= "txt" and canvas.format ~= "tex" then
     script:add("set minussign")
   end
@@ -180,34 +167,6 @@ function M.pixels(canvas, lines)
   local dpi = canvas.format == "png" and canvas.dpi or math.max(canvas.dpi, PRINT_DPI)
   local pixels = math.ceil(lines * M.line_height(canvas) / INCH * dpi)
   return math.min(math.max(pixels, FEWEST_PIXELS), MAX_PIXELS)
-end
-
----Lays out `count` panels row by row, and calls `write` for each.
----@param script lagrange.Script
----@param count integer
----@param columns integer
----@param title? string above them all
----@param write fun(index: integer, cell: lagrange.Cell)
-function M.grid(script, count, columns, title, write)
-  local canvas, rows = script.canvas, math.ceil(count / columns)
-  local line = M.line_height(canvas)
-  local cell = { width = canvas.width / columns / line, height = canvas.height / rows / line }
-  cell.aligned = rows > 1 and canvas.format ~= "txt"
-  local multiple = count > 1 or title ~= nil
-  if multiple then
-    script:add(
-      "set multiplot layout %s,%s%s",
-      rows,
-      columns,
-      title and " title " .. script:text(title) .. " noenhanced" or ""
-    )
-  end
-  for index = 1, count do
-    write(index, cell)
-  end
-  if multiple then
-    script:add("unset multiplot")
-  end
 end
 
 return M

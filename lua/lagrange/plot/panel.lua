@@ -1,49 +1,31 @@
--- One panel of curves: axes, labels and a legend that covers no data.
+-- One panel of series: the axes that hold them, their names, and what gnuplot draws for each.
+local angles = require "lagrange.plot.angles"
 local axes = require "lagrange.plot.axis"
+local canvases = require "lagrange.plot.canvas"
 local check = require "lagrange.check"
+local columns = require "lagrange.columns"
+local frames = require "lagrange.plot.frame"
+local grids = require "lagrange.plot.grids"
+local histogram = require "lagrange.plot.histogram"
+local marks = require "lagrange.plot.marks"
+local space = require "lagrange.plot.space"
 local style = require "lagrange.plot.style"
 local text = require "lagrange.text"
 
 local M = {}
 
-local MAX_LEGEND = 16 -- more curves than this get no legend unless it is asked for
-local CHARACTER = 0.4 -- the mean width of a character, in lines
-
-local legend_places = {
-  above = "at graph 0.5,1.01 center bottom vertical",
-  right = "rmargin top vertical",
-  ["top left"] = "inside top left vertical",
-  ["top right"] = "inside top right vertical",
-  ["bottom left"] = "inside bottom left vertical",
-  ["bottom right"] = "inside bottom right vertical",
-}
+local is = check.is
 
 ---The options that every panel takes.
----@type table<string, lagrange.Rule>
+---@type table<string|integer, lagrange.Rule>
 M.rules = {
-  title = check.is.text,
-  xlabel = check.is.text,
-  ylabel = check.is.text,
-  xlog = check.is.boolean,
-  ylog = check.is.boolean,
-  xrange = check.is.pair,
-  yrange = check.is.pair,
-  equal = check.is.boolean,
-  legend = function(value)
-    local known, places = check.one_of(check.keys(legend_places))(value)
-    return known or type(value) == "boolean", "true, false or " .. places
-  end,
+  is.anything, x = is.anything, y = is.anything, z = is.anything,
+  xlabel = is.text, ylabel = is.text, y2label = is.text, zlabel = is.text,
+  xrange = is.pair, yrange = is.pair, y2range = is.pair, zrange = is.pair,
+  xlog = is.boolean, ylog = is.boolean, y2log = is.boolean,
+  title = is.text, legend = frames.legend_rule, marks = is.list,
+  equal = is.boolean, view = is.pair, height = check.between(0.05, 20),
 }
-
----@class lagrange.Series: lagrange.Look
----@field x number[]|lagrange.Buffer
----@field y number[]|lagrange.Buffer
----@field error? number[]|lagrange.Buffer
----@field label? string for the legend
----@field labelled? boolean whether the script chose the label
----@field xname? string what its x is called
----@field yname? string
----@field timed? boolean x is time, which needs no margin
 
 ---The value of a field that all the curves agree on, leaving out those without it.
 ---@param curves lagrange.Series[]
@@ -58,44 +40,6 @@ local function common(curves, field)
     found = found == nil and curve[field] or found
   end
   return found
-end
-
----Writes a panel's title and legend.
----@param script lagrange.Script
----@param title? string
----@param legend? boolean|string
----@param labels string[]
----@param cell lagrange.Cell
-function M.write_heading(script, title, legend, labels, cell)
-  local rows, place = 0, nil
-  if legend ~= false and #labels > 0 and (legend or #labels <= MAX_LEGEND) then
-    local widest = 0
-    for _, label in ipairs(labels) do
-      widest = math.max(widest, text.width(label))
-    end
-    rows = math.ceil(#labels / math.max(1, math.floor((cell.width - 3) / CHARACTER / (widest + 5))))
-    place = legend_places[legend] and legend or rows > 3 and "right" or "above"
-    rows = place == "above" and rows or 0
-    script:add(
-      "set key on %s Left reverse samplen 1.5 width %s maxrows %s %s noenhanced",
-      legend_places[place],
-      rows > 0 and 0.5 or 0,
-      rows > 0 and rows or "auto",
-      legend_places[place]:find("inside") and "opaque" or "noopaque"
-    )
-  else
-    script:add("unset key")
-  end
-  -- gnuplot would put a legend above the title, so the room for both is laid out here.
-  local lines = title and select(2, tostring(title):gsub("\n", "")) + 1 or 0
-  local whole = script.canvas.format == "txt" and 1 or 0
-  script:add("set tmargin %s", 0.8 + rows + 1.2 * lines + whole)
-  script:add(
-    "set title %s offset 0,%s noenhanced",
-    script:text(title or ""),
-    rows - 0.5 * (1 - whole)
-  )
-  script:add(cell.aligned and place ~= "right" and "set rmargin 2.5" or "unset rmargin")
 end
 
 ---The heights that a curve reaches within a range of x: those of its points, with their error
@@ -125,147 +69,289 @@ local function heights_within(curve, range)
   return heights
 end
 
----@param curves lagrange.Series[]
----@param xrange? number[]
----@param ylog? boolean
----@return table xs
----@return table ys those in view, or all if none is
-local function gather(curves, xrange, ylog)
-  local xs, ys = {}, {}
-  for i, curve in ipairs(curves) do
-    xs[i] = curve.x
-    ys[i] = (xrange or curve.error) and heights_within(curve, xrange or { -math.huge, math.huge })
-      or curve.y
-  end
-  if xrange and not axes.extent(ys, ylog) then
-    return gather(curves)
-  end
-  return xs, ys
-end
-
----Cuts a label that an expression lent to an axis, which is so many lines long.
----@param script lagrange.Script
----@param axis lagrange.Axis
----@param length number
-local function fit_label(script, axis, length)
-  if axis.label and not script.canvas.latex then
-    local taken = (axis.offset ~= 0 and 8 or 0) + (axis.power ~= 0 and 9 or 0)
-    axis.label = text.shorten(axis.label, math.max(math.floor(length / CHARACTER) - taken, 20))
-  end
-end
-
----Widens the axes that the script left free, so that equal scales fill the panel.
----@param x lagrange.Axis
----@param y lagrange.Axis
+---Checks a series' arrays, and turns them into what is drawn.
+---@param canvas lagrange.Canvas
+---@param series lagrange.Series
 ---@param options table
 ---@param cell lagrange.Cell
-function M.equalize(x, y, options, cell)
-  local aspect = math.max(cell.width - 5, 1) / math.max(cell.height - 4, 1)
-  local width, height = math.abs(x.high - x.low), math.abs(y.high - y.low)
-  if width < aspect * height and not options.xrange then
-    local more = (aspect * height - width) / 2
-    x.low, x.high = x.low - more, x.high + more
-  elseif width > aspect * height and not options.yrange then
-    local more = (width / aspect - height) / 2
-    y.low, y.high = y.low - more, y.high + more
+local function complete(canvas, series, options, cell)
+  local caller, count, bar = canvas.caller, #series.y, series.error
+  if series.grid then
+    return grids.bound(series, options)
+  elseif style.is_grid(series.style) then
+    check.fail("%s: the style '%s' needs values over two axes", caller, series.style)
+  elseif type(bar) == "number" then
+    series.error = {}
+    for i = 1, count do
+      series.error[i] = bar
+    end
+  elseif bar ~= nil then
+    columns.check_numbers(caller, "'error'", bar)
+  end
+  for _, name in ipairs(series.projected and {} or { "x", "z", "error" }) do
+    if series[name] and #series[name] ~= count then
+      check.fail("%s: '%s' has %d values, but the curve has %d", caller, name, #series[name], count)
+    end
+  end
+  series.style = series.style or (bar or count == 1) and "points" or nil
+  if (series.wrap or series.xwrap) and count > 0 and not series.projected then
+    angles.wrap_series(series, canvases.pixels(canvas, cell.width))
+  end
+  if series.style == "histogram" then
+    histogram.count(series, options.xrange, options.xlog)
   end
 end
 
----Writes both axes of a panel.
----@param script lagrange.Script
----@param x lagrange.Axis
----@param y lagrange.Axis
+---Completes all the series. Those of a model span the range of the others, unless one is given.
+---@param canvas lagrange.Canvas
+---@param list lagrange.Series[]
+---@param options table
 ---@param cell lagrange.Cell
----@param equal? boolean
-function M.write_axes(script, x, y, cell, equal)
-  local width, height = math.max(cell.width - 5, 1), math.max(cell.height - 4, 1)
-  if equal then
-    local aspect = math.abs((x.high - x.low) / (y.high - y.low))
-    width, height = math.min(width, height * aspect), math.min(height, width / aspect)
+local function complete_all(canvas, list, options, cell)
+  local arrays, ranges = { x = {}, y = {} }, {}
+  for _, series in ipairs(list) do
+    if not series.within then
+      complete(canvas, series, options, cell)
+      table.insert(arrays.x, series.x)
+      table.insert(arrays.y, not series.right and series.y or {})
+    end
   end
-  script:add(equal and "set size ratio -1" or "set size noratio")
-  axes.write(script, "x", x, width / 2.2)
-  local digits = axes.write(script, "y", y, equal and height / 2.2 or height / 1.4)
-  if cell.aligned then
-    script:add("set lmargin %s", math.max(digits, 4) + 5)
+  for name, along in pairs(arrays) do
+    local low, high = axes.extent(along, options[name .. "log"])
+    ranges[name] = options[name .. "range"] or low ~= high and { low, high } or nil
+  end
+  for _, series in ipairs(list) do
+    if series.within then
+      series.within(ranges.x, ranges.y)
+      complete(canvas, series, options, cell)
+    end
   end
 end
 
----@param curves lagrange.Series[]
----@param x lagrange.Axis
----@param y lagrange.Axis
+---Completes the names: runs that show the same expression are numbered, and measured data lend
+---their header to an axis that no expression names.
+---@param list table[]
+local function name_series(list)
+  local uses, seen, named = {}, {}, false
+  for _, series in ipairs(list) do
+    named = named or series.xname ~= nil
+    series.label = not series.continues and series.label or nil
+    if series.label and not series.labelled then
+      uses[series.label] = (uses[series.label] or 0) + 1
+    end
+  end
+  for _, series in ipairs(list) do
+    local label = series.label
+    series.xname = series.xname or not named and series.xheader or nil
+    if not series.labelled and (uses[label] or 0) > 1 then
+      seen[label] = (seen[label] or 0) + 1
+      series.label = ("%s (%d)"):format(label, seen[label])
+    end
+  end
+end
+
+---The first series, if all the others continue it.
+---@param list lagrange.Series[]
+---@return lagrange.Series?
+local function sole(list)
+  for i = 2, #list do
+    if not list[i].continues then
+      return nil
+    end
+  end
+  return list[1]
+end
+
+---@param caller string
+---@param list lagrange.Series[]
+---@param options table
+---@param marked number[]
+---@return lagrange.Axis
+local function fit_x(caller, list, options, marked)
+  local arrays, wraps = { marked }, common(list, "xwrap")
+  for i, series in ipairs(list) do
+    arrays[i + 1] = series.x
+  end
+  local tight = common(list, "tight") or common(list, "boxed") or wraps
+  local axis = axes.fit(caller, {
+    name = "x",
+    arrays = wraps and { { -math.pi, math.pi } } or arrays,
+    range = options.xrange,
+    log = options.xlog,
+    label = options.xlabel or common(list, "xname"),
+    margin = tight and 0 or 0.04,
+  })
+  axis.angular = wraps and not options.xrange
+  return axis
+end
+
+---A vertical axis holds what is in view along x, or all if nothing is.
+---@param canvas lagrange.Canvas
+---@param name "y"|"y2"
+---@param list lagrange.Series[] those that are read on it
+---@param options table
+---@param marked number[]
+---@param cell lagrange.Cell
+---@return lagrange.Axis
+local function fit_y(canvas, name, list, options, marked, cell)
+  local range, log = options[name .. "range"] or common(list, "yrange"), options[name .. "log"]
+  log = log == nil and common(list, "ylog") or log
+  local arrays, wraps, gridded, counted = {}, true, false, true
+  for _, xrange in ipairs { not range and options.xrange or false, false } do
+    for i, series in ipairs(list) do
+      local cut = (xrange or series.error) and not series.grid
+      arrays[i] = cut and heights_within(series, xrange or { -math.huge, math.huge }) or series.y
+      wraps, gridded = wraps and series.wrap == true, gridded or series.grid ~= nil
+      counted = counted and series.style == "histogram"
+    end
+    if not xrange or axes.extent(arrays, log) then
+      break
+    end
+  end
+  arrays[#arrays + 1], arrays[#arrays + 2] = marked, wraps and { -math.pi, math.pi } or nil
+  local only, given = sole(list), options[name .. "label"]
+  local own = only and not (only.grid or counted) and only.label
+  local axis = axes.fit(canvas.caller, {
+    name = name,
+    arrays = arrays,
+    range = range,
+    log = log,
+    label = given or own or common(list, "yname"),
+    margin = gridded and 0 or 0.05,
+  })
+  axis.low = counted and not (range or log) and 0 or axis.low
+  axis.angular = wraps and not range
+  axes.factor(axis)
+  if axis.label and not (canvas.latex or given or own and only and only.labelled) then
+    local taken = (axis.offset ~= 0 and 8 or 0) + (axis.power ~= 0 and 9 or 0)
+    local room = math.floor((cell.height - 2) / frames.CHARACTER) - taken
+    axis.label = text.shorten(axis.label, math.max(room, 20))
+  end
+  return axis
+end
+
+---@param canvas lagrange.Canvas
+---@param list lagrange.Series[]
+---@param options table
+---@param cell lagrange.Cell
+---@return lagrange.Frame
+local function frame_of(canvas, list, options, cell)
+  local places, left, right = marks.places(canvas.caller, options.marks or {}), {}, {}
+  for _, series in ipairs(list) do
+    table.insert(series.right and right or left, series)
+  end
+  if #left == 0 then
+    check.fail("%s: 'right' needs another curve, on the left-hand axis", canvas.caller)
+  end
+  local x = fit_x(canvas.caller, list, options, places.x)
+  local y = fit_y(canvas, "y", left, options, places.y, cell)
+  local y2 = #right > 0 and fit_y(canvas, "y2", right, options, {}, cell) or nil
+  local equal, boxed = options.equal and not (x.log or y.log), common(list, "boxed")
+  if equal and not boxed then
+    frames.equalize(x, y, options, { width = cell.width - 5, height = cell.height - 4 })
+  end
+  axes.factor(x)
+  if equal then
+    axes.factor(y)
+    x.power = math.max(x.power, y.power)
+    y.power = x.power
+  end
+  return { x = x, y = y, y2 = y2, equal = equal, boxed = boxed, labels = {} }
+end
+
+---Maps come first, then fields and level lines, so that curves lie over them.
+---@param caller string
+---@param list lagrange.Series[]
+---@param frame lagrange.Frame
 ---@return lagrange.Element[]
-local function elements_of(curves, x, y)
-  local elements, using = {}, axes.using(x, 1) .. ":" .. axes.using(y, 2)
-  for i, curve in ipairs(curves) do
-    if curve.error then
+local function elements_of(caller, list, frame)
+  local elements = {}
+  for _, kind in ipairs { "map", "field", "contour" } do
+    for _, series in ipairs(list) do
+      if series.style == kind then
+        local element, keyed = grids.element(caller, series, frame, series.index)
+        element.label = keyed and series.label or nil
+        elements[#elements + 1] = element
+      end
+    end
+  end
+  for _, series in ipairs(list) do
+    local y, side = series.right and frame.y2 or frame.y, series.right and "x1y2" or nil
+    if series.error then
       elements[#elements + 1] = {
-        columns = { curve.x, curve.y, curve.error },
-        using = using .. ":" .. axes.using(y, 3, true),
-        style = style.clause(curve, i, true),
+        columns = { series.x, series.y, series.error },
+        using = axes.using({ frame.x, y, y }, 3),
+        axes = side,
+        style = style.clause(series, series.index, true),
       }
     end
-    elements[#elements + 1] = {
-      columns = { curve.x, curve.y },
-      using = using,
-      style = style.clause(curve, i),
-      label = curve.label ~= "" and curve.label or nil,
-    }
+    elements[#elements + 1] = not series.grid
+        and {
+          columns = { series.x, series.y },
+          using = axes.using { frame.x, y },
+          axes = side,
+          style = style.clause(series, series.index),
+          label = series.label,
+        }
+      or nil
   end
   return elements
 end
 
+---Gives each series the index of its colour. Of those on a grid, only a single level takes one.
+---@param list table[]
+local function number_series(list)
+  local index = 0
+  for _, series in ipairs(list) do
+    local levels = series.style == "contour" and series.grid.levels
+    local takes = not (series.continues or series.grid) or type(levels) == "table" and #levels == 1
+    index = index + (takes and 1 or 0)
+    series.index = math.max(index, 1)
+    series.boxed, series.spatial = series.grid and true, series.z and true
+  end
+end
+
+---Makes a panel's frame, and the function that plots within it.
 ---@param script lagrange.Script
----@param curves lagrange.Series[]
+---@param list lagrange.Series[]
 ---@param options table checked against `rules`
 ---@param cell lagrange.Cell
-function M.write(script, curves, options, cell)
-  local caller = script.canvas.caller
-  local xs, ys = gather(curves, not options.yrange and options.xrange or nil, options.ylog)
-  local only = #curves == 1 and curves[1]
-  local x = axes.fit(caller, {
-    name = "x",
-    arrays = xs,
-    range = options.xrange,
-    log = options.xlog,
-    label = options.xlabel or common(curves, "xname"),
-    margin = common(curves, "timed") and 0 or 0.04,
-  })
-  local y = axes.fit(caller, {
-    name = "y",
-    arrays = ys,
-    range = options.yrange,
-    log = options.ylog,
-    label = options.ylabel or only and only.label or common(curves, "yname"),
-    margin = 0.05,
-  })
-  if options.equal and not (x.log or y.log) then
-    M.equalize(x, y, options, cell)
+---@return lagrange.Frame
+---@return fun()
+function M.compose(script, list, options, cell)
+  local canvas, only = script.canvas, sole(list)
+  options = check.merge({ xlog = common(list, "xlog") }, options)
+  complete_all(canvas, list, options, cell)
+  name_series(list)
+  number_series(list)
+  local frame, elements, annotate
+  if common(list, "spatial") then
+    frame, elements, annotate = space.compose(script, list, options, cell)
+  else
+    frame = frame_of(canvas, list, options, cell)
+    elements = elements_of(canvas.caller, list, frame)
   end
-  axes.factor(x)
-  axes.factor(y)
-  if options.equal and not (x.log or y.log) then
-    x.power = math.max(x.power, y.power)
-    y.power = x.power
+  for _, element in ipairs(elements) do
+    element.label = element.label ~= "" and element.label or nil
+    frame.labels[#frame.labels + 1] = element.label
   end
-  if not (options.ylabel or only and only.labelled) then
-    fit_label(script, y, cell.height - 2)
+  frame.title, frame.legend = options.title, options.legend
+  if only and frame.legend == nil then -- an axis may name it already
+    local named = not only.labelled or not frame.bare and frame.y.label == only.label
+    frame.legend = canvas.format == "txt" or not named
   end
-  local labels = {}
-  for _, curve in ipairs(curves) do
-    labels[#labels + 1] = curve.label ~= "" and curve.label or nil
+  if canvas.format == "txt" then -- text cannot be turned, so the legend has the name
+    frame.y.label = options.ylabel
   end
-  local legend = options.legend
-  if legend == nil and only and not (only.labelled and options.ylabel) then
-    legend = false -- the axis names it
-  end
-  if script.canvas.format == "txt" then -- text cannot be turned, so the label goes on top
-    legend = legend or only and only.label ~= nil or legend
-    y.label = options.ylabel
-  end
-  M.write_heading(script, options.title, legend, labels, cell)
-  M.write_axes(script, x, y, cell, options.equal)
-  script:plot(elements_of(curves, x, y))
+  return frame,
+    function()
+      if annotate then
+        annotate()
+      else
+        marks.write(script, options.marks or {}, frame, elements)
+      end
+      script:plot(elements)
+    end
 end
 
 return M

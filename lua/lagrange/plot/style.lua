@@ -13,18 +13,49 @@ local named = {
   white = "#FFFFFF", brown = "#8C510A", cyan = "#17BECF", magenta = "#C51B7D", pink = "#F4A6C6",
 }
 
+---The colours of a map's categories: those, and then Paul Tol's muted ones.
+M.categories = { "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442",
+  "#332288", "#BBBBBB", "#882255", "#999933", "#000000" }
+
 local markers = { 7, 5, 9, 13, 11 } -- filled circle, square, triangle, diamond, inverted triangle
 
----The options that every curve takes.
+---The options of anything that is drawn as a line or as marks.
 ---@type table<string|integer, lagrange.Rule>
 M.rules = {
-  check.is.anything,
   label = check.is.text,
   style = check.one_of { "line", "dashed", "points", "dots" },
   width = check.between(0.01, 100),
   color = function(value)
     return named[value] ~= nil or type(value) == "string" and value:find("^#%x%x%x%x%x%x$") ~= nil,
       "'#RRGGBB' or one of " .. table.concat(check.keys(named), ", ")
+  end,
+}
+
+---The options that every layer takes.
+M.curve_rules = check.merge(M.rules, {
+  style = check.one_of {
+    "line", "dashed", "points", "dots", "histogram", "contour", "map", "field",
+  },
+  right = check.is.boolean,
+  wrap = check.is.boolean,
+  bins = function(value)
+    return check.is.count(value) and value <= 1e5, "a whole number from 1 to 100000"
+  end,
+})
+
+---The options of values over two axes.
+M.grid_rules = {
+  log = check.is.boolean,
+  range = check.is.pair,
+  levels = function(value)
+    local valid = check.is.count(value) and value <= 1000 or check.is.list(value) and #value > 0
+    for i = 1, check.is.list(value) and #value or 0 do
+      valid = valid and check.is.number(value[i])
+    end
+    return valid, "a count up to 1000, or a list of numbers"
+  end,
+  categories = function(value)
+    return check.is.boolean(value) or check.is.list(value), "true, false or a table of names"
   end,
 }
 
@@ -50,6 +81,9 @@ function M.clause(look, index, bars)
   local color, width = M.color(look, index), look.width or 1
   if bars then
     return Script.format("yerrorbars lc rgb '%s' lw %s pt -1", color, width)
+  elseif look.style == "histogram" then
+    local fill = "filledcurves x1 fc rgb '%s' fs transparent solid 0.4 border lc rgb '%s' lw %s"
+    return Script.format(fill, color, color, 1.2 * width)
   elseif look.style == "points" then
     local marker = markers[look.color and 1 or (index - 1) % #markers + 1]
     return Script.format("points lc rgb '%s' pt %s ps %s", color, marker, 0.7 * width)
@@ -66,6 +100,13 @@ end
 ---@return boolean
 function M.is_marked(entry)
   return entry.style == "points" or entry.style == "dots"
+end
+
+---Whether a style draws values over two axes.
+---@param name? string
+---@return boolean
+function M.is_grid(name)
+  return name == "contour" or name == "map" or name == "field"
 end
 
 return M

@@ -37,38 +37,80 @@ local Run = {}
 ---@class lagrange.ScaleOptions: lagrange.AxesOptions
 ---@field xlog? boolean a logarithmic x axis
 ---@field ylog? boolean a logarithmic y axis
----@field equal? boolean one scale on both axes
+---@field equal? boolean one scale on all axes
+---@field y2label? string the name of the right-hand axis
+---@field y2range? number[] its ends
+---@field y2log? boolean whether it is logarithmic
+---@field marks? table[] each `{ x, y, label, style, color, width }`: a vertical line at `x`, a
+---horizontal one at `y`, or with both a point
+---@field x? lagrange.Column the abscissa of all its curves; time by default
+---@field y? lagrange.Column the second variable of a model's level plots and fields
+---@field z? lagrange.Column the height of all its curves, which are then in space
+---@field zlabel? string the name of the z axis
+---@field zrange? number[] its ends
+---@field view? number[] in space, the eye's azimuth and elevation in degrees; { -60, 22 }
+---@field height? number in `lg.figure`, its height relative to the other panels; 1
 
 ---How a curve looks.
 ---@class lagrange.LookOptions
 ---@field label? string its name; "" leaves it out of the legend
----@field style? "line"|"dashed"|"points"|"dots" how it is drawn
+---@field style? "line"|"dashed"|"points"|"dots"|"histogram"|"contour"|"map"|"field" how it is drawn
 ---@field color? string "#RRGGBB", or a name such as "red"
 ---@field width? number of lines and marks, as a multiple of the usual
+---@field right? boolean it is read on the right-hand axis
+---@field wrap? boolean it is an angle, drawn within (-pi, pi] with its line broken
+---@field bins? integer of a histogram
 
----A curve: `{ e }` in `run:plot`, `{ run, e }`, or `{ x = array, y = array }`.
----@class lagrange.Curve: lagrange.LookOptions
----@field x? lagrange.Column|lagrange.Numbers its abscissa; time by default
----@field y? lagrange.Numbers the values of plain data
----@field error? lagrange.Numbers an error bar for each point
+---How values over two axes look.
+---@class lagrange.GridOptions
+---@field levels? integer|number[] how many level lines or colours, or the levels themselves
+---@field categories? boolean|table<number, string> a map has a distinct colour for each value; a
+---table names the values
+---@field log? boolean a logarithmic scale for the values
+---@field range? number[] the ends of their scale
+
+---Where a run is read.
+---@class lagrange.RowOptions
+---@field error? lagrange.Numbers|lagrange.Scalar error bars: an array, a number or an expression
 ---@field at? lagrange.Part one point for each firing of this event or impact
+
+---A layer: `{ run, e }`, `{ m, e }`, `{ sweep, name }` or another result, or plain `{ x, y }`.
+---A result's own `plot` leaves the result out.
+---@class lagrange.Curve: lagrange.LookOptions, lagrange.GridOptions, lagrange.RowOptions
+---@field x? lagrange.Column|lagrange.Numbers its abscissa, which may be `{ e, wrap = true }`
+---@field y? lagrange.Column|lagrange.Numbers the values of plain data, or a model's second variable
+---@field z? lagrange.Column|lagrange.Numbers its height, for a curve in space
+---@field name? string the measure of a sweep
 
 ---A panel of curves.
 ---@class lagrange.Panel: lagrange.ScaleOptions
 ---@field [integer] lagrange.Curve|lagrange.Scalar|lagrange.Vector the curves
----@field x? lagrange.Column the abscissa of all its curves; time by default
 
----What `run:plot` and `lg.plot` take.
+---What `lg.plot` takes.
 ---@class lagrange.PlotOptions: lagrange.Panel, lagrange.PageOptions
+
+---What `run:plot` takes. A curve's options apply to all the curves.
+---@class lagrange.RunPlotOptions: lagrange.PlotOptions, lagrange.LookOptions, lagrange.RowOptions
+
+---What `m:plot` takes. A curve's options apply to all the curves.
+---@class lagrange.GraphOptions: lagrange.PlotOptions, lagrange.LookOptions, lagrange.GridOptions
 
 ---Plots expressions, with sharp corners at impacts. The formats are .png, .svg, .pdf, .tex, .txt,
 ---and .gp for a gnuplot script with its data.
----@param options lagrange.PlotOptions the curves and their figure
+---@param options lagrange.RunPlotOptions the curves and their figure
 function Run:plot(options) end
 
----Plots several runs and plain data together.
+---Plots runs, models, sweeps, other results and plain data together.
 ---@param options lagrange.PlotOptions the curves and their figure
 function lg.plot(options) end
+
+---@class lagrange.Model
+local Model = {}
+
+---Plots expressions against the variable `x`, or over `x` and `y`, with no run. All other variables
+---have their initial values.
+---@param options lagrange.GraphOptions the curves and their figure
+function Model:plot(options) end
 
 ---What `lg.figure` takes.
 ---@class lagrange.FigureOptions: lagrange.PageOptions
@@ -114,10 +156,9 @@ function Run:animate(options) end
 ---@class lagrange.MapOptions: lagrange.LookOptions, lagrange.ScaleOptions, lagrange.PageOptions
 
 ---What `sweep:plot` takes.
----@class lagrange.SweepPlotOptions: lagrange.MapOptions
+---@class lagrange.SweepPlotOptions: lagrange.MapOptions, lagrange.GridOptions
 ---@field name? string the measure; it may be left out if there is only one
----@field log? boolean a logarithmic scale for the measure
----@field range? number[] the ends of the measure's scale
+---@field error? lagrange.Numbers|number|string error bars: an array, a number or another measure
 
 ---Writes the time and some expressions at each sample, under a header. Numbers read back exactly.
 ---@param path string the file

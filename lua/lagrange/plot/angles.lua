@@ -1,0 +1,35 @@
+-- Angles, drawn within (-pi, pi].
+local M = {}
+
+local pi = math.pi
+
+---@param angle any a number or an expression
+---@return any
+function M.wrap(angle)
+  return pi - (pi - angle) % (2 * pi)
+end
+
+---Wraps the angles of a series, and breaks its line where they leap. Leaps that are under two
+---pixels apart in time stay joined, since they fill a band.
+---@param series lagrange.Series
+---@param pixels integer across the panel
+function M.wrap_series(series, pixels)
+  local count, joined = #series.y, not (series.error or series.z)
+  local crowded = series.tight and 2 * math.abs(series.x[count] - series.x[1]) / pixels or 0
+  local xs, ys, last_x, last_y, last_leap = {}, {}, 0 / 0, 0 / 0, math.huge
+  for i = 1, count do
+    local x, y = series.x[i], series.y[i]
+    x = series.xwrap and math.abs(x) > pi and M.wrap(x) or x
+    y = series.wrap and math.abs(y) > pi and M.wrap(y) or y
+    if series.xwrap and math.abs(x - last_x) > pi or series.wrap and math.abs(y - last_y) > pi then
+      if joined and math.abs(x - last_leap) >= crowded then
+        xs[#xs + 1], ys[#ys + 1] = x, 0 / 0
+      end
+      last_leap = x
+    end
+    xs[#xs + 1], ys[#ys + 1], last_x, last_y = x, y, x, y
+  end
+  series.x, series.y = xs, ys
+end
+
+return M

@@ -1,0 +1,184 @@
+-- What surrounds a panel's curves: axes, title, legend and colour bar, and the room that they take.
+-- Widths are in characters and heights in lines.
+local axes = require "lagrange.plot.axis"
+local check = require "lagrange.check"
+local text = require "lagrange.text"
+
+local M = {}
+
+local MAX_LEGEND = 16 -- more curves than this get no legend unless it is asked for
+M.CHARACTER = 0.4 -- the mean width of a character, in lines
+
+local legend_places = {
+  above = "at graph 0.5,1.01 center bottom vertical",
+  right = "rmargin top vertical",
+  ["top left"] = "inside top left vertical",
+  ["top right"] = "inside top right vertical",
+  ["bottom left"] = "inside bottom left vertical",
+  ["bottom right"] = "inside bottom right vertical",
+}
+
+---@type lagrange.Rule
+function M.legend_rule(value)
+  local known, places = check.one_of(check.keys(legend_places))(value)
+  return known or type(value) == "boolean", "true, false or " .. places
+end
+
+---@class lagrange.Frame
+---@field x lagrange.Axis
+---@field y lagrange.Axis
+---@field y2? lagrange.Axis on the right
+---@field cb? lagrange.Axis the colour bar
+---@field title? string
+---@field legend? boolean|string
+---@field labels string[] of the legend
+---@field equal? boolean one scale on both axes
+---@field bare? boolean the axes are not drawn
+---@field boxed? boolean it has a border all round, and no grid
+---@field aside? number room to keep free on the right
+---@field key? { place: string, rows: integer, width: number } the legend, once measured
+---@field margins? table<string, number> left, right, top and bottom, once measured
+
+---Widens the axes that the script left free, so that equal scales fill so many lines.
+---@param x lagrange.Axis
+---@param y lagrange.Axis
+---@param options table
+---@param room lagrange.Cell
+function M.equalize(x, y, options, room)
+  local aspect = math.max(room.width, 1) / math.max(room.height, 1)
+  local width, height = math.abs(x.high - x.low), math.abs(y.high - y.low)
+  if width < aspect * height and not options.xrange then
+    local more = (aspect * height - width) / 2
+    x.low, x.high = x.low - more, x.high + more
+  elseif width > aspect * height and not options.yrange then
+    local more = (width / aspect - height) / 2
+    y.low, y.high = y.low - more, y.high + more
+  end
+end
+
+---@param frame lagrange.Frame
+---@param cell lagrange.Cell
+local function place_legend(frame, cell)
+  local legend, count, widest = frame.legend, #frame.labels, 0
+  if legend == false or count == 0 or not legend and count > MAX_LEGEND then
+    return
+  end
+  for _, label in ipairs(frame.labels) do
+    widest = math.max(widest, text.width(label))
+  end
+  local across = math.max(1, math.floor((cell.width - 3) / M.CHARACTER / (widest + 5)))
+  local rows = math.ceil(count / across)
+  local place = legend_places[legend] and tostring(legend) or rows > 3 and "right" or "above"
+  frame.key = { place = place, rows = place == "above" and rows or 0, width = widest + 6 }
+end
+
+---@param label any
+---@return integer
+local function count_lines(label)
+  return label and label ~= "" and select(2, tostring(label):gsub("\n", "")) + 1 or 0
+end
+
+---@param axis lagrange.Axis
+---@return integer
+local function label_lines(axis)
+  return math.max(count_lines(axis.label), (axis.offset ~= 0 or axis.power ~= 0) and 1 or 0)
+end
+
+---The room beside a vertical axis, for its numbers and its label.
+---@param axis? lagrange.Axis
+---@return number
+local function room_beside(axis)
+  return axis and axis.width + 2 + 2.8 * label_lines(axis) or 0
+end
+
+---Chooses the ticks and the legend's place, and finds the margins.
+---@param canvas lagrange.Canvas
+---@param frame lagrange.Frame
+---@param cell lagrange.Cell
+function M.measure(canvas, frame, cell)
+  local x, y, plain = frame.x, frame.y, canvas.format == "txt"
+  local width = math.max(cell.width - 5 - (frame.cb and 4 or 0) - (frame.y2 and 3 or 0), 1)
+  local height = math.max(cell.height - 4, 1)
+  if frame.equal then
+    local aspect = math.abs((x.high - x.low) / (y.high - y.low))
+    width, height = math.min(width, height * aspect), math.min(height, width / aspect)
+  end
+  axes.choose_ticks(x, width / 2.2, canvas.format)
+  for _, name in ipairs { "y", "y2", "cb" } do
+    if frame[name] then
+      axes.choose_ticks(frame[name], height / (frame.equal and 2.2 or 1.5), canvas.format)
+    end
+  end
+  place_legend(frame, cell)
+  local key = frame.key or { rows = 0 }
+  local right = room_beside(frame.y2) + room_beside(frame.cb) + (frame.cb and 4 or 0)
+  right = right + (key.place == "right" and key.width or 0) + (frame.aside or 0)
+  local below = x.hidden and 0.4 or 1.7 + 1.2 * label_lines(x)
+  frame.margins = {
+    left = frame.bare and 1 or room_beside(y),
+    right = math.max(right, frame.bare and 1 or 1 + x.width / 2),
+    top = (plain and 1.8 or 0.7) + key.rows + 1.2 * count_lines(frame.title),
+    bottom = frame.bare and 0.5 or plain and math.ceil(below) + 1 or below,
+  }
+end
+
+---@param script lagrange.Script
+---@param bar lagrange.Axis
+---@param beside number characters between it and the panel
+local function write_bar(script, bar, beside)
+  local stops = {}
+  for i, color in ipairs(bar.colors) do
+    stops[i] = bar.names and ("%d '%s', %d '%s'"):format(i - 1, color, i, color)
+      or ("%d '%s'"):format(i, color)
+  end
+  script:add("set palette defined (%s) maxcolors %s", table.concat(stops, ", "), bar.steps or 0)
+  script:add("set colorbox user origin graph %s,0 size character 1.8, graph 1", 1.025 + beside)
+  axes.write(script, "cb", bar)
+end
+
+---Writes a frame that has been measured, but not its margins.
+---@param script lagrange.Script
+---@param frame lagrange.Frame
+---@param cell lagrange.Cell
+function M.write(script, frame, cell)
+  local key, plain = frame.key, script.canvas.format == "txt"
+  if key then
+    script:add(
+      "set key on %s Left reverse samplen 1.5 width %s maxrows %s %s noenhanced",
+      legend_places[key.place],
+      key.rows > 0 and 0.5 or 0,
+      key.rows > 0 and key.rows or "auto",
+      legend_places[key.place]:find("inside") and "opaque" or "noopaque"
+    )
+  else
+    script:add("unset key")
+  end
+  M.write_title(script, frame, frame.title)
+  script:add(frame.equal and "set size ratio -1" or "set size noratio")
+  local border = frame.bare and 0 or frame.boxed and 15 or frame.y2 and 11 or 3
+  script:add("set border %s %s lc rgb '#404040' lw 1", border, frame.boxed and "front" or "back")
+  script:add("unset tics; unset grid; unset xlabel; unset ylabel; unset y2label; unset label")
+  for _, name in ipairs(frame.bare and {} or { "x", "y", frame.y2 and "y2" }) do
+    axes.write(script, name, frame[name])
+  end
+  if frame.bare then
+    axes.write_range(script, "x", frame.x)
+    axes.write_range(script, "y", frame.y)
+  elseif not (frame.boxed or plain) then
+    script:add("set grid back lt 1 lc rgb '#E6E6E6' lw 0.8")
+  end
+  if frame.cb then
+    write_bar(script, frame.cb, room_beside(frame.y2) * M.CHARACTER / math.max(cell.width - 12, 1))
+  end
+end
+
+---gnuplot would put a legend above the title, so the title is raised over it here.
+---@param script lagrange.Script
+---@param frame lagrange.Frame
+---@param title? string
+function M.write_title(script, frame, title)
+  local raised = (frame.key and frame.key.rows or 0) - (script.canvas.format == "txt" and 0 or 0.5)
+  script:add("set title %s offset 0,%s noenhanced", script:text(title or ""), raised)
+end
+
+return M
