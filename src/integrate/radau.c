@@ -179,8 +179,7 @@ static int improve(radau *method, lg_step *step, bool has_multipliers, double *s
                                  sides + k * width);
     }
     transform(TO_MODES, width, sides);
-    lg_resolvent_solve_real(&method->resolvent, sides);
-    lg_resolvent_solve_complex(&method->resolvent, sides + width, sides + 2 * width);
+    lg_resolvent_solve(&method->resolvent, sides, sides + width, sides + 2 * width);
     transform(FROM_MODES, width, sides);
     for (size_t k = 0; k < STAGES; k++) {
         lg_add_multiple((int)n, z + k * n, 1, sides + k * width);

@@ -277,26 +277,17 @@ void lg_resolvent_solve_real(lg_resolvent *resolvent, double *side)
     }
 }
 
-void lg_resolvent_solve_complex(lg_resolvent *r, double *re, double *im)
+void lg_resolvent_solve(lg_resolvent *r, double *real, double *re, double *im)
 {
-    size_t size = (size_t)r->pencil.size;
-    double *work = r->work.at;
-    if (r->singular) {
-        double a = r->shifts.complex_re, b = r->shifts.complex_im, square = a * a + b * b;
-        for (size_t i = 0; i < size; i++) {
-            double real_part = (a * re[i] + b * im[i]) / square;
-            im[i] = (a * im[i] - b * re[i]) / square;
-            re[i] = real_part;
-        }
+    if (!r->singular) {
+        lg_pencil_solve(&r->pencil, real, re, im);
         return;
     }
-    for (size_t i = 0; i < size; i++) {
-        work[2 * i] = re[i];
-        work[2 * i + 1] = im[i];
-    }
-    lg_pencil_solve_complex(&r->pencil, work);
-    for (size_t i = 0; i < size; i++) {
-        re[i] = work[2 * i];
-        im[i] = work[2 * i + 1];
+    lg_resolvent_solve_real(r, real);
+    double a = r->shifts.complex_re, b = r->shifts.complex_im, square = a * a + b * b;
+    for (int i = 0; i < r->pencil.size; i++) {
+        double real_part = (a * re[i] + b * im[i]) / square;
+        im[i] = (a * im[i] - b * re[i]) / square;
+        re[i] = real_part;
     }
 }

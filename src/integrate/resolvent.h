@@ -72,4 +72,5 @@ void lg_resolvent_load_defect(lg_resolvent *resolvent, const double *b, double *
                               bool has_guess, double *side);
 /* In place, side -> (x, mu). */
 void lg_resolvent_solve_real(lg_resolvent *resolvent, double *side);
-void lg_resolvent_solve_complex(lg_resolvent *resolvent, double *re, double *im);
+/* The same, and for the complex sigma too. */
+void lg_resolvent_solve(lg_resolvent *resolvent, double *real, double *re, double *im);
