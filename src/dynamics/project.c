@@ -73,12 +73,13 @@ static bool any_exceeds(const projector *p, lg_level level, double roundings, do
 {
     const lg_dynamics *d = p->d;
     const bool *omit = p->omit + d->system->velocities;
-    bool exceeds = false;
     for (int r = 0; r < d->rows.solver->rows; r++) {
         double allowed = roundings * d->rows.rounding.at[r] + scales * d->rows.scale.at[r];
-        exceeds |= !omit[r] & !(fabs(lg_rows_error(&d->rows, level, r)) <= allowed);
+        if (!(fabs(lg_rows_error(&d->rows, level, r)) <= allowed) && !omit[r]) {
+            return true;
+        }
     }
-    return exceeds;
+    return false;
 }
 
 static int factor_here(projector *p)
@@ -98,16 +99,17 @@ static double solve_for_errors(const projector *p, lg_level level)
 {
     lg_dynamics *d = p->d;
     int nv = d->system->velocities;
-    double *x = d->work.solution.at, size = 0;
+    double *x = d->work.solution.at;
     lg_clear(nv, x);
     for (int r = 0; r < d->rows.solver->rows; r++) {
         x[nv + r] = p->omit[nv + r] ? 0 : -lg_rows_error(&d->rows, level, r);
     }
     lg_saddle_solve(&d->rows.solver->saddle, x);
-    for (int j = 0; j < nv; j++) {
-        size += fabs(x[j]) / d->scale.unit[j];
+    lg_duo sizes = {0};
+    for (int j = 0; j + 2 <= nv; j += 2) {
+        sizes += (lg_duo){fabs(x[j]), fabs(x[j + 1])} / *(const lg_duo *)(d->scale.unit + j);
     }
-    return size;
+    return sizes[0] + sizes[1] + (nv % 2 ? fabs(x[nv - 1]) / d->scale.unit[nv - 1] : 0);
 }
 
 /* Newton's method, until the rows hold to rounding or the steps stop shrinking. */

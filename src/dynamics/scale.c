@@ -55,8 +55,11 @@ double lg_scales_speed(const lg_scales *scale, const double *y)
     double linear = 0, angular = 0;
     for (int i = system->positions; i < system->positions + system->velocities; i++) {
         double speed = fabs(y[i]);
-        linear = lg_larger(system->is_angle[i] ? 0 : speed, linear);
-        angular = lg_larger(system->is_angle[i] ? speed : 0, angular);
+        if (system->is_angle[i]) {
+            angular = lg_larger(speed, angular);
+        } else {
+            linear = lg_larger(speed, linear);
+        }
     }
     return lg_larger(linear / scale->length, angular);
 }

@@ -1,13 +1,15 @@
 #include "linear/factor.h"
 
 #include "kernel/processor.h"
-
-#include <math.h>
-#include <string.h>
+#include "linear/leaves.h"
+#include "linear/vector.h"
 
 /* Each loop over a run is written once, and inlined for every short length so that it unrolls. */
-#define FOR_LENGTH_OF(run, loop, ...)                                                              \
+#define FOR_LENGTH_OF(run, band, loop, ...)                                                        \
     switch ((run).length) {                                                                        \
+    case LG_BAND:                                                                                  \
+        band(__VA_ARGS__, run);                                                                    \
+        break;                                                                                     \
     case 0:                                                                                        \
         loop(__VA_ARGS__, run, 0);                                                                 \
         break;                                                                                     \
@@ -152,32 +154,60 @@ LG_INLINE void eliminate_run(elimination *e, lg_column_run run, int fixed)
     factor->cancellation = worst;
 }
 
+/* In a band each pivot waits for an earlier one, so what they hand on is kept out of memory. */
+static void eliminate_band(const elimination *e, lg_column_run run)
+{
+    lg_factor *factor = e->factor;
+    const lg_structure *s = factor->structure;
+    double *numbers = factor->numbers, *gross = factor->gross, *inverses = factor->inverse;
+    double *column = numbers + s->size + s->start[run.first];
+    double pivot = numbers[run.first], next = numbers[run.first + 1];
+    double worst = factor->cancellation, limit = e->limit;
+    for (int k = run.first; k < run.end; k++, column++) {
+        double inverse = 1 / pivot, cancellation = gross[k] * fabs(inverse);
+        pivot = next;
+        next = numbers[k + 2];
+        if (__builtin_expect(!(cancellation < limit), 0)) {
+            pass_over(e, k);
+            continue;
+        }
+        double entry = *column, update = entry * entry * inverse;
+        next -= update;
+        gross[k + 2] += fabs(update);
+        *column = entry * inverse;
+        inverses[k] = inverse;
+        worst = cancellation > worst ? cancellation : worst;
+    }
+    numbers[run.end] = pivot;
+    numbers[run.end + 1] = next;
+    factor->cancellation = worst;
+}
+
 void lg_factor_compute(lg_factor *factor, const double *values, const bool *omit, double limit)
 {
     const lg_structure *s = factor->structure;
-    int entries = lg_pattern_entries(&s->pattern), variables = s->pattern.variables;
     double *numbers = factor->numbers, *gross = factor->gross;
-    const int *home = s->home;
-    memset(numbers, 0, ((size_t)s->size + (size_t)s->start[s->size]) * sizeof *numbers);
-    memset(gross, 0, (size_t)s->size * sizeof *gross);
-    for (int j = 0; j < variables; j++) {
-        numbers[home[j]] = values[j];
-        gross[home[j]] = fabs(values[j]);
-    }
+    const lg_move *moved = s->moved;
+    lg_clear(s->size - s->leaves, numbers + s->leaves);
+    lg_clear(s->size - s->leaves, gross + s->leaves);
+    lg_clear(s->start[s->size] - s->start[s->leaves], numbers + s->size + s->start[s->leaves]);
 #pragma GCC unroll 4
-    for (int i = variables; i < entries; i++) {
-        numbers[home[i]] = values[i];
+    for (int i = 0; i < s->moved_count; i++) {
+        numbers[moved[i].to] = values[moved[i].from];
     }
-    for (int unknown = 0; omit && unknown < s->size; unknown++) {
-        if (omit[unknown]) {
-            gross[s->position[unknown]] = INFINITY;
+    for (int i = 0; i < s->moved_diagonal; i++) {
+        gross[moved[i].to] = fabs(values[moved[i].from]);
+    }
+    for (int k = s->leaves; omit && k < s->size; k++) {
+        if (omit[s->order[k]]) {
+            gross[k] = INFINITY;
         }
     }
     factor->passed_count = 0;
     factor->cancellation = 1;
-    elimination e = {factor, omit, limit, s->targets};
+    elimination e = {factor, omit, limit, lg_leaves_eliminate(factor, values, omit)};
     for (int i = 0; i < s->run_count; i++) {
-        FOR_LENGTH_OF(s->runs[i], eliminate_run, &e)
+        FOR_LENGTH_OF(s->runs[i], eliminate_band, eliminate_run, &e)
     }
 }
 
@@ -217,13 +247,44 @@ LG_INLINE void backward_run(const lg_factor *factor, double *restrict x, lg_colu
     }
 }
 
+static void forward_band(const lg_factor *factor, double *restrict x, lg_column_run run)
+{
+    const lg_structure *s = factor->structure;
+    const double *column = factor->numbers + s->size + s->start[run.first];
+    const int *order = s->order;
+    double known = x[order[run.first]], next = x[order[run.first + 1]];
+#pragma GCC unroll 2
+    for (int k = run.first; k < run.end; k++) {
+        double later = x[order[k + 2]] -= *column++ * known;
+        known = next;
+        next = later;
+    }
+}
+
+static void backward_band(const lg_factor *factor, double *restrict x, lg_column_run run)
+{
+    const lg_structure *s = factor->structure;
+    const double *column = factor->numbers + s->size + s->start[run.end];
+    const double *inverse = factor->inverse;
+    const int *order = s->order;
+    double known = x[order[run.end + 1]], next = x[order[run.end]];
+#pragma GCC unroll 2
+    for (int k = run.end - 1; k >= run.first; k--) {
+        double sum = x[order[k]] = x[order[k]] * inverse[k] - *--column * known;
+        known = next;
+        next = sum;
+    }
+}
+
 void lg_factor_solve(const lg_factor *factor, double *x)
 {
     const lg_structure *s = factor->structure;
+    lg_leaves_forward(factor, x);
     for (int i = 0; i < s->run_count; i++) {
-        FOR_LENGTH_OF(s->runs[i], forward_run, factor, x)
+        FOR_LENGTH_OF(s->runs[i], forward_band, forward_run, factor, x)
     }
     for (int i = s->run_count - 1; i >= 0; i--) {
-        FOR_LENGTH_OF(s->runs[i], backward_run, factor, x)
+        FOR_LENGTH_OF(s->runs[i], backward_band, backward_run, factor, x)
     }
+    lg_leaves_backward(factor, x);
 }

@@ -6,9 +6,9 @@
 
 typedef struct lg_factor {
     const lg_structure *structure;
-    double *numbers; /* D and L */
+    double *numbers; /* D, where a long column needs it, and L */
     double *inverse; /* by pivot: 1 / D, or 0 where it was omitted or passed over */
-    double *gross;   /* by pivot: the sum of the sizes of D's terms */
+    double *gross;   /* by pivot that was passed over: the sum of the sizes of D's terms */
     double *work;
     int *passed; /* the unknowns that were passed over */
     int passed_count;

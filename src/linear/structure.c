@@ -15,6 +15,8 @@ typedef struct analysis {
     int *first, *second;    /* the two unknowns of each of K's numbers */
     int *left_start, *left; /* by pivot: the earlier pivots that K joins it to */
     int *parent, *mark, *length;
+    int *width;  /* by variable: 1 for a single leaf, 2 for a twin, else 0 */
+    int *source; /* by entry of a leaf's column: its index among K's numbers */
     pivot_key *keys;
 } analysis;
 
@@ -101,6 +103,14 @@ static int compare_keys(const void *first, const void *second)
     return a->length != b->length ? a->length - b->length : a->pivot - b->pivot;
 }
 
+static void take_order_of_keys(const analysis *a)
+{
+    qsort(a->keys, (size_t)a->s->size, sizeof *a->keys, compare_keys);
+    for (int k = 0; k < a->s->size; k++) {
+        a->s->order[k] = a->keys[k].unknown;
+    }
+}
+
 /* Pivots of one height in the tree are independent. Putting them together changes no fill, gives
  * long runs of like columns, and lets the processor overlap their divisions. */
 static void sort_by_level(const analysis *a)
@@ -114,10 +124,48 @@ static void sort_by_level(const analysis *a)
             a->keys[a->parent[k]].level = key->level + 1;
         }
     }
-    qsort(a->keys, (size_t)s->size, sizeof *a->keys, compare_keys);
-    for (int k = 0; k < s->size; k++) {
-        s->order[k] = a->keys[k].unknown;
+    take_order_of_keys(a);
+}
+
+static void find_leaves(const analysis *a)
+{
+    const lg_structure *s = a->s;
+    const lg_pattern *pattern = &s->pattern;
+    int *followed = a->mark; /* by variable j: the rows in which j + 1 comes next */
+    for (int j = 0; j < pattern->variables; j++) {
+        int k = s->position[j];
+        a->width[j] =
+            a->left_start[k + 1] - a->left_start[k] == 1 && a->length[k] <= LG_SHORT_COLUMN;
+        followed[j] = 0;
     }
+    for (int i = pattern->variables; i < pattern->mass_count; i++) {
+        a->width[pattern->mass_row[i]] = a->width[pattern->mass_column[i]] = 0;
+    }
+    for (int r = 0; r < pattern->rows; r++) {
+        for (int p = pattern->row_start[r]; p + 1 < pattern->row_start[r + 1]; p++) {
+            followed[pattern->row_column[p]] +=
+                pattern->row_column[p + 1] == pattern->row_column[p] + 1;
+        }
+    }
+    for (int j = 0; j + 1 < pattern->variables; j++) {
+        if (a->width[j] == 1 && a->width[j + 1] == 1 && a->length[s->position[j]] == followed[j] &&
+            a->length[s->position[j + 1]] == followed[j]) {
+            a->width[j] = a->width[j + 1] = 2;
+        }
+    }
+}
+
+/* Nothing updates a leaf, so it may come first. Leaves of one shape go together. */
+static void put_leaves_first(const analysis *a)
+{
+    lg_structure *s = a->s;
+    find_leaves(a);
+    for (int k = 0; k < s->size; k++) {
+        int j = s->order[k], width = j < s->pattern.variables ? a->width[j] : 0;
+        a->keys[k] = width > 0 ? (pivot_key){-width, a->length[k], j, j} : (pivot_key){0, 0, k, j};
+        s->leaves += width > 0;
+    }
+    take_order_of_keys(a);
 }
 
 /* The index among the factor's numbers of the entry at two pivots. */
@@ -139,15 +187,53 @@ static int number_at(const lg_structure *s, int x, int y)
     return s->size + low;
 }
 
-static void plan_updates(lg_structure *s)
+static void plan_moves(const analysis *a)
 {
+    lg_structure *s = a->s;
+    for (int i = 0; i < lg_pattern_entries(&s->pattern); i++) {
+        int x = s->position[a->first[i]], y = s->position[a->second[i]], home = number_at(s, x, y);
+        if (x >= s->leaves && y >= s->leaves) {
+            s->moved[s->moved_count++] = (lg_move){i, home};
+            s->moved_diagonal += x == y;
+        } else if (x != y) {
+            a->source[home - s->size] = i;
+        }
+    }
+}
+
+static void plan_leaves(const analysis *a)
+{
+    lg_structure *s = a->s;
+    int *source = s->leaf_sources, *unknown = s->leaf_unknowns;
+    lg_leaf_run *run = NULL;
+    for (int k = 0; k < s->leaves; k = run->end) {
+        int width = a->width[s->order[k]], length = a->length[k];
+        if (!run || run->width != width || run->length != length) {
+            run = &s->leaf_runs[s->leaf_run_count++];
+            *run = (lg_leaf_run){k, k, length, width, (int)(unknown - s->leaf_unknowns)};
+        }
+        run->end += width;
+        *source++ = *unknown++ = s->order[k];
+        for (int p = s->start[k]; p < s->start[k + 1]; p++, source++) {
+            source[0] = a->source[p];
+            source[length] = s->below[p];
+            *unknown++ = s->below_unknown[p];
+        }
+        source += length;
+    }
+}
+
+static void plan_updates(const analysis *a)
+{
+    lg_structure *s = a->s;
     int *target = s->targets;
     for (int k = 0; k < s->size; k++) {
         bool pulled = s->start[k + 1] - s->start[k] > LG_SHORT_COLUMN;
+        bool is_second = k < s->leaves && a->width[s->order[k]] == 2 && k % 2 == 1;
         for (int p = s->start[k]; p < s->start[k + 1]; p++) {
             s->below_unknown[p] = s->order[s->below[p]];
             s->pull_start[s->below[p] + 2] += pulled;
-            for (int q = p + 1; q < s->start[k + 1] && !pulled; q++) {
+            for (int q = p + 1; q < s->start[k + 1] && !pulled && !is_second; q++) {
                 *target++ = number_at(s, s->below[p], s->below[q]);
             }
         }
@@ -169,12 +255,14 @@ static void plan_updates(lg_structure *s)
 static int find_runs(const lg_structure *s, lg_column_run *runs)
 {
     int count = 0, previous = 0;
-    for (int k = 0; k < s->size; k++) {
+    for (int k = s->leaves; k < s->size; k++) {
         int length = s->start[k + 1] - s->start[k];
         if (length > LONGEST_UNROLLED || s->pull_start[k + 1] > s->pull_start[k]) {
             length = LG_MIXED_COLUMNS;
+        } else if (length == 1 && s->below[s->start[k]] == k + 2) {
+            length = LG_BAND;
         }
-        bool opens = k == 0 || length != previous;
+        bool opens = count == 0 || length != previous;
         count += opens;
         previous = length;
         if (runs) {
@@ -204,6 +292,11 @@ static bool allocate_columns(const analysis *a)
     s->targets = LG_TAKE(&s->pool, int, targets);
     s->pull_column = LG_TAKE(&s->pool, int, pulls);
     s->pull_entry = LG_TAKE(&s->pool, int, pulls);
+    int of_leaves = s->start[s->leaves];
+    s->moved = LG_TAKE(&s->pool, lg_move, lg_pattern_entries(&s->pattern) - s->leaves - of_leaves);
+    s->leaf_runs = LG_TAKE(&s->pool, lg_leaf_run, 2 * (LG_SHORT_COLUMN + 1));
+    s->leaf_sources = LG_TAKE(&s->pool, int, s->leaves + 2LL * of_leaves);
+    s->leaf_unknowns = LG_TAKE(&s->pool, int, s->leaves + of_leaves);
     return !s->pool.failed;
 }
 
@@ -218,12 +311,15 @@ static bool analyse(lg_structure *s, lg_pool *scratch)
                   .parent = LG_TAKE(scratch, int, s->size),
                   .mark = LG_TAKE(scratch, int, s->size),
                   .length = LG_TAKE(scratch, int, s->size),
+                  .width = LG_TAKE(scratch, int, s->pattern.variables),
+                  .source = LG_TAKE(scratch, int, entries),
                   .keys = LG_TAKE(scratch, pivot_key, s->size)};
     if (scratch->failed) {
         return false;
     }
     list_entries(&a);
-    void (*const refinements[])(const analysis *) = {sort_by_level, fold_top_band, sort_by_level};
+    void (*const refinements[])(const analysis *) = {sort_by_level, fold_top_band, sort_by_level,
+                                                     put_leaves_first};
     for (size_t i = 0; i <= sizeof refinements / sizeof *refinements; i++) {
         if (i > 0) {
             refinements[i - 1](&a);
@@ -235,10 +331,9 @@ static bool analyse(lg_structure *s, lg_pool *scratch)
         return false;
     }
     trace_rows(&a, s->below);
-    for (int i = 0; i < entries; i++) {
-        s->home[i] = number_at(s, s->position[a.first[i]], s->position[a.second[i]]);
-    }
-    plan_updates(s);
+    plan_moves(&a);
+    plan_updates(&a);
+    plan_leaves(&a);
     s->run_count = find_runs(s, NULL);
     s->runs = LG_TAKE(&s->pool, lg_column_run, s->run_count);
     return s->runs && find_runs(s, s->runs) == s->run_count;
@@ -267,7 +362,6 @@ lg_structure *lg_structure_new(const lg_pattern *pattern)
     s->position = LG_TAKE(pool, int, s->size);
     s->start = LG_TAKE(pool, int, s->size + 1);
     s->pull_start = LG_TAKE(pool, int, s->size + 2);
-    s->home = LG_TAKE(pool, int, lg_pattern_entries(pattern));
     bool ok = !pool->failed && lg_order_unknowns(pattern, s->order) && analyse(s, &scratch);
     lg_pool_clear(&scratch);
     if (!ok) {

@@ -22,11 +22,22 @@ static inline int lg_pattern_entries(const lg_pattern *pattern)
 enum { LG_SHORT_COLUMN = 12 };
 
 /* Columns first to end - 1 are short, have this many entries each, and pull nothing. A length of
- * LG_MIXED_COLUMNS promises none of that. */
+ * LG_MIXED_COLUMNS promises none of that. LG_BAND is for two tridiagonal bands, interleaved: the
+ * one entry of column k is in row k + 2. */
 typedef struct lg_column_run {
     int first, end, length;
 } lg_column_run;
-enum { LG_MIXED_COLUMNS = -1 };
+enum { LG_MIXED_COLUMNS = -1, LG_BAND = -2 };
+
+/* Leaves with columns of one length, singly or as twins; see linear/leaves.h. */
+typedef struct lg_leaf_run {
+    int first, end, length, width;
+    int first_unknown; /* in leaf_unknowns */
+} lg_leaf_run;
+
+typedef struct lg_move {
+    int from, to;
+} lg_move;
 
 /* The factor's numbers are D in [0, size), then L by columns: entry p is at size + p. */
 typedef struct lg_structure {
@@ -35,10 +46,18 @@ typedef struct lg_structure {
     int *order, *position; /* the unknown of each pivot, and the pivot of each unknown */
     int *start, *below;    /* L by columns, with rising pivots */
     int *below_unknown;    /* order[below[p]] */
-    int *home;             /* where each of K's numbers goes among the factor's */
-    int *targets;          /* for each short column and each pair a < b of its entries: L[b][a] */
+    /* For each short column but a second twin's, and each pair a < b of its entries: L[b][a]. */
+    int *targets;
+    /* K's numbers outside the leaves' columns, M's diagonal first, and where they go. */
+    int moved_count, moved_diagonal;
+    lg_move *moved;
+    int leaves, leaf_run_count;
+    lg_leaf_run *leaf_runs;
+    /* For each leaf or pair of twins: its unknown, its entries among K's numbers and their pivots;
+     * and for the solves, its unknown and those of its entries. */
+    int *leaf_sources, *leaf_unknowns;
     int *pull_start, *pull_column, *pull_entry; /* by pivot: its entries in long columns */
-    int run_count;
+    int run_count;                              /* of the columns after the leaves */
     lg_column_run *runs;
     double work; /* multiplications in one factorization */
     lg_pool pool;

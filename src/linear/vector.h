@@ -5,6 +5,12 @@
 #include <stdbool.h>
 #include <string.h>
 
+/* A shorter array was likely just written a number at a time, and a wider load would stall. */
+enum { LG_LONG_ARRAY = 32 };
+
+/* Two doubles at any address of a double. */
+typedef double lg_duo __attribute__((vector_size(16), aligned(8)));
+
 static inline double lg_dot(int count, const double *a, const double *b)
 {
     double sum = 0;
@@ -14,10 +20,15 @@ static inline double lg_dot(int count, const double *a, const double *b)
     return sum;
 }
 
-/* y += factor x */
+/* y += factor x, where the arrays are one or do not overlap. */
 static inline void lg_add_multiple(int count, double *y, double factor, const double *x)
 {
-    for (int i = 0; i < count; i++) {
+    int i = 0;
+    for (; count >= LG_LONG_ARRAY && i + 4 <= count; i += 4) {
+        *(lg_duo *)(y + i) += factor * *(const lg_duo *)(x + i);
+        *(lg_duo *)(y + i + 2) += factor * *(const lg_duo *)(x + i + 2);
+    }
+    for (; i < count; i++) {
         y[i] += factor * x[i];
     }
 }
@@ -56,7 +67,15 @@ static inline double lg_largest(int count, const double *values)
 /* The index of the first number that is not finite, or -1. */
 static inline int lg_first_not_finite(int count, const double *values)
 {
-    for (int i = 0; i < count; i++) {
+    int i = 0;
+    for (; count >= LG_LONG_ARRAY && i + 8 <= count; i += 8) { /* a finite sum has finite terms */
+        lg_duo low = *(const lg_duo *)(values + i) + *(const lg_duo *)(values + i + 2);
+        lg_duo sum = low + (*(const lg_duo *)(values + i + 4) + *(const lg_duo *)(values + i + 6));
+        if (!isfinite(sum[0] + sum[1])) {
+            break;
+        }
+    }
+    for (; i < count; i++) {
         if (!isfinite(values[i])) {
             return i;
         }

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST = 1002, WIDTH = 3 };
+enum { MOST = 1002, WIDTH = 6 };
 
 static int failures;
 
@@ -136,6 +136,15 @@ static void test_saddles(void)
     s = chain(20);
     s->values[7] = s->values[21] = 0;
     check_solve(s, "massless variables that rows determine");
+    for (int width = 1; width <= 3; width++) { /* twins, some of which lack a mass */
+        s = begin(30 * width);
+        for (int r = 0; r < 29 * width; r += width) {
+            add_row(s, 2 * width, (int[]){r, r + 1, r + 2, r + 3, r + 4, r + 5}, NULL);
+        }
+        s->values[5 * width] = 0;
+        s->values[12 * width - 1] = 0;
+        check_solve(s, "a chain of particles");
+    }
 }
 
 static void test_hub(void)
@@ -203,12 +212,51 @@ static void test_pencil(void)
     expect(lg_pencil_factor(&pencil, (lg_shifts){3, 2, 1}) == LG_OK, "a regular pencil", 0);
     expect(lg_pencil_refactor(&pencil, (lg_shifts){2, 1, 1}), "its pivots serve again", 0);
     /* The inverse takes (1, 0) to (sigma, -1) / (sigma^2 + 1). */
-    double x[2] = {1, 0}, z[4] = {1, 0, 0, 0};
+    double x[2] = {1, 0}, y[2] = {1, 0}, re[2] = {1, 0}, im[2] = {0, 0};
     lg_pencil_solve_real(&pencil, x);
-    lg_pencil_solve_complex(&pencil, z);
-    double miss = fabs(x[0] - 0.4) + fabs(x[1] + 0.2) + fabs(z[0] - 0.6) + fabs(z[1] + 0.2) +
-                  fabs(z[2] + 0.2) + fabs(z[3] - 0.4);
+    lg_pencil_solve(&pencil, y, re, im);
+    double miss = fabs(x[0] - 0.4) + fabs(x[1] + 0.2) + fabs(y[0] - 0.4) + fabs(y[1] + 0.2) +
+                  fabs(re[0] - 0.6) + fabs(im[0] + 0.2) + fabs(re[1] + 0.2) + fabs(im[1] - 0.4);
     expect(miss < 1e-15, "a pencil's solutions", miss);
+    lg_pencil_release(&pencil);
+}
+
+/* Few random entries beside the diagonal give many blocks, and the rows' sizes differ widely. */
+static void test_random_pencil(int size, int count, double scale)
+{
+    static int rows[MOST], columns[MOST];
+    static double a[MOST], b[MOST], given[3][MOST], x[3][MOST], gross[MOST];
+    lg_shifts sigma = {3, 2, -1.5};
+    lg_pencil pencil;
+    for (int k = 0; k < count; k++) {
+        rows[k] = k < size ? k : (int)((random_number() + 1) / 2 * size);
+        columns[k] = k < size ? (k + 1) % size : (int)((random_number() + 1) / 2 * size);
+    }
+    lg_pencil_init(&pencil, size, count, rows, columns);
+    for (int k = 0; k < count; k++) {
+        double weight = rows[k] % 2 ? scale : 1;
+        pencil.a[pencil.home[k]] += a[k] = weight * (k < size ? 2 : random_number());
+        pencil.b[pencil.home[k]] += b[k] = weight * random_number();
+    }
+    for (int i = 0; i < 3 * size; i++) {
+        x[i / size][i % size] = given[i / size][i % size] =
+            random_number() * (i % size % 2 ? scale : 1);
+        gross[i % size] = 0;
+    }
+    expect(lg_pencil_factor(&pencil, sigma) == LG_OK, "a random pencil", size);
+    lg_pencil_solve(&pencil, x[0], x[1], x[2]);
+    for (int k = 0; k < count; k++) {
+        int i = rows[k], j = columns[k];
+        double re = sigma.complex_re * a[k] + b[k], im = sigma.complex_im * a[k];
+        given[0][i] -= (sigma.real * a[k] + b[k]) * x[0][j];
+        given[1][i] -= re * x[1][j] - im * x[2][j];
+        given[2][i] -= re * x[2][j] + im * x[1][j];
+        gross[i] += fabs(a[k]) * (1 + fabs(x[0][j]) + fabs(x[1][j]) + fabs(x[2][j]));
+    }
+    for (int i = 0; i < 3 * size; i++) { /* pivots may be a thousandth of their column */
+        double miss = fabs(given[i / size][i % size]) / gross[i % size];
+        expect(miss < 1e-10, "a random pencil's residual", miss);
+    }
     lg_pencil_release(&pencil);
 }
 
@@ -253,6 +301,9 @@ int main(void)
     test_free_mode();
     test_redundant_rows();
     test_pencil();
+    for (int size = 1; size < 60; size++) {
+        test_random_pencil(size, size * (3 + size % 4) / 2, size % 3 ? 1 : 1e200);
+    }
     test_lu();
     test_anderson();
     return failures > 0;
