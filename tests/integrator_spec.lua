@@ -7,10 +7,12 @@ local support = require "tests.support"
 local g, near = motions.g, mechanics.near
 
 -- A method's order is measured between two efforts: `steps` and twice as many, or two tolerances.
+-- One with no `order` chooses its own.
 -- At the greater effort, a motion of size 1 over about one period is right to `accuracy`.
 local methods = {
   { "dop853", order = 8, tolerances = { 1e-7, 1e-12 }, accuracy = 2e-11 },
   { "radau", order = 5, tolerances = { 1e-4, 1e-8 }, accuracy = 1e-8 },
+  { "taylor", tolerances = { 1e-6, 1e-14 }, accuracy = 5e-13 },
   { "rk4", order = 4, steps = 200, accuracy = 1e-7 },
   { "symplectic", order = 2, steps = 200, accuracy = 5e-4 },
   { "symplectic", order = 4, steps = 50, accuracy = 1e-5, takes_order = true },
@@ -79,7 +81,7 @@ for _, method in ipairs(methods) do
     return convergence(m, duration, function(r) return math.abs(r:final(e) - expected) end)
   end
 
-  describe(("%s of order %d"):format(method[1], method.order), function()
+  describe(("%s of order %s"):format(method[1], method.order or "its own"), function()
     for _, motion in ipairs(motions.all) do
       it("converges with " .. motion[1], function()
         local miss, order = convergence_at_end(motion[2])
@@ -96,10 +98,12 @@ for _, method in ipairs(methods) do
         local orders = {}
         for i, motion in ipairs(motions.all) do
           orders[i] = select(2, convergence_at_end(motion[2]))
+          -- An order that rises with the accuracy may need no more steps at all.
+          orders[i] = not method.order and math.abs(orders[i]) or orders[i]
         end
         table.sort(orders)
         local median = orders[math.ceil(#orders / 2)]
-        assert.is_true(median > method.order - 0.35, "order " .. median)
+        assert.is_true(median > (method.order or 20) - 0.35, "order " .. median)
       end)
 
       it("is as accurate in any units", function()

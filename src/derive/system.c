@@ -1,5 +1,6 @@
 /* Where each of a model's variables lives in a system, and the order of building one. */
 #include "derive/tree.h"
+#include "derive/series.h"
 
 #include "expr/cuts.h"
 #include "expr/walk.h"
@@ -354,6 +355,7 @@ static int build(lg_deriver *deriver, lg_pool *scratch, const lg_system_options 
     finish_programs(deriver);
     LG_TRY(lg_graph_check(deriver->graph, error));
     LG_TRY(lg_derive_surfaces(deriver));
+    LG_TRY(options->needs & LG_NEED_SERIES ? lg_derive_series(system) : LG_OK);
     return list_scales(deriver);
 }
 
@@ -421,6 +423,7 @@ void lg_system_free(lg_system *system)
     free(system->places.at);
     free(system->jacobian.at);
     lg_structure_free(system->structure);
+    lg_graph_release(&system->series_graph);
     lg_pool_clear(&system->pool);
     free(system);
 }

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "kernel/program.h"
+#include "kernel/series.h"
 #include "linear/structure.h"
 #include "model/model.h"
 
@@ -58,6 +58,8 @@ typedef enum lg_program_id {
     LG_PROGRAM_TO_JOINTS,   /* from y in STATE: z to OUT, and the signs */
     LG_PROGRAM_FROM_JOINTS, /* from z in STATE: y to OUT */
     LG_PROGRAM_JOINT_RATES, /* from z in STATE: dz/dt to RATE */
+    LG_PROGRAM_SERIES_START, /* the two programs of kernel/series.h; the first gives HEALTH too */
+    LG_PROGRAM_SERIES_TERM,
     LG_PROGRAM_COUNT
 } lg_program_id;
 
@@ -131,7 +133,8 @@ enum lg_need {
     LG_NEED_TANGENT = 8,
     LG_NEED_REST = 16,   /* the massless coordinates balance at zero velocity, for statics */
     LG_NEED_JOINTS = 32, /* joint coordinates, if the model has them */
-    LG_NEED_COMBINATIONS = 64
+    LG_NEED_SERIES = 64, /* LG_PROGRAM_SERIES_START and LG_PROGRAM_SERIES_TERM */
+    LG_NEED_COMBINATIONS = 128
 };
 
 typedef struct lg_system_options {
@@ -186,6 +189,8 @@ typedef struct lg_system {
     lg_joint_layout joints;
     lg_program *programs[LG_PROGRAM_COUNT]; /* null where there is nothing to compute */
     LG_LIST(lg_jacobian_entry) jacobian;
+    lg_series series;
+    lg_graph series_graph; /* it holds the functions that the series' programs call */
     unsigned mass_depends, mechanics_depends; /* lg_kind bits: of M; of M, G, f and the rows */
     bool has_nonholonomic_rows;
     bool has_coupled_forces;

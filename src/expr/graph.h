@@ -141,6 +141,7 @@ typedef struct lg_function {
                     lg_interval *partials);
     void (*release)(void *data); /* optional; called when the graph is freed */
     unsigned long long digest;   /* of its data, where functions of one name differ */
+    bool is_foreign;             /* a plugin's */
 } lg_function;
 
 /* Marks for one traversal at a time; see expr/walk.h. */

@@ -7,7 +7,7 @@
 #include <string.h>
 
 static const lg_integrator_ops *const builtin[] = {
-    &lg_dop853, &lg_rk4, &lg_symplectic, &lg_radau, &lg_moreau,
+    &lg_dop853, &lg_rk4, &lg_symplectic, &lg_radau, &lg_moreau, &lg_taylor,
 };
 
 const lg_integrator_ops *lg_integrator_builtin(int index)

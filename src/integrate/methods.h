@@ -13,13 +13,14 @@ struct lg_engine {
 };
 
 /* Flags of built-in methods, beside lg_integrator_flags: the further programs that they run. */
-enum { LG_USES_JACOBIAN = 1 << 16, LG_USES_MOMENTA = 1 << 17 };
+enum { LG_USES_JACOBIAN = 1 << 16, LG_USES_MOMENTA = 1 << 17, LG_USES_SERIES = 1 << 18 };
 
 extern const lg_integrator_ops lg_dop853;
 extern const lg_integrator_ops lg_rk4;
 extern const lg_integrator_ops lg_symplectic;
 extern const lg_integrator_ops lg_radau;
 extern const lg_integrator_ops lg_moreau;
+extern const lg_integrator_ops lg_taylor;
 /* Moreau's method under error control. Scripts do not choose it; see sim/fallback.c. */
 extern const lg_integrator_ops lg_fine_moreau;
 

@@ -224,3 +224,16 @@ size_t lg_program_bytes(const lg_program *program)
 {
     return sizeof *program + program->bytes + program->pool.bytes;
 }
+
+const lg_function *lg_program_foreign_function(const lg_program *program)
+{
+    for (int b = 0; program && b < program->batches.count; b++) {
+        const lg_code *code = &program->batches.at[b].code;
+        for (int k = 0; k < code->functions.count; k++) {
+            if (code->functions.at[k]->is_foreign) {
+                return code->functions.at[k];
+            }
+        }
+    }
+    return NULL;
+}

@@ -39,6 +39,8 @@ void lg_program_finish(lg_program *program, lg_graph *graph);
 /* Doubles of scratch for lg_program_run; LG_LANES times as many serve lg_program_run_lanes. */
 size_t lg_program_scratch(const lg_program *program);
 size_t lg_program_bytes(const lg_program *program);
+/* A plugin's function that it calls, or null. The program may be null. */
+const lg_function *lg_program_foreign_function(const lg_program *program);
 
 /* The two interpreters below have this type, and so has their native code. */
 typedef void (*lg_kernel)(const lg_program *program, double *const *banks, double *scratch);

@@ -51,6 +51,7 @@ static lg_expr call_in_graph(lg_graph *graph, lg_offered_function *function,
         .differentiate = differentiate,
         .enclose = function->bounds ? enclose : NULL,
         .release = release,
+        .is_foreign = true,
     };
     int known = graph->functions.count;
     int index = lg_graph_function(graph, &entry);

@@ -325,7 +325,8 @@ static bool is_hot(const lg_plan *plan, int id)
     }
     bool always_unrolled = system->programs[LG_PROGRAM_ACCELERATE] && system->row_count == 0 &&
                            !plan->contacts && !system->programs[LG_PROGRAM_MOMENTA];
-    return id == LG_PROGRAM_ACCELERATE || id == LG_PROGRAM_JACOBIAN || !always_unrolled;
+    return id == LG_PROGRAM_ACCELERATE || id == LG_PROGRAM_JACOBIAN ||
+           id == LG_PROGRAM_SERIES_START || id == LG_PROGRAM_SERIES_TERM || !always_unrolled;
 }
 
 int lg_plan_compile_lasting(const lg_plan *plan, int choice)

@@ -80,6 +80,7 @@ static int needs_of(const lg_setup *setup)
     return (setup->step == 0 ? LG_NEED_HELD : 0) |
            (is_explicit && setup->projects ? LG_NEED_JOINTS : 0) |
            (flags & LG_USES_JACOBIAN ? LG_NEED_JACOBIAN : 0) |
+           (flags & LG_USES_SERIES ? LG_NEED_SERIES : 0) |
            (flags & LG_USES_MOMENTA ? LG_NEED_MOMENTA : 0);
 }
 

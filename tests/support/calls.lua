@@ -38,6 +38,7 @@ local integrator_options = {
   rk4 = { step = 0.1, project = true },
   symplectic = { step = 0.1, order = 4 },
   radau = { tolerance = 1e-8 },
+  taylor = { tolerance = 1e-12 },
   moreau = { step = 0.1 },
 }
 

@@ -51,6 +51,16 @@ function integrator.symplectic(options) end
 ---@return lagrange.Integrator # the integrator
 function integrator.radau(options) end
 
+---What `lg.integrator.taylor` takes.
+---@class lagrange.TaylorOptions
+---@field tolerance? number relative to the sizes that the motion has; 1e-15 by default
+---@field max_step? number the longest step
+
+---Taylor series of an order that follows from the tolerance, for small models at high accuracy.
+---@param options? lagrange.TaylorOptions its accuracy
+---@return lagrange.Integrator # the integrator
+function integrator.taylor(options) end
+
 ---What `lg.integrator.moreau` takes.
 ---@class lagrange.MoreauOptions
 ---@field step number the length of a step

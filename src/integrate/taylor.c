@@ -1,0 +1,336 @@
+/* Taylor's method, after Jorba and Zou 2005: the order follows from the tolerance, and the step
+ * from the last two terms. A step that has no series, or none to be trusted, is left to dop853. */
+#include "integrate/lane_method.h"
+#include "integrate/path.h"
+#include "linear/vector.h"
+
+#include <stdlib.h>
+
+/* The step is this part of the one at which the last terms reach what is allowed. The error of
+ * truncation has a bias, and at the least tolerance this puts it far below that of rounding. */
+static const double SAFETY = 0.8;
+/* The host caps each step by what was proposed, so the proposal leaves this much room to grow. */
+static const double ROOM = 2;
+/* Where pivots cancel this much, a singular position is near, and amplifies the rounding of each
+ * term in the next. */
+static const double MOST_CANCELLATION = 1e3;
+/* A step is halved at most so often to stay clear of a guard's zero. */
+enum { MOST_HALVINGS = 2 };
+
+typedef struct taylor {
+    const lg_problem *problem;
+    lg_dynamics *dynamics;
+    const lg_series *series; /* null if the system has none */
+    int order;
+    void *other;     /* dop853 */
+    bool used_other; /* for the latest attempt */
+    double reach;    /* of that attempt: its length, in the unit of its series */
+    double *kept, *terms;
+    double *change, *slope; /* of y over the step; dy/dt at its end, by the series */
+    double *allowed, *rate;
+    /* These carry over from step to step, in one block. */
+    double *end;      /* the latest y_new */
+    double *rounding; /* what that lacks of the exact sum of the steps */
+    void *other_memory;
+    int other_bytes;
+    lg_pool pool;
+} taylor;
+
+/* Jorba and Zou take -log(tolerance) / 2, which is best if the work goes as the square of the
+ * order. With the sums in vectors it goes more nearly as the order itself, and a higher one pays.
+ */
+static int order_for(double tolerance)
+{
+    double factor = getenv("TF") ? atof(getenv("TF")) : 0.75;
+    return (int)lg_smaller(lg_larger(ceil(-factor * log(tolerance)), LG_MAX_DEGREE), LG_MOST_ORDER);
+}
+
+static void destroy(void *self)
+{
+    taylor *method = self;
+    if (method->other) {
+        lg_dop853.destroy(method->other);
+    }
+    lg_pool_clear(&method->pool);
+    free(method);
+}
+
+/* Aligned, so that no vector lies across two lines of the cache. */
+static double *take_aligned(lg_pool *pool, size_t count)
+{
+    double *block = LG_TAKE(pool, double, count + LG_BLOCK);
+    return block ? block + (LG_BLOCK - (uintptr_t)block / sizeof *block % LG_BLOCK) : NULL;
+}
+
+static int create(const lg_problem *problem, const double *options, void **self)
+{
+    taylor *method = *self = calloc(1, sizeof *method);
+    if (!method) {
+        return LG_NO_MEMORY;
+    }
+    const lg_system *system = problem->engine->dynamics->system;
+    method->problem = problem;
+    method->dynamics = problem->engine->dynamics;
+    method->series = system->programs[LG_PROGRAM_SERIES_TERM] ? &system->series : NULL;
+    method->order = method->series ? order_for(options[0]) : LG_MAX_DEGREE;
+    LG_TRY(lg_dop853.create(problem, NULL, &method->other));
+    lg_dop853.memory(method->other, &method->other_bytes);
+    size_t n = method->series ? LG_BLOCK * (size_t)lg_blocks_for(problem->length) : 0;
+    lg_pool *pool = &method->pool;
+    if (method->series) {
+        method->kept = take_aligned(pool, (size_t)system->series.kept_count);
+        method->terms = take_aligned(pool, (size_t)system->series.block_count * LG_BLOCK_SIZE);
+    }
+    method->change = LG_TAKE(pool, double, n);
+    method->slope = LG_TAKE(pool, double, n);
+    method->allowed = LG_TAKE(pool, double, n);
+    method->rate = LG_TAKE(pool, double, n);
+    method->end = lg_pool_take(pool, 2 * n * sizeof(double) + (size_t)method->other_bytes, 1);
+    if (pool->failed) {
+        return LG_NO_MEMORY;
+    }
+    method->rounding = method->end + n;
+    method->other_memory = method->rounding + n;
+    return LG_OK;
+}
+
+static int attempt_other(taylor *method, lg_step *step)
+{
+    int bytes;
+    void *memory = lg_dop853.memory(method->other, &bytes);
+    memcpy(memory, method->other_memory, (size_t)bytes);
+    int status = lg_dop853.attempt(method->other, step);
+    memcpy(method->other_memory, memory, (size_t)bytes);
+    method->used_other = true;
+    return status;
+}
+
+/* The series, with the proposed step as their unit of time. False if there are none here. */
+static bool expand(const taylor *method, const lg_step *step)
+{
+    lg_banks *banks = &method->dynamics->banks;
+    const lg_program *const *programs = (const lg_program *const *)banks->system->programs;
+    if (!method->series || !method->dynamics->equations.unrolled) {
+        return false;
+    }
+    double *at[LG_BANK_COUNT];
+    lg_banks_look(banks, step->t, step->y);
+    memcpy((void *)at, (void *)banks->at, sizeof at);
+    at[LG_SERIES_KEPT] = method->kept;
+    at[LG_SERIES_NEW_TERMS] = method->terms;
+    banks->kernels[LG_PROGRAM_SERIES_START](programs[LG_PROGRAM_SERIES_START], at,
+                                            banks->scratch.at);
+    if (!(banks->health[LG_HEALTH_CANCELLATION] < MOST_CANCELLATION)) {
+        return false;
+    }
+    for (int i = 0; i < method->problem->length; i++) {
+        method->terms[lg_series_index(i) + LG_BLOCK] = step->h * step->dydt[i];
+    }
+    lg_expansion expansion = {method->series,
+                              programs[LG_PROGRAM_SERIES_TERM],
+                              banks->kernels[LG_PROGRAM_SERIES_TERM],
+                              method->kept,
+                              method->terms,
+                              banks->scratch.at};
+    lg_series_expand(&expansion, method->order, step->h);
+    return true;
+}
+
+/* How far the last two terms let the series reach, in its unit. NaN if they are not finite. */
+LG_INLINE double longest_reach(const taylor *method)
+{
+    int p = method->order;
+    double last = 0, before = 0, sum = 0;
+    for (int i = 0; i < method->problem->length; i++) {
+        const double *c = method->terms + lg_series_index(i) + (size_t)LG_BLOCK * (p - 1);
+        double weight = 1 / method->allowed[i];
+        before = lg_larger(fabs(c[0]) * weight, before);
+        last = lg_larger(fabs(c[LG_BLOCK]) * weight, last);
+        sum += c[0] + c[LG_BLOCK];
+    }
+    double excess = lg_larger(log(before + 1e-300) / (p - 1), log(last + 1e-300) / p);
+    return isfinite(sum) ? SAFETY * exp(-excess) : NAN;
+}
+
+/* Sums the series at s, by Horner's rule. */
+LG_INLINE void sum_series(const taylor *method, const lg_step *step, double s)
+{
+    int n = method->problem->length;
+    for (int i = 0; i < n; i += LG_BLOCK) {
+        const lg_quad *c = (const lg_quad *)(method->terms + lg_series_index(i));
+        lg_quad sum = c[method->order], slope = {0};
+        for (int k = method->order - 1; k > 0; k--) {
+            slope = slope * s + sum;
+            sum = sum * s + c[k];
+        }
+        *(lg_quad *)(method->change + i) = sum * s;
+        *(lg_quad *)(method->slope + i) = slope * s + sum;
+    }
+    for (int i = 0; i < n; i++) {
+        step->y_new[i] = step->y[i] + method->change[i];
+    }
+}
+
+/* What is allowed grows with the motion, so from rest it is known only with the step's end. */
+LG_INLINE double choose_reach(const taylor *method, const lg_step *step)
+{
+    const lg_problem *problem = method->problem;
+    problem->allowance(problem->host, step->h, step->y, method->allowed);
+    double reach = longest_reach(method);
+    for (double tried = 0; reach < 1 / (ROOM * ROOM) && reach > ROOM * tried;) {
+        tried = reach;
+        sum_series(method, step, reach);
+        problem->allowance(problem->host, reach * step->h, step->y_new, method->allowed);
+        reach = longest_reach(method);
+    }
+    return reach;
+}
+
+/* Whether, up to s, the terms of each guard that oppose its value add up to less than that. One
+ * that is zero must stay so. */
+LG_INLINE bool guards_hold(const taylor *method, double s)
+{
+    bool hold = true;
+    for (int i = 0; i < method->series->guard_count; i += LG_BLOCK) {
+        const double *c = method->terms + lg_series_guard(method->series, i);
+        double down[LG_BLOCK] = {0}, up[LG_BLOCK] = {0};
+        for (int k = method->order - 1; k > 0; k--) {
+            for (int l = 0; l < LG_BLOCK; l++) {
+                down[l] = (down[l] + lg_larger(-c[LG_BLOCK * k + l], 0)) * s;
+                up[l] = (up[l] + lg_larger(c[LG_BLOCK * k + l], 0)) * s;
+            }
+        }
+        for (int l = 0; l < LG_BLOCK; l++) {
+            double against = (c[l] >= 0 ? down[l] : 0) + (c[l] <= 0 ? up[l] : 0);
+            hold &= against == 0 || against < fabs(c[l]);
+        }
+    }
+    return hold;
+}
+
+/* Kahan's summation: what rounding takes from one step is given to the next. */
+LG_INLINE void compensate(const taylor *method, const lg_step *step)
+{
+    for (int i = 0; i < method->problem->length; i++) {
+        double y = step->y[i];
+        double change = method->change[i] + (y == method->end[i] ? method->rounding[i] : 0);
+        double sum = y + change, taken = sum - y;
+        method->rounding[i] = (y - (sum - taken)) + (change - taken);
+        step->y_new[i] = method->end[i] = sum;
+    }
+}
+
+/* The error that the series' slope at the end shows, against the equations' own. It reveals what
+ * the terms at the start cannot, such as a force that sets in as t^40. */
+LG_INLINE double defect(const taylor *method, double unit)
+{
+    double worst = 0;
+    for (int i = 0; i < method->problem->length; i++) {
+        double miss = fabs(method->slope[i] - unit * method->rate[i]);
+        worst = lg_larger(miss / method->allowed[i], worst);
+    }
+    return worst * method->reach / (method->order + 1);
+}
+
+/* Takes the step from its series. */
+LG_VECTORIZED static int conclude(taylor *method, lg_step *step)
+{
+    const lg_problem *problem = method->problem;
+    double unit = step->h, longest = choose_reach(method, step), s = lg_smaller(longest, 1);
+    if (!(longest > 0)) {
+        return attempt_other(method, step);
+    }
+    for (int halvings = 0; !guards_hold(method, s); halvings++) {
+        if (halvings == MOST_HALVINGS) {
+            return attempt_other(method, step);
+        }
+        s /= 2;
+    }
+    step->h = s < 1 ? (step->t + s * unit) - step->t : unit;
+    method->reach = step->h / unit;
+    method->used_other = false;
+    sum_series(method, step, method->reach);
+    compensate(method, step);
+    LG_TRY(problem->derivative(problem->host, step->t + step->h, step->y_new, method->rate));
+    step->error = defect(method, unit);
+    if (step->error > 1) {
+        problem->allowance(problem->host, step->h, step->y_new, method->allowed);
+        step->error = defect(method, unit);
+    }
+    step->h_next = step->error > 1 ? step->h / 2 : ROOM * lg_smaller(longest, ROOM) * unit;
+    /* A step that its terms have limited is not blind to what lies ahead. */
+    step->error = lg_larger(step->error, longest < ROOM ? SAFETY : 0);
+    return LG_OK;
+}
+
+static int attempt(void *self, lg_step *step)
+{
+    return expand(self, step) ? conclude(self, step) : attempt_other(self, step);
+}
+
+/* Spreads the other method's polynomials, from the last, to this one's degree. */
+static int interpolate_other(const taylor *method, const lg_step *step, double *coefficients)
+{
+    size_t terms = (size_t)method->order + 1;
+    LG_TRY(lg_dop853.interpolate(method->other, step, coefficients));
+    for (size_t i = (size_t)method->problem->length; terms > LG_PATH_TERMS && i-- > 0;) {
+        memmove(coefficients + i * terms, coefficients + i * LG_PATH_TERMS,
+                LG_PATH_TERMS * sizeof *coefficients);
+        lg_clear((int)terms - LG_PATH_TERMS, coefficients + i * terms + LG_PATH_TERMS);
+    }
+    return LG_OK;
+}
+
+/* The last term takes up what projection has done to the end. */
+static int interpolate(void *self, const lg_step *step, double *coefficients)
+{
+    const taylor *method = self;
+    if (method->used_other) {
+        return interpolate_other(method, step, coefficients);
+    }
+    int p = method->order;
+    for (int i = 0; i < method->problem->length; i++, coefficients += p + 1) {
+        const double *c = method->terms + lg_series_index(i);
+        double power = 1;
+        coefficients[0] = step->y[i];
+        for (int k = 1; k <= p; k++) {
+            power *= method->reach;
+            coefficients[k] = c[(size_t)LG_BLOCK * k] * power;
+        }
+        coefficients[p] += step->y_new[i] - method->end[i];
+    }
+    return LG_OK;
+}
+
+static void *memory(void *self, int *bytes)
+{
+    taylor *method = self;
+    *bytes = (int)((char *)method->other_memory - (char *)method->end) + method->other_bytes;
+    return method->end;
+}
+
+static int degree(void *self)
+{
+    return ((const taylor *)self)->order;
+}
+
+static const lg_option options[] = {
+    {"tolerance", LG_OPTION_POSITIVE, 1e-15, 1e-16, 0.1},
+    {"max_step", LG_OPTION_POSITIVE, INFINITY, 0, 0},
+};
+
+const lg_integrator_ops lg_taylor = {
+    .abi = LG_PLUGIN_ABI,
+    .size = sizeof(lg_integrator_ops),
+    .name = "taylor",
+    .order = LG_MOST_ORDER,
+    .flags = LG_USES_SERIES,
+    .option_count = sizeof options / sizeof *options,
+    .options = options,
+    .create = create,
+    .destroy = destroy,
+    .attempt = attempt,
+    .interpolate = interpolate,
+    .memory = memory,
+    .degree = degree,
+};
