@@ -164,6 +164,7 @@ for dimension = 2, 3 do
       local methods = {
         radau = { { tolerance = 1e-9 }, 1e-6 }, rk4 = { { step = 2e-3 }, 1e-6 },
         symplectic = { { step = 2e-3, order = 4 }, 1e-5 }, moreau = { { step = 2e-4 }, 2e-2 },
+        taylor = { {}, 1e-9 },
       }
       for name in pairs(lg.integrator) do
         assert(methods[name] or name == "dop853", name .. " needs a row")

@@ -14,8 +14,6 @@ static const double ROOM = 2;
 /* Where pivots cancel this much, a singular position is near, and amplifies the rounding of each
  * term in the next. */
 static const double MOST_CANCELLATION = 1e3;
-/* A step is halved at most so often to stay clear of a guard's zero. */
-enum { MOST_HALVINGS = 2 };
 
 typedef struct taylor {
     const lg_problem *problem;
@@ -41,7 +39,7 @@ typedef struct taylor {
  */
 static int order_for(double tolerance)
 {
-    double factor = getenv("TF") ? atof(getenv("TF")) : 0.75;
+    double factor = getenv("TF") ? atof(getenv("TF")) : 1;
     return (int)lg_smaller(lg_larger(ceil(-factor * log(tolerance)), LG_MAX_DEGREE), LG_MOST_ORDER);
 }
 
@@ -110,7 +108,7 @@ static bool expand(const taylor *method, const lg_step *step)
 {
     lg_banks *banks = &method->dynamics->banks;
     const lg_program *const *programs = (const lg_program *const *)banks->system->programs;
-    if (!method->series || !method->dynamics->equations.unrolled) {
+    if (!method->series || !method->dynamics->equations.unrolled || *method->problem->engine->fades) {
         return false;
     }
     double *at[LG_BANK_COUNT];
@@ -153,7 +151,7 @@ LG_INLINE double longest_reach(const taylor *method)
 }
 
 /* Sums the series at s, by Horner's rule. */
-LG_INLINE void sum_series(const taylor *method, const lg_step *step, double s)
+LG_INLINE void sum_series(const taylor *method, double s)
 {
     int n = method->problem->length;
     for (int i = 0; i < n; i += LG_BLOCK) {
@@ -166,24 +164,6 @@ LG_INLINE void sum_series(const taylor *method, const lg_step *step, double s)
         *(lg_quad *)(method->change + i) = sum * s;
         *(lg_quad *)(method->slope + i) = slope * s + sum;
     }
-    for (int i = 0; i < n; i++) {
-        step->y_new[i] = step->y[i] + method->change[i];
-    }
-}
-
-/* What is allowed grows with the motion, so from rest it is known only with the step's end. */
-LG_INLINE double choose_reach(const taylor *method, const lg_step *step)
-{
-    const lg_problem *problem = method->problem;
-    problem->allowance(problem->host, step->h, step->y, method->allowed);
-    double reach = longest_reach(method);
-    for (double tried = 0; reach < 1 / (ROOM * ROOM) && reach > ROOM * tried;) {
-        tried = reach;
-        sum_series(method, step, reach);
-        problem->allowance(problem->host, reach * step->h, step->y_new, method->allowed);
-        reach = longest_reach(method);
-    }
-    return reach;
 }
 
 /* Whether, up to s, the terms of each guard that oppose its value add up to less than that. One
@@ -236,28 +216,24 @@ LG_INLINE double defect(const taylor *method, double unit)
 LG_VECTORIZED static int conclude(taylor *method, lg_step *step)
 {
     const lg_problem *problem = method->problem;
-    double unit = step->h, longest = choose_reach(method, step), s = lg_smaller(longest, 1);
-    if (!(longest > 0)) {
+    problem->allowance(problem->host, step->h, step->y, method->allowed);
+    double unit = step->h, longest = longest_reach(method);
+    double h = longest >= 1 ? unit : (step->t + longest * unit) - step->t;
+    method->reach = h / unit;
+    if (!(method->reach > 0) || !guards_hold(method, method->reach)) {
         return attempt_other(method, step);
     }
-    for (int halvings = 0; !guards_hold(method, s); halvings++) {
-        if (halvings == MOST_HALVINGS) {
-            return attempt_other(method, step);
-        }
-        s /= 2;
-    }
-    step->h = s < 1 ? (step->t + s * unit) - step->t : unit;
-    method->reach = step->h / unit;
+    step->h = h;
     method->used_other = false;
-    sum_series(method, step, method->reach);
+    sum_series(method, method->reach);
     compensate(method, step);
     LG_TRY(problem->derivative(problem->host, step->t + step->h, step->y_new, method->rate));
     step->error = defect(method, unit);
-    if (step->error > 1) {
+    if (step->error > 1) { /* more may be allowed at the end, as after a start from rest */
         problem->allowance(problem->host, step->h, step->y_new, method->allowed);
         step->error = defect(method, unit);
     }
-    step->h_next = step->error > 1 ? step->h / 2 : ROOM * lg_smaller(longest, ROOM) * unit;
+    step->h_next = step->error > 1 ? step->h / 2 : lg_larger(ROOM * lg_smaller(longest, ROOM), 1 / ROOM) * unit;
     /* A step that its terms have limited is not blind to what lies ahead. */
     step->error = lg_larger(step->error, longest < ROOM ? SAFETY : 0);
     return LG_OK;
