@@ -129,6 +129,12 @@ describe("a plugin", function()
       assert.near(exact:run{ duration = 5 }:final(same_angle), native:final(angle), 1e-9)
     end)
 
+    it("is refused by name by taylor", function()
+      local m = pendulum(probe.cowave)
+      raises(function() m:run{ duration = 1, integrator = lg.integrator.taylor{} } end,
+             "taylor cannot take the plugin's function 'wave'")
+    end)
+
     it("serves in an event", function()
       local m = pendulum(lg.cos)
       m:event{ when = probe.wave(m.time) - 0.5, action = "stop" }

@@ -10,7 +10,7 @@ struct lg_engine {
     lg_dynamics *dynamics;
     lg_contacts *contacts; /* or null */
     int terms;             /* of the polynomials of a step */
-    const bool *fades;     /* whether a row's gradient vanishes in or beside this step */
+    const int *fades;      /* whether a row's gradient vanishes in or beside this step */
 };
 
 /* Flags of built-in methods, beside lg_integrator_flags: the further programs that they run. */

@@ -35,12 +35,11 @@ typedef struct taylor {
 } taylor;
 
 /* Jorba and Zou take -log(tolerance) / 2, which is best if the work goes as the square of the
- * order. With the sums in vectors it goes more nearly as the order itself, and a higher one pays.
+ * order. With the sums in vectors it goes more nearly as the order itself, and twice that is best.
  */
 static int order_for(double tolerance)
 {
-    double factor = getenv("TF") ? atof(getenv("TF")) : 1;
-    return (int)lg_smaller(lg_larger(ceil(-factor * log(tolerance)), LG_MAX_DEGREE), LG_MOST_ORDER);
+    return (int)lg_smaller(lg_larger(ceil(-log(tolerance)), LG_MAX_DEGREE), LG_MOST_ORDER);
 }
 
 static void destroy(void *self)
@@ -108,7 +107,8 @@ static bool expand(const taylor *method, const lg_step *step)
 {
     lg_banks *banks = &method->dynamics->banks;
     const lg_program *const *programs = (const lg_program *const *)banks->system->programs;
-    if (!method->series || !method->dynamics->equations.unrolled || *method->problem->engine->fades) {
+    if (!method->series || !method->dynamics->equations.unrolled ||
+        *method->problem->engine->fades) {
         return false;
     }
     double *at[LG_BANK_COUNT];
@@ -233,7 +233,8 @@ LG_VECTORIZED static int conclude(taylor *method, lg_step *step)
         problem->allowance(problem->host, step->h, step->y_new, method->allowed);
         step->error = defect(method, unit);
     }
-    step->h_next = step->error > 1 ? step->h / 2 : lg_larger(ROOM * lg_smaller(longest, ROOM), 1 / ROOM) * unit;
+    step->h_next = step->error > 1 ? step->h / 2
+                                   : lg_larger(ROOM * lg_smaller(longest, ROOM), 1 / ROOM) * unit;
     /* A step that its terms have limited is not blind to what lies ahead. */
     step->error = lg_larger(step->error, longest < ROOM ? SAFETY : 0);
     return LG_OK;

@@ -40,8 +40,8 @@ LG_INLINE void take_order(const lg_expansion *e, double **banks, int k, const do
                           size_t width)
 {
     for (size_t l = 0; l < width; l++) {
-        e->kept[LG_SERIES_ORDER * width + l] = k;
-        e->kept[LG_SERIES_PER_ORDER * width + l] = 1.0 / k;
+        e->kept[LG_SERIES_ORDER * width + l] = k * units[l];
+        e->kept[LG_SERIES_PER_ORDER * width + l] = 1 / (k * units[l]);
         e->kept[LG_SERIES_INTEGRAL * width + l] = units[l] / (k + 1);
         e->kept[LG_SERIES_TIME * width + l] = k == 1 ? units[l] : 0;
     }

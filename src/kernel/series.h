@@ -16,10 +16,12 @@ enum { LG_MOST_ORDER = 32, LG_BLOCK = 4, LG_BLOCK_SIZE = LG_BLOCK * (LG_MOST_ORD
  * KEPT and TERMS, and writes NEW_TERMS. Both of those point at order k of the first block. */
 enum { LG_SERIES_KEPT = LG_BANK_COUNT - 3, LG_SERIES_TERMS, LG_SERIES_NEW_TERMS };
 
-/* The start of LG_SERIES_KEPT. The series are in powers of (t - t0) / unit. */
+/* The start of LG_SERIES_KEPT. The series are in powers of (t - t0) / unit. The unit cancels
+ * between the first two. Without it 1 / k would round alike in every step, and the energy would
+ * drift. */
 enum {
-    LG_SERIES_ORDER,     /* k */
-    LG_SERIES_PER_ORDER, /* 1 / k */
+    LG_SERIES_ORDER,     /* k unit */
+    LG_SERIES_PER_ORDER, /* 1 / (k unit) */
     LG_SERIES_INTEGRAL,  /* unit / (k + 1) */
     LG_SERIES_TIME,      /* the time's own term */
     LG_SERIES_SUMS       /* LG_BLOCK for each convolution */

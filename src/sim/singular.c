@@ -123,12 +123,13 @@ bool lg_singular_retries_attempt(lg_motion *motion, bool failed)
     if (lg_fixed_step(motion) > 0) {
         return must_leave_grid(motion, failed) && retry(motion, 1);
     }
-    /* Series are never refused at such a place: their steps only shrink toward it. */
+    /* Series are never refused at such a place: their steps only shrink toward it. So the
+     * next try is long enough to pass it. */
     bool is_suspect = motion->trial.step.error > 1 || motion->system->series_may_fade;
-    if (!failed && is_suspect && motion->system->row_count > 0 &&
-        motion->setup->projects && !lg_singular_is_near(motion) && find_fading(motion) > 0) {
+    if (!failed && is_suspect && motion->system->row_count > 0 && motion->setup->projects &&
+        !lg_singular_is_near(motion) && find_fading(motion) > 0) {
         motion->singular.kept.fades = true;
-        return retry(motion, 1);
+        return retry(motion, motion->trial.step.error > 1 ? 1 : 1 + 1 / FADING_CHANGE);
     }
     double at_ends = lg_larger(motion->singular.at_start, motion->dynamics.report.cancellation);
     /* A slightly shorter step moves every stage off the place. */

@@ -7,6 +7,7 @@ local support = require "tests.support"
 local tolerances = { 1e-4, 1e-7, 1e-10, 1e-13 }
 local methods = {
   { "dop853", tolerance = tolerances },
+  { "taylor", tolerance = tolerances },
   { "radau", tolerance = tolerances },
   { "rk4", step = { 3e-2, 3e-3, 3e-4 } },
   { "symplectic", order = 2, step = { 1e-2, 1e-3, 1e-4 } },

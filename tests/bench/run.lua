@@ -20,17 +20,18 @@ end
 
 -- Times `solve(integrator)` at the loosest tolerance, by half decades, at which `miss(result)` is
 -- within `goal` twice running; the baseline picks its own likewise. Returns seconds and a remark.
-function bench.to_accuracy(goal, solve, miss)
-  local looser
-  for half_decades = 10, 28 do
+-- The method is dop853 unless it is named.
+function bench.to_accuracy(goal, solve, miss, method)
+  local make, looser = lg.integrator[method or "dop853"], nil
+  for half_decades = 10, 32 do
     local tolerance = 10 ^ (-half_decades / 2)
-    local accurate = miss(solve(lg.integrator.dop853{ tolerance = tolerance })) <= goal
+    local accurate = miss(solve(make{ tolerance = tolerance })) <= goal
     if not accurate then
       looser = nil
     elseif not looser then
       looser = tolerance
     else
-      local integrator = lg.integrator.dop853{ tolerance = looser }
+      local integrator = make{ tolerance = looser }
       return bench.best(function() solve(integrator) end), ("tolerance %.0e"):format(looser)
     end
   end
