@@ -109,8 +109,9 @@ int lg_chart_list(lg_tangent *tangent, lg_expr *candidates)
     for (int i = 0; i < nv + system->states; i++) {
         candidates[nv + i] = system->variables[system->positions + i];
     }
+    motion->dynamics.error = &system->model->error;
     if (lg_dynamics_factor(&motion->dynamics, motion->dynamics.rows.solver, 0, motion->y) < 0) {
-        return lg_initial_report(&tangent->state, LG_FAILED);
+        return LG_FAILED;
     }
     for (int k = 0; k < system->rotation_count; k++) {
         list_rotation(motion, system->rotations + (size_t)k * LG_ROTATION_SIZE, candidates);

@@ -179,7 +179,8 @@ static int linearize(linearizer *l)
 {
     const lg_linear_options *options = l->options;
     lg_tangent *tangent = &l->tangent;
-    LG_TRY(lg_tangent_open(tangent, l->model));
+    LG_TRY(lg_tangent_open(tangent, l->model, NULL));
+    LG_TRY(lg_tangent_check_size(tangent, ""));
     const lg_system *system = tangent->state.motion.system;
     int room = 2 * system->velocities + system->states + options->state_count;
     int *chosen = LG_TAKE(&tangent->pool, int, room);
@@ -191,7 +192,10 @@ static int linearize(linearizer *l)
     }
     warn_of_shared_reactions(l);
     lg_graph_mark(&l->model->graph);
-    int status = lg_tangent_derive(tangent, options->input_count, options->inputs, false);
+    int status = lg_tangent_differentiate(tangent, options->input_count > 0);
+    if (status == LG_OK) {
+        status = lg_tangent_span(tangent, options->input_count, options->inputs, false);
+    }
     if (status == LG_OK) {
         int count = options->state_count > 0 ? claim_named(l) : claim_chosen(l, chosen);
         status = count < 0 ? count : fill_matrices(l, count);

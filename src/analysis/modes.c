@@ -1,11 +1,14 @@
 /* The modes of small vibration about the initial state. */
 #include "analysis/chart.h"
+#include "analysis/conservative.h"
 #include "analysis/roots.h"
 #include "analysis/state_space.h"
+#include "base/sized.h"
 #include "dynamics/dynamics.h"
 #include "linear/vector.h"
 
 #include <float.h>
+#include <limits.h>
 #include <stdlib.h>
 
 /* The state is no equilibrium if an acceleration exceeds this, in natural units and times. */
@@ -13,7 +16,9 @@ static const double UNBALANCED = 1e-6;
 
 struct lg_spectrum {
     lg_tangent tangent;
-    lg_axes axes;
+    lg_axes axes; /* of the modes' eigenvectors, if the equations were solved as dense ones */
+    lg_conservative sparse; /* or else this has their shapes */
+    double *change;         /* by free column; for those */
     int count;
     lg_shaped_mode *modes;
 };
@@ -28,18 +33,26 @@ static int reduce_mass(const lg_spectrum *s, double *mass, double *work)
 {
     const lg_dynamics *d = &s->tangent.state.motion.dynamics;
     const lg_structure *structure = d->system->structure;
-    int nv = d->system->velocities, n = s->count;
+    int nv = d->system->velocities, n = s->count, status = LG_OK;
     double *momenta = work + structure->size;
-    for (int i = 0; i < n; i++) {
-        LG_TRY(lg_analysis_poll(d->system->model, 0.5));
+    lg_entries columns = {0};
+    for (int i = 0; i < n && status == LG_OK; i++) {
+        double *row = mass + (size_t)i * n;
         lg_copy(nv, work, direction_of(s, n + i) + nv);
-        lg_pattern_multiply(&structure->pattern, d->equations.matrix.at, work, momenta);
-        for (int k = 0; k <= i; k++) {
-            mass[(size_t)i * n + k] = mass[(size_t)k * n + i] =
-                lg_dot(nv, momenta, direction_of(s, n + k) + nv);
+        for (int j = 0; j < nv; j++) {
+            if (work[j] != 0) {
+                lg_entries_add(&columns, j, i, work[j]);
+            }
         }
+        lg_pattern_multiply(&structure->pattern, d->equations.matrix.at, work, momenta);
+        lg_entries_apply(&columns, true, momenta, row);
+        for (int k = 0; k < i; k++) {
+            mass[(size_t)k * n + i] = row[k];
+        }
+        status = lg_analysis_poll(d->system->model, 0.5);
     }
-    return LG_OK;
+    free(columns.at);
+    return columns.failed ? lg_no_memory(&d->system->model->error) : status;
 }
 
 static int find_roots(lg_spectrum *s, const int *chosen, lg_pool *scratch)
@@ -72,19 +85,32 @@ static int find_roots(lg_spectrum *s, const int *chosen, lg_pool *scratch)
     return status == LG_RETRY ? lg_roots_general(&problem) : status;
 }
 
-/* Scales the eigenvector so that the largest step of a coordinate is 1; the first, in a tie. */
+/* The largest step of a coordinate; the first, in a tie. `im` may be null. */
+static int find_largest(int count, const double *re, const double *im)
+{
+    int largest = 0;
+    double most = 0;
+    for (int j = 0; j < count; j++) {
+        double size = im ? hypot(re[j], im[j]) : fabs(re[j]);
+        if (size > (1 + 1e-9) * most) {
+            most = size;
+            largest = j;
+        }
+    }
+    return largest;
+}
+
+/* Scales the eigenvector so that this step is 1. */
 static void normalize(const lg_spectrum *s, lg_shaped_mode *mode, double *re, double *im)
 {
-    int nv = s->tangent.state.motion.system->velocities, largest = 0;
+    int nv = s->tangent.state.motion.system->velocities;
     lg_clear(nv, re);
     lg_clear(nv, im);
     for (int k = 0; k < s->axes.count - s->count; k++) {
         lg_add_multiple(nv, re, mode->re[k], direction_of(s, k));
         lg_add_multiple(nv, im, mode->im[k], direction_of(s, k));
     }
-    for (int j = 0; j < nv; j++) {
-        largest = hypot(re[j], im[j]) > (1 + 1e-9) * hypot(re[largest], im[largest]) ? j : largest;
-    }
+    int largest = find_largest(nv, re, im);
     double size = hypot(re[largest], im[largest]);
     for (int k = 0; k < s->axes.count && size > 0; k++) {
         double x = mode->re[k] / size, y = mode->im[k] / size;
@@ -109,13 +135,17 @@ static int find_unsteady(lg_spectrum *s, double *coasting, lg_entries *slope, in
     int nq = motion->system->positions, nv = motion->system->velocities;
     double speed = lg_scales_speed(&motion->dynamics.scale, motion->y),
            slowest = tangent->frequency;
-    double fastest = 0;
+    double fastest = s->change ? tangent->frequency : 0; /* the highest modes may be missing */
     for (int k = 0; k < s->count; k++) {
         double omega = s->modes[k].vibration.omega;
         fastest = lg_larger(omega, fastest);
         slowest = omega > 1e-4 * tangent->frequency ? lg_smaller(omega, slowest) : slowest;
     }
-    double rounding = 16 * DBL_EPSILON * fastest * fastest; /* of a stiff spring's stretch */
+    /* That of a stiff spring's stretch. The rounding of loads also adds up along a chain of rows.
+     */
+    double gathered =
+        fmin(motion->dynamics.report.cancellation, motion->dynamics.rows.solver->rows);
+    double rounding = fmax(16, gathered) * DBL_EPSILON * fastest * fastest;
     double most = UNBALANCED * (slowest * slowest + speed * speed) + rounding;
     lg_clear(tangent->variation.width, coasting);
     lg_copy(nv, coasting, motion->y + nq);
@@ -134,33 +164,28 @@ static int find_unsteady(lg_spectrum *s, double *coasting, lg_entries *slope, in
     return LG_OK;
 }
 
-static int warn_if_unsteady(lg_spectrum *s, double *work)
+static int judge_steadiness(lg_spectrum *s, lg_pool *scratch, int *worst)
 {
-    const lg_motion *motion = &s->tangent.state.motion;
+    double *coasting = LG_TAKE(scratch, double, s->tangent.variation.width);
+    LG_NEED_MEMORY(&s->tangent.state.setup.model->error, coasting);
     lg_entries slope = {0};
-    int j = LG_NONE, status = find_unsteady(s, work, &slope, &j);
+    *worst = LG_NONE;
+    int status = find_unsteady(s, coasting, &slope, worst);
     free(slope.at);
-    if (status == LG_OK && j != LG_NONE) {
-        lg_model_warn(
-            motion->system->model,
-            "the initial state is no equilibrium, since %s does not stay as it is; "
-            "call m:equilibrium() before m:modes()",
-            lg_system_name_variable(motion->system, motion->system->positions + j, &(lg_names){0}));
-    }
     return status;
 }
 
-static int find_modes(lg_spectrum *s, lg_pool *scratch)
+static int find_dense(lg_spectrum *s, lg_pool *scratch)
 {
     lg_tangent *tangent = &s->tangent;
     const lg_system *system = tangent->state.motion.system;
     int nv = system->velocities, room = 2 * nv + system->states;
     lg_expr *states = LG_TAKE(scratch, lg_expr, room);
     int *chosen = LG_TAKE(scratch, int, room), *directions = LG_TAKE(&tangent->pool, int, room);
-    double *work = LG_TAKE(scratch, double, room + system->parameter_count);
+    double *work = LG_TAKE(scratch, double, room);
     LG_NEED_MEMORY(&system->model->error, !scratch->failed && !tangent->pool.failed);
     LG_TRY(lg_chart_list(tangent, states));
-    LG_TRY(lg_tangent_derive(tangent, 0, NULL, true));
+    LG_TRY(lg_tangent_span(tangent, 0, NULL, true));
     int count = lg_chart_choose(tangent, states, chosen, directions);
     LG_TRY(count < 0 ? count : LG_OK);
     for (int i = 0; i < count; i++) {
@@ -178,20 +203,86 @@ static int find_modes(lg_spectrum *s, lg_pool *scratch)
         LG_TRY(lg_analysis_poll(system->model, 1));
         normalize(s, &s->modes[k], work, work + nv);
     }
+    return LG_OK;
+}
+
+static int find_sparse(lg_spectrum *s, int count)
+{
+    lg_tangent *tangent = &s->tangent;
+    LG_TRY(lg_conservative_find(&s->sparse, tangent, count));
+    s->count = s->sparse.count;
+    s->modes = LG_TAKE(&tangent->pool, lg_shaped_mode, s->count);
+    s->change = LG_TAKE(&tangent->pool, double, tangent->variation.width);
+    LG_NEED_MEMORY(&tangent->state.setup.model->error, !tangent->pool.failed);
+    for (int k = 0; k < s->count; k++) {
+        s->modes[k] = (lg_shaped_mode){lg_vibration_of_square(s->sparse.squares[k]), .rank = k};
+    }
+    return LG_OK;
+}
+
+/* Away from an equilibrium the sparse equations lack terms, so the dense ones are preferred. */
+static int find_modes(lg_spectrum *s, int count, lg_pool *scratch)
+{
+    lg_tangent *tangent = &s->tangent;
+    const lg_system *system = tangent->state.motion.system;
+    int unsteady = LG_NONE;
+    if (count == INT_MAX) {
+        LG_TRY(lg_tangent_check_size(tangent, "; ask for the lowest few with 'count'"));
+    }
+    LG_TRY(lg_tangent_differentiate(tangent, false));
+    int status = find_sparse(s, count);
+    status = status == LG_OK ? judge_steadiness(s, scratch, &unsteady) : status;
+    if (status == LG_RETRY || (unsteady != LG_NONE && lg_tangent_is_small(tangent))) {
+        lg_conservative_release(&s->sparse);
+        s->change = NULL;
+        s->count = 0;
+        LG_TRY(lg_tangent_check_size(tangent, ", unless it is at rest, with no damping or friction "
+                                              "and only forces that have a potential"));
+        LG_TRY(find_dense(s, scratch));
+        status = judge_steadiness(s, scratch, &unsteady);
+    }
+    LG_TRY(status);
     qsort(s->modes, (size_t)s->count, sizeof *s->modes, compare_modes);
-    return warn_if_unsteady(s, work);
+    if (unsteady != LG_NONE) {
+        lg_model_warn(
+            system->model,
+            "the initial state is no equilibrium, since %s does not stay as it is; "
+            "call m:equilibrium() before m:modes()",
+            lg_system_name_variable(system, system->positions + unsteady, &(lg_names){0}));
+    }
+    s->count = count < s->count ? count : s->count;
+    return LG_OK;
+}
+
+void lg_spectrum_options_init(lg_spectrum_options *options, int size)
+{
+    lg_spectrum_options defaults = {.size = size};
+    lg_give_sized(options, size, &defaults, sizeof defaults);
 }
 
 int lg_spectrum_new(lg_model *model, lg_spectrum **spectrum)
 {
-    lg_spectrum *s = calloc(1, sizeof *s);
+    return lg_spectrum_find(model, NULL, spectrum);
+}
+
+int lg_spectrum_find(lg_model *model, const lg_spectrum_options *options, lg_spectrum **spectrum)
+{
+    lg_spectrum_options own = lg_spectrum_defaults();
+    lg_run_options start = lg_run_defaults();
     *spectrum = NULL;
+    LG_TRY(options ? lg_take_options(&own, options, "lg_spectrum_defaults", &model->error) : LG_OK);
+    if (own.count < 0 || own.setting_count < 0) {
+        return LG_FAIL(&model->error, LG_INVALID, "a count is negative");
+    }
+    start.setting_count = own.setting_count;
+    start.settings = own.settings;
+    lg_spectrum *s = calloc(1, sizeof *s);
     LG_NEED_MEMORY(&model->error, s);
-    int status = lg_tangent_open(&s->tangent, model);
+    int status = lg_tangent_open(&s->tangent, model, &start);
     if (status == LG_OK) {
         lg_pool scratch = {0};
         lg_graph_mark(&model->graph);
-        status = find_modes(s, &scratch);
+        status = find_modes(s, own.count > 0 ? own.count : INT_MAX, &scratch);
         lg_graph_rewind(&model->graph);
         lg_pool_clear(&scratch);
     }
@@ -206,6 +297,7 @@ int lg_spectrum_new(lg_model *model, lg_spectrum **spectrum)
 void lg_spectrum_free(lg_spectrum *spectrum)
 {
     if (spectrum) {
+        lg_conservative_release(&spectrum->sparse);
         lg_tangent_close(&spectrum->tangent);
         free(spectrum);
     }
@@ -215,13 +307,35 @@ double lg_spectrum_bytes(const lg_spectrum *spectrum)
 {
     const lg_tangent *tangent = &spectrum->tangent;
     size_t entries = (size_t)tangent->variation.laws.capacity;
-    return (double)(tangent->pool.bytes + lg_dynamics_bytes(&tangent->state.motion.dynamics) +
+    return (double)(tangent->pool.bytes + spectrum->sparse.pool.bytes +
+                    lg_dynamics_bytes(&tangent->state.motion.dynamics) +
                     8 * entries * sizeof(lg_entry));
 }
 
 const lg_vibration *lg_spectrum_mode(const lg_spectrum *spectrum, int index)
 {
     return index >= 0 && index < spectrum->count ? &spectrum->modes[index].vibration : NULL;
+}
+
+/* Sets `change` to a sparse mode's departure, and prepares to load the slopes. */
+static int depart(lg_spectrum *s, const lg_shaped_mode *mode, double phase,
+                  const lg_entries *slopes)
+{
+    for (int k = 0; k < slopes->count; k++) {
+        LG_TRY(slopes->at[k].column < s->tangent.variation.width ? LG_OK
+                                                                 : lg_tangent_factor(&s->tangent));
+    }
+    LG_TRY(lg_conservative_make_shape(&s->sparse, mode->rank));
+    int nv = s->sparse.problem.size;
+    const double *step = s->sparse.shapes[mode->rank];
+    lg_complex root = mode->vibration.eigenvalues[0];
+    double peak = step[find_largest(nv, step, NULL)];
+    double of_step = cos(phase), of_velocity = root.re * of_step - root.im * sin(phase);
+    for (int j = 0; j < nv; j++) {
+        s->change[j] = step[j] / peak * of_step;
+        s->change[nv + j] = step[j] / peak * of_velocity;
+    }
+    return LG_OK;
 }
 
 int lg_spectrum_shape(lg_spectrum *spectrum, int index, double phase, int count,
@@ -238,9 +352,12 @@ int lg_spectrum_shape(lg_spectrum *spectrum, int index, double phase, int count,
     lg_graph_mark(&model->graph);
     int status = lg_variation_differentiate(&tangent->variation, count, expressions, &slopes);
     lg_graph_rewind(&model->graph);
+    if (status == LG_OK && spectrum->change) {
+        status = depart(spectrum, mode, phase, &slopes);
+    }
     for (int i = 0; i < count && status == LG_OK; i++) {
         lg_tangent_load(tangent, &slopes, i);
-        values[i] = 0;
+        values[i] = spectrum->change ? lg_tangent_along(tangent, spectrum->change) : 0;
         for (int k = 0; k < spectrum->axes.count; k++) {
             values[i] += lg_tangent_along(tangent, direction_of(spectrum, k)) *
                          (mode->re[k] * cos(phase) - mode->im[k] * sin(phase));

@@ -6,9 +6,6 @@
 
 #include <float.h>
 
-/* The asymmetry of a stiffness that counts as rounding. */
-static const double SYMMETRIC = 1e-11;
-
 bool lg_roots_are_undamped(const lg_vibrating *problem)
 {
     size_t n = (size_t)problem->velocities;
@@ -17,7 +14,7 @@ bool lg_roots_are_undamped(const lg_vibrating *problem)
         const double *upper = problem->a + i * 2 * n, *lower = upper + n * 2 * n;
         for (size_t k = 0; k < n; k++) {
             double misfit = fabs(upper[n + k] - (i == k)) * problem->unit[k] / problem->unit[i];
-            undamped &= upper[k] == 0 && lower[n + k] == 0 && misfit < SYMMETRIC;
+            undamped &= upper[k] == 0 && lower[n + k] == 0 && misfit < LG_SYMMETRIC;
         }
     }
     return undamped;
@@ -41,6 +38,12 @@ static lg_vibration of_complex_root(double re, double im)
     return (lg_vibration){omega, 0 - re / omega, {{re + 0.0, im}, {re + 0.0, -im}}};
 }
 
+lg_vibration lg_vibration_of_square(double square)
+{
+    double root = sqrt(fabs(square));
+    return square > 0 ? of_complex_root(0, root) : of_real_roots(root, -root);
+}
+
 static bool make_symmetric(size_t n, double *matrix, const double *unit)
 {
     double size = 0, misfit = 0;
@@ -52,7 +55,7 @@ static bool make_symmetric(size_t n, double *matrix, const double *unit)
             *lower = *upper = (*lower + *upper) / 2;
         }
     }
-    return misfit <= SYMMETRIC * size;
+    return misfit <= LG_SYMMETRIC * size;
 }
 
 /* Rayleigh's quotient x' K x, with x' M x = 1. It is more exact than the eigenvalue that came with
@@ -106,11 +109,11 @@ static int solve_conservative(const lg_vibrating *problem, double *mass, lg_pool
         LG_TRY(lg_analysis_poll(problem->model, 0.5 + 0.5 * (double)k / count));
         LG_NEED_MEMORY(&problem->model->error, take_vectors(problem, mode));
         double square = rayleigh_quotient(n, stiffness, shapes + k * n);
-        double root = fabs(square) > least ? sqrt(fabs(square)) : 0;
-        bool swings = square > least;
-        mode->vibration = swings ? of_complex_root(0, root) : of_real_roots(root, -root);
+        mode->vibration = lg_vibration_of_square(fabs(square) > least ? square : 0);
         lg_copy(count, mode->re, shapes + k * n);
-        lg_add_multiple(count, (swings ? mode->im : mode->re) + n, root, shapes + k * n);
+        lg_add_multiple(count, (square > least ? mode->im : mode->re) + n,
+                        mode->vibration.eigenvalues[0].re + mode->vibration.eigenvalues[0].im,
+                        shapes + k * n);
     }
     return LG_OK;
 }

@@ -3,10 +3,17 @@
 
 #include "model/model.h"
 
+/* The asymmetry of a stiffness that counts as rounding. */
+#define LG_SYMMETRIC 1e-11
+
 typedef struct lg_shaped_mode {
     lg_vibration vibration;
     double *re, *im; /* the eigenvector of its first eigenvalue */
+    int rank;        /* or else its index in an lg_conservative */
 } lg_shaped_mode;
+
+/* The undamped mode with this square of its frequency, which may be negative. */
+lg_vibration lg_vibration_of_square(double square);
 
 typedef struct lg_vibrating {
     int coordinates, velocities; /* the second is the number of modes */

@@ -6,20 +6,30 @@
 
 #include <float.h>
 
-int lg_tangent_open(lg_tangent *tangent, lg_model *model)
+int lg_tangent_open(lg_tangent *tangent, lg_model *model, const lg_run_options *options)
 {
     *tangent = (lg_tangent){0};
     lg_motion *motion = &tangent->state.motion;
-    LG_TRY(lg_initial_open(&tangent->state, model, NULL, LG_NEED_JACOBIAN | LG_NEED_TANGENT));
-    int freedoms = motion->system->velocities + motion->system->states;
-    if (freedoms > LG_MOST_ANALYSED_VELOCITIES) {
-        return LG_FAIL(&model->error, LG_INVALID,
-                       "the model has %d velocities and states, and the limit for this is %d",
-                       freedoms, LG_MOST_ANALYSED_VELOCITIES);
-    }
+    LG_TRY(lg_initial_open(&tangent->state, model, options, LG_NEED_JACOBIAN | LG_NEED_TANGENT));
     LG_TRY(lg_initial_settle(&tangent->state));
     int status = lg_dynamics_reactions(&motion->dynamics, 0, motion->y);
     return lg_initial_report(&tangent->state, lg_without_retry(motion, status));
+}
+
+bool lg_tangent_is_small(const lg_tangent *tangent)
+{
+    const lg_system *system = tangent->state.motion.system;
+    return system->velocities + system->states <= LG_MOST_ANALYSED_VELOCITIES;
+}
+
+int lg_tangent_check_size(const lg_tangent *tangent, const char *advice)
+{
+    const lg_system *system = tangent->state.motion.system;
+    return lg_tangent_is_small(tangent)
+               ? LG_OK
+               : LG_FAIL(&system->model->error, LG_INVALID,
+                         "the model has %d velocities and states, and the limit for this is %d%s",
+                         system->velocities + system->states, LG_MOST_ANALYSED_VELOCITIES, advice);
 }
 
 void lg_tangent_close(lg_tangent *tangent)
@@ -260,18 +270,10 @@ static int add_inputs(lg_tangent *tangent, int count, const lg_expr *inputs)
 
 static int lay_out_basis(lg_tangent *tangent, int input_count, const lg_expr *inputs, int columns)
 {
-    const lg_system *system = tangent->state.motion.system;
-    lg_model *model = system->model;
+    lg_model *model = tangent->state.setup.model;
     lg_pool *pool = &tangent->pool;
-    int width = tangent->variation.width;
     tangent->directions = LG_TAKE(pool, lg_direction, LG_INPUT_ORDERS * input_count + columns);
-    tangent->unit = LG_TAKE(pool, double, width);
-    tangent->gradient = LG_TAKE(pool, double, width);
-    tangent->gross = LG_TAKE(pool, double, width);
-    tangent->support = LG_TAKE(pool, int, width);
-    tangent->weights = LG_TAKE(pool, double, tangent->variation.unknowns);
     LG_NEED_MEMORY(&model->error, !pool->failed);
-    set_units(tangent);
     LG_TRY(input_count > 0 ? add_inputs(tangent, input_count, inputs) : LG_OK);
     for (int c = 0; c < columns; c++) {
         add_direction(tangent, c, tangent->unit[c]);
@@ -296,26 +298,49 @@ static void warn_of_clocks(const lg_model *model)
     }
 }
 
-int lg_tangent_derive(lg_tangent *tangent, int input_count, const lg_expr *inputs, bool vibrating)
+int lg_tangent_differentiate(lg_tangent *tangent, bool has_inputs)
 {
     lg_variation *variation = &tangent->variation;
-    const lg_system *system = tangent->state.motion.system;
-    lg_error *error = &system->model->error;
-    unsigned kinds = LG_POSITION | LG_VELOCITY | LG_STATE | (input_count > 0 ? LG_PARAMETER : 0);
+    lg_model *model = tangent->state.setup.model;
+    lg_pool *pool = &tangent->pool;
+    unsigned kinds = LG_POSITION | LG_VELOCITY | LG_STATE | (has_inputs ? LG_PARAMETER : 0);
     lg_dynamics *dynamics = &tangent->state.motion.dynamics;
-    dynamics->error = dynamics->banks.error = error;
-    variation->moves_parameters = input_count > 0;
+    dynamics->error = dynamics->banks.error = &model->error;
+    variation->moves_parameters = has_inputs;
     LG_TRY(lg_variation_evaluate(variation, dynamics, kinds));
-    LG_TRY(input_count > 0 ? lg_inputs_add_rates(variation) : LG_OK);
-    warn_of_clocks(system->model);
-    int status = lg_lu_new(&variation->laws, variation->width, variation->unknowns, &tangent->laws);
-    if (status != LG_OK) {
-        return status == LG_RETRY ? LG_FAIL(error, LG_FAILED,
-                                            "the equations have no derivative at the initial "
-                                            "state: it is a singular position")
-                                  : lg_no_memory(error);
+    LG_TRY(has_inputs ? lg_inputs_add_rates(variation) : LG_OK);
+    warn_of_clocks(model);
+    tangent->unit = LG_TAKE(pool, double, variation->width);
+    tangent->gradient = LG_TAKE(pool, double, variation->width);
+    tangent->gross = LG_TAKE(pool, double, variation->width);
+    tangent->support = LG_TAKE(pool, int, variation->width);
+    tangent->weights = LG_TAKE(pool, double, variation->unknowns);
+    LG_NEED_MEMORY(&model->error, !pool->failed);
+    set_units(tangent);
+    return LG_OK;
+}
+
+int lg_tangent_factor(lg_tangent *tangent)
+{
+    const lg_variation *v = &tangent->variation;
+    lg_error *error = &tangent->state.setup.model->error;
+    int status = tangent->laws ? LG_OK : lg_lu_new(&v->laws, v->width, v->unknowns, &tangent->laws);
+    if (status == LG_OK) {
+        return LG_OK;
     }
+    lg_lu_free(tangent->laws);
+    tangent->laws = NULL;
+    return status == LG_RETRY ? LG_FAIL(error, LG_FAILED,
+                                        "the equations have no derivative at the initial "
+                                        "state: it is a singular position")
+                              : lg_no_memory(error);
+}
+
+int lg_tangent_span(lg_tangent *tangent, int input_count, const lg_expr *inputs, bool vibrating)
+{
+    const lg_system *system = tangent->state.motion.system;
     int columns = 2 * system->velocities + (vibrating ? 0 : system->states);
+    LG_TRY(lg_tangent_factor(tangent));
     LG_TRY(lay_out_basis(tangent, input_count, inputs, columns));
     return impose_rows(tangent, vibrating);
 }

@@ -34,13 +34,21 @@ typedef struct lg_tangent {
 
 /* Settles the initial state. Do not move `tangent` afterwards; close it even on failure. Failures
  * here and below go to the model's error. */
-int lg_tangent_open(lg_tangent *tangent, lg_model *model);
+int lg_tangent_open(lg_tangent *tangent, lg_model *model, const lg_run_options *options);
 void lg_tangent_close(lg_tangent *tangent);
-/* Differentiates the equations, and finds the basis. `inputs` are parameters. With `vibrating`, the
- * states are held, and at rest a displacement must be one that the velocities could make. */
-int lg_tangent_derive(lg_tangent *tangent, int input_count, const lg_expr *inputs, bool vibrating);
+/* Whether the model is small enough for a basis. The second fails if not, and adds the advice. */
+bool lg_tangent_is_small(const lg_tangent *tangent);
+int lg_tangent_check_size(const lg_tangent *tangent, const char *advice);
+/* Differentiates the equations, at a cost in proportion to their size. */
+int lg_tangent_differentiate(lg_tangent *tangent, bool has_inputs);
+/* Factors the laws, if that has not been done. */
+int lg_tangent_factor(lg_tangent *tangent);
+/* Does that, and finds the basis. `inputs` are parameters. With `vibrating`, the states are held,
+ * and at rest a displacement must be one that the velocities could make. */
+int lg_tangent_span(lg_tangent *tangent, int input_count, const lg_expr *inputs, bool vibrating);
 
-/* Loads the gradient of one row of `entries`, with the accelerations and reactions eliminated. */
+/* Loads the gradient of one row of `entries`, with the accelerations and reactions eliminated.
+ * If it has any, the laws must have been factored. */
 void lg_tangent_load(lg_tangent *tangent, const lg_entries *entries, int row);
 /* The change of the loaded row along a departure; 0 if that is within rounding error. */
 double lg_tangent_along(const lg_tangent *tangent, const double *change);

@@ -1,6 +1,8 @@
 /* m:equilibrium, m:modes, m:linearize and m:equations. */
 #include "bind/bind.h"
 
+#include <limits.h>
+
 /* It owns an lg_spectrum or an lg_linear, and no script sees it. */
 typedef struct bind_result {
     bind_holder holder;
@@ -85,7 +87,10 @@ static int mode_shape(lua_State *L)
     bind_quantity e = bind_read_quantity(&scope, 2, "e");
     double phase = bind_optional_number(L, 3, "phase", 0);
     double *values = BIND_SCRATCH(&scope, double, e.count);
-    bind_check(&scope, lg_spectrum_shape(spectrum, self->index, phase, e.count, e.at, values));
+    bind_watch watch;
+    bind_watch_begin(&watch, &scope);
+    bind_watch_end(&watch, lg_spectrum_shape(spectrum, self->index, phase, e.count, e.at, values));
+    bind_weigh(L, &self->spectrum->holder, lg_spectrum_bytes(spectrum));
     bind_push_measure(L, &e, values);
     return 1;
 }
@@ -118,11 +123,26 @@ static void release_spectrum(void *spectrum)
     lg_spectrum_free(spectrum);
 }
 
-/* m:modes() -> array of modes */
+static lg_spectrum_options read_spectrum_options(bind_scope *scope)
+{
+    static const char *const keys[] = {"count", "set", NULL};
+    int first = bind_options(scope->L, 2, keys);
+    lg_spectrum_options options = lg_spectrum_defaults();
+    if (!lua_isnil(scope->L, first)) {
+        options.count = bind_integer(scope->L, first, "count", 1, INT_MAX);
+    }
+    bind_settings settings = bind_read_settings(scope, first + 1, "set");
+    options.setting_count = settings.count;
+    options.settings = settings.at;
+    return options;
+}
+
+/* m:modes{ count, set } -> array of modes */
 static int model_modes(lua_State *L)
 {
     bind_scope scope;
-    bind_begin_model(&scope, L, 1);
+    bind_begin_model(&scope, L, 2);
+    lg_spectrum_options options = read_spectrum_options(&scope);
     bind_result *result = bind_new_holder(L, &result_class, sizeof *result, release_spectrum);
     int home = lua_gettop(L);
     result->owner = scope.owner;
@@ -131,7 +151,7 @@ static int model_modes(lua_State *L)
     lg_spectrum *spectrum = NULL;
     bind_watch watch;
     bind_watch_begin(&watch, &scope);
-    int count = lg_spectrum_new(scope.model, &spectrum);
+    int count = lg_spectrum_find(scope.model, &options, &spectrum);
     result->holder.object = spectrum;
     bind_watch_end(&watch, count);
     bind_weigh(L, &result->holder, lg_spectrum_bytes(spectrum));

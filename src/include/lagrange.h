@@ -550,7 +550,26 @@ typedef struct lg_vibration {
     lg_complex eigenvalues[2];
 } lg_vibration;
 
-/* Returns the number of modes. *spectrum is null after a failure. */
+/* Start from lg_spectrum_defaults(). */
+typedef struct lg_spectrum_options {
+    int size;  /* of this structure, so that it can grow */
+    int count; /* only so many, the lowest; 0 for all */
+    int setting_count;
+    const lg_setting *settings; /* for this call only */
+} lg_spectrum_options;
+
+void lg_spectrum_options_init(lg_spectrum_options *options, int size);
+
+static inline lg_spectrum_options lg_spectrum_defaults(void)
+{
+    lg_spectrum_options options;
+    lg_spectrum_options_init(&options, sizeof options);
+    return options;
+}
+
+/* Returns the number of modes. Null options are the defaults. *spectrum is null after a failure. */
+int lg_spectrum_find(lg_model *model, const lg_spectrum_options *options, lg_spectrum **spectrum);
+/* The same with the defaults. */
 int lg_spectrum_new(lg_model *model, lg_spectrum **spectrum);
 void lg_spectrum_free(lg_spectrum *spectrum);
 /* About how much memory it holds. */

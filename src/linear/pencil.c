@@ -1,5 +1,6 @@
 #include "linear/pencil.h"
 
+#include "linear/sparse.h"
 #include "linear/vector.h"
 
 #include <float.h>
@@ -50,6 +51,7 @@ bool lg_pencil_init(lg_pencil *p, int size, int count, const int *rows, const in
     *p = (lg_pencil){.size = size};
     klu_defaults(&p->common);
     p->common.ordering = 1; /* COLAMD, since a constraint has no pivot on the diagonal */
+    p->common.maxwork = LG_MATCHING_WORK;
     p->start = LG_TAKE(&p->pool, int, size + 1);
     p->row = LG_TAKE(&p->pool, int, count);
     p->home = LG_TAKE(&p->pool, int, count);

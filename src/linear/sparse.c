@@ -20,6 +20,14 @@ struct lg_lu {
     klu_numeric *numeric;
 };
 
+void lg_entries_apply(const lg_entries *entries, bool transposed, const double *x, double *y)
+{
+    for (int k = 0; k < entries->count; k++) {
+        lg_entry e = entries->at[k];
+        y[transposed ? e.column : e.row] += e.value * x[transposed ? e.row : e.column];
+    }
+}
+
 static int compare_places(const void *left, const void *right)
 {
     const lg_entry *a = left, *b = right;
@@ -50,6 +58,7 @@ static int factor_sorted(lg_lu *lu, lg_pool *pool)
     }
     lu->common.ordering = 1; /* COLAMD, since a saddle's pivots leave the diagonal */
     lu->common.tol = 0.5;
+    lu->common.maxwork = LG_MATCHING_WORK;
     lu->symbolic = klu_analyze(lu->size, start, rows, &lu->common);
     lu->numeric = lu->symbolic ? klu_factor(start, rows, values, lu->symbolic, &lu->common) : NULL;
     return lu->numeric ? LG_OK : lu->common.status == KLU_SINGULAR ? LG_RETRY : LG_NO_MEMORY;

@@ -21,6 +21,13 @@ static inline void lg_entries_add(lg_entries *entries, int row, int column, doub
     entries->failed |= !LG_PUSH(*entries, (lg_entry){row, column, value});
 }
 
+/* y += A x, or A' x. */
+void lg_entries_apply(const lg_entries *entries, bool transposed, const double *x, double *y);
+
+/* KLU seeks a block triangular form for so many passes over the entries. On a chain with
+ * constraints, a full search takes quadratic time. */
+enum { LG_MATCHING_WORK = 20 };
+
 typedef struct lg_lu lg_lu;
 
 /* Factors the square block of that size which starts at row 0 and `first_column`. LG_RETRY if it is

@@ -18,6 +18,12 @@ local Mode = {}
 ---@return any # a number, or a vector of numbers for a vector
 function Mode:shape(e, phase) end
 
+---What `m:modes` takes.
+---@class lagrange.ModesOptions
+---@field count? integer gives only the lowest so many. An undamped model at rest may then be of any
+---size.
+---@field set? lagrange.Snapshot parameters and initial values for this call only
+
 ---What `m:linearize` takes. A vector in a list stands for its components.
 ---@class lagrange.LinearizeOptions
 ---@field states? lagrange.Quantity[] independent expressions of positions, velocities and states,
@@ -49,8 +55,9 @@ local Model = {}
 function Model:equilibrium() end
 
 ---The modes of small vibration about the initial state, with first-order states held.
+---@param options? lagrange.ModesOptions how many modes, and values to set
 ---@return lagrange.Mode[] # one for each freedom, by rising `omega`
-function Model:modes() end
+function Model:modes(options) end
 
 ---The linear model about the initial state, which may be one of steady motion.
 ---@param options? lagrange.LinearizeOptions its states, inputs and outputs
