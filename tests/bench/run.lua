@@ -23,7 +23,7 @@ end
 -- The method is dop853 unless it is named.
 function bench.to_accuracy(goal, solve, miss, method)
   local make, looser = lg.integrator[method or "dop853"], nil
-  for half_decades = 10, 32 do
+  for half_decades = method == "radau" and 6 or 10, 32 do
     local tolerance = 10 ^ (-half_decades / 2)
     local accurate = miss(solve(make{ tolerance = tolerance })) <= goal
     if not accurate then

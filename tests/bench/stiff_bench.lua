@@ -1,8 +1,46 @@
--- Radau on a stiff chain, whose cost a step should grow as its length. Every second link is a rod,
--- and the others are stiff, heavily damped springs.
+-- Radau on stiff models: against CVODE where the bdf plugin is built, and on ever longer chains.
 local lg = require "lagrange"
 local models = require "tests.bench.models"
 
+-- Van der Pol's oscillator, far into relaxation. Returns the model, a duration and what to compare.
+local function relaxation()
+  local m = lg.model()
+  local x = m:coordinate{ value = 2 }
+  local v = lg.ddt(x)
+  m:lagrangian(v^2 / 2)
+  m:force(x, 1000 * v * (1 - x^2) - x)
+  return m, 3000, x
+end
+
+-- A hundred pairs of masses, pulled to and fro by the last. A coupling that is all but rigid holds
+-- each pair together, and a hardening spring ties it to the pair before.
+local function train()
+  local m, behind = lg.model(), 0
+  for _ = 1, 100 do
+    local rear, front = m:coordinate{}, m:coordinate{}
+    local tie, coupling = rear - behind, front - rear
+    m:lagrangian((lg.ddt(rear)^2 + lg.ddt(front)^2) / 2)
+    m:potential(500 * tie^2 + 25000 * tie^4 + 5e7 * coupling^2)
+    m:dissipation(5 * lg.ddt(tie)^2 + 5e4 * lg.ddt(coupling)^2)
+    behind = front
+  end
+  m:force(behind, 50 * lg.sin(m.time))
+  return m, 20, behind
+end
+
+local function compare(bench, name, m, duration, e)
+  local function solve(integrator)
+    return m:run{ duration = duration, samples = 2, integrator = integrator, native = true }
+  end
+  local exact = solve(lg.integrator.radau{ tolerance = 1e-11 }):final(e)
+  local function miss(run) return math.abs(run:final(e) - exact) end
+  for _, method in ipairs{ "radau", pcall(lg.plugin, "bdf") and "bdf" or nil } do
+    local seconds, remark = bench.to_accuracy(1e-6, solve, miss, method)
+    bench.report(("%s, %s"):format(name, method), seconds, nil, remark)
+  end
+end
+
+-- Every second link is a rod, and the others are stiff, heavily damped springs.
 local function chain(links)
   local m = lg.model{ gravity = { 0, -models.g } }
   local above = m.ground
@@ -19,6 +57,8 @@ local function chain(links)
 end
 
 return function(bench)
+  compare(bench, "van der Pol", relaxation())
+  compare(bench, "train of 200 masses", train())
   local integrator, first = lg.integrator.radau{ tolerance = 1e-5 }, nil
   for _, links in ipairs({ 100, 1000 }) do
     local m, stats = chain(links), nil
