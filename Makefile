@@ -208,7 +208,7 @@ test:
 
 bench:
 	@.ci/packages build
-	@$(MAKE) all $(CORE)/baseline
+	@$(MAKE) all $(CORE)/baseline $(if $(HAVE_SUNDIALS),$(CORE)/cvode)
 	@scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
 	  TMPDIR=$$scratch XDG_CACHE_HOME=$$scratch LAGRANGE_BUILD=$(call quote,$(CURDIR))/$(TREE) \
 	  LUA_PATH='./?.lua;./?/init.lua;;' $(TREE)/bin/lua tests/bench/run.lua $(CORE)/baseline $(BENCH)
@@ -216,6 +216,9 @@ bench:
 # The baseline may use all of this processor, as a program written by hand would.
 $(CORE)/baseline: $(wildcard tests/bench/baseline/*.[ch])
 	$(Q)$(CC) $(LANGUAGE) -O2 -march=native -ffast-math $(filter %.c,$^) -lm -o $@
+
+$(CORE)/cvode: tests/bench/cvode.c
+	$(Q)$(CC) $(LANGUAGE) $(CPPFLAGS) -O2 $< $(LDFLAGS) -lsundials_cvode -lm -o $@
 
 lint:
 	@.ci/packages build lint

@@ -96,10 +96,30 @@ static inline double row_times(const double row[STAGES], size_t n, const double 
     return row[0] * x[0] + row[1] * x[n] + row[2] * x[2 * n];
 }
 
+/* The same for two neighbouring entries. */
+static inline lg_duo row_times_two(const double row[STAGES], size_t n, const double *x)
+{
+    return row[0] * *(const lg_duo *)x + row[1] * *(const lg_duo *)(x + n) +
+           row[2] * *(const lg_duo *)(x + 2 * n);
+}
+
+/* How many of n entries are taken two at a time. */
+static inline size_t paired(size_t n)
+{
+    return n < LG_LONG_ARRAY ? 0 : n - n % 2;
+}
+
 /* In place, x = matrix x over the stages. */
 static inline void transform(const stage_matrix matrix, size_t n, double *x)
 {
-    for (size_t i = 0; i < n; i++) {
+    for (size_t i = 0; i < paired(n); i += 2) {
+        lg_duo first = row_times_two(matrix[0], n, x + i),
+               second = row_times_two(matrix[1], n, x + i);
+        *(lg_duo *)(x + 2 * n + i) = row_times_two(matrix[2], n, x + i);
+        *(lg_duo *)(x + i) = first;
+        *(lg_duo *)(x + n + i) = second;
+    }
+    for (size_t i = paired(n); i < n; i++) {
         double first = row_times(matrix[0], n, x + i), second = row_times(matrix[1], n, x + i);
         x[2 * n + i] = row_times(matrix[2], n, x + i);
         x[i] = first;
@@ -147,7 +167,12 @@ static bool predict(radau *method, const lg_step *step)
 static int evaluate(radau *method, const lg_step *step, double s, const double *change)
 {
     const lg_problem *problem = method->problem;
-    for (int i = 0; i < problem->length; i++) {
+    size_t n = (size_t)problem->length;
+    for (size_t i = 0; i < paired(n); i += 2) {
+        *(lg_duo *)(method->state + i) =
+            *(const lg_duo *)(step->y + i) + *(const lg_duo *)(change + i);
+    }
+    for (size_t i = paired(n); i < n; i++) {
         method->state[i] = step->y[i] + change[i];
     }
     LG_TRY(problem->derivative(problem->host, step->t + s * step->h, method->state, method->rate));
@@ -160,9 +185,13 @@ static int evaluate(radau *method, const lg_step *step, double s, const double *
 static void subtract_slope(radau *method, const double weights[STAGES], const double *x, double h)
 {
     size_t n = (size_t)method->problem->length;
-    double per_h = 1 / h;
-    for (size_t i = 0; i < n; i++) {
-        method->defect[i] = method->rate[i] - row_times(weights, n, x + i) * per_h;
+    const double per_h = 1 / h, row[STAGES] = {weights[0], weights[1], weights[2]};
+    for (size_t i = 0; i < paired(n); i += 2) {
+        *(lg_duo *)(method->defect + i) =
+            *(lg_duo *)(method->rate + i) - row_times_two(row, n, x + i) * per_h;
+    }
+    for (size_t i = paired(n); i < n; i++) {
+        method->defect[i] = method->rate[i] - row_times(row, n, x + i) * per_h;
     }
 }
 

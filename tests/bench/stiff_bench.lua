@@ -1,6 +1,7 @@
--- Radau on stiff models: against CVODE where the bdf plugin is built, and on ever longer chains.
+-- Radau on stiff models: against CVODE where SUNDIALS is installed, and on ever longer chains.
 local lg = require "lagrange"
 local models = require "tests.bench.models"
+local support = require "tests.support"
 
 -- Van der Pol's oscillator, far into relaxation. Returns the model, a duration and what to compare.
 local function relaxation()
@@ -34,10 +35,15 @@ local function compare(bench, name, m, duration, e)
   end
   local exact = solve(lg.integrator.radau{ tolerance = 1e-11 }):final(e)
   local function miss(run) return math.abs(run:final(e) - exact) end
-  for _, method in ipairs{ "radau", pcall(lg.plugin, "bdf") and "bdf" or nil } do
-    local seconds, remark = bench.to_accuracy(1e-6, solve, miss, method)
-    bench.report(("%s, %s"):format(name, method), seconds, nil, remark)
+  local seconds, remark = bench.to_accuracy(1e-6, solve, miss, "radau")
+  local peer = support.core .. "/cvode"
+  local built = io.open(peer)
+  if built then
+    built:close()
+    local taken = tonumber(support.succeed(("%s %s %.17g"):format(support.quote(peer), name, exact)))
+    remark = ("%s; %.2f of CVODE's %.3g ms"):format(remark, seconds / taken, 1e3 * taken)
   end
+  bench.report("radau, " .. name, seconds, nil, remark)
 end
 
 -- Every second link is a rod, and the others are stiff, heavily damped springs.
@@ -57,8 +63,8 @@ local function chain(links)
 end
 
 return function(bench)
-  compare(bench, "van der Pol", relaxation())
-  compare(bench, "train of 200 masses", train())
+  compare(bench, "relaxation", relaxation())
+  compare(bench, "train", train())
   local integrator, first = lg.integrator.radau{ tolerance = 1e-5 }, nil
   for _, links in ipairs({ 100, 1000 }) do
     local m, stats = chain(links), nil
