@@ -439,7 +439,7 @@ local x = m:coordinate { name = "x", value = 1 }
 m:lagrangian(0.5 * lg.ddt(x) ^ 2 - 1.125 * x ^ 2)
 local run = m:run { duration = 0.5, native = true }
 print(math.abs(run:final(x) - math.cos(0.75)) < 1e-8)
-print(run, 1.5 * x, lg.latex(1.5 * x), lg.vec(1.5, 2), lg.integrator.rk4 { step = 0.5 })
+print(run, 1.5 * x, lg.latex(1.55 * x), lg.vec(1.5, 2), lg.integrator.rk4 { step = 0.5 })
 print(pcall(run.at, run, 2.5, x))
 print(pcall(m.run, m, { duration = 1, samples = 2.5 }))
 ]], "LOCPATH=" .. support.quote(folder))

@@ -17,7 +17,7 @@ function M.full_name(expression)
   return check.type(expression) == "expression" and expression:label() or tostring(expression)
 end
 
----The same, short enough for a figure, or as a formula.
+---The same for a figure: short and with Greek letters, or in LaTeX.
 ---@param expression any
 ---@param latex? boolean
 ---@return string
@@ -25,7 +25,7 @@ function M.name(expression, latex)
   if latex and check.type(expression) == "expression" then
     return "$" .. expression:label("latex") .. "$"
   end
-  return text.shorten(M.full_name(expression), LABEL_WIDTH)
+  return text.shorten(text.formula(M.full_name(expression), true), LABEL_WIDTH)
 end
 
 ---@class lagrange.Labelled

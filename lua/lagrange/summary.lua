@@ -54,6 +54,16 @@ function M.modes(modes)
   return count(modes, "mode") .. list(modes, "\n  ", "\n  ")
 end
 
+---@param kept lagrange.Conserved[]
+---@return string
+function M.conserved(kept)
+  local names = {}
+  for i, each in ipairs(kept) do
+    names[i] = array(each).name
+  end
+  return "conserved: " .. (#names > 0 and list(names, "", ", ") or "nothing")
+end
+
 ---@param linear lagrange.Linear
 ---@return string
 function M.linear(linear)

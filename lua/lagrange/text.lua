@@ -63,48 +63,58 @@ function M.number(format, x)
   return (format:format(x):gsub(",", "."))
 end
 
-local latex_escapes = {
-  ["\\"] = "\\textbackslash{}", ["^"] = "\\textasciicircum{}", ["~"] = "\\textasciitilde{}",
-  ["<"] = "\\textless{}", [">"] = "\\textgreater{}", ["|"] = "\\textbar{}", ["{"] = "\\{",
-  ["}"] = "\\}", ["$"] = "\\$", ["&"] = "\\&", ["#"] = "\\#", ["%"] = "\\%", ["_"] = "\\_",
-  ["["] = "{[}", ["]"] = "{]}", ["*"] = "{*}", ["\n"] = " ", ["\r"] = " ",
-  ["−"] = "\\ensuremath{-}",
-}
-
--- pdflatex refuses Greek letters and mathematical signs in text.
-for letter, name in
-  ([[α alpha β beta γ gamma δ delta ε varepsilon ζ zeta η eta θ theta ι iota
-  κ kappa λ lambda μ mu ν nu ξ xi π pi ρ rho σ sigma τ tau υ upsilon φ varphi χ chi ψ psi ω omega
-  Γ Gamma Δ Delta Θ Theta Λ Lambda Ξ Xi Π Pi Σ Sigma Φ Phi Ψ Psi Ω Omega
-  ϑ vartheta ϕ phi ϵ epsilon ℓ ell ≤ leq ≥ geq ≠ neq ≈ approx ≡ equiv ∼ sim ∝ propto ≪ ll ≫ gg
-  ∞ infty ∂ partial ∇ nabla ∆ Delta √ surd ∫ int ∑ Sigma ⋅ cdot ∓ mp ⊥ perp ∥ parallel ∠ angle
-  ]]):gmatch("([\128-\255]+) ([A-Za-z]+)")
-do
-  latex_escapes[letter] = "\\ensuremath{\\" .. name .. "}"
-end
-
-for marks, shift in pairs { ["⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻"] = "^", ["₀₁₂₃₄₅₆₇₈₉₊₋"] = "_" } do
-  local plain = ("0123456789+-"):gmatch(".")
-  for mark in marks:gmatch(CHARACTER) do
-    latex_escapes[mark] = "\\ensuremath{{}" .. shift .. plain() .. "}"
-  end
-end
-
-local accents = { ["\204\135"] = "dot", ["\204\136"] = "ddot" } -- combining, as in a rate
-
 ---LaTeX that prints the text as it stands.
 ---@param text string
 ---@return string
 function M.latex(text)
-  local pieces = {}
-  for character in M.utf8(text):gmatch(CHARACTER) do
-    local accent = #pieces > 0 and accents[character]
-    local base = accent and table.remove(pieces)
-    pieces[#pieces + 1] = accent and ("\\ensuremath{\\%s{%s}}"):format(accent, base)
-      or latex_escapes[character]
-      or character
+  return system.latex_text((M.utf8(text):gsub("%z", "")))
+end
+
+local superscripts = { ["-"] = "⁻", ["0"] = "⁰", ["1"] = "¹", ["2"] = "²", ["3"] = "³", ["4"] = "⁴",
+  ["5"] = "⁵", ["6"] = "⁶", ["7"] = "⁷", ["8"] = "⁸", ["9"] = "⁹" }
+
+---@param digits string of a whole number
+---@return string
+function M.superscript(digits)
+  return (digits:gsub(".", superscripts))
+end
+
+local NAME = "[A-Za-z_\128-\255][0-9A-Za-z_.\128-\255]*"
+
+---A name, or `ddt` of one, as LaTeX.
+---@param name string
+---@return string
+function M.latex_name(name)
+  local once = name:match("^ddt%((.*)%)$")
+  local twice = once and once:match("^ddt%((.*)%)$")
+  return system.spell(twice or once or name, twice and 2 or once and 1 or 0, "latex")
+end
+
+---A formula as people write it, with Greek letters, indices and powers. A rate has dots, or with
+---`quotients` is written dx/dt, which is easier to see along an axis.
+---@param formula string in the syntax of scripts
+---@param quotients? boolean
+---@return string
+function M.formula(formula, quotients)
+  local function rate(name, order)
+    if not quotients then
+      return system.spell(name, order)
+    end
+    local power, symbol = order == 2 and "²" or "", system.spell(name, 0)
+    symbol = name:find("^[%a_][%w_.]") and symbol == name and "(" .. name .. ")" or symbol
+    return ("\1d%s%s/dt%s\2"):format(power, symbol, power)
   end
-  return table.concat(pieces)
+  formula = formula:gsub("ddt%(ddt%((" .. NAME .. ")%)%)", function(name)
+    return rate(name, 2)
+  end)
+  formula = formula:gsub("ddt%((" .. NAME .. ")%)", function(name)
+    return rate(name, 1)
+  end)
+  formula = formula:gsub("%f[0-9A-Za-z_.\128-\255]" .. NAME, function(name)
+    return system.spell(name, 0)
+  end)
+  formula = formula:gsub("%^([0-9]+)%f[^0-9.e^]", M.superscript):gsub("%*", "·")
+  return (formula:gsub("^\1([^\2]*)\2$", "%1"):gsub("\1", "("):gsub("\2", ")"))
 end
 
 return M

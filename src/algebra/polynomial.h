@@ -27,6 +27,7 @@ typedef struct lg_algebra {
     lg_graph *graph;
     long long budget; /* terms that may still be made */
     bool spent;
+    bool rounds; /* a coefficient with no short form is written to 15 digits */
     lg_pool pool;
 } lg_algebra;
 

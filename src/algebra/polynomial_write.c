@@ -25,8 +25,8 @@ static bool is_short(double value)
     return fabs(rounded(value, 10) - value) <= 16 * DBL_EPSILON * fabs(value);
 }
 
-/* The coefficient as a short decimal over a small divisor, or else to 15 digits. */
-static double tidy(double value, int *divisor)
+/* The coefficient as a short decimal over a small divisor, if it is one. */
+static double tidy(const lg_algebra *algebra, double value, int *divisor)
 {
     static const int divisors[] = {1, 3, 7, 9};
     for (size_t k = 0; k < sizeof divisors / sizeof *divisors; k++) {
@@ -38,7 +38,7 @@ static double tidy(double value, int *divisor)
         }
     }
     *divisor = 1;
-    return rounded(value, 15);
+    return algebra->rounds ? rounded(value, 15) : value;
 }
 
 /* The order of a product's factors. */
@@ -76,11 +76,12 @@ static lg_expr multiply_by(lg_graph *graph, lg_expr e, const lg_monomial *term, 
     return e;
 }
 
-static lg_expr write_product(lg_graph *graph, const lg_monomial *constant, lg_expr bracket,
-                             const lg_monomial *moving)
+static lg_expr write_product(const lg_algebra *algebra, const lg_monomial *constant,
+                             lg_expr bracket, const lg_monomial *moving)
 {
+    lg_graph *graph = algebra->graph;
     int divisor = 1;
-    double coefficient = tidy(constant->coefficient, &divisor);
+    double coefficient = tidy(algebra, constant->coefficient, &divisor);
     lg_expr above = multiply_by(graph, multiply_by(graph, bracket, constant, 1), moving, 1);
     above = lg_scale(graph, coefficient, above);
     lg_expr below = multiply_by(graph, lg_constant(graph, divisor), constant, -1);
@@ -164,9 +165,9 @@ static lg_expr write_group(lg_algebra *algebra, int count, split_term *terms)
             lg_monomial_multiply(algebra, rest, common.factors[k].atom,
                                  -common.factors[k].exponent);
         }
-        bracket = lg_add(graph, bracket, write_product(graph, rest, LG_ONE, &one));
+        bracket = lg_add(graph, bracket, write_product(algebra, rest, LG_ONE, &one));
     }
-    return write_product(graph, &common, count > 1 ? bracket : LG_ONE, &terms[0].moving);
+    return write_product(algebra, &common, count > 1 ? bracket : LG_ONE, &terms[0].moving);
 }
 
 lg_expr lg_polynomial_write(lg_algebra *algebra, lg_polynomial p)

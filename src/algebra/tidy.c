@@ -135,10 +135,11 @@ static void expand_all(tidier *t)
     }
 }
 
-static lg_expr rewrite(lg_graph *graph, lg_expr e, bool distributes, long long *budget)
+static lg_expr rewrite(lg_graph *graph, lg_expr e, bool distributes, bool rounds, long long *budget)
 {
     long long allowed = *budget < BUDGET_OF_ONE ? *budget : BUDGET_OF_ONE;
     tidier t = {.distributes = distributes, .algebra = {.graph = graph, .budget = allowed}};
+    t.algebra.rounds = rounds;
     t.trigonometry.algebra = &t.algebra;
     if (allowed > 0 && lg_walk_collect(graph, &t.walk, 1, &e, LG_EVERY_NODE)) {
         t.sums = LG_TAKE(&t.algebra.pool, lg_polynomial, t.walk.nodes.count);
@@ -155,10 +156,10 @@ static lg_expr rewrite(lg_graph *graph, lg_expr e, bool distributes, long long *
     return e;
 }
 
-lg_expr lg_tidy(lg_graph *graph, lg_expr e, long long *budget)
+lg_expr lg_tidy(lg_graph *graph, lg_expr e, bool rounds, long long *budget)
 {
-    lg_expr expanded = rewrite(graph, e, true, budget);
-    lg_expr bracketed = rewrite(graph, e, false, budget);
+    lg_expr expanded = rewrite(graph, e, true, rounds, budget);
+    lg_expr bracketed = rewrite(graph, e, false, rounds, budget);
     int length = length_of(graph, expanded, LONGEST_MEASURED);
     return length <= 1.1 * length_of(graph, bracketed, length) ? expanded : bracketed;
 }

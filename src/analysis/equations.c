@@ -117,7 +117,9 @@ static void derive_sides(const lg_system *system, lg_expr *left, lg_expr *right)
 static lg_expr flag_at_start(lg_graph *graph, void *system, lg_expr e)
 {
     const lg_variable *variable = lg_variable_of(graph, e);
-    return !variable ? e : acts(system, variable->owner) ? LG_ONE : LG_ZERO;
+    return !variable || variable->kind != LG_FLAG ? e
+           : acts(system, variable->owner)        ? LG_ONE
+                                                  : LG_ZERO;
 }
 
 static bool counts_turns(const lg_variable *variable)
@@ -174,7 +176,7 @@ static int write_side(writer *w, lg_expr e)
     shorten_turns(w->graph, 1, &e);
     lg_rewrite(w->graph, 1, &e, LG_POSITION, turn_from_angle, w);
     lg_rewrite(w->graph, 1, &e, LG_FLAG, flag_at_start, (void *)w->system);
-    e = lg_tidy(w->graph, e, &w->budget);
+    e = lg_tidy(w->graph, e, true, &w->budget);
     LG_TRY(lg_graph_check(w->graph, &model->error));
     bool complete = lg_print_named(w->graph, e, w->latex ? LG_NOTATION_LATEX : LG_NOTATION_TEXT,
                                    LONGEST_TEXT - w->text.chars.count,

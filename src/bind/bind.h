@@ -368,6 +368,7 @@ void bind_open_vectors(lua_State *L);
 void bind_open_functions(lua_State *L);
 void bind_open_splines(lua_State *L);
 void bind_open_model(lua_State *L);
+void bind_open_formulas(lua_State *L);
 void bind_open_parts(lua_State *L);
 void bind_open_actions(lua_State *L);
 void bind_open_integrators(lua_State *L);

@@ -1,7 +1,5 @@
 /* Expressions, and the operators that they share with vectors. */
 #include "bind/bind.h"
-#include "expr/print.h"
-#include "model/model.h"
 
 enum { LONGEST_TEXT = 2000 };
 
@@ -123,25 +121,6 @@ static int expression_label(lua_State *L)
     return 1;
 }
 
-/* internal.spell(name, format) -> the name of a variable or a measure, as a figure shows it */
-static int internal_spell(lua_State *L)
-{
-    bind_scope scope;
-    bind_begin(&scope, L, 2);
-    const char *name = bind_string(L, 1, "name");
-    bool latex = bind_is_latex(L, 2);
-    lg_model *model = bind_any_model(&scope);
-    lg_text_free(&model->text);
-    if (latex) {
-        lg_print_latex_name(name, 0, &model->text);
-    } else {
-        lg_text_add(&model->text, name);
-    }
-    bind_check(&scope, model->text.failed ? lg_no_memory(&model->error) : LG_OK);
-    lua_pushstring(L, lg_text_string(&model->text));
-    return 1;
-}
-
 enum expression_field { ID, KIND, NAME };
 
 static int expression_field(lua_State *L)
@@ -187,6 +166,5 @@ void bind_open_expressions(lua_State *L)
     lua_pushliteral(L, "lagrange.expression [in place of math.sin and its kin, use lg.sin]");
     lua_setfield(L, -2, "__name");
     bind_set_operators(L);
-    bind_export(L, BIND_INTERNAL, (const bind_function[]){{"spell", internal_spell, 0}, {0}});
     bind_export(L, BIND_MODULE, (const bind_function[]){{"latex", to_text, LG_FORMAT_LATEX}, {0}});
 }

@@ -12,6 +12,7 @@ static void (*const openers[])(lua_State *L) = {
     bind_open_functions,       /* lg.sin and its kin */
     bind_open_splines,         /* lg.spline, lg.interpolate */
     bind_open_model,           /* lg.model */
+    bind_open_formulas,        /* lg.simplify and its kin */
     bind_open_parts,           /* m:rod and its kin */
     bind_open_actions,         /* now */
     bind_open_integrators,     /* lg.integrator */

@@ -161,7 +161,7 @@ struct lg_graph {
     lg_ints rate_log; /* nodes that were given a rate since lg_graph_mark */
     int marked;       /* the number of nodes at lg_graph_mark, or 0 */
     int marked_variables;
-    bool keeps_order; /* for printing: a b is not b a. Set it after a mark; the rewind clears it. */
+    bool keeps_order; /* for printing: a b is not b a. A rewind clears it. */
     bool keeps_form;  /* likewise: derivatives are not balanced against overflow */
     int *table;       /* open addressing over the nodes */
     unsigned table_size;

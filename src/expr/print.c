@@ -14,7 +14,8 @@ typedef enum piece_kind {
     WHOLE,
     UNSIGNED, /* an expression whose leading minus has been written */
     ADDED,    /* a later term of a sum, which writes its own sign */
-    SUBTRACTED
+    SUBTRACTED,
+    DENOMINATOR /* of a constant that is a fraction, as a factor */
 } piece_kind;
 
 typedef struct piece {
@@ -26,7 +27,7 @@ typedef struct piece {
 
 typedef struct printer {
     const lg_graph *graph;
-    bool latex;
+    bool latex, fractions;
     lg_namer namer;
     lg_text *text;
     LG_LIST(piece) stack;
@@ -104,9 +105,83 @@ static bool may_lead_with_digit(const printer *p, lg_expr e)
     return lg_is_constant(p->graph, e) || is_product(p, e);
 }
 
+/* The size of a number as above * pi^power / below. */
+typedef struct fraction {
+    int above, power, below; /* `below` is 0 if it is written as a decimal */
+} fraction;
+
+/* Tenths and fifths are shorter as decimals, and so is a measured value such as 9.75. */
+static fraction fraction_of(const printer *p, lg_expr e)
+{
+    enum { MOST_BELOW = 48, MOST_ABOVE = 99, MOST_ABOVE_HALVES = 9 };
+    static const double PI = 3.14159265358979323846;
+    bool is_tried = p->fractions && lg_is_constant(p->graph, e);
+    for (int power = 0; is_tried && power <= 2; power++) {
+        double size = fabs(lg_value_of(p->graph, e)) / pow(PI, power);
+        for (int below = 1; below <= MOST_BELOW && size <= MOST_ABOVE; below++) {
+            double above = round(size * below);
+            if (above == 0 || fabs(size * below - above) > 1e-14 * above) {
+                continue;
+            }
+            bool is_decimal = power == 0 && 100000 % below == 0;
+            bool is_plain =
+                is_decimal && (below == 1 || below % 5 == 0 || above > MOST_ABOVE_HALVES);
+            return is_plain || above > MOST_ABOVE ? (fraction){0}
+                                                  : (fraction){(int)above, power, below};
+        }
+    }
+    return (fraction){0};
+}
+
+/* Writes the part above the line, if it is not 1, and then `joint`. Returns whether it did. */
+static bool write_above(printer *p, fraction f, const char *joint)
+{
+    if (f.above > 1) {
+        lg_text_format(p->text, "%d%s", f.above, f.power > 0 && !p->latex ? "*" : "");
+    }
+    lg_text_add(p->text, f.power == 0 ? "" : p->latex ? "\\pi" : "pi");
+    lg_text_add(p->text, f.power < 2 ? "" : p->latex ? "^{2}" : "^2");
+    lg_text_add(p->text, f.above > 1 || f.power > 0 ? joint : "");
+    return f.above > 1 || f.power > 0;
+}
+
+static void write_fraction(printer *p, fraction f)
+{
+    lg_text_add(p->text, p->latex && f.below > 1 ? "\\frac{" : "");
+    lg_text_add(p->text, write_above(p, f, "") ? "" : "1");
+    if (f.below > 1) {
+        lg_text_format(p->text, p->latex ? "}{%d}" : "/%d", f.below);
+    }
+}
+
+/* A quotient whose first factor is a fraction takes that in: m/(2*r). False for any other. */
+static bool write_joined_quotient(printer *p, lg_expr top, lg_expr bottom)
+{
+    bool has_rest = op_of(p, top) == LG_OP_MUL && !is_square(p, top);
+    lg_expr factor = has_rest ? lg_operand(p->graph, top, 0) : top;
+    lg_expr rest = has_rest ? lg_operand(p->graph, top, 1) : LG_ONE;
+    fraction f = fraction_of(p, factor);
+    if (f.below < 2 || may_lead_with_digit(p, bottom) ||
+        (has_rest && may_lead_with_digit(p, rest))) {
+        return false;
+    }
+    lg_text_add(p->text, p->latex ? "\\frac{" : "");
+    bool has_factor = write_above(p, f, !has_rest ? "" : p->latex ? " " : "*");
+    WRITE(p,
+          has_factor && !has_rest ? literal("")
+                                  : whole(rest, p->latex && !has_factor ? SUM : PRODUCT),
+          literal(p->latex ? "}{" : "/("), {.kind = DENOMINATOR, .e = factor},
+          whole(bottom, PRODUCT), literal(p->latex ? "}" : ")"));
+    return true;
+}
+
 static binding binding_of(const printer *p, lg_expr e)
 {
     lg_op op = op_of(p, e);
+    fraction f = fraction_of(p, e);
+    if (f.below > 0) {
+        return f.below == 1 && f.above == 1 && f.power == 1 ? ATOM : PRODUCT;
+    }
     if (op == LG_OP_CONSTANT && p->latex) {
         char number[LG_NUMBER_SIZE];
         lg_format_number(lg_value_of(p->graph, e), number);
@@ -271,6 +346,8 @@ static void write_product(printer *p, lg_expr e, piece_kind first_kind)
     } else if (op_of(p, e) == LG_OP_MUL) {
         const char *latex = may_lead_with_digit(p, b) ? " \\cdot " : " ";
         WRITE(p, first, literal(p->latex ? latex : "*"), whole(b, PRODUCT));
+    } else if (write_joined_quotient(p, first.e, b)) {
+        return;
     } else if (p->latex) {
         first.least = SUM;
         WRITE(p, literal("\\frac{"), first, literal("}{"), whole(b, SUM), literal("}"));
@@ -303,7 +380,9 @@ static void write_form(printer *p, lg_expr e, piece_kind kind)
 {
     const lg_graph *graph = p->graph;
     lg_op op = op_of(p, e);
-    if (op == LG_OP_CONSTANT) {
+    if (fraction_of(p, e).below > 0) {
+        write_fraction(p, fraction_of(p, e));
+    } else if (op == LG_OP_CONSTANT) {
         write_number(p, fabs(lg_value_of(graph, e)));
     } else if (op == LG_OP_VARIABLE) {
         write_variable(p, e);
@@ -364,14 +443,19 @@ bool lg_print(const lg_graph *graph, lg_expr e, lg_notation notation, int limit,
 bool lg_print_named(const lg_graph *graph, lg_expr e, lg_notation notation, int limit,
                     lg_namer namer, lg_text *text)
 {
-    printer p = {
-        .graph = graph, .latex = notation == LG_NOTATION_LATEX, .namer = namer, .text = text};
+    printer p = {.graph = graph,
+                 .latex = notation == LG_NOTATION_LATEX,
+                 .fractions = notation != LG_NOTATION_TEXT,
+                 .namer = namer,
+                 .text = text};
     int start = text->chars.count;
     push(&p, whole(e, SUM));
     while (p.stack.count > 0 && !text->failed && text->chars.count - start <= limit) {
         piece next = p.stack.at[--p.stack.count];
         if (next.kind == LITERAL) {
             lg_text_add(text, next.literal);
+        } else if (next.kind == DENOMINATOR) {
+            lg_text_format(text, p.latex ? "%d " : "%d*", fraction_of(&p, next.e).below);
         } else if (next.kind == ADDED || next.kind == SUBTRACTED) {
             write_term(&p, next);
         } else {

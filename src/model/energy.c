@@ -3,6 +3,7 @@
 #include "expr/derive.h"
 #include "expr/walk.h"
 #include "model/body.h"
+#include "model/formulas.h"
 #include "model/kind.h"
 
 #include <stdlib.h>
@@ -36,6 +37,27 @@ static term_sums sum_terms(lg_model *model)
         }
     }
     return sums;
+}
+
+lg_expr lg_model_lagrangian(lg_model *model)
+{
+    term_sums sums = sum_terms(model);
+    return lg_add(&model->graph, lg_add(&model->graph, sums.of_bodies, sums.general), sums.still);
+}
+
+int lg_model_conjugate(lg_model *model, lg_expr coordinate, lg_value *result)
+{
+    lg_graph *graph = &model->graph;
+    LG_TRY(lg_check_present(model, 1, &coordinate));
+    const lg_variable *variable = lg_variable_of(graph, coordinate);
+    lg_expr velocity =
+        variable && variable->kind == LG_POSITION ? lg_ddt(graph, coordinate) : LG_ZERO;
+    if (!lg_variable_of(graph, velocity)) {
+        return LG_REFUSE(model, "'q' must be a coordinate with a velocity of its own, such as that "
+                                "of m:coordinate or a body's x");
+    }
+    *result = lg_scalar_value(lg_diff(graph, lg_model_lagrangian(model), velocity));
+    return lg_model_finish(model, LG_OK);
 }
 
 /* v.dL/dv - L. */
@@ -121,7 +143,7 @@ static int check_momentum(lg_model *model)
     bool has_bodies = false, has_other = has_other_inertia(model, &has_bodies);
     if (!has_bodies) {
         return LG_REFUSE(model, "it sums over bodies and particles, and the model has none; the "
-                                "momentum of a coordinate q is lg.diff(L, lg.ddt(q))");
+                                "momentum of a coordinate q is m:conjugate(q)");
     }
     if (has_other) {
         lg_model_warn(model, "the momentum is that of the bodies and particles alone, without the "

@@ -20,12 +20,20 @@ static const lg_label *label_of(const lg_model *model, lg_expr e)
     return index >= 0 && model->labels.all.at[index].member ? &model->labels.all.at[index] : NULL;
 }
 
-static void attach(lg_model *model, lg_expr e, lg_label label)
+bool lg_has_label(const lg_model *model, lg_expr e)
+{
+    return label_of(model, e) != NULL;
+}
+
+bool lg_is_simplified(const lg_model *model, lg_expr e)
+{
+    int index = lg_map_find(&model->labels.of_node, (uint64_t)e);
+    return index >= 0 && model->labels.all.at[index].is_simplified;
+}
+
+static void store(lg_model *model, lg_expr e, lg_label label)
 {
     lg_labels *labels = &model->labels;
-    if (e == LG_PLAIN || !takes_label(model, e)) {
-        return;
-    }
     int *index = lg_map_entry(&labels->of_node, (uint64_t)e);
     if (index && *index >= 0) {
         labels->all.at[*index] = label;
@@ -34,6 +42,21 @@ static void attach(lg_model *model, lg_expr e, lg_label label)
     } else {
         lg_graph_no_memory(&model->graph);
     }
+}
+
+static void attach(lg_model *model, lg_expr e, lg_label label)
+{
+    if (e != LG_PLAIN && takes_label(model, e)) {
+        label.is_simplified = lg_is_simplified(model, e);
+        store(model, e, label);
+    }
+}
+
+void lg_label_simplified(lg_model *model, lg_expr e)
+{
+    lg_label label = label_of(model, e) ? *label_of(model, e) : (lg_label){0};
+    label.is_simplified = true;
+    store(model, e, label);
 }
 
 static struct lg_label_argument keep_argument(lg_model *model, const lg_value *value)
@@ -129,6 +152,7 @@ static int write_label(const void *context, lg_expr e, lg_text *text)
 
 bool lg_print_labelled(lg_model *model, lg_expr e, bool latex, int limit, lg_text *text)
 {
-    return lg_print_named(&model->graph, e, latex ? LG_NOTATION_LATEX : LG_NOTATION_TEXT, limit,
+    lg_notation plain = lg_is_simplified(model, e) ? LG_NOTATION_FRACTIONS : LG_NOTATION_TEXT;
+    return lg_print_named(&model->graph, e, latex ? LG_NOTATION_LATEX : plain, limit,
                           (lg_namer){write_label, model}, text);
 }

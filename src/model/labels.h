@@ -17,6 +17,7 @@ typedef struct lg_label {
     } arguments[2];
     signed char axis;    /* a vector's component, or LG_NONE */
     unsigned char order; /* of the time derivative */
+    bool is_simplified;  /* lg.simplify gave the expression, with or without a label */
 } lg_label;
 
 typedef struct lg_labels {
@@ -30,5 +31,8 @@ void lg_label_result(lg_model *model, int part, const char *member, int count,
                      const lg_value *arguments, const lg_value *result);
 /* Labels `rate` as the time derivative of e, if that has a label. */
 void lg_label_rate(lg_model *model, lg_expr e, lg_expr rate);
+void lg_label_simplified(lg_model *model, lg_expr e);
+bool lg_is_simplified(const lg_model *model, lg_expr e);
+bool lg_has_label(const lg_model *model, lg_expr e);
 /* lg_print, with labels in place of the formulas that have one. */
 bool lg_print_labelled(lg_model *model, lg_expr e, bool latex, int limit, lg_text *text);

@@ -1,9 +1,24 @@
 /* Scalars and vectors as text. */
 #include "expr/print.h"
+#include "model/formulas.h"
 #include "model/value.h"
 
 /* Shared subexpressions are written out at each use, so a text can be astronomically long. */
 enum { LONGEST_TEXT = 50000000 };
+
+/* What a script wrote keeps its form. In LaTeX, what it read from the model is simplified. */
+static bool write_formula(lg_model *model, lg_expr e, bool latex, int limit)
+{
+    lg_graph *graph = &model->graph;
+    lg_notation plain = lg_is_simplified(model, e) ? LG_NOTATION_FRACTIONS : LG_NOTATION_TEXT;
+    lg_graph_mark(graph);
+    if (latex && (lg_has_label(model, e) || lg_depends(graph, e, LG_FLAG))) {
+        e = lg_simplified(model, e);
+    }
+    bool whole = lg_print(graph, e, latex ? LG_NOTATION_LATEX : plain, limit, &model->text);
+    lg_graph_rewind(graph);
+    return whole;
+}
 
 static int write_value(lg_model *model, const lg_value *value, int format, int limit)
 {
@@ -19,8 +34,7 @@ static int write_value(lg_model *model, const lg_value *value, int format, int l
         lg_text_add(text, i > 0 ? ", " : count == 1 ? "" : latex ? "\\left(" : "{");
         int room = (limit > 0 ? limit : LONGEST_TEXT) / count;
         whole &= labelled ? lg_print_labelled(model, v.c[i], latex, room, text)
-                          : lg_print(&model->graph, v.c[i],
-                                     latex ? LG_NOTATION_LATEX : LG_NOTATION_TEXT, room, text);
+                          : write_formula(model, v.c[i], latex, room);
     }
     lg_text_add(text, count == 1 ? "" : latex ? "\\right)" : "}");
     if (!whole && limit <= 0) {

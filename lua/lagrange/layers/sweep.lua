@@ -1,7 +1,7 @@
 -- A sweep as a layer: a line over one axis, a map over two, or a bifurcation diagram.
 local check = require "lagrange.check"
 local style = require "lagrange.plot.style"
-local system = require("lagrange.core").internal
+local text = require "lagrange.text"
 
 ---@param caller string
 ---@param sweep table
@@ -101,7 +101,7 @@ return {
     local caller, dimensions = context.caller, #sweep.axes
     local name = measure_name(caller, sweep, entry.name or entry[1])
     local function label(words)
-      return context.latex and "$" .. system.spell(words, "latex") .. "$" or system.spell(words)
+      return context.latex and "$" .. text.latex_name(words) .. "$" or text.formula(words, true)
     end
     if dimensions < 1 or dimensions > 2 then
       check.fail("%s: a sweep over %d axes has no picture; plot a slice of it", caller, dimensions)

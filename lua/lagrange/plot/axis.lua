@@ -214,9 +214,6 @@ function M.factor(axis)
   axis.power = not axis.log and (power < -3 or power > 4) and math.max(power, -300) or 0
 end
 
-local superscripts = { ["-"] = "⁻", ["0"] = "⁰", ["1"] = "¹", ["2"] = "²", ["3"] = "³", ["4"] = "⁴",
-  ["5"] = "⁵", ["6"] = "⁶", ["7"] = "⁷", ["8"] = "⁸", ["9"] = "⁹" }
-
 ---The label, with what was taken out of the tick labels.
 ---@param script lagrange.Script
 ---@param name string
@@ -235,7 +232,7 @@ function M.full_label(script, name, axis)
     local power = ("%d"):format(axis.power)
     suffix = script.canvas.format == "tex" and " ($\\times 10^{" .. power .. "}$)"
       or script.canvas.format == "txt" and " (x 1e" .. power .. ")"
-      or " (×10" .. power:gsub(".", superscripts) .. ")"
+      or " (×10" .. text.superscript(power) .. ")"
   end
   return script:text(label, suffix)
 end

@@ -5,6 +5,7 @@ local Input = require "lagrange.prompt.input"
 local lg = require "lagrange"
 local show = require "lagrange.prompt.show"
 local system = require("lagrange.core").internal
+local text = require "lagrange.text"
 
 local M = {}
 
@@ -76,6 +77,9 @@ local function evaluate(session, source, typed)
     return ok, values
   end
   local shown = session.call(function()
+    if type(values[1]) == "string" and source:find(":equations%s*[({]%s*[)}]%s*%)$") then
+      values[1] = text.formula(values[1]) -- for people; scripts get the text that they can parse
+    end
     io.stdout:write(values[1] == nil and hints[typed] or show.values(values), "\n")
   end, tostring)
   return shown[1], shown[2]

@@ -206,7 +206,20 @@ function lg.linspace(a, b, n) end
 ---@return number[] # the numbers
 function lg.logspace(a, b, n) end
 
----An expression or a vector in LaTeX, never cut.
+---An equal formula with its terms collected, and its sines and cosines joined. It prints `1/2`,
+---`pi` and parameters by name. Parts count as they are now enabled.
+---@param e lagrange.Scalar|lagrange.VectorLike what to simplify
+---@return any # an expression, or a vector of them
+function lg.simplify(e) end
+
+---A formula with some of its variables replaced, all at once.
+---@param e lagrange.Scalar|lagrange.VectorLike the formula
+---@param replacements table<any, any> from variable to expression, or from vector to vector
+---@return any # an expression, or a vector of them
+function lg.substitute(e, replacements) end
+
+---An expression or a vector in LaTeX, never cut. What a script wrote keeps its form, and what it
+---read from the model, such as the energy, is simplified.
 ---@param e lagrange.Scalar|lagrange.VectorLike what to set
 ---@return string # the formula, without dollar signs
 function lg.latex(e) end

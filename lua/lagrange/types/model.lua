@@ -53,6 +53,21 @@ function Model:rate(state, rate) end
 ---@return lagrange.Expression # the energy of what the model now holds
 function Model:energy() end
 
+---The momentum `dL/dv` of a coordinate.
+---@param q lagrange.Expression the coordinate
+---@return lagrange.Expression # the momentum in what the model now holds
+function Model:conjugate(q) end
+
+---A quantity that a model keeps.
+---@class lagrange.Conserved
+---@field name string such as "energy", "momentum.x" or "conjugate(phi)"
+---@field expression lagrange.Expression its formula
+
+---The energy, and the momenta of cyclic coordinates, translations and rotations, that the model
+---keeps with its present parameters and enabled parts.
+---@return lagrange.Conserved[] # the energy first, if it is kept
+function Model:conserved() end
+
 ---The kinetic energy.
 ---@return lagrange.Expression # the energy of what the model now holds
 function Model:kinetic_energy() end

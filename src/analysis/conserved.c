@@ -1,0 +1,360 @@
+/* The conditions of symmetry.h are identities, so they are tried at scattered states. Each
+ * generator gives a column of numbers, and a column that is a sum of earlier ones gives a momentum.
+ */
+#include "analysis/conserved.h"
+
+#include "analysis/initial.h"
+#include "derive/lagrange.h"
+#include "linear/vector.h"
+#include "model/formulas.h"
+#include "model/value.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* A sum vanishes if it is below this part of its terms, which leaves room for the rounding of a
+ * long formula. */
+static const double VANISHING = 1e-12;
+/* There are so many states more than generators. A part's rows may use up half of those. */
+enum { SPARE_STATES = 16, MOST_JOINT_ROWS = SPARE_STATES / 2 };
+
+typedef struct trial {
+    lg_model *model;
+    lg_symmetry symmetry;
+    int states;
+    size_t height;          /* of a column: by condition, then by state */
+    double *values, *sizes; /* column by column; the sizes are those of the terms */
+    double *rows;           /* by row, then by state */
+    bool keeps_energy;
+    unsigned long long random;
+    lg_pool pool;
+} trial;
+
+static double next_random(trial *t)
+{
+    t->random = t->random * 6364136223846793005ULL + 1442695040888963407ULL;
+    return (double)(t->random >> 11) * 0x1p-52 - 1;
+}
+
+/* By variable of the graph: parameters and flags as they are, and anything else at random. */
+static void scatter(trial *t, double *inputs)
+{
+    lg_graph *graph = &t->model->graph;
+    for (int i = 0; i < graph->variables.count; i++) {
+        inputs[i] = graph->variables.at[i].kind & LG_MOVING ? 2 * next_random(t) : inputs[i];
+    }
+    for (int r = 0; r < t->model->rotations.count; r++) {
+        double *q[4], squares = 0;
+        for (int k = 0; k < 4; k++) {
+            q[k] = &inputs[graph->nodes.at[t->model->rotations.at[r].quaternion[k]].variable];
+            squares += *q[k] * *q[k];
+        }
+        for (int k = 0; k < 4; k++) {
+            *q[k] /= sqrt(squares);
+        }
+    }
+}
+
+/* `outputs` has the entries and the powers, then the size of each, and then the rows. */
+static void record(trial *t, int state, const double *outputs)
+{
+    const lg_symmetry *s = &t->symmetry;
+    int count = s->entries.count + s->powers.count;
+    for (int i = 0; i < s->entries.count; i++) {
+        size_t at = i % s->count * t->height + (size_t)(i / s->count) * t->states + state;
+        t->values[at] = outputs[i];
+        t->sizes[at] = outputs[count + i];
+    }
+    for (int i = s->entries.count; i < count; i++) {
+        t->keeps_energy &= fabs(outputs[i]) <= VANISHING * outputs[count + i];
+    }
+    for (int r = 0; r < s->rows.count; r++) {
+        t->rows[(size_t)r * t->states + state] = outputs[2 * count + r];
+    }
+}
+
+static int run_states(trial *t, const lg_tape *tape)
+{
+    lg_graph *graph = &t->model->graph;
+    int count = lg_tape_input_count(tape);
+    lg_place *places = LG_TAKE(&t->pool, lg_place, count);
+    double *inputs = LG_TAKE(&t->pool, double, graph->variables.count);
+    double *outputs = LG_TAKE(&t->pool, double, lg_tape_output_count(tape));
+    double *scratch = LG_TAKE(&t->pool, double, lg_tape_scratch(tape));
+    LG_NEED_MEMORY(&t->model->error, !t->pool.failed);
+    for (int k = 0; k < count; k++) {
+        lg_expr e = lg_tape_inputs(tape)[k];
+        int index = graph->nodes.at[e].variable;
+        places[k] = lg_place_in(0, index);
+        if (!lg_depends(graph, e, LG_MOVING)) {
+            inputs[index] = lg_present_value(graph, lg_given_value(graph, t->model, e));
+        }
+    }
+    for (int state = 0; state < t->states; state++) {
+        LG_TRY(lg_analysis_poll(t->model, (double)state / t->states));
+        scatter(t, inputs);
+        lg_tape_run(tape, places, &inputs, outputs, scratch);
+        record(t, state, outputs);
+    }
+    return LG_OK;
+}
+
+static int fill_columns(trial *t)
+{
+    const lg_symmetry *s = &t->symmetry;
+    lg_graph *graph = &t->model->graph;
+    int count = s->entries.count + s->powers.count;
+    t->states = s->count + SPARE_STATES;
+    t->height = (size_t)s->conditions.count * t->states;
+    t->values = LG_TAKE(&t->pool, double, t->height * s->count);
+    t->sizes = LG_TAKE(&t->pool, double, t->height * s->count);
+    t->rows = LG_TAKE(&t->pool, double, (size_t)s->rows.count * t->states);
+    lg_expr *outputs = LG_TAKE(&t->pool, lg_expr, 2 * count + s->rows.count);
+    LG_NEED_MEMORY(&t->model->error, !t->pool.failed);
+    for (int i = 0; i < count; i++) {
+        outputs[i] = i < s->entries.count ? s->entries.at[i] : s->powers.at[i - s->entries.count];
+        outputs[count + i] = lg_magnitude(graph, outputs[i]);
+    }
+    for (int r = 0; r < s->rows.count; r++) {
+        outputs[2 * count + r] = s->rows.at[r];
+    }
+    lg_tape *tape = lg_tape_new(graph, 2 * count + s->rows.count, outputs);
+    int status = lg_graph_check(graph, &t->model->error);
+    status = status == LG_OK ? run_states(t, tape) : status;
+    lg_tape_free(tape);
+    return status;
+}
+
+static double dot(size_t length, const double *a, const double *b)
+{
+    double sum = 0;
+    for (size_t i = 0; i < length; i++) {
+        sum += a[i] * b[i];
+    }
+    return sum;
+}
+
+/* Takes from v its part along b, and returns the multiple of b that this was. */
+static double remove_along(size_t length, double *v, const double *b)
+{
+    double squares = dot(length, b, b), multiple = squares > 0 ? dot(length, v, b) / squares : 0;
+    for (size_t i = 0; i < length; i++) {
+        v[i] -= multiple * b[i];
+    }
+    return multiple;
+}
+
+/* Makes the rows of one part orthogonal. Those that repeat others become zero. */
+static void separate_rows(const trial *t, double *rows, int count)
+{
+    size_t n = (size_t)t->states;
+    for (int r = 0; r < count; r++) {
+        double *row = rows + r * n, before = dot(n, row, row);
+        for (int k = 0; k < r; k++) {
+            remove_along(n, row, rows + k * n);
+        }
+        if (!(dot(n, row, row) > VANISHING * before)) {
+            memset(row, 0, n * sizeof *row);
+        }
+    }
+}
+
+/* Takes the multiples of a part's rows out of a condition, and scales it to a size of one. */
+static void reduce_condition(const trial *t, int c)
+{
+    const lg_symmetry *s = &t->symmetry;
+    lg_condition condition = s->conditions.at[c];
+    size_t n = (size_t)t->states;
+    int count = condition.row_count <= MOST_JOINT_ROWS ? condition.row_count : 0;
+    double *rows = t->rows + condition.first_row * n, greatest = DBL_MIN;
+    separate_rows(t, rows, count);
+    for (int g = 0; g < s->count; g++) {
+        double *values = t->values + g * t->height + c * n,
+               *sizes = t->sizes + (values - t->values);
+        double size = sqrt(dot(n, sizes, sizes));
+        for (int r = 0; r < count; r++) {
+            remove_along(n, values, rows + r * n);
+        }
+        for (size_t i = 0; i < n; i++) {
+            sizes[i] = count > 0 ? size : sizes[i];
+            values[i] = fabs(values[i]) <= VANISHING * sizes[i] ? 0 : values[i];
+            greatest = fmax(fabs(values[i]), greatest);
+        }
+    }
+    for (size_t i = 0; i < n * s->count; i++) {
+        size_t at = i / n * t->height + c * n + i % n;
+        t->values[at] /= greatest;
+        t->sizes[at] /= greatest;
+    }
+}
+
+/* Drops the weights that are rounding, and tells whether the sum of the columns vanishes. */
+static bool sum_vanishes(const trial *t, int last, double *weights)
+{
+    const double *own = t->values + last * t->height;
+    for (int g = 0; g < last; g++) {
+        const double *column = t->values + g * t->height;
+        double share = weights[g] * weights[g] * dot(t->height, column, column);
+        weights[g] =
+            share > 1e4 * VANISHING * VANISHING * dot(t->height, own, own) ? weights[g] : 0;
+    }
+    for (size_t i = 0; i < t->height; i++) {
+        double sum = 0, size = 0;
+        for (int g = 0; g <= last; g++) {
+            sum += weights[g] != 0 ? weights[g] * t->values[g * t->height + i] : 0;
+            size += weights[g] != 0 ? fabs(weights[g]) * t->sizes[g * t->height + i] : 0;
+        }
+        if (!(fabs(sum) <= VANISHING * size)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* The nearest number of few digits, if there is one within rounding. */
+static double snapped(double weight)
+{
+    double near = round(weight * 1e6) / 1e6;
+    return fabs(near - weight) <= VANISHING * fabs(weight) ? near : weight;
+}
+
+static void write_name(const lg_symmetry *s, int last, const double *weights, char *name)
+{
+    lg_text text = {0};
+    for (int g = last; g >= 0; g--) {
+        if (weights[g] != 0) {
+            lg_text_add(&text, g == last ? "" : weights[g] < 0 ? " - " : " + ");
+            if (fabs(weights[g]) != 1) {
+                lg_text_format(&text, "%.6g*", fabs(weights[g]));
+            }
+            lg_text_add(&text, s->names[g]);
+        }
+    }
+    bool fits = text.chars.count < LG_GENERATOR_NAME;
+    (void)snprintf(name, LG_GENERATOR_NAME, "%.*s%s", fits ? LG_GENERATOR_NAME : 80,
+                   lg_text_string(&text), fits ? "" : " ...");
+    lg_text_free(&text);
+}
+
+static void add_momentum(const trial *t, const lg_partials *momenta, int last, double *weights,
+                         lg_conserved *kept)
+{
+    const lg_symmetry *s = &t->symmetry;
+    lg_graph *graph = &t->model->graph;
+    lg_expr sum = LG_ZERO;
+    for (int g = 0; g < last; g++) {
+        weights[g] = snapped(weights[g]);
+    }
+    for (int i = 0; i < momenta->count; i++) {
+        lg_expr xi = LG_ZERO;
+        int k = s->first_shift[lg_velocity_index(s->system, momenta->at[i].variable)];
+        for (; k != LG_NONE; k = s->shifts.at[k].next) {
+            lg_shift one = s->shifts.at[k];
+            xi = lg_add(graph, xi, lg_scale(graph, weights[one.generator], one.xi));
+        }
+        sum = lg_add(graph, sum, lg_mul(graph, momenta->at[i].value, xi));
+    }
+    if (!lg_is_constant(graph, sum)) {
+        write_name(s, last, weights, kept->at[kept->count].name);
+        kept->at[kept->count++].expression = sum;
+    }
+}
+
+/* Gram and Schmidt's process, twice over. Row g of `sums` has the weights of the columns in what is
+ * left of column g. */
+static int find_momenta(trial *t, const lg_partials *momenta, lg_conserved *kept)
+{
+    size_t count = (size_t)t->symmetry.count;
+    double *left = LG_TAKE(&t->pool, double, t->height *count);
+    double *sums = LG_TAKE(&t->pool, double, count *(count + 1)), *weights = sums + count * count;
+    LG_NEED_MEMORY(&t->model->error, !t->pool.failed);
+    for (int c = 0; c < t->symmetry.conditions.count; c++) {
+        reduce_condition(t, c);
+    }
+    for (size_t g = 0; g < count; g++) {
+        double *column = left + g * t->height, *sum = sums + g * count;
+        LG_TRY(lg_analysis_poll(t->model, (double)g / (double)count));
+        memcpy(column, t->values + g * t->height, t->height * sizeof *column);
+        sum[g] = 1;
+        for (size_t k = 0; k < 2 * g; k++) {
+            double multiple = remove_along(t->height, column, left + k % g * t->height);
+            for (size_t i = 0; i < g; i++) {
+                sum[i] -= multiple * sums[k % g * count + i];
+            }
+        }
+        lg_copy((int)count, weights, sum);
+        if (sum_vanishes(t, (int)g, weights)) {
+            memset(column, 0, t->height * sizeof *column);
+            add_momentum(t, momenta, (int)g, weights, kept);
+        }
+    }
+    return LG_OK;
+}
+
+/* Whether an action may change more than a state, which the conditions leave arbitrary. */
+static bool disturbs(const lg_model *model, int part, const lg_action *action)
+{
+    bool changes = action->function || action->enable_count + action->disable_count > 0;
+    for (int i = 0; i < action->set_count; i++) {
+        changes |= !lg_depends(&model->graph, action->set[i].variable, LG_STATE);
+    }
+    return changes && model->parts.at[part].enabled && !model->parts.at[part].removed;
+}
+
+/* The first part with such an action, or LG_NONE. */
+static int find_disturbance(const lg_model *model)
+{
+    for (int k = 0; k < model->events.count; k++) {
+        if (disturbs(model, model->events.at[k].part, &model->events.at[k].action)) {
+            return model->events.at[k].part;
+        }
+    }
+    for (int k = 0; k < model->interfaces.count; k++) {
+        if (disturbs(model, model->interfaces.at[k].part, &model->interfaces.at[k].action)) {
+            return model->interfaces.at[k].part;
+        }
+    }
+    return LG_NONE;
+}
+
+static int find_all(trial *t, lg_expr lagrangian, lg_conserved *kept)
+{
+    lg_graph *graph = &t->model->graph;
+    lg_symmetry_derive(&t->symmetry);
+    LG_TRY(lg_graph_check(graph, &t->model->error));
+    t->keeps_energy = !t->symmetry.loses_energy && lagrangian != LG_ZERO;
+    LG_TRY(fill_columns(t));
+    if (t->keeps_energy) {
+        lg_value energy;
+        LG_TRY(lg_model_quantity(t->model, LG_QUANTITY_ENERGY, NULL, &energy));
+        (void)snprintf(kept->at[0].name, LG_GENERATOR_NAME, "energy");
+        kept->at[kept->count++].expression = energy.at[0].e;
+    }
+    lg_partials momenta = {0};
+    lg_gradient(graph, 1, &lagrangian, NULL, LG_VELOCITY, &momenta);
+    int status = find_momenta(t, &momenta, kept);
+    free(momenta.at);
+    return status;
+}
+
+int lg_model_conserved(lg_model *model, lg_conserved *kept)
+{
+    kept->count = 0;
+    int part = find_disturbance(model);
+    if (part != LG_NONE) {
+        lg_model_warn(model,
+                      "nothing is sure to be kept, since the action of '%s' may change it; "
+                      "disable that to see what is kept between its firings",
+                      model->parts.at[part].name);
+        return LG_OK;
+    }
+    lg_expr lagrangian = lg_model_lagrangian(model);
+    lg_system *system = NULL;
+    LG_TRY(lg_system_new(model, &(lg_system_options){0}, &system));
+    trial t = {.model = model, .symmetry.system = system};
+    int status = find_all(&t, lagrangian, kept);
+    lg_symmetry_release(&t.symmetry);
+    lg_pool_clear(&t.pool);
+    lg_system_free(system);
+    return lg_model_finish(model, status);
+}

@@ -1,0 +1,40 @@
+/* The conditions under which a model keeps a momentum or its energy, after Noether.
+ *
+ * A generator is a field of velocities xi(q), and its momentum is p . xi. The rate of that is
+ * f . xi + p . dxi/dt with the forces f, and it is zero for every motion if that vanishes and no
+ * constraint or contact resists xi. A failure is kept in the graph. */
+#pragma once
+
+#include "derive/system.h"
+
+enum { LG_MOST_GENERATORS = 128, LG_GENERATOR_NAME = 96 };
+
+/* One component of a generator. */
+typedef struct lg_shift {
+    int generator;
+    int next; /* the next one on the same velocity, or LG_NONE */
+    lg_expr xi;
+} lg_shift;
+
+/* Something that must vanish. It has an entry for each generator, and is linear in those. */
+typedef struct lg_condition {
+    /* Of a holonomic row: the rows of its part. Adding a multiple of one changes nothing. */
+    int first_row, row_count;
+} lg_condition;
+
+/* Starts with its system alone. */
+typedef struct lg_symmetry {
+    const lg_system *system;
+    int count; /* of the generators */
+    char names[LG_MOST_GENERATORS][LG_GENERATOR_NAME];
+    int *first_shift; /* by velocity */
+    LG_LIST(lg_shift) shifts;
+    LG_LIST(lg_condition) conditions;
+    lg_ints entries;   /* condition by condition */
+    lg_ints rows;      /* the value of each row of the system */
+    lg_ints powers;    /* what must vanish for the energy to be kept */
+    bool loses_energy; /* whatever those are */
+} lg_symmetry;
+
+void lg_symmetry_derive(lg_symmetry *symmetry);
+void lg_symmetry_release(lg_symmetry *symmetry);
