@@ -8,7 +8,8 @@ enum { BISECTIONS = 50, STEPPED_BISECTIONS = 10 };
 /* A cluster gets so many sweeps, and a small one more, up to so many visits to its points. Fine
  * steps go on for MOST_SWEEPS to come within LG_ROUGHLY of their tolerance. */
 enum { SWEEPS = 16, VISITS = 200, MOST_SWEEPS = 2000 };
-/* Where sweeps stall, as in a tall stack, Newton's method takes over if it can be afforded. It is
+/* Where sweeps stall, as in a tall stack, Newton's method takes over if it can be afforded; a fine
+ * step or a first step may spend the most that could be saved. It is
  * expected to take so many factorizations. Each point earns it so many multiplications a step,
  * which is about half of what its sweeps cost, and it saves up for at most so many steps. */
 static const double FACTORIZATIONS = 6, WAGE = 100, SAVED_STEPS = 2000;
@@ -22,7 +23,7 @@ static int polish(lg_contacts *contacts, int cluster, double *miss)
     lg_stepper *stepper = &contacts->stepper;
     double work, savings = SAVED_STEPS * WAGE * lg_cluster_size(contacts, cluster);
     LG_TRY(lg_cluster_order(contacts, cluster, &work));
-    bool is_needed = (contacts->fine && *miss > LG_ROUGHLY) || stepper->steps == 0;
+    bool is_needed = contacts->fine || stepper->steps == 0;
     double solves = stepper->steps - stepper->polished > 1 ? RUN : 1;
     if (FACTORIZATIONS * work > (is_needed ? savings : stepper->credit / solves)) {
         return LG_OK;

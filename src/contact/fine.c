@@ -15,7 +15,7 @@ static const double SLOP = 1e-8;
 static const double SOLVED = 1e-5;
 /* The error in the positions that a step may make, in extents: while points change between open,
  * sticking and sliding, and once they have not for CALM_STEPS. */
-static const double RATTLING = 1e-6, SMOOTH = 1e-9;
+static const double RATTLING = 5e-7, SMOOTH = 1e-9;
 enum { CALM_STEPS = 3 };
 /* A point that bears a load may pass the end of its face by this much of its extent. */
 static const double OVERSHOOT = 1e-3;

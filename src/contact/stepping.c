@@ -168,7 +168,9 @@ static void pose_point(lg_contacts *contacts, lg_contact_point *point, double h,
                           h / 2 * point->gamma[r];
     }
     point->limit *= h;
-    point->problem.active = !(without_impacts && is_closing(contacts, point, h));
+    /* The search cannot find an impact at a gap that has closed before the step. */
+    bool is_overdue = contacts->fine && point->gap - h / 2 * point->rate[0] <= point->mode.band;
+    point->problem.active = is_overdue || !(without_impacts && is_closing(contacts, point, h));
     point->problem.sliding = false;
     const lg_load *load = point->problem.active ? last_load(contacts, point->mode.site) : NULL;
     for (int r = point->first; load && r < point->end; r++) {
@@ -264,9 +266,10 @@ static int find_shift(lg_contacts *contacts, double h, double *shift)
         double slop = allowed_overlap(contacts, point);
         double depth = -point->gap - slop;
         bool lasting = point->first == 0 && point->force[0] > 0 && !is_impact(contacts, point, h);
-        point->problem.bias[0] = depth < 0 ? -depth : lasting ? -RECOVERY * depth : 0;
+        double lift = lasting ? RECOVERY * depth : 0;
+        point->problem.bias[0] = depth < 0 ? -depth : -lift;
         point->problem.tolerance = SLOP * slop;
-        any |= lasting && depth > slop;
+        any |= lift > (contacts->fine ? 0 : RECOVERY * slop);
     }
     if (!any) {
         return LG_OK;
