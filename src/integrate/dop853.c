@@ -339,6 +339,8 @@ const lg_integrator_ops lg_dop853 = {
 };
 
 const lg_lane_method lg_dop853_lanes = {.ops = &lg_dop853,
+                                        .program_count = 1,
+                                        .programs = {LG_PROGRAM_ACCELERATE},
                                         .evaluations = DOP853_STAGES - 1,
                                         .work = LANE_ARRAYS,
                                         .attempt = attempt_lanes,

@@ -9,17 +9,21 @@ typedef struct lg_lane_step {
     double t[LG_LANES], h[LG_LANES];
     double *y, *dydt;
     double *work; /* the method's */
-    /* The program LG_PROGRAM_ACCELERATE, and what it runs on. */
+    /* The method's first program, and what it runs on. */
     const lg_program *program;
-    lg_kernel kernel;
+    lg_kernel kernel, second_kernel;
     double *banks[LG_BANK_COUNT], *scratch;
     double *health; /* LG_LANES for each evaluation, for the caller to check afterwards */
 } lg_lane_step;
 
 typedef struct lg_lane_method {
     const lg_integrator_ops *ops;
-    int evaluations; /* in an attempt */
-    int work;        /* arrays like y */
+    int program_count;
+    lg_program_id programs[2];
+    /* In an attempt. With none there is no `attempt`, and `deliver` only does a part of the work
+     * for the call of ops->attempt that follows it. */
+    int evaluations;
+    int work; /* arrays like y */
     void (*attempt)(lg_lane_step *lanes);
     /* Finishes the attempts of the lanes whose `steps` are not null, and leaves each step and its
      * method, in `selves`, as ops->attempt would have. They may refer to `work` until the next
@@ -42,7 +46,7 @@ LG_INLINE void lg_lane_derivative(lg_lane_step *lanes, int number, double part, 
     lanes->kernel(lanes->program, lanes->banks, lanes->scratch);
 }
 
-extern const lg_lane_method lg_dop853_lanes, lg_rk4_lanes;
+extern const lg_lane_method lg_dop853_lanes, lg_rk4_lanes, lg_taylor_lanes;
 
 /* `lane` points at entry 0 of one lane. */
 static inline void lg_lane_put(int count, double *lane, const double *values)

@@ -109,5 +109,10 @@ const lg_integrator_ops lg_rk4 = {
     .attempt = attempt,
 };
 
-const lg_lane_method lg_rk4_lanes = {
-    .ops = &lg_rk4, .evaluations = 3, .work = 3, .attempt = attempt_lanes, .deliver = deliver};
+const lg_lane_method lg_rk4_lanes = {.ops = &lg_rk4,
+                                     .program_count = 1,
+                                     .programs = {LG_PROGRAM_ACCELERATE},
+                                     .evaluations = 3,
+                                     .work = 3,
+                                     .attempt = attempt_lanes,
+                                     .deliver = deliver};

@@ -20,9 +20,10 @@ typedef struct taylor {
     lg_dynamics *dynamics;
     const lg_series *series; /* null if the system has none */
     int order;
-    void *other;     /* dop853 */
-    bool used_other; /* for the latest attempt */
-    double reach;    /* of that attempt: its length, in the unit of its series */
+    void *other;      /* dop853 */
+    bool is_expanded; /* lanes have found the series for the attempt that comes next */
+    bool used_other;  /* for the latest attempt */
+    double reach;     /* of that attempt: its length, in the unit of its series */
     double *kept, *terms;
     double *change, *slope; /* of y over the step; dy/dt at its end, by the series */
     double *allowed, *rate;
@@ -102,15 +103,17 @@ static int attempt_other(taylor *method, lg_step *step)
     return status;
 }
 
-/* The series, with the proposed step as their unit of time. False if there are none here. */
+static bool has_series(const taylor *method)
+{
+    return method->series && method->dynamics->equations.unrolled &&
+           !*method->problem->engine->fades;
+}
+
+/* The series, with the proposed step as their unit of time. False if they cannot be trusted. */
 static bool expand(const taylor *method, const lg_step *step)
 {
     lg_banks *banks = &method->dynamics->banks;
     const lg_program *const *programs = (const lg_program *const *)banks->system->programs;
-    if (!method->series || !method->dynamics->equations.unrolled ||
-        *method->problem->engine->fades) {
-        return false;
-    }
     double *at[LG_BANK_COUNT];
     lg_banks_look(banks, step->t, step->y);
     memcpy((void *)at, (void *)banks->at, sizeof at);
@@ -242,7 +245,52 @@ LG_VECTORIZED static int conclude(taylor *method, lg_step *step)
 
 static int attempt(void *self, lg_step *step)
 {
-    return expand(self, step) ? conclude(self, step) : attempt_other(self, step);
+    taylor *method = self;
+    bool ready = has_series(method) && (method->is_expanded || expand(method, step));
+    method->is_expanded = false;
+    return ready ? conclude(method, step) : attempt_other(method, step);
+}
+
+/* `expand` for the lanes. Each method then takes its own step from its series. */
+LG_VECTORIZED static void expand_lanes(const lg_lane_step *lanes, void *const *selves,
+                                       lg_step *const *steps)
+{
+    int first = 0;
+    while (!steps[first]) {
+        first++;
+    }
+    const taylor *any = selves[first];
+    double *at[LG_BANK_COUNT], *terms = lanes->banks[LG_SERIES_NEW_TERMS];
+    memcpy((void *)at, (const void *)lanes->banks, sizeof at);
+    at[LG_BANK_STATE] = lanes->y;
+    at[LG_BANK_HEALTH] = lanes->health;
+    lg_copy(LG_LANES, at[LG_BANK_DATA] + (size_t)LG_DATA_TIME * LG_LANES, lanes->t);
+    lanes->kernel(lanes->program, at, lanes->scratch);
+    for (int i = 0; i < lanes->length; i++) {
+        double *term = terms + (size_t)(lg_series_index(i) + LG_BLOCK) * LG_LANES;
+        for (int l = 0; l < LG_LANES; l++) {
+            term[l] = lanes->h[l] * lanes->dydt[i * LG_LANES + l];
+        }
+    }
+    lg_expansion expansion = {any->series,
+                              any->dynamics->system->programs[LG_PROGRAM_SERIES_TERM],
+                              lanes->second_kernel,
+                              at[LG_SERIES_KEPT],
+                              terms,
+                              lanes->scratch};
+    lg_series_expand_lanes(&expansion, any->order, lanes->h);
+    size_t end = (size_t)(lg_blocks_for(lanes->length) + lg_blocks_for(any->series->guard_count)) *
+                 LG_BLOCK_SIZE;
+    for (int l = first; l < LG_LANES; l++) {
+        if (steps[l] && lanes->health[l] < MOST_CANCELLATION) {
+            taylor *method = selves[l];
+            for (size_t block = 0; block < end; block += LG_BLOCK_SIZE) {
+                lg_lane_get(LG_BLOCK * (any->order + 1), method->terms + block,
+                            terms + block * LG_LANES + l);
+            }
+            method->is_expanded = true;
+        }
+    }
 }
 
 /* Spreads the other method's polynomials, from the last, to this one's degree. */
@@ -310,4 +358,11 @@ const lg_integrator_ops lg_taylor = {
     .interpolate = interpolate,
     .memory = memory,
     .degree = degree,
+};
+
+const lg_lane_method lg_taylor_lanes = {
+    .ops = &lg_taylor,
+    .program_count = 2,
+    .programs = {LG_PROGRAM_SERIES_START, LG_PROGRAM_SERIES_TERM},
+    .deliver = expand_lanes,
 };

@@ -8,23 +8,29 @@ enum { ROW_BYTES = LG_LANES * sizeof(double) };
 
 const lg_lane_method *lg_lanes_method(const lg_setup *setup)
 {
-    static const lg_lane_method *const methods[] = {&lg_dop853_lanes, &lg_rk4_lanes, NULL};
+    static const lg_lane_method *const methods[] = {&lg_dop853_lanes, &lg_rk4_lanes,
+                                                    &lg_taylor_lanes, NULL};
     const lg_lane_method *const *method = methods;
     while (*method && (*method)->ops != setup->integrator.ops) {
         method++;
     }
     const lg_system *system = setup->plan->system;
-    return system->programs[LG_PROGRAM_ACCELERATE] && system->joints.length == 0 ? *method : NULL;
+    return *method && system->programs[(*method)->programs[0]] && system->joints.length == 0
+               ? *method
+               : NULL;
 }
 
 bool lg_lanes_init(lg_lanes *lanes, const lg_system *system, const lg_lane_method *method)
 {
-    *lanes = (lg_lanes){
-        .system = system,
-        .method = method,
-        .step = {.length = system->length, .program = system->programs[LG_PROGRAM_ACCELERATE]}};
+    *lanes = (lg_lanes){.system = system, .method = method, .step = {.length = system->length}};
     if (!method) {
         return true;
+    }
+    lanes->step.program = system->programs[method->programs[0]];
+    size_t scratch = 0;
+    for (int k = 0; k < method->program_count; k++) {
+        size_t own = lg_program_scratch(system->programs[method->programs[k]]);
+        scratch = own > scratch ? own : scratch;
     }
     size_t length = (size_t)system->length, rows = 0;
     const struct {
@@ -37,8 +43,11 @@ bool lg_lanes_init(lg_lanes *lanes, const lg_system *system, const lg_lane_metho
         {&lanes->step.banks[LG_BANK_DATA], (size_t)system->data_count},
         {&lanes->step.banks[LG_BANK_MASK], (size_t)system->row_count},
         {&lanes->step.banks[LG_BANK_MULTIPLIER], (size_t)system->multiplier_count},
-        {&lanes->step.health, (size_t)method->evaluations},
-        {&lanes->step.scratch, lg_program_scratch(lanes->step.program)},
+        {&lanes->step.banks[LG_SERIES_KEPT], (size_t)system->series.kept_count},
+        {&lanes->step.banks[LG_SERIES_NEW_TERMS],
+         (size_t)system->series.block_count * LG_BLOCK_SIZE},
+        {&lanes->step.health, (size_t)method->evaluations + 1},
+        {&lanes->step.scratch, scratch},
     };
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) {
         rows += arrays[i].rows;
@@ -52,7 +61,7 @@ bool lg_lanes_init(lg_lanes *lanes, const lg_system *system, const lg_lane_metho
         *arrays[i].array = next;
         next += arrays[i].rows * LG_LANES;
     }
-    lanes->step.kernel = lg_program_run_lanes;
+    lanes->step.kernel = lanes->step.second_kernel = lg_program_run_lanes;
     return true;
 }
 
@@ -133,14 +142,16 @@ static lane_set attempt_together(lg_lanes *lanes, lane_set set)
         lanes->step.h[l] = step->h;
         lg_lane_put(lanes->step.length, lanes->step.dydt + l, step->dydt);
     }
-    lanes->method->attempt(&lanes->step);
-    set = note_cancellations(lanes, set);
+    if (lanes->method->attempt) {
+        lanes->method->attempt(&lanes->step);
+        set = note_cancellations(lanes, set);
+    }
     FOR_EACH_LANE (l, set) {
         selves[l] = lanes->motions[l]->method.self;
         steps[l] = &lanes->motions[l]->trial.step;
     }
     lanes->method->deliver(&lanes->step, selves, steps);
-    return set;
+    return lanes->method->attempt ? set : 0;
 }
 
 /* lg_dynamics_derivative at the ends of the steps. Returns the lanes for which it has done that. */

@@ -72,11 +72,16 @@ static int load_lane_kernel(overseer *o, bool may_compile)
 {
     lg_job *job = o->job;
     lg_model *model = job->setup.model;
-    lg_native_request request = {job->setup.plan->system->programs[LG_PROGRAM_ACCELERATE], true};
+    lg_native_request requests[2];
+    int count = job->lane_method->program_count;
+    for (int k = 0; k < count; k++) {
+        requests[k] = (lg_native_request){
+            job->setup.plan->system->programs[job->lane_method->programs[k]], true};
+    }
     lg_error error;
-    o->lane_cost = lg_native_cost(1, &request);
+    o->lane_cost = lg_native_cost(count, requests);
     int status =
-        lg_native_load(1, &request, may_compile, &model->observer, &job->lane_native, &error);
+        lg_native_load(count, requests, may_compile, &model->observer, &job->lane_native, &error);
     atomic_store(&job->has_lane_native, job->lane_native != NULL);
     o->lanes_failed = status != LG_OK;
     if (status == LG_INTERRUPTED) {
@@ -171,6 +176,8 @@ static void adopt_native(worker *w)
     if (w->is_native && !w->has_lane_native && atomic_load(&job->has_lane_native)) {
         w->has_lane_native = true;
         w->lanes.step.kernel = lg_native_kernel(job->lane_native, 0);
+        w->lanes.step.second_kernel =
+            lg_native_kernel(job->lane_native, job->lane_method->program_count - 1);
     }
 }
 
