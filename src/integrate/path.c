@@ -16,7 +16,7 @@ void lg_path_state(const lg_path *path, double s, double *y)
 LG_INLINE lg_enclosure enclose(const lg_path *path, int degree, int i, double from, double to)
 {
     double b[LG_HIGHEST_DEGREE + 1], middle = (from + to) / 2, radius = (to - from) / 2;
-    lg_copy(degree + 1, b, path->coefficients + (size_t)i * (degree + 1));
+    lg_copy(degree + 1, b, path->coefficients + (size_t)i * path->terms);
 #pragma GCC unroll 8
     for (int pass = 0; pass < degree; pass++) {
 #pragma GCC unroll 8
@@ -44,8 +44,13 @@ LG_INLINE lg_enclosure enclose(const lg_path *path, int degree, int i, double fr
 /* The usual degree is written out, so that its loops unroll. */
 lg_enclosure lg_path_enclose(const lg_path *path, int i, double from, double to)
 {
-    return path->terms == LG_PATH_TERMS ? enclose(path, LG_PATH_TERMS - 1, i, from, to)
-                                        : enclose(path, path->terms - 1, i, from, to);
+    const double *c = path->coefficients + (size_t)i * path->terms;
+    int terms = path->terms;
+    while (terms > LG_PATH_TERMS && c[terms - 1] == 0) {
+        terms--;
+    }
+    return terms == LG_PATH_TERMS ? enclose(path, LG_PATH_TERMS - 1, i, from, to)
+                                  : enclose(path, terms - 1, i, from, to);
 }
 
 void lg_path_hermite(int length, int terms, const lg_step *step, double *coefficients)

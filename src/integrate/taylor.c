@@ -35,12 +35,13 @@ typedef struct taylor {
     lg_pool pool;
 } taylor;
 
-/* Jorba and Zou take -log(tolerance) / 2, which is best if the work goes as the square of the
- * order. With the sums in vectors it goes more nearly as the order itself, and twice that is best.
- */
+/* Jorba and Zou take -log(tolerance) / 2, which is best if the work goes as the order's square.
+ * With the sums in vectors it goes nearly as the order itself, and a little over twice that is
+ * best. It is even, for sum_series. */
 static int order_for(double tolerance)
 {
-    return (int)lg_smaller(lg_larger(ceil(-log(tolerance)), LG_MAX_DEGREE), LG_MOST_ORDER);
+    double order = 2 * ceil(-0.55 * log(tolerance));
+    return (int)lg_smaller(lg_larger(order, LG_PATH_TERMS), LG_MOST_ORDER);
 }
 
 static void destroy(void *self)
@@ -137,6 +138,14 @@ static bool expand(const taylor *method, const lg_step *step)
     return true;
 }
 
+/* Within 0.09, from the bits: exact at each power of 2, and straight between them. */
+LG_INLINE double rough_log2(double x)
+{
+    int64_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    return (double)bits * 0x1p-52 - 1023;
+}
+
 /* How far the last two terms let the series reach, in its unit. NaN if they are not finite. */
 LG_INLINE double longest_reach(const taylor *method)
 {
@@ -149,23 +158,26 @@ LG_INLINE double longest_reach(const taylor *method)
         last = lg_larger(fabs(c[LG_BLOCK]) * weight, last);
         sum += c[0] + c[LG_BLOCK];
     }
-    double excess = lg_larger(log(before + 1e-300) / (p - 1), log(last + 1e-300) / p);
-    return isfinite(sum) ? SAFETY * exp(-excess) : NAN;
+    double excess = lg_larger(rough_log2(before) / (p - 1), rough_log2(last) / p);
+    return isfinite(sum) ? SAFETY * exp2(-excess) : NAN;
 }
 
-/* Sums the series at s, by Horner's rule. */
+/* Sums the series and its slope at s, by Horner's rule in s^2: with u for that, the series is
+ * s (odd(u) + s even(u)), and the two polynomials do not wait for each other. */
 LG_INLINE void sum_series(const taylor *method, double s)
 {
-    int n = method->problem->length;
-    for (int i = 0; i < n; i += LG_BLOCK) {
+    double u = s * s;
+    for (int i = 0; i < method->problem->length; i += LG_BLOCK) {
         const lg_quad *c = (const lg_quad *)(method->terms + lg_series_index(i));
-        lg_quad sum = c[method->order], slope = {0};
-        for (int k = method->order - 1; k > 0; k--) {
-            slope = slope * s + sum;
-            sum = sum * s + c[k];
+        lg_quad odd = {0}, even = {0}, odd_slope = {0}, even_slope = {0};
+        for (int k = method->order; k > 0; k -= 2) {
+            odd_slope = odd_slope * u + odd;
+            even_slope = even_slope * u + even;
+            odd = odd * u + c[k - 1];
+            even = even * u + c[k];
         }
-        *(lg_quad *)(method->change + i) = sum * s;
-        *(lg_quad *)(method->slope + i) = slope * s + sum;
+        *(lg_quad *)(method->change + i) = s * (odd + s * even);
+        *(lg_quad *)(method->slope + i) = odd + 2 * (s * even + u * (odd_slope + s * even_slope));
     }
 }
 
