@@ -98,6 +98,28 @@ describe("taylor", function()
     end
   end)
 
+  it("starts from the branch point of a power", function()
+    local m = lg.model()
+    local x = m:coordinate{ value = 0.1, rate = -1 }
+    m:lagrangian(lg.ddt(x)^2 - 1e7 * lg.max(-x, 0)^2.5)
+    near(1, run(m, 0.5):final(lg.ddt(x)), 1e-12)
+  end)
+
+  it("gives dop853 a step whose stages fly far off the joints", function()
+    local m, cone = lg.model{ gravity = { 0, 0, -9.81 } }, math.pi / 3
+    local spin, place = { 0, 0, math.sqrt(2 * 9.81) }, lg.vec(math.sin(cone), 0, -math.cos(cone))
+    local fork = m:body{ mass = 0, inertia = { 0, 0, 0 }, angular_velocity = spin }
+    local bob = m:body{ mass = 1, inertia = { 0, 0, 0 }, position = place, angular_velocity = spin }
+    m:revolute{ { 0, 0, 0 }, fork, axis = { 0, 0, 1 } }
+    m:revolute{ fork, bob:point(-place), axis = { 0, 1, 0 } }
+    near(0, run(m, 5):drift(bob.z), 1e-11)
+  end)
+
+  it("integrates a spike that the time's rounding blurs", function()
+    local m = lg.model()
+    near(math.sqrt(math.pi), 1e4 * run(m, 16):integral(lg.exp(-((m.time - 7.3) / 1e-4)^2)), 1e-10)
+  end)
+
   it("takes a system that is too large for series", function()
     local m, first = lg.model(), nil
     for _ = 1, 300 do

@@ -11,6 +11,9 @@
 static const double SAFETY = 0.8;
 /* The host caps each step by what was proposed, so the proposal leaves this much room to grow. */
 static const double ROOM = 2;
+/* Series that reach less than this part of the proposal start at a branch point, as that of x^1.5,
+ * or at rest, where nothing is allowed yet. They would need many steps to get away. */
+static const double LEAST_REACH = 1e-3;
 /* Where pivots cancel this much, a singular position is near, and amplifies the rounding of each
  * term in the next. */
 static const double MOST_CANCELLATION = 1e3;
@@ -101,7 +104,8 @@ static int attempt_other(taylor *method, lg_step *step)
     int status = lg_dop853.attempt(method->other, step);
     memcpy(method->other_memory, memory, (size_t)bytes);
     method->used_other = true;
-    return status;
+    /* A step that was proposed for series may throw the stages anywhere. */
+    return status == LG_FAILED ? LG_RETRY : status;
 }
 
 static bool has_series(const taylor *method)
@@ -235,7 +239,7 @@ LG_VECTORIZED static int conclude(taylor *method, lg_step *step)
     double unit = step->h, longest = longest_reach(method);
     double h = longest >= 1 ? unit : (step->t + longest * unit) - step->t;
     method->reach = h / unit;
-    if (!(method->reach > 0) || !guards_hold(method, method->reach)) {
+    if (!(method->reach > LEAST_REACH) || !guards_hold(method, method->reach)) {
         return attempt_other(method, step);
     }
     step->h = h;

@@ -156,6 +156,13 @@ static bool is_resolved(const lg_reducer *reducer, const lg_motion *motion, cons
     double tail = lg_fit_tail(&p->fit), swing = lg_fit_swing(&p->fit), middle = p->fit.c[0];
     double allowed =
         RESOLUTION * motion->setup->tolerance * reducer->largest + 4 * (p->noise + p->jitter);
+    /* The time's rounding moves each value along the expression's slope. */
+    if (reducer->signal->value.depends & LG_TIME) {
+        double duration = fabs((p->far - p->near) * motion->trial.step.h);
+        allowed +=
+            swing *
+            lg_smaller(4 * DBL_EPSILON * fabs(lg_motion_time(motion, p->far)) / duration, 1e-6);
+    }
     /* Cancelling terms widen an enclosure by a part of their magnitude; a spike, by more. */
     double room = 4 * (swing + p->shift) + allowed + p->slack + 0.1 * p->noise / DBL_EPSILON;
     if (p->enclosed && (p->bounds.hi > middle + room ||
