@@ -128,6 +128,23 @@ describe("m:modes{ count }", function()
     assert.equal(5, #m:modes{ count = 9 })
   end)
 
+  it("stops at an interruption of its search", function()
+    local m = row_of_masses(2100, 1)
+    local function children() return support.read("/proc/thread-self/children") end
+    local usual = children()
+    debug.sethook(function() -- it runs at each poll, as the interpreter's does after Ctrl-C
+      if children() ~= usual then
+        debug.sethook()
+        error("interrupted!")
+      end
+    end, "c")
+    local _, message = pcall(m.modes, m, { count = 20 })
+    debug.sethook()
+    assert.matches("interrupted", message)
+    assert.equal(usual, children())
+    near(1, m:modes{ count = 1 }[1].omega)
+  end)
+
   it("says what a large model must be", function()
     local m, places = row_of_masses(2001, 1)
     support.raises(function() m:modes() end, "ask for the lowest few with 'count'")

@@ -40,7 +40,8 @@ local function compare(bench, name, m, duration, e)
   local built = io.open(peer)
   if built then
     built:close()
-    local taken = tonumber(support.succeed(("%s %s %.17g"):format(support.quote(peer), name, exact)))
+    local command = ("%s %s %.17g"):format(support.quote(peer), name, exact)
+    local taken = tonumber(support.succeed(command))
     remark = ("%s; %.2f of CVODE's %.3g ms"):format(remark, seconds / taken, 1e3 * taken)
   end
   bench.report("radau, " .. name, seconds, nil, remark)

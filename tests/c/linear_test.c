@@ -1,5 +1,6 @@
 /* The solves of src/linear, held to their residuals on seeded random systems. */
 #include "linear/anderson.h"
+#include "linear/eigenproblem.h"
 #include "linear/pencil.h"
 #include "linear/saddle.h"
 #include "linear/sparse.h"
@@ -260,6 +261,60 @@ static void test_random_pencil(int size, int count, double scale)
     lg_pencil_release(&pencil);
 }
 
+/* Like copies of a random chain, so that each eigenvalue is repeated. `bed` moves them all. */
+static lg_eigenproblem random_chains(int copies, int length, double bed, const double *unit)
+{
+    lg_eigenproblem p = {.size = copies * length, .unit = unit, .scale = 4 + fabs(bed)};
+    for (int j = 0; j < length; j++) {
+        double mass = pow(10, random_number()), spring = pow(10, random_number());
+        double lever = random_number();
+        for (int i = j; i < p.size; i += length) {
+            lg_entries_add(&p.mass, i, i, mass);
+            lg_entries_add(&p.stiffness, i, i, bed * mass);
+            for (int k = 0; k < 4 && j > 0; k++) {
+                lg_entries_add(&p.stiffness, i - k / 2, i - k % 2, k % 3 ? -spring : spring);
+            }
+            if (j % 5 == 4) {
+                lg_entries_add(&p.gradient, p.rows, i, 1);
+                lg_entries_add(&p.gradient, p.rows, i - 1, -1 - lever);
+                lg_entries_add(&p.gradient, p.rows++, i - 3, lever);
+            }
+        }
+    }
+    return p;
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* Lanczos' method must miss none of the eigenvalues that LAPACK finds nearest to zero. */
+static void test_eigenproblem(int copies, int length, double bed, int count)
+{
+    static double unit[MOST], all[MOST], few[MOST], vectors[20 * MOST];
+    for (int j = 0; j < MOST; j++) {
+        unit[j] = 1;
+    }
+    lg_eigenproblem p = random_chains(copies, length, bed, unit);
+    int freedoms = p.size - p.rows;
+    count = count < freedoms ? count : freedoms;
+    expect(lg_eigenproblem_values(&p, all) == LG_OK, "all the eigenvalues", length);
+    expect(lg_eigenproblem_nearest(&p, 0, count, few, vectors) == LG_OK, "the nearest", length);
+    for (int k = 0; k < freedoms; k++) {
+        all[k] = fabs(all[k]);
+        few[k] = fabs(few[k]);
+    }
+    qsort(all, (size_t)freedoms, sizeof *all, compare_numbers);
+    qsort(few, (size_t)count, sizeof *few, compare_numbers);
+    for (int k = 0; k < count; k++) {
+        expect(fabs(few[k] - all[k]) < 1e-11 * p.scale, "an eigenvalue", few[k] - all[k]);
+    }
+    free(p.stiffness.at);
+    free(p.mass.at);
+    free(p.gradient.at);
+}
+
 /* [0 2; 4 1], which starts at column 1 and needs pivoting. */
 static void test_lu(void)
 {
@@ -300,6 +355,10 @@ int main(void)
     test_hub();
     test_free_mode();
     test_redundant_rows();
+    for (int k = 0; k < 60; k++) {
+        const double beds[] = {0, 0.01, -0.3, 50, -1000};
+        test_eigenproblem(1 + k % 4, 1 + k * 7 % 83, beds[k % 5], 1 + k % 19);
+    }
     test_pencil();
     for (int size = 1; size < 60; size++) {
         test_random_pencil(size, size * (3 + size % 4) / 2, size % 3 ? 1 : 1e200);
