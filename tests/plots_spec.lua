@@ -219,8 +219,8 @@ describe("sweep:plot", function()
   local function plot(...) require("lagrange.plot.figure").plot_result("sweep", ...) end
   local function sweep(axes, get)
     local function status() return "done" end
-    return setmetatable({ axes = axes, measures = { "z" }, get = get, status = status, plot = plot },
-      { __name = "lagrange.sweep" })
+    local fields = { axes = axes, measures = { "z" }, get = get, status = status, plot = plot }
+    return setmetatable(fields, { __name = "lagrange.sweep" })
   end
   local a, b = { name = "a", values = { 1, 2, 3 } }, { name = "b", values = { 20, 10 } }
 

@@ -1,10 +1,13 @@
-/* Columns of numbers as text and as binary records. A column is a Lua array or a run's buffer. */
+/* Columns of numbers as text. A column is a Lua array or a run's buffer. */
 #include "base/text.h"
 #include "bind/bind.h"
 
+#include <float.h>
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 static void write_number(double value, char text[LG_NUMBER_SIZE])
 {
@@ -105,20 +108,45 @@ static int format_rows(lua_State *L)
     return 1;
 }
 
-/* pack_rows(columns) -> the doubles row by row; infinities become NaN, which gnuplot skips */
+/* Writes a number exactly as 0x1Fp-3, which is quick both to write and to read. Returns the end. */
+static char *write_hexadecimal(double value, char *text)
+{
+    int exponent = 0, digits = DBL_MANT_DIG / 4 + 1;
+    unsigned long long whole =
+        (unsigned long long)ldexp(frexp(fabs(value), &exponent), DBL_MANT_DIG);
+    exponent -= DBL_MANT_DIG;
+    for (; digits > 1 && whole % 16 == 0; digits--, exponent += 4) {
+        whole /= 16;
+    }
+    for (const char *c = value < 0 ? "-0x" : "0x"; *c; c++) {
+        *text++ = *c;
+    }
+    while (digits-- > 0) {
+        *text++ = "0123456789ABCDEF"[whole >> 4 * digits & 15];
+    }
+    *text++ = 'p';
+    *text++ = exponent < 0 ? '-' : '+';
+    for (int unit = abs(exponent) < 100 ? 10 : 1000; unit > 0; unit /= 10) {
+        *text++ = (char)('0' + abs(exponent) / unit % 10);
+    }
+    return text;
+}
+
+/* pack_rows(columns) -> rows of text for gnuplot; infinities become NaN, which it skips */
 static int pack_rows(lua_State *L)
 {
     int count = 0;
     const bind_buffer *columns = check_columns(L, all_rows, &count);
-    size_t size = (size_t)count * (size_t)columns[0].length * sizeof(double);
-    double *rows = lua_newuserdata(L, size);
-    double *next = rows;
+    char *rows = lua_newuserdata(L, (size_t)count * (size_t)columns[0].length * LG_NUMBER_SIZE);
+    char *next = rows;
     for (int i = 0; i < columns[0].length; i++) {
         for (int j = 0; j < count; j++) {
-            *next++ = isfinite(columns[j].data[i]) ? columns[j].data[i] : (double)NAN;
+            double value = columns[j].data[i];
+            next = isfinite(value) ? write_hexadecimal(value, next) : stpcpy(next, "NaN");
+            *next++ = j + 1 < count ? ' ' : '\n';
         }
     }
-    lua_pushlstring(L, (const char *)rows, size);
+    lua_pushlstring(L, rows, (size_t)(next - rows));
     return 1;
 }
 

@@ -145,6 +145,7 @@ int lg_signal_init(lg_signal *signal, const lg_system *system, lg_expr e)
     *signal = (lg_signal){0};
     lg_system_expand(system, 1, &e);
     LG_TRY(lg_output_init(&signal->value, system, 1, &e));
+    signal->is_tame = lg_is_tame(&system->model->graph, e);
     lg_expr magnitude = lg_magnitude(&system->model->graph, e);
     return lg_output_init(&signal->magnitude, system, 1, &magnitude);
 }

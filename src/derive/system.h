@@ -55,9 +55,9 @@ typedef enum lg_program_id {
     LG_PROGRAM_MOMENTA,  /* adds to OUT: dL/dv, then the applied force N' dL/dq + Q */
     LG_PROGRAM_TURNS,    /* to OUT, by position: the hinge's angle whose turns it counts, if any */
     /* Trees only; see derive/tree.h. VECTOR holds the signs of the quaternions. */
-    LG_PROGRAM_TO_JOINTS,   /* from y in STATE: z to OUT, and the signs */
-    LG_PROGRAM_FROM_JOINTS, /* from z in STATE: y to OUT */
-    LG_PROGRAM_JOINT_RATES, /* from z in STATE: dz/dt to RATE */
+    LG_PROGRAM_TO_JOINTS,    /* from y in STATE: z to OUT, and the signs */
+    LG_PROGRAM_FROM_JOINTS,  /* from z in STATE: y to OUT */
+    LG_PROGRAM_JOINT_RATES,  /* from z in STATE: dz/dt to RATE */
     LG_PROGRAM_SERIES_START, /* the two programs of kernel/series.h; the first gives HEALTH too */
     LG_PROGRAM_SERIES_TERM,
     LG_PROGRAM_COUNT
@@ -73,6 +73,7 @@ typedef struct lg_output {
 /* An expression whose sign is watched, with its lg_magnitude. */
 typedef struct lg_signal {
     lg_output value, magnitude;
+    bool is_tame; /* see lg_is_tame */
 } lg_signal;
 
 typedef struct lg_system_row {
@@ -190,7 +191,7 @@ typedef struct lg_system {
     lg_program *programs[LG_PROGRAM_COUNT]; /* null where there is nothing to compute */
     LG_LIST(lg_jacobian_entry) jacobian;
     lg_series series;
-    bool series_may_fade; /* it has series, and a row whose whole gradient moves */
+    bool series_may_fade;  /* it has series, and a row whose whole gradient moves */
     lg_graph series_graph; /* it holds the functions that the series' programs call */
     unsigned mass_depends, mechanics_depends; /* lg_kind bits: of M; of M, G, f and the rows */
     bool has_nonholonomic_rows;

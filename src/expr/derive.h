@@ -28,3 +28,7 @@ void lg_gradient(lg_graph *graph, int count, const lg_expr *roots, const lg_expr
 lg_expr lg_magnitude(lg_graph *graph, lg_expr e);
 /* The same, but a min or max has only the rounding of the operand that it takes. */
 lg_expr lg_branch_magnitude(lg_graph *graph, lg_expr e);
+
+/* Whether e is of low degree in the motion and in sines, cosines and roots of it. Such an
+ * expression has no jump, pole or spike to hide between a few of its values along a step. */
+bool lg_is_tame(lg_graph *graph, lg_expr e);

@@ -3,6 +3,7 @@
 #include "expr/balance.h"
 #include "kernel/enclose.h"
 #include "kernel/lift.h"
+#include "kernel/program.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -140,6 +141,20 @@ void lg_tape_run(const lg_tape *tape, const lg_place *places, double *const *ban
     lg_schedule_run(schedule, scratch);
     for (int k = 0; k < schedule->output_count; k++) {
         outputs[k] = scratch[schedule->outputs[k]];
+    }
+}
+
+void lg_tape_run_lanes(const lg_tape *tape, double *registers, double *outputs)
+{
+    const lg_schedule *schedule = tape->schedule;
+    double *constants = registers + (size_t)schedule->input_count * LG_LANES;
+    for (int k = 0; k < schedule->constant_count * LG_LANES; k++) {
+        constants[k] = tape->constants[k / LG_LANES];
+    }
+    lg_schedule_run_lanes(schedule, registers);
+    for (size_t k = 0; k < (size_t)schedule->output_count; k++) {
+        memcpy(outputs + k * LG_LANES, registers + (size_t)schedule->outputs[k] * LG_LANES,
+               LG_LANES * sizeof *outputs);
     }
 }
 

@@ -45,6 +45,9 @@ int lg_tape_scratch(const lg_tape *tape);
 /* outputs = the expressions, with input k read at places[k]. */
 void lg_tape_run(const lg_tape *tape, const lg_place *places, double *const *banks, double *outputs,
                  double *scratch);
+/* The same with LG_LANES numbers side by side. `registers` has that many for each item of scratch,
+ * and begins with the inputs. */
+void lg_tape_run_lanes(const lg_tape *tape, double *registers, double *outputs);
 /* The same over intervals, to within rounding. */
 void lg_tape_enclose(const lg_tape *tape, const lg_enclosure *inputs, lg_enclosure *outputs,
                      lg_enclosure *scratch);

@@ -1,10 +1,12 @@
 /* Each piece of a step is fitted by a Chebyshev polynomial, on halves until that resolves the
  * expression. Where the expression has an enclosure, that shows which pieces cannot hold an
- * extreme, and which hide a spike or a jump between the fit's points. */
+ * extreme, and which hide a spike or a jump between the fit's points. The integral of a tame
+ * expression is first tried by one rule of quadrature, which is enough for most pieces. */
 #include "run/reduce.h"
 
 #include "events/chebyshev.h"
 #include "linear/vector.h"
+#include "run/comb.h"
 #include "run/run.h"
 
 #include <float.h>
@@ -20,6 +22,10 @@ enum { MOST_STRICT_FITS = 200 };
 static const double SHRUNK = 1e-2;
 /* A fit resolves the expression to this fraction of the tolerance, times the expression's size. */
 static const double RESOLUTION = 0.3;
+
+/* A step's path is as true along the constraints as it is across them, where it is off by a few
+ * tolerances. An expression that projection moves by more is one that measures that. */
+static const double MOST_SHIFT = 10;
 
 lg_reducer lg_reducer_new(const lg_signal *signal, int reduction, double from, double to)
 {
@@ -195,18 +201,9 @@ static int take_span(lg_reducer *reducer, lg_motion *motion, span *p)
     return LG_OK;
 }
 
-int lg_reducer_piece(lg_reducer *reducer, lg_motion *motion, double from, double to)
+static int fit_piece(lg_reducer *reducer, lg_motion *motion, double from, double to)
 {
     const lg_step *step = &motion->trial.step;
-    from = lg_larger((reducer->from - step->t) / step->h, from);
-    /* A window that ends with the piece gives the same bits as one that goes on past a stop. */
-    if ((lg_motion_time(motion, to) - reducer->to) * motion->progress.direction > 0) {
-        to = lg_smaller((reducer->to - step->t) / step->h, to);
-    }
-    if (!(from < to)) {
-        return LG_OK;
-    }
-    LG_TRY(lg_motion_interpolate(motion));
     span p = {.near = from};
     bool is_singular = motion->dynamics.rows.solver->rows > 0 && lg_singular_is_near(motion);
     double widest = 0;
@@ -243,6 +240,81 @@ int lg_reducer_piece(lg_reducer *reducer, lg_motion *motion, double from, double
         width *= 2;
     }
     return LG_OK;
+}
+
+/* Kronrod's rule of 15 points on [-1, 1], and Gauss's of 7 within it (Piessens et al., QUADPACK).
+ * Each lists the points from the centre out; the centre counts on both sides. */
+_Static_assert(LG_LANES == 8, "each side of the rule fills the lanes");
+static const double KRONROD_POINTS[] = {0,
+                                        0.20778495500789847,
+                                        0.40584515137739717,
+                                        0.58608723546769113,
+                                        0.74153118559939444,
+                                        0.86486442335976907,
+                                        0.94910791234275852,
+                                        0.99145537112081264};
+static const double KRONROD[] = {0.20948214108472783 / 2, 0.20443294007529889, 0.19035057806478541,
+                                 0.16900472663926790,     0.14065325971552592, 0.10479001032225018,
+                                 0.063092092629978553,    0.022935322010529225};
+static const double GAUSS[] = {0.41795918367346939 / 2, 0, 0.38183005050511894, 0,
+                               0.27970539148927667,     0, 0.12948496616886969, 0};
+
+/* Integrates a piece, and sets *done, if the two rules agree and projection changes nothing. */
+static int try_quadrature(lg_reducer *reducer, lg_motion *motion, double from, double to,
+                          bool *done)
+{
+    const lg_output *output = &reducer->signal->value;
+    double s[2][LG_LANES], values[2][LG_LANES], middle = (from + to) / 2;
+    for (int l = 0; l < LG_LANES; l++) {
+        s[0][l] = middle - KRONROD_POINTS[l] * (to - from) / 2;
+        s[1][l] = middle + KRONROD_POINTS[l] * (to - from) / 2;
+    }
+    LG_TRY(lg_comb_read(motion, output, s[0], values[0]));
+    LG_TRY(lg_comb_read(motion, output, s[1], values[1]));
+    double centre = values[0][0], projected = centre, fine = 0, coarse = 0;
+    if (motion->dynamics.rows.solver->rows > 0 || isnan(reducer->best_time)) {
+        LG_TRY(take_at(reducer, motion, middle, &projected));
+    }
+    bool squares = reducer->reduction == LG_REDUCE_RMS;
+    double base = squares ? centre * centre : centre; /* so that a constant is exact */
+    for (int l = 0; l < LG_LANES; l++) {
+        double a = values[0][l], b = values[1][l];
+        double both = (squares ? a * a + b * b : a + b) - 2 * base;
+        fine += KRONROD[l] * both;
+        coarse += GAUSS[l] * both;
+    }
+    double ends = lg_larger(fabs(values[0][LG_LANES - 1]), fabs(values[1][LG_LANES - 1]));
+    double largest = lg_larger(lg_larger(ends, fabs(centre)), reducer->largest);
+    double allowed = motion->setup->tolerance * largest;
+    *done = fabs(fine - coarse) <= RESOLUTION * allowed * (squares ? largest : 1) &&
+            fabs(projected - centre) <= MOST_SHIFT * allowed;
+    if (*done) {
+        double duration = (to - from) * fabs(motion->trial.step.h);
+        reducer->largest = largest;
+        reducer->sum += (base + fine / 2) * duration;
+        reducer->covered += duration;
+    }
+    return LG_OK;
+}
+
+int lg_reducer_piece(lg_reducer *reducer, lg_motion *motion, double from, double to)
+{
+    const lg_step *step = &motion->trial.step;
+    from = lg_larger((reducer->from - step->t) / step->h, from);
+    /* A window that ends with the piece gives the same bits as one that goes on past a stop. */
+    if ((lg_motion_time(motion, to) - reducer->to) * motion->progress.direction > 0) {
+        to = lg_smaller((reducer->to - step->t) / step->h, to);
+    }
+    if (!(from < to)) {
+        return LG_OK;
+    }
+    LG_TRY(lg_motion_interpolate(motion));
+    bool done = false;
+    if (!seeks_extreme(reducer) && reducer->signal->is_tame &&
+        lg_motion_can_enclose(motion, &reducer->signal->value)) {
+        LG_TRY(try_quadrature(reducer, motion, from, to, &done));
+    }
+    return done ? LG_OK : fit_piece(reducer, motion, from, to);
 }
 
 int lg_reducer_state(lg_reducer *reducer, lg_motion *motion, double t, const double *y)

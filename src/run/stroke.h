@@ -47,6 +47,17 @@ lg_stroke lg_stroke_new(const lg_view_axis axes[2], bool timed, double from, dou
 double lg_stroke_pixel(const lg_stroke *stroke, int axis);
 /* Whether a part of the curve within these bounds would add nothing to the picture. */
 bool lg_stroke_covers(const lg_stroke *stroke, const lg_reach bounds[2]);
+/* The same for a timed stroke on a linear axis, whose part ends at a time, and has these heights.
+ */
+static inline bool lg_stroke_column_covers(const lg_stroke *stroke, double time, lg_reach heights,
+                                           double margin)
+{
+    double into = time - stroke->column * stroke->column_width;
+    return heights.low >= stroke->column_reach.low - margin &&
+           heights.high <= stroke->column_reach.high + margin && into >= 0 &&
+           into < stroke->column_width;
+}
+
 /* These return false when out of memory. */
 bool lg_stroke_add(lg_stroke *stroke, lg_vertex dot);
 bool lg_stroke_finish(lg_stroke *stroke);

@@ -1,10 +1,12 @@
 /* Each piece of a step is split until every curve is within a pixel of its chords. Where an
  * expression has an enclosure, that shows what lies between the points: a spike, a jump or a pole.
- * The points go to the strokes, which thin them. */
+ * The points go to the strokes, which thin them. Where many steps share a column of pixels, a few
+ * points at once show most curves against time, and only their extremes are kept. */
 #include "run/trace.h"
 
 #include "base/clock.h"
 #include "linear/vector.h"
+#include "run/comb.h"
 #include "run/run.h"
 
 #include <stdlib.h>
@@ -22,6 +24,9 @@ static const double SLACK = 0.02;
 /* Rounding grows without bound towards a singular position, so reactions near one are followed no
  * closer than this fraction of a step. */
 static const double SINGULAR_WIDTH = 1.0 / 16;
+
+/* With so many pieces in a column of pixels, they are a crowd. */
+enum { CROWD = 2, COMBS_BETWEEN_FLOORS = 256 };
 
 /* Each frame of an animation draws a path again, so that is thinned from so few points on. */
 enum { POINTS_A_PATH = 4000 };
@@ -44,14 +49,20 @@ typedef struct tracer {
     int width;                /* numbers in a point: the x and y of each curve */
     lg_output output;         /* all of them */
     lg_signal *signals;       /* each of them; with no tape for time */
-    double *floors;           /* of each: its rounding, once measured */
-    verdict *verdicts;        /* by curve: for the piece, then two for each depth */
-    double *points;           /* the ends and the middle of the piece, then two for each depth */
-    double from, to;          /* the times to trace, in the run's direction */
-    double narrowest;         /* a span of s that is not split */
-    double subpixel;          /* the span of s that is a pixel's share of the time */
-    int taken;                /* points in this piece */
-    unsigned polls;
+    /* The curves that are tame and against time, on linear axes: which, their y, and a comb of it.
+     */
+    int tame_count, *tame;
+    lg_output tame_output;
+    double *comb;
+    double *floors;    /* of each: its rounding, once measured */
+    verdict *verdicts; /* by curve: for the piece, then two for each depth */
+    double *points;    /* the ends and the middle of the piece, then two for each depth */
+    double from, to;   /* the times to trace, in the run's direction */
+    double narrowest;  /* a span of s that is not split */
+    double subpixel;   /* the span of s that is a pixel's share of the time */
+    bool is_crowded;   /* this piece is one of several in such a share */
+    int taken;         /* points in this piece */
+    unsigned polls, combs;
     lg_pool pool;
 } tracer;
 
@@ -84,14 +95,6 @@ static int draw(const tracer *t, int curve, double time, const double *point, bo
     const double *own = point + 2 * (size_t)curve;
     lg_vertex vertex = {{own[0], breaks ? NAN : own[1]}, time};
     LG_NEED_MEMORY(&t->motion->error, lg_stroke_add(&t->trace->strokes[curve], vertex));
-    return LG_OK;
-}
-
-static int draw_all(const tracer *t, double time, const double *point)
-{
-    for (int c = 0; c < t->trace->count; c++) {
-        LG_TRY(draw(t, c, time, point, false));
-    }
     return LG_OK;
 }
 
@@ -136,7 +139,8 @@ static double deviation(const course *c, bool is_subpixel)
 static bool has_enclosure(const tracer *t, int k)
 {
     const lg_output *output = &t->signals[k].value;
-    return output->tape && lg_motion_can_enclose(t->motion, output) &&
+    return output->tape && !(t->signals[k].is_tame && t->is_crowded) &&
+           lg_motion_can_enclose(t->motion, output) &&
            lg_search_reserve(&t->motion->trial.path, output->tape) &&
            lg_search_reserve(&t->motion->trial.path, t->signals[k].magnitude.tape);
 }
@@ -266,6 +270,75 @@ static int refine(tracer *t, const span *p, size_t depth)
     return refine(t, &halves[1], depth + 1);
 }
 
+/* The least and the greatest of a curve, from its values at even places; each has its place among
+ * those as its x. Returns how far they may be off: a parabola strays from the curve by a sixteenth
+ * of the third differences. */
+static double find_extremes(const double *y, lg_vertex *least, lg_vertex *greatest)
+{
+    int last = LG_LANES - 1, rises = y[last] > y[0];
+    *least = (lg_vertex){{rises ? 0 : last, y[rises ? 0 : last]}, 0};
+    *greatest = (lg_vertex){{rises ? last : 0, y[rises ? last : 0]}, 0};
+    double third = 0, sum = y[0] + y[last];
+    for (int l = 1; l < last; l++) {
+        double slope = (y[l + 1] - y[l - 1]) / 2, bend = y[l - 1] - 2 * y[l] + y[l + 1];
+        third = l > 1 ? lg_larger(fabs(y[l + 1] - y[l - 2] - 3 * (y[l] - y[l - 1])), third) : 0;
+        sum += y[l];
+        if (fabs(slope) < fabs(bend)) {
+            lg_vertex turn = {{l - slope / bend, y[l] - slope * slope / (2 * bend)}, 0};
+            *least = turn.at[1] < least->at[1] ? turn : *least;
+            *greatest = turn.at[1] > greatest->at[1] ? turn : *greatest;
+        }
+    }
+    return isfinite(sum) ? third / 16 : INFINITY;
+}
+
+/* Draws a curve from its values at the even places `s`, and closes it, unless it is too rough for
+ * that or projection moves it by too great a `shift`. */
+static int draw_combed(tracer *t, int curve, const double *s, const double *y, double shift)
+{
+    lg_stroke *stroke = &t->trace->strokes[curve];
+    lg_vertex dots[3] = {[2] = {{LG_LANES - 1, y[LG_LANES - 1]}, 0}};
+    double off = find_extremes(y, &dots[0], &dots[1]) + fabs(shift);
+    double pixel = lg_larger(lg_stroke_pixel(stroke, 1), t->floors[2 * curve + 1]);
+    bool is_covered =
+        lg_stroke_column_covers(stroke, lg_motion_time(t->motion, s[LG_LANES - 1]),
+                                (lg_reach){dots[0].at[1], dots[1].at[1]}, pixel / 2 - off);
+    t->verdicts[curve].open = !is_covered && !(off <= pixel / 2);
+    bool falls = dots[1].at[0] < dots[0].at[0];
+    for (int i = 0; i < 3 && !is_covered && off <= pixel / 2; i++) {
+        lg_vertex dot = dots[i < 2 && falls ? 1 - i : i];
+        dot.at[0] = dot.time = lg_motion_time(t->motion, s[0] + dot.at[0] * (s[1] - s[0]));
+        LG_NEED_MEMORY(&t->motion->error, lg_stroke_add(stroke, dot));
+    }
+    return LG_OK;
+}
+
+static int comb_span(tracer *t, double from, double to)
+{
+    lg_motion *motion = t->motion;
+    double s[LG_LANES], *projected = t->comb + (size_t)t->tame_count * LG_LANES;
+    for (int l = 0; l < LG_LANES; l++) {
+        s[l] = from + (to - from) * l / (LG_LANES - 1);
+    }
+    LG_TRY(lg_comb_read(motion, &t->tame_output, s, t->comb));
+    bool projects = motion->dynamics.rows.solver->rows > 0;
+    if (projects) {
+        LG_TRY(lg_motion_view(motion, s[LG_LANES / 2]));
+        LG_TRY(lg_motion_read(motion, &t->tame_output, lg_motion_time(motion, s[LG_LANES / 2]),
+                              motion->probe, projected));
+    }
+    for (int i = 0; i < t->tame_count; i++) {
+        const double *y = t->comb + (size_t)i * LG_LANES;
+        int k = 2 * t->tame[i] + 1;
+        if (t->combs % COMBS_BETWEEN_FLOORS == 0 && t->signals[k].value.tape) {
+            LG_TRY(lg_signal_floor(motion, &t->signals[k], &t->floors[k]));
+        }
+        LG_TRY(draw_combed(t, t->tame[i], s, y, projects ? projected[i] - y[LG_LANES / 2] : 0));
+    }
+    t->combs++;
+    return LG_OK;
+}
+
 static int trace_span(tracer *t, double from, double to)
 {
     lg_motion *motion = t->motion;
@@ -277,13 +350,26 @@ static int trace_span(tracer *t, double from, double to)
     t->subpixel = 1 / (share * t->pixels);
     t->taken = 0;
     LG_TRY(lg_motion_interpolate(motion));
-    LG_TRY(take_point(t, from, first));
-    LG_TRY(draw_all(t, lg_motion_time(motion, from), first));
-    LG_TRY(take_point(t, to, last));
+    t->is_crowded = CROWD * (to - from) <= t->subpixel;
     for (int c = 0; c < t->trace->count; c++) {
         double allowance = POINTS_A_PIECE + POINTS_A_FIGURE * share * (to - from);
-        t->verdicts[c] = (verdict){.bend = INFINITY, .allowance = allowance, .open = true};
+        /* In a crowd, a piece that is straight by chance is hidden by the others. */
+        t->verdicts[c] =
+            (verdict){.bend = t->is_crowded ? 0 : INFINITY, .allowance = allowance, .open = true};
     }
+    if (t->is_crowded && t->tame_count > 0 && lg_motion_can_enclose(motion, &t->tame_output)) {
+        LG_TRY(comb_span(t, from, to));
+    }
+    for (int c = 0; c < t->trace->count; c++) {
+        if (t->verdicts[c].open) {
+            LG_TRY(t->taken == 0 ? take_point(t, from, first) : LG_OK);
+            LG_TRY(draw(t, c, lg_motion_time(motion, from), first, false));
+        }
+    }
+    if (t->taken == 0) {
+        return LG_OK;
+    }
+    LG_TRY(take_point(t, to, last));
     span whole = {.s = {from, 0, to}, .points = {first, NULL, last}};
     LG_TRY(examine(t, &whole, 0, t->verdicts));
     return refine(t, &whole, 0);
@@ -306,7 +392,10 @@ static int trace_end(void *self, lg_motion *motion, int index, double time, cons
     tracer *t = self;
     (void)index, (void)impulses;
     LG_TRY(lg_motion_read(motion, &t->output, time, y, t->points));
-    return draw_all(t, time, t->points);
+    for (int c = 0; c < t->trace->count; c++) {
+        LG_TRY(draw(t, c, time, t->points, false));
+    }
+    return LG_OK;
 }
 
 static int follow(tracer *t)
@@ -344,6 +433,24 @@ static void choose_times(tracer *t, const lg_expr *expressions)
     }
 }
 
+static int list_tame(tracer *t, const lg_expr *expressions)
+{
+    lg_expr *heights = LG_TAKE(&t->pool, lg_expr, t->trace->count);
+    t->tame = LG_TAKE(&t->pool, int, t->trace->count);
+    t->comb = LG_TAKE(&t->pool, double, (LG_LANES + 1) * (size_t)t->trace->count);
+    LG_NEED_MEMORY(&t->run->setup.model->error, !t->pool.failed);
+    for (int c = 0, k = 0; c < t->trace->count; c++, k += 2) {
+        bool is_tame = t->signals[k + 1].is_tame || !t->signals[k + 1].value.tape;
+        if (t->trace->strokes[c].timed && is_tame && !t->axes[k].log && !t->axes[k + 1].log) {
+            heights[t->tame_count] = expressions[k + 1];
+            t->tame[t->tame_count++] = c;
+        }
+    }
+    return t->tame_count > 0
+               ? lg_output_init_held(&t->tame_output, t->motion->system, t->tame_count, heights)
+               : LG_OK;
+}
+
 static int prepare(tracer *t, const double *times, const lg_expr *expressions)
 {
     lg_model *model = t->run->setup.model;
@@ -372,6 +479,7 @@ static int prepare(tracer *t, const double *times, const lg_expr *expressions)
             stroke->fewest_thinned = times ? POINTS_A_PATH : stroke->fewest_thinned;
         }
     }
+    LG_TRY(list_tame(t, expressions));
     return lg_output_init_held(&t->output, system, t->width, expressions);
 }
 
@@ -390,6 +498,7 @@ int lg_run_trace(lg_run *run, const lg_view_axis *axes, const double *times, int
         lg_signal_release(&t.signals[k]);
     }
     lg_output_release(&t.output);
+    lg_output_release(&t.tame_output);
     lg_pool_clear(&t.pool);
     return status;
 }

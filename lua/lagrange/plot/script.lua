@@ -82,7 +82,8 @@ function Script:plot(elements)
   for _, element in ipairs(elements) do
     local columns, name = element.columns, "$data" .. #self.blocks + 1
     if #columns[1] > 0 then
-      local rows = system.format_rows(columns, " "):gsub("%-?Inf", "NaN")
+      local rows = self.canvas.format ~= "gp" and system.pack_rows(columns)
+        or system.format_rows(columns, " "):gsub("%-?Inf", "NaN") -- for people to edit
       self.blocks[#self.blocks + 1] = name .. " << END\n" .. rows .. "END\n"
       clauses[#clauses + 1] = ("%s using %s%s with %s %s"):format(
         name,
