@@ -87,6 +87,16 @@ describe("m:modes{ count }", function()
     end
   end)
 
+  it("takes neutral motions that only rounding tells apart", function()
+    local m, last = lg.model(), { 0, 0 }
+    for i = 1, 1100 do
+      local bead = m:particle{ mass = 2 + cos(i), position = { i, sin(i * i) } }
+      m:spring{ last, bead, stiffness = 2 + sin(i) }
+      last = bead
+    end
+    assert.equal(0, m:modes{ count = 10 }[10].omega)
+  end)
+
   it("parts frequencies that crowd far from zero, and finds unstable modes", function()
     for _, bed in ipairs{ 100, -1.1, -0.0001, -7 } do
       local squares = squares_of_row(2100, bed)

@@ -195,9 +195,14 @@ int lg_conservative_find(lg_conservative *c, const lg_tangent *tangent, int coun
     c->squares = LG_TAKE(&c->pool, double, c->count);
     c->shapes = LG_TAKE(&c->pool, double *, c->count);
     LG_NEED_MEMORY(&c->model->error, !c->pool.failed);
-    return c->count == 0 ? LG_OK
-           : takes_all   ? find_all(c)
-                         : find_shapes(c, 0, c->count, 0, c->squares);
+    if (c->count == 0 || takes_all) {
+        return takes_all ? find_all(c) : LG_OK;
+    }
+    status = find_shapes(c, 0, c->count, 0, c->squares);
+    return status == LG_RETRY && !may_be_dense
+               ? LG_FAIL(&c->model->error, LG_FAILED,
+                         "the lowest modes did not converge; is every mass positive?")
+               : status;
 }
 
 int lg_conservative_make_shape(lg_conservative *c, int index)

@@ -285,18 +285,19 @@ static int compare_values(const void *left, const void *right)
     return a->value != b->value ? (a->value > b->value ? 1 : -1) : a->vector - b->vector;
 }
 
-/* Lists the wanted pairs that have converged, by falling |theta|, or else the first alone. */
+/* Lists the wanted pairs by falling |theta|: those that have converged, or else all of them. */
 static int choose_pairs(const search *s, int *chosen)
 {
     int count = 0;
-    chosen[0] = -s->theta[0] > s->theta[s->steps - 1] ? 0 : s->steps - 1;
-    for (int low = 0, high = s->steps - 1; low <= high;) {
-        int i = -s->theta[low] > s->theta[high] ? low++ : high--;
-        if (has_converged(s, i) && is_wanted(s, i)) {
-            chosen[count++] = i;
+    for (int round = 0; round < 2 && count == 0; round++) {
+        for (int low = 0, high = s->steps - 1; low <= high;) {
+            int i = -s->theta[low] > s->theta[high] ? low++ : high--;
+            if ((round > 0 || has_converged(s, i)) && is_wanted(s, i)) {
+                chosen[count++] = i;
+            }
         }
     }
-    return count > 0 ? count : is_wanted(s, chosen[0]);
+    return count;
 }
 
 /* Keeps the pass's results. A pair that has not converged counts if it is exact for a K within
@@ -319,11 +320,12 @@ static int harvest(search *s)
         }
     }
     for (int c = 0; c < count; c++) { /* one more solve removes what breaks the constraints */
-        apply(s, vector_at(s, first + c), vector_at(s, first + c));
-        if (!(orthonormalize(s, first + c, &(double){0}) > 0)) {
+        int next = s->found.count;
+        apply(s, vector_at(s, first + c), vector_at(s, next));
+        if (!(orthonormalize(s, next, &(double){0}) > 0)) {
             return LG_RETRY;
         }
-        root r = measure(s, first + c);
+        root r = measure(s, next);
         double theta = s->theta[chosen[c]];
         if (has_converged(s, chosen[c]) || residual_of(s, chosen[c]) <= r.noise * theta * theta) {
             s->found.at[s->found.count++] = r;

@@ -22,9 +22,14 @@ struct lg_lu {
 
 void lg_entries_apply(const lg_entries *entries, bool transposed, const double *x, double *y)
 {
-    for (int k = 0; k < entries->count; k++) {
-        lg_entry e = entries->at[k];
-        y[transposed ? e.column : e.row] += e.value * x[transposed ? e.row : e.column];
+    const lg_entry *e = entries->at;
+    for (int k = 0; k < entries->count;) { /* a run with one target is summed in a register */
+        int target = transposed ? e[k].column : e[k].row;
+        double sum = y[target];
+        do {
+            sum += e[k].value * x[transposed ? e[k].row : e[k].column];
+        } while (++k < entries->count && (transposed ? e[k].column : e[k].row) == target);
+        y[target] = sum;
     }
 }
 
