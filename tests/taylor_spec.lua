@@ -120,6 +120,14 @@ describe("taylor", function()
     near(math.sqrt(math.pi), 1e4 * run(m, 16):integral(lg.exp(-((m.time - 7.3) / 1e-4)^2)), 1e-10)
   end)
 
+  it("takes a state that switches on a reaction", function()
+    local m = lg.model()
+    local bob = m:particle{ mass = 1, position = { 1, 0 }, velocity = { 0, 1 } }
+    local rod, sum = m:rod{ { 0, 0 }, bob }, m:state{}
+    m:rate(sum, lg.abs(rod.tension * bob.x))
+    near(4, run(m, 2 * math.pi, 1e-12):final(sum), 1e-9)
+  end)
+
   it("takes a system that is too large for series", function()
     local m, first = lg.model(), nil
     for _ = 1, 300 do

@@ -1,6 +1,6 @@
 /* Where each of a model's variables lives in a system, and the order of building one. */
-#include "derive/tree.h"
 #include "derive/series.h"
+#include "derive/tree.h"
 
 #include "expr/cuts.h"
 #include "expr/walk.h"

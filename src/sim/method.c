@@ -38,8 +38,9 @@ static int fail(void *host, const char *message)
 int lg_method_create(lg_motion *motion)
 {
     const lg_system *system = motion->system;
-    motion->method.engine =
-        (struct lg_engine){.dynamics = &motion->dynamics, .contacts = motion->contacts, .fades = &motion->singular.kept.fades};
+    motion->method.engine = (struct lg_engine){.dynamics = &motion->dynamics,
+                                               .contacts = motion->contacts,
+                                               .fades = &motion->singular.kept.fades};
     motion->method.problem = (lg_problem){.abi = LG_PLUGIN_ABI,
                                           .size = sizeof(lg_problem),
                                           .length = system->length,

@@ -17,7 +17,7 @@ local bodies = {
   { 1 / 1.3e8, { -15.5387357, -25.2225594, -3.1902382 }, { 2.76725e-3, -1.70702e-3, -1.36504e-3 } },
 }
 
--- Each returns a model, a duration, the distance from the answer in quadruple precision, and a goal.
+-- Each returns a model, a duration, the distance from an answer in quadruple precision, and a goal.
 local function planets()
   local m, all = lg.model{ dimension = 3 }, {}
   for i, body in ipairs(bodies) do
