@@ -37,18 +37,50 @@ LG_VECTORIZED static void advance(int n, double *out, const double *x, double fa
     }
 }
 
+/* In one pass, sum = before + weight k and stage = y + factor k. */
+LG_VECTORIZED static void take_stage(int n, double *sum, const double *before, double weight,
+                                     double *stage, const double *y, double factor, const double *k)
+{
+    int i = 0;
+    for (; i + 4 <= n; i += 4) {
+        lg_quad rate = *(const lg_quad *)(k + i);
+        *(lg_quad *)(sum + i) = *(const lg_quad *)(before + i) + weight * rate;
+        *(lg_quad *)(stage + i) = *(const lg_quad *)(y + i) + factor * rate;
+    }
+    for (; i < n; i++) {
+        sum[i] = before[i] + weight * k[i];
+        stage[i] = y[i] + factor * k[i];
+    }
+}
+
+/* sum = y + factor (sum + k) */
+LG_VECTORIZED static void finish(int n, double *sum, const double *y, double factor,
+                                 const double *k)
+{
+    int i = 0;
+    for (; i + 4 <= n; i += 4) {
+        *(lg_quad *)(sum + i) = *(const lg_quad *)(y + i) +
+                                factor * (*(lg_quad *)(sum + i) + *(const lg_quad *)(k + i));
+    }
+    for (; i < n; i++) {
+        sum[i] = y[i] + factor * (sum[i] + k[i]);
+    }
+}
+
 static int attempt(void *self, lg_step *step)
 {
     rk4 *method = self;
     const lg_problem *problem = method->problem;
     int n = problem->length;
     double *stage = method->work, *rate = stage + n, *sum = step->y_new;
-    for (int s = 0; s < 3; s++) {
-        advance(n, stage, step->y, TIMES[s] * step->h, s == 0 ? step->dydt : rate);
+    advance(n, stage, step->y, TIMES[0] * step->h, step->dydt);
+    for (int s = 0; s < 2; s++) {
         LG_TRY(problem->derivative(problem->host, step->t + TIMES[s] * step->h, stage, rate));
-        advance(n, sum, s == 0 ? step->dydt : sum, WEIGHTS[s], rate);
+        take_stage(n, sum, s == 0 ? step->dydt : sum, WEIGHTS[s], stage, step->y,
+                   TIMES[s + 1] * step->h, rate);
     }
-    advance(n, step->y_new, step->y, step->h / 6, sum);
+    LG_TRY(problem->derivative(problem->host, step->t + step->h, stage, rate));
+    finish(n, sum, step->y, step->h / 6, rate);
     return LG_OK;
 }
 

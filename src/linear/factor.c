@@ -191,6 +191,9 @@ void lg_factor_compute(lg_factor *factor, const double *values, const bool *omit
     lg_clear(s->size - s->leaves, numbers + s->leaves);
     lg_clear(s->size - s->leaves, gross + s->leaves);
     lg_clear(s->start[s->size] - s->start[s->leaves], numbers + s->size + s->start[s->leaves]);
+    factor->passed_count = 0;
+    factor->cancellation = 1;
+    elimination e = {factor, omit, limit, lg_leaves_eliminate(factor, values, omit)};
 #pragma GCC unroll 4
     for (int i = 0; i < s->moved_count; i++) {
         numbers[moved[i].to] = values[moved[i].from];
@@ -203,9 +206,6 @@ void lg_factor_compute(lg_factor *factor, const double *values, const bool *omit
             gross[k] = INFINITY;
         }
     }
-    factor->passed_count = 0;
-    factor->cancellation = 1;
-    elimination e = {factor, omit, limit, lg_leaves_eliminate(factor, values, omit)};
     for (int i = 0; i < s->run_count; i++) {
         FOR_LENGTH_OF(s->runs[i], eliminate_band, eliminate_run, &e)
     }

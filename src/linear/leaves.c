@@ -3,6 +3,8 @@
 #include "kernel/processor.h"
 #include "linear/vector.h"
 
+#include <stdint.h>
+
 /* Each loop is written once, and inlined for both widths and the usual lengths. */
 #define FOR_SHAPE_OF(run, loop, ...)                                                               \
     if ((run).width == 2) {                                                                        \
@@ -54,9 +56,11 @@ typedef struct elimination {
     const int *index, *target;
 } elimination;
 
-/* Leaves out whichever of the pivots from k on is omitted or has no inverse. Returns 1 in the lanes
- * that are kept, and 0 in the others. */
-__attribute__((cold)) static lg_duo pass_over(const elimination *e, int k, int width)
+/* For pivots from k on that are not all ordinary. It leaves out any that is omitted or has no
+ * inverse, and returns 1 in the lanes that are kept and 0 in the others. A negative mass takes from
+ * the size of a row's pivot what it should add, so `gross` gets twice that. */
+__attribute__((cold)) static lg_duo pass_over(const elimination *e, const int *index, int k,
+                                              int width, int length)
 {
     lg_factor *factor = e->factor;
     lg_duo kept = {1, 1};
@@ -68,8 +72,21 @@ __attribute__((cold)) static lg_duo pass_over(const elimination *e, int k, int w
         if (kept[lane] == 0 && !is_omitted) {
             factor->passed[factor->passed_count++] = j;
         }
+        for (int a = 0; a < length && kept[lane] != 0 && e->values[j] < 0; a++) {
+            double entry = e->values[index[1 + a] + lane];
+            factor->gross[index[1 + length + a]] -= 2 * entry * entry / e->values[j];
+        }
     }
     return kept;
+}
+
+/* Whether a mass is positive, normal and finite. Its bits tell that without waiting for the
+ * floating-point unit. */
+LG_INLINE bool is_ordinary(const double *mass)
+{
+    uint64_t bits;
+    memcpy(&bits, mass, sizeof bits);
+    return (bits >> 52U) - 1 < 2046;
 }
 
 LG_INLINE lg_duo keep(lg_duo value, lg_duo kept)
@@ -81,21 +98,22 @@ LG_INLINE void eliminate_run(elimination *e, lg_leaf_run run, int width, int len
 {
     lg_factor *factor = e->factor;
     const lg_structure *s = factor->structure;
-    double *numbers = factor->numbers, *gross = factor->gross, *inverses = factor->inverse;
+    double *numbers = factor->numbers, *inverses = factor->inverse;
     double *column = numbers + s->size + s->start[run.first];
     const double *values = e->values;
     const bool *omit = e->omit;
     const int *index = e->index, *target = e->target;
     for (int k = run.first; k < run.end; k += width) {
         const int *source = index + 1, *below = source + length;
-        lg_duo mass = load(values + index[0], width), inverse = 1 / mass, one = mass * inverse;
+        lg_duo mass = load(values + index[0], width), inverse = 1 / mass;
         lg_duo entries[LG_SHORT_COLUMN];
 #pragma GCC unroll 4
         for (int a = 0; a < length; a++) {
             entries[a] = load(values + source[a], width);
         }
-        if (!(one[0] + one[1] < 3) || (omit && (omit[index[0]] || omit[index[0] + width - 1]))) {
-            lg_duo kept = pass_over(e, k, width);
+        if (!(is_ordinary(values + index[0]) && is_ordinary(values + index[0] + width - 1)) ||
+            (omit && (omit[index[0]] || omit[index[0] + width - 1]))) {
+            lg_duo kept = pass_over(e, index, k, width, length);
             inverse = keep(inverse, kept);
 #pragma GCC unroll 4
             for (int a = 0; a < length; a++) {
@@ -108,7 +126,6 @@ LG_INLINE void eliminate_run(elimination *e, lg_leaf_run run, int width, int len
             lg_duo ratio = entries[a] * inverse, update = entries[a] * entries[a] * inverse;
             store(column, ratio, width);
             subtract(numbers + below[a], update, width);
-            gross[below[a]] += width == 2 ? fabs(update[0]) + fabs(update[1]) : fabs(update[0]);
 #pragma GCC unroll 4
             for (int b = a + 1; b < length; b++) {
                 subtract(numbers + *target++, ratio * entries[b], width);
@@ -125,6 +142,15 @@ LG_VECTORIZED static const int *eliminate(elimination e)
     const lg_structure *s = e.factor->structure;
     for (int i = 0; i < s->leaf_run_count; i++) {
         FOR_SHAPE_OF(s->leaf_runs[i], eliminate_run, &e)
+    }
+    double *gross = e.factor->gross;
+    const double *pivots = e.factor->numbers;
+    int k = s->leaves;
+    for (; s->size >= LG_LONG_ARRAY && k + 4 <= s->size; k += 4) {
+        *(lg_quad *)(gross + k) -= *(const lg_quad *)(pivots + k);
+    }
+    for (; k < s->size; k++) {
+        gross[k] -= pivots[k];
     }
     return e.target;
 }

@@ -8,7 +8,8 @@
 
 #include "linear/factor.h"
 
-/* Eliminates the leaves. The rest of the factor must hold K. Returns the first unused target. */
+/* Eliminates the leaves. The rest of the factor, and of `gross`, must be zero; only the rows' part
+ * changes. Returns the first unused target. */
 const int *lg_leaves_eliminate(lg_factor *factor, const double *values, const bool *omit);
 /* The leaves' parts of the two triangular solves. */
 void lg_leaves_forward(const lg_factor *factor, double *x);

@@ -148,6 +148,19 @@ static void test_saddles(void)
     }
 }
 
+/* Masses of opposite signs cancel in their row's pivot, and that must be seen. */
+static void test_cancellation(void)
+{
+    kkt *s = begin(2);
+    s->values[0] = 1;
+    s->values[1] = -1.001;
+    add_row(s, 2, (int[]){0, 1}, (double[]){1, 1});
+    analyse(s);
+    lg_saddle_factor(&s->saddle, s->values, NULL, s->unit);
+    expect(fabs(s->saddle.cancellation - 2001) < 1e-6, "a cancellation", s->saddle.cancellation);
+    end(s);
+}
+
 static void test_hub(void)
 {
     kkt *s = begin(1001);
@@ -352,6 +365,7 @@ static void test_anderson(void)
 int main(void)
 {
     test_saddles();
+    test_cancellation();
     test_hub();
     test_free_mode();
     test_redundant_rows();
