@@ -237,13 +237,36 @@ static int model_linearize(lua_State *L)
     return 1;
 }
 
+/* m:lyapunov{ duration, from, count } -> array */
+static int model_lyapunov(lua_State *L)
+{
+    enum { FROM = BIND_RUN_KEY_COUNT, COUNT };
+    static const char *const keys[] = {BIND_RUN_KEYS, "from", "count", NULL};
+    bind_scope scope;
+    bind_begin_model(&scope, L, 2);
+    int first = bind_options(L, 2, keys);
+    lg_run_options run = bind_read_run_options(&scope, first);
+    lg_lyapunov_options options = lg_lyapunov_defaults();
+    options.run = &run;
+    options.from = bind_optional_number(L, first + FROM, "from", options.from);
+    if (!lua_isnil(L, first + COUNT)) {
+        options.count = bind_integer(L, first + COUNT, "count", 1, INT_MAX);
+    }
+    int room = bind_check(&scope, lg_model_snapshot(scope.model, NULL));
+    double *exponents = BIND_SCRATCH(&scope, double, room);
+    bind_watch watch;
+    bind_watch_begin(&watch, &scope);
+    int count = bind_watch_end(&watch, lg_model_lyapunov(scope.model, &options, room, exponents));
+    bind_push_numbers(L, exponents, count < room ? count : room, 1);
+    return 1;
+}
+
 void bind_open_analysis(lua_State *L)
 {
-    static const bind_function methods[] = {{"equilibrium", model_equilibrium, 0},
-                                            {"modes", model_modes, 0},
-                                            {"linearize", model_linearize, 0},
-                                            {"equations", model_equations, 0},
-                                            {0}};
+    static const bind_function methods[] = {
+        {"equilibrium", model_equilibrium, 0}, {"modes", model_modes, 0},
+        {"lyapunov", model_lyapunov, 0},       {"linearize", model_linearize, 0},
+        {"equations", model_equations, 0},     {0}};
     bind_define_class(L, &result_class);
     bind_define_class(L, &mode_class);
     bind_add_methods(L, &bind_model_class, methods);

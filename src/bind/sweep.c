@@ -70,6 +70,22 @@ static void push_options_of(lua_State *L, int index)
     lua_rawseti(L, -2, 1);
 }
 
+/* { lyapunov = k, from } */
+static bool read_exponent(lua_State *L, int index, lg_sweep_measure *measure)
+{
+    static const char *const keys[] = {"lyapunov", "from", NULL};
+    lua_pushliteral(L, "lyapunov");
+    lua_rawget(L, index);
+    if (lua_isnil(L, -1)) {
+        return false;
+    }
+    int first = bind_options(L, index, keys);
+    measure->kind = LG_MEASURE_LYAPUNOV;
+    measure->part = bind_integer(L, first, "lyapunov", 1, INT_MAX) - 1;
+    measure->from = bind_optional_number(L, first + 1, "from", NAN);
+    return true;
+}
+
 /* e, or { e, reduce, from, to }, or { e, at, from, to } */
 static void read_measure(bind_scope *scope, int index, lg_sweep_measure *measure)
 {
@@ -84,6 +100,9 @@ static void read_measure(bind_scope *scope, int index, lg_sweep_measure *measure
     }
     if (!lua_istable(L, index) || bind_is_plain_vector(L, index)) {
         measure->e = bind_expression(scope, index, measure->name);
+        return;
+    }
+    if (read_exponent(L, index, measure)) {
         return;
     }
     int others = 0;

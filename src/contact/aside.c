@@ -36,6 +36,7 @@ int lg_contacts_strike_aside(lg_contacts *contacts, const lg_meeting *meeting, l
 {
     bool done = false;
     contacts->log.records.count = 0;
+    lg_impacts_forget_rounds(contacts);
     int status = strike(contacts, meeting, &done);
     int count = status == LG_OK && done ? contacts->log.records.count : 0;
     *impacts = (lg_impacts){count, contacts->log.records.at, contacts->log.impulses};

@@ -350,6 +350,7 @@ int lg_contacts_settle(lg_contacts *c, double t, double *y, double direction, lg
 {
     bool disturbed = why == LG_SETTLE_DISTURBED || why == LG_SETTLE_JERKED;
     c->detector.measured = c->detector.measured && !disturbed;
+    lg_impacts_forget_rounds(c);
     if (c->stepped && !c->dynamics->rows.extra.react) {
         LG_TRY(lg_forces_install(c));
     }

@@ -78,6 +78,36 @@ static int strike_clusters(lg_contacts *contacts, const void *bounce)
     return LG_OK;
 }
 
+void lg_impacts_forget_rounds(lg_contacts *contacts)
+{
+    if (contacts->rounds) {
+        contacts->rounds->count = contacts->rounds->blows.count = 0;
+    }
+}
+
+/* Lists the points before their impulses are applied, and then adds their rates after. */
+static bool list_round(lg_contacts *contacts, bool elastic, bool is_applied)
+{
+    lg_rounds *rounds = contacts->rounds;
+    int next = rounds->blows.count;
+    while (is_applied && next > 0 && rounds->blows.at[next - 1].round == rounds->count) {
+        next--;
+    }
+    for (int cluster = 0; cluster < contacts->clusters.count; cluster++) {
+        for (int k = 0; k < lg_cluster_size(contacts, cluster); k++) {
+            const lg_contact_point *point = lg_cluster_point(contacts, cluster, k);
+            if (is_applied) {
+                lg_copy(LG_SITE_ROWS, rounds->blows.at[next++].after, point->rate);
+            } else if (!LG_PUSH(rounds->blows,
+                                (lg_blow){*point, {0}, rounds->count, cluster, elastic})) {
+                return false;
+            }
+        }
+    }
+    rounds->count += is_applied;
+    return true;
+}
+
 static int play_round(lg_contacts *contacts, double *y, double direction, bool elastic)
 {
     LG_EACH_POINT (point, contacts) {
@@ -86,7 +116,12 @@ static int play_round(lg_contacts *contacts, double *y, double direction, bool e
     LG_TRY(lg_clusters_find(contacts));
     LG_TRY(lg_feedback_strike(
         contacts, &(lg_impact_solver){strike_clusters, &(lg_bounce){direction, elastic}, false}));
+    LG_NEED_MEMORY(contacts->dynamics->error,
+                   !contacts->rounds || list_round(contacts, elastic, false));
     apply(contacts, y + contacts->set->system->positions, direction);
+    if (contacts->rounds) {
+        list_round(contacts, elastic, true);
+    }
     return LG_OK;
 }
 

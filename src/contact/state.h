@@ -17,6 +17,7 @@
 #include "contact/forces.h"
 #include "contact/kinks.h"
 #include "contact/response.h"
+#include "contact/rounds.h"
 #include "contact/sweeps.h"
 
 /* Sweeps that end within this many tolerances are good enough for a fine step. */
@@ -84,6 +85,7 @@ struct lg_contacts {
     lg_clusters clusters;
     lg_contact_forces forces;
     lg_impact_log log;
+    lg_rounds *rounds;             /* if not null, impact.c lists those of each settling there */
     LG_LIST(struct lg_load) loads; /* stepping.c: the last step's forces, to start the next from */
     lg_doubles iterates;           /* scratch for feedback.c */
     lg_sweeps sweeps;
@@ -147,6 +149,7 @@ int lg_impacts_absorb(lg_contacts *contacts, double *y, double direction, bool *
 int lg_impacts_jam(lg_contacts *contacts, double *y, bool *struck);
 /* Removes the held rows' small remaining rates by impulses, including sliding friction. */
 void lg_impacts_cut_off(lg_contacts *contacts, double *y);
+void lg_impacts_forget_rounds(lg_contacts *contacts);
 /* Moves the points' impulses to the log. */
 int lg_log_impacts(lg_contacts *contacts, double t);
 

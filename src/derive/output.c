@@ -18,6 +18,9 @@ lg_place lg_system_locate(void *context, lg_graph *graph, lg_expr variable)
     if (graph->variables.at[index].kind == LG_FLAG) {
         return lg_place_in(LG_BANK_DATA, system->flag_offset + graph->variables.at[index].owner);
     }
+    if (graph->variables.at[index].kind == LG_SENSITIVITY) {
+        return lg_place_in(LG_BANK_SENSITIVITY, lg_sensitivity_of(system->model, variable).slot);
+    }
     if (index < system->places.count && system->places.at[index] != LG_NONE) {
         return system->places.at[index];
     }

@@ -22,8 +22,9 @@ enum lg_bank {
     LG_BANK_MASK,       /* by row: 1 if it is solved for, else 0 */
     LG_BANK_ROUNDING,   /* by row: the value below which it holds to rounding */
     LG_BANK_OUT,
-    LG_BANK_HEALTH, /* see LG_HEALTH_CANCELLATION */
-    LG_BANK_CONTACT /* this one and the rest belong to the contacts */
+    LG_BANK_HEALTH,      /* see LG_HEALTH_CANCELLATION */
+    LG_BANK_SENSITIVITY, /* by slot; null unless a tangent answers them */
+    LG_BANK_CONTACT      /* this one and the rest belong to the contacts */
 };
 
 enum { LG_DATA_TIME = 0, LG_DATA_PARAMETERS = 1 };

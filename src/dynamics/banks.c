@@ -26,6 +26,9 @@ void lg_banks_release(lg_banks *banks)
 
 int lg_banks_read(lg_banks *banks, const lg_output *output, double *values)
 {
+    if ((output->depends & LG_SENSITIVITY) && !banks->at[LG_BANK_SENSITIVITY]) {
+        return lg_refuse_sensitivity(banks->error);
+    }
     LG_NEED_MEMORY(banks->error, LG_RESERVE(banks->scratch, lg_tape_scratch(output->tape)));
     lg_tape_run(output->tape, output->places, banks->at, values, banks->scratch.at);
     return LG_OK;

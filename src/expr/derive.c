@@ -182,11 +182,13 @@ static bool has_unaccelerated_rate(const lg_graph *graph, lg_expr e)
 
 static lg_expr refuse_rate(lg_graph *graph, lg_kind kind)
 {
-    return lg_graph_fail(graph, LG_INVALID,
-                         kind == LG_STATE_RATE
-                             ? "the rate of a state has no time derivative; differentiate the "
-                               "expression given to m:rate"
-                             : "an acceleration or a reaction has no time derivative");
+    return lg_graph_fail(
+        graph, LG_INVALID,
+        kind == LG_STATE_RATE ? "the rate of a state has no time derivative; differentiate the "
+                                "expression given to m:rate"
+        : kind == LG_SENSITIVITY
+            ? "a sensitivity has no time derivative; take that of the expression in it"
+            : "an acceleration or a reaction has no time derivative");
 }
 
 static void differentiate_in_time(lg_graph *graph, int count, lg_expr *expressions,

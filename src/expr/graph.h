@@ -81,16 +81,18 @@ typedef enum lg_kind {
     LG_STATE = 1 << 4,
     LG_STATE_RATE = 1 << 5, /* stands for a state's rate, which may be defined later */
     LG_ACCELERATION = 1 << 6,
-    LG_MULTIPLIER = 1 << 7, /* a constraint's, or the force of a contact */
-    LG_FLAG = 1 << 8,       /* 1 while the part `owner` is enabled, else 0 */
-    LG_HELD = 1 << 9,       /* the held value of a switch */
+    LG_MULTIPLIER = 1 << 7,   /* a constraint's, or the force of a contact */
+    LG_FLAG = 1 << 8,         /* 1 while the part `owner` is enabled, else 0 */
+    LG_HELD = 1 << 9,         /* the held value of a switch */
+    LG_SENSITIVITY = 1 << 12, /* see model/sensitivity.c */
     /* not variables: */
     LG_SWITCHES = 1 << 10,    /* holds abs, sign, floor, min, max, select or a cut */
     LG_OPAQUE = 1 << 11,      /* calls a function that has no enclosure */
     LG_EXPONENTIAL = 1 << 15, /* holds exp, sinh, cosh, or a power whose exponent varies */
     /* sets: */
     LG_SOLVED = LG_ACCELERATION | LG_MULTIPLIER,
-    LG_MOVING = LG_TIME | LG_POSITION | LG_VELOCITY | LG_STATE | LG_STATE_RATE | LG_SOLVED,
+    LG_MOVING =
+        LG_TIME | LG_POSITION | LG_VELOCITY | LG_STATE | LG_STATE_RATE | LG_SOLVED | LG_SENSITIVITY,
     LG_ANY_VARIABLE = LG_MOVING | LG_PARAMETER | LG_FLAG | LG_HELD,
 } lg_kind;
 

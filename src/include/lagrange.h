@@ -132,7 +132,10 @@ enum lg_operation {
     LG_FN_ACOSH,
     LG_FN_ATANH,
     LG_FN_ERF,
-    LG_FN_HYPOT /* (x, y) */
+    LG_FN_HYPOT, /* (x, y) */
+    /* (e, variable): the change of e along a run with a parameter or an initial value; e may be a
+     * vector. Runs and sweeps read it, and nothing else may hold it. */
+    LG_FN_SENSITIVITY
 };
 
 /* "add", "sin", "ifelse"; null past the last. */
@@ -440,7 +443,8 @@ typedef struct lg_sweep_axis {
 enum lg_measure_kind {
     LG_MEASURE_FINAL,
     LG_MEASURE_REDUCED, /* by `reduction` */
-    LG_MEASURE_FIRINGS  /* just after each firing of `part` */
+    LG_MEASURE_FIRINGS, /* just after each firing of `part` */
+    LG_MEASURE_LYAPUNOV /* the exponent of index `part`, from 0; it has no `e` and no `to` */
 };
 
 typedef struct lg_sweep_measure {
@@ -537,6 +541,27 @@ int lg_model_equilibrium(lg_model *model);
 /* The equations of motion in an lg_text_format, or null. They last until the next call on the
  * model. */
 const char *lg_model_equations(lg_model *model, int format);
+
+/* Start from lg_lyapunov_defaults(). */
+typedef struct lg_lyapunov_options {
+    int size;                  /* of this structure, so that it can grow */
+    const lg_run_options *run; /* its samples are ignored */
+    double from;               /* the time from which they are averaged; NaN: the start */
+    int count; /* only so many, the largest; 0: one for each independent entry of the state */
+} lg_lyapunov_options;
+
+void lg_lyapunov_options_init(lg_lyapunov_options *options, int size);
+
+static inline lg_lyapunov_options lg_lyapunov_defaults(void)
+{
+    lg_lyapunov_options options;
+    lg_lyapunov_options_init(&options, sizeof options);
+    return options;
+}
+/* Returns the number of Lyapunov exponents, and writes them, falling, as far as there is `room`.
+ * lg_model_snapshot(model, NULL) is room enough. */
+int lg_model_lyapunov(lg_model *model, const lg_lyapunov_options *options, int room,
+                      double *exponents);
 
 typedef struct lg_complex {
     double re, im;

@@ -58,6 +58,7 @@ static const signature operations[] = {
     [LG_FN_ATANH] = {"atanh", 1, 1, false, LG_OP_ATANH},
     [LG_FN_ERF] = {"erf", 1, 1, false, LG_OP_ERF},
     [LG_FN_HYPOT] = {"hypot", 2, 2, false, LG_OP_HYPOT},
+    [LG_FN_SENSITIVITY] = {"sensitivity", 2, 2, true, LG_OP_COUNT},
 };
 
 const char *lg_operation_name(int operation)
@@ -86,6 +87,7 @@ static const char *misfit(int operation, int count, const operand *x)
     case LG_FN_IFELSE:
         return a == 1 && b == c ? NULL : "a scalar, then two scalars or two like vectors";
     case LG_FN_DIFF:
+    case LG_FN_SENSITIVITY:
         return b == 1 ? NULL : "a single variable to differentiate by";
     case LG_FN_VEC:
         return (count == 1 ? a > 1 : a * b * c == 1) ? NULL : "two or three scalars";
@@ -182,6 +184,9 @@ static void note_rated(lg_model *model, lg_vec v)
 static int check_differentiable(lg_model *model, lg_vec v, lg_expr variable)
 {
     const lg_graph *graph = &model->graph;
+    if (lg_vec_depends(graph, v, LG_SENSITIVITY) && !lg_depends(graph, variable, LG_SENSITIVITY)) {
+        return LG_REFUSE(model, "a sensitivity has no derivative of its own");
+    }
     if (lg_depends(graph, variable, LG_SOLVED | LG_STATE_RATE)) {
         return LG_OK;
     }
@@ -238,6 +243,22 @@ static int make_rotation(lg_model *model, lg_vec axis, lg_expr angle, lg_value *
     return lg_list_of_scalars(model, 4, quaternion, result);
 }
 
+static int make_sensitivity(lg_model *model, operand e, lg_expr unknown, lg_value *result)
+{
+    if (lg_model_check_settable(model, unknown) != LG_OK) {
+        return LG_REFUSE(model, "a sensitivity is to a parameter, or to the initial value of a "
+                                "coordinate, velocity or state");
+    }
+    if (lg_vec_depends(&model->graph, e.v, LG_SENSITIVITY)) {
+        return LG_REFUSE(model, "a sensitivity has no derivative of its own");
+    }
+    for (int i = 0; i < e.count; i++) {
+        e.v.c[i] = lg_sensitivity_make(model, e.v.c[i], unknown);
+    }
+    *result = lg_vector_value(e.v, e.count);
+    return LG_OK;
+}
+
 static int apply_to_operands(lg_model *model, int operation, int count, const operand *x,
                              lg_value *result)
 {
@@ -261,6 +282,8 @@ static int apply_to_operands(lg_model *model, int operation, int count, const op
         return LG_OK;
     case LG_FN_ROTATION:
         return make_rotation(model, a, b.c[0], result);
+    case LG_FN_SENSITIVITY:
+        return make_sensitivity(model, x[0], b.c[0], result);
     case LG_FN_DDT:
         note_rated(model, a);
         break;

@@ -84,6 +84,7 @@ void lg_model_free(lg_model *model)
     free(model->labels.of_node.slots);
     free(model->labels.all.at);
     free(model->is_rated.slots);
+    free(model->sensitivities.at);
     free(model->leaps.all.at);
     free(model->leaps.roles.slots);
     free(model->warned.slots);

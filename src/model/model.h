@@ -169,6 +169,18 @@ typedef struct lg_tally {
  * is removed. A position's rate is linear in the velocities, a velocity's is an LG_ACCELERATION
  * variable, and a state's is an LG_STATE_RATE variable whose `initial` is the definition (LG_ZERO
  * until there is one). */
+/* The variable that stands for the change of e with an unknown. */
+typedef struct lg_sensitivity {
+    lg_expr variable, e, unknown;
+    int slot; /* its index among the model's */
+} lg_sensitivity;
+
+/* The same arguments give the same variable. A failure is kept in the graph. */
+lg_expr lg_sensitivity_make(lg_model *model, lg_expr e, lg_expr unknown);
+lg_sensitivity lg_sensitivity_of(const lg_model *model, lg_expr variable);
+/* For any place that cannot read one. */
+int lg_refuse_sensitivity(lg_error *error);
+
 struct lg_model {
     lg_graph graph;
     int references;
@@ -204,6 +216,7 @@ struct lg_model {
     bool all_switchable;          /* there is a function action, which may name any part */
     LG_LIST(lg_spline *) watched; /* that warn if read beyond their ends; the graph holds them */
     lg_map is_rated;
+    LG_LIST(lg_sensitivity) sensitivities;
     lg_map warned; /* hashes of warnings, for an observer that gives each once */
     lg_labels labels;
     lg_index names, users;

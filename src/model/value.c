@@ -42,6 +42,9 @@ int lg_check_owner(lg_model *model, lg_expr variable)
 
 int lg_check_present(lg_model *model, int count, const lg_expr *expressions)
 {
+    if (lg_any_depends(&model->graph, count, expressions, LG_SENSITIVITY)) {
+        return lg_refuse_sensitivity(&model->error);
+    }
     if (model->absent_count == 0) {
         return LG_OK;
     }

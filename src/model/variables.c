@@ -89,6 +89,8 @@ const char *lg_variable_kind(const lg_model *model, lg_expr e)
         return "acceleration";
     case LG_MULTIPLIER:
         return "reaction";
+    case LG_SENSITIVITY:
+        return "sensitivity";
     default:
         return "flag";
     }

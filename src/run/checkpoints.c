@@ -55,7 +55,7 @@ int lg_checkpoint_load(lg_run *run, lg_archive *archive, int offset)
     return lg_motion_serialize(&run->motion, archive);
 }
 
-int lg_checkpoint_take(lg_run *run, bool opens_leg)
+static int take(lg_run *run, bool opens_leg, int setting_count)
 {
     lg_checkpoint checkpoint;
     LG_NEED_MEMORY(&run->motion.error,
@@ -63,6 +63,8 @@ int lg_checkpoint_take(lg_run *run, bool opens_leg)
                        LG_RESERVE(run->checkpoints, run->checkpoints.count + 64));
     LG_TRY(lg_checkpoint_save(&run->motion, &run->archive, &checkpoint));
     checkpoint.opens_leg = opens_leg;
+    checkpoint.first_setting = run->extensions.count - setting_count;
+    checkpoint.setting_count = setting_count;
     run->legs += opens_leg;
     run->checkpoints.at[run->checkpoints.count++] = checkpoint;
     if (are_too_many(run, checkpoint.size)) {
@@ -71,6 +73,16 @@ int lg_checkpoint_take(lg_run *run, bool opens_leg)
     run->next_checkpoint =
         checkpoint.attempts + run->motion.progress.passed + run->checkpoint_interval;
     return LG_OK;
+}
+
+int lg_checkpoint_take(lg_run *run)
+{
+    return take(run, false, 0);
+}
+
+int lg_checkpoint_open_leg(lg_run *run, int setting_count)
+{
+    return take(run, true, setting_count);
 }
 
 int lg_run_save_end(lg_run *run)

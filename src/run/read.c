@@ -76,6 +76,7 @@ typedef struct reading {
     lg_output output;
     double *values;
     const uint64_t *keys; /* of the states' frames, if those are to be kept */
+    bool rides;
     lg_pool pool;
 } reading;
 
@@ -86,11 +87,16 @@ static int begin_reading(reading *r, lg_run *run, int count, const lg_expr *expr
     r->values = values;
     LG_TRY(lg_run_check_idle(run));
     LG_TRY(lg_check_expressions(run->setup.model, count, expressions));
+    r->rides = true;
+    LG_TRY(lg_run_ride(run, count, expressions));
     return lg_output_init_held(&r->output, run->motion.system, count, expressions);
 }
 
 static int end_reading(reading *r, int status)
 {
+    if (r->rides) {
+        lg_run_dismount(r->run);
+    }
     lg_output_release(&r->output);
     lg_pool_clear(&r->pool);
     return status;
@@ -369,7 +375,8 @@ static int read_moment(reading *r, long long moment, long long last)
     long long moments[AHEAD];
     int outputs = lg_tape_output_count(r->output.tape), count = 0;
     double *values = r->values;
-    if (run->motion.most_passed == 0 || (r->output.depends & (LG_SOLVED | LG_HELD))) {
+    if (run->motion.most_passed == 0 ||
+        (r->output.depends & (LG_SOLVED | LG_HELD | LG_SENSITIVITY))) {
         return read_states(r, 1, NULL, &moment);
     }
     if (lg_frames_read(&run->frames, run->motion.system, lg_frame_key(LG_FRAME_MOMENT, moment),
@@ -392,7 +399,7 @@ static int read_record(reading *r, int kind, int index, int side)
     lg_record record;
     LG_TRY(lg_run_record(run, kind, index, &record));
     if (side == LG_IMPULSE &&
-        (kind == LG_RECORD_EVENT || (r->output.depends & LG_ACCELERATION) ||
+        (kind == LG_RECORD_EVENT || (r->output.depends & (LG_ACCELERATION | LG_SENSITIVITY)) ||
          ((r->output.depends & LG_MOVING) && !(r->output.depends & LG_MULTIPLIER)))) {
         return LG_FAIL(&run->setup.model->error, LG_INVALID,
                        "only a reaction, such as joint:force(body), has an impulse, and only in an "

@@ -385,7 +385,9 @@ int lg_run_reduce(lg_run *run, lg_expr e, int reduction, double from, double to,
         lg_reducer_new(&signal, reduction, reversed ? to : from, reversed ? from : to);
     lg_system_hold(run->motion.system, 1, &e);
     int status = lg_signal_init(&signal, run->motion.system, e);
+    status = status == LG_OK ? lg_run_ride(run, 1, &e) : status;
     status = status == LG_OK ? lg_run_report(run, reduce_run(run, &reducer)) : status;
+    lg_run_dismount(run);
     lg_signal_release(&signal);
     *value = lg_reducer_result(&reducer) * (reversed && reduction == LG_REDUCE_INTEGRAL ? -1 : 1);
     if (time) {

@@ -19,7 +19,13 @@ typedef struct replay {
 
 static int on_piece(void *self, lg_motion *motion, double from, double to)
 {
+    lg_run *run = ((replay *)self)->run;
     const lg_listener *listener = &((replay *)self)->listener;
+    if (run->riding.tangent && to < 1) { /* it may take any number of steps within this one */
+        LG_TRY(lg_run_poll(run, lg_seconds(),
+                           (motion->progress.t - run->info.start_time) /
+                               (run->info.end_time - run->info.start_time)));
+    }
     return listener->piece ? listener->piece(listener->self, motion, from, to) : LG_OK;
 }
 
@@ -77,9 +83,24 @@ static int jump_to(replay *r, int index)
     return lg_checkpoint_load(r->run, &r->run->archive, r->run->checkpoints.at[index].offset);
 }
 
+/* No checkpoint holds a tangent, so that must ride from the start. */
+static int begin_riding(replay *r)
+{
+    const lg_riding *riding = &r->run->riding;
+    if (riding->place.bytes.count > 0 && precedes_goal(r, &riding->checkpoint)) {
+        r->next = riding->next;
+        return lg_riding_load(r->run);
+    }
+    LG_TRY(jump_to(r, 0));
+    return lg_riding_seed(r->run);
+}
+
 static int begin(replay *r)
 {
     lg_run *run = r->run;
+    if (run->riding.tangent) {
+        return begin_riding(r);
+    }
     int best = best_checkpoint(r);
     if (run->recent.bytes.count > 0 && run->recent_next == best + 1 &&
         precedes_goal(r, &run->recent_checkpoint)) {
@@ -103,7 +124,13 @@ static int find_way(replay *r)
         } else if (reached &&
                    (lg_motion_is_over(motion) || next->moments <= motion->progress.moments)) {
             LG_TRY(jump_to(r, r->next));
-        } else if (!reached && precedes_goal(r, next)) {
+            LG_TRY(run->riding.tangent
+                       ? lg_directions_resume(run->riding.tangent, next->setting_count,
+                                              next->setting_count > 0
+                                                  ? run->extensions.at + next->first_setting
+                                                  : NULL)
+                       : LG_OK);
+        } else if (!reached && !run->riding.tangent && precedes_goal(r, next)) {
             LG_TRY(jump_to(r, best_checkpoint(r)));
         } else {
             break;
@@ -118,6 +145,9 @@ static int remember_place(const replay *r)
     lg_run *run = r->run;
     if (!lg_motion_can_checkpoint(&run->motion)) {
         return LG_OK;
+    }
+    if (run->riding.tangent) {
+        return lg_riding_save(run, r->next);
     }
     run->recent.bytes.count = 0;
     run->recent_next = r->next;
@@ -193,7 +223,8 @@ typedef struct tour {
     const double *times; /* as they were asked for, or null */
     goal *goals;
     int count, done;
-    double time; /* of the next goal */
+    double *delays; /* by goal, for a tangent; see lg_directions_foresee */
+    double time;    /* of the next goal */
     long long moment;
 } tour;
 
@@ -237,9 +268,53 @@ static int visit_moment(void *self, lg_motion *motion, double time, const double
 {
     tour *t = self;
     while (t->done < t->count && t->moment == motion->progress.moments) {
-        LG_TRY(visit_next(t, motion, time, y, impulses));
+        lg_directions *tangent = t->run->riding.tangent;
+        if (t->delays && !lg_directions_delays(tangent)) {
+            const double *delays =
+                t->delays + (size_t)t->done * (size_t)lg_directions_count(tangent);
+            lg_directions_foresee(tangent, isnan(*delays) ? NULL : delays);
+        }
+        int status = visit_next(t, motion, time, y, impulses);
+        if (t->delays) {
+            lg_directions_foresee(tangent, NULL);
+        }
+        LG_TRY(status);
     }
     return t->done < t->count ? LG_OK : LG_REPLAY_DONE;
+}
+
+/* Keeps the delays at the moment after each goal, if that is at the same instant. */
+static int foresee_moment(void *self, lg_motion *motion, double time, const double *y,
+                          const double *impulses)
+{
+    tour *t = self;
+    lg_directions *tangent = t->run->riding.tangent;
+    int count = lg_directions_count(tangent);
+    (void)y;
+    for (; t->done < t->count && t->moment < motion->progress.moments; t->done++, aim(t)) {
+        lg_bundle unused;
+        LG_TRY(impulses ? lg_directions_look(tangent, time, &unused) : LG_OK);
+        if (impulses && lg_directions_delays(tangent)) {
+            lg_copy(count, t->delays + (size_t)t->done * (size_t)count,
+                    lg_directions_delays(tangent));
+        }
+    }
+    return t->done < t->count ? LG_OK : LG_REPLAY_DONE;
+}
+
+static int foresee(lg_run *run, tour *t)
+{
+    size_t numbers = (size_t)t->count * (size_t)lg_directions_count(run->riding.tangent);
+    t->delays = malloc(numbers * sizeof *t->delays);
+    LG_NEED_MEMORY(&run->motion.error, t->delays);
+    for (size_t i = 0; i < numbers; i++) {
+        t->delays[i] = NAN;
+    }
+    LG_TRY(
+        lg_run_replay(run, (lg_listener){.self = t, .moment = foresee_moment}, NULL, &t->moment));
+    t->done = 0;
+    aim(t);
+    return LG_OK;
 }
 
 static int tour_times(lg_run *run, tour *t)
@@ -251,6 +326,9 @@ static int tour_times(lg_run *run, tour *t)
     if (t->count > 0) {
         LG_TRY(lg_run_replay(run, (lg_listener){.self = t, .piece = visit_piece}, &t->time, NULL));
     }
+    if (run->riding.tangent && t->done < all) {
+        LG_TRY(lg_run_replay(run, (lg_listener){0}, &run->info.end_time, NULL));
+    }
     for (t->count = all; t->done < all;) {
         LG_TRY(lg_run_load_end(run));
         LG_TRY(visit_next(t, &run->motion, t->times[t->goals[t->done].index], run->motion.y, NULL));
@@ -258,8 +336,29 @@ static int tour_times(lg_run *run, tour *t)
     return LG_OK;
 }
 
+/* Whether a moment comes before an impact. */
+static bool precedes_impact(const lg_run *run, long long moment)
+{
+    const lg_stored_record *records = run->records[LG_RECORD_IMPACT].at;
+    int low = 0, count = run->records[LG_RECORD_IMPACT].count;
+    for (int high = count; low < high;) {
+        int middle = low + (high - low) / 2;
+        if (records[middle].before < moment) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low < count && records[low].before == moment;
+}
+
 static int tour_moments(lg_run *run, tour *t)
 {
+    bool foresees = false;
+    for (int i = 0; i < t->count && run->riding.tangent && !foresees; i++) {
+        foresees = precedes_impact(run, (long long)t->goals[i].key);
+    }
+    LG_TRY(foresees ? foresee(run, t) : LG_OK);
     LG_TRY(lg_run_replay(run, (lg_listener){.self = t, .moment = visit_moment}, NULL, &t->moment));
     return t->done == t->count ? LG_OK
                                : LG_FAIL(&run->motion.error, LG_FAILED,
@@ -292,6 +391,7 @@ static int take_tour(lg_run *run, int count, const double *times, const long lon
     aim(&t);
     int status = times ? tour_times(run, &t) : tour_moments(run, &t);
     free(t.goals);
+    free(t.delays);
     return status;
 }
 

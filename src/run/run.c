@@ -124,7 +124,7 @@ static int advance_to_end(lg_run *run, bool *clean)
         *clean = true;
         if (progress->attempts + progress->passed >= run->next_checkpoint &&
             !lg_motion_is_over(motion) && lg_motion_can_checkpoint(motion)) {
-            LG_TRY(lg_checkpoint_take(run, false));
+            LG_TRY(lg_checkpoint_take(run));
         }
         if (--countdown == 0 && !lg_motion_is_over(motion)) {
             double now = lg_seconds();
@@ -153,7 +153,7 @@ static void describe_leg(lg_run *run, double began, double earlier_evaluations)
 }
 
 /* Runs the motion, which is ready, to its end. Whatever happens, the run can then be read. */
-static int run_leg(lg_run *run, double began)
+static int run_leg(lg_run *run, double began, int setting_count)
 {
     lg_motion *motion = &run->motion;
     bool clean = true;
@@ -165,10 +165,10 @@ static int run_leg(lg_run *run, double began)
                                      .first_read = &LG_NO_MOMENT};
     double evaluations = motion->dynamics.report.evaluations;
     run->direction = motion->progress.direction;
-    run->recent.bytes.count = 0;
+    run->recent.bytes.count = run->riding.place.bytes.count = 0;
     lg_frames_clear(&run->frames);
     run->busy = true;
-    int status = lg_checkpoint_take(run, true);
+    int status = lg_checkpoint_open_leg(run, setting_count);
     status = status == LG_OK ? advance_to_end(run, &clean) : status;
     run->busy = false;
     run->broken = status != LG_OK && !clean;
@@ -209,7 +209,7 @@ int lg_run_new(lg_model *model, const lg_run_options *options, lg_run **run)
     lg_run *made = calloc(1, sizeof *made);
     int status = made ? prepare_run(made, model, &known) : lg_no_memory(&model->error);
     if (status == LG_OK) {
-        status = run_leg(made, began);
+        status = run_leg(made, began, 0);
         *run = made->end.bytes.count > 0 && made->checkpoints.count > 0 ? made : NULL;
     }
     if (!*run) {
@@ -223,6 +223,9 @@ static int prepare_extension(lg_run *run, double end, const lg_writes *writes)
     LG_TRY(lg_run_report(run, lg_run_load_end(run)));
     run->at_end = false;
     LG_TRY(lg_run_report(run, lg_motion_resume(&run->motion, end, writes->count, writes->at)));
+    for (int i = 0; i < writes->count; i++) {
+        LG_NEED_MEMORY(&run->setup.model->error, LG_PUSH(run->extensions, writes->at[i]));
+    }
     if (writes->count > 0) { /* as at an action, a sample there has the values after it */
         lg_samples_retake(run, run->info.end_time);
     }
@@ -260,7 +263,7 @@ int lg_run_extend(lg_run *run, double duration, int setting_count, const lg_sett
     status = status == LG_OK ? prepare_extension(run, end, &writes) : status;
     free(writes.at);
     run->end_rounding = status == LG_OK ? lost : run->end_rounding;
-    return status == LG_OK ? run_leg(run, began) : status;
+    return status == LG_OK ? run_leg(run, began, setting_count) : status;
 }
 
 void lg_run_free(lg_run *run)
@@ -268,6 +271,7 @@ void lg_run_free(lg_run *run)
     if (!run) {
         return;
     }
+    lg_riding_release(run);
     lg_motion_release(&run->motion);
     lg_samples_release(&run->samples);
     free(run->checkpoints.at);
@@ -279,6 +283,7 @@ void lg_run_free(lg_run *run)
     }
     free(run->calls.at);
     free(run->written.at);
+    free(run->extensions.at);
     free(run->warned.at);
     lg_frames_clear(&run->frames);
     lg_setup_release(&run->setup);

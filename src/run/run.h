@@ -3,13 +3,14 @@
 #pragma once
 
 #include "base/clock.h"
-#include "sim/motion.h"
+#include "tangent/tangent.h"
 
 typedef struct lg_checkpoint {
     double t;
     long long attempts, moments;
-    int offset, size; /* in the run's archive */
-    bool opens_leg;   /* the start, or where `extend` went on; it is never thinned out */
+    int offset, size;                 /* in the run's archive */
+    int first_setting, setting_count; /* with which its leg went on, among the run's `extensions` */
+    bool opens_leg; /* the start, or where `extend` went on; it is never thinned out */
 } lg_checkpoint;
 
 typedef struct lg_stored_record {
@@ -40,6 +41,16 @@ typedef struct lg_samples {
     unsigned epoch;   /* of the dynamics, at the latest modes */
 } lg_samples;
 
+/* What a run keeps for reading sensitivities. riding.c owns it. */
+typedef struct lg_riding {
+    lg_derivatives *derivatives;
+    lg_questions questions;
+    lg_directions *tangent; /* only while some are being read */
+    lg_archive place;       /* of the motion and the tangent, at which the latest replay stopped */
+    lg_checkpoint checkpoint;
+    int next; /* the checkpoint that follows it */
+} lg_riding;
+
 struct lg_run {
     lg_setup setup;
     lg_motion motion; /* makes the run, and then reads it */
@@ -59,7 +70,8 @@ struct lg_run {
     bool at_end; /* whether the motion holds the last state */
     LG_LIST(lg_stored_record) records[LG_RECORD_KINDS];
     LG_LIST(lg_call_log) calls;
-    lg_writes written;
+    lg_writes written, extensions;
+    lg_riding riding;
     lg_frames frames; /* of the states that were read last; see lg_frame_key */
     lg_ints warned;   /* hashes of the warnings shown */
     double next_poll;
@@ -109,9 +121,23 @@ void lg_samples_release(lg_samples *samples);
 /* Appends the motion to an archive; and loads the run's motion from one. */
 int lg_checkpoint_save(lg_motion *motion, lg_archive *archive, lg_checkpoint *checkpoint);
 int lg_checkpoint_load(lg_run *run, lg_archive *archive, int offset);
-int lg_checkpoint_take(lg_run *run, bool opens_leg);
+int lg_checkpoint_take(lg_run *run);
+/* The same at the start of a leg, after the last so many of the run's `extensions`. */
+int lg_checkpoint_open_leg(lg_run *run, int setting_count);
 int lg_run_save_end(lg_run *run);
 int lg_run_load_end(lg_run *run);
+
+/* ---- riding.c ---- */
+
+/* If the expressions hold sensitivities, lets every replay read them until lg_run_dismount, which
+ * must follow in any case. */
+int lg_run_ride(lg_run *run, int count, const lg_expr *expressions);
+void lg_run_dismount(lg_run *run);
+void lg_riding_release(lg_run *run);
+/* For a replay: at the first checkpoint; and to keep its place, or go back to that. */
+int lg_riding_seed(lg_run *run);
+int lg_riding_save(lg_run *run, int next);
+int lg_riding_load(lg_run *run);
 
 /* ---- replay.c ---- */
 

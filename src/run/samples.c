@@ -193,7 +193,7 @@ int lg_samples_read(lg_run *run, const lg_output *output, double *values)
 {
     lg_samples *samples = &run->samples;
     lg_motion *motion = &run->motion;
-    if (!samples->stored) {
+    if (!samples->stored || (output->depends & LG_SENSITIVITY)) {
         return lg_run_read_times(run, output, samples->times.count, samples->times.at, values);
     }
     bool needs_modes = (output->depends & (LG_SOLVED | LG_PARAMETER | LG_FLAG | LG_HELD)) != 0;

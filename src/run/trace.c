@@ -493,7 +493,9 @@ int lg_run_trace(lg_run *run, const lg_view_axis *axes, const double *times, int
     LG_TRY(lg_check_expressions(run->setup.model, 2 * count, expressions));
     tracer t = {run, &run->motion, *trace, axes, .width = 2 * count};
     int status = prepare(&t, times, expressions);
+    status = status == LG_OK ? lg_run_ride(run, 2 * count, expressions) : status;
     status = status == LG_OK ? lg_run_report(run, follow(&t)) : status;
+    lg_run_dismount(run);
     for (int k = 0; t.signals && k < t.width; k++) {
         lg_signal_release(&t.signals[k]);
     }

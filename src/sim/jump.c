@@ -83,6 +83,7 @@ static int settle_contacts(lg_motion *motion, lg_settling why)
         LG_TRY(lg_contacts_settle(motion->contacts, progress->t, motion->y, progress->direction,
                                   why, &impacts));
     }
+    LG_TRY(lg_tell_rider(motion, (lg_change){.kind = LG_SETTLES}));
     if (why == LG_SETTLE_DISTURBED || !(motion->method.flags & LG_STEPS_CONTACTS)) {
         lg_motion_break(motion);
     }
@@ -155,6 +156,7 @@ static int follow_writes(lg_motion *motion)
     if (has_joints) {
         LG_TRY(lg_dynamics_choose_rows(dynamics, t, motion->y));
         LG_TRY(project(motion));
+        LG_TRY(lg_tell_rider(motion, (lg_change){.kind = LG_PROJECTS}));
         lg_dynamics_hold_switches(dynamics, t, motion->y);
     }
     if (dynamics->rows.solver->redundant > 0) { /* choose again, now that y is projected */
@@ -209,7 +211,10 @@ int lg_jump(lg_motion *motion, lg_jump_cause cause)
         return may_move ? lg_events_follow_jump(motion, true) : LG_OK;
     }
     if (cause.action) {
+        LG_TRY(lg_tell_rider(motion,
+                             (lg_change){LG_ACTS, .action = cause.action, .event = cause.event}));
         LG_TRY(lg_now_act(motion, cause.action));
+        LG_TRY(lg_tell_rider(motion, (lg_change){LG_HAS_ACTED, .action = cause.action}));
         if (motion->now.writes.count == 0) {
             return LG_OK;
         }

@@ -28,6 +28,22 @@ static inline double lg_fixed_step(const lg_motion *motion)
     return motion->progress.fallback.stepping ? 0 : motion->setup->step;
 }
 
+static inline int lg_rider_status(int status)
+{
+    return status == LG_FAILED ? LG_RIDER_FAILED : status;
+}
+
+/* Tells the rider of a change, if there is one. */
+static inline int lg_tell_rider(lg_motion *motion, lg_change change)
+{
+    if (!motion->rider) {
+        return LG_OK;
+    }
+    change.t = change.y ? change.t : motion->progress.t;
+    change.y = change.y ? change.y : motion->y;
+    return lg_rider_status(motion->rider->follow(motion->rider->self, &change));
+}
+
 /* ---- method.c ---- */
 
 int lg_method_create(lg_motion *motion);

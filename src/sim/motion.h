@@ -12,6 +12,7 @@
 #include "sim/events.h"
 #include "sim/frames.h"
 #include "sim/jointed.h"
+#include "sim/rider.h"
 #include "sim/setup.h"
 #include "sim/singular.h"
 #include "sim/watchdog.h"
@@ -124,6 +125,7 @@ struct lg_motion {
     const lg_setup *setup;
     const lg_system *system;
     lg_listener listener;
+    const lg_rider *rider; /* or null */
     lg_progress progress;
     double *y, *dydt; /* at progress.t */
     bool has_rate;    /* whether dydt is up to date */

@@ -65,7 +65,7 @@ static int fill_in(lg_motion *motion, double s)
 {
     const lg_plan *plan = motion->setup->plan;
     const long long *first_read = motion->listener.first_read;
-    bool is_read = !first_read || *first_read <= motion->progress.moments + 1;
+    bool is_read = !first_read || motion->rider || *first_read <= motion->progress.moments + 1;
     for (int k = 0; k < plan->event_count && !is_read; k++) {
         is_read = !plan->events[k].is_clock;
     }
@@ -80,13 +80,17 @@ static int fill_in(lg_motion *motion, double s)
 static int jump(lg_motion *motion, double s, const kicks *all, const lg_impacts *impacts)
 {
     LG_TRY(fill_in(motion, s));
+    LG_TRY(lg_tell_rider(
+        motion, (lg_change){LG_ARRIVES, .stop = &(lg_stop){.s = s, .contacts = LG_GAP_CLOSES}}));
     LG_TRY(lg_events_note_values(motion));
     LG_TRY(lg_show_moment(motion, motion->progress.t, motion->y, NULL));
     for (int k = 0; k < all->count; k++) {
         kick(motion, all->entries[k], all->sizes[k], s);
     }
     LG_TRY(fill_in(motion, s));
+    LG_TRY(lg_tell_rider(motion, (lg_change){.kind = LG_SETTLES}));
     LG_TRY(lg_record_impacts(motion, impacts, motion->progress.moments));
+    LG_TRY(lg_tell_rider(motion, (lg_change){.kind = LG_LEAVES}));
     return lg_events_follow_jump(motion, true);
 }
 

@@ -15,6 +15,10 @@ static double same_instant(const lg_motion *motion, double s)
 static int show_piece(lg_motion *motion, double from, double to)
 {
     const lg_listener *listener = &motion->listener;
+    if (motion->rider) {
+        return lg_rider_status(
+            lg_without_retry(motion, motion->rider->piece(motion->rider->self, from, to)));
+    }
     return listener->piece && to > from ? listener->piece(listener->self, motion, from, to) : LG_OK;
 }
 
@@ -23,13 +27,15 @@ static int record_in_passing(lg_motion *motion, double s)
 {
     double t = lg_motion_time(motion, s);
     LG_TRY(lg_motion_view(motion, s));
+    LG_TRY(lg_tell_rider(motion, (lg_change){LG_ARRIVES, t, motion->probe,
+                                             .stop = &(lg_stop){.s = s, .events = true}}));
     LG_TRY(lg_show_moment(motion, t, motion->probe, NULL));
     for (int k = 0; k < motion->setup->plan->event_count; k++) {
         if (motion->events.watches[k].due) {
             LG_TRY(lg_record_firing(motion, k, motion->progress.moments, t, motion->probe));
         }
     }
-    return LG_OK;
+    return lg_tell_rider(motion, (lg_change){LG_LEAVES, t, .y = motion->probe});
 }
 
 /* The last crossing at the instant of the first, or infinity. */

@@ -5,26 +5,6 @@
 
 #include <stdlib.h>
 
-typedef struct derived_parameter {
-    int index; /* in the data */
-    lg_output output;
-} derived_parameter;
-
-struct lg_start {
-    int references;
-    unsigned revision;
-    double *data, *y; /* the plain numbers */
-    bool *given;
-    int parameter_count, value_count, bound_count;
-    derived_parameter *parameters; /* each may hold those before it */
-    int *value_index;
-    lg_output values; /* the entries of y that follow parameters */
-    lg_bound *bounds;
-    lg_output bounded;
-    lg_frames frames;
-    lg_pool pool;
-};
-
 void lg_start_release(lg_start *start)
 {
     if (!start || --start->references > 0) {
@@ -57,7 +37,7 @@ static int read_data(lg_start *start, const lg_system *system)
         if (lg_is_constant(graph, initial)) {
             start->data[LG_DATA_PARAMETERS + i] = lg_value_of(graph, initial);
         } else {
-            derived_parameter *derived = &start->parameters[start->parameter_count++];
+            lg_derived_parameter *derived = &start->parameters[start->parameter_count++];
             derived->index = LG_DATA_PARAMETERS + i;
             LG_TRY(lg_output_init(&derived->output, system, 1, &initial));
         }
@@ -102,7 +82,7 @@ static int build_start(lg_start *start, const lg_system *system)
     start->data = LG_TAKE(pool, double, system->weight_offset);
     start->y = LG_TAKE(pool, double, system->length);
     start->given = LG_TAKE(pool, bool, system->velocities);
-    start->parameters = LG_TAKE(pool, derived_parameter, system->parameter_count);
+    start->parameters = LG_TAKE(pool, lg_derived_parameter, system->parameter_count);
     start->value_index = LG_TAKE(pool, int, system->length);
     start->bounds = LG_TAKE(pool, lg_bound, bounds);
     lg_expr *expressions = LG_TAKE(pool, lg_expr, system->length + bounds);
@@ -157,7 +137,7 @@ int lg_start_apply(const lg_start *start, lg_dynamics *dynamics, int count, cons
         }
     }
     for (int i = 0; i < start->parameter_count; i++) {
-        const derived_parameter *derived = &start->parameters[i];
+        const lg_derived_parameter *derived = &start->parameters[i];
         if (!is_written(count, writes, lg_place_in(LG_BANK_DATA, derived->index))) {
             LG_TRY(lg_banks_read(&dynamics->banks, &derived->output,
                                  &dynamics->banks.data[derived->index]));
@@ -187,7 +167,7 @@ int lg_start_follow(const lg_start *start, lg_dynamics *dynamics, const lg_write
                     bool *follows)
 {
     for (int i = 0; i < start->parameter_count && writes->count > 0; i++) {
-        const derived_parameter *derived = &start->parameters[i];
+        const lg_derived_parameter *derived = &start->parameters[i];
         int parameter = derived->index - LG_DATA_PARAMETERS;
         double value, *kept = &dynamics->banks.data[derived->index];
         LG_TRY(lg_banks_read(&dynamics->banks, &derived->output, &value));

@@ -11,7 +11,26 @@ typedef struct lg_write {
 } lg_write;
 typedef LG_LIST(lg_write) lg_writes;
 
-typedef struct lg_start lg_start;
+typedef struct lg_derived_parameter {
+    int index; /* in the data */
+    lg_output output;
+} lg_derived_parameter;
+
+/* Only start.c changes it. */
+typedef struct lg_start {
+    int references;
+    unsigned revision;
+    double *data, *y; /* the plain numbers */
+    bool *given;
+    int parameter_count, value_count, bound_count;
+    lg_derived_parameter *parameters; /* each may hold those before it */
+    int *value_index;
+    lg_output values; /* the entries of y that follow parameters */
+    lg_bound *bounds;
+    lg_output bounded;
+    lg_frames frames;
+    lg_pool pool;
+} lg_start;
 
 /* A reference to the plan's start, made anew if the model's initial values have changed. */
 int lg_start_acquire(lg_plan *plan, lg_start **start);

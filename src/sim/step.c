@@ -357,22 +357,27 @@ static int keep(lg_motion *motion, int status)
     return lg_singular_review_rows(motion);
 }
 
+static int conclude(lg_motion *motion, int status)
+{
+    return status == LG_RIDER_FAILED ? LG_FAILED : lg_without_retry(motion, status);
+}
+
 /* Runs, replays and sweeps all advance by these three. Each gives LG_OK or a failure with its
  * cause: a retry that nothing within has taken up is a failure too. */
 
 int lg_motion_prepare(lg_motion *motion)
 {
-    return lg_without_retry(motion, prepare(motion));
+    return conclude(motion, prepare(motion));
 }
 
 int lg_motion_judge(lg_motion *motion, int status, bool *passes)
 {
-    return lg_without_retry(motion, judge(motion, status, passes));
+    return conclude(motion, judge(motion, status, passes));
 }
 
 int lg_motion_keep(lg_motion *motion, int status)
 {
-    return lg_without_retry(motion, keep(motion, status));
+    return conclude(motion, keep(motion, status));
 }
 
 int lg_motion_attempt(lg_motion *motion)

@@ -31,6 +31,7 @@ static int fire(lg_motion *motion, int event)
 {
     const lg_plan_action *action = &motion->setup->plan->events[event].response;
     double t = motion->progress.t;
+    LG_TRY(lg_tell_rider(motion, (lg_change){LG_FIRES, .event = &event}));
     LG_TRY(lg_show_moment(motion, t, motion->y, NULL));
     long long before = motion->progress.moments;
     if (lg_action_has_effect(&action->action)) {
@@ -49,13 +50,15 @@ static int fire_due_events(lg_motion *motion)
         LG_TRY(lg_clock_check(motion, k, &ticks));
         LG_TRY(motion->events.watches[k].due ? fire(motion, k) : LG_OK);
         LG_TRY(ticks ? lg_clock_wind(motion, k) : LG_OK);
+        LG_TRY(ticks ? lg_tell_rider(motion, (lg_change){LG_WINDS, .event = &k}) : LG_OK);
     }
-    return LG_OK;
+    return lg_tell_rider(motion, (lg_change){.kind = LG_LEAVES});
 }
 
 int lg_handle_stop(lg_motion *motion, const lg_stop *stop)
 {
     motion->watchdog.last_switch = stop->switches ? motion->watchdog.last_switch : LG_NONE;
+    LG_TRY(lg_tell_rider(motion, (lg_change){LG_ARRIVES, .stop = stop}));
     LG_TRY(lg_jump(motion, (lg_jump_cause){.stop = stop}));
     LG_TRY(fire_due_events(motion));
     return stop->s < 1 ? lg_watchdog_count_stop(motion, !stop->switches && !stop->events) : LG_OK;
@@ -66,6 +69,7 @@ int lg_handle_start(lg_motion *motion)
     bool written = motion->progress.phase == LG_PHASE_RESUMING;
     motion->progress.phase = LG_PHASE_MOVING;
     motion->now.struck.count = 0;
+    LG_TRY(lg_tell_rider(motion, (lg_change){.kind = LG_ARRIVES}));
     LG_TRY(lg_jump(motion, (lg_jump_cause){.written = written}));
     return fire_due_events(motion);
 }

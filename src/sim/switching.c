@@ -51,6 +51,7 @@ static int record_jump(lg_motion *motion)
     long long before = motion->progress.moments;
     lg_dynamics_set_switches(&motion->dynamics, refraction->after);
     motion->refraction.old_share = old_share;
+    LG_TRY(lg_tell_rider(motion, (lg_change){.kind = LG_REFRACTS}));
     LG_TRY(lg_show_moment(motion, t, refraction->y, refraction->impulses));
     return lg_show_record(motion, LG_RECORD_JUMP, &record, before, refraction->y);
 }
@@ -64,7 +65,8 @@ static int cross_surface(lg_motion *motion, bool *jumped)
     LG_TRY(lg_refract(refraction, &motion->dynamics, motion->progress.t, motion->y, lateness,
                       tolerance));
     bool felt = is_felt(motion);
-    int status = felt ? record_jump(motion) : LG_OK;
+    int status =
+        felt ? record_jump(motion) : lg_tell_rider(motion, (lg_change){.kind = LG_REFRACTS});
     refraction->old_share = 0;
     lg_copy(motion->system->length, motion->y, refraction->y);
     lg_accuracy_record(&motion->accuracy, motion->system, motion->y);

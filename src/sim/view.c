@@ -66,6 +66,9 @@ int lg_motion_read(lg_motion *motion, const lg_output *output, double t, const d
                    double *values)
 {
     lg_dynamics *dynamics = &motion->dynamics;
+    if ((output->depends & LG_SENSITIVITY) && motion->rider) {
+        LG_TRY(motion->rider->read(motion->rider->self, output, t, y));
+    }
     if (output->depends & LG_SOLVED) {
         LG_TRY(lg_without_retry(motion, lg_dynamics_reactions(dynamics, t, y)));
         if (dynamics->equations.factored && dynamics->rows.solver->saddle.singular &&
@@ -90,7 +93,7 @@ int lg_motion_read(lg_motion *motion, const lg_output *output, double t, const d
 bool lg_motion_can_enclose(const lg_motion *motion, const lg_output *output)
 {
     unsigned blended = motion->dynamics.sliding.count > 0 ? LG_HELD : 0;
-    return !(output->depends & (LG_SOLVED | LG_OPAQUE | blended));
+    return !(output->depends & (LG_SOLVED | LG_OPAQUE | LG_SENSITIVITY | blended));
 }
 
 int lg_motion_read_across(lg_motion *motion, const lg_output *output, double *values)
@@ -104,7 +107,11 @@ int lg_motion_read_noise(lg_motion *motion, const lg_signal *signal, double *noi
     if (solved) {
         lg_fill_with_maxima(&motion->dynamics);
     }
-    LG_TRY(lg_banks_read(&motion->dynamics.banks, &signal->magnitude, noise));
+    double **bank = &motion->dynamics.banks.at[LG_BANK_SENSITIVITY], *sensitivities = *bank;
+    *bank = motion->rider ? motion->rider->magnitudes : NULL;
+    int status = lg_banks_read(&motion->dynamics.banks, &signal->magnitude, noise);
+    *bank = sensitivities;
+    LG_TRY(status);
     *noise = isfinite(*noise) ? *noise * DBL_EPSILON * (solved ? SOLVE_NOISE : FORMULA_NOISE) : 0;
     return LG_OK;
 }

@@ -58,7 +58,11 @@ static void digest_nodes(const digester *d, int *ranks)
     const lg_graph *graph = &d->model->graph;
     for (lg_expr e = 0; e < graph->nodes.count; e++) {
         const lg_variable *variable = lg_variable_of(graph, e);
-        if (variable) {
+        if (variable && variable->kind == LG_SENSITIVITY) {
+            lg_sensitivity of = lg_sensitivity_of(d->model, e);
+            d->nodes[e] = lg_digest_word(lg_digest_word(variable->kind, d->nodes[of.e]),
+                                         d->nodes[of.unknown]);
+        } else if (variable) {
             int rank = is_transient(variable) ? 0 : ++ranks[variable->owner];
             d->nodes[e] = lg_digest_word(lg_digest_word(variable->kind, (uint64_t)variable->owner),
                                          (uint64_t)rank);

@@ -15,6 +15,8 @@ static int on_piece(void *self, lg_motion *motion, double from, double to)
     for (int k = 0; k < table->measure_count; k++) {
         if (table->measures[k].kind == LG_MEASURE_REDUCED) {
             LG_TRY(lg_reducer_piece(&member->gathered[k].reducer, motion, from, to));
+        } else if (table->measures[k].kind == LG_MEASURE_LYAPUNOV) {
+            LG_TRY(lg_exponents_piece(&member->gathered[k].exponents, member->tangent, motion, to));
         }
     }
     return LG_OK;
@@ -76,15 +78,43 @@ static int make_motion(lg_sweep_member *member)
     member->gathered = calloc((size_t)job->table->measure_count, sizeof *member->gathered);
     LG_NEED_MEMORY(&motion->error, member->gathered);
     LG_TRY(lg_motion_init(motion, &job->setup));
-    motion->listener = (lg_listener){.self = member,
-                                     .piece = job->reduces ? on_piece : NULL,
-                                     .record = on_record,
-                                     .act = on_action,
-                                     .warn = on_warning};
+    motion->listener =
+        (lg_listener){.self = member,
+                      .piece = job->reduces || job->exponent_count > 0 ? on_piece : NULL,
+                      .record = on_record,
+                      .act = on_action,
+                      .warn = on_warning};
     if (atomic_load(&job->has_native)) {
         lg_motion_use_native(motion);
     }
-    return LG_OK;
+    if (!job->derivatives) {
+        return LG_OK;
+    }
+    LG_TRY(lg_directions_new(motion, job->derivatives,
+                             job->questions.unknowns.count + job->exponent_count,
+                             &member->tangent));
+    return lg_directions_answer(member->tangent, &job->questions);
+}
+
+/* The directions of the sensitivities come first, and then those of the exponents. */
+static int seed(lg_sweep_member *member, const lg_write *writes)
+{
+    const lg_job *job = member->job;
+    const lg_ints *unknowns = &job->questions.unknowns;
+    int count = job->exponent_count;
+    LG_TRY(lg_directions_seed(member->tangent, unknowns->count, unknowns->at,
+                              job->table->axis_count, writes));
+    if (count == 0) {
+        return LG_OK;
+    }
+    for (int k = 0; k < job->table->measure_count; k++) {
+        lg_gathered *gathered = &member->gathered[k];
+        LG_NEED_MEMORY(&member->motion.error, LG_RESERVE(gathered->firings, count));
+        gathered->exponents =
+            (lg_exponents){job->table->measures[k].from, count, .values = gathered->firings.at};
+    }
+    LG_TRY(lg_exponents_check(&member->motion, count));
+    return lg_directions_begin_growth(member->tangent, unknowns->count);
 }
 
 void lg_member_release(lg_sweep_member *member)
@@ -97,6 +127,8 @@ void lg_member_release(lg_sweep_member *member)
     }
     free(member->gathered);
     member->gathered = NULL;
+    lg_directions_free(member->tangent);
+    member->tangent = NULL;
     lg_motion_release(&member->motion);
 }
 
@@ -136,6 +168,7 @@ bool lg_member_begin(lg_sweep_member *member, int row)
             lg_reducer_new(&job->signals[k], measure->reduction, measure->from, measure->to);
     }
     status = lg_motion_begin(&member->motion, table->axis_count, writes);
+    status = status == LG_OK && member->tangent ? seed(member, writes) : status;
     if (status != LG_OK) {
         fail(member, status);
     }
@@ -156,6 +189,9 @@ static int store_measure(lg_sweep_member *member, int k)
     } else if (kind == LG_MEASURE_REDUCED) {
         LG_TRY(lg_reducer_state(&gathered->reducer, motion, motion->progress.t, motion->y));
         value = lg_reducer_result(&gathered->reducer);
+    } else if (kind == LG_MEASURE_LYAPUNOV) {
+        LG_TRY(lg_exponents_finish(&gathered->exponents, member->tangent));
+        value = gathered->exponents.values[job->table->measures[k].part];
     } else {
         values = gathered->firings.at;
         count = gathered->firings.count;

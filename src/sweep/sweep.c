@@ -61,13 +61,43 @@ static int settle_window(const lg_setup *setup, lg_sweep_measure *measure)
     return LG_OK;
 }
 
+static int need_derivatives(lg_job *job)
+{
+    return job->derivatives ? LG_OK : lg_derivatives_new(&job->setup, &job->derivatives);
+}
+
+static int prepare_exponent(lg_job *job, lg_sweep_measure *measure)
+{
+    const lg_system *system = job->setup.plan->system;
+    *measure = (lg_sweep_measure){measure->name, .kind = measure->kind, .part = measure->part,
+                                  .from = measure->from, .to = NAN};
+    LG_TRY(settle_window(&job->setup, measure));
+    if (measure->part < 0 || measure->part >= system->length || measure->from == measure->to) {
+        return LG_FAIL(&system->model->error, LG_INVALID,
+                       measure->from == measure->to
+                           ? "in the measure '%s', 'from' must come before the end"
+                           : "the measure '%s' is an exponent that the model does not have",
+                       measure->name);
+    }
+    job->exponent_count =
+        measure->part < job->exponent_count ? job->exponent_count : measure->part + 1;
+    return need_derivatives(job);
+}
+
 static int prepare_measure(lg_job *job, int k)
 {
     lg_sweep_measure *measure = &job->table->measures[k];
     lg_model *model = job->setup.model;
     const lg_system *system = job->setup.plan->system;
     bool reduces = measure->kind == LG_MEASURE_REDUCED, fires = measure->kind == LG_MEASURE_FIRINGS;
+    if (measure->kind == LG_MEASURE_LYAPUNOV) {
+        return prepare_exponent(job, measure);
+    }
     LG_TRY(lg_check_expressions(model, 1, &measure->e));
+    if (lg_depends(&model->graph, measure->e, LG_SENSITIVITY)) {
+        LG_TRY(need_derivatives(job));
+        LG_TRY(lg_questions_add(&job->questions, job->derivatives, 1, &measure->e));
+    }
     if (reduces ? measure->reduction < LG_REDUCE_MAX || measure->reduction > LG_REDUCE_INTEGRAL
                 : !fires && measure->kind != LG_MEASURE_FINAL) {
         return LG_FAIL(&model->error, LG_INVALID, "the measure '%s' is of no known kind",
@@ -142,6 +172,8 @@ static void release_job(lg_job *job)
         lg_signal_release(&job->signals[k]);
     }
     free(job->signals);
+    lg_questions_release(&job->questions);
+    lg_derivatives_free(job->derivatives);
     lg_native_free(job->lane_native);
     lg_setup_release(&job->setup);
 }

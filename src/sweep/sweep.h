@@ -4,6 +4,7 @@
 #include "run/reduce.h"
 #include "sweep/lanes.h"
 #include "sweep/table.h"
+#include "tangent/exponents.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -17,6 +18,9 @@ typedef struct lg_job {
     lg_place places[LG_MOST_AXES];
     lg_signal *signals; /* by measure */
     bool reduces;
+    lg_derivatives *derivatives; /* if a measure is a sensitivity or an exponent */
+    lg_questions questions;
+    int exponent_count;
     const lg_lane_method *lane_method; /* or null */
     /* Machine code. The calling thread loads it, and then sets the flags for the others. */
     lg_native *lane_native;
@@ -46,7 +50,8 @@ int lg_job_run(lg_job *job, int threads);
 /* What a measure has gathered of one member. */
 typedef struct lg_gathered {
     lg_reducer reducer;
-    lg_doubles firings;
+    lg_doubles firings; /* or room for the exponents */
+    lg_exponents exponents;
 } lg_gathered;
 
 /* A motion that serves one member after another. */
@@ -54,8 +59,9 @@ typedef struct lg_sweep_member {
     lg_job *job;
     int row;
     lg_motion motion;
-    lg_gathered *gathered; /* by measure; null until the motion is made */
-    double steps;          /* of all its members */
+    lg_directions *tangent; /* or null */
+    lg_gathered *gathered;  /* by measure; null until the motion is made */
+    double steps;           /* of all its members */
 } lg_sweep_member;
 
 /* Starts the member of a row. False if it has ended already. */

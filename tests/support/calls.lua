@@ -54,6 +54,7 @@ function calls.of_module(s)
     { lg, "ifelse", x, 1, 2 },
     { lg, "ddt", x },
     { lg, "diff", x * x, x },
+    { lg, "sensitivity", x * x, x },
     { lg, "vec", x, 1, 2 },
     { lg, "rotation", { 0, 0, 1 }, x },
     { lg, "linspace", 0, 1, 3 },
@@ -180,6 +181,7 @@ function calls.of_runs(s)
   return {
     { m, "sweep", { over = over, measure = last, duration = 0.05, threads = 2, shard = { 1, 1 } } },
     { m, "sweep", { over = over, measure = measures, duration = 0.05 } },
+    { m, "lyapunov", { duration = 0.05, from = 0.01, count = 1 } },
     { sweep, "get", "x", 2 },
     { sweep, "status", 2 },
     { m, "run", { duration = 0.05, start = 1, integrator = integrator, samples = 2 } },

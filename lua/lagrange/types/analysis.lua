@@ -43,6 +43,20 @@ function Mode:shape(e, phase) end
 ---@field outputs lagrange.Expression[] y
 ---@field eigenvalues lagrange.Eigenvalue[] those of A, by rising modulus
 
+---What `m:lyapunov` takes.
+---@class lagrange.LyapunovOptions
+---@field duration number of the motion; negative runs backward
+---@field from? number the directions settle until this time, and are averaged from there to the
+---end; the start by default
+---@field count? integer only so many, the largest; by default one for each independent coordinate,
+---velocity and state
+---@field start? number the time at the start; 0 by default
+---@field integrator? lagrange.Integrator as for `m:run`
+---@field set? lagrange.Snapshot parameters and initial values for this call only
+---@field disable? lagrange.Part[]|lagrange.Part parts that the motion starts without
+---@field assemble? boolean|lagrange.AssembleOptions assembles the model after `set`
+---@field native? boolean|"auto" whether the equations become machine code
+
 ---What `m:equations` takes.
 ---@class lagrange.EquationsOptions
 ---@field format? "text"|"latex" "text" by default
@@ -58,6 +72,12 @@ function Model:equilibrium() end
 ---@param options? lagrange.ModesOptions how many modes, and values to set
 ---@return lagrange.Mode[] # one for each freedom, by rising `omega`
 function Model:modes(options) end
+
+---The Lyapunov exponents of the motion from the initial state: the mean rates at which its
+---neighbours leave it. One is `-math.huge` if an impact or friction wipes a direction out.
+---@param options lagrange.LyapunovOptions the motion, and the part of it to average
+---@return number[] # the exponents, falling, each per unit of time
+function Model:lyapunov(options) end
 
 ---The linear model about the initial state, which may be one of steady motion.
 ---@param options? lagrange.LinearizeOptions its states, inputs and outputs

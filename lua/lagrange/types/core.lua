@@ -160,6 +160,15 @@ function lg.ddt(e) end
 ---@return T # the derivative, with the other variables held, derived parameters among them
 function lg.diff(e, variable) end
 
+---The change of `e` along a run with a parameter, or with the initial value of a coordinate,
+---velocity or state. A run or a sweep reads it like any expression, but no equation may hold it.
+---Read at a time, it holds the time fixed. Read at a firing, it follows the firing.
+---@generic T: lagrange.Scalar|lagrange.Vector
+---@param e T an expression or a vector
+---@param variable lagrange.Expression a parameter, coordinate, velocity or state
+---@return T # the derivative, through all that follows from the variable
+function lg.sensitivity(e, variable) end
+
 ---What `lg.spline` takes.
 ---@class lagrange.SplineOptions
 ---@field ends? "periodic"|"constant"|"linear"|"cubic" how it goes on beyond its first and last

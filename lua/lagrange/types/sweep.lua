@@ -2,7 +2,8 @@
 
 ---A measure that is not simply the value at the end. Give one of `reduce` and `at`.
 ---@class lagrange.Measure
----@field [1] lagrange.Scalar what to measure
+---@field [1]? lagrange.Scalar what to measure
+---@field lyapunov? integer in place of an expression: that Lyapunov exponent, 1 for the largest
 ---@field reduce? "max"|"min"|"mean"|"rms"|"integral" over time, between the steps too
 ---@field at? lagrange.Part one value just after each firing of this event or impact
 ---@field from? number the first time that counts; the start by default

@@ -1,0 +1,232 @@
+/* The directions along a piece of the motion. Their equations are linear, with coefficients that
+ * are read from the motion's path. They take steps of their own within it, under their own control
+ * of the error, since a motion at rest takes long steps while its neighbours swing. */
+#include "tangent/state.h"
+
+#include "linear/vector.h"
+
+#include <stdlib.h>
+
+/* An entry's size counts as at least this fraction of its direction's. */
+static const double BORROWED = 1e-3;
+/* The rounding of a direction, relative to the motion, for a change of unit size. */
+static const double ROUNDING = 256 * DBL_EPSILON, NEGLIGIBLE = 1e-100;
+/* What is left of a piece is tried in one step up to this many times the length that is wanted. */
+static const double STRETCH = 1.2;
+/* A step near the rounding of the time is kept whatever its error, but not so many in a row. */
+enum { MOST_FORCED = 64 };
+
+int lg_carrier_locate(lg_directions *t, double time, double *true_time)
+{
+    double s = time / t->motion->trial.step.h;
+    *true_time = lg_motion_time(t->motion, s);
+    return lg_motion_state(t->motion, s, t->carrier.y);
+}
+
+static int derivative(void *self, double time, const double *x, double *rate)
+{
+    lg_directions *t = self;
+    int numbers = t->carrier.problem.length;
+    LG_TRY(lg_carrier_locate(t, time, &time));
+    lg_copy(numbers, t->x.at, x);
+    LG_TRY(lg_directions_solve(t, time, t->carrier.y, t->x));
+    lg_copy(numbers, rate, t->rates.solution.at);
+    return LG_OK;
+}
+
+/* How large a direction is, as a fraction of the parameters that it changes. */
+static double relative_size(const lg_directions *t, int l)
+{
+    const double *data = t->motion->dynamics.banks.data;
+    double least = INFINITY;
+    for (int p = LG_DATA_PARAMETERS; p < t->system->flag_offset; p++) {
+        double change = fabs(lg_bundle_row(t->x, t->system->length + p)[l]);
+        least =
+            change == 0 ? least : lg_smaller(change / (data[p] == 0 ? 1 : fabs(data[p])), least);
+    }
+    return isfinite(least) ? least : 0;
+}
+
+static void allowance(void *self, double h, const double *x, double *allowed)
+{
+    lg_directions *t = self;
+    const lg_motion *motion = t->motion;
+    const lg_system *system = t->system;
+    size_t k = (size_t)t->count;
+    int ends[] = {system->positions, system->length - system->states, system->length};
+    double *rounding = t->state, tolerance = motion->setup->tolerance;
+    lg_accuracy_allow(&motion->accuracy, &motion->dynamics, ROUNDING, h, t->carrier.y, rounding);
+    for (size_t l = 0; l < k; l++) {
+        double largest[3] = {0};
+        for (int kind = 0, i = 0; kind < 3; kind++) {
+            for (; i < ends[kind]; i++) {
+                double size = lg_larger(fabs(x[i * k + l]), t->carrier.size[i * k + l]);
+                double unit = kind < 2 ? lg_scales_unit_of(&motion->dynamics.scale, i) : 1;
+                largest[kind] = lg_larger(size / unit, largest[kind]);
+                allowed[i * k + l] = size;
+            }
+        }
+        double weight = relative_size(t, (int)l) + largest[0];
+        largest[1] = lg_larger(largest[1], largest[0] / lg_span_of(&motion->progress));
+        for (int kind = 0, i = 0; kind < 3; kind++) {
+            for (; i < ends[kind]; i++) {
+                double unit = kind < 2 ? lg_scales_unit_of(&motion->dynamics.scale, i) : 1;
+                double size = lg_larger(allowed[i * k + l], BORROWED * largest[kind] * unit);
+                allowed[i * k + l] = tolerance * size + weight * rounding[i] + NEGLIGIBLE;
+            }
+        }
+    }
+    lg_copy(t->carrier.problem.length, t->carrier.allowed, allowed);
+}
+
+static void filter(void *self, double *error)
+{
+    (void)self, (void)error;
+}
+
+int lg_carrier_init(lg_directions *t)
+{
+    lg_carrier *c = &t->carrier;
+    int numbers = t->system->length * t->count;
+    double **arrays[] = {&c->from, &c->to, &c->rate, &c->rate_new, &c->size, &c->allowed};
+    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) {
+        *arrays[i] = LG_TAKE(&t->pool, double, numbers);
+    }
+    c->y = LG_TAKE(&t->pool, double, t->system->length);
+    c->path = (lg_path){.length = numbers,
+                        .terms = LG_PATH_TERMS,
+                        .coefficients = LG_TAKE(&t->pool, double, numbers *LG_PATH_TERMS)};
+    c->problem = (lg_problem){.length = numbers,
+                              .host = t,
+                              .derivative = derivative,
+                              .allowance = allowance,
+                              .filter = filter};
+    c->is_stiff = lg_integrator_flags(t->motion->setup->integrator.ops) &
+                  (LG_USES_JACOBIAN | LG_KEEPS_HISTORY);
+    LG_NEED_MEMORY(&t->motion->error,
+                   !t->pool.failed && lg_dop853.create(&c->problem, NULL, &c->method) == LG_OK);
+    return LG_OK;
+}
+
+void lg_carrier_release(lg_carrier *carrier)
+{
+    lg_dop853.destroy(carrier->method);
+    lg_bundle_solver_release(&carrier->stages);
+}
+
+void lg_carrier_reset(lg_directions *t, int first)
+{
+    lg_carrier *c = &t->carrier;
+    int bytes;
+    void *memory = lg_dop853.memory(c->method, &bytes);
+    memset(memory, 0, (size_t)bytes);
+    for (int i = 0; i < t->system->length; i++) {
+        lg_clear(t->count - first, c->size + (size_t)i * t->count + first);
+        lg_clear(t->count - first, c->allowed + (size_t)i * t->count + first);
+    }
+    c->h = 0;
+    c->forced = 0;
+    c->has_rate = c->is_showing = t->halt.is_open = t->halt.is_recent = false;
+}
+
+/* Puts the end of a step on the constraints, and finds its rate. */
+static int finish(lg_directions *t, double end)
+{
+    lg_carrier *c = &t->carrier;
+    double time;
+    LG_TRY(lg_carrier_locate(t, end, &time));
+    lg_copy(c->problem.length, t->x.at, c->to);
+    LG_TRY(lg_constrain_positions(t, time, c->y, t->x));
+    LG_TRY(lg_constrain_velocities(t, time, c->y, t->x));
+    LG_TRY(lg_directions_slide(t, time, c->y, t->x));
+    lg_copy(c->problem.length, c->to, t->x.at);
+    return derivative(t, end, c->to, c->rate_new);
+}
+
+/* Takes one step from `start` toward `end`. */
+static int take_step(lg_directions *t, double start, double end)
+{
+    lg_carrier *c = &t->carrier;
+    const lg_step *whole = &t->motion->trial.step;
+    double left = fabs(end - start),
+           shortest = 64 * DBL_EPSILON * (fabs(whole->t) + fabs(whole->h));
+    lg_copy(c->problem.length, c->from, t->x.at);
+    LG_TRY(c->has_rate ? LG_OK : derivative(t, start, c->from, c->rate));
+    for (;;) {
+        double parts = c->h == 0 || left <= STRETCH * c->h ? 1 : ceil(left / c->h);
+        c->step = (lg_step){.t = start,
+                            .h = (end - start) / parts,
+                            .y = c->from,
+                            .dydt = c->rate,
+                            .restart = true,
+                            .y_new = c->to,
+                            .dydt_new = c->rate_new};
+        int status = c->is_stiff ? lg_stiff_attempt(t) : lg_dop853.attempt(c->method, &c->step);
+        double h = fabs(c->step.h);
+        bool is_accurate = status == LG_OK && c->step.error <= 1;
+        if (status < 0 ||
+            (h <= shortest && !is_accurate && (status != LG_OK || ++c->forced > MOST_FORCED))) {
+            return status < 0 ? status : LG_RETRY;
+        }
+        double next = status == LG_OK && !isnan(c->step.h_next) ? fabs(c->step.h_next) : h / 4;
+        if (is_accurate || h <= shortest) {
+            c->forced = is_accurate ? 0 : c->forced;
+            c->h = lg_larger(next > h ? lg_larger(next, c->h) : next, shortest / 2);
+            c->has_path = c->is_stiff;
+            return finish(t, parts == 1 ? end : start + c->step.h);
+        }
+        c->h = lg_smaller(next, h / (STRETCH * STRETCH));
+    }
+}
+
+static void move_on(lg_directions *t)
+{
+    lg_carrier *c = &t->carrier;
+    double *rate = c->rate;
+    c->rate = c->rate_new;
+    c->rate_new = rate;
+    c->has_rate = true;
+    c->is_showing = t->halt.is_recent = false;
+    for (int i = 0; i < c->problem.length; i++) {
+        t->x.at[i] = c->to[i];
+        c->size[i] = lg_larger(fabs(c->to[i]), c->size[i]);
+    }
+    lg_directions_renormalize(t, false);
+}
+
+int lg_carry(void *self, double from, double to)
+{
+    lg_directions *t = self;
+    lg_motion *motion = t->motion;
+    lg_carrier *c = &t->carrier;
+    const lg_listener *listener = &motion->listener;
+    double h = motion->trial.step.h;
+    for (double start = from * h, end = to * h; from < to;) {
+        LG_TRY(lg_directions_explain(t, lg_motion_time(motion, from), take_step(t, start, end)));
+        bool is_last = c->step.h == end - start;
+        start += c->step.h;
+        double reached = is_last ? to : lg_smaller(start / h, to);
+        c->is_showing = true;
+        LG_TRY(listener->piece ? listener->piece(listener->self, motion, from, reached) : LG_OK);
+        move_on(t);
+        from = reached;
+    }
+    return LG_OK;
+}
+
+int lg_carrier_view(lg_directions *t, double time, lg_bundle view)
+{
+    lg_carrier *c = &t->carrier;
+    if (!c->has_path) {
+        LG_TRY(lg_dop853.interpolate(c->method, &c->step, c->path.coefficients));
+        c->has_path = true;
+    }
+    double s = (time - t->motion->trial.step.t - c->step.t) / c->step.h;
+    s = lg_smaller(lg_larger(s, 0), 1);
+    for (int i = 0; i < t->system->length; i++) {
+        for (int l = 0; l < t->count; l++) {
+            lg_bundle_row(view, i)[l] = lg_path_value(&c->path, i * t->count + l, s);
+        }
+    }
+    return LG_OK;
+}
