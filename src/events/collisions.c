@@ -26,9 +26,12 @@ static int search_impacts(search *s)
             continue;
         }
         double band = s->contacts->detector.bands[k];
-        lg_guard guard = {law->kinematics.gap.tape, law->kinematics.gap.places, 1,
+        lg_guard guard = {law->kinematics.gap.tape,
+                          law->kinematics.gap.places,
+                          1,
                           band / 2 + lg_fine_band(s->contacts, band / s->contacts->accuracy / 10),
-                          NULL};
+                          NULL,
+                          true};
         LG_NEED_MEMORY(s->contacts->dynamics->error, lg_search_reserve(s->path, guard.tape));
         s->found |= lg_search_crossing(s->path, &guard, 0, &s->to);
     }

@@ -87,9 +87,10 @@ static bool site_closes(const lg_pair_path *s, lg_site site, double from, double
     double extent =
         lg_pair_extent(s->contacts, features[site.feature].solid, features[site.ball].solid);
     lg_place room[LG_SITE_SLOTS];
-    lg_guard guard = {gap->tape, lg_site_places(set, site, gap, room), 1,
-                      lg_scene_site_band(scene, site) / 2 + lg_fine_band(s->contacts, extent),
-                      NULL};
+    lg_guard guard = {
+        gap->tape, lg_site_places(set, site, gap, room),
+        1,         lg_scene_site_band(scene, site) / 2 + lg_fine_band(s->contacts, extent),
+        NULL,      true};
     if (!lg_scene_is_bounded(scene, site)) {
         return lg_search_crossing(s->path, &guard, from, to);
     }

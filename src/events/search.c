@@ -144,7 +144,7 @@ bool lg_search_crossing(lg_path *path, const lg_guard *guard, double from, doubl
         return false;
     }
     lg_enclosure e = enclose(&f, from, *to);
-    if (!(e.value.lo < 0)) {
+    if (!(e.value.lo < (guard->is_gap ? DBL_MIN : 0))) {
         return false;
     }
     lg_bracket span = {from, *to, value_at(&f, from), 0};
@@ -157,6 +157,10 @@ bool lg_search_crossing(lg_path *path, const lg_guard *guard, double from, doubl
     for (int count = 0;; count++) {
         double width = span.far - span.near;
         span.f_far = value_at(&f, span.far);
+        if (guard->is_gap && span.f_far == 0 && span.f_near > f.band && e.slope.hi < 0) {
+            *to = span.far;
+            return true;
+        }
         /* f may rise and fall back to `base` within the span, which its middle shows. */
         bool hides_rise = !risen && fabs(span.f_far - base) <= f.band &&
                           value_at(&f, span.near + width / 2) > base + f.band;

@@ -19,6 +19,7 @@ typedef struct lg_guard {
      * plus some epsilons of `magnitude`, which may be null. */
     double band;
     const lg_output *magnitude;
+    bool is_gap; /* it fires on reaching zero from above, without passing it */
 } lg_guard;
 
 /* Makes room in the path's workspace for guards with this tape. False when out of memory. It

@@ -41,7 +41,7 @@ LG_INLINE lg_enclosure enclose(const lg_path *path, int degree, int i, double fr
         {b[0] - swing + lg_smaller(square, 0), b[0] + swing + lg_larger(square, 0)}, slope};
 }
 
-/* The usual degree is written out, so that its loops unroll. */
+/* The usual degrees are written out, so that their loops unroll. */
 lg_enclosure lg_path_enclose(const lg_path *path, int i, double from, double to)
 {
     const double *c = path->coefficients + (size_t)i * path->terms;
@@ -49,8 +49,9 @@ lg_enclosure lg_path_enclose(const lg_path *path, int i, double from, double to)
     while (terms > LG_PATH_TERMS && c[terms - 1] == 0) {
         terms--;
     }
-    return terms == LG_PATH_TERMS ? enclose(path, LG_PATH_TERMS - 1, i, from, to)
-                                  : enclose(path, terms - 1, i, from, to);
+    return terms == 3               ? enclose(path, 2, i, from, to)
+           : terms == LG_PATH_TERMS ? enclose(path, LG_PATH_TERMS - 1, i, from, to)
+                                    : enclose(path, terms - 1, i, from, to);
 }
 
 void lg_path_hermite(int length, int terms, const lg_step *step, double *coefficients)

@@ -94,6 +94,13 @@ int lg_most_passed(const lg_contact_set *set);
 /* Makes and records the impact at s within the step, and sets *passed, unless it needs a stop. */
 int lg_pass_impact(lg_motion *motion, double s, bool *passed);
 
+/* ---- uniform.c ---- */
+
+/* Whether the accelerations are constant now. */
+bool lg_uniform_applies(const lg_motion *motion);
+void lg_uniform_attempt(const lg_system *system, lg_step *step);
+void lg_uniform_interpolate(const lg_system *system, const lg_step *step, lg_path *path);
+
 /* ---- fallback.c ---- */
 
 /* If `status` is a failure of exact contact that fine steps might not have, changes to them and

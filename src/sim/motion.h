@@ -104,6 +104,7 @@ typedef struct lg_trial {
     double *y_new, *dydt_new;
     lg_path path; /* made on demand, by lg_motion_interpolate */
     bool has_path;
+    bool is_uniform; /* its accelerations are constant */
     bool is_jointed; /* it is taken in joint coordinates, and has no dydt or dydt_new */
     lg_agenda agenda;
     bool is_kicked;  /* it has passed an impact, so dydt_new is out of date */
@@ -165,6 +166,10 @@ static inline bool lg_motion_is_over(const lg_motion *motion)
 {
     return motion->progress.phase >= LG_PHASE_DONE;
 }
+
+/* Whether motions of this setup take exact steps, in place of their integrator's, between contacts.
+ */
+bool lg_uniform_may_apply(const lg_setup *setup);
 
 /* One attempt at a step, with the stops that follow if it is accepted. */
 int lg_motion_advance(lg_motion *motion);

@@ -68,8 +68,14 @@ __attribute__((cold, noinline)) static void judge(lg_motion *motion, double t, d
     if (!find_self_fed(motion, t, level)) {
         return;
     }
+    double *allowed = motion->accuracy.scratch;
+    lg_accuracy_allow(&motion->accuracy, &motion->dynamics, motion->accuracy.tolerance,
+                      motion->trial.step.h, motion->trial.y_new, allowed);
     for (int i = 0; i < motion->system->length; i++) {
-        if (is_suspect[i] == suspects && emerges(motion, i, level) &&
+        /* One that has always been lost beside the others has no digits of its own to lose. */
+        bool had_digits =
+            allowed[i] < GROWN * motion->accuracy.tolerance * motion->accuracy.size[i];
+        if (had_digits && is_suspect[i] == suspects && emerges(motion, i, level) &&
             motion->probe[i] != motion->trial.y_new[i]) {
             if (suspects) {
                 warn(motion, i);

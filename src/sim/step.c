@@ -103,6 +103,7 @@ static int prepare(lg_motion *motion)
                             .y_new = trial->y_new,
                             .dydt_new = trial->dydt_new};
     trial->has_path = trial->is_kicked = false;
+    trial->is_uniform = lg_uniform_applies(motion);
     lg_dynamics_begin_step(&motion->dynamics);
     motion->singular.most = motion->singular.least = motion->singular.at_start;
     motion->error.message[0] = '\0';
@@ -383,6 +384,10 @@ int lg_motion_keep(lg_motion *motion, int status)
 int lg_motion_attempt(lg_motion *motion)
 {
     lg_trial *trial = &motion->trial;
+    if (trial->is_uniform) {
+        lg_uniform_attempt(motion->system, &trial->step);
+        return LG_OK;
+    }
     if (trial->is_jointed) {
         if (lg_jointed_attempt(motion) == LG_OK) {
             return LG_OK;

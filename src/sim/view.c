@@ -19,6 +19,11 @@ int lg_motion_interpolate(lg_motion *motion)
     lg_path *path = &motion->trial.path;
     path->t = step->t;
     path->h = step->h;
+    if (motion->trial.is_uniform) {
+        lg_uniform_interpolate(motion->system, step, path);
+        motion->trial.has_path = true;
+        return LG_OK;
+    }
     path->terms = motion->trial.is_jointed ? lg_jointed_terms(motion) : method->engine.terms;
     int status = motion->trial.is_jointed ? lg_jointed_interpolate(motion, path->coefficients)
                  : method->ops->interpolate

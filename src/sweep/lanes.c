@@ -15,7 +15,8 @@ const lg_lane_method *lg_lanes_method(const lg_setup *setup)
         method++;
     }
     const lg_system *system = setup->plan->system;
-    return *method && system->programs[(*method)->programs[0]] && system->joints.length == 0
+    return *method && system->programs[(*method)->programs[0]] && system->joints.length == 0 &&
+                   !lg_uniform_may_apply(setup)
                ? *method
                : NULL;
 }
