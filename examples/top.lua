@@ -24,9 +24,6 @@ print(("drift of the energy: %.1e J"):format(run:drift(m:energy())))
 print(("drift of the vertical angular momentum: %.1e J s")
   :format(run:drift(m:angular_momentum().z)))
 
-local tip, rim = top:point{ 0, 0, 0.04 }, { color = "blue" }
-for i, angle in ipairs(lg.linspace(0, 2 * math.pi, 49)) do
-  rim[i] = top:point{ radius * math.cos(angle), radius * math.sin(angle), 0 }
-end
-run:draw{ trace = { { tip, label = "path of the tip" } }, show = { rim }, output = "top.png" }
+local tip = top:point{ 0, 0, 0.04 }
+run:draw{ trace = { { tip, label = "path of the tip" } }, output = "top.png" }
 run:plot{ { lean, label = "tilt (degrees)" }, output = "top_tilt.png" }

@@ -154,10 +154,57 @@ describe("run:draw", function()
     local run = m:run({ duration = 1 })
     local views = { [{ -90, 0 }] = { 2, 4 }, [{ 0, 0 }] = { 3, 4 }, [{ -90, 90 }] = { 2, 3 } }
     for view, expected in pairs(views) do
-      local mass = rows_of(select(2, figures.of(run, "draw", { view = view })), MASS)[1]
+      local mass = rows_of(select(2, figures.of(run, "draw", { view = view })), "circles")[1]
       assert.near(expected[1], mass[1], 1e-9)
       assert.near(expected[2], mass[2], 1e-9)
     end
+  end)
+
+  -- Seen along y, so that x runs across the page and z up it.
+  local function from_the_front(m, options)
+    options.view, options.axes = { -90, 0 }, false
+    return select(2, figures.of(m:run({ duration = 1 }), "draw", options))
+  end
+
+  it("paints a small solid after a large one behind it, whose centre is nearer", function()
+    local m = lg.model({ dimension = 3 })
+    m:particle({ mass = 1, position = { 4, 2, 0 } }):sphere({ radius = 0.25 })
+    m:body({ mass = 1, inertia = { 1, 1, 1 }, orientation = lg.rotation({ 0, 0, 1 }, math.pi / 4) })
+      :box({ width = 14, height = 0.1, depth = 1 })
+    local order = {}
+    for i, curve in ipairs(from_the_front(m, {})) do
+      order[curve.style:match("%a+")] = i
+    end
+    assert.is_true(order.circles > order.filledcurves)
+  end)
+
+  it("hides the part of a line that is behind a solid, or within it", function()
+    local m = lg.model({ dimension = 3 })
+    m:particle({ mass = 1 }):sphere({ radius = 1 })
+    m.ground:box({ width = 2, height = 2, depth = 2, center = { 4, 0, 0 } })
+    local shown = { [2] = { -1, 1, 3, 5 }, [-0.6] = { -0.8, 0.8, 3, 5 }, [-2] = {} }
+    for y, wanted in pairs(shown) do
+      local line = { { -2, y, 0 }, { 6, y, 0 }, color = "#123456" }
+      local ends = {}
+      for _, row in ipairs(rows_of(from_the_front(m, { show = { line } }), "#123456")) do
+        ends[#ends + 1] = row[1] > -1.9 and row[1] < 5.9 and row[1] or nil
+      end
+      assert.equal(#wanted, #ends)
+      for i, x in ipairs(wanted) do
+        assert.near(x, ends[i], 0.005) -- what lies on a surface shows
+      end
+    end
+  end)
+
+  it("gives a spatial body with no shape the solid that has its inertia", function()
+    local m = lg.model({ dimension = 3 })
+    m:body({ mass = 12, inertia = { 2^2 + 3^2, 1 + 3^2, 1 + 2^2 } })
+    local right, top = 0, 0
+    for _, row in ipairs(rows_of(from_the_front(m, {}), "lw 0.6")) do
+      right, top = math.max(right, row[1]), math.max(top, row[2])
+    end
+    assert.near(0.5, right, 1e-12)
+    assert.near(1.5, top, 1e-12)
   end)
 
   it("refuses a time outside the run, and what is no point", function()
@@ -177,6 +224,14 @@ describe("run:animate", function()
   it("has a frame for each tick of its clock", function()
     assert.equal(11, frames({ fps = 10 }))
     assert.equal(6, frames({ fps = 10, from = 0.5, to = 0.75, speed = 0.5 }))
+  end)
+
+  it("plays in real time at a rate that a GIF cannot count", function()
+    for _, fps in ipairs({ 60, 30 }) do
+      local count = frames({ fps = fps })
+      local hundredths = support.read(folder .. "/a.gif"):match("\33\249\4.(.)"):byte()
+      assert.near(100, (count - 1) * hundredths, hundredths / 2)
+    end
   end)
 
   it("refuses endless films and still formats", function()

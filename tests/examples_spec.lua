@@ -23,6 +23,8 @@ end
 local checks = {
   -- The benchmark's published angle (Test Set for IVP Solvers).
   andrews = [[near(15.8107712, said "at 30 ms: (%S+)", 1e-7)]],
+  -- The hand ends where the planned angles put it, but for the motors' lag.
+  arm = [[near(0.4 + 0.5 * math.sin(0.8) + 0.4 * math.sin(-0.7), place.z, 0.01)]],
   -- At the bottom of y = x^2, v^2 = 2 g and the curvature is 2, so the force is 5 m g.
   bead = [[near(5 * 9.81, said "peak wire force +(%S+)", 1e-5)]],
   -- The first doubling, against the loss of linear stability, within the sweep's spacing.
@@ -72,10 +74,14 @@ local checks = {
   jack_shapes = [[
     near(0, run:drift(m:momentum().x) + run:drift(m:momentum().y), 1e-6)
     assert(run:final(m:kinetic_energy()) < m:value(m:kinetic_energy()))]],
+  -- Kepler's ellipse: the turning points add up to the major axis, -1 / E.
+  orbit = [[near(-1 / energy, nearest + farthest, 1e-8)]],
   -- x = cos t.
   oscillator_ffi = [[near(-1, said "x%(pi%) = (%S+)", 1e-8)]],
   -- Angles and rods describe the same pendulum.
   pendulum = [[near(0, said "\n12 +%S+ +%S+ +(%S+)", 1e-9)]],
+  -- It ends inside the separatrix, after one turn.
+  phase_portrait = [[near(0, said "settles at (%S+)", 0.2)]],
   -- A regular orbit's estimate falls as log(t) / t, and a chaotic one's does not.
   poincare = [[
     near(0, said "from +3.2 rad/s: Lyapunov exponent (%S+)", 2 * math.log(500) / 500)

@@ -89,25 +89,50 @@ describe("a figure", function()
     holds(shown, "ramp", "***")
   end)
 
-  it("goes to a window, which outlives the call, when there is a display", function()
+  it("goes to the first kind of window that opens, or says why none does", function()
     local tools = support.folder()
     support.write(tools .. "/gnuplot", [[#!/bin/sh
-      if [ "$2" = -e ]; then echo dumb qt svg; exit; fi
-      echo "$@" >called; cat >>called; { sleep 5; echo closed >>called; } &]])
+      if [ "$2" = -e ]; then echo dumb qt x11; exit; fi
+      if grep -q "terminal $WORKS " script; then echo 'lagrange: drawn' >&2; exit; fi
+      echo Could not start its helper >&2; exec sleep 60]])
     support.succeed("chmod +x gnuplot", tools)
-    local _, _, place = support.script('require("lagrange").plot{ { x = { 0 }, y = { 0 } } }',
-      "DISPLAY=:none PATH=" .. tools .. ":$PATH")
-    holds(support.read(place .. "/called"), "-p", "set terminal qt")
-    assert.is_nil(support.read(place .. "/called"):find("closed"))
+    local plot = 'require("lagrange").plot{ { x = { 0 }, y = { 0 } } }'
+    local prefix = "DISPLAY=:none PATH=" .. tools .. ":$PATH WORKS="
+    assert.equal(0, (select(2, support.script(plot, prefix .. "x11"))))
+    holds(support.script(plot, prefix .. "none"), "script.lua:1:", "qt: Could not start", "x11: ")
+  end)
+
+  it("stays in a window that answers the mouse, where there is an Xvfb to try it #once", function()
+    local probe = "command -v Xvfb && command -v xdotool && command -v xwd && "
+      .. "gnuplot -e 'print GPVAL_TERMINALS' 2>&1 | grep -Ew 'qt|wxt|x11'"
+    if select(2, support.shell(probe)) ~= 0 then
+      return
+    end
+    local place = support.folder()
+    support.write(place .. "/with_display", [[
+      Xvfb -displayfd 3 -noreset -nolisten tcp 3>display >/dev/null 2>&1 & trap "kill $!" EXIT
+      until [ -s display ]; do sleep 0.1; done
+      export DISPLAY=:$(cat display) WAYLAND_DISPLAY=
+      "$@" && window=$(timeout 5 xdotool search --sync --onlyvisible --name '[Gg]nuplot') &&
+        sleep 1 && before=$(xwd -root -silent | cksum) &&
+        for x in $(seq 200 10 400); do
+          xdotool mousemove --window "$window" "$x" 200 sleep 0.1 || exit 1
+          [ "$(xwd -root -silent | cksum)" = "$before" ] || exit 0 # it shows where the mouse is
+        done
+      exit 1]])
+    local output, status = support.script('require("lagrange").plot{ { x = { 0 }, y = { 0 } } }',
+      "sh " .. place .. "/with_display")
+    assert.equal(0, status, output)
   end)
 
   it("keeps titles and file names as text", function()
     local _, status, place = support.script([[
       require("lagrange").plot{ { x = { 0, 1 }, y = { 0, 1 }, label = "`touch a` x_1^2" },
-        title = "'' \"q\" @m \\n 100%\n1 θ", output = "|touch b.svg" }]])
+        title = "'' \"q\" @m \\n 100%\n1 θ '7", output = "|touch b.svg" }]])
     assert.equal(0, status)
     assert.equal("script.lua\n|touch b.svg\n", support.succeed("LC_ALL=C ls -A", place))
-    holds(support.read(place .. "/|touch b.svg"), "`touch a` x_1^2", [['' "q" @m \n 100%]], "1 θ")
+    holds(support.read(place .. "/|touch b.svg"), "`touch a` x_1^2", [['' "q" @m \n 100%]],
+      "1 θ '7")
   end)
 
   it("lays out panels", function()

@@ -27,7 +27,7 @@ typedef struct lg_algebra {
     lg_graph *graph;
     long long budget; /* terms that may still be made */
     bool spent;
-    bool rounds; /* a coefficient with no short form is written to 15 digits */
+    bool in_equation; /* numbers are written to 15 digits, and a sum may begin with a minus */
     lg_pool pool;
 } lg_algebra;
 

@@ -38,7 +38,7 @@ static double tidy(const lg_algebra *algebra, double value, int *divisor)
         }
     }
     *divisor = 1;
-    return algebra->rounds ? rounded(value, 15) : value;
+    return algebra->in_equation ? rounded(value, 15) : value;
 }
 
 /* The order of a product's factors. */
@@ -182,11 +182,16 @@ lg_expr lg_polynomial_write(lg_algebra *algebra, lg_polynomial p)
     }
     qsort(terms, (size_t)p.count, sizeof *terms, compare_terms);
     lg_expr sum = LG_ZERO;
+    bool leads_with_minus = false;
     for (int first = 0, end = 1; first < p.count; first = end++) {
         while (end < p.count && compare_moving(&terms[first], &terms[end]) == 0) {
             end++;
         }
-        sum = lg_add(algebra->graph, sum, write_group(algebra, end - first, terms + first));
+        bool is_negative = terms[first].constant.coefficient < 0;
+        lg_expr group = write_group(algebra, end - first, terms + first);
+        bool goes_first = leads_with_minus && !is_negative && !algebra->in_equation;
+        sum = goes_first ? lg_add(algebra->graph, group, sum) : lg_add(algebra->graph, sum, group);
+        leads_with_minus = first == 0 && is_negative;
     }
     free(terms);
     return sum;

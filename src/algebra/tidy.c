@@ -135,11 +135,12 @@ static void expand_all(tidier *t)
     }
 }
 
-static lg_expr rewrite(lg_graph *graph, lg_expr e, bool distributes, bool rounds, long long *budget)
+static lg_expr rewrite(lg_graph *graph, lg_expr e, bool distributes, bool in_equation,
+                       long long *budget)
 {
     long long allowed = *budget < BUDGET_OF_ONE ? *budget : BUDGET_OF_ONE;
     tidier t = {.distributes = distributes, .algebra = {.graph = graph, .budget = allowed}};
-    t.algebra.rounds = rounds;
+    t.algebra.in_equation = in_equation;
     t.trigonometry.algebra = &t.algebra;
     if (allowed > 0 && lg_walk_collect(graph, &t.walk, 1, &e, LG_EVERY_NODE)) {
         t.sums = LG_TAKE(&t.algebra.pool, lg_polynomial, t.walk.nodes.count);
@@ -156,10 +157,10 @@ static lg_expr rewrite(lg_graph *graph, lg_expr e, bool distributes, bool rounds
     return e;
 }
 
-lg_expr lg_tidy(lg_graph *graph, lg_expr e, bool rounds, long long *budget)
+lg_expr lg_tidy(lg_graph *graph, lg_expr e, bool in_equation, long long *budget)
 {
-    lg_expr expanded = rewrite(graph, e, true, rounds, budget);
-    lg_expr bracketed = rewrite(graph, e, false, rounds, budget);
+    lg_expr expanded = rewrite(graph, e, true, in_equation, budget);
+    lg_expr bracketed = rewrite(graph, e, false, in_equation, budget);
     int length = length_of(graph, expanded, LONGEST_MEASURED);
     return length <= 1.1 * length_of(graph, bracketed, length) ? expanded : bracketed;
 }

@@ -253,9 +253,23 @@ static int call_to_local(const lg_query *query)
     return lg_give_vector(query, lg_frame_in(query->graph, lg_body_frame(model, query->part), arm));
 }
 
-enum { TURNING_MEMBERS = 4 }; /* the first ones, which a particle lacks */
+static int read_inertia(const lg_query *query)
+{
+    lg_frame tensor = lg_body_inertia(query->model, query->part);
+    if (query->model->dimension == 2) {
+        return lg_give_scalar(query, tensor.axis[2].c[2]);
+    }
+    lg_list_begin(query->model);
+    for (int i = 0; i < 3; i++) {
+        lg_list_push(query->model, lg_vector_value(tensor.axis[i], 3));
+    }
+    return lg_list_end(query->model, query->result);
+}
+
+enum { TURNING_MEMBERS = 5 }; /* the first ones, which a particle lacks */
 
 static const lg_member members[] = {
+    {.name = "inertia", .read = read_inertia},
     {.name = "angle", .read = read_motion, .slot = TURN, .flags = LG_PLANAR_ONLY},
     {.name = "orientation", .read = read_motion, .slot = QUATERNION, .flags = LG_SPATIAL_ONLY},
     {.name = "spin", .read = read_motion, .slot = SPIN, .flags = LG_SPATIAL_ONLY},

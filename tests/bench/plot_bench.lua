@@ -1,5 +1,5 @@
--- A million points to a PNG, beside gnuplot alone drawing the same from a binary file; and
--- the curves of a long run, beside the run itself.
+-- A million points to a PNG, beside gnuplot alone drawing the same from a file; the curves of a
+-- long run, beside the run itself; and a sweep's mean, beside the plain sweep.
 local system = require("lagrange.core").internal
 local lg = require "lagrange"
 local support = require "tests.support"
@@ -23,11 +23,11 @@ return function(bench)
   support.write(folder .. "/data", system.pack_rows({ x, y }))
   support.write(folder .. "/alone.gp", [[
     set terminal pngcairo size 1102,708 linewidth 1.875 rounded; set output 'alone.png'
-    plot 'data' binary format='%double%double' using 1:2 with lines lw 1.8]])
+    plot 'data' using 1:2 with lines lw 1.8]])
   local alone = least_elapsed(function() support.succeed("gnuplot -d alone.gp", folder) end)
   local ours =
     least_elapsed(function() lg.plot({ { x = x, y = y }, output = folder .. "/a.png" }) end)
-  bench.report("a plot of a million points", ours, alone, "gnuplot alone, on a binary file")
+  bench.report("a plot of a million points", ours, alone, "gnuplot alone, on a file")
 
   local m = lg.model()
   local q = m:coordinate{ value = 1, rate = 0 }
@@ -39,5 +39,33 @@ return function(bench)
     end)
     bench.report("32,000 periods " .. case[1], seconds, nil,
       ("%.1f times the run"):format(seconds / run.stats.seconds))
+  end
+
+  -- os.clock leaves out gnuplot's own time here.
+  local function least_used(call)
+    local least = math.huge
+    for _ = 1, 3 do
+      local began = os.clock()
+      call()
+      least = math.min(least, os.clock() - began)
+    end
+    return least
+  end
+  local v, energy = lg.ddt(q), m:energy()
+  local function sweep(measure)
+    return least_used(function()
+      m:sweep{ over = { { q, lg.linspace(1, 2, 256) } }, measure = { e = measure }, duration = 300,
+        threads = 1 }
+    end)
+  end
+  bench.report("a sweep's mean", sweep{ q^2, reduce = "mean" }, sweep(q^2), "the plain sweep")
+  m:event{ when = q }
+  for _, events in ipairs{ 10000, 40000 } do
+    local running = least_used(function() run = m:run{ duration = events * math.pi } end)
+    local drawing = least_used(function()
+      lg.figure{ { { run, q }, { run, v } }, { { run, q^2 }, { run, energy } },
+        { { run, lg.ddt(v) }, { run, q * v } }, output = folder .. "/c.png" }
+    end)
+    bench.report(("six curves through %d events"):format(events), drawing, running, "the run")
   end
 end

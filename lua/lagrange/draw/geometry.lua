@@ -1,4 +1,4 @@
--- Plane figures for drawings. A place is { x, y }, and a line is a list of places.
+-- Plane figures for drawings. A place is { x, y }, and in space has its nearness to the eye too.
 local M = {}
 
 ---@alias lagrange.Place number[]
@@ -13,7 +13,21 @@ function M.step(place, direction, along, across)
   return {
     place[1] + along * direction[1] - across * direction[2],
     place[2] + along * direction[2] + across * direction[1],
+    place[3] and place[3] + along * (direction[3] or 0),
   }
+end
+
+---Adds a line to columns of x, y and perhaps nearness, and lifts the pen.
+---@param columns number[][]
+---@param places lagrange.Place[]
+---@param closed? boolean
+function M.append(columns, places, closed)
+  for c, column in ipairs(columns) do
+    for i = 1, #places + (closed and places[1] and 1 or 0) do
+      column[#column + 1] = (places[i] or places[1])[c]
+    end
+    column[#column + 1] = 0 / 0
+  end
 end
 
 ---The unit vector from one place to another (along x if they coincide), and their distance.
@@ -118,6 +132,7 @@ end
 ---@return lagrange.Place[]
 function M.zigzag(from, to, half_width)
   local direction, length = M.heading(from, to)
+  direction[3] = from[3] and length > 0 and (to[3] - from[3]) / length or nil
   local line, teeth = { from, M.step(from, direction, 0.15 * length) }, 12
   for k = 1, teeth do
     local along = length * (0.15 + 0.7 * (k - 0.5) / teeth)

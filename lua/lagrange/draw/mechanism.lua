@@ -1,6 +1,7 @@
 -- Painters of a model's parts. A body with no shape is drawn as a link through its joints.
 local check = require "lagrange.check"
 local geometry = require "lagrange.draw.geometry"
+local links = require "lagrange.draw.links"
 local shapes = require "lagrange.draw.shapes"
 local system = require("lagrange.core").internal
 local wires = require "lagrange.draw.wires"
@@ -27,6 +28,11 @@ local function anchor(assembly, part, point)
   if rawequal(body, scene.run.model.ground) then
     scene:add(part, function(sheet)
       local place, unit = scene:place(track, sheet.frame), sheet.unit
+      if scene.spatial then
+        local height, room = select(3, scene:world(track, sheet.frame)), scene.room[3]
+        local away = scene:project(0, 0, height > 0.4 * room[1] + 0.6 * room[2] and 1 or -1)
+        return links.paint_support(sheet --[[@as lagrange.Stage]], place, away)
+      end
       local hangs = place[2] > 0.4 * scene.box.bottom + 0.6 * scene.box.top
       local away = { 0, hangs and 1 or -1 }
       sheet:polygon("ground", {
@@ -60,8 +66,12 @@ end
 painters.spring = painters.rod
 
 function painters.revolute(assembly, part)
-  anchor(assembly, part, part.a)
+  local other = anchor(assembly, part, part.a)
   local pin, pen = anchor(assembly, part, part.b), part.kind == "weld" and "mass" or "pin"
+  if assembly.scene.spatial then
+    pin.pinned, other.pinned = true, true
+    return links.add_pin(assembly.scene, part, pin, assembly.scale)
+  end
   assembly.scene:add(part, function(sheet)
     sheet:circle(pen, assembly.scene:place(pin, sheet.frame), 0.5 * sheet.unit * assembly.scale)
   end)
@@ -84,14 +94,16 @@ function painters.prismatic(assembly, part)
   local turns = part.kind == "slot"
   scene:add(part, function(sheet)
     local unit, place = sheet.unit, scene:place(slider, sheet.frame)
-    local direction = geometry.heading({ 0, 0 }, scene:place(axis, sheet.frame))
-    local guide = scene:places(ends, sheet.frame)
+    local along, guide = scene:place(axis, sheet.frame), scene:places(ends, sheet.frame)
+    local direction = scene.spatial and along or geometry.heading({ 0, 0 }, along)
     sheet:line("wire", {
       geometry.step(guide[1], direction, -3 * unit),
       geometry.step(guide[2], direction, 3 * unit),
     })
     if turns then
       sheet:circle("pin", place, 0.5 * unit)
+    elseif scene.spatial then
+      links.paint_slider(sheet --[[@as lagrange.Stage]], place, along)
     else
       sheet:line("outline", geometry.rectangle(place, direction, 2.2 * unit, 1.4 * unit), true)
     end
@@ -160,9 +172,11 @@ local function add_body(assembly, body)
       sheet:circle("mass", scene:place(center, sheet.frame), sheet.unit * assembly.scale)
     end)
     return
+  elseif scene.spatial then
+    return links.add_body(scene, body, anchors, assembly.scale)
   end
   scene:mirror(anchors, center)
-  local heading = scene:vector(body:vector { 1, 0, scene.spatial and 0 or nil })
+  local heading = scene:vector(body:vector { 1, 0 })
   scene:add(body, function(sheet)
     local place, unit = scene:place(center, sheet.frame), sheet.unit * assembly.scale
     sheet:polygon(

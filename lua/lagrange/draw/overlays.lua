@@ -33,11 +33,10 @@ end
 ---The marks of a trace stand at the samples, and at impacts.
 ---@param scene lagrange.Scene
 ---@param run lagrange.Run
----@param x any
----@param y any
----@return number[][] # x, y and the time
-local function marks_of(scene, run, x, y)
-  local expressions, values = { x, y, run.model.time }, {}
+---@param place any[]
+---@return number[][] # x, y, the time, and in space the nearness
+local function marks_of(scene, run, place)
+  local expressions, values = { place[1], place[2], run.model.time, place[3] }, {}
   for i, expression in ipairs(expressions) do
     values[i] = check.call(scene.caller, run.series, run, expression, { jumps = true })
   end
@@ -52,27 +51,41 @@ end
 ---@param span lagrange.TraceSpan
 ---@param marked boolean
 ---@return number[] times
----@return number[] xs
----@return number[] ys
+---@return lagrange.Place[] places
 local function path_of(scene, run, point, span, marked)
   local sense = run.end_time < run.start_time and -1 or 1
   local from = math.max(sense * span.from, sense * run.start_time)
   local to = math.min(sense * span.to, sense * run.end_time)
-  local components, times, xs, ys = scene:components(point), {}, {}, {}
+  local components, times, places = scene:components(point), {}, {}
   if from > to then
-    return times, xs, ys
+    return times, places
   end
   local place = scene:project(components[1], components[2], components[3])
-  local path = marked and marks_of(scene, run, place[1], place[2])
-    or check.call(scene.caller, system.path, run, place, span.pixels, sense * from, sense * to)
+  local on_page, first, last = { place[1], place[2] }, sense * from, sense * to
+  local path = marked and marks_of(scene, run, place)
+    or check.call(scene.caller, system.path, run, on_page, span.pixels, first, last)
+  local nearness = path[4] or place[3] and scene:evaluate(run, { place[3] }, path[3])[1] or {}
   for k = 1, #path[3] do
-    local x, y, time = path[1][k], path[2][k], path[3][k]
+    local time = path[3][k]
     if not marked or sense * time >= from and sense * time <= to then
-      scene:include({ x, y })
-      times[#times + 1], xs[#xs + 1], ys[#ys + 1] = time, x, y
+      times[#times + 1], places[#places + 1] = time, { path[1][k], path[2][k], nearness[k] }
+      scene:include(places[#places])
     end
   end
-  return times, xs, ys
+  return times, places
+end
+
+---@param scene lagrange.Scene
+---@param places lagrange.Place[]
+---@return number[][]
+local function columns_of(scene, places)
+  local lists = { {}, {}, scene.spatial and {} or nil }
+  for c, list in ipairs(lists) do
+    for i, place in ipairs(places) do
+      list[i] = place[c]
+    end
+  end
+  return lists
 end
 
 ---Adds the paths of points.
@@ -88,7 +101,7 @@ function M.add_traces(scene, entries, span)
     check.options(scene.caller .. ": 'trace'", entry, trace_rules)
     local own = check.type(entry[1]) ~= "run"
     local run, point = own and scene.run or entry[1], entry[own and 1 or 2]
-    local times, xs, ys = path_of(scene, run, point, span, style.is_marked(entry))
+    local times, path = path_of(scene, run, point, span, style.is_marked(entry))
     local head = own and span.growing and scene:vector(point)
     local sense = run.end_time < run.start_time and -1 or 1
     local label = entry.label and tostring(entry.label)
@@ -96,36 +109,34 @@ function M.add_traces(scene, entries, span)
     labels[#labels + 1] = label
     scene.marked[#scene.marked + 1] = own and point or nil
     scene:add(nil, function(sheet)
-      local x, y = { xs[1] }, { ys[1] }
+      local shown = { path[1] }
       local now = sense * (span.growing and scene.times[sheet.frame] or span.to)
-      while times[#x + 1] and sense * times[#x + 1] <= now do
-        x[#x + 1], y[#y + 1] = xs[#x + 1], ys[#y + 1]
+      while times[#shown + 1] and sense * times[#shown + 1] <= now do
+        shown[#shown + 1] = path[#shown + 1]
       end
-      local place = head and scene:place(head, sheet.frame) or {}
-      x[#x + 1], y[#y + 1] = place[1], place[2]
-      table.insert(sheet.traces, { columns = { x, y }, style = clause, label = label })
+      shown[#shown + 1] = head and scene:place(head, sheet.frame) or nil
+      local element = { columns = columns_of(scene, shown), style = clause, label = label }
+      table.insert(sheet.traces, element)
     end)
   end
   return labels
 end
 
+---@param scene lagrange.Scene
 ---@param sheet lagrange.DrawingSheet
 ---@param entry table
 ---@param places lagrange.Place[]
 ---@param index integer
-local function paint_shown(sheet, entry, places, index)
+local function paint_shown(scene, sheet, entry, places, index)
   local color, last = style.color(entry, index), places[#places]
   if entry.style == "arrow" then
     sheet:arrow(places[1], last, color, entry.width or 1)
   else
-    local xs, ys = {}, {}
-    for i, place in ipairs(places) do
-      xs[i], ys[i] = place[1], place[2]
-    end
     local look = check.merge(entry, { color = color })
     look.style = entry.style or #places == 1 and "points" or "line"
     look.width = (entry.width or 1) * (look.style == "points" and 1.4 or 1)
-    table.insert(sheet.extras, { columns = { xs, ys }, style = style.clause(look, 1) })
+    local element = { columns = columns_of(scene, places), style = style.clause(look, 1) }
+    table.insert(sheet.extras, element)
   end
   if entry.label then
     -- The label stands clear of the mark: past an arrow's head, left of a line, above a point.
@@ -163,7 +174,7 @@ function M.add_shown(scene, entries)
       table.insert(scene.marked, point)
     end
     scene:add(nil, function(sheet)
-      paint_shown(sheet, entry, scene:places(tracks, sheet.frame), index)
+      paint_shown(scene, sheet, entry, scene:places(tracks, sheet.frame), index)
     end)
   end
 end

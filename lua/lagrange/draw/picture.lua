@@ -1,4 +1,5 @@
 -- run:draw and run:animate: the options, the view and the frames.
+local Cage = require "lagrange.plot.cage"
 local canvases = require "lagrange.plot.canvas"
 local check = require "lagrange.check"
 local core = require "lagrange.core"
@@ -10,11 +11,13 @@ local overlays = require "lagrange.draw.overlays"
 local axes = require "lagrange.plot.axis"
 local Scene = require "lagrange.draw.scene"
 local Sheet = require "lagrange.draw.sheet"
+local Stage = require "lagrange.draw.stage"
 local text = require "lagrange.text"
 
 local M = {}
 
 local UNITS = 65 -- the width of the view, in the unit of symbols
+local SPATIAL_UNITS = 45 -- the same for the longest side of a spatial scene
 local MARGIN = 0.09 -- around the scene, as a share of its size
 local FEW_FRAMES, MANY_FRAMES, MAX_FRAMES = 5, 1500, 20000
 
@@ -22,7 +25,8 @@ local is = check.is
 local shared_rules = check.merge(canvases.rules, {
   trace = is.list, show = is.list, readouts = is.list, from = is.number, to = is.number,
   title = is.text, xlabel = is.text, ylabel = is.text, xrange = is.pair, yrange = is.pair,
-  legend = frames.legend_rule, axes = is.boolean, view = is.pair,
+  legend = frames.legend_rule, axes = is.boolean, view = is.pair, zlabel = is.text,
+  zrange = is.pair,
 })
 local draw_rules = check.merge(shared_rules, {
   columns = is.count,
@@ -45,6 +49,8 @@ local animate_rules =
 ---@field readout_width number in characters
 ---@field ruled boolean it has axes with scales
 ---@field unit? number the size of symbols, once the view is chosen
+---@field cage? lagrange.Cage the axes of a spatial view
+---@field line? number the height of a line of text in that
 ---@field clock string the format of the time
 
 ---@param canvas lagrange.Canvas
@@ -110,9 +116,51 @@ local function trim_page(canvas, drawing, columns, rows)
   local room = room_in(drawing, { width = canvas.width / columns / line, height = 0 })
   local aspect = (box.top - box.bottom + 2 * MARGIN * width) / ((1 + 2 * MARGIN) * width)
   local lines = math.max((room.width - 5) * aspect, 2.6 * #drawing.readouts, 5) + 4 - room.height
-  if not drawing.options.size and not drawing.options.yrange and width > 0 then
+  local is_free = not (drawing.options.size or drawing.options.yrange or drawing.scene.spatial)
+  if is_free and width > 0 then
     canvas.height = math.min(canvas.height, rows * lines * line + (rows > 1 and line or 0))
   end
+end
+
+---The height of the highest level floor that is below the middle of a spatial scene, if any.
+---@param scene lagrange.Scene
+---@return number?
+local function floor_height(scene)
+  local highest
+  for _, plane in ipairs(scene.floors) do
+    local height, upward = select(3, scene:world(plane[1], 1)), select(3, scene:world(plane[2], 1))
+    if upward > 1 - 1e-12 and 2 * height < scene.room[3][1] + scene.room[3][2] then
+      highest = math.max(highest or height, height)
+    end
+  end
+  return highest
+end
+
+---Puts a spatial scene between three axes, none of which is much shorter than the others.
+---@param drawing lagrange.Drawing
+---@param room lagrange.Cell
+---@return number[] xrange on the page
+---@return number[] yrange
+local function enclose(drawing, room)
+  local scene, options, size, list = drawing.scene, drawing.options, 0, {}
+  local floor = floor_height(scene)
+  scene.room[3][1] = floor or scene.room[3][1]
+  for _, ends in ipairs(scene.room) do
+    size = math.max(size, ends[2] - ends[1])
+  end
+  size = size > 0 and size or 1
+  drawing.unit = size / SPATIAL_UNITS
+  for a, name in ipairs { "x", "y", "z" } do
+    local ends = scene.room[a]
+    local more = math.max((0.3 * size - ends[2] + ends[1]) / 2, 3 * drawing.unit)
+    local low = a == 3 and (floor or ends[1] - 3 * drawing.unit) or ends[1] - more
+    scene.room[a] = options[name .. "range"] or { low, ends[2] + more }
+    list[a] = axes.span(scene.caller, name, scene.room[a], options[name .. "label"] or name)
+  end
+  drawing.cage = Cage.new(list, assert(scene.camera), true)
+  local xrange, yrange, line = drawing.cage:fit(room, options.axes == false)
+  drawing.line = line
+  return xrange, yrange
 end
 
 ---Chooses the view, which stays fixed through the frames.
@@ -121,21 +169,26 @@ end
 ---@return lagrange.Frame
 local function choose_view(drawing, cell)
   local scene, options, box = drawing.scene, drawing.options, drawing.scene.box
+  local room = room_in(drawing, cell)
+  room = { width = room.width - 5, height = room.height - 4 }
   local size = math.max(box.right - box.left, box.top - box.bottom)
   local margin = size > 0 and MARGIN * size or 1
   local xrange = options.xrange or { box.left - margin, box.right + margin }
   local yrange = options.yrange or { box.bottom - margin, box.top + margin }
+  if scene.spatial then
+    xrange, yrange = enclose(drawing, room)
+  end
   local x = axes.span(scene.caller, "x", xrange, options.xlabel or "x")
   local y = axes.span(scene.caller, "y", yrange, options.ylabel or "y")
-  local room = room_in(drawing, cell)
-  frames.equalize(x, y, options, { width = room.width - 5, height = room.height - 4 })
+  frames.equalize(x, y, scene.spatial and {} or options, room)
   scene.box = {
     left = math.min(x.low, x.high),
     right = math.max(x.low, x.high),
     bottom = math.min(y.low, y.high),
     top = math.max(y.low, y.high),
   }
-  drawing.unit = math.max(math.abs(x.high - x.low), 1.3 * math.abs(y.high - y.low)) / UNITS
+  drawing.unit = drawing.unit
+    or math.max(math.abs(x.high - x.low), 1.3 * math.abs(y.high - y.low)) / UNITS
   return {
     x = x,
     y = y,
@@ -145,19 +198,6 @@ local function choose_view(drawing, cell)
     labels = drawing.labels,
     aside = drawing.readout_width > 0 and drawing.readout_width + 3 or 0,
   }
-end
-
----The world's axes, in a corner of a spatial view.
----@param scene lagrange.Scene
----@param sheet lagrange.DrawingSheet
-local function paint_triad(scene, sheet)
-  local unit = sheet.unit
-  local x, y = scene.box.left + 6 * unit, scene.box.bottom + 5 * unit
-  for name, axis in pairs { x = { 1, 0, 0 }, y = { 0, 1, 0 }, z = { 0, 0, 1 } } do
-    local tip = scene:project(axis[1] * unit, axis[2] * unit, axis[3] * unit)
-    sheet:line("spring", { { x, y }, { x + 3.5 * tip[1], y + 3.5 * tip[2] } })
-    sheet:label({ x + 5 * tip[1], y + 5 * tip[2] }, name, "#505050", "0,0")
-  end
 end
 
 ---@param drawing lagrange.Drawing
@@ -186,10 +226,11 @@ local function write_frame(script, drawing, frame)
     end
   end
   local sheet = Sheet.new(script, frame, drawing.unit)
-  scene:paint(sheet)
-  if scene.spatial and drawing.options.axes ~= false then
-    paint_triad(scene, sheet)
+  if drawing.cage then
+    local walls = drawing.cage:write(script, drawing.line, drawing.options.axes == false)
+    sheet = Stage.new(sheet, walls, scene:project(0, 0, 1), scene.room[3][1])
   end
+  scene:paint(sheet)
   sheet:finish()
 end
 
@@ -201,7 +242,7 @@ function M.draw(run, options)
   check.options("run:draw", options, draw_rules)
   local time = options.time or run.end_time
   local times = type(time) == "table" and time or { time }
-  options = check.merge({ axes = #times == 1 or run.model.dimension == 3 }, options)
+  options = check.merge({ axes = #times == 1 }, options)
   local columns = math.min(#times, options.columns or (#times == 4 and 2 or 3))
   local rows = math.ceil(#times / columns)
   local scale = #times > 1 and { 1.25, math.min(0.8, 2.1 / columns) * rows } or { 1, 1.15 }
@@ -252,8 +293,8 @@ function M.animate(run, options)
   if not options.output then
     check.fail("run:animate: 'output' must name a .gif or .mp4 file")
   end
-  local fps = options.fps or 25
   local script = canvases.script(canvases.new("run:animate", options, canvases.movies, { 1, 1.15 }))
+  local fps = output.frame_rate(script.canvas, options.fps or 25)
   local drawing = compose(script.canvas, run, frame_times(run, options, fps), options)
   trim_page(script.canvas, drawing, 1, 1)
   local layout = layouts.new(script.canvas, { 1 }, 1)
@@ -263,6 +304,7 @@ function M.animate(run, options)
     for frame = 1, #drawing.scene.times do
       frames.write_title(script, view, title_of(drawing, frame, options.title))
       write_frame(script, drawing, frame)
+      script:turn_page()
     end
   end)
   output.movie(script, fps)

@@ -1,11 +1,13 @@
 -- What a drawing holds: expressions to follow through the frames, and painters that draw from them.
--- A spatial scene is projected onto the page here, so painters and gnuplot see only plane figures.
+-- A spatial scene is projected onto the page here, and its places keep their nearness to the eye.
+local Camera = require "lagrange.plot.camera"
 local check = require "lagrange.check"
 local core = require "lagrange.core"
 local geometry = require "lagrange.draw.geometry"
 
 ---@class lagrange.Track the components of a point or vector, each with one value a frame
 ---@field [integer] integer indices into the scene's values
+---@field pinned? boolean a joint is drawn there
 
 ---@class lagrange.Box
 ---@field left number
@@ -25,8 +27,9 @@ local geometry = require "lagrange.draw.geometry"
 ---@field private bounds { track: lagrange.Track, radius?: integer }[]
 ---@field private mirrors { tracks: lagrange.Track[], center: lagrange.Track }[]
 ---@field private painters { paint: fun(sheet: lagrange.DrawingSheet), enabled?: integer }[]
----@field private right number[] the page's axes, in the world's
----@field private up number[]
+---@field camera? lagrange.Camera in space
+---@field room number[][] in space: the least and the greatest x, y and z that must be in view
+---@field floors lagrange.Track[][] a point and the normal of each plane
 local Scene = {}
 Scene.__index = Scene
 
@@ -47,16 +50,11 @@ function Scene.new(caller, run, times, view)
     marked = {},
     painters = {},
     values = {},
-    right = { 1, 0, 0 },
-    up = { 0, 1, 0 },
+    floors = {},
+    room = { { math.huge, -math.huge }, { math.huge, -math.huge }, { math.huge, -math.huge } },
     box = { left = math.huge, right = -math.huge, bottom = math.huge, top = -math.huge },
   }
-  if scene.spatial then
-    view = view or { -60, 22 }
-    local azimuth, elevation = math.rad(view[1]), math.rad(view[2])
-    local c, s, tilt = math.cos(azimuth), math.sin(azimuth), math.sin(elevation)
-    scene.right, scene.up = { -s, c, 0 }, { -tilt * c, -tilt * s, math.cos(elevation) }
-  end
+  scene.camera = scene.spatial and Camera.new(view) or nil
   return setmetatable(scene, Scene)
 end
 
@@ -124,6 +122,15 @@ function Scene:points(points)
   return tracks
 end
 
+---How far a point that is followed is from a body's centre.
+---@param track lagrange.Track
+---@param body any
+---@return any # an expression
+function Scene:distance(track, body)
+  local all = self.expressions
+  return (core.vec(all[track[1]], all[track[2]], all[track[3]]) - body.position):norm()
+end
+
 ---Keeps in view the image of a point through a centre, if all the given points are that one.
 ---@param tracks lagrange.Track[]
 ---@param center lagrange.Track
@@ -143,8 +150,7 @@ end
 ---@param z? number
 ---@return lagrange.Place
 function Scene:project(x, y, z)
-  local right, up = self.right, self.up
-  return { right[1] * x + right[2] * y, up[1] * x + up[2] * y + up[3] * (z or 0) }
+  return self.camera and { self.camera:project(x, y, z) } or { x, y }
 end
 
 ---@param track lagrange.Track
@@ -184,6 +190,10 @@ function Scene:include(place, radius)
   if (x + y) - (x + y) == 0 then
     box.left, box.right = math.min(box.left, x - radius), math.max(box.right, x + radius)
     box.bottom, box.top = math.min(box.bottom, y - radius), math.max(box.top, y + radius)
+    for a, ends in ipairs(self.camera and self.room or {}) do
+      local at = self.camera.right[a] * x + self.camera.up[a] * y + self.camera.eye[a] * place[3]
+      ends[1], ends[2] = math.min(ends[1], at - radius), math.max(ends[2], at + radius)
+    end
   end
 end
 

@@ -1,57 +1,39 @@
 -- Painters of shapes: circles, spheres, polygons, boxes, planes and rolling discs.
 local geometry = require "lagrange.draw.geometry"
+local meshes = require "lagrange.draw.meshes"
 
 local M = {}
 
----Two unit vectors at right angles to each other and to a direction in space.
----@param x number
----@param y number
----@param z number
----@return number[], number[]
-local function across(x, y, z)
-  local flat, length = math.sqrt(x * x + y * y), math.sqrt(x * x + y * y + z * z)
-  local u = flat > 1e-9 * length and { -y / flat, x / flat, 0 } or { 1, 0, 0 }
-  return u, { -z * u[2] / length, z * u[1] / length, (x * u[2] - y * u[1]) / length }
-end
-
----A function from coordinates in a plane of space to the page.
+---The part of a plane that is within the axes. One that faces away is only outlined.
 ---@param scene lagrange.Scene
----@param center lagrange.Place
----@param normal lagrange.Track
----@param frame integer
----@return fun(a: number, b: number): lagrange.Place
-local function plane_chart(scene, center, normal, frame)
-  local u, v = across(scene:world(normal, frame))
-  local first, second = scene:project(u[1], u[2], u[3]), scene:project(v[1], v[2], v[3])
-  return function(a, b)
-    return geometry.step(geometry.step(center, first, a), second, b)
+---@param stage lagrange.Stage
+---@param origin number[] in the world
+---@param normal number[]
+local function paint_wall(scene, stage, origin, normal)
+  local corners, rim = {}, {}
+  for i = 0, 7 do
+    local x, y, z = i % 2 + 1, math.floor(i / 2) % 2 + 1, math.floor(i / 4) + 1
+    corners[i + 1] = { scene.room[1][x], scene.room[2][y], scene.room[3][z] }
   end
-end
-
----A squared patch of a plane in space, under the middle of the view.
----@param scene lagrange.Scene
----@param sheet lagrange.DrawingSheet
----@param chart fun(a: number, b: number): lagrange.Place
-local function paint_grid(scene, sheet, chart)
-  local box, origin, first, second = scene.box, chart(0, 0), chart(1, 0), chart(0, 1)
-  local ux, uy, vx, vy =
-    first[1] - origin[1], first[2] - origin[2], second[1] - origin[1], second[2] - origin[2]
-  local dx, dy = (box.left + box.right) / 2 - origin[1], (box.bottom + box.top) / 2 - origin[2]
-  local area, pitch = ux * vy - uy * vx, 5 * sheet.unit
-  local function snap(coordinate)
-    return math.abs(area) > 0.05 and pitch * math.floor(coordinate / area / pitch + 0.5) or 0
+  for _, face in ipairs(meshes.box_faces) do
+    for k, vertex in ipairs(face) do
+      local a, b = corners[vertex], corners[face[k % 4 + 1]]
+      local from = meshes.dot(normal, meshes.add(a, origin, -1))
+      local to = meshes.dot(normal, meshes.add(b, origin, -1))
+      if from < 0 and to > 0 then
+        local point = meshes.add(a, meshes.add(b, a, -1), from / (from - to))
+        rim[#rim + 1] = scene:project(point[1], point[2], point[3])
+      end
+    end
   end
-  local a, b, reach = snap(dx * vy - dy * vx), snap(ux * dy - uy * dx), 20
-  for k = -reach, reach do
-    sheet:line(
-      "hatch",
-      { chart(a + k * pitch, b - reach * pitch), chart(a + k * pitch, b + reach * pitch) }
-    )
-    sheet:line(
-      "hatch",
-      { chart(a - reach * pitch, b + k * pitch), chart(a + reach * pitch, b + k * pitch) }
-    )
+  local columns, faces = { {}, {} }, scene:project(normal[1], normal[2], normal[3])[3] > 0
+  rim = geometry.hull(rim)
+  for i = 1, rim[1] and #rim + 1 or 0 do
+    columns[1][i], columns[2][i] = (rim[i] or rim[1])[1], (rim[i] or rim[1])[2]
   end
+  local fill = "filledcurves closed fc rgb '#B0B0B0' fs transparent solid 0.3 noborder"
+  table.insert(stage.backdrop, { columns = columns, style = "lines lc rgb '#909090' lw 1" })
+  stage.backdrop[#stage.backdrop + 1] = faces and { columns = columns, style = fill } or nil
 end
 
 ---A line across the view, hatched behind.
@@ -79,12 +61,14 @@ end
 ---@param direction any
 local function add_plane(scene, part, point, direction)
   local origin, normal = scene:vector(point), scene:vector(direction)
+  table.insert(scene.floors, { origin, normal })
   scene:add(part, function(sheet)
-    local center = scene:place(origin, sheet.frame)
+    local frame = sheet.frame
     if scene.spatial then
-      paint_grid(scene, sheet, plane_chart(scene, center, normal, sheet.frame))
+      ---@cast sheet lagrange.Stage
+      paint_wall(scene, sheet, { scene:world(origin, frame) }, { scene:world(normal, frame) })
     else
-      paint_floor(scene, sheet, center, scene:place(normal, sheet.frame))
+      paint_floor(scene, sheet, scene:place(origin, frame), scene:place(normal, frame))
     end
   end)
 end
@@ -95,7 +79,7 @@ function M.plane(scene, part)
   add_plane(scene, part, part.center, part.normal)
 end
 
----A circle or a sphere, with a spoke where it can turn.
+---A circle or a sphere, with a spoke or an equator where it can turn.
 ---@param scene lagrange.Scene
 ---@param part any
 ---@param point any its centre
@@ -108,7 +92,9 @@ local function add_round(scene, part, point)
   scene:add(part, function(sheet)
     local place, size = scene:place(center, sheet.frame), scene.values[radius][sheet.frame]
     sheet:circle(hollow and "ring" or "disc", place, size)
-    if spoke and not hollow then
+    if spoke and not hollow and scene.spatial then
+      sheet:line("outline", meshes.ring(place, scene:place(spoke, sheet.frame), 1.01 * size), true)
+    elseif spoke and not hollow then
       sheet:line("outline", { place, geometry.step(place, scene:place(spoke, sheet.frame), size) })
     end
   end)
@@ -122,28 +108,42 @@ end
 
 M.sphere = M.circle
 
--- Vertex i of a spatial box has bits 0, 1 and 2 of i - 1 set for +x, +y and +z.
-local box_edges = { { 1, 2, 4, 3, 1, 5, 6, 8, 7, 5 }, { 2, 6 }, { 4, 8 }, { 3, 7 } }
+---Any convex solid. A hollow one shows only its edges.
+---@param scene lagrange.Scene
+---@param part any
+---@param mesh fun(frame: integer): lagrange.Place[], integer[][] its vertices and faces
+local function add_solid(scene, part, mesh)
+  local fill = rawequal(part.body, scene.run.model.ground) and "ground" or "body"
+  scene:add(part, function(stage)
+    ---@cast stage lagrange.Stage
+    local vertices, faces = mesh(stage.frame)
+    if not part.hollow then
+      return stage:solid(fill, vertices, faces)
+    end
+    for _, face in ipairs(faces) do
+      for k, vertex in ipairs(face) do
+        stage:line("wire", { vertices[vertex], vertices[face[k % #face + 1]] })
+      end
+    end
+  end)
+end
 
 ---@param scene lagrange.Scene
 ---@param part any
 function M.polygon(scene, part)
   local vertices, hollow = scene:points(part.vertices), part.hollow
   local fill = rawequal(part.body, scene.run.model.ground) and "ground" or "body"
-  local solid = scene.spatial and part.kind == "box"
+  if scene.spatial then
+    return add_solid(scene, part, function(frame)
+      return scene:places(vertices, frame), meshes.box_faces
+    end)
+  end
   scene:add(part, function(sheet)
     local places = scene:places(vertices, sheet.frame)
-    if not hollow then
-      sheet:polygon(fill, solid and geometry.hull(places) or places)
-    elseif not solid then
+    if hollow then
       sheet:line("wall", places, true)
-    end
-    for _, edge in ipairs(solid and box_edges or {}) do
-      local line = {}
-      for i, vertex in ipairs(edge) do
-        line[i] = places[vertex]
-      end
-      sheet:line(hollow and "wire" or "outline", line)
+    else
+      sheet:polygon(fill, places)
     end
   end)
 end
@@ -163,17 +163,17 @@ function M.rolling(scene, part)
   end
   local radius = scene:scalar(part.radius)
   local center, normal = scene:point(part.a, radius), scene:vector(axis)
-  scene:add(nil, function(sheet)
-    local place, size = scene:place(center, sheet.frame), scene.values[radius][sheet.frame]
-    local chart, rim = plane_chart(scene, place, normal, sheet.frame), {}
-    for k = 1, 48 do
-      rim[k] = chart(size * math.cos(k * math.pi / 24), size * math.sin(k * math.pi / 24))
+  local spoke = scene:vector(part.a.body:vector { 0.6, 0.48, 0.64 }:cross(axis))
+  scene:add(nil, function(stage)
+    ---@cast stage lagrange.Stage
+    local place, size = scene:place(center, stage.frame), scene.values[radius][stage.frame]
+    local along = scene:place(normal, stage.frame)
+    local out = meshes.unit(scene:place(spoke, stage.frame))
+    stage:solid("body", meshes.cylinder(place, along, 0.1 * size, size))
+    for side = -1, 1, 2 do
+      local hub = meshes.add(place, along, 0.05 * side * size)
+      stage:line("outline", { hub, meshes.add(hub, out, size) })
     end
-    sheet:polygon("body", rim)
-    sheet:line(
-      "outline",
-      { place, geometry.step(place, scene:place(normal, sheet.frame), size / 2) }
-    )
   end)
 end
 

@@ -1,4 +1,5 @@
 -- One frame of a drawing: strokes gathered pen by pen, so that gnuplot gets a few long curves.
+local geometry = require "lagrange.draw.geometry"
 local Script = require "lagrange.plot.script"
 
 local INK, BODY, PALE = "#303030", "#0B4F7C", "#BBD9EE"
@@ -30,7 +31,7 @@ local fills = { body = FILL:format(PALE, BODY), ground = FILL:format("#D9D9D9", 
 ---@field private polygons lagrange.Element[]
 ---@field traces lagrange.Element[]
 ---@field extras lagrange.Element[]
----@field private strokes table<string, number[][]>
+---@field protected strokes table<string, number[][]>
 ---@field private commands string[]
 ---@field private script lagrange.Script
 local Sheet = {}
@@ -57,13 +58,8 @@ end
 ---@param places lagrange.Place[]
 ---@param closed? boolean
 function Sheet:line(pen, places, closed)
-  self.strokes[pen] = self.strokes[pen] or { {}, {} }
-  local xs, ys = self.strokes[pen][1], self.strokes[pen][2]
-  for i = 1, #places + (closed and 1 or 0) do
-    local place = places[i] or places[1]
-    xs[#xs + 1], ys[#ys + 1] = place[1], place[2]
-  end
-  xs[#xs + 1], ys[#ys + 1] = 0 / 0, 0 / 0 -- lifts the pen
+  self.strokes[pen] = self.strokes[pen] or { {}, {}, places[1][3] and {} }
+  geometry.append(self.strokes[pen], places, closed)
 end
 
 ---@param pen string
@@ -133,8 +129,8 @@ function Sheet:label(place, label, color, offset)
   end
 end
 
----Writes the frame's plot command.
-function Sheet:finish()
+---@return lagrange.Element[]
+function Sheet:elements()
   local elements = {}
   for _, pen in ipairs(pens) do
     local name, style = pen[1], pen[2]
@@ -143,8 +139,13 @@ function Sheet:finish()
     end
     elements[#elements + 1] = self.strokes[name] and { columns = self.strokes[name], style = style }
   end
+  return elements
+end
+
+---Writes the frame's plot command.
+function Sheet:finish()
   self.script:add("%s", table.concat(self.commands, "\n"))
-  self.script:plot(elements)
+  self.script:plot(self:elements())
   self.script:add("unset label; unset arrow")
 end
 

@@ -6,7 +6,8 @@ local core = require "lagrange.core"
 local layers = require "lagrange.plot.layers"
 local style = require "lagrange.plot.style"
 
-local MARKS, GRID_LINES, ARROWS = 41, 241, { 21, 15 }
+local MARKS, GRID_LINES = 41, 241
+local ARROW_PITCH = 1.3 -- in lines of text
 
 ---Values that are evenly spaced on the page: from end to end, or in the middles of equal cells.
 ---@param context lagrange.LayerContext
@@ -86,8 +87,11 @@ local function grid_of(model, entry, context, x, scalars)
   local series = { x = {}, y = {}, xname = x.label, yname = y.label, style = kind }
   function series.within(xrange, yrange)
     local field, all_x, all_y = kind == "field", {}, {}
-    local xs = spread(context, "x", xrange, field and ARROWS[1] or GRID_LINES, kind ~= "contour")
-    local ys = spread(context, "y", yrange, field and ARROWS[2] or GRID_LINES, kind ~= "contour")
+    local function count(lines)
+      return field and math.min(math.max(math.floor(lines / ARROW_PITCH), 7), 61) or GRID_LINES
+    end
+    local xs = spread(context, "x", xrange, count(context.cell.width - 5), kind ~= "contour")
+    local ys = spread(context, "y", yrange, count(context.cell.height - 4), kind ~= "contour")
     for k = 0, #xs * #ys - 1 do
       all_x[k + 1], all_y[k + 1] = xs[k % #xs + 1], ys[math.floor(k / #xs) + 1]
     end

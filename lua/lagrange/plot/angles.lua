@@ -9,13 +9,13 @@ function M.wrap(angle)
   return pi - (pi - angle) % (2 * pi)
 end
 
----Wraps the angles of a series, and breaks its line where they leap. Leaps that are under two
+---Wraps the angles of a series, and breaks its line where they leap. Leaps that are under three
 ---pixels apart in time stay joined, since they fill a band.
 ---@param series lagrange.Series
 ---@param pixels integer across the panel
 function M.wrap_series(series, pixels)
   local count, joined = #series.y, not (series.error or series.z)
-  local crowded = series.tight and 2 * math.abs(series.x[count] - series.x[1]) / pixels or 0
+  local crowded = series.tight and 3 * math.abs(series.x[count] - series.x[1]) / pixels or 0
   local xs, ys, last_x, last_y, last_leap = {}, {}, 0 / 0, 0 / 0, math.huge
   for i = 1, count do
     local x, y = series.x[i], series.y[i]

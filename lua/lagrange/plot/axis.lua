@@ -248,8 +248,8 @@ end
 -- How numbers and labels are moved from where gnuplot would put them.
 local nudges = {
   x = { "0,0.2", 0, 0.5 },
-  y = { "0.4,0", 0.6, 0 },
-  y2 = { "-0.4,0", -0.6, 0 },
+  y = { "0.4,0", 0.3, 0 },
+  y2 = { "-0.4,0", -0.4, 0 },
   cb = { "-0.4,0", 0, 0 },
 }
 
@@ -283,7 +283,7 @@ function M.write(script, name, axis)
     "set %slabel %s offset %s,%s noenhanced",
     name,
     axis.hidden and '""' or M.full_label(script, name, axis),
-    nudge[2] - (axis.indent or 0),
+    nudge[2] - 0.9 * (axis.indent or 0),
     nudge[3]
   )
 end

@@ -1,5 +1,6 @@
 -- The three axes of a picture of space: the far walls of a box, with numbers along its edges.
 local axes = require "lagrange.plot.axis"
+local geometry = require "lagrange.draw.geometry"
 local text = require "lagrange.text"
 
 local NAMES = { "x", "y", "z" }
@@ -75,15 +76,6 @@ local function moved(corner, a, share)
   return point
 end
 
----@param line number[][]
----@param ... number[] places to join
-local function add_line(line, ...)
-  for _, place in ipairs { ... } do
-    line[1][#line[1] + 1], line[2][#line[2] + 1] = place[1], place[2]
-  end
-  line[1][#line[1] + 1], line[2][#line[2] + 1] = 0 / 0, 0 / 0
-end
-
 ---Rules the walls across one axis, and numbers it.
 ---@param script lagrange.Script
 ---@param a integer
@@ -115,15 +107,16 @@ function Cage:write_axis(script, a, line, rules, edges)
   local reach = 0.4 * math.abs(dy) + 0.22 * math.abs(dx) * digits -- from a number's middle
   for k = math.ceil(low / step), math.floor(high / step) do
     local share = axes.share(axis, k * step * unit + axis.offset)
+    local is_at_corner = a == 2 and math.abs(share - 1 + far[2]) * length < 0.8 * line
     local back, at = moved(far, a, share), self:place(moved(corner, a, share))
     local ends = { self:place(moved(back, b, 1 - far[b])), self:place(moved(back, c, 1 - far[c])) }
-    add_line(rules, ends[1], self:place(back), ends[2])
-    add_line(edges, at, { at[1] + 0.25 * line * dx, at[2] + 0.25 * line * dy })
+    geometry.append(rules, { ends[1], self:place(back), ends[2] })
+    geometry.append(edges, { at, geometry.step(at, { dx, dy }, 0.25 * line) })
     local number = text.number(format, k * step + 0)
     number = script.canvas.format == "txt" and number or number:gsub("^%-", "−")
-    write_label(script:text(number, nil, true), at, 0.45 + reach, "")
+    write_label(script:text(is_at_corner and "" or number, nil, true), at, 0.45 + reach, "")
   end
-  add_line(edges, from, to)
+  geometry.append(edges, { from, to })
   local name, middle = axes.full_label(script, NAMES[a], axis), self:place(moved(corner, a, 0.5))
   local slant = math.deg(math.atan((to[2] - from[2]) / (to[1] - from[1])))
   local turns = text.width(tostring(axis.label or "")) > 2 and script.canvas.format ~= "txt"
@@ -134,8 +127,9 @@ end
 ---Writes the numbers and names, and returns what draws the walls.
 ---@param script lagrange.Script
 ---@param line number the height of a line of text, in the units of the page
+---@param bare? boolean only the floor is drawn
 ---@return lagrange.Element[]
-function Cage:write(script, line)
+function Cage:write(script, line, bare)
   local elements, rules, edges = {}, { {}, {} }, { {}, {} }
   for a = 1, 3 do
     local b, c, wall = a % 3 + 1, (a + 1) % 3 + 1, { {}, {} }
@@ -145,6 +139,11 @@ function Cage:write(script, line)
     end
     local fill = "filledcurves closed fc rgb '%s' fs solid 1 border lc rgb '#D0D0D0' lw 0.8"
     elements[a] = { columns = wall, style = fill:format(a == 3 and "#F0F0F0" or "#FAFAFA") }
+  end
+  if bare then
+    return { elements[3] }
+  end
+  for a = 1, 3 do
     self:write_axis(script, a, line, rules, edges)
   end
   elements[4] = { columns = rules, style = "lines lc rgb '#D8D8D8' lw 0.8" }
@@ -154,17 +153,19 @@ end
 
 ---The ranges of the page that hold it and its numbers, within a room of so many lines.
 ---@param room lagrange.Cell
+---@param bare? boolean it has no numbers
 ---@return number[] xrange
 ---@return number[] yrange
 ---@return number line the height of a line of text, in the units of the page
-function Cage:fit(room)
+function Cage:fit(room, bare)
   local across, up = self:bounds()
+  local left, right, below = bare and 0 or 3.8, bare and 0 or 2, bare and 0 or 2.2
   local line = math.max(
-    (across[2] - across[1]) / math.max(room.width - 6.5, 2),
-    (up[2] - up[1]) / math.max(room.height - 2.8, 2)
+    (across[2] - across[1]) / math.max(room.width - left - right, 2),
+    (up[2] - up[1]) / math.max(room.height - below, 2)
   )
-  local xrange = { across[1] - 4 * line, across[2] + 2.5 * line }
-  return xrange, { up[1] - 2.5 * line, up[2] + 0.3 * line }, line
+  local xrange = { across[1] - left * line, across[2] + right * line }
+  return xrange, { up[1] - below * line, up[2] }, line
 end
 
 return Cage

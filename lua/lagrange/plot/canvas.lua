@@ -3,6 +3,7 @@ local check = require "lagrange.check"
 local defaults = require "lagrange.plot.defaults"
 local files = require "lagrange.files"
 local Script = require "lagrange.plot.script"
+local window = require "lagrange.plot.window"
 
 local M = {}
 
@@ -68,7 +69,8 @@ function M.new(caller, options, formats, scale)
   scale = scale or { 1, 1 }
   local size = options.size or { defaults.size[1] * scale[1], defaults.size[2] * scale[2] }
   local format = options.output and format_of(caller, options.output, formats)
-    or require("lagrange.plot.output").screen_format()
+    or #window.terminals() > 0 and "window"
+    or "txt"
   local dpi = options.dpi or (formats == M.movies and math.min(defaults.dpi, 100) or defaults.dpi)
   if math.max(size[1], size[2]) / INCH * dpi > MAX_PIXELS then
     check.fail("%s: the figure is over %d pixels long; lower 'size' or 'dpi'", caller, MAX_PIXELS)
@@ -137,7 +139,9 @@ function M.terminal(canvas, terminal)
       font
     )
   end
-  return ("set encoding utf8\nset terminal %s %s\n"):format(terminal, settings)
+  -- x11 takes a font that it lacks for a closed window, and then answers the mouse no more.
+  local encoding = name == "x11" and "default" or "utf8"
+  return ("set encoding %s\nset terminal %s %s\n"):format(encoding, terminal, settings)
 end
 
 ---Starts a script with the settings that all figures share.
@@ -145,8 +149,8 @@ end
 ---@return lagrange.Script
 function M.script(canvas)
   local script = Script.new(canvas)
-  script:add("set clip two; set errorbars 0.6")
-  if canvas.format ~= "txt" and canvas.format ~= "tex" then
+  script:add("set clip two; set errorbars 0.6; set pointintervalbox 0")
+  if canvas.format ~= "txt" and canvas.format ~= "tex" and canvas.format ~= "window" then
     script:add("set minussign")
   end
   return script

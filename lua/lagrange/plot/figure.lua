@@ -33,7 +33,7 @@ function M.show(caller, list, page, owner)
   for index, panel in ipairs(list) do
     local cell, context = layout.cells[index], { caller = caller, panel = panel, later = later }
     local width, height = canvases.pixels(canvas, cell.width), canvases.pixels(canvas, cell.height)
-    context.latex, context.pixels = canvas.latex, { x = width, y = height }
+    context.latex, context.cell, context.pixels = canvas.latex, cell, { x = width, y = height }
     series[index] = layers.read(context, owner)
   end
   for finish, jobs in pairs(later) do

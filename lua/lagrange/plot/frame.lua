@@ -10,7 +10,7 @@ local MAX_LEGEND = 16 -- more curves than this get no legend unless it is asked 
 M.CHARACTER = 0.4 -- the mean width of a character, in lines
 
 local legend_places = {
-  above = "at graph 0.5,1.01 center bottom vertical",
+  above = "at graph 0.5,1.02 center bottom vertical",
   right = "rmargin top vertical",
   ["top left"] = "inside top left vertical",
   ["top right"] = "inside top right vertical",
@@ -88,7 +88,7 @@ end
 ---@param axis? lagrange.Axis
 ---@return number
 local function room_beside(axis)
-  return axis and axis.width + 2 + 2.8 * label_lines(axis) or 0
+  return axis and axis.width + 2 + 3 * label_lines(axis) or 0
 end
 
 ---Chooses the ticks and the legend's place, and finds the margins.
@@ -117,7 +117,7 @@ function M.measure(canvas, frame, cell)
   frame.margins = {
     left = frame.bare and 1 or room_beside(y),
     right = math.max(right, frame.bare and 1 or 1 + x.width / 2),
-    top = (plain and 1.8 or 0.7) + key.rows + 1.2 * count_lines(frame.title),
+    top = (plain and 1.8 or 0.7) + (plain and 1 or 1.25) * key.rows + 1.2 * count_lines(frame.title),
     bottom = frame.bare and 0.5 or plain and math.ceil(below) + 1 or below,
   }
 end
@@ -177,7 +177,8 @@ end
 ---@param frame lagrange.Frame
 ---@param title? string
 function M.write_title(script, frame, title)
-  local raised = (frame.key and frame.key.rows or 0) - (script.canvas.format == "txt" and 0 or 0.5)
+  local rows = frame.key and frame.key.rows or 0
+  local raised = script.canvas.format == "txt" and rows or 1.25 * rows - 0.5
   script:add("set title %s offset 0,%s noenhanced", script:text(title or ""), raised)
 end
 

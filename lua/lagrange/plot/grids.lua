@@ -99,7 +99,7 @@ local function scale_of(caller, grid)
     for i, value in ipairs(categories) do
       local name = type(grid.categories) == "table" and grid.categories[value]
       index[value], bar.colors[i] = i, style.categories[i]
-      bar.names[i] = { i, tostring(name or text.number("%g", value)) }
+      bar.names[i] = { i, tostring(name or text.number("%g", value):gsub("^%-", "−")) }
     end
   else
     local levels = grid.levels

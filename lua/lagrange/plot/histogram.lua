@@ -37,7 +37,7 @@ function M.count(series, range, log)
   end
   x[#x + 1], y[#y + 1] = edge(bins), 0
   series.x, series.y, series.error, series.tight = x, y, nil, nil
-  series.xname, series.yname = series.yname or series.label, "probability density"
+  series.xname, series.yname = series.yname, "probability density"
   series.xwrap, series.wrap = series.wrap, nil
 end
 

@@ -15,7 +15,8 @@ local M = {}
 ---@field caller string the function to name in errors
 ---@field latex boolean names are to be LaTeX
 ---@field panel table the panel's options
----@field pixels { x: integer, y: integer } the panel's size
+---@field cell lagrange.Cell the panel's size
+---@field pixels { x: integer, y: integer } the same in pixels
 ---@field later table<function, any[]> see `layers.later`
 
 ---What a layer draws. The entry's own `label`, `style` and other looks replace those given here.

@@ -137,8 +137,11 @@ function M.write(script, layout, list, plot)
       script:add("set origin %s,%s", (column - 1) / columns, edges[row + 1] / layout.height)
       script:add("set size %s,%s", 1 / columns, (edges[row] - edges[row + 1]) / layout.height)
     end
-    script:add("set lmargin %s; set rmargin %s", margins.left[column], margins.right[column])
-    script:add("set tmargin %s; set bmargin %s", margins.top[row], margins.bottom[row])
+    local own = frame.bare and frame.margins or {} -- it has no axes to line up
+    local left, right = own.left or margins.left[column], own.right or margins.right[column]
+    script:add("set lmargin %s; set rmargin %s", left, right)
+    script:add("set tmargin %s", margins.top[row])
+    script:add("set bmargin %s", own.bottom or margins.bottom[row])
     plot(index)
   end
   if multiple then

@@ -8,11 +8,11 @@ local files = require "lagrange.files"
 local Script = require "lagrange.plot.script"
 local system = require("lagrange.core").internal
 local text = require "lagrange.text"
+local window = require "lagrange.plot.window"
 
 local M = {}
 
 local NOT_FOUND, INTERRUPTED = 127, 130 -- exit statuses
-local MAX_GIF_FPS = 50 -- viewers slow a faster one down
 
 ---Runs a program, and returns what it wrote.
 ---@param canvas lagrange.Canvas
@@ -54,36 +54,11 @@ end
 local function render(script, terminal, setup)
   local canvas = script.canvas
   local input = canvases.terminal(canvas, terminal) .. (setup or "") .. script:contents()
-  if canvas.format == "window" then
-    return execute(canvas, input, "gnuplot", "-d", "-p", "/dev/stdin")
-  end
   local picture = execute(canvas, input .. "unset output\n", "gnuplot", "-d", "/dev/stdin")
   if picture == "" and not setup then
     check.fail("%s: gnuplot drew nothing", canvas.caller)
   end
   return picture
-end
-
----The terminal that opens a window, if there is a display and this gnuplot has one.
----@return string?
-local function window_terminal()
-  if (os.getenv("DISPLAY") or "") .. (os.getenv("WAYLAND_DISPLAY") or "") == "" then
-    return nil
-  end
-  local _, terminals =
-    files.execute("lg.plot", "", "gnuplot", "-d", "-e", "set print '-'; print GPVAL_TERMINALS")
-  for _, name in ipairs { "qt", "wxt", "x11" } do
-    if (" " .. terminals):find("%s" .. name .. "%s") then
-      return name
-    end
-  end
-  return nil
-end
-
----The format of a figure that has no `output`.
----@return string
-function M.screen_format()
-  return window_terminal() and "window" or "txt"
 end
 
 ---LaTeX sets the text, over graphics in a PDF beside it. That one's name is kept to characters
@@ -134,8 +109,9 @@ function M.still(script)
   local canvas = script.canvas
   local picture
   if canvas.format == "window" then
-    render(script, window_terminal() or "x11")
-    return
+    return window.open(canvas.caller, function(terminal)
+      return canvases.terminal(canvas, terminal) .. script:contents()
+    end)
   elseif canvas.format == "gp" then
     picture = "# Show with: gnuplot -p FILE\nset encoding utf8\n" .. script:contents()
   elseif canvas.format == "tex" then
@@ -151,6 +127,15 @@ function M.still(script)
   end
 end
 
+---The nearest rate of frames that a format can keep. A GIF counts hundredths of a second, and
+---viewers slow down a frame that lasts only one.
+---@param canvas lagrange.Canvas
+---@param fps number
+---@return number
+function M.frame_rate(canvas, fps)
+  return canvas.format == "gif" and 100 / math.max(math.floor(100 / fps + 0.5), 2) or fps
+end
+
 ---Has ffmpeg join smooth frames. A GIF takes two passes, so that memory does not grow with it.
 ---@param script lagrange.Script
 ---@param fps number
@@ -158,7 +143,7 @@ end
 local function encode(script, fps)
   local canvas, frames = script.canvas, render(script, "pngcairo")
   local function ffmpeg(...)
-    local rate = system.format_number(canvas.format == "gif" and math.min(fps, MAX_GIF_FPS) or fps)
+    local rate = system.format_number(fps)
     execute(canvas, frames, "ffmpeg", "-v", "error", "-f", "image2pipe", "-r", rate, "-i", "-", ...)
   end
   local name = "movie." .. canvas.format
@@ -182,7 +167,7 @@ function M.movie(script, fps)
   if files.execute(canvas.caller, "", "command", "-v", "ffmpeg") == 0 then -- it is slow to start
     movie = encode(script, fps)
   elseif canvas.format == "gif" then
-    local delay = math.floor(100 / math.min(fps, MAX_GIF_FPS) + 0.5)
+    local delay = math.floor(100 / fps + 0.5)
     movie = render(script, ("gif animate delay %d"):format(delay))
   else
     check.fail("%s: cannot start ffmpeg, which an MP4 needs; a GIF does not", canvas.caller)

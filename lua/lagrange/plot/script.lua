@@ -7,6 +7,7 @@ local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 ---@class lagrange.Script
 ---@field canvas lagrange.Canvas
 ---@field private pieces string[]
+---@field private pages string[] those that are finished
 ---@field private blocks string[] the data, which come first, since a multiplot may hold none
 local Script = {}
 Script.__index = Script
@@ -14,7 +15,7 @@ Script.__index = Script
 ---@param canvas lagrange.Canvas
 ---@return lagrange.Script
 function Script.new(canvas)
-  return setmetatable({ canvas = canvas, pieces = {}, blocks = {} }, Script)
+  return setmetatable({ canvas = canvas, pieces = {}, blocks = {}, pages = {} }, Script)
 end
 
 ---A gnuplot string that holds exactly these bytes. Backquotes would run a command and `@` a macro.
@@ -97,9 +98,16 @@ function Script:plot(elements)
   self:add("plot %s", #clauses > 0 and table.concat(clauses, ", \\\n  ") or "NaN notitle")
 end
 
+---Ends a frame of an animation. The next one uses the names of its blocks again.
+function Script:turn_page()
+  self.pages[#self.pages + 1] = table.concat(self.blocks) .. table.concat(self.pieces)
+  self.blocks, self.pieces = {}, {}
+end
+
 ---@return string
 function Script:contents()
-  return table.concat(self.blocks) .. table.concat(self.pieces)
+  self:turn_page()
+  return table.concat(self.pages)
 end
 
 return Script

@@ -91,7 +91,7 @@ function M.clause(look, index, bars)
     return Script.format("points lc rgb '%s' pt 7 ps %s lw 0.2", color, 0.2 * width)
   end
   local round = look.color and 0 or math.floor((index - 1) / #palette)
-  local dashes = look.style == "dashed" and "(8,6)" or tostring(round % 5 + 1)
+  local dashes = look.style == "dashed" and "(12,9)" or tostring(round % 5 + 1)
   return Script.format("lines lc rgb '%s' lw %s dt %s", color, 1.8 * width, dashes)
 end
 

@@ -20,6 +20,7 @@ local Model = {}
 ---@field y lagrange.Expression a coordinate of the centre of mass
 ---@field z lagrange.Expression a coordinate of the centre of mass, in space
 ---@field mass lagrange.Expression its mass
+---@field inertia lagrange.Expression|lagrange.Vector[] in space, its three rows in body axes
 ---@field position lagrange.Point the centre of mass, in world axes
 ---@field velocity lagrange.Vector the velocity of the centre of mass, in world axes
 ---@field angle lagrange.Expression in the plane: counter-clockwise, in radians, never wrapped

@@ -132,7 +132,9 @@ function lg.figure(options) end
 ---@field from? number when traces and an animation begin; the run's start by default
 ---@field to? number when they end; the run's end by default
 ---@field view? number[] in space, the eye's azimuth and elevation in degrees; { -60, 22 }
----@field axes? boolean whether axes are drawn; by default, all but planar panels side by side
+---@field zlabel? string in space, the name of the z axis
+---@field zrange? number[] its ends
+---@field axes? boolean whether axes are drawn; by default, unless there are several times
 
 ---What `run:draw` takes.
 ---@class lagrange.DrawOptions: lagrange.SceneOptions

@@ -1,0 +1,120 @@
+-- The vertices and faces of the convex solids that drawings use. A face lists its vertices in turn.
+local M = {}
+
+local SIDES, CAP_RINGS = 32, 5
+
+---@param a number[]
+---@param b number[]
+---@param factor number
+---@return number[] # a + factor b
+function M.add(a, b, factor)
+  return { a[1] + factor * b[1], a[2] + factor * b[2], a[3] + factor * b[3] }
+end
+
+---@param a number[]
+---@param b number[]
+---@return number
+function M.dot(a, b)
+  return a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
+end
+
+---@param a number[]
+---@param b number[]
+---@return number[]
+function M.cross(a, b)
+  return { a[2] * b[3] - a[3] * b[2], a[3] * b[1] - a[1] * b[3], a[1] * b[2] - a[2] * b[1] }
+end
+
+---@param a number[]
+---@return number[] direction along x if a is zero
+---@return number length
+function M.unit(a)
+  local length = math.sqrt(M.dot(a, a))
+  return length > 0 and { a[1] / length, a[2] / length, a[3] / length } or { 1, 0, 0 }, length
+end
+
+---Two unit vectors at right angles to each other and to a direction.
+---@param direction number[]
+---@return number[], number[]
+function M.across(direction)
+  local axis = M.unit(direction)
+  local u = M.unit(M.cross(math.abs(axis[3]) < 0.9 and { 0, 0, 1 } or { 0, 1, 0 }, axis))
+  return u, M.cross(axis, u)
+end
+
+---Points round a circle.
+---@param center number[]
+---@param axis number[]
+---@param radius number
+---@param count? integer
+---@return number[][]
+function M.ring(center, axis, radius, count)
+  local points, u, v = {}, M.across(axis)
+  count = count or SIDES
+  for k = 1, count do
+    local angle = 2 * math.pi * k / count
+    points[k] = M.add(M.add(center, u, radius * math.cos(angle)), v, radius * math.sin(angle))
+  end
+  return points
+end
+
+-- Vertex i of a box has bits 0, 1 and 2 of i - 1 set for +x, +y and +z.
+M.box_faces =
+  { { 1, 3, 4, 2 }, { 5, 6, 8, 7 }, { 1, 2, 6, 5 }, { 3, 7, 8, 4 }, { 1, 5, 7, 3 }, { 2, 4, 8, 6 } }
+
+---@param center number[]
+---@param axes number[][] three directions
+---@param halves number[] half its length along each
+---@return number[][] vertices
+---@return integer[][] faces
+function M.box(center, axes, halves)
+  local vertices = {}
+  for i = 1, 8 do
+    vertices[i] = center
+    for a, bit in ipairs { 1, 2, 4 } do
+      local sign = math.floor((i - 1) / bit) % 2 * 2 - 1
+      vertices[i] = M.add(vertices[i], axes[a], sign * halves[a])
+    end
+  end
+  return vertices, M.box_faces
+end
+
+---A solid of revolution.
+---@param origin number[]
+---@param axis number[] a unit vector
+---@param profile number[][] the place along the axis and the radius of each ring, in order
+---@param sides? integer
+---@return number[][] vertices
+---@return integer[][] faces
+function M.turned(origin, axis, profile, sides)
+  sides = sides or SIDES
+  local vertices, faces = {}, { {}, {} }
+  for r, ring in ipairs(profile) do
+    local base = #vertices
+    for k, point in ipairs(M.ring(M.add(origin, axis, ring[1]), axis, ring[2], sides)) do
+      local here, beside = base + k, base + k % sides + 1
+      vertices[here], faces[1][k], faces[2][k] = point, k, here
+      faces[#faces + 1] = r > 1 and { here - sides, beside - sides, beside, here } or nil
+    end
+  end
+  return vertices, faces
+end
+
+---@param center number[]
+---@param axis number[] a unit vector
+---@param length number of the straight part
+---@param radius number
+---@param capped? boolean its ends are round, as a capsule's
+---@return number[][] vertices
+---@return integer[][] faces
+function M.cylinder(center, axis, length, radius, capped)
+  local profile, rings = {}, capped and CAP_RINGS or 0
+  for k = 0, rings do
+    local angle = math.pi / 2 * k / (CAP_RINGS + 0.3)
+    local along, size = length / 2 + radius * math.sin(angle), radius * math.cos(angle)
+    profile[rings + 1 - k], profile[rings + 2 + k] = { -along, size }, { along, size }
+  end
+  return M.turned(center, axis, profile)
+end
+
+return M
