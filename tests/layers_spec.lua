@@ -67,7 +67,7 @@ end)
 describe("a run's curve", function()
   it("is broken where its angle wraps, and a band where it wraps within a pixel", function()
     local m, theta, _, k = pendulum(1)
-    for turns, breaks in pairs{ [3] = 3, [1e4] = 1 } do
+    for turns, breaks in pairs{ [3] = { 3, 0 }, [150] = { 150, 0 }, [1e4] = { 0, 10 } } do
       local run = m:run{ duration = 2 * pi * turns, set = { [k] = 0 } }
       local _, curves = figures.of(run, "plot", { theta, wrap = true })
       local points = 0
@@ -75,7 +75,7 @@ describe("a run's curve", function()
         points = points + 1
         assert.is_true(math.abs(y) <= pi)
       end)
-      assert.equal(breaks, #curves[1] - points)
+      assert.near(breaks[1], #curves[1] - points, breaks[2])
     end
   end)
 

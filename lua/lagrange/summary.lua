@@ -59,7 +59,7 @@ end
 function M.conserved(kept)
   local names = {}
   for i, each in ipairs(kept) do
-    names[i] = array(each).name
+    names[i] = type(each) == "table" and each.name or each
   end
   return "conserved: " .. (#names > 0 and list(names, "", ", ") or "nothing")
 end

@@ -6,7 +6,7 @@ local anything = check.is.anything
 
 ---@type lagrange.Layer
 return {
-  rules = { x = anything, y = anything, z = anything, error = anything },
+  rules = { anything, x = anything, y = anything, z = anything, error = anything },
   series = function(_, entry, context)
     local caller = context.caller
     if #entry > 0 then

@@ -1,5 +1,6 @@
 -- A model as a layer, with no run: { m, e, x = variable }, or with `y` a level plot or a field.
 -- All other variables have their initial values.
+local axes = require "lagrange.plot.axis"
 local check = require "lagrange.check"
 local columns = require "lagrange.columns"
 local core = require "lagrange.core"
@@ -21,6 +22,7 @@ local function spread(context, name, range, count, middles)
     check.fail("%s: a model's curve needs '%srange'", context.caller, name)
   end
   ---@cast range number[]
+  axes.span(context.caller, name, range, nil, context.panel[name .. "log"]) -- refuses a bad one
   local space = context.panel[name .. "log"] and core.logspace or core.linspace
   local low, high = math.min(range[1], range[2]), math.max(range[1], range[2])
   local values = check.call(context.caller, space, low, high, middles and 2 * count + 1 or count)

@@ -115,7 +115,7 @@ local function fill(context, run, entry, series, along)
       expressions = { along.x, along.y },
       views = { view_of(context, "x"), view_of(context, "y", entry.right and "y2" or "y") },
       take = function(x, y)
-        series.x, series.y = x, y
+        series.x, series.y, series.traced = x, y, true
       end,
     })
   end

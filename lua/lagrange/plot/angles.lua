@@ -16,12 +16,14 @@ end
 function M.wrap_series(series, pixels)
   local count, joined = #series.y, not (series.error or series.z)
   local crowded = series.tight and 3 * math.abs(series.x[count] - series.x[1]) / pixels or 0
+  local leap = series.traced and 1.5 * pi or pi -- a traced line may be straight over half a turn
   local xs, ys, last_x, last_y, last_leap = {}, {}, 0 / 0, 0 / 0, math.huge
   for i = 1, count do
     local x, y = series.x[i], series.y[i]
     x = series.xwrap and math.abs(x) > pi and M.wrap(x) or x
     y = series.wrap and math.abs(y) > pi and M.wrap(y) or y
-    if series.xwrap and math.abs(x - last_x) > pi or series.wrap and math.abs(y - last_y) > pi then
+    local across, up = series.xwrap and x - last_x or 0, series.wrap and y - last_y or 0
+    if math.abs(across) > leap or math.abs(up) > leap then
       if joined and math.abs(x - last_leap) >= crowded then
         xs[#xs + 1], ys[#ys + 1] = x, 0 / 0
       end

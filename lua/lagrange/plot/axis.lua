@@ -25,7 +25,7 @@ local OFFSET_SPREAD = 1e-4
 ---@field width? number of the longest tick label, in characters
 ---@field indent? number characters by which its label moves out, to line up with others
 ---@field colors? string[] of a colour bar
----@field steps? integer how many colours the bar has, if it is not smooth
+---@field steps? number how many colours the bar has, if it is not smooth
 
 ---The least and greatest value that can be drawn, if there is one.
 ---@param arrays (number[]|lagrange.Buffer)[]

@@ -64,6 +64,9 @@ function M.sort(caller, options, rules)
     local home = canvases.rules[key] and page
       or (rules[key] or type(key) == "number") and entry
       or panel
+    if home == panel and (key == "x" or key == "y" or key == "z") then
+      check.fail("%s: this kind of plot takes no '%s'", caller, key)
+    end
     home[key] = value
   end
   return entry, panel, page
@@ -97,7 +100,7 @@ function M.plot_result(name, result, options)
       local own = entry[1] ~= nil and (layers.of(entry[1]) or layer) == layer
       panel[i] = own and check.merge(shared, entry) or entry
     end
-    panel.x = shared.x
+    panel.x, panel.z = shared.x, shared.z
   else
     panel[1] = shared
     table.insert(shared, 1, result)

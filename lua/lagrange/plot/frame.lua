@@ -117,7 +117,7 @@ function M.measure(canvas, frame, cell)
   frame.margins = {
     left = frame.bare and 1 or room_beside(y),
     right = math.max(right, frame.bare and 1 or 1 + x.width / 2),
-    top = (plain and 1.8 or 0.7) + (plain and 1 or 1.25) * key.rows + 1.2 * count_lines(frame.title),
+    top = (plain and 1.8 + key.rows or 0.7 + 1.25 * key.rows) + 1.2 * count_lines(frame.title),
     bottom = frame.bare and 0.5 or plain and math.ceil(below) + 1 or below,
   }
 end

@@ -111,7 +111,7 @@ local function scale_of(caller, grid)
       log = grid.log,
       label = grid.name,
     })
-    bar.colors, bar.steps = VIRIDIS, type(levels) == "table" and #levels - 1 or levels
+    bar.colors, bar.steps = VIRIDIS, type(levels) == "table" and #levels - 1 or tonumber(levels)
     axes.factor(bar)
   end
   for k, value in ipairs(grid.values) do

@@ -13,7 +13,10 @@ function M.count(series, range, log)
   end
   local values, total, counts = series.y, 0, {}
   local low, high = axes.extent({ range or series.wrap and { -math.pi, math.pi } or values }, log)
-  low, high = place(low or 1), place(high or 1)
+  if not low then
+    return
+  end
+  low, high = place(low), place(high)
   if low == high then
     low, high = low - 0.5, high + 0.5
   end

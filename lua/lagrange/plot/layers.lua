@@ -37,6 +37,7 @@ local M = {}
 ---@field grid? lagrange.Grid in place of x and y, for the styles "map", "contour" and "field"
 ---@field within? fun(xrange?: number[], yrange?: number[]) fills it in, once the others are known
 ---@field projected? fun(project: function): any, any its line on the page, where z is only a bound
+---@field traced? boolean its line is true between its points
 ---@field labelled? boolean the script chose the label
 ---@field right? boolean it is read on the right-hand axis
 ---@field wrap? boolean its y is an angle

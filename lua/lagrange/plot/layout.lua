@@ -112,7 +112,7 @@ function M.write(script, layout, list, plot)
     end)
   end
   local digits = greatest(list, column_of, function(frame)
-    return frame.bare and 0 or frame.y.width
+    return not frame.bare and frame.y.width or 0
   end)
   local edges = { layout.height - (layout.title and TITLE_LINES or 0) }
   local free = edges[1]

@@ -273,13 +273,31 @@ function internal.sample(run, expressions, times) end
 ---@return number[] # one value for each index of the arrays
 function internal.scan(run, t, e, over) end
 
+---Expressions at a model's initial state, with some variables set to each row of values in turn.
+---@param model lagrange.Model
+---@param expressions lagrange.Scalar[]
+---@param over table<lagrange.Expression, number[]>
+---@return number[][] # for each expression
+function internal.scan_model(model, expressions, over) end
+
+---A name as a symbol, in Unicode or in LaTeX.
+---@param name string
+---@param dots integer
+---@param format? "latex"
+---@return string
+function internal.spell(name, dots, format) end
+
+---LaTeX that prints the words as they stand.
+---@param words string
+---@return string
+function internal.latex_text(words) end
+
 ---Curves that follow the motion at a figure's resolution, from one replay.
 ---@param run lagrange.Run the run
 ---@param expressions lagrange.Scalar[] the x and then the y of each curve
----@param x { pixels: integer, log: boolean?, range: number[]? } the horizontal axis
----@param y { pixels: integer, log: boolean?, range: number[]? } the vertical axis
+---@param axes table[] for each expression, `{ pixels, log, range }`
 ---@return lagrange.Buffer[] # one for each expression
-function internal.trace(run, expressions, x, y) end
+function internal.trace(run, expressions, axes) end
 
 ---The path of a point at a drawing's resolution. A NaN breaks its line.
 ---@param run lagrange.Run the run

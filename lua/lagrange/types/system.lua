@@ -6,7 +6,7 @@
 ---@field list_folder fun(path: string): string[], string? or nil and the reason
 ---@field format_number fun(x: number): string reads back exactly, in any locale
 ---@field format_rows fun(columns: lagrange.Numbers[], separator: string, ...: integer): string
----@field pack_rows fun(columns: lagrange.Numbers[]): string binary doubles, row by row
+---@field pack_rows fun(columns: lagrange.Numbers[]): string exact hexadecimal text, for gnuplot
 ---@field extent fun(column: lagrange.Numbers, positive?: boolean): number, number or nothing
 ---@field is_utf8 fun(bytes: string): boolean
 ---@field to_utf8 fun(bytes: string, encoding: string, unit?: integer): string
