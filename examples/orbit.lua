@@ -21,7 +21,7 @@ lg.figure{
     { m, -1 / r, x = r, label = "gravity", style = "dashed" },
     marks = { { y = energy, label = "energy" }, { x = nearest, y = energy },
               { x = farthest, y = energy } },
-    xrange = { 0.5, 5 }, yrange = { -0.6, 0.2 }, ylabel = "energy", legend = "top right" },
+    xrange = { 0.5, 7 }, yrange = { -0.6, 0.2 }, ylabel = "energy", legend = "top right" },
   { { run, r * lg.sin(phi), x = r * lg.cos(phi) }, marks = { { x = 0, y = 0, label = "sun" } },
     xlabel = "x", ylabel = "y", equal = true },
   columns = 2, output = "orbit.png",

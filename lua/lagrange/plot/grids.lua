@@ -95,7 +95,7 @@ local function scale_of(caller, grid)
   local bar
   if categories then
     bar = axes.span(caller, "cb", { 0.5, #categories + 0.5 }, grid.name)
-    bar.names, bar.colors = {}, {}
+    bar.names, bar.colors, bar.steps = {}, {}, #categories > 1 and #categories or nil
     for i, value in ipairs(categories) do
       local name = type(grid.categories) == "table" and grid.categories[value]
       index[value], bar.colors[i] = i, style.categories[i]
