@@ -175,7 +175,7 @@ lg_expr lg_polynomial_write(lg_algebra *algebra, lg_polynomial p)
     split_term *terms = malloc(((size_t)p.count + 1) * sizeof *terms);
     if (!terms) {
         algebra->spent = true;
-        return LG_ZERO;
+        return lg_graph_no_memory(algebra->graph);
     }
     for (int i = 0; i < p.count; i++) {
         terms[i] = split(algebra, &p.terms[i], i);

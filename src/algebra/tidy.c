@@ -19,11 +19,14 @@ typedef struct tidier {
     lg_polynomial *sums; /* by node of the walk */
 } tidier;
 
-static int length_of(const lg_graph *graph, lg_expr e, int limit)
+static int length_of(lg_graph *graph, lg_expr e, int limit)
 {
     lg_text text = {0};
     lg_print(graph, e, LG_NOTATION_TEXT, limit, &text);
     int length = text.chars.count;
+    if (text.failed) {
+        lg_graph_no_memory(graph);
+    }
     lg_text_free(&text);
     return length;
 }
@@ -31,7 +34,7 @@ static int length_of(const lg_graph *graph, lg_expr e, int limit)
 /* The node at a place of the walk: expanded, unless that is `allowance` times as long. */
 static lg_expr shorter_form(tidier *t, int at, double allowance)
 {
-    const lg_graph *graph = t->algebra.graph;
+    lg_graph *graph = t->algebra.graph;
     lg_expr expanded =
         lg_polynomial_write(&t->algebra, lg_trigonometry_shorten(&t->trigonometry, t->sums[at]));
     int length = length_of(graph, expanded, LONGEST_MEASURED);
@@ -151,6 +154,9 @@ static lg_expr rewrite(lg_graph *graph, lg_expr e, bool distributes, bool in_equ
         e = t.algebra.spent ? e : tidied;
     }
     *budget -= t.algebra.spent ? allowed : allowed - t.algebra.budget;
+    if (t.algebra.pool.failed) {
+        lg_graph_no_memory(graph);
+    }
     lg_walk_free(&t.walk);
     free(t.trigonometry.angles.at);
     lg_pool_clear(&t.algebra.pool);

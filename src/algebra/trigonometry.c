@@ -22,7 +22,10 @@ lg_polynomial lg_trigonometry_apply(lg_trigonometry *trigonometry, lg_op op, lg_
     for (int k = 0; k < trigonometry->angles.count; k++) {
         known |= trigonometry->angles.at[k].sine == entry.sine;
     }
-    algebra->spent |= !known && !LG_PUSH(trigonometry->angles, entry);
+    if (!known && !LG_PUSH(trigonometry->angles, entry)) {
+        algebra->spent = true;
+        lg_graph_no_memory(algebra->graph);
+    }
     return lg_polynomial_term(algebra, sign, atom, 1);
 }
 

@@ -149,7 +149,7 @@ end
 ---@return lagrange.Script
 function M.script(canvas)
   local script = Script.new(canvas)
-  script:add("set clip two; set errorbars 0.6; set pointintervalbox 0")
+  script:add("set clip two; set errorbars 0.6")
   if canvas.format ~= "txt" and canvas.format ~= "tex" and canvas.format ~= "window" then
     script:add("set minussign")
   end

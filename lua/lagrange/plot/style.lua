@@ -80,7 +80,7 @@ end
 function M.clause(look, index, bars)
   local color, width = M.color(look, index), look.width or 1
   if bars then
-    return Script.format("yerrorbars lc rgb '%s' lw %s pt -1", color, width)
+    return Script.format("yerrorbars lc rgb '%s' lw %s pt -1 ps 0", color, width)
   elseif look.style == "histogram" then
     local fill = "filledcurves x1 fc rgb '%s' fs transparent solid 0.4 border lc rgb '%s' lw %s"
     return Script.format(fill, color, color, 1.2 * width)
