@@ -289,9 +289,14 @@ static int choose_modes(lg_contacts *c, const instant *now)
         LG_TRY(status);
         LG_TRY(confirm_or_lock(c, now));
         unsigned digest = digest_modes(c);
-        if (!now->reads_reactions || (pass > 1 && digest == last) || pass >= MOST_PASSES) {
+        if (!now->reads_reactions || (pass > 1 && digest == last)) {
             lg_fine_find_pace(c);
             return check_limits(c);
+        }
+        if (pass >= MOST_PASSES) {
+            return LG_FAIL(c->dynamics->error, LG_FAILED,
+                           "the forces that read reactions have no solution at '%s'",
+                           lg_point_name(c, c->points.list.at));
         }
         last = digest;
         LG_TRY(relinearize(c, now));

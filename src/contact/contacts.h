@@ -109,11 +109,11 @@ lg_fine_errors lg_contacts_judge(lg_contacts *contacts, double t, double h, cons
                                  const double *slip);
 
 typedef struct lg_contact_pace {
-    double
-        step; /* the length of a fine step while the contacts rattle, or 0 if that is not known */
-    long long calm; /* the fine steps since a point last changed its state */
-    int points;     /* that last, or that the last step has taken */
-    bool creeps;    /* a slip that can turn is so slow that it limits a step of this length */
+    double step;     /* the length of a fine step while the contacts rattle; 0 if not known */
+    double shortest; /* a fine step of about this length is kept, whatever its error */
+    long long calm;  /* the fine steps since a point last changed its state */
+    int points;      /* that last, or that the last step has taken */
+    bool creeps;     /* a slip that can turn is so slow that it limits a step of this length */
 } lg_contact_pace;
 
 lg_contact_pace lg_contacts_pace(const lg_contacts *contacts, double h);

@@ -11,6 +11,8 @@
 
 #include "linear/anderson.h"
 
+#include <float.h>
+
 enum { MIXING_STEPS = 40, RELAXING_STEPS = 25, ROUNDS = 8 };
 
 /* The error allowed in an entry, relative to itself. It lies above the error of the contact
@@ -33,6 +35,7 @@ typedef struct feedback {
     double *x, *work;
     lg_anderson mixing; /* holds F(x), and F(x) - x as work */
     double size, error; /* the largest work, and the largest relative error of an entry */
+    double first_size, first_miss; /* that work, and the largest of F(x) - x, at the first x */
     bool solved;
 } feedback;
 
@@ -69,9 +72,15 @@ static int measure_error(feedback *f, const double *x)
     }
     bool defined = lg_first_not_finite(f->n, f->mixing.residual) < 0;
     bool is_rough = f->contacts->stepped && f->contacts->stepper.miss > 1;
-    f->solved = defined && f->error <= (is_rough               ? ROUGHLY
-                                        : f->contacts->stepped ? CONVERGED
-                                                               : EXACT);
+    double allowed = is_rough ? ROUGHLY : f->contacts->stepped ? CONVERGED : EXACT;
+    double miss = lg_largest(f->n, f->mixing.residual) + DBL_EPSILON * f->size;
+    if (f->first_size == 0) {
+        f->first_size = f->size;
+        f->first_miss = miss;
+    }
+    /* The relative error also falls where x grows without bound while F(x) - x stays as it was. */
+    bool runs_away = SMALLEST * f->size > f->first_size && miss > f->first_miss / 2;
+    f->solved = defined && f->error <= allowed && !runs_away;
     return defined ? LG_OK : LG_RETRY;
 }
 

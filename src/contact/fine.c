@@ -17,6 +17,8 @@ static const double SOLVED = 1e-5;
  * sticking and sliding, and once they have not for CALM_STEPS. */
 static const double RATTLING = 5e-7, SMOOTH = 1e-9;
 enum { CALM_STEPS = 3 };
+/* The shortest step, as a fraction of the pace. */
+static const double SHORTEST = 1e-3;
 /* A point that bears a load may pass the end of its face by this much of its extent. */
 static const double OVERSHOOT = 1e-3;
 
@@ -128,6 +130,7 @@ lg_fine_errors lg_contacts_judge(lg_contacts *contacts, double t, double h, cons
 lg_contact_pace lg_contacts_pace(const lg_contacts *contacts, double h)
 {
     lg_contact_pace pace = {.step = contacts->stepper.pace,
+                            .shortest = SHORTEST * contacts->stepper.pace,
                             .calm = contacts->stepper.calm,
                             .points = contacts->points.list.count};
     LG_EACH_POINT (point, contacts) {

@@ -29,7 +29,7 @@ static void evaluate_forces(lg_dynamics *d, const lg_anderson *m, const double *
 
 int lg_dynamics_respond_coupled(lg_dynamics *d, bool unrolled)
 {
-    double *x = d->work.iterates.at, previous = INFINITY;
+    double *x = d->work.iterates.at, previous = INFINITY, load = 0;
     lg_anderson m = lg_anderson_start(d->system->velocities, x + d->system->velocities);
     lg_clear(m.n, x);
     for (int iteration = 0; iteration < MOST_ITERATIONS; iteration++) {
@@ -51,8 +51,10 @@ int lg_dynamics_respond_coupled(lg_dynamics *d, bool unrolled)
             d->banks.at[LG_BANK_RATE][d->system->positions + undefined] = NAN;
             return LG_RETRY;
         }
+        load = iteration == 0 ? size : load;
         if (error <= CONVERGED * size || (error <= ACCEPTABLE * size && error > previous / 2)) {
-            return LG_OK;
+            /* Forces so large that the load is lost in their error balance nothing. */
+            return ACCEPTABLE * size <= load ? LG_OK : LG_FAILED;
         }
         if (iteration == 0 && (d->system->has_coupled_forces || d->rows.extra.reads_reactions)) {
             lg_anderson_begin_on_tangent(&m, x, 1);

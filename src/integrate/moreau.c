@@ -84,11 +84,11 @@ static int attempt(void *self, lg_step *step)
 }
 
 /* The error of a step is taken as the difference from a step at the accelerations of its start.
- * Those jump where friction does, and then no step is short enough, so one below SHORTEST is always
+ * Those jump where friction does, and then no step is short enough, so the shortest is always
  * kept. */
 static int attempt_finely(void *self, lg_step *step)
 {
-    static const double SHORTEST = 1e-3, STATE_TOLERANCE = 1e-6;
+    static const double STATE_TOLERANCE = 1e-6;
     moreau *m = self;
     const lg_problem *problem = m->problem;
     lg_contacts *contacts = problem->engine->contacts;
@@ -104,7 +104,7 @@ static int attempt_finely(void *self, lg_step *step)
         double error = h * fabs(m->rate[i] - step->dydt[i]) / size;
         errors = (lg_fine_errors){lg_larger(error, errors.now), lg_larger(error, errors.next)};
     }
-    double shortest = SHORTEST * lg_contacts_pace(contacts, h).step;
+    double shortest = lg_contacts_pace(contacts, h).shortest;
     step->error = h <= 2 * shortest ? 0.5 : errors.now / 4;
     double factor = lg_smaller(lg_larger(0.9 / sqrt(errors.next), step->error > 1 ? 0.01 : 0.5),
                                errors.next < 0.01 ? 4 : 1.3);

@@ -38,6 +38,10 @@ static int ensure_rate(lg_motion *motion)
 static double adaptive_end(lg_motion *motion)
 {
     lg_progress *progress = &motion->progress;
+    if (progress->h == 0 && progress->fallback.stepping) {
+        /* A fine step sees no error in a motion that starts from rest, so the first is short. */
+        progress->h = lg_contacts_pace(motion->contacts, 0).shortest;
+    }
     if (progress->h == 0) {
         double first = lg_accuracy_first_step(&motion->dynamics, motion->y, motion->dydt);
         progress->h = lg_larger(lg_smaller(first, BLIND_STEP * lg_span_of(progress)),
