@@ -227,8 +227,8 @@ static int judge(lg_motion *motion, int status, bool *passes)
         if (!((step->t + step->h - step->t) * motion->progress.direction > 0)) {
             return lg_step_refuse(motion, AFTER_FAILURE * (trial->end - step->t), lg_explain_stall);
         }
+        trial->lands &= step->t + step->h == trial->end; /* it may be shorter only by rounding */
         trial->end = step->t + step->h;
-        trial->lands = false;
     }
     bool again = false;
     LG_TRY(project_end(motion, &again));
