@@ -30,12 +30,32 @@ local function lifting(s, load, k, push)
   return (push - k * load * g) / (1 + k * load * s / math.sqrt(1 - s ^ 2))
 end
 
+describe("a wedge that locks itself", function()
+  it("is held by exact contact, with no fine steps", function()
+    local m = lg.model()
+    local x, normal = wedge(m, "constraint, limit", 0.6, 20, 1, 0, 0)
+    local run = m:run{ duration = 1 }
+    near({ 0, 0.8 * 20 * g }, { run:final(x), run:final(normal) }, 1e-10)
+    assert.equal(0, run.stats.stepped)
+  end)
+end)
+
 for name, integrator in pairs(methods) do
   local function run(m, duration)
     return m:run{ duration = duration, integrator = integrator }
   end
 
   describe("under " .. name .. ", a force that reads a reaction", function()
+    for _, gain in ipairs{ 1, 2.5 } do
+      it("has no solution if it presses by " .. gain .. " times the floor's force", function()
+        local m = lg.model{ gravity = { 0, -g } }
+        local body = m:particle{ mass = 1, position = { 0, 0 } }
+        local floor = m:impact{ gap = body.y, restitution = 0, name = "floor" }
+        m:force(body, lg.vec(0, -gain * floor.force))
+        support.raises(function() run(m, 1) end, "no solution", "floor")
+      end)
+    end
+
     -- A unit of friction lowers its own limit by 0.35, 1.2, 3.0 and 47.
     local wedges = { { 0.6, 20, 0.3 }, { 0.6, 20, 1 }, { 0.3, 200, 1 }, { 0.1, 2000, 5 } }
 

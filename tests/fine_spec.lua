@@ -62,6 +62,31 @@ describe("fine steps", function()
     near(1, fine / exact, 1e-3)
   end)
 
+  it("follow an oscillator beside them that starts from rest", function()
+    local m = column(60)
+    local x = m:coordinate{ value = 0.01 }
+    m:lagrangian((lg.ddt(x) ^ 2 - 100 * x ^ 2) / 2)
+    local run = m:run{ duration = 1 }
+    near({ math.cos(2), math.cos(10) }, { 100 * run:at(0.2, x), 100 * run:final(x) }, 1e-4)
+  end)
+
+  it("count their time over all the legs of a run", function()
+    local m, top = column(60)
+    local run = m:run{ duration = 1 }
+    run:at(0.3, top.y)
+    run:extend(1)
+    near(2, run.stats.stepped, 1e-12)
+  end)
+
+  it("start afresh in each member of a sweep", function()
+    local m, disc = discs(9)
+    local sweep = m:sweep{ over = { { disc.velocity.y, { 0, -1 } } }, measure = { y = disc.y },
+      duration = 0.8, threads = 1 }
+    local run = m:run{ duration = 0.8, set = { [disc.velocity.y] = -1 } }
+    assert.is_true(run.stats.stepped > 0)
+    assert.equal(run:final(disc.y), sweep:get("y", 2))
+  end)
+
   it("locate the impacts of a ball beside them", function()
     local m, _, _, floor = column(60)
     local ball = m:body{ mass = 1, inertia = 0.004, position = { 3, 1.1 } }

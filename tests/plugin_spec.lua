@@ -291,6 +291,19 @@ describe("a plugin", function()
     assert.equal("0.4", output)
   end)
 
+  it("lands on a clock's ticks though it shortens its steps by a rounding", function()
+    local output = support.script(([[
+      local lg = require "lagrange"
+      local m = lg.model()
+      lg.plugin(%q).bob(m, { m:coordinate{ rate = 1 } })
+      local ticks = 0
+      m:event{ every = 0.1, action = function() ticks = ticks + 1 end }
+      m:run{ duration = 0.45, integrator = lg.integrator.quitter{} }
+      io.write(ticks)
+    ]]):format(probe_with("-DSTUBBORN=1 -DSHAVES=1")))
+    assert.equal("5", output)
+  end)
+
   it("stays loaded while a run uses it", function()
     local output, status = support.script(([[
       local lg = require "lagrange"

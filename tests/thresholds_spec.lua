@@ -406,7 +406,7 @@ describe("a random scene", function()
     { "DRIFT", "coupling_rod", 126 },
     { "redundant rows keep the error of rounded geometry", "coupling_rod", 190, within = 220 },
     { "jitter grows with the contacts, and moves the positions", "stack", 14, within = 40 },
-    { "gaps that close slowly are absorbed", "heap", 58, within = 1500 },
+    { "gaps that close slowly come to rest", "heap", 58, within = 1500 },
     { "STOPPED", "hinged_boxes", 5, within = 500 },
     { "AT_BOUND", "stack", 107, within = 100 },
     { "an acceleration is zero within a tolerance", "stack", 51, within = 100 },

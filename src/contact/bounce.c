@@ -4,20 +4,21 @@
  * restitutions are scaled down until they do not. Located impacts and time steps both obey this. */
 #include "contact/state.h"
 
+/* The halvings of the factor on the restitutions, in exact contact and in time stepping. */
 enum { BISECTIONS = 50, STEPPED_BISECTIONS = 10 };
-/* A cluster gets so many sweeps, and a small one more, up to so many visits to its points. Fine
- * steps go on for MOST_SWEEPS to come within LG_ROUGHLY of their tolerance. */
+/* In a time step, a cluster of n points gets max(SWEEPS, VISITS / n) sweeps. A fine step that is
+ * then still more than LG_ROUGHLY tolerances off gets up to MOST_SWEEPS more. */
 enum { SWEEPS = 16, VISITS = 200, MOST_SWEEPS = 2000 };
-/* Where sweeps stall, as in a tall stack, Newton's method takes over if it can be afforded; a fine
- * step or a first step may spend the most that could be saved. It is
- * expected to take so many factorizations. Each point earns it so many multiplications a step,
- * which is about half of what its sweeps cost, and it saves up for at most so many steps. */
+/* Where sweeps stall, as in a tall stack, Newton's method takes over within a budget of
+ * multiplications. Each step adds WAGE for each point, about half the cost of its sweeps, and the
+ * budget holds at most SAVED_STEPS such additions. A solve is priced at FACTORIZATIONS. */
 static const double FACTORIZATIONS = 6, WAGE = 100, SAVED_STEPS = 2000;
-/* One solve stops a stack, and the next finds the forces that hold it. So it begins only when it
- * can pay for so many. */
+/* A stack needs solves in consecutive steps: one to stop it, and more to find the forces that hold
+ * it. So the first is made only if the budget covers this many. */
 static const double RUN = 4;
 
-/* It keeps the sweeps' impulses if it finds no better ones. */
+/* Improves the sweeps' impulses by Newton's method, and sets `miss` to 0 if that converges. A fine
+ * step and a run's first step may cost a full budget, and are not charged. */
 static int polish(lg_contacts *contacts, int cluster, double *miss)
 {
     lg_stepper *stepper = &contacts->stepper;
@@ -35,6 +36,7 @@ static int polish(lg_contacts *contacts, int cluster, double *miss)
     return LG_OK;
 }
 
+/* Solves a cluster in time stepping. `miss` is the error that is left, in tolerances. */
 static int iterate(lg_contacts *contacts, int cluster, double *miss)
 {
     int count = lg_cluster_size(contacts, cluster);
@@ -61,6 +63,7 @@ void lg_bounce_earn(lg_contacts *contacts)
     contacts->stepper.credit = lg_smaller(credit, SAVED_STEPS * wage);
 }
 
+/* Solves a cluster with all its restitutions multiplied by `factor`. */
 static int solve(lg_contacts *contacts, int cluster, const lg_bounce *bounce, double factor,
                  double *miss)
 {
@@ -78,9 +81,9 @@ static int solve(lg_contacts *contacts, int cluster, const lg_bounce *bounce, do
     return LG_OK;
 }
 
-/* The energy changes by x . (u- + u+) / 2. The rates are relative to the obstacles, so this
- * excludes the work of those that move. A time step's own forces may add (h a)^2 / 8 for a unit of
- * mass. */
+/* Impulses P change the energy by P . (u- + u+) / 2. The rates u are relative to the obstacles, so
+ * this excludes the work of those that move. The gain that is allowed is the solver's error, plus
+ * the (h a)^2 / 8 for a unit of mass that a time step's own forces may add. */
 static bool gains_energy(lg_contacts *contacts, int cluster, double direction)
 {
     double *motion = contacts->clusters.motion, gain = 0, allowed = 0;

@@ -1,10 +1,12 @@
-
 #include "contact/state.h"
 
 #include "base/partition.h"
 #include "base/text.h"
 
-enum { MOST_ROWS = 1500, MOST_ROWS_IN_MOTION = 200, MOST_NAMES = 6 };
+/* The largest cluster that is solved exactly: in statics or backward, and where fine steps can take
+ * over. */
+enum { MOST_ROWS = 1500, MOST_ROWS_IN_MOTION = 200 };
+enum { MOST_NAMES = 6 };
 
 int lg_clusters_find(lg_contacts *contacts)
 {
@@ -26,8 +28,8 @@ int lg_clusters_find(lg_contacts *contacts)
     int sets = lg_partition_list(root, n, root + n, start, members), count = 0, listed = 0;
     for (int set = 0, from = 0; set < sets; set++) {
         int to = start[set + 1];
-        if (contacts->points.list.at[members[from]]
-                .problem.active) { /* an inactive point is alone in its set */
+        /* An inactive point is alone in its set. */
+        if (contacts->points.list.at[members[from]].problem.active) {
             while (from < to) {
                 members[listed++] = members[from++];
             }

@@ -26,7 +26,8 @@ int lg_cluster_prepare(lg_contacts *contacts, int cluster, bool accelerations);
 /* After lg_cluster_prepare: solves with each point's bias as b, and sets its force. False if no
  * solution is found. If `warm`, it seeks the solution nearest to the points' forces, briefly. */
 bool lg_cluster_solve(lg_contacts *contacts, int cluster, bool warm);
-/* Both of the above, for exact contact. It fails if the cluster is too large. */
+/* lg_cluster_order and lg_cluster_prepare, for exact contact. It fails if the cluster is too large.
+ */
 int lg_cluster_pose(lg_contacts *contacts, int cluster, bool accelerations);
 /* How a cluster is to bounce. */
 typedef struct lg_bounce {

@@ -253,26 +253,17 @@ static int jam(lg_contacts *c, const instant *now)
     return relinearize(c, now);
 }
 
-/* Ends the bouncing and slipping that would end within their bands. That may make another gap close
- * slowly, so it is repeated. */
+/* Ends the bouncing and slipping that would end within their bands. */
 static int bring_to_rest(lg_contacts *c, const instant *now)
 {
-    for (int pass = 0; pass < MOST_PASSES; pass++) {
-        bool any;
-        LG_TRY(lg_modes_find_resting(c, &any));
-        if (!any) {
-            break;
-        }
-        lg_impacts_cut_off(c, now->y);
-        LG_TRY(project_on_modes(c, now));
-        LG_TRY(relinearize(c, now));
-        LG_TRY(lg_impacts_absorb(c, now->y, now->direction, &any));
-        if (!any) {
-            break;
-        }
-        LG_TRY(relinearize(c, now));
+    bool any;
+    LG_TRY(lg_modes_find_resting(c, &any));
+    if (!any) {
+        return LG_OK;
     }
-    return LG_OK;
+    lg_impacts_cut_off(c, now->y);
+    LG_TRY(project_on_modes(c, now));
+    return relinearize(c, now);
 }
 
 /* Forces that read reactions change with the modes, so the modes are chosen until they agree. */

@@ -8,11 +8,10 @@
  */
 #include "contact/state.h"
 
-/* These are relative to a point's extent. A point closes to SLOP below zero, so that exact contact
- * finds it closed whatever the sweeps' error. */
+/* A point closes to this fraction of its extent below zero, so that exact contact finds it closed
+ * whatever the sweeps' error. */
 static const double SLOP = 1e-8;
-/* The sweeps' error, as a travel in a step and a part of LG_DEPTH. */
-static const double SOLVED = 1e-5;
+
 /* The error in the positions that a step may make, in extents: while points change between open,
  * sticking and sliding, and once they have not for CALM_STEPS. */
 static const double RATTLING = 5e-7, SMOOTH = 1e-9;
@@ -27,6 +26,7 @@ double lg_fine_band(const lg_contacts *contacts, double extent)
     return contacts->fine ? SLOP * extent : 0;
 }
 
+/* The pace is the time in which the largest acceleration moves a point by RATTLING extents. */
 void lg_fine_find_pace(lg_contacts *contacts)
 {
     double most = 0, frequency = 0, pace = 0;
@@ -48,7 +48,7 @@ double lg_fine_slow(const lg_contacts *contacts, const lg_contact_point *point, 
 
 void lg_fine_aim(lg_contacts *contacts, lg_contact_point *point, double h)
 {
-    point->problem.tolerance = SOLVED * lg_fine_slow(contacts, point, h) / 2;
+    point->problem.tolerance = LG_SOLVED_TO * lg_fine_slow(contacts, point, h) / 2;
     point->restitution = 0;
     double gap = point->gap + h * h / 8 * point->gamma[0] + SLOP * point->extent;
     /* One that rises within an overlap may fall back to where it was, or the step would lift it. */
@@ -77,7 +77,8 @@ static unsigned digest_states(const lg_contacts *contacts)
     return digest;
 }
 
-/* How far a bearing point has gone beyond where its row holds, in what is allowed. */
+/* How far a point that bears a load has passed the end of its face, or how far a gap of the
+ * script's has strayed from zero in the step. It is 1 at the most that is allowed. */
 static double overshoot(lg_contacts *contacts, const lg_contact_point *point, const double *y)
 {
     lg_scene *scene = &contacts->detector.scene;
@@ -121,7 +122,8 @@ lg_fine_errors lg_contacts_judge(lg_contacts *contacts, double t, double h, cons
     stepper->calm = digest == stepper->digest ? stepper->calm + 1 : 0;
     stepper->digest = digest;
     double now = lg_larger(moved / RATTLING, rest), next = moved / SMOOTH;
-    if (stepper->calm < CALM_STEPS && stepper->pace > 0) { /* no need to go below the pace */
+    /* While points change, the stricter error never asks for a step shorter than the pace. */
+    if (stepper->calm < CALM_STEPS && stepper->pace > 0) {
         next = lg_smaller(0.8 * h * h / (stepper->pace * stepper->pace), next);
     }
     return (lg_fine_errors){now, lg_larger(now, next)};

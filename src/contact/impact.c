@@ -8,9 +8,6 @@
 
 enum { SWEEPS = 100 };
 
-/* Between fine steps, the sweeps' error as a fraction of the rate that counts as slow. */
-static const double SOLVED = 1e-5;
-
 /* The opening speed that a jam demands, relative to a point's speed: above solver tolerance. */
 static const double JAM_LIFT = 1e-6;
 
@@ -34,14 +31,15 @@ static int strike(lg_contacts *contacts, int cluster, const lg_bounce *bounce)
     LG_TRY(direction < 0 ? check_reversible(contacts, cluster) : LG_OK);
     for (int k = 0; k < count; k++) {
         lg_contact_point *point = lg_cluster_point(contacts, cluster, k);
-        point->problem.tolerance = contacts->fine ? SOLVED * lg_fine_slow(contacts, point, 0) : 0;
+        point->problem.tolerance =
+            contacts->fine ? LG_SOLVED_TO * lg_fine_slow(contacts, point, 0) : 0;
         for (int r = 0; r < point->end; r++) {
             point->problem.bias[r] = direction * point->rate[r];
             point->force[r] = 0;
         }
     }
     LG_TRY(lg_cluster_bounce(contacts, cluster, bounce, &miss));
-    return miss * SOLVED < 1 ? LG_OK : lg_cluster_fail(contacts, cluster, LG_WEDGED);
+    return miss * LG_SOLVED_TO < 1 ? LG_OK : lg_cluster_fail(contacts, cluster, LG_WEDGED);
 }
 
 /* Applies the active points' impulses to the velocities and to every point's rates. */
@@ -143,8 +141,9 @@ static bool choose_round(lg_contacts *contacts, double direction, bool all)
 
 int lg_impacts_resolve(lg_contacts *contacts, double *y, double direction, bool *struck)
 {
-    double n = contacts->points.list.count,
-           allowance = 2e5 + 100 * n * n; /* of work, as counted below */
+    /* The work allowed before a plastic impact ends the rounds. A round costs the number of points,
+     * plus the square of each cluster's. */
+    double n = contacts->points.list.count, allowance = 2e5 + 100 * n * n;
     *struck = false;
     while (choose_round(contacts, direction, allowance <= 0)) {
         *struck = true;
@@ -157,16 +156,6 @@ int lg_impacts_resolve(lg_contacts *contacts, double *y, double direction, bool 
             allowance -=
                 (double)lg_cluster_size(contacts, cluster) * lg_cluster_size(contacts, cluster);
         }
-    }
-    return LG_OK;
-}
-
-int lg_impacts_absorb(lg_contacts *contacts, double *y, double direction, bool *struck)
-{
-    *struck = direction > 0 && choose_round(contacts, direction, true);
-    LG_TRY(*struck ? play_round(contacts, y, direction, false) : LG_OK);
-    LG_EACH_POINT (point, contacts) {
-        lg_clear(LG_SITE_ROWS, point->impulse);
     }
     return LG_OK;
 }

@@ -8,7 +8,7 @@
  *     unroll.c    makes programs of those, for modes that have lasted
  *
  * contacts.c calls them in that order. Moreau's method uses stepping.c in place of the last three,
- * and feedback.c where forces read reactions.
+ * and feedback.c where forces read reactions. fine.c adds error control to it, for the fall-back.
  */
 #pragma once
 
@@ -20,6 +20,8 @@
 #include "contact/rounds.h"
 #include "contact/sweeps.h"
 
+/* The sweeps' tolerance in and between fine steps, as a fraction of lg_fine_slow. */
+#define LG_SOLVED_TO 1e-5
 /* Sweeps that end within this many tolerances are good enough for a fine step. */
 #define LG_ROUGHLY 1e3
 /* A point whose travel in a fine step is within this fraction of its extent makes no impact. */
@@ -37,11 +39,11 @@ typedef struct lg_impact_log {
 /* What time stepping carries from one step to the next. */
 typedef struct lg_stepper {
     long long steps, polished; /* their number, and the last that used Newton's method */
-    double credit;        /* the multiplications that Newton's method may spend; see bounce.c */
-    long long crushed[2]; /* the first and last of the latest steps in a row that crushed a point */
-    double length;        /* of the step that is being taken, or else 0 */
-    double miss;          /* the error of the last step's sweeps, in tolerances */
-    /* The length of a fine step while the contacts rattle; 0 until one has been loaded. */
+    double credit; /* the multiplications that Newton's method may spend; see bounce.c */
+    long long first_crushed, last_crushed; /* the latest steps in a row that crushed a point */
+    double length;                         /* of the step that is being taken, or else 0 */
+    double miss;                           /* the error of the last step's sweeps, in tolerances */
+    /* The length of a fine step while the contacts rattle; 0 until some point accelerates. */
     double pace;
     /* The fine steps since a point last changed between open, sticking and sliding. */
     long long calm;
@@ -141,8 +143,6 @@ static inline lg_contact_point *lg_cluster_point(const lg_contacts *contacts, in
 
 /* Changes y's velocities until no point closes, and adds to the points' impulses. */
 int lg_impacts_resolve(lg_contacts *contacts, double *y, double direction, bool *struck);
-/* One plastic impact of all the points, if any closes. It is not logged. */
-int lg_impacts_absorb(lg_contacts *contacts, double *y, double direction, bool *struck);
 /* Where no forces keep the active points from closing, an impulse does (Stewart 1998). This takes
  * the plastic one that just opens them. `struck` if it is far more than that opening alone needs.
  */

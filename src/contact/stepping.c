@@ -33,8 +33,8 @@ static const double CONVERGED = 1e-9;
 static const double SLOP = 1e-3, RECOVERY = 0.2;
 /* The overlap, in extents, that a step avoids by taking an impact early. */
 static const double DEEP = 0.05;
-/* A point that is so many such overlaps deep, and that no impulses stop for so many steps, is being
- * forced through its wall. */
+/* A point is being forced through its wall if it is CRUSHED allowed overlaps deep, and no impulses
+ * have stopped it for CRUSHING_STEPS. */
 static const double CRUSHED = 250, CRUSHING_STEPS = 5;
 
 static const lg_load *last_load(const lg_contacts *contacts, lg_site site)
@@ -113,7 +113,8 @@ static double allowed_overlap(const lg_contacts *contacts, const lg_contact_poin
     return (contacts->fine ? LG_SUNK : SLOP) * point->extent;
 }
 
-/* For a point whose cluster has no solution. */
+/* Whether a point of a cluster with no solution is deep in its wall and still closing. One that no
+ * force can move need only pass the allowed overlap. */
 static bool is_crushed(const lg_contacts *contacts, const lg_contact_point *point)
 {
     double deepest =
@@ -133,10 +134,11 @@ static int solve_cluster(lg_contacts *contacts, int cluster, double h, double *m
     lg_stepper *stepper = &contacts->stepper;
     for (int k = 0; miss > LG_ROUGHLY && k < count; k++) {
         if (is_crushed(contacts, lg_cluster_point(contacts, cluster, k))) {
-            stepper->crushed[0] =
-                stepper->steps - stepper->crushed[1] > 1 ? stepper->steps : stepper->crushed[0];
-            stepper->crushed[1] = stepper->steps;
-            bool goes_on = (double)(stepper->steps - stepper->crushed[0]) >= CRUSHING_STEPS;
+            if (stepper->steps - stepper->last_crushed > 1) {
+                stepper->first_crushed = stepper->steps;
+            }
+            stepper->last_crushed = stepper->steps;
+            bool goes_on = (double)(stepper->steps - stepper->first_crushed) >= CRUSHING_STEPS;
             return goes_on ? lg_cluster_fail(contacts, cluster, LG_WEDGED) : LG_OK;
         }
     }
@@ -289,7 +291,8 @@ static int find_shift(lg_contacts *contacts, double h, double *shift)
     return LG_OK;
 }
 
-/* What stays in the list is not searched for impacts. */
+/* The search for impacts skips the points in the list, so only those that the step held may stay.
+ */
 static void drop_inactive(lg_contacts *contacts)
 {
     int kept = 0;

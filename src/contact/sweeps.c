@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 enum { BLOCK = 4 };
-/* Friction can make the sweeps circle. So many of them with no progress halve their steps. */
+/* Friction can make the sweeps cycle. After PATIENCE of them with no progress, the changes that
+ * they make are halved, down to LEAST_RELAXATION. */
 enum { PATIENCE = 30 };
 static const double LEAST_RELAXATION = 0.125;
 /* The gain of a slip that no force can change. It takes the friction straight to its bound. */
@@ -30,15 +31,16 @@ void lg_sweeps_release(lg_sweeps *sweeps)
     free(sweeps->vectors.at);
 }
 
-/* Neighbours in the list often share both bodies. Taken apart, their updates overlap in time. */
+/* The even points, then the odd. Neighbours in the list often share both bodies, so the processor
+ * would have to finish one before it began the next. */
 static lg_contact_point *point_in_turn(const lg_contacts *contacts, int cluster, int turn)
 {
     int half = (lg_cluster_size(contacts, cluster) + 1) / 2;
     return lg_cluster_point(contacts, cluster, turn < half ? 2 * turn : 2 * (turn - half) + 1);
 }
 
-/* Appends the blocks of one island of a point's response, whose velocities begin at `first` of it.
- */
+/* Appends the part of a point's response that moves one island. That part begins at the index
+ * `first` of the response. Returns the island's number of velocities. */
 static int pack_island(lg_contacts *contacts, const lg_contact_point *point, int first,
                        lg_packed_point *packed)
 {
@@ -231,7 +233,8 @@ LG_INLINE changes sweep(const lg_sweeps *sweeps, double relaxation)
     return sum;
 }
 
-/* The velocities are linear in the forces, so they take the same conjugate step. */
+/* Sweeps, each followed by a conjugate gradient step in the forces. The velocities are linear in
+ * the forces, so one vector holds both. Returns the last sweep's largest change, in tolerances. */
 LG_VECTORIZED static double iterate(const lg_sweeps *sweeps, double goal, int most)
 {
     int count = sweeps->velocities / BLOCK + sweeps->points.count, waited = 0;

@@ -56,8 +56,8 @@ static int attempt(void *self, lg_step *step)
     if (contacts && h < 0) {
         return problem->fail(problem->host, "lg.integrator.moreau cannot run contacts backward");
     }
-    /* After an impact the accelerations hold the impulses that it passed on, and foretell nothing.
-     */
+    /* After a step with an impact, the accelerations include the impulses that it passed to other
+     * contacts. They would predict a wrong midpoint velocity, so none is predicted. */
     int predicted = contacts && lg_contacts_step_struck(contacts) ? states : positions;
     for (int i = 0; i < problem->length; i++) {
         y[i] = step->y[i];
@@ -69,8 +69,8 @@ static int attempt(void *self, lg_step *step)
         LG_TRY(lg_contacts_step(contacts, t, h, m->middle, step->y + positions, y + positions,
                                 m->shift));
     }
-    int stepped =
-        contacts ? states : positions; /* the rest follow their rates, under those forces */
+    /* What the contacts have not advanced follows its rate at the midpoint. */
+    int stepped = contacts ? states : positions;
     if (!contacts || states < problem->length) {
         LG_TRY(problem->derivative(problem->host, t, m->middle, m->rate));
         for (int i = stepped; i < problem->length; i++) {

@@ -125,11 +125,11 @@ int lg_explain_chatter(lg_motion *motion)
     if (!is_event(motion->setup->plan, part)) {
         return FAIL(
             "%s is struck without end while no time passes, as when a body is squeezed between "
-            "walls; lower its restitution, or try lg.integrator.moreau",
+            "walls; lower its restitution",
             name);
     }
     return FAIL(
         "%s fires without end while no time passes; use m:impact or m:friction for what should "
-        "come to rest, give an event a 'direction' or some hysteresis, or try lg.integrator.moreau",
+        "come to rest, or give the event a 'direction' or some hysteresis",
         name);
 }

@@ -6,13 +6,14 @@
  * saved. */
 #include "sim/loop.h"
 
-/* In fine steps of a small model: the debt that ends exact contact, and what a stop, a step at a
- * creeping slip and a failed step each add. A model is as many times larger as it has POINTS. */
+/* Costs are in fine steps. Exact contact adds STOP for a stop, CREEP for a step that a slow slip
+ * limits, and FAILURE for a failed step or a mode that ends at once. With n lasting points, costs
+ * and savings count 1 + n / POINTS times. A debt above MOST_DEBT ends exact contact. */
 static const double MOST_DEBT = 2e4, STOP = 40, CREEP = 15, FAILURE = 200, POINTS = 4;
 /* Exact contact is tried again with this part of MOST_DEBT to spend. */
 static const double TRIAL = 0.125;
-/* That is after so many calm steps, or LONGEST_WAIT times as many of any kind. The number doubles
- * each time that the trial fails. */
+/* The trial comes after `patience` calm fine steps, or LONGEST_WAIT times as many of any kind. The
+ * patience starts at LEAST_PATIENCE, and doubles each time that a trial fails. */
 static const double LEAST_PATIENCE = 8, LONGEST_WAIT = 64;
 
 void lg_fallback_follow(lg_motion *motion)

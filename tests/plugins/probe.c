@@ -15,6 +15,9 @@
 #ifndef PARTIAL
 #define PARTIAL "cowave(x)"
 #endif
+#ifndef SHAVES /* the method shortens each step by a rounding */
+#define SHAVES 0
+#endif
 #ifndef STUBBORN /* the method is adaptive, and never asks for a shorter step */
 #define STUBBORN 0
 #endif
@@ -119,7 +122,8 @@ static int attempt(void *self, lg_step *step)
     }
     step->error = STUBBORN ? fabs(step->h) * 100 : 0;
     step->h_next = step->h;
-    return step->t < 0.5 ? 0 : problem->fail(problem->host, "out of patience");
+    step->h = SHAVES ? nextafter(step->h, 0) : step->h;
+    return step->t < 0.5 && step->h != 0 ? 0 : problem->fail(problem->host, "out of patience");
 }
 
 static const lg_option options[] = {
