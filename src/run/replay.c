@@ -21,11 +21,7 @@ static int on_piece(void *self, lg_motion *motion, double from, double to)
 {
     lg_run *run = ((replay *)self)->run;
     const lg_listener *listener = &((replay *)self)->listener;
-    if (run->riding.tangent && to < 1) { /* it may take any number of steps within this one */
-        LG_TRY(lg_run_poll(run, lg_seconds(),
-                           (motion->progress.t - run->info.start_time) /
-                               (run->info.end_time - run->info.start_time)));
-    }
+    LG_TRY(run->riding.tangent ? lg_riding_poll(run) : LG_OK);
     return listener->piece ? listener->piece(listener->self, motion, from, to) : LG_OK;
 }
 

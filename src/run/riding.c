@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+enum { PIECES_BETWEEN_POLLS = 64 };
+
 static bool has_directions(const lg_riding *riding, const lg_ints *unknowns)
 {
     const lg_ints *known = &riding->questions.unknowns;
@@ -23,6 +25,9 @@ static int ask(lg_run *run, lg_questions *questions, int count, const lg_expr *e
         LG_TRY(status);
         riding->derivatives = made;
     }
+    LG_TRY(lg_derivatives_compile(riding->derivatives, 0));
+    lg_motion_use_native(&run->motion);
+    riding->counted = lg_seconds();
     return lg_questions_add(questions, riding->derivatives, count, expressions);
 }
 
@@ -44,6 +49,24 @@ int lg_run_ride(lg_run *run, int count, const lg_expr *expressions)
                                &riding->tangent);
     return lg_run_report(
         run, status == LG_OK ? lg_directions_answer(riding->tangent, &riding->questions) : status);
+}
+
+int lg_riding_poll(lg_run *run)
+{
+    lg_riding *riding = &run->riding;
+    if (++riding->pieces % PIECES_BETWEEN_POLLS != 0) {
+        return LG_OK;
+    }
+    int status = lg_derivatives_compile(riding->derivatives, lg_seconds() - riding->counted);
+    lg_motion_use_native(&run->motion);
+    riding->counted = lg_seconds();
+    if (status != LG_OK) {
+        run->motion.error = run->setup.model->error;
+        return status;
+    }
+    return lg_run_poll(run, riding->counted,
+                       (run->motion.progress.t - run->info.start_time) /
+                           (run->info.end_time - run->info.start_time));
 }
 
 void lg_run_dismount(lg_run *run)

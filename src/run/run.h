@@ -49,6 +49,8 @@ typedef struct lg_riding {
     lg_archive place;       /* of the motion and the tangent, at which the latest replay stopped */
     lg_checkpoint checkpoint;
     int next; /* the checkpoint that follows it */
+    unsigned pieces;
+    double counted; /* the time on the clock until which its work has been */
 } lg_riding;
 
 struct lg_run {
@@ -138,6 +140,8 @@ void lg_riding_release(lg_run *run);
 int lg_riding_seed(lg_run *run);
 int lg_riding_save(lg_run *run, int next);
 int lg_riding_load(lg_run *run);
+/* At each piece, of which one step may have any number. It compiles once that pays. */
+int lg_riding_poll(lg_run *run);
 
 /* ---- replay.c ---- */
 

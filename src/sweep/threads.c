@@ -106,6 +106,7 @@ static int load_native(overseer *o, bool pays)
         return LG_OK;
     }
     plan->interpreted = pays ? lg_larger(plan->compile_cost, plan->interpreted) : plan->interpreted;
+    LG_TRY(job->derivatives ? lg_derivatives_compile(job->derivatives, 0) : LG_OK);
     LG_TRY(lg_plan_compile(plan, job->setup.native));
     atomic_store(&job->has_native, plan->native != NULL);
     return lacks_lane_kernel(o) && plan->native ? load_lane_kernel(o, pays) : LG_OK;
@@ -116,6 +117,10 @@ static int consider_compiling(overseer *o, double now, double fraction)
 {
     lg_plan *plan = o->job->setup.plan;
     LG_TRY(lg_plan_compile_lasting(plan, o->job->setup.native));
+    if (o->job->derivatives) {
+        LG_TRY(lg_derivatives_compile(o->job->derivatives, now - o->last_poll));
+        atomic_store(&o->job->has_native, plan->native && o->job->setup.native != LG_NATIVE_NEVER);
+    }
     if (plan->compiler_failed || (plan->native && !lacks_lane_kernel(o))) {
         return LG_OK;
     }

@@ -11,6 +11,8 @@
 static const double BORROWED = 1e-3;
 /* The rounding of a direction, relative to the motion, for a change of unit size. */
 static const double ROUNDING = 256 * DBL_EPSILON, NEGLIGIBLE = 1e-100;
+/* A step may err by so many times the rounding of its equations. */
+static const double BLURS = 100;
 /* What is left of a piece is tried in one step up to this many times the length that is wanted. */
 static const double STRETCH = 1.2;
 /* A step near the rounding of the time is kept whatever its error, but not so many in a row. */
@@ -23,11 +25,24 @@ int lg_carrier_locate(lg_directions *t, double time, double *true_time)
     return lg_motion_state(t->motion, s, t->carrier.y);
 }
 
+/* At the carrier's state. False if the general solve must do it. */
+static bool run_code(lg_directions *t, int id, double time, const double *x, double *results)
+{
+    lg_dynamics *d = &t->motion->dynamics;
+    const lg_linear_code *code = &t->derivatives->codes[id];
+    lg_banks_look(&d->banks, time, t->carrier.y);
+    return d->equations.unrolled && code->program &&
+           lg_linear_code_run(code, &d->banks, x, t->x, results, t->carrier.room);
+}
+
 static int derivative(void *self, double time, const double *x, double *rate)
 {
     lg_directions *t = self;
     int numbers = t->carrier.problem.length;
     LG_TRY(lg_carrier_locate(t, time, &time));
+    if (run_code(t, LG_CODE_ACCELERATE, time, x, rate)) {
+        return LG_OK;
+    }
     lg_copy(numbers, t->x.at, x);
     LG_TRY(lg_directions_solve(t, time, t->carrier.y, t->x));
     lg_copy(numbers, rate, t->rates.solution.at);
@@ -54,7 +69,7 @@ static void allowance(void *self, double h, const double *x, double *allowed)
     const lg_system *system = t->system;
     size_t k = (size_t)t->count;
     int ends[] = {system->positions, system->length - system->states, system->length};
-    double *rounding = t->state, tolerance = motion->setup->tolerance;
+    double *rounding = t->state, tolerance = motion->setup->tolerance + BLURS * t->carrier.blur;
     lg_accuracy_allow(&motion->accuracy, &motion->dynamics, ROUNDING, h, t->carrier.y, rounding);
     for (size_t l = 0; l < k; l++) {
         double largest[3] = {0};
@@ -92,6 +107,9 @@ int lg_carrier_init(lg_directions *t)
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) {
         *arrays[i] = LG_TAKE(&t->pool, double, numbers);
     }
+    c->room = LG_TAKE(&t->pool, double,
+                      lg_linear_code_room(&t->derivatives->codes[LG_CODE_ACCELERATE]) +
+                          lg_linear_code_room(&t->derivatives->codes[LG_CODE_PROJECT]));
     c->y = LG_TAKE(&t->pool, double, t->system->length);
     c->path = (lg_path){.length = numbers,
                         .terms = LG_PATH_TERMS,
@@ -112,6 +130,7 @@ void lg_carrier_release(lg_carrier *carrier)
 {
     lg_dop853.destroy(carrier->method);
     lg_bundle_solver_release(&carrier->stages);
+    lg_bundle_solver_release(&carrier->errors);
 }
 
 void lg_carrier_reset(lg_directions *t, int first)
@@ -135,11 +154,13 @@ static int finish(lg_directions *t, double end)
     lg_carrier *c = &t->carrier;
     double time;
     LG_TRY(lg_carrier_locate(t, end, &time));
-    lg_copy(c->problem.length, t->x.at, c->to);
-    LG_TRY(lg_constrain_positions(t, time, c->y, t->x));
-    LG_TRY(lg_constrain_velocities(t, time, c->y, t->x));
-    LG_TRY(lg_directions_slide(t, time, c->y, t->x));
-    lg_copy(c->problem.length, c->to, t->x.at);
+    if (!run_code(t, LG_CODE_PROJECT, time, c->to, c->to)) {
+        lg_copy(c->problem.length, t->x.at, c->to);
+        LG_TRY(lg_constrain_positions(t, time, c->y, t->x));
+        LG_TRY(lg_constrain_velocities(t, time, c->y, t->x));
+        LG_TRY(lg_directions_slide(t, time, c->y, t->x));
+        lg_copy(c->problem.length, c->to, t->x.at);
+    }
     return derivative(t, end, c->to, c->rate_new);
 }
 
@@ -161,6 +182,7 @@ static int take_step(lg_directions *t, double start, double end)
                             .restart = true,
                             .y_new = c->to,
                             .dydt_new = c->rate_new};
+        c->blur = 0;
         int status = c->is_stiff ? lg_stiff_attempt(t) : lg_dop853.attempt(c->method, &c->step);
         double h = fabs(c->step.h);
         bool is_accurate = status == LG_OK && c->step.error <= 1;

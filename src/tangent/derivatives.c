@@ -146,6 +146,18 @@ static int derive_contacts(lg_derivatives *d, const lg_contact_set *set)
     return of_output(d, &d->measures, &set->measures);
 }
 
+static int derive_codes(lg_derivatives *d)
+{
+    const lg_system *system = d->lifter.system;
+    for (int id = 0; id < LG_CODES; id++) {
+        LG_TRY(lg_lifter_init(&d->code_lifters[id], system));
+    }
+    LG_TRY(lg_linear_code_init(&d->codes[LG_CODE_ACCELERATE], &d->code_lifters[LG_CODE_ACCELERATE],
+                               LG_PROGRAM_ACCELERATE, LG_BANK_RATE, system->length));
+    return lg_linear_code_init(&d->codes[LG_CODE_PROJECT], &d->code_lifters[LG_CODE_PROJECT],
+                               LG_PROGRAM_PROJECT, LG_BANK_OUT, system->length - system->states);
+}
+
 int lg_derivatives_new(const lg_setup *setup, lg_derivatives **made)
 {
     lg_derivatives *d = *made = calloc(1, sizeof *d);
@@ -162,6 +174,7 @@ int lg_derivatives_new(const lg_setup *setup, lg_derivatives **made)
                        "are lost; use an adaptive integrator",
                        setup->integrator.ops->name);
     }
+    LG_TRY(derive_codes(d));
     LG_TRY(derive_start(d));
     LG_TRY(derive_stops(d));
     return setup->plan->contacts ? derive_contacts(d, setup->plan->contacts) : LG_OK;
@@ -178,15 +191,52 @@ void lg_derivatives_free(lg_derivatives *d)
     for (lg_observable *observable = d->observables; observable; observable = observable->next) {
         lg_signal_release(&observable->signal);
     }
+    for (int id = 0; id < LG_CODES; id++) {
+        lg_linear_code_release(&d->codes[id]);
+        lg_lifter_release(&d->code_lifters[id]);
+    }
+    lg_native_free(d->native);
     free((void *)d->all.at);
     lg_lifter_release(&d->lifter);
     free(d);
+}
+
+/* As lg_plan_compile. */
+static int compile_codes(lg_derivatives *d)
+{
+    lg_model *model = d->setup->model;
+    lg_native_request requests[LG_CODES];
+    int count = 0;
+    for (; count < LG_CODES && d->codes[count].program; count++) {
+        requests[count] = (lg_native_request){d->codes[count].program, false};
+    }
+    bool insists = d->setup->native == LG_NATIVE_ALWAYS;
+    if (count == 0 || d->native || d->setup->native == LG_NATIVE_NEVER) {
+        return LG_OK;
+    }
+    bool pays = !d->compiler_failed && d->interpreted >= lg_native_cost(count, requests);
+    if (d->cache_searched && !insists && !pays) {
+        return LG_OK;
+    }
+    d->cache_searched = true;
+    lg_error error;
+    int status =
+        lg_native_load(count, requests, insists || pays, &model->observer, &d->native, &error);
+    for (int id = 0; id < count && d->native; id++) {
+        atomic_store(&d->codes[id].kernel, lg_native_kernel(d->native, id));
+    }
+    d->compiler_failed |= status != LG_OK;
+    return status != LG_OK && (insists || status == LG_INTERRUPTED)
+               ? LG_FAIL(&model->error, status, "%s", error.message)
+               : LG_OK;
 }
 
 int lg_derivatives_compile(lg_derivatives *d, double seconds)
 {
     lg_plan *plan = d->setup->plan;
     plan->interpreted += plan->native ? 0 : seconds;
+    d->interpreted += seconds;
+    LG_TRY(compile_codes(d));
     LG_TRY(lg_plan_compile_lasting(plan, d->setup->native));
     return lg_plan_compile(plan, d->setup->native);
 }

@@ -5,7 +5,7 @@
 
 #include "contact/set.h"
 #include "sim/setup.h"
-#include "tangent/slopes.h"
+#include "tangent/linear_code.h"
 
 /* An expression whose derivative can be read along a motion. */
 typedef struct lg_observable {
@@ -30,6 +30,9 @@ typedef struct lg_law_slopes {
     lg_slopes rows, limit;
 } lg_law_slopes;
 
+/* The unrolled programs that have linear codes. */
+enum { LG_CODE_ACCELERATE, LG_CODE_PROJECT, LG_CODES };
+
 typedef struct lg_derivatives {
     const lg_setup *setup;
     lg_lifter lifter;
@@ -44,6 +47,11 @@ typedef struct lg_derivatives {
     lg_switch_slopes *switches;
     lg_law_slopes *laws;
     lg_slopes features[LG_FEATURE_TYPES];
+    lg_linear_code codes[LG_CODES];
+    lg_lifter code_lifters[LG_CODES];
+    lg_native *native;  /* of the codes */
+    double interpreted; /* seconds */
+    bool cache_searched, compiler_failed;
     LG_LIST(lg_slopes *) all;
     lg_observable *observables;
 } lg_derivatives;

@@ -248,6 +248,9 @@ static int add_equations(const lg_assembly *a, int *size)
         LG_EACH_POINT (point, t->motion->contacts) {
             if (point->mode.state >= LG_STICK) {
                 lg_bearer b = lg_bearer_of(t, point, &row);
+                /* The heading of a slip that is about to stop is no better than its rounding. */
+                t->carrier.blur =
+                    lg_larger(fabs(b.turning) * point->mode.speed * DBL_EPSILON, t->carrier.blur);
                 b.unknown = *size - b.first;
                 *size += b.end - b.first;
                 reads_reactions |=

@@ -42,7 +42,7 @@ lg_expr lg_lifter_read(void *context, lg_place place)
 {
     lg_lifter *lifter = context;
     const lg_system *system = lifter->system;
-    if (!lifter->keeps_weights && place >= lg_place_in(LG_BANK_DATA, system->weight_offset) &&
+    if (!lifter->is_unrolled && place >= lg_place_in(LG_BANK_DATA, system->weight_offset) &&
         place < lg_place_in(LG_BANK_DATA, system->held_offset)) {
         return LG_ZERO;
     }
@@ -51,7 +51,9 @@ lg_expr lg_lifter_read(void *context, lg_place place)
         return lg_graph_no_memory(&lifter->graph);
     }
     if (*variable == LG_NONE) {
-        *variable = lg_graph_variable(&lifter->graph, kind_at(system, place), "lifted", LG_NONE);
+        lg_kind kind = kind_at(system, place);
+        kind = lifter->is_unrolled && kind == LG_PARAMETER ? (lg_kind)LG_LIFTED_MOVING : kind;
+        *variable = lg_graph_variable(&lifter->graph, kind, "lifted", LG_NONE);
     }
     return *variable;
 }

@@ -12,7 +12,7 @@ typedef struct lg_lifter {
     lg_graph graph;
     lg_map variable_at; /* by place */
     lg_ints places;     /* by variable */
-    bool keeps_weights;
+    bool is_unrolled;   /* for linear_code.c: the weights stay, and parameters count as moving */
     lg_pool pool;
 } lg_lifter;
 

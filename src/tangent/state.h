@@ -24,9 +24,11 @@ typedef struct lg_carrier {
     double *size, *allowed;              /* likewise */
     double *y;                           /* the motion's, at the latest stage */
     double h;                            /* the next length to try, or 0 */
+    double blur; /* the relative rounding of the latest equations, where that may be large */
     bool is_stiff, has_rate, has_path, is_showing;
-    int forced; /* steps in a row that were too short to refuse */
-    lg_bundle_solver stages;
+    int forced;   /* steps in a row that were too short to refuse */
+    double *room; /* for the linear codes */
+    lg_bundle_solver stages, errors;
 } lg_carrier;
 
 typedef struct lg_cause {

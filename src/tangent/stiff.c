@@ -31,11 +31,11 @@ static void add_stage(lg_directions *t, int stage)
     all->failed |= own->failed;
 }
 
-/* Replaces w, in the view, by the solution of (gamma / h - J) e = w, in that of `jumps`. */
+/* Replaces w, in the view, by the solution of (gamma / h - J) e = w, in that of `errors`. */
 static int filter_error(lg_directions *t, lg_bundle w)
 {
     const lg_entries *own = &t->rates.entries;
-    lg_entries *all = lg_assembly_begin(t, &t->jumps, t->rates.size).entries;
+    lg_entries *all = lg_assembly_begin(t, &t->carrier.errors, t->rates.size).entries;
     int n = t->system->length;
     for (const lg_entry *e = own->at; e < own->at + own->count; e++) {
         int unknown = e->column - t->known;
@@ -48,7 +48,7 @@ static int filter_error(lg_directions *t, lg_bundle w)
             lg_entries_add(all, e->row, unknown, -e->value);
         }
     }
-    return lg_bundle_solve(&t->jumps, w);
+    return lg_bundle_solve(&t->carrier.errors, w);
 }
 
 int lg_stiff_attempt(lg_directions *t)
@@ -82,7 +82,7 @@ int lg_stiff_attempt(lg_directions *t)
     c->problem.allowance(t, step->h, step->y_new, w);
     step->error = 0;
     for (int i = 0; i < c->problem.length; i++) {
-        step->error = lg_larger(fabs(t->jumps.solution.at[i]) / w[i], step->error);
+        step->error = lg_larger(fabs(c->errors.solution.at[i]) / w[i], step->error);
     }
     step->h_next = step->h * lg_smaller(lg_larger(0.9 / sqrt(sqrt(step->error)), 0.2), 6);
     return LG_OK;
