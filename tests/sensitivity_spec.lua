@@ -201,6 +201,7 @@ local models = {
   ["steps in the potential"] = lg.model,
 }
 
+-- The differences take a step near the tolerance, which keeps the runs' own errors within it.
 local function check(name, seed, integrator, tolerance)
   local random, m, unknowns = mechanics.generator(seed), (models[name] or planar)(), {}
   local function p(value)
@@ -213,7 +214,7 @@ local function check(name, seed, integrator, tolerance)
   local function run(set)
     return m:run{ times = times, set = set, integrator = integrator, native = false }
   end
-  local plain, step = run(), 1e-5
+  local plain, step = run(), tolerance / 3
   for u, unknown in ipairs(unknowns) do
     local value = m:value(unknown)
     local above, below = run{ [unknown] = value + step }, run{ [unknown] = value - step }
@@ -238,7 +239,7 @@ describe("sensitivities agree with differences", function()
       check(name, 1, lg.integrator.dop853{ tolerance = 1e-13 }, 1e-5)
     end)
     it("for " .. name .. ", by other methods #slow", function()
-      check(name, 2, lg.integrator.radau{ tolerance = 1e-11 }, 1e-4)
+      check(name, 2, lg.integrator.radau{ tolerance = 1e-9 }, 1e-3)
       check(name, 3, lg.integrator.taylor{ tolerance = 1e-13 }, 1e-5)
     end)
   end

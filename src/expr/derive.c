@@ -323,6 +323,9 @@ static void seed_adjoints(lg_graph *graph, lg_walk *walk, int count, const lg_ex
                           const lg_expr *weights, unsigned kinds)
 {
     lg_ints balanced = {0};
+    if (lg_any_depends(graph, count, roots, LG_SENSITIVITY)) {
+        lg_graph_fail(graph, LG_INVALID, "a sensitivity has no derivative of its own");
+    }
     if (!LG_RESERVE(balanced, count)) {
         lg_graph_no_memory(graph);
         return;

@@ -7,7 +7,8 @@
 
 #include <stdlib.h>
 
-/* An entry's size counts as at least this fraction of its direction's. */
+/* An entry's size counts as at least this fraction of its direction's. Of a direction that is kept
+ * orthonormal, only the whole counts. */
 static const double BORROWED = 1e-3;
 /* The rounding of a direction, relative to the motion, for a change of unit size. */
 static const double ROUNDING = 256 * DBL_EPSILON, NEGLIGIBLE = 1e-100;
@@ -15,6 +16,10 @@ static const double ROUNDING = 256 * DBL_EPSILON, NEGLIGIBLE = 1e-100;
 static const double BLURS = 100;
 /* What is left of a piece is tried in one step up to this many times the length that is wanted. */
 static const double STRETCH = 1.2;
+/* The neighbours of a motion often swing a little quicker than it does. An explicit step that
+ * covers a whole piece may be so many times as long as the tolerance allows, or they would double
+ * the steps. That is 256 times the error. */
+static const double WHOLE = 2;
 /* A step near the rounding of the time is kept whatever its error, but not so many in a row. */
 enum { MOST_FORCED = 64 };
 
@@ -69,7 +74,7 @@ static void allowance(void *self, double h, const double *x, double *allowed)
     const lg_system *system = t->system;
     size_t k = (size_t)t->count;
     int ends[] = {system->positions, system->length - system->states, system->length};
-    double *rounding = t->state, tolerance = motion->setup->tolerance + BLURS * t->carrier.blur;
+    double *rounding = t->state, tolerance = t->carrier.tolerance + BLURS * t->carrier.blur;
     lg_accuracy_allow(&motion->accuracy, &motion->dynamics, ROUNDING, h, t->carrier.y, rounding);
     for (size_t l = 0; l < k; l++) {
         double largest[3] = {0};
@@ -82,11 +87,12 @@ static void allowance(void *self, double h, const double *x, double *allowed)
             }
         }
         double weight = relative_size(t, (int)l) + largest[0];
+        double borrowed = (int)l < t->first_growing ? BORROWED : 1;
         largest[1] = lg_larger(largest[1], largest[0] / lg_span_of(&motion->progress));
         for (int kind = 0, i = 0; kind < 3; kind++) {
             for (; i < ends[kind]; i++) {
                 double unit = kind < 2 ? lg_scales_unit_of(&motion->dynamics.scale, i) : 1;
-                double size = lg_larger(allowed[i * k + l], BORROWED * largest[kind] * unit);
+                double size = lg_larger(allowed[i * k + l], borrowed * largest[kind] * unit);
                 allowed[i * k + l] = tolerance * size + weight * rounding[i] + NEGLIGIBLE;
             }
         }
@@ -165,7 +171,7 @@ static int finish(lg_directions *t, double end)
 }
 
 /* Takes one step from `start` toward `end`. */
-static int take_step(lg_directions *t, double start, double end)
+static int take_step(lg_directions *t, double start, double end, bool is_first)
 {
     lg_carrier *c = &t->carrier;
     const lg_step *whole = &t->motion->trial.step;
@@ -174,7 +180,10 @@ static int take_step(lg_directions *t, double start, double end)
     lg_copy(c->problem.length, c->from, t->x.at);
     LG_TRY(c->has_rate ? LG_OK : derivative(t, start, c->from, c->rate));
     for (;;) {
-        double parts = c->h == 0 || left <= STRETCH * c->h ? 1 : ceil(left / c->h);
+        double license =
+            is_first && !c->is_stiff && (c->h == 0 || left <= WHOLE * STRETCH * c->h) ? WHOLE : 1;
+        double parts = c->h == 0 || left <= license * STRETCH * c->h ? 1 : ceil(left / c->h);
+        c->tolerance = t->motion->setup->tolerance * (license > 1 ? 256 : 1);
         c->step = (lg_step){.t = start,
                             .h = (end - start) / parts,
                             .y = c->from,
@@ -190,14 +199,15 @@ static int take_step(lg_directions *t, double start, double end)
             (h <= shortest && !is_accurate && (status != LG_OK || ++c->forced > MOST_FORCED))) {
             return status < 0 ? status : LG_RETRY;
         }
-        double next = status == LG_OK && !isnan(c->step.h_next) ? fabs(c->step.h_next) : h / 4;
+        double next =
+            status == LG_OK && !isnan(c->step.h_next) ? fabs(c->step.h_next) / license : h / 4;
         if (is_accurate || h <= shortest) {
             c->forced = is_accurate ? 0 : c->forced;
-            c->h = lg_larger(next > h ? lg_larger(next, c->h) : next, shortest / 2);
+            c->h = lg_larger(next * license > h ? lg_larger(next, c->h) : next, shortest / 2);
             c->has_path = c->is_stiff;
             return finish(t, parts == 1 ? end : start + c->step.h);
         }
-        c->h = lg_smaller(next, h / (STRETCH * STRETCH));
+        c->h = lg_smaller(next, h / (license * STRETCH * STRETCH));
     }
 }
 
@@ -223,8 +233,9 @@ int lg_carry(void *self, double from, double to)
     lg_carrier *c = &t->carrier;
     const lg_listener *listener = &motion->listener;
     double h = motion->trial.step.h;
-    for (double start = from * h, end = to * h; from < to;) {
-        LG_TRY(lg_directions_explain(t, lg_motion_time(motion, from), take_step(t, start, end)));
+    for (double start = from * h, end = to * h, first = from; from < to;) {
+        LG_TRY(lg_directions_explain(t, lg_motion_time(motion, from),
+                                     take_step(t, start, end, from == first)));
         bool is_last = c->step.h == end - start;
         start += c->step.h;
         double reached = is_last ? to : lg_smaller(start / h, to);

@@ -117,12 +117,15 @@ static int add_coefficient(coder *c, lg_expr value)
 
 static int add_register(coder *c, form sum)
 {
+    int first = c->code->terms.count;
     for (int k = sum.first; k < sum.first + sum.count; k++) {
         summand s = c->summands.at[k];
         got(c, s.coefficient == LG_ZERO ||
                    LG_PUSH(c->code->terms,
                            (lg_linear_term){add_coefficient(c, s.coefficient), s.source}));
     }
+    got(c, c->code->terms.count > first ||
+               LG_PUSH(c->code->terms, (lg_linear_term){add_coefficient(c, LG_ZERO), 0}));
     got(c, LG_PUSH(c->code->ends, c->code->terms.count));
     return c->code->known + c->code->ends.count - 1;
 }
@@ -235,11 +238,14 @@ LG_INLINE bool run_lanes(const lg_linear_code *code, const double *coefficients,
                                       l + 2 < used ? row[l + 2] : 0, l + 3 < used ? row[l + 3] : 0};
         }
     }
-    const lg_linear_term *term = code->terms.at;
-    for (int r = 0; r < code->ends.count; r++, next += quads) {
-        lg_quad low = {0}, high = {0};
-        for (const lg_linear_term *end = code->terms.at + code->ends.at[r]; term < end; term++) {
-            const lg_quad *source = registers + quads * (size_t)term->source;
+    const lg_linear_term *terms = code->terms.at, *term = terms;
+    for (const int *end = code->ends.at, *last = end + code->ends.count; end < last;
+         end++, next += quads) {
+        const lg_quad *source = registers + quads * (size_t)term->source;
+        lg_quad low = coefficients[term->coefficient] * source[0];
+        lg_quad high = coefficients[term->coefficient] * source[quads - 1];
+        while (++term < terms + *end) {
+            source = registers + quads * (size_t)term->source;
             low += coefficients[term->coefficient] * source[0];
             high += coefficients[term->coefficient] * source[quads - 1];
         }

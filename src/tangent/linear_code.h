@@ -21,7 +21,7 @@ typedef struct lg_linear_code {
         *program; /* to OUT: the cancellation, then the coefficients; null if there is none */
     _Atomic(lg_kernel) kernel;
     int known, results, coefficient_count;
-    lg_ints ends; /* by further register: one past its last term */
+    lg_ints ends; /* by further register: one past its last term, of which it has at least one */
     LG_LIST(lg_linear_term) terms;
 } lg_linear_code;
 

@@ -24,6 +24,7 @@ typedef struct lg_carrier {
     double *size, *allowed;              /* likewise */
     double *y;                           /* the motion's, at the latest stage */
     double h;                            /* the next length to try, or 0 */
+    double tolerance;                    /* of the step that is being tried */
     double blur; /* the relative rounding of the latest equations, where that may be large */
     bool is_stiff, has_rate, has_path, is_showing;
     int forced;   /* steps in a row that were too short to refuse */
