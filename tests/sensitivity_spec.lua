@@ -190,18 +190,29 @@ kinds["a redundant linkage"] = function(m, p)
   local length, angle = p(1), p(0.5)
   local bar = m:body{ mass = p(1), inertia = 0.2,
                       position = { 1 + length * sin(angle), -length * cos(angle) } }
-  for i = 0, 2 do m:rod{ { i, 0 }, bar:point{ i - 1, 0 } } end
-  return 2, { bar.x, bar.velocity.y }, {}
+  local rods, offset = {}, p(0.2)
+  for i = 1, 3 do
+    local place = i == 2 and offset or i - 2
+    rods[i] = m:rod{ { 1 + place, 0 }, bar:point{ place, 0 } }
+  end
+  return 2, { bar.x, bar.velocity.y, rods[2].tension }, {}
+end
+
+kinds["a crate that slides and turns on four corners"] = function(m, p)
+  local crate = m:body{ mass = p(1), inertia = { 0.1, 0.1, p(0.15) }, position = { 0, 0, 0.1 },
+                        velocity = { p(3), 0, 0 }, angular_velocity = { 0, 0, p(2) } }
+  m:contact{ crate:box{ width = p(1), height = 0.6, depth = 0.2 }, floor(m), friction = p(0.3) }
+  return 0.4, { crate.x, crate.y, crate.angular_velocity.z }, {}
 end
 
 local models = {
   ["a tree of spatial bodies"] = spatial,
   ["a spinning sphere that slides round a bend"] = spatial,
+  ["a crate that slides and turns on four corners"] = spatial,
   ["a crowd of discs"] = lg.model,
   ["steps in the potential"] = lg.model,
 }
 
--- The differences take a step near the tolerance, which keeps the runs' own errors within it.
 local function check(name, seed, integrator, tolerance)
   local random, m, unknowns = mechanics.generator(seed), (models[name] or planar)(), {}
   local function p(value)
@@ -214,7 +225,7 @@ local function check(name, seed, integrator, tolerance)
   local function run(set)
     return m:run{ times = times, set = set, integrator = integrator, native = false }
   end
-  local plain, step = run(), tolerance / 3
+  local plain, step = run(), math.min(tolerance / 3, 2e-5)
   for u, unknown in ipairs(unknowns) do
     local value = m:value(unknown)
     local above, below = run{ [unknown] = value + step }, run{ [unknown] = value - step }
@@ -239,7 +250,7 @@ describe("sensitivities agree with differences", function()
       check(name, 1, lg.integrator.dop853{ tolerance = 1e-13 }, 1e-5)
     end)
     it("for " .. name .. ", by other methods #slow", function()
-      check(name, 2, lg.integrator.radau{ tolerance = 1e-9 }, 1e-3)
+      check(name, 4, lg.integrator.radau{ tolerance = 1e-10 }, 1e-3)
       check(name, 3, lg.integrator.taylor{ tolerance = 1e-13 }, 1e-5)
     end)
   end

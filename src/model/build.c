@@ -252,7 +252,7 @@ static int build_part(lg_build *build, const lg_part_kind *kind, int count,
         }
     }
     LG_TRY(kind->build(build));
-    if (model->absent_count > 0) {
+    if (model->absent_count > 0 || model->sensitivities.count > 0) {
         LG_TRY(check_values_present(model, count, arguments, 0));
     }
     lg_part *part = lg_build_part(build);

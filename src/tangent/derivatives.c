@@ -67,7 +67,7 @@ static int derive_equations(lg_derivatives *d, lg_pool *pool)
     int rows = system->row_count;
     lg_expr *matrix = LG_TAKE(pool, lg_expr, lg_pattern_entries(&system->structure->pattern));
     lg_expr *vector = LG_TAKE(pool, lg_expr, nv + rows), *inertia = LG_TAKE(pool, lg_expr, nv);
-    lg_expr *forces = LG_TAKE(pool, lg_expr, n + rows);
+    lg_expr *forces = LG_TAKE(pool, lg_expr, n + rows), *products = LG_TAKE(pool, lg_expr, rows);
     lg_expr *errors = LG_TAKE(pool, lg_expr, 2 * rows + nq);
     lg_expr *momenta = LG_TAKE(pool, lg_expr, nv + LG_LAGRANGIAN_SUMS);
     if (pool->failed) {
@@ -89,7 +89,11 @@ static int derive_equations(lg_derivatives *d, lg_pool *pool)
                                                 : forces[i];
         forces[i] = lg_neg(&lifter->graph, term);
     }
-    multiply(d, matrix, inertia, forces + n);
+    multiply(d, matrix, inertia, products);
+    for (int r = 0; r < rows; r++) {
+        forces[n + r] = lg_add(&lifter->graph, forces[n + r], products[r]);
+    }
+    LG_TRY(of_functions(d, &d->row_rates, rows, products));
     LG_TRY(of_functions(d, &d->inertia, nv, inertia));
     LG_TRY(of_functions(d, &d->forces, n + rows, forces));
     LG_TRY(of_functions(d, &d->rows, 2 * rows + nq, errors));
@@ -139,6 +143,9 @@ static int derive_contacts(lg_derivatives *d, const lg_contact_set *set)
     for (int k = 0; k < set->law_count; k++) {
         LG_TRY(of_output(d, &d->laws[k].rows, &set->laws[k].kinematics.rows));
         LG_TRY(of_output(d, &d->laws[k].limit, &set->laws[k].limit));
+        if (d->laws[k].limit.steps) {
+            return LG_FAIL(&d->setup->model->error, LG_INVALID, "the limit of '%s' may jump, and its derivative there is lost; smooth it with lg.tanh", set->names[set->laws[k].part]);
+        }
     }
     for (int type = 0; type < LG_FEATURE_TYPES; type++) {
         LG_TRY(of_output(d, &d->features[type], &set->kinematics[type].rows));
@@ -168,7 +175,7 @@ int lg_derivatives_new(const lg_setup *setup, lg_derivatives **made)
     int status = derive_equations(d, &scratch);
     lg_pool_clear(&scratch);
     LG_TRY(status);
-    if (d->forces.steps && setup->step > 0) {
+    if (d->forces.steps) {
         return LG_FAIL(&setup->model->error, LG_INVALID,
                        "%s steps over the switches in this model's forces, so their derivatives "
                        "are lost; use an adaptive integrator",

@@ -40,6 +40,7 @@ typedef struct lg_derivatives {
     /* By entry of y, then by row: -N v, -f, -r and G dv/dt - gamma. */
     lg_slopes forces;
     lg_slopes rows;
+    lg_slopes row_rates;  /* by row: G dv/dt */
     lg_slopes lagrangian; /* LG_PROGRAM_LAGRANGIAN */
     lg_slopes initial, *derived, latches, measures;
     lg_event_slopes *events;

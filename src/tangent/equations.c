@@ -175,23 +175,30 @@ lg_bearer lg_bearer_of(const lg_directions *t, const lg_contact_point *point, in
     return b;
 }
 
-static void add_held_row(const lg_assembly *a, const lg_bearer *b, lg_local rows, int r)
+/* Adds the change of G w for a site's row. w is laid out as dy/dt, and its change is unknown. */
+static void add_product(const lg_assembly *a, int equation, double factor, lg_site site,
+                        lg_local rows, int r, const double *w)
 {
     const lg_contact_set *set = a->tangent->motion->contacts->set;
-    const double *rates = a->tangent->motion->dynamics.banks.at[LG_BANK_RATE];
-    int own = b->unknown + r, rate = lg_rate_function(a->tangent, b->site, r);
+    int gradient = lg_rate_function(a->tangent, site, r) + 2;
+    for (int k = 0; k < lg_site_kinematics(set, site)->width; k++) {
+        int j = lg_site_column(set, site, k), i = set->system->positions + j;
+        if (j != LG_NONE) {
+            lg_add_unknown(a, equation, factor * rows.at[gradient + k], i);
+            lg_add_function(a, equation, factor * w[i], rows, gradient + k);
+        }
+    }
+}
+
+static void add_held_row(const lg_assembly *a, const lg_bearer *b, lg_local rows, int r)
+{
+    int own = b->unknown + r;
     if (b->omitted[r]) {
         lg_add_unknown(a, own, 1, own);
         return;
     }
-    for (int k = 0; k < lg_site_kinematics(set, b->site)->width; k++) {
-        int j = lg_site_column(set, b->site, k), i = set->system->positions + j;
-        if (j != LG_NONE) {
-            lg_add_unknown(a, own, rows.at[rate + 2 + k], i);
-            lg_add_function(a, own, rates[i], rows, rate + 2 + k);
-        }
-    }
-    lg_add_function(a, own, -1, rows, rate + 1);
+    add_product(a, own, 1, b->site, rows, r, a->tangent->motion->dynamics.banks.rate);
+    lg_add_function(a, own, -1, rows, lg_rate_function(a->tangent, b->site, r) + 1);
 }
 
 static int add_point(const lg_assembly *a, const lg_bearer *b)
@@ -212,12 +219,126 @@ static int add_point(const lg_assembly *a, const lg_bearer *b)
     return LG_OK;
 }
 
-/* Redundant rows share their load by least norm, which these equations do not follow. */
-static int refuse_redundant(lg_directions *t)
+/* ---- Redundant rows ----
+ *
+ * The least-norm multipliers are lambda = G w, where M w = G' mu over the rows that are kept. A
+ * second copy of the unknowns, `copy`, holds w and mu. Its equations for kept rows, and the first
+ * copy's for dropped ones, are lambda - G w = 0. */
+
+/* Puts w in `spread` and mu after it. */
+static int find_spread(lg_directions *t)
 {
-    return lg_directions_refuse(t, t->motion->dynamics.banks.data[LG_DATA_TIME],
-                                "redundant constraints leave the reactions undetermined", LG_NONE);
+    lg_dynamics *d = &t->motion->dynamics;
+    const lg_system *system = t->system;
+    int n = system->length, nv = system->velocities, rows = d->rows.solver->rows;
+    LG_NEED_MEMORY(d->error, LG_RESERVE(t->spread, (long long)n + rows));
+    LG_TRY(lg_dynamics_factor(d, d->rows.solver, d->banks.data[LG_DATA_TIME],
+                              d->banks.at[LG_BANK_STATE]));
+    double *x = d->work.solution.at, *next = x + nv + system->row_count;
+    lg_clear(nv, x);
+    lg_copy(system->row_count, x + nv, d->banks.multipliers);
+    for (int k = 0; d->rows.extra.react && k < t->motion->contacts->points.list.count; k++) {
+        const lg_contact_point *point = &t->motion->contacts->points.list.at[k];
+        for (int r = point->first; r < lg_point_held_end(point); r++) {
+            *next++ = point->force[r];
+        }
+        if (point->mode.preloaded) {
+            return lg_directions_refuse(t, d->banks.data[LG_DATA_TIME],
+                                        "the forces of '%s' are not determined",
+                                        lg_point_law(t->motion->contacts, point)->part);
+        }
+    }
+    lg_dynamics_solve(d, d->rows.solver, x);
+    lg_clear(n, t->spread.at);
+    lg_copy(nv, t->spread.at + system->positions, x);
+    lg_copy(rows, t->spread.at + n, x + nv);
+    return LG_OK;
 }
+
+/* Evaluates slopes with w and mu in place of the rates and the multipliers. */
+static int localize_spread(lg_directions *t, const lg_slopes *slopes, int room, lg_local *local)
+{
+    lg_banks *banks = &t->motion->dynamics.banks;
+    banks->at[LG_BANK_RATE] = t->spread.at;
+    banks->at[LG_BANK_MULTIPLIER] = t->spread.at + t->system->length;
+    int status = lg_localize(t, slopes, room, local);
+    banks->at[LG_BANK_RATE] = banks->rate;
+    banks->at[LG_BANK_MULTIPLIER] = banks->multipliers;
+    return status;
+}
+
+/* The equation, in the copy's count, that a row's lambda - G w goes to. It adds lambda. */
+static int begin_spread_row(const lg_assembly *a, const lg_assembly *copy, int own, bool omitted)
+{
+    lg_add_unknown(copy, own, 1, omitted ? own : a->base - copy->base + own);
+    return omitted ? a->base - copy->base + own : own;
+}
+
+static int spread_joints(const lg_assembly *a, const lg_assembly *copy)
+{
+    lg_directions *t = a->tangent;
+    const lg_row_set *rows = &t->motion->dynamics.rows;
+    int n = t->system->length, nq = t->system->positions, nv = t->system->velocities;
+    lg_local inertia, rates;
+    LG_TRY(localize_spread(t, &t->derivatives->inertia, LG_ROOM_FIRST, &inertia));
+    LG_TRY(localize_spread(t, &t->derivatives->row_rates, LG_ROOM_SECOND, &rates));
+    for (int i = 0; i < n + t->system->multiplier_count; i++) {
+        int r = i - n;
+        if (i >= nq && i < nq + nv) {
+            lg_add_function(copy, i, 1, inertia, i - nq);
+        } else if (r >= 0 && r < t->system->row_count && lg_rows_enabled(rows, r)) {
+            lg_add_function(copy, begin_spread_row(a, copy, i, rows->solver->omit[nv + r]), -1,
+                            rates, r);
+        } else {
+            lg_add_unknown(copy, i, 1, i);
+        }
+    }
+    return LG_OK;
+}
+
+static int spread_point(const lg_assembly *a, const lg_assembly *copy, lg_bearer b,
+                        const double *mu)
+{
+    lg_local rows;
+    LG_TRY(lg_localize_site(a->tangent, b.site, LG_ROOM_FIRST, &rows));
+    for (int r = b.first; r < b.end; r++) {
+        int own = b.unknown + r;
+        b.force[r] = r < b.held ? mu[r - b.first] : 0;
+        if (r < b.held) {
+            add_product(copy, begin_spread_row(a, copy, own, b.omitted[r]), -1, b.site, rows, r,
+                        a->tangent->spread.at);
+        } else {
+            lg_add_unknown(copy, own, 1, own);
+        }
+    }
+    lg_add_bearing(copy, &b, rows);
+    return LG_OK;
+}
+
+/* `size` is that of the first copy. */
+static int spread(const lg_assembly *a, int size)
+{
+    lg_directions *t = a->tangent;
+    lg_assembly copy = *a;
+    int row = t->system->row_count, next = t->system->length + t->system->multiplier_count;
+    copy.base += size;
+    LG_TRY(find_spread(t));
+    LG_TRY(spread_joints(a, &copy));
+    for (int k = 0;
+         t->motion->dynamics.rows.extra.react && k < t->motion->contacts->points.list.count; k++) {
+        const lg_contact_point *point = &t->motion->contacts->points.list.at[k];
+        const double *mu = t->spread.at + t->system->length + row;
+        if (point->mode.state >= LG_STICK) {
+            lg_bearer b = lg_bearer_of(t, point, &row);
+            b.unknown = next - b.first;
+            next += b.end - b.first;
+            LG_TRY(spread_point(a, &copy, b, mu));
+        }
+    }
+    return LG_OK;
+}
+
+/* ---- All of them ---- */
 
 /* One copy of the equations, at the solved state that the banks show. *size gets their number. */
 static int add_equations(const lg_assembly *a, int *size)
@@ -226,7 +347,7 @@ static int add_equations(const lg_assembly *a, int *size)
     const lg_system *system = t->system;
     const lg_solver *solver = t->motion->dynamics.rows.solver;
     int n = system->length, nq = system->positions, row = system->row_count;
-    bool reads_reactions = system->reads_reactions;
+    bool reads_reactions = system->reads_reactions || t->reads_reactions;
     lg_local inertia, forces;
     LG_TRY(lg_localize(t, &t->derivatives->inertia, LG_ROOM_FIRST, &inertia));
     LG_TRY(lg_localize(t, &t->derivatives->forces, LG_ROOM_SECOND, &forces));
@@ -260,7 +381,11 @@ static int add_equations(const lg_assembly *a, int *size)
             }
         }
     }
-    return reads_reactions && solver->redundant > 0 ? refuse_redundant(t) : LG_OK;
+    if (reads_reactions && solver->redundant > 0) {
+        LG_TRY(spread(a, *size));
+        *size *= 2;
+    }
+    return LG_OK;
 }
 
 /* ---- Sliding ---- */
@@ -540,9 +665,11 @@ int lg_directions_differentiate(lg_directions *t, const lg_slopes *slopes, int f
     bool reads_reactions = reads_bank(slopes, function, LG_BANK_MULTIPLIER);
     lg_assembly a = begin_terms(t);
     lg_banks_look(&d->banks, time, y);
-    LG_TRY(reads_reactions && d->rows.solver->redundant > 0 ? refuse_redundant(t) : LG_OK);
     if (blends || reads_reactions || reads_bank(slopes, function, LG_BANK_RATE)) {
-        LG_TRY(lg_directions_solve(t, time, y, x));
+        t->reads_reactions = reads_reactions;
+        int status = lg_directions_solve(t, time, y, x);
+        t->reads_reactions = false;
+        LG_TRY(status);
     }
     if (blends) {
         LG_TRY(add_blend(&a, slopes, function, time));

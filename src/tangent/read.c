@@ -26,7 +26,7 @@ static int view(lg_directions *t, double time)
         lg_copy(k + halt->is_open, row, lg_bundle_row(halt->is_open ? halt->x : t->x, i));
         row[k] = halt->is_open ? row[k] : i < n ? halt->flow[i] : i == n;
     }
-    if (!follows_firing(t) || (!delays && !halt->is_in_doubt && halt->causes.count == 0)) {
+    if (!follows_firing(t)) {
         return LG_OK;
     }
     LG_TRY(delays ? LG_OK : lg_causes_refuse(t));

@@ -82,7 +82,8 @@ struct lg_directions {
     double *numbers, *sizes;     /* each one of its rows */
     double *change, *impulses;   /* as y, and as the multipliers */
     double *state, *multipliers; /* likewise */
-    lg_doubles rooms[LG_ROOMS], limits, corners, assigned;
+    lg_doubles rooms[LG_ROOMS], limits, corners, spread, assigned;
+    bool reads_reactions; /* the solve is for something that does */
     lg_pool pool;
 };
 

@@ -58,8 +58,9 @@ void lg_directions_free(lg_directions *t)
     if (motion->contacts) {
         motion->contacts->rounds = NULL;
     }
-    void *lists[] = {t->answers.at,  t->terms.at,       t->limits.at,      t->corners.at,
-                     t->assigned.at, t->halt.causes.at, t->halt.delays.at, t->halt.rounds.blows.at};
+    void *lists[] = {t->answers.at,     t->terms.at,       t->limits.at,
+                     t->corners.at,     t->assigned.at,    t->spread.at,
+                     t->halt.causes.at, t->halt.delays.at, t->halt.rounds.blows.at};
     for (size_t k = 0; k < sizeof lists / sizeof *lists; k++) {
         free(lists[k]);
     }

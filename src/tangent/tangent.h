@@ -76,5 +76,5 @@ int lg_directions_answer(lg_directions *tangent, const lg_questions *questions);
  * one's. Otherwise, or if the stop has none, it is null. */
 const double *lg_directions_delays(const lg_directions *tangent);
 /* The moment before an impact is shown before its gap is known. A caller that knows the delays
- * from an earlier pass may give them here, to read that moment. */
+ * from an earlier pass may give them here; without them, reading that moment fails. */
 void lg_directions_foresee(lg_directions *tangent, const double *delays);
