@@ -207,6 +207,12 @@ describe("Lyapunov exponents", function()
     near(-8, sweep:get("fast", 1), 1e-8)
   end)
 
+  it("have the same bits in machine code #slow", function()
+    local m = require("tests.bench.models").pendulum_of_rods(2, 2)
+    local interpreted = m:lyapunov{ duration = 5, native = false }
+    assert.same(interpreted, m:lyapunov{ duration = 5, native = true })
+  end)
+
   it("are found with a stiff method", function()
     local m = oscillator(100, 101)
     local exponents = m:lyapunov{ duration = 3, from = 1, integrator = lg.integrator.radau() }

@@ -16,12 +16,17 @@ static const double ROUNDING = 256 * DBL_EPSILON, NEGLIGIBLE = 1e-100;
 static const double BLURS = 100;
 /* What is left of a piece is tried in one step up to this many times the length that is wanted. */
 static const double STRETCH = 1.2;
-/* The neighbours of a motion often swing a little quicker than it does. An explicit step that
- * covers a whole piece may be so many times as long as the tolerance allows, or they would double
- * the steps. That is 256 times the error. */
-static const double WHOLE = 2;
+/* The neighbours of a motion often swing a little quicker than it does, and would double its steps.
+ * So an explicit step that covers a whole piece may err by so many times the tolerance, up to its
+ * square root. The second is for directions that only give the mean rates of their growth. */
+static const double LENIENCE = 256, LENIENCE_OF_GROWTH = 4096;
 /* A step near the rounding of the time is kept whatever its error, but not so many in a row. */
 enum { MOST_FORCED = 64 };
+/* A step leaves the constraints by no more than its error. Whole steps are put back once in so
+ * many. */
+enum { DRIFTING_STEPS = 4 };
+/* Positions, velocities and states are each sized among their own kind. */
+enum { KINDS = 3 };
 
 int lg_carrier_locate(lg_directions *t, double time, double *true_time)
 {
@@ -73,31 +78,38 @@ static void allowance(void *self, double h, const double *x, double *allowed)
     const lg_motion *motion = t->motion;
     const lg_system *system = t->system;
     size_t k = (size_t)t->count;
-    int ends[] = {system->positions, system->length - system->states, system->length};
-    double *rounding = t->state, tolerance = t->carrier.tolerance + BLURS * t->carrier.blur;
+    int ends[KINDS] = {system->positions, system->length - system->states, system->length};
+    double *rounding = t->state, *weights = t->carrier.largest + KINDS * k;
+    double tolerance = t->carrier.tolerance + BLURS * t->carrier.blur;
     lg_accuracy_allow(&motion->accuracy, &motion->dynamics, ROUNDING, h, t->carrier.y, rounding);
-    for (size_t l = 0; l < k; l++) {
-        double largest[3] = {0};
-        for (int kind = 0, i = 0; kind < 3; kind++) {
-            for (; i < ends[kind]; i++) {
-                double size = lg_larger(fabs(x[i * k + l]), t->carrier.size[i * k + l]);
-                double unit = kind < 2 ? lg_scales_unit_of(&motion->dynamics.scale, i) : 1;
-                largest[kind] = lg_larger(size / unit, largest[kind]);
-                allowed[i * k + l] = size;
-            }
-        }
-        double weight = relative_size(t, (int)l) + largest[0];
-        double borrowed = (int)l < t->first_growing ? BORROWED : 1;
-        largest[1] = lg_larger(largest[1], largest[0] / lg_span_of(&motion->progress));
-        for (int kind = 0, i = 0; kind < 3; kind++) {
-            for (; i < ends[kind]; i++) {
-                double unit = kind < 2 ? lg_scales_unit_of(&motion->dynamics.scale, i) : 1;
-                double size = lg_larger(allowed[i * k + l], borrowed * largest[kind] * unit);
-                allowed[i * k + l] = tolerance * size + weight * rounding[i] + NEGLIGIBLE;
+    lg_clear(KINDS * t->count, t->carrier.largest);
+    for (int kind = 0, i = 0; kind < KINDS; kind++) {
+        for (double *largest = t->carrier.largest + kind * k; i < ends[kind]; i++) {
+            double per_unit = 1 / lg_directions_unit(t, i);
+            for (size_t l = 0, at = i * k; l < k; l++, at++) {
+                allowed[at] = lg_larger(fabs(x[at]), t->carrier.size[at]);
+                largest[l] = lg_larger(allowed[at] * per_unit, largest[l]);
             }
         }
     }
-    lg_copy(t->carrier.problem.length, t->carrier.allowed, allowed);
+    for (size_t l = 0; l < k; l++) {
+        double *largest = t->carrier.largest + l;
+        weights[l] = relative_size(t, (int)l) + largest[0];
+        largest[k] = lg_larger(largest[k], largest[0] / lg_span_of(&motion->progress));
+        for (size_t kind = 0; kind < KINDS; kind++) {
+            largest[kind * k] *= (int)l < t->first_growing ? BORROWED : 1;
+        }
+    }
+    for (int kind = 0, i = 0; kind < KINDS; kind++) {
+        for (const double *largest = t->carrier.largest + kind * k; i < ends[kind]; i++) {
+            double unit = lg_directions_unit(t, i);
+            for (size_t l = 0, at = i * k; l < k; l++, at++) {
+                t->carrier.allowed[at] = allowed[at] =
+                    tolerance * lg_larger(allowed[at], largest[l] * unit) +
+                    weights[l] * rounding[i] + NEGLIGIBLE;
+            }
+        }
+    }
 }
 
 static void filter(void *self, double *error)
@@ -116,6 +128,7 @@ int lg_carrier_init(lg_directions *t)
     c->room = LG_TAKE(&t->pool, double,
                       lg_linear_code_room(&t->derivatives->codes[LG_CODE_ACCELERATE]) +
                           lg_linear_code_room(&t->derivatives->codes[LG_CODE_PROJECT]));
+    c->largest = LG_TAKE(&t->pool, double, (KINDS + 1) * t->count);
     c->y = LG_TAKE(&t->pool, double, t->system->length);
     c->path = (lg_path){.length = numbers,
                         .terms = LG_PATH_TERMS,
@@ -154,8 +167,8 @@ void lg_carrier_reset(lg_directions *t, int first)
     c->has_rate = c->is_showing = t->halt.is_open = t->halt.is_recent = false;
 }
 
-/* Puts the end of a step on the constraints, and finds its rate. */
-static int finish(lg_directions *t, double end)
+/* Puts the end of a step on the constraints. */
+static int project(lg_directions *t, double end)
 {
     lg_carrier *c = &t->carrier;
     double time;
@@ -167,7 +180,7 @@ static int finish(lg_directions *t, double end)
         LG_TRY(lg_directions_slide(t, time, c->y, t->x));
         lg_copy(c->problem.length, c->to, t->x.at);
     }
-    return derivative(t, end, c->to, c->rate_new);
+    return LG_OK;
 }
 
 /* Takes one step from `start` toward `end`. */
@@ -177,13 +190,16 @@ static int take_step(lg_directions *t, double start, double end, bool is_first)
     const lg_step *whole = &t->motion->trial.step;
     double left = fabs(end - start),
            shortest = 64 * DBL_EPSILON * (fabs(whole->t) + fabs(whole->h));
+    double tolerance = t->motion->setup->tolerance;
+    double lenience =
+        lg_smaller(t->first_growing == 0 ? LENIENCE_OF_GROWTH : LENIENCE, 1 / sqrt(tolerance));
+    double longer = c->is_stiff ? 1 : sqrt(sqrt(sqrt(lenience)));
     lg_copy(c->problem.length, c->from, t->x.at);
     LG_TRY(c->has_rate ? LG_OK : derivative(t, start, c->from, c->rate));
     for (;;) {
-        double license =
-            is_first && !c->is_stiff && (c->h == 0 || left <= WHOLE * STRETCH * c->h) ? WHOLE : 1;
+        double license = is_first && (c->h == 0 || left <= longer * STRETCH * c->h) ? longer : 1;
         double parts = c->h == 0 || left <= license * STRETCH * c->h ? 1 : ceil(left / c->h);
-        c->tolerance = t->motion->setup->tolerance * (license > 1 ? 256 : 1);
+        c->tolerance = tolerance * (license > 1 ? lenience : 1);
         c->step = (lg_step){.t = start,
                             .h = (end - start) / parts,
                             .y = c->from,
@@ -205,7 +221,10 @@ static int take_step(lg_directions *t, double start, double end, bool is_first)
             c->forced = is_accurate ? 0 : c->forced;
             c->h = lg_larger(next * license > h ? lg_larger(next, c->h) : next, shortest / 2);
             c->has_path = c->is_stiff;
-            return finish(t, parts == 1 ? end : start + c->step.h);
+            bool may_drift = license > 1 && t->motion->progress.steps % DRIFTING_STEPS != 0;
+            end = parts == 1 ? end : start + c->step.h;
+            LG_TRY(may_drift ? LG_OK : project(t, end));
+            return derivative(t, end, c->to, c->rate_new);
         }
         c->h = lg_smaller(next, h / (license * STRETCH * STRETCH));
     }

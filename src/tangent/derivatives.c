@@ -144,7 +144,10 @@ static int derive_contacts(lg_derivatives *d, const lg_contact_set *set)
         LG_TRY(of_output(d, &d->laws[k].rows, &set->laws[k].kinematics.rows));
         LG_TRY(of_output(d, &d->laws[k].limit, &set->laws[k].limit));
         if (d->laws[k].limit.steps) {
-            return LG_FAIL(&d->setup->model->error, LG_INVALID, "the limit of '%s' may jump, and its derivative there is lost; smooth it with lg.tanh", set->names[set->laws[k].part]);
+            return LG_FAIL(&d->setup->model->error, LG_INVALID,
+                           "the limit of '%s' may jump, and its derivative there is lost; smooth "
+                           "it with lg.tanh",
+                           set->names[set->laws[k].part]);
         }
     }
     for (int type = 0; type < LG_FEATURE_TYPES; type++) {
@@ -212,10 +215,13 @@ void lg_derivatives_free(lg_derivatives *d)
 static int compile_codes(lg_derivatives *d)
 {
     lg_model *model = d->setup->model;
-    lg_native_request requests[LG_CODES];
+    lg_native_request requests[2 * LG_CODES];
     int count = 0;
-    for (; count < LG_CODES && d->codes[count].program; count++) {
-        requests[count] = (lg_native_request){d->codes[count].program, false};
+    for (int id = 0; id < LG_CODES && d->codes[id].program; id++) {
+        requests[count++] = (lg_native_request){d->codes[id].program, false};
+        if (d->codes[id].sums) {
+            requests[count++] = (lg_native_request){d->codes[id].sums, false};
+        }
     }
     bool insists = d->setup->native == LG_NATIVE_ALWAYS;
     if (count == 0 || d->native || d->setup->native == LG_NATIVE_NEVER) {
@@ -229,8 +235,10 @@ static int compile_codes(lg_derivatives *d)
     lg_error error;
     int status =
         lg_native_load(count, requests, insists || pays, &model->observer, &d->native, &error);
-    for (int id = 0; id < count && d->native; id++) {
-        atomic_store(&d->codes[id].kernel, lg_native_kernel(d->native, id));
+    for (int id = 0, next = 0; next < count && d->native; id++) {
+        lg_linear_code *code = &d->codes[id];
+        atomic_store(&code->kernel, lg_native_kernel(d->native, next++));
+        atomic_store(&code->sums_kernel, code->sums ? lg_native_kernel(d->native, next++) : NULL);
     }
     d->compiler_failed |= status != LG_OK;
     return status != LG_OK && (insists || status == LG_INTERRUPTED)

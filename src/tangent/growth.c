@@ -19,53 +19,52 @@ int lg_directions_dimension(const lg_motion *motion)
     return dimension;
 }
 
-/* Puts in `change` the weight of each entry of y in a product of directions. */
-static void find_weights(const lg_directions *t)
+/* sums[l] = the product of one direction with each direction l from it on. */
+static void multiply(const lg_directions *t, lg_bundle x, int one, double *sums)
 {
+    lg_clear(t->count - one, sums + one);
     for (int i = 0; i < t->system->length; i++) {
-        double unit = i < t->system->length - t->system->states
-                          ? lg_scales_unit_of(&t->motion->dynamics.scale, i)
-                          : 1;
-        t->change[i] = 1 / (unit * unit);
+        const double *row = lg_bundle_row(x, i);
+        lg_add_multiple(t->count - one, sums + one, t->change[i] * row[one], row + one);
     }
 }
 
-static double product(const lg_directions *t, lg_bundle x, int a, int b)
-{
-    double sum = 0;
-    for (int i = 0; i < t->system->length; i++) {
-        sum += t->change[i] * lg_bundle_row(x, i)[a] * lg_bundle_row(x, i)[b];
-    }
-    return sum;
-}
-
-/* Direction l becomes `keep` times itself, plus `factor` times another. */
-static void combine(lg_bundle x, int rows, int l, double keep, double factor, int other)
+/* Scales one direction, and takes so many times it from each of those after it. */
+static void remove_from_later(lg_bundle x, int rows, int count, int one, double scale,
+                              const double *along)
 {
     for (int i = 0; i < rows; i++) {
         double *row = lg_bundle_row(x, i);
-        row[l] = keep * row[l] + factor * row[other];
+        row[one] *= scale;
+        lg_add_multiple(row[one] == 0 ? 0 : count - one - 1, row + one + 1, -scale * row[one],
+                        along + one + 1);
     }
 }
 
-/* Gram and Schmidt's process. It does the same to `rates`, if those are given. */
-static void orthonormalize(lg_directions *t, int first, lg_bundle x, double *rates, double least,
+/* Gram and Schmidt's process. It does the same to the carrier's rates, `with_rates`. A direction
+ * vanishes if no more than the fraction `least` of it is left, or of a unit if that is more. */
+static void orthonormalize(lg_directions *t, int first, lg_bundle x, bool with_rates, double least,
                            double *logarithms)
 {
-    lg_bundle rate = {rates, t->count};
-    int n = rates ? t->system->length : 0;
-    find_weights(t);
+    double *products = t->numbers, *floors = t->sizes;
+    for (int i = 0; i < t->system->length; i++) {
+        t->change[i] = 1 / (lg_directions_unit(t, i) * lg_directions_unit(t, i));
+    }
     for (int l = first; l < t->count; l++) {
-        double floor = least > 0 ? least * lg_larger(sqrt(product(t, x, l, l)), 1) : 0;
-        for (int other = first; other < l; other++) {
-            double along = product(t, x, l, other);
-            combine(x, t->rows, l, 1, -along, other);
-            combine(rate, n, l, 1, -along, other);
+        if (least > 0) {
+            multiply(t, x, l, products);
         }
-        double length = sqrt(product(t, x, l, l)), scale = length > floor ? 1 / length : 0;
-        combine(x, t->rows, l, scale, 0, l);
-        combine(rate, n, l, scale, 0, l);
-        logarithms[l - first] += length > floor ? log(length) : -INFINITY;
+        floors[l] = least > 0 ? least * lg_larger(sqrt(products[l]), 1) : 0;
+    }
+    for (int l = first; l < t->count; l++) {
+        multiply(t, x, l, products);
+        double length = sqrt(products[l]), scale = length > floors[l] ? 1 / length : 0;
+        remove_from_later(x, t->rows, t->count, l, scale, products);
+        remove_from_later((lg_bundle){t->carrier.rate, t->count},
+                          with_rates ? t->system->length : 0, t->count, l, scale, products);
+        if (logarithms) {
+            logarithms[l - first] += length > floors[l] ? log(length) : -INFINITY;
+        }
     }
 }
 
@@ -76,8 +75,7 @@ void lg_directions_renormalize(lg_directions *t, bool has_jumped)
     if (first == t->count) {
         return;
     }
-    orthonormalize(t, first, t->x, c->has_rate ? c->rate : NULL, has_jumped ? VANISHED : 0,
-                   t->growth);
+    orthonormalize(t, first, t->x, c->has_rate, has_jumped ? VANISHED : 0, t->growth);
     for (int i = 0; i < t->system->length; i++) {
         for (int l = first; l < t->count; l++) {
             c->size[(size_t)i * t->count + l] = fabs(lg_bundle_row(t->x, i)[l]);
@@ -112,7 +110,7 @@ int lg_directions_span(lg_directions *t, int first)
     }
     LG_TRY(lg_directions_constrain(t));
     for (int pass = 0; pass < 2; pass++) {
-        orthonormalize(t, first, t->x, NULL, VANISHED, t->numbers);
+        orthonormalize(t, first, t->x, false, VANISHED, NULL);
     }
     return LG_OK;
 }
@@ -129,7 +127,7 @@ int lg_directions_growth(lg_directions *t, double time, double *logarithms)
     lg_copy(t->count - t->first_growing, logarithms, t->growth);
     if (t->carrier.is_showing) {
         LG_TRY(lg_directions_explain(t, time, lg_carrier_view(t, time, t->view)));
-        orthonormalize(t, t->first_growing, t->view, NULL, 0, logarithms);
+        orthonormalize(t, t->first_growing, t->view, false, 0, logarithms);
     }
     return LG_OK;
 }

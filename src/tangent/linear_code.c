@@ -12,6 +12,9 @@
 static const lg_kind CHANGE = LG_ACCELERATION;
 /* A sum that is used once joins the sum that uses it, unless it has more terms than this. */
 enum { LONGEST_JOINED = 6 };
+/* Machine code for more terms than this runs out of registers, and is no quicker than the loop. */
+enum { MOST_COMPILED_TERMS = 200 };
+enum { QUAD = sizeof(lg_quad) / sizeof(double) };
 
 typedef struct summand {
     lg_expr coefficient;
@@ -170,6 +173,74 @@ static void write_code(coder *c, int count, const lg_expr *changes)
     }
 }
 
+/* Where the sums' program reads a variable, for one lane. */
+typedef struct lane {
+    const lg_lifter *lifter;
+    int index;
+} lane;
+
+static lg_place locate_in_lane(void *context, lg_graph *graph, lg_expr variable)
+{
+    const lane *own = context;
+    lg_place place = lg_lifter_locate((void *)own->lifter, graph, variable);
+    return place + (lg_place_bank(place) == LG_BANK_STATE ? own->index : 0);
+}
+
+static lg_expr new_input(const coder *c, int bank, int index)
+{
+    return got(c, LG_PUSH(c->lifter->places, lg_place_in(bank, index)))
+               ? lg_graph_variable(c->graph, CHANGE, "input", LG_NONE)
+               : LG_ZERO;
+}
+
+/* Nothing is simplified but a factor of 1, so the bits are those of run_lanes. */
+static void write_sums(coder *c, lg_expr *coefficients, lg_expr *registers)
+{
+    const lg_linear_code *code = c->code;
+    for (int k = 0; k < code->coefficient_count; k++) {
+        coefficients[k] =
+            c->statements.at[k].value == LG_ONE ? LG_ONE : new_input(c, LG_BANK_DATA, k);
+    }
+    for (int i = 0; i < code->known; i++) {
+        registers[i] = new_input(c, LG_BANK_STATE, QUAD * i);
+    }
+    lg_expr *sum = registers + code->known;
+    for (int r = 0, k = 0; r < code->ends.count; r++, sum++) {
+        for (int first = k; k < code->ends.at[r]; k++) {
+            lg_expr pair[] = {coefficients[code->terms.at[k].coefficient],
+                              registers[code->terms.at[k].source]};
+            lg_expr term =
+                pair[0] == LG_ONE ? pair[1] : lg_graph_intern(c->graph, LG_OP_MUL, 2, pair, 0);
+            *sum = k == first ? term
+                              : lg_graph_intern(c->graph, LG_OP_ADD, 2, (lg_expr[]){*sum, term}, 0);
+        }
+    }
+}
+
+static void make_sums(coder *c)
+{
+    lg_linear_code *code = c->code;
+    int count = code->known + code->ends.count;
+    lg_expr *registers = LG_TAKE(&c->lifter->pool, lg_expr, count + code->coefficient_count);
+    code->sums = lg_program_new();
+    if (!got(c, registers && code->sums && LG_RESERVE(c->statements, code->results))) {
+        return;
+    }
+    write_sums(c, registers + count, registers);
+    for (int l = 0; l < QUAD && c->graph->status == LG_OK; l++) {
+        for (int i = 0; i < code->results; i++) {
+            c->statements.at[i] =
+                (lg_statement){registers[count - code->results + i],
+                               lg_place_in(LG_BANK_RATE, QUAD * i + l), LG_STORE_ASSIGN};
+        }
+        lg_program_add(code->sums, c->graph, code->results, c->statements.at, locate_in_lane,
+                       &(lane){c->lifter, l});
+    }
+    if (c->graph->status == LG_OK) {
+        lg_program_finish(code->sums, c->graph);
+    }
+}
+
 int lg_linear_code_init(lg_linear_code *code, lg_lifter *lifter, lg_program_id id, int bank,
                         int count)
 {
@@ -200,6 +271,9 @@ int lg_linear_code_init(lg_linear_code *code, lg_lifter *lifter, lg_program_id i
                        lg_lifter_locate, lifter);
         lg_program_finish(code->program, c.graph);
     }
+    if (c.graph->status == LG_OK && code->terms.count <= MOST_COMPILED_TERMS) {
+        make_sums(&c);
+    }
     lg_walk_free(&c.walk);
     free(c.summands.at);
     free(c.statements.at);
@@ -210,6 +284,7 @@ int lg_linear_code_init(lg_linear_code *code, lg_lifter *lifter, lg_program_id i
 void lg_linear_code_release(lg_linear_code *code)
 {
     lg_program_free(code->program);
+    lg_program_free(code->sums);
     free(code->ends.at);
     free(code->terms.at);
 }
@@ -217,15 +292,17 @@ void lg_linear_code_release(lg_linear_code *code)
 /* The registers begin at a multiple of their own size, within the first LG_LANES doubles. */
 size_t lg_linear_code_room(const lg_linear_code *code)
 {
-    return !code->program ? 0
-                          : LG_LANES * (size_t)(1 + code->known + code->ends.count) +
-                                (size_t)code->coefficient_count + lg_program_scratch(code->program);
+    return !code->program
+               ? 0
+               : LG_LANES * (size_t)(1 + code->known + code->ends.count) +
+                     (size_t)code->coefficient_count + lg_program_scratch(code->program) +
+                     (code->sums ? lg_program_scratch(code->sums) : 0);
 }
 
 /* Runs so many quads of lanes. Only the first `used` lanes are read and written. */
 LG_INLINE bool run_lanes(const lg_linear_code *code, const double *coefficients, int length,
                          const double *y, lg_bundle x, double *results, lg_quad *registers,
-                         size_t quads, size_t used)
+                         lg_kernel sums, size_t quads, size_t used)
 {
     lg_quad *next = registers, check = {0};
     for (int i = 0; i < code->known; i++, next += quads) {
@@ -239,7 +316,14 @@ LG_INLINE bool run_lanes(const lg_linear_code *code, const double *coefficients,
         }
     }
     const lg_linear_term *terms = code->terms.at, *term = terms;
-    for (const int *end = code->ends.at, *last = end + code->ends.count; end < last;
+    if (sums) {
+        next += code->ends.count;
+        double *banks[] = {[LG_BANK_STATE] = (double *)registers,
+                           [LG_BANK_RATE] = (double *)(next - code->results),
+                           [LG_BANK_DATA] = (double *)coefficients};
+        sums(code->sums, banks, (double *)coefficients + code->coefficient_count);
+    }
+    for (const int *end = code->ends.at, *last = end + code->ends.count; !sums && end < last;
          end++, next += quads) {
         const lg_quad *source = registers + quads * (size_t)term->source;
         lg_quad low = coefficients[term->coefficient] * source[0];
@@ -276,16 +360,17 @@ LG_VECTORIZED static bool run_all(const lg_linear_code *code, const double *coef
                                   int length, const double *y, lg_bundle x, double *results,
                                   lg_quad *registers)
 {
+    lg_kernel sums = atomic_load_explicit(&code->sums_kernel, memory_order_acquire);
     bool ok = true;
-    for (size_t first = 0; first < (size_t)x.width && ok; first += LG_LANES) {
-        size_t left = (size_t)x.width - first;
+    for (size_t first = 0, left; first < (size_t)x.width && ok; first += left) {
         lg_bundle rest = {x.at + first, x.width};
         const double *c = coefficients, *from = y + first;
         double *to = results + first;
-        ok = left >= 8   ? run_lanes(code, c, length, from, rest, to, registers, 2, 8)
-             : left > 4  ? run_lanes(code, c, length, from, rest, to, registers, 2, left)
-             : left == 4 ? run_lanes(code, c, length, from, rest, to, registers, 1, 4)
-                         : run_lanes(code, c, length, from, rest, to, registers, 1, left);
+        left = (size_t)x.width - first;
+        left = left >= 8 && !sums ? 8 : left >= 4 ? 4 : left;
+        ok = left == 8   ? run_lanes(code, c, length, from, rest, to, registers, NULL, 2, 8)
+             : left == 4 ? run_lanes(code, c, length, from, rest, to, registers, sums, 1, 4)
+                         : run_lanes(code, c, length, from, rest, to, registers, sums, 1, left);
     }
     return ok;
 }

@@ -20,6 +20,8 @@ typedef struct lg_linear_code {
     lg_program
         *program; /* to OUT: the cancellation, then the coefficients; null if there is none */
     _Atomic(lg_kernel) kernel;
+    lg_program *sums; /* the terms below for four lanes, to be made machine code; or null */
+    _Atomic(lg_kernel) sums_kernel; /* null until then */
     int known, results, coefficient_count;
     lg_ints ends; /* by further register: one past its last term, of which it has at least one */
     LG_LIST(lg_linear_term) terms;

@@ -24,6 +24,7 @@ typedef struct lg_carrier {
     double *size, *allowed;              /* likewise */
     double *y;                           /* the motion's, at the latest stage */
     double h;                            /* the next length to try, or 0 */
+    double *largest;                     /* workspace, a few numbers for each direction */
     double tolerance;                    /* of the step that is being tried */
     double blur; /* the relative rounding of the latest equations, where that may be large */
     bool is_stiff, has_rate, has_path, is_showing;
@@ -86,6 +87,14 @@ struct lg_directions {
     bool reads_reactions; /* the solve is for something that does */
     lg_pool pool;
 };
+
+/* What an entry of y counts in. A state has no unit but its own. */
+static inline double lg_directions_unit(const lg_directions *tangent, int i)
+{
+    return i < tangent->system->length - tangent->system->states
+               ? lg_scales_unit_of(&tangent->motion->dynamics.scale, i)
+               : 1;
+}
 
 /* ---- tangent.c ---- */
 
