@@ -181,6 +181,11 @@ describe("where no derivative exists, the error names", function()
     raises(function() run:final(slope(y, y)) end, "rk4", "switches")
   end)
 
+  it("a growth beyond all numbers", function()
+    local m, x = oscillator(-100, 0, 0)
+    raises(function() m:run{ duration = 100 }:final(slope(x, x)) end, "range of numbers")
+  end)
+
   it("a sensitivity in the wrong place", function()
     local m, x, k = oscillator(1)
     local by_k = slope(x, k)

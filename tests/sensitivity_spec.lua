@@ -115,10 +115,19 @@ kinds["a pendulum that strikes a wall with friction"] = function(m, p)
   return 1.5, { a.x, b.y, b.velocity.x }, {}
 end
 
+kinds["an impact whose restitution would add energy"] = function(m, p)
+  local stick = m:body{ mass = 1, inertia = p(0.02), position = { 0, 0.45 }, angle = p(0.8),
+                        velocity = { p(0.6), -1 } }
+  local tip = stick:point{ -0.5, 0 }
+  m:impact{ gap = tip.y, slip = ddt(tip.x), restitution = 0.99, friction = p(0.8) }
+  return 0.15, { stick.angle, stick.velocity.x }, {}
+end
+
 kinds["a tumbling box"] = function(m, p)
   local box = m:body{ mass = 1, inertia = p(0.05), position = { 0, 0.8 }, angle = p(0.4),
                       velocity = { p(1), 0 }, angular_velocity = 1 }
-  m:contact{ box:box{ width = p(0.6), height = 0.4 }, floor(m), restitution = p(0.5), friction = p(0.5) }
+  local shape = box:box{ width = p(0.6), height = 0.4 }
+  m:contact{ shape, floor(m), restitution = p(0.5), friction = p(0.5) }
   return { 0.7, 4 }, { box.x, box.angle, box.y }, {}
 end
 

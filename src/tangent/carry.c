@@ -213,7 +213,13 @@ static int take_step(lg_directions *t, double start, double end, bool is_first)
         bool is_accurate = status == LG_OK && c->step.error <= 1;
         if (status < 0 ||
             (h <= shortest && !is_accurate && (status != LG_OK || ++c->forced > MOST_FORCED))) {
-            return status < 0 ? status : LG_RETRY;
+            return status < 0 ? status
+                   : lg_largest(c->problem.length, c->from) < sqrt(DBL_MAX)
+                       ? LG_RETRY
+                       : LG_FAIL(&t->motion->error, LG_FAILED,
+                                 "near t = %.10g the derivatives have grown beyond the range of "
+                                 "numbers",
+                                 whole->t + start);
         }
         double next =
             status == LG_OK && !isnan(c->step.h_next) ? fabs(c->step.h_next) / license : h / 4;
