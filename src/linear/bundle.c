@@ -203,8 +203,8 @@ int lg_bundle_solve(lg_bundle_solver *s, lg_bundle x)
         for (const lg_entry *e = s->entries.at; e < s->entries.at + s->entries.count; e++) {
             if (e->column < s->known || pass > 0) {
                 lg_bundle_add(x.width, lg_bundle_row(residual, e->row), -e->value,
-                             e->column < s->known ? lg_bundle_row(x, e->column)
-                                                  : lg_bundle_row(u, e->column - s->known));
+                              e->column < s->known ? lg_bundle_row(x, e->column)
+                                                   : lg_bundle_row(u, e->column - s->known));
             }
         }
         if (is_dense) {

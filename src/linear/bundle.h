@@ -32,8 +32,7 @@ typedef struct lg_bundle_solver {
     klu_numeric *numeric;
 } lg_bundle_solver;
 
-/* Leaves u in `solution`, as a bundle of x's width. LG_RETRY if that is not finite, or LG_NO_MEMORY.
- */
+/* Leaves u in `solution`, as wide as x. LG_RETRY if that is not finite, or LG_NO_MEMORY. */
 int lg_bundle_solve(lg_bundle_solver *solver, lg_bundle x);
 void lg_bundle_solver_release(lg_bundle_solver *solver);
 

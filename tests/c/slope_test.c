@@ -59,7 +59,8 @@ static reading follow(const lg_derivatives *derivatives, const lg_observable *ob
     }
     CHECK(motion.progress.phase == LG_PHASE_STOPPED);
     for (int r = 0; r < REDUCTIONS; r++) {
-        CHECK(lg_slope_reducer_finish(&read.reducers[r], &motion, &read.values[r], read.slopes[r]) == LG_OK);
+        CHECK(lg_slope_reducer_finish(&read.reducers[r], &motion, &read.values[r],
+                                      read.slopes[r]) == LG_OK);
         lg_slope_reducer_release(&read.reducers[r]);
     }
     lg_directions_free(tangent);
@@ -98,7 +99,8 @@ int main(void)
     add(model, "impact", 2, (lg_value[]){scalar("gap", y), scalar("restitution", e)});
     lg_expr late = lg_sub(g, time, lg_add(g, lg_constant(g, 1.3), lg_scale(g, 0.1, y)));
     add(model, "event", 2,
-        (lg_value[]){scalar("when", late), {.key = "action", .type = LG_VALUE_TEXT, .text = "stop"}});
+        (lg_value[]){scalar("when", late),
+                     {.key = "action", .type = LG_VALUE_TEXT, .text = "stop"}});
 
     lg_run_options options = lg_run_defaults();
     options.duration = 3;
