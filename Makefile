@@ -117,6 +117,10 @@ $(CORE)/objects: FORCE
 $(TREE)/objects: FORCE
 	$(call stamp,$(BIND_OBJECTS))
 
+# Loops over lanes become vectors only if both sides of a choice may be computed. No value changes.
+$(addprefix $(CORE)/src/,sim/cruise.o sim/accuracy.o integrate/dop853.o): \
+  private COMPILE += -fno-trapping-math
+
 $(CORE)/%.o: %.c $(CORE)/flags
 	@mkdir -p $(@D); echo "cc $<"
 	$(Q)$(COMPILE_OBJECT) $< -o $@

@@ -89,6 +89,34 @@ scenes["a spatial top"] = function()
   return m, spin, top.y
 end
 
+scenes["a bead on a moving wire, with the work done on it"] = function()
+  local m = lg.model { gravity = { 0, -g } }
+  local bend = m:parameter { value = 1 }
+  local bead = m:particle { mass = 1, position = { 1, bend } }
+  m:constraint { bead.y - bend * bead.x ^ 2 - 0.1 * lg.sin(3 * m.time) ^ 2 }
+  local work = m:state { name = "work" }
+  m:rate(work, bead.velocity.y * bead.x)
+  return m, bend, bead.x + work
+end
+
+scenes["a body that tumbles against a drag"] = function()
+  local m = lg.model { gravity = { 0, 0, 0 } }
+  local spin = m:parameter { value = 1 }
+  local body = m:body {
+    mass = 1, inertia = { 1, 2, 2.5 }, position = { 0, 0, 0 }, angular_velocity = { spin, 9, 1 },
+  }
+  m:torque(body, -0.1 * body.angular_velocity)
+  return m, spin, body:point({ 1, 0, 0 }).z
+end
+
+scenes["an oscillator that a force wakes from rest"] = function()
+  local m = lg.model()
+  local x, k = m:coordinate { value = 0 }, m:parameter { value = 1 }
+  m:lagrangian(lg.ddt(x) ^ 2 / 2 - 40 * k * x ^ 2 - x ^ 4)
+  m:force(x, lg.sin(3 * m.time) ^ 9)
+  return m, k, x
+end
+
 describe("a member of a sweep", function()
   local values = lg.linspace(0.1, 1, 11)
 
@@ -128,10 +156,41 @@ describe("a member of a sweep", function()
     end)
   end
 
+  it("has them however its steps are set, and over a great many", function()
+    local bead = scenes["a bead on a moving wire, with the work done on it"]
+    local dop853, rk4 = lg.integrator.dop853, lg.integrator.rk4
+    for _, integrator in ipairs {
+      dop853 { tolerance = 1e-3 }, dop853 { tolerance = 1e-15 }, dop853 { max_step = 0.03 },
+      dop853 { project = false }, rk4 { step = 0.013 }, rk4 { step = 1e-2, project = false },
+    } do
+      local run = { duration = -3, integrator = integrator }
+      assert_as_single_runs(bead, run, { { threads = 1 } })
+      assert_as_single_runs(double_pendulum, run, { { threads = 1 } })
+    end
+    local run = { duration = 2.1, integrator = rk4 { step = 1e-4 } }
+    assert_as_single_runs(double_pendulum, run, { { threads = 1 } })
+  end)
+
+  it("has them in a reduction that begins late", function()
+    local m, upper, x = double_pendulum()
+    local measure = {
+      max = { x, reduce = "max", from = 2 }, mean = { x, reduce = "mean", from = 1.5, to = 3 },
+    }
+    local options = { over = { { upper, values } }, measure = measure, duration = 4, threads = 1 }
+    local sweep = m:sweep(options)
+    for i, value in ipairs(values) do
+      local run = m:run { duration = 4, set = { [upper] = value } }
+      assert.equal(run:max(x, { from = 2 }), sweep:get("max", i))
+      assert.equal(run:mean(x, { from = 1.5, to = 3 }), sweep:get("mean", i))
+    end
+  end)
+
   it("has them in machine code #once", function()
     local variants = { { native = true, threads = 1 }, { native = true, threads = 2 } }
     assert_as_single_runs(double_pendulum, { duration = -8 }, variants)
     local scene = scenes["a driven parallelogram that passes its singular positions"]
+    assert_as_single_runs(scene, { duration = 2 }, variants)
+    scene = scenes["a bead on a moving wire, with the work done on it"]
     assert_as_single_runs(scene, { duration = 2 }, variants)
   end)
 

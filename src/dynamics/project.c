@@ -6,25 +6,37 @@
 
 #include <float.h>
 
-/* Newton's method gets so many steps as one program, which is quicker, and then in general. */
-enum { UNROLLED_ITERATIONS = 4, MOST_ITERATIONS = 16 };
+/* Of Newton's method, in general. */
+enum { MOST_ITERATIONS = 16 };
 /* A dropped row has drifted once it is off by this many times its rounding. */
 static const double DRIFT = 1e3;
 /* A step's end that must move this many units, on average, is not near the constraints. */
 static const double FARTHEST = 0.2;
 
-void lg_normalize_rotations(const lg_system *system, double *y)
+LG_INLINE void normalize_rotations(const lg_system *system, double *y, size_t stride)
 {
     for (int k = 0; k < system->rotation_count; k++) {
         const int *index = system->rotations + (size_t)k * LG_ROTATION_SIZE;
         double square = 0;
         for (int c = 0; c < 4; c++) {
-            square += y[index[c]] * y[index[c]];
+            square += y[index[c] * stride] * y[index[c] * stride];
         }
         double scale = 1 / sqrt(square);
         for (int c = 0; c < 4; c++) {
-            y[index[c]] *= scale;
+            y[index[c] * stride] *= scale;
         }
+    }
+}
+
+void lg_normalize_rotations(const lg_system *system, double *y)
+{
+    normalize_rotations(system, y, 1);
+}
+
+void lg_normalize_lane_rotations(const lg_system *system, double *y, const lg_lane_flag *flags)
+{
+    LG_FOR_LANES_OF (l, lg_lane_set_of(flags)) {
+        normalize_rotations(system, y + l, LG_LANES);
     }
 }
 
@@ -168,7 +180,7 @@ static bool project_unrolled(lg_dynamics *d, double t, double *y)
 {
     int moving = d->system->positions + d->system->velocities;
     lg_banks_look(&d->banks, t, y);
-    for (int iteration = 0; iteration < UNROLLED_ITERATIONS; iteration++) {
+    for (int iteration = 0; iteration < LG_UNROLLED_ITERATIONS; iteration++) {
         if (d->equations.lasting) {
             lg_equations_run(d, LG_UNROLLED_PROJECT, d->banks.out);
         } else {

@@ -9,9 +9,8 @@
 
 /* Shorter states are not vectorized: a vector load just after scalar stores is slow. */
 enum { SHORTEST_VECTORIZED = 12 };
-/* Stiffness is tested every STIFFNESS_INTERVAL attempts, and reported when the positive tests
- * outnumber the negative ones by STIFFNESS_PATIENCE. */
-enum { STIFFNESS_INTERVAL = 16, STIFFNESS_PATIENCE = 100 };
+/* Stiffness is reported when the positive tests outnumber the negative ones by so many. */
+enum { STIFFNESS_PATIENCE = 100 };
 
 /* The next step is (SAFETY - caution) times the longest that the error estimate allows. A rejection
  * sets caution to CAUTION, and each accepted step multiplies it by FADING. Where the error
@@ -25,6 +24,7 @@ typedef struct dop853 {
     double caution; /* CAUTION itself just after a refusal */
     /* After an attempt in lanes, its stage rates in the lanes' workspace; else null. */
     const double *lane_rates;
+    double *lane_terms; /* likewise the four terms of its interpolant, if it has them */
     double last_end, last_h;
     int attempts, stiff_tests;
 } dop853;
@@ -101,16 +101,18 @@ LG_INLINE int evaluate_stages(const dop853 *method, const lg_step *step, int fir
 /* The last stage and the end of the last step are at one time, so their rates differ by about the
  * largest eigenvalue times their distance. The method is stable up to h lambda = 6.1 (Hairer and
  * Wanner, Solving Ordinary Differential Equations II, section IV.2). */
-static void test_stiffness(dop853 *method, const lg_step *step)
+static void test_stiffness(dop853 *method, double h, size_t stride, const double *y,
+                           const double *dydt, const double *stage, const double *stage_rate,
+                           const double *allowed)
 {
     double rates = 0, states = 0;
-    for (int i = 0; i < method->problem->length; i++) {
-        double rate = (step->dydt[i] - method->k[DOP853_STAGES - 1][i]) / method->allowed[i];
-        double state = (step->y[i] - method->stage[i]) / method->allowed[i];
+    for (size_t i = 0; i < (size_t)method->problem->length * stride; i += stride) {
+        double rate = (dydt[i] - stage_rate[i]) / allowed[i];
+        double state = (y[i] - stage[i]) / allowed[i];
         rates += rate * rate;
         states += state * state;
     }
-    bool at_limit = method->last_h * method->last_h * rates > 4.5 * 4.5 * states;
+    bool at_limit = h * h * rates > 4.5 * 4.5 * states;
     method->stiff_tests += at_limit ? 1 : -(method->stiff_tests > 0);
     if (method->stiff_tests == STIFFNESS_PATIENCE) {
         method->problem->warn(method->problem->host,
@@ -128,17 +130,27 @@ LG_INLINE void filter_and_allow(dop853 *method, const lg_step *step)
 }
 
 /* The errors of orders 5 and 3, over what is allowed, and small enough to be squared. */
-LG_INLINE void weigh_errors(const dop853 *method, double *fifth, double *third)
+LG_INLINE void weigh_errors(int length, size_t width, const double *error5, const double *error3,
+                            const double *allowed, double *fifth, double *third)
 {
-    const lg_problem *problem = method->problem;
-    double largest5 = 0, largest3 = 0;
-    for (int i = 0; i < problem->length; i++) {
-        double weight = 1 / method->allowed[i];
-        largest5 = lg_larger(fabs(method->error5[i]) * weight, largest5);
-        largest3 = lg_larger(fabs(method->error3[i]) * weight, largest3);
+    double largest5[LG_LANES] = {0}, largest3[LG_LANES] = {0};
+    for (size_t i = 0; i < (size_t)length * width; i += width) {
+        LG_FOR_LANES (l, width) {
+            double weight = 1 / allowed[i + l];
+            largest5[l] = lg_larger(fabs(error5[i + l]) * weight, largest5[l]);
+            largest3[l] = lg_larger(fabs(error3[i + l]) * weight, largest3[l]);
+        }
     }
-    *fifth = lg_smaller(largest5, 1e100);
-    *third = lg_smaller(largest3, 1e100);
+    LG_FOR_LANES (l, width) {
+        fifth[l] = lg_smaller(largest5[l], 1e100);
+        third[l] = lg_smaller(largest3[l], 1e100);
+    }
+}
+
+LG_INLINE void weigh_own_errors(const dop853 *method, double *fifth, double *third)
+{
+    weigh_errors(method->problem->length, 1, method->error5, method->error3, method->allowed, fifth,
+                 third);
 }
 
 /* The estimate of order 5, made smaller where that of order 3 shows it to be pessimistic; and the
@@ -149,27 +161,32 @@ LG_INLINE void estimate(double fifth, double third, double *error, double *facto
     *factor = 1 / sqrt(sqrt(sqrt(*error)));
 }
 
+/* The next step, and the caution after this one. */
+LG_INLINE double next_step(double h, double error, double factor, double caution, double *after)
+{
+    double faded = FADING * caution + 1e-100; /* never subnormal */
+    *after = error <= 1 ? faded : CAUTION;
+    return h * lg_smaller(lg_larger((SAFETY - *after) * factor, 0.2), caution == CAUTION ? 1 : 6);
+}
+
 LG_INLINE void judge(dop853 *method, lg_step *step, double error, double factor)
 {
-    bool was_refused = method->caution == CAUTION;
-    method->caution =
-        error <= 1 ? FADING * method->caution + 1e-100 : CAUTION; /* never subnormal */
     step->error = error;
-    step->h_next = step->h * lg_smaller(lg_larger((SAFETY - method->caution) * factor, 0.2),
-                                        was_refused ? 1 : 6);
+    step->h_next = next_step(step->h, error, factor, method->caution, &method->caution);
 }
 
 LG_INLINE void begin_attempt(dop853 *method, const lg_step *step)
 {
-    if (++method->attempts % STIFFNESS_INTERVAL == 0 && !step->restart &&
+    if (++method->attempts % LG_STIFFNESS_INTERVAL == 0 && !step->restart &&
         step->t == method->last_end) {
-        test_stiffness(method, step);
+        test_stiffness(method, method->last_h, 1, step->y, step->dydt, method->stage,
+                       method->k[DOP853_STAGES - 1], method->allowed);
     }
-    method->attempts %= STIFFNESS_INTERVAL;
+    method->attempts %= LG_STIFFNESS_INTERVAL;
     method->last_end = step->t + step->h;
     method->last_h = step->h;
     method->k[0] = step->dydt;
-    method->lane_rates = NULL;
+    method->lane_rates = method->lane_terms = NULL;
 }
 
 LG_VECTORIZED static int attempt(void *self, lg_step *step)
@@ -182,14 +199,15 @@ LG_VECTORIZED static int attempt(void *self, lg_step *step)
     combine(method, DOP853_ERROR3, DOP853_STAGES, NULL, step->h, method->error3);
     double fifth, third, error, factor;
     filter_and_allow(method, step);
-    weigh_errors(method, &fifth, &third);
+    weigh_own_errors(method, &fifth, &third);
     estimate(fifth, third, &error, &factor);
     judge(method, step, error, factor);
     return LG_OK;
 }
 
-/* The arrays of the work in lanes: the rate of each stage after the first, and then these. */
-enum { LANE_STAGE = DOP853_STAGES, LANE_END, LANE_ERROR5, LANE_ERROR3, LANE_ARRAYS };
+/* The arrays of the work in lanes: one for the rate of each stage, and then these. */
+enum { LANE_STAGE = DOP853_ALL_STAGES, LANE_END, LANE_ERROR5, LANE_ERROR3, LANE_TERMS };
+enum { DENSE_TERMS = 4, LANE_ARRAYS = LANE_TERMS + DENSE_TERMS };
 /* Of the stages after the first, the interpolant uses this one and those after it. */
 enum { FIRST_DENSE_STAGE = 5 };
 
@@ -238,7 +256,7 @@ LG_INLINE void scatter(dop853 *method, lg_step *step, const lg_lane_step *lanes,
     size_t n = (size_t)lanes->length, array = n * LG_LANES;
     begin_attempt(method, step);
     method->lane_rates = lanes->work + lane;
-    if (method->attempts == STIFFNESS_INTERVAL - 1) {
+    if (method->attempts == LG_STIFFNESS_INTERVAL - 1) {
         fetch_rates(method, DOP853_STAGES - 1);
     }
     for (size_t i = 0; i < n; i++) {
@@ -265,7 +283,7 @@ LG_VECTORIZED static void deliver(const lg_lane_step *lanes, void *const *selves
     }
     for (int l = 0; l < LG_LANES; l++) {
         if (steps[l]) {
-            weigh_errors(selves[l], &fifth[l], &third[l]);
+            weigh_own_errors(selves[l], &fifth[l], &third[l]);
         }
     }
     for (int l = 0; l < LG_LANES; l++) {
@@ -278,27 +296,61 @@ LG_VECTORIZED static void deliver(const lg_lane_step *lanes, void *const *selves
     }
 }
 
-/* The cubic Hermite plus s^2 (1 - s)^2 (a + s (b + (1 - s) (c + s d))), in powers of s. */
-LG_VECTORIZED static int interpolate(void *self, const lg_step *step, double *coefficients)
+LG_LANE_VECTORIZED static void judge_lanes(lg_lane_step *lanes)
 {
-    dop853 shifted = *(dop853 *)self, *method = &shifted;
-    int n = method->problem->length;
-    if (method->lane_rates) {
-        fetch_rates(method, FIRST_DENSE_STAGE);
+    double fifth[LG_LANES], third[LG_LANES];
+    weigh_errors(lanes->length, LG_LANES, lane_array(lanes, LANE_ERROR5),
+                 lane_array(lanes, LANE_ERROR3), lanes->allowed, fifth, third);
+    LG_FOR_LANES (l, LG_LANES) {
+        double error, factor, caution;
+        estimate(fifth[l], third[l], &error, &factor);
+        lanes->h_next[l] = next_step(lanes->h[l], error, factor, lanes->memory[l], &caution);
+        lanes->error[l] = error;
+        lanes->next_memory[l] = caution;
     }
-    /* The last stage stays as it is for the test of stiffness; the errors' arrays are free. */
-    method->stage = method->error5;
-    method->k[DOP853_STAGES] = step->dydt_new;
-    LG_TRY(evaluate_stages(method, step, DOP853_STAGES + 1, DOP853_ALL_STAGES));
-    double *terms[4] = {method->error5, method->error3, method->rates,
-                        method->rates + (size_t)DOP853_STAGES * (size_t)n};
+}
+
+static void test_lane(const lg_lane_step *lanes, int l, void *self)
+{
+    test_stiffness(self, lanes->h[l], LG_LANES, lanes->y + l, lanes->dydt + l,
+                   lane_array(lanes, LANE_STAGE) + l, lane_array(lanes, DOP853_STAGES - 1) + l,
+                   lanes->allowed + l);
+}
+
+LG_VECTORIZED static void interpolate_lanes(lg_lane_step *lanes, void *const *selves, double most)
+{
+    const double *k[DOP853_ALL_STAGES];
+    for (int s = 0; s < DOP853_ALL_STAGES; s++) {
+        k[s] = s == 0 ? lanes->dydt : s == DOP853_STAGES ? lanes->dydt_new : lane_array(lanes, s);
+    }
+    lg_lane_set served = ~0U;
 #pragma GCC unroll 4
-    for (int row = 0; row < 4; row++) {
-        combine(method, DOP853_DENSE[row], DOP853_ALL_STAGES, NULL, step->h, terms[row]);
+    for (int s = DOP853_STAGES + 1; s < DOP853_ALL_STAGES; s++) {
+        combine_lanes(lanes, k, DOP853_WEIGHTS[s], s, lanes->y, LANE_STAGE);
+        lg_lane_derivative(lanes, 0, DOP853_TIMES[s], lane_array(lanes, LANE_STAGE),
+                           lane_array(lanes, s));
+        for (int l = 0; l < LG_LANES; l++) {
+            served &= ~((lg_lane_set) !(lanes->health[l] <= most) << l);
+        }
     }
+#pragma GCC unroll 4
+    for (int row = 0; row < DENSE_TERMS; row++) {
+        combine_lanes(lanes, k, DOP853_DENSE[row], DOP853_ALL_STAGES, NULL, LANE_TERMS + row);
+    }
+    for (int l = 0; l < LG_LANES; l++) {
+        if (selves[l] && served >> l & 1) {
+            ((dop853 *)selves[l])->lane_terms = lane_array(lanes, LANE_TERMS) + l;
+        }
+    }
+}
+
+/* The cubic Hermite plus s^2 (1 - s)^2 (a + s (b + (1 - s) (c + s d))), in powers of s. */
+LG_INLINE void expand_path(int n, const lg_step *step, double *const *terms, size_t stride,
+                           double *coefficients)
+{
     lg_path_hermite(n, LG_PATH_TERMS, step, coefficients);
-    for (int i = 0; i < n; i++) {
-        double *c = coefficients + (size_t)i * LG_PATH_TERMS;
+    double *c = coefficients;
+    for (size_t i = 0; i < (size_t)n * stride; i += stride, c += LG_PATH_TERMS) {
         double p0 = terms[0][i], p1 = terms[1][i] + terms[2][i], p2 = terms[3][i] - terms[2][i],
                p3 = -terms[3][i];
         c[2] += p0;
@@ -308,6 +360,41 @@ LG_VECTORIZED static int interpolate(void *self, const lg_step *step, double *co
         c[6] = p2 - 2 * p3;
         c[7] = p3;
     }
+}
+
+LG_VECTORIZED static int interpolate_alone(const dop853 *own, const lg_step *step,
+                                           double *coefficients)
+{
+    dop853 shifted = *own, *method = &shifted;
+    int n = method->problem->length;
+    if (method->lane_rates) {
+        fetch_rates(method, FIRST_DENSE_STAGE);
+    }
+    /* The last stage stays as it is for the test of stiffness; the errors' arrays are free. */
+    method->stage = method->error5;
+    method->k[DOP853_STAGES] = step->dydt_new;
+    LG_TRY(evaluate_stages(method, step, DOP853_STAGES + 1, DOP853_ALL_STAGES));
+    double *terms[DENSE_TERMS] = {method->error5, method->error3, method->rates,
+                                  method->rates + (size_t)DOP853_STAGES * (size_t)n};
+#pragma GCC unroll 4
+    for (int row = 0; row < DENSE_TERMS; row++) {
+        combine(method, DOP853_DENSE[row], DOP853_ALL_STAGES, NULL, step->h, terms[row]);
+    }
+    expand_path(n, step, terms, 1, coefficients);
+    return LG_OK;
+}
+
+static int interpolate(void *self, const lg_step *step, double *coefficients)
+{
+    const dop853 *method = self;
+    if (!method->lane_terms) {
+        return interpolate_alone(method, step, coefficients);
+    }
+    int n = method->problem->length;
+    double *first = method->lane_terms;
+    size_t array = (size_t)n * LG_LANES;
+    double *terms[DENSE_TERMS] = {first, first + array, first + 2 * array, first + 3 * array};
+    expand_path(n, step, terms, LG_LANES, coefficients);
     return LG_OK;
 }
 
@@ -343,5 +430,9 @@ const lg_lane_method lg_dop853_lanes = {.ops = &lg_dop853,
                                         .programs = {LG_PROGRAM_ACCELERATE},
                                         .evaluations = DOP853_STAGES - 1,
                                         .work = LANE_ARRAYS,
+                                        .end = LANE_END,
                                         .attempt = attempt_lanes,
-                                        .deliver = deliver};
+                                        .deliver = deliver,
+                                        .judge = judge_lanes,
+                                        .test_stiffness = test_lane,
+                                        .interpolate = interpolate_lanes};

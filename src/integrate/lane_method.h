@@ -1,17 +1,27 @@
 /* An explicit method's step attempt for LG_LANES motions at once, with the same order of operations
- * as for one motion. Entry i of lane l of an array is at i * LG_LANES + l. */
+ * as for one motion. */
 #pragma once
 
 #include "integrate/methods.h"
+#include "kernel/lanes.h"
+
+/* An explicit method tests for stiffness once in so many attempts. */
+enum { LG_STIFFNESS_INTERVAL = 16 };
 
 typedef struct lg_lane_step {
     int length;
     double t[LG_LANES], h[LG_LANES];
     double *y, *dydt;
+    /* The step's end, once it is projected. */
+    double t_new[LG_LANES], *y_new, *dydt_new;
+    /* For `judge`: the errors allowed and the method's one number of memory, and its results. */
+    double *allowed, memory[LG_LANES];
+    double error[LG_LANES], h_next[LG_LANES], next_memory[LG_LANES];
     double *work; /* the method's */
     /* The method's first program, and what it runs on. */
     const lg_program *program;
     lg_kernel kernel, second_kernel;
+    lg_kernel project; /* LG_PROGRAM_PROJECT */
     double *banks[LG_BANK_COUNT], *scratch;
     double *health; /* LG_LANES for each evaluation, for the caller to check afterwards */
 } lg_lane_step;
@@ -24,41 +34,52 @@ typedef struct lg_lane_method {
      * for the call of ops->attempt that follows it. */
     int evaluations;
     int work; /* arrays like y */
+    int end;  /* the one of those in which an attempt ends */
     void (*attempt)(lg_lane_step *lanes);
     /* Finishes the attempts of the lanes whose `steps` are not null, and leaves each step and its
      * method, in `selves`, as ops->attempt would have. They may refer to `work` until the next
      * attempt. */
     void (*deliver)(const lg_lane_step *lanes, void *const *selves, lg_step *const *steps);
+    /* An adaptive method's, in place of `deliver`. The test is for a lane whose y and dydt have
+     * moved on to the end of its attempt. */
+    void (*judge)(lg_lane_step *lanes);
+    void (*test_stiffness)(const lg_lane_step *lanes, int lane, void *self);
+    /* Optional, once the ends are evaluated: does the work of ops->interpolate for the `selves`
+     * that are not null. It serves those whose evaluations cancel by no more than `most`. */
+    void (*interpolate)(lg_lane_step *lanes, void *const *selves, double most);
 } lg_lane_method;
 
-/* Evaluation `number` of an attempt: dydt = f(t + part h, y). */
-LG_INLINE void lg_lane_derivative(lg_lane_step *lanes, int number, double part, double *y,
-                                  double *dydt)
+LG_INLINE double *lg_lane_time(const lg_lane_step *lanes)
 {
-    double *time = lanes->banks[LG_BANK_DATA] + (size_t)LG_DATA_TIME * LG_LANES;
-    for (int l = 0; l < LG_LANES; l += 4) {
-        *(lg_quad *)(time + l) =
-            *(const lg_quad *)(lanes->t + l) + part * *(const lg_quad *)(lanes->h + l);
-    }
+    return lanes->banks[LG_BANK_DATA] + (size_t)LG_DATA_TIME * LG_LANES;
+}
+
+LG_INLINE void lg_lane_evaluate(lg_lane_step *lanes, int number, double *y, double *dydt)
+{
     lanes->banks[LG_BANK_STATE] = y;
     lanes->banks[LG_BANK_RATE] = dydt;
     lanes->banks[LG_BANK_HEALTH] = lanes->health + (size_t)number * LG_LANES;
     lanes->kernel(lanes->program, lanes->banks, lanes->scratch);
 }
 
+/* Evaluation `number` of an attempt: dydt = f(t + part h, y). */
+LG_INLINE void lg_lane_derivative(lg_lane_step *lanes, int number, double part, double *y,
+                                  double *dydt)
+{
+    double *time = lg_lane_time(lanes);
+    LG_FOR_LANES (l, LG_LANES) {
+        time[l] = lanes->t[l] + part * lanes->h[l];
+    }
+    lg_lane_evaluate(lanes, number, y, dydt);
+}
+
+LG_INLINE void lg_lane_derivative_at_end(lg_lane_step *lanes, int number)
+{
+    double *time = lg_lane_time(lanes);
+    LG_FOR_LANES (l, LG_LANES) {
+        time[l] = lanes->t_new[l];
+    }
+    lg_lane_evaluate(lanes, number, lanes->y_new, lanes->dydt_new);
+}
+
 extern const lg_lane_method lg_dop853_lanes, lg_rk4_lanes, lg_taylor_lanes;
-
-/* `lane` points at entry 0 of one lane. */
-static inline void lg_lane_put(int count, double *lane, const double *values)
-{
-    for (size_t i = 0; i < (size_t)count; i++) {
-        lane[i * LG_LANES] = values[i];
-    }
-}
-
-static inline void lg_lane_get(int count, double *values, const double *lane)
-{
-    for (size_t i = 0; i < (size_t)count; i++) {
-        values[i] = lane[i * LG_LANES];
-    }
-}

@@ -15,11 +15,13 @@
 #endif
 
 /* Compiles a function for wide vectors too; the loader picks. ThreadSanitizer starts too late for
- * it. */
+ * it. Loops over lanes can fill vectors of eight. */
 #if defined(__x86_64__) && defined(__linux__) && !defined(__SANITIZE_THREAD__)
 #define LG_VECTORIZED __attribute__((target_clones("avx2", "default")))
+#define LG_LANE_VECTORIZED __attribute__((target_clones("avx512f", "avx2", "default")))
 #else
 #define LG_VECTORIZED
+#define LG_LANE_VECTORIZED
 #endif
 
 /* Four doubles at any address of a double. */

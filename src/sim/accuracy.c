@@ -59,14 +59,57 @@ void lg_accuracy_serialize(lg_accuracy *accuracy, const lg_system *system, lg_ar
     LG_SERIALIZE(archive, accuracy->floors_left);
 }
 
+/* What the formulas read of one motion, or of one in each of `width` lanes. */
+typedef struct gauge {
+    const lg_system *system;
+    size_t width;
+    double *size;
+    const double *origin, *noise, *length, *free_acceleration;
+    double tolerance, contacts;
+} gauge;
+
+LG_INLINE gauge gauge_of(const lg_accuracy *accuracy, const lg_dynamics *dynamics)
+{
+    return (gauge){dynamics->system,
+                   1,
+                   accuracy->size,
+                   accuracy->origin,
+                   accuracy->noise,
+                   &dynamics->scale.length,
+                   &accuracy->free_acceleration,
+                   accuracy->tolerance,
+                   dynamics->rows.extra.count};
+}
+
+/* The size of a position, and of any other entry, once it has been at y. `at` is its place in the
+ * arrays. */
+LG_INLINE double position_size(gauge g, const double *y, size_t at)
+{
+    return lg_larger(fabs(y[at] - g.origin[at]), g.size[at]);
+}
+
+LG_INLINE double other_size(gauge g, const double *y, size_t at)
+{
+    return lg_larger(fabs(y[at]), g.size[at]);
+}
+
+LG_INLINE void record(gauge g, const double *y)
+{
+    for (int i = 0; i < g.system->positions; i++) {
+        LG_FOR_LANES (l, g.width) {
+            g.size[i * g.width + l] = position_size(g, y, i * g.width + l);
+        }
+    }
+    for (int i = g.system->positions; i < g.system->length; i++) {
+        LG_FOR_LANES (l, g.width) {
+            g.size[i * g.width + l] = other_size(g, y, i * g.width + l);
+        }
+    }
+}
+
 void lg_accuracy_record(lg_accuracy *accuracy, const lg_system *system, const double *y)
 {
-    for (int i = 0; i < system->positions; i++) {
-        accuracy->size[i] = lg_larger(fabs(y[i] - accuracy->origin[i]), accuracy->size[i]);
-    }
-    for (int i = system->positions; i < system->length; i++) {
-        accuracy->size[i] = lg_larger(fabs(y[i]), accuracy->size[i]);
-    }
+    record((gauge){system, 1, accuracy->size, .origin = accuracy->origin}, y);
     for (int k = 0; k < system->scaled.count; k++) {
         int i = system->scaled.at[k];
         accuracy->size[i] = lg_larger(fabs(y[i]), accuracy->scale[k]);
@@ -102,13 +145,18 @@ void lg_fill_with_maxima(lg_dynamics *dynamics)
 
 /* A load that sets in from rest may be far below its own rounding, as 1 + tanh(u) is at first. That
  * counts only while the motion is too slow to cover the model's size in `span` of time. */
+static bool load_noise_counts(const lg_accuracy *accuracy, const lg_dynamics *dynamics, double span)
+{
+    return dynamics->system->programs[LG_PROGRAM_LOADS] &&
+           lg_scales_speed(&dynamics->scale, accuracy->size) * span < 1;
+}
+
 static void measure_load_noise(lg_accuracy *accuracy, lg_dynamics *dynamics, double t,
                                const double *y, double span)
 {
     const lg_system *system = dynamics->system;
     double *noise = accuracy->noise + system->positions;
-    accuracy->has_load_noise = system->programs[LG_PROGRAM_LOADS] &&
-                               lg_scales_speed(&dynamics->scale, accuracy->size) * span < 1;
+    accuracy->has_load_noise = load_noise_counts(accuracy, dynamics, span);
     if (!accuracy->has_load_noise) {
         return;
     }
@@ -166,71 +214,109 @@ void lg_accuracy_measure_noise(lg_accuracy *accuracy, lg_dynamics *dynamics, dou
     }
 }
 
-static inline void keep_largest(lg_by_dimension *largest, bool is_angle, double value)
+/* One number for lengths, and one for angles. */
+typedef struct by_dimension {
+    double length, angle;
+} by_dimension;
+
+/* The largest such numbers, by lane. */
+typedef struct maxima {
+    double length[LG_LANES], angle[LG_LANES];
+} maxima;
+
+LG_INLINE void keep_largest(maxima *largest, size_t width, bool is_angle, const double *values)
 {
     if (is_angle) {
-        largest->angle = lg_larger(value, largest->angle);
+        LG_FOR_LANES (l, width) {
+            largest->angle[l] = lg_larger(values[l], largest->angle[l]);
+        }
     } else {
-        largest->length = lg_larger(value, largest->length);
+        LG_FOR_LANES (l, width) {
+            largest->length[l] = lg_larger(values[l], largest->length[l]);
+        }
     }
 }
 
-static inline lg_by_dimension borrow_across(lg_by_dimension own, double length, double per_length,
-                                            double part)
+LG_INLINE void find_maxima(gauge g, const double *y, maxima *range, maxima *extent, maxima *speed)
 {
-    return (lg_by_dimension){lg_larger(part * own.angle * length, own.length),
-                             lg_larger(part * own.length * per_length, own.angle)};
+    const bool *is_angle = g.system->is_angle;
+    int nq = g.system->positions, moving = nq + g.system->velocities;
+    double sizes[LG_LANES], values[LG_LANES];
+    LG_FOR_LANES (l, g.width) {
+        range->length[l] = extent->length[l] = speed->length[l] = 0;
+        range->angle[l] = extent->angle[l] = speed->angle[l] = 0;
+    }
+    for (int i = 0; i < nq; i++) {
+        LG_FOR_LANES (l, g.width) {
+            sizes[l] = position_size(g, y, i * g.width + l);
+            values[l] = fabs(y[i * g.width + l]);
+        }
+        keep_largest(range, g.width, is_angle[i], sizes);
+        keep_largest(extent, g.width, is_angle[i], values);
+    }
+    for (int i = nq; i < moving; i++) {
+        LG_FOR_LANES (l, g.width) {
+            sizes[l] = other_size(g, y, i * g.width + l);
+        }
+        keep_largest(speed, g.width, is_angle[i], sizes);
+    }
+}
+
+static inline by_dimension borrow_across(by_dimension own, double length, double per_length,
+                                         double part)
+{
+    return (by_dimension){lg_larger(part * own.angle * length, own.length),
+                          lg_larger(part * own.length * per_length, own.angle)};
 }
 
 /* The noise in the velocities that comes from the rounding of balanced loads. It grows with the
  * contacts. With none it counts only near rest, or a light part under a large load would loosen the
  * whole motion. */
-static double jitter_of(const lg_accuracy *accuracy, const lg_dynamics *dynamics, double h,
-                        double speed)
+LG_INLINE double jitter_of(double contacts, double free_acceleration, double h, double speed)
 {
-    double contacts = lg_smaller(dynamics->rows.extra.count, 32);
-    double jitter =
-        64 * ROUNDING * (1 + contacts * contacts) * fabs(h) * accuracy->free_acceleration;
+    contacts = lg_smaller(contacts, 32);
+    double jitter = 64 * ROUNDING * (1 + contacts * contacts) * fabs(h) * free_acceleration;
     return contacts > 0 || speed < 100 * jitter ? jitter : 0;
 }
 
-static lg_floors floors_at(const lg_accuracy *accuracy, const lg_dynamics *dynamics, double h,
-                           const double *y)
+/* The floors for a step h to y, and the number of steps for which they may serve. */
+LG_INLINE void find_floors(gauge g, const double *h, const double *y, double *floors, double *lasts)
 {
-    const lg_system *system = dynamics->system;
-    const bool *is_angle = system->is_angle;
-    int nq = system->positions, moving = nq + system->velocities;
-    double tolerance = accuracy->tolerance, length = dynamics->scale.length,
-           per_length = 1 / length;
-    lg_by_dimension range = {0}, extent = {0}, speed = {0};
-    for (int i = 0; i < nq; i++) {
-        keep_largest(&range, is_angle[i],
-                     lg_larger(fabs(y[i] - accuracy->origin[i]), accuracy->size[i]));
-        keep_largest(&extent, is_angle[i], fabs(y[i]));
+    maxima ranges, extents, speeds;
+    find_maxima(g, y, &ranges, &extents, &speeds);
+    LG_FOR_LANES (l, g.width) {
+        by_dimension range = {ranges.length[l], ranges.angle[l]};
+        by_dimension extent = {extents.length[l], extents.angle[l]};
+        by_dimension speed = {speeds.length[l], speeds.angle[l]};
+        double length = g.length[l], per_length = 1 / length;
+        /* `blur` is the positions' rounding as a fraction of their range, and so that of the
+         * forces. */
+        double rounding = ROUNDING * lg_larger(extent.length * per_length, extent.angle);
+        double blur = rounding / (lg_larger(range.length * per_length, range.angle) + rounding / 2 +
+                                  NEGLIGIBLE);
+        range = borrow_across(range, length, per_length, BORROWED);
+        speed = borrow_across(speed, length, per_length, lg_smaller(BORROWED + blur, 1));
+        double of_range = g.tolerance * BORROWED, of_speed = g.tolerance * BORROWED + blur;
+        double jitter = jitter_of(g.contacts, g.free_acceleration[l], h[l],
+                                  lg_larger(speed.length * per_length, speed.angle));
+        floors[LG_FLOOR_LENGTH * g.width + l] =
+            of_range * lg_smaller(range.length, length) +
+            ROUNDING * (extent.length + lg_smaller(extent.angle, 1) * length) + NEGLIGIBLE +
+            fabs(h[l]) * jitter * length;
+        floors[LG_FLOOR_ANGLE * g.width + l] =
+            of_range * lg_smaller(range.angle, 1) +
+            ROUNDING * (extent.angle + lg_smaller(extent.length * per_length, 1)) + NEGLIGIBLE +
+            fabs(h[l]) * jitter;
+        floors[LG_FLOOR_SPEED * g.width + l] =
+            of_speed * speed.length + jitter * length + NEGLIGIBLE;
+        floors[LG_FLOOR_SPIN * g.width + l] = of_speed * speed.angle + jitter + NEGLIGIBLE;
+        lasts[l] = blur < STEADY_BLUR && g.contacts == 0 ? STEADY_STEPS : 0;
     }
-    for (int i = nq; i < moving; i++) {
-        keep_largest(&speed, is_angle[i], lg_larger(fabs(y[i]), accuracy->size[i]));
-    }
-    /* `blur` is the positions' rounding as a fraction of their range, and so that of the forces. */
-    double rounding = ROUNDING * lg_larger(extent.length * per_length, extent.angle);
-    double blur =
-        rounding / (lg_larger(range.length * per_length, range.angle) + rounding / 2 + NEGLIGIBLE);
-    range = borrow_across(range, length, per_length, BORROWED);
-    speed = borrow_across(speed, length, per_length, lg_smaller(BORROWED + blur, 1));
-    double of_range = tolerance * BORROWED, of_speed = tolerance * BORROWED + blur;
-    lg_by_dimension least_position = {
-        of_range * lg_smaller(range.length, length) +
-            ROUNDING * (extent.length + lg_smaller(extent.angle, 1) * length) + NEGLIGIBLE,
-        of_range * lg_smaller(range.angle, 1) +
-            ROUNDING * (extent.angle + lg_smaller(extent.length * per_length, 1)) + NEGLIGIBLE};
-    double jitter =
-        jitter_of(accuracy, dynamics, h, lg_larger(speed.length * per_length, speed.angle));
-    least_position.length += fabs(h) * jitter * length;
-    least_position.angle += fabs(h) * jitter;
-    lg_by_dimension least_velocity = {of_speed * speed.length + jitter * length + NEGLIGIBLE,
-                                      of_speed * speed.angle + jitter + NEGLIGIBLE};
-    return (lg_floors){least_position, least_velocity,
-                       blur < STEADY_BLUR && dynamics->rows.extra.count == 0};
+}
+
+LG_INLINE bool exceeds_allowance(double noise, double h, double tolerance, double size)
+{
+    return h * noise > tolerance * size;
 }
 
 /* Whether the noise, as last measured, would set the error allowed in an entry over a step h. */
@@ -239,7 +325,7 @@ static bool noise_counts(const lg_accuracy *accuracy, const lg_system *system, d
     int first = system->positions + (accuracy->has_load_noise ? 0 : system->velocities);
     bool counts = false;
     for (int i = first; i < system->length; i++) {
-        counts |= h * accuracy->noise[i] > accuracy->tolerance * accuracy->size[i];
+        counts |= exceeds_allowance(accuracy->noise[i], h, accuracy->tolerance, accuracy->size[i]);
     }
     for (int j = 0; j < system->velocities && accuracy->has_load_noise; j++) {
         int i = system->position_of[j];
@@ -258,8 +344,9 @@ void lg_accuracy_end_step(lg_accuracy *accuracy, lg_dynamics *dynamics, double t
         lg_accuracy_measure_noise(accuracy, dynamics, t, y, span);
     }
     if (--accuracy->floors_left <= 0) {
-        accuracy->floors = floors_at(accuracy, dynamics, 0, y);
-        accuracy->floors_left = accuracy->floors.steady ? STEADY_STEPS : 0;
+        double lasts;
+        find_floors(gauge_of(accuracy, dynamics), &(double){0}, y, accuracy->floors, &lasts);
+        accuracy->floors_left = (int)lasts;
     }
 }
 
@@ -297,27 +384,48 @@ static void allow_load_noise(const lg_accuracy *accuracy, const lg_system *syste
     }
 }
 
+LG_INLINE void allow(gauge g, const double *floors, const double *h, const double *y_new,
+                     double *allowed)
+{
+    const bool *is_angle = g.system->is_angle;
+    int nq = g.system->positions, moving = nq + g.system->velocities;
+    for (int i = 0; i < nq; i++) {
+        const double *least = floors + (LG_FLOOR_LENGTH + is_angle[i]) * g.width;
+        double most = is_angle[i] ? 1 : INFINITY;
+        LG_FOR_LANES (l, g.width) {
+            size_t at = i * g.width + l;
+            allowed[at] = g.tolerance * lg_smaller(position_size(g, y_new, at), most) + least[l];
+        }
+    }
+    for (int i = nq; i < moving; i++) {
+        const double *least = floors + (LG_FLOOR_SPEED + is_angle[i]) * g.width;
+        LG_FOR_LANES (l, g.width) {
+            size_t at = i * g.width + l;
+            allowed[at] = g.tolerance * other_size(g, y_new, at) + least[l];
+        }
+    }
+    for (int i = moving; i < g.system->length; i++) {
+        LG_FOR_LANES (l, g.width) {
+            size_t at = i * g.width + l;
+            allowed[at] = (g.tolerance + ROUNDING) * other_size(g, y_new, at) +
+                          fabs(h[l]) * g.noise[at] + NEGLIGIBLE;
+        }
+    }
+}
+
 void lg_accuracy_allow(const lg_accuracy *accuracy, const lg_dynamics *dynamics, double tolerance,
                        double h, const double *y_new, double *allowed)
 {
     const lg_system *system = dynamics->system;
-    const bool *is_angle = system->is_angle;
-    int nq = system->positions, moving = nq + system->velocities;
-    lg_floors floors =
-        accuracy->floors_left > 0 ? accuracy->floors : floors_at(accuracy, dynamics, h, y_new);
-    for (int i = 0; i < nq; i++) {
-        double size = lg_larger(fabs(y_new[i] - accuracy->origin[i]), accuracy->size[i]);
-        allowed[i] = is_angle[i] ? tolerance * lg_smaller(size, 1) + floors.position.angle
-                                 : tolerance * size + floors.position.length;
+    gauge g = gauge_of(accuracy, dynamics);
+    double fresh[LG_FLOOR_COUNT], lasts;
+    const double *floors = accuracy->floors;
+    if (accuracy->floors_left <= 0) {
+        find_floors(g, &h, y_new, fresh, &lasts);
+        floors = fresh;
     }
-    for (int i = nq; i < moving; i++) {
-        allowed[i] = tolerance * lg_larger(fabs(y_new[i]), accuracy->size[i]) +
-                     (is_angle[i] ? floors.velocity.angle : floors.velocity.length);
-    }
-    for (int i = moving; i < system->length; i++) {
-        allowed[i] = (tolerance + ROUNDING) * lg_larger(fabs(y_new[i]), accuracy->size[i]) +
-                     fabs(h) * accuracy->noise[i] + NEGLIGIBLE;
-    }
+    g.tolerance = tolerance;
+    allow(g, floors, &h, y_new, allowed);
     if (system->scaled.count > 0) {
         allow_scaled(accuracy, system, tolerance, h, y_new, allowed);
     }
@@ -350,4 +458,118 @@ double lg_accuracy_first_step(const lg_dynamics *dynamics, const double *y, cons
         frequency = lg_larger(y[i] != 0 ? fabs(dydt[i] / y[i]) : 0, frequency);
     }
     return 0.05 / lg_larger(frequency, sqrt(square));
+}
+
+/* ---- In lanes ---- */
+
+bool lg_accuracy_is_ordinary(const lg_accuracy *accuracy, const lg_system *system)
+{
+    return !accuracy->has_load_noise && !memchr(accuracy->is_suspect, true, (size_t)system->length);
+}
+
+/* Sizes only grow, so the noise of the loads does not come back. */
+bool lg_accuracy_is_noiseless(const lg_accuracy *accuracy, const lg_dynamics *dynamics, double span)
+{
+    const lg_system *system = dynamics->system;
+    return system->row_count + system->states == 0 && !load_noise_counts(accuracy, dynamics, span);
+}
+
+void lg_lane_accuracy_put(lg_lane_accuracy *lanes, int lane, const lg_accuracy *accuracy,
+                          const lg_dynamics *dynamics)
+{
+    const lg_system *system = dynamics->system;
+    lanes->tolerance = accuracy->tolerance;
+    lg_lane_put(system->length, lanes->size + lane, accuracy->size);
+    lg_lane_put(system->positions, lanes->origin + lane, accuracy->origin);
+    lg_lane_put(system->length, lanes->noise + lane, accuracy->noise);
+    lg_lane_put(LG_FLOOR_COUNT, lanes->floors + lane, accuracy->floors);
+    lanes->length[lane] = dynamics->scale.length;
+    lanes->free_acceleration[lane] = accuracy->free_acceleration;
+    lanes->floors_left[lane] = accuracy->floors_left;
+}
+
+void lg_lane_accuracy_take(lg_lane_accuracy *lanes, int lane, lg_accuracy *accuracy,
+                           const lg_system *system)
+{
+    lg_lane_get(system->length, accuracy->size, lanes->size + lane);
+    lg_lane_get(LG_FLOOR_COUNT, accuracy->floors, lanes->floors + lane);
+    accuracy->floors_left = (int)lanes->floors_left[lane];
+    lanes->floors_left[lane] = INFINITY; /* an empty lane asks for no work */
+}
+
+LG_INLINE gauge gauge_of_lanes(const lg_lane_accuracy *lanes, const lg_system *system)
+{
+    return (gauge){system,
+                   LG_LANES,
+                   lanes->size,
+                   lanes->origin,
+                   lanes->noise,
+                   lanes->length,
+                   lanes->free_acceleration,
+                   .tolerance = lanes->tolerance};
+}
+
+/* Replaces the floors of the lanes that are `due`, if there are any. */
+LG_INLINE void renew_floors(lg_lane_accuracy *lanes, gauge g, const lg_lane_flag *due,
+                            const double *h, const double *y, double *lasts)
+{
+    double fresh[LG_FLOOR_COUNT * LG_LANES];
+    if (lg_lane_set_of(due)) {
+        find_floors(g, h, y, fresh, lasts);
+        lg_lanes_take(LG_FLOOR_COUNT, lanes->floors, fresh, due);
+    }
+}
+
+LG_LANE_VECTORIZED void lg_lane_accuracy_allow(lg_lane_accuracy *lanes, const lg_system *system,
+                                               const double *h, const double *y_new,
+                                               double *allowed)
+{
+    gauge g = gauge_of_lanes(lanes, system);
+    lg_lane_flag due[LG_LANES];
+    double lasts[LG_LANES];
+    LG_FOR_LANES (l, LG_LANES) {
+        due[l] = lanes->floors_left[l] <= 0;
+    }
+    renew_floors(lanes, g, due, h, y_new, lasts);
+    allow(g, lanes->floors, h, y_new, allowed);
+}
+
+LG_LANE_VECTORIZED void lg_lane_accuracy_check(const lg_lane_accuracy *lanes,
+                                               const lg_system *system, const double *y,
+                                               const double *y_new, const double *h_next,
+                                               lg_lane_flag *is_ordinary)
+{
+    gauge g = gauge_of_lanes(lanes, system);
+    double bound = lg_error_bound(g.tolerance);
+    for (int i = 0, length = system->length; i < length; i++) {
+        LG_FOR_LANES (l, LG_LANES) {
+            size_t at = i * g.width + l;
+            is_ordinary[l] &=
+                !lg_is_below(y[at], bound, g.size[at]) | lg_is_below(y_new[at], bound, g.size[at]);
+        }
+    }
+    for (int i = system->length - system->states; i < system->length; i++) {
+        LG_FOR_LANES (l, LG_LANES) {
+            size_t at = i * g.width + l;
+            is_ordinary[l] &= !exceeds_allowance(g.noise[at], h_next[l], g.tolerance, g.size[at]);
+        }
+    }
+}
+
+LG_LANE_VECTORIZED void lg_lane_accuracy_end_step(lg_lane_accuracy *lanes, const lg_system *system,
+                                                  const double *y, const lg_lane_flag *tried,
+                                                  const lg_lane_flag *moved)
+{
+    static const double no_step[LG_LANES];
+    gauge g = gauge_of_lanes(lanes, system);
+    lg_lane_flag due[LG_LANES];
+    double lasts[LG_LANES] = {0};
+    record(g, y);
+    LG_FOR_LANES (l, LG_LANES) {
+        double left = lanes->floors_left[l] - 1, idle = tried[l] ? 0 : INFINITY;
+        lanes->floors_left[l] = moved[l] ? left : idle;
+        due[l] = moved[l] & (left <= 0);
+    }
+    renew_floors(lanes, g, due, no_step, y, lasts);
+    lg_lanes_take(1, lanes->floors_left, lasts, due);
 }

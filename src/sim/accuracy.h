@@ -8,17 +8,11 @@
 #pragma once
 
 #include "dynamics/dynamics.h"
+#include "kernel/lanes.h"
 
-/* One number for lengths, and one for angles. */
-typedef struct lg_by_dimension {
-    double length, angle;
-} lg_by_dimension;
-
-/* The errors that are allowed whatever an entry's own size. */
-typedef struct lg_floors {
-    lg_by_dimension position, velocity;
-    bool steady;
-} lg_floors;
+/* The errors that are allowed whatever an entry's own size: in a length and an angle, and then in
+ * their velocities. */
+enum { LG_FLOOR_LENGTH, LG_FLOOR_ANGLE, LG_FLOOR_SPEED, LG_FLOOR_SPIN, LG_FLOOR_COUNT };
 
 typedef struct lg_accuracy {
     double tolerance;
@@ -31,7 +25,7 @@ typedef struct lg_accuracy {
     bool *is_suspect;         /* by entry of y: whether it may be growing back from its errors */
     double free_acceleration; /* without the constraints; its rounding is in the accelerations */
     double shortest_step;     /* that the time allows now; its owner keeps it up to date */
-    lg_floors floors;
+    double floors[LG_FLOOR_COUNT];
     int floors_left; /* the steps for which they still serve */
 } lg_accuracy;
 
@@ -62,3 +56,43 @@ double lg_accuracy_first_step(const lg_dynamics *dynamics, const double *y, cons
 /* Puts the largest multiplier, and acceleration, in place of each one, so that a magnitude read
  * from the banks counts the rounding of the solve. */
 void lg_fill_with_maxima(lg_dynamics *dynamics);
+
+/* The fraction of its size below which an entry holds no digits. */
+static inline double lg_error_bound(double tolerance)
+{
+    return lg_smaller(tolerance, 1e-3);
+}
+
+static inline bool lg_is_below(double value, double fraction, double size)
+{
+    return fabs(value) < fraction * size;
+}
+
+/* ---- The same in lanes, for motions with no contacts and no entry with a scale ---- */
+
+typedef struct lg_lane_accuracy {
+    double tolerance;
+    double *size, *origin, *noise;
+    double length[LG_LANES]; /* of the model's scale */
+    double free_acceleration[LG_LANES];
+    double floors[LG_FLOOR_COUNT * LG_LANES], floors_left[LG_LANES];
+} lg_lane_accuracy;
+
+/* Whether a lane can hold it. */
+bool lg_accuracy_is_ordinary(const lg_accuracy *accuracy, const lg_system *system);
+/* Whether lg_accuracy_measure_noise would find none, now or later in the motion. */
+bool lg_accuracy_is_noiseless(const lg_accuracy *accuracy, const lg_dynamics *dynamics,
+                              double span);
+void lg_lane_accuracy_put(lg_lane_accuracy *lanes, int lane, const lg_accuracy *accuracy,
+                          const lg_dynamics *dynamics);
+void lg_lane_accuracy_take(lg_lane_accuracy *lanes, int lane, lg_accuracy *accuracy,
+                           const lg_system *system);
+void lg_lane_accuracy_allow(lg_lane_accuracy *lanes, const lg_system *system, const double *h,
+                            const double *y_new, double *allowed);
+/* Clears the flags of the steps in which an entry rises through its error bound, or after which the
+ * noise may count. */
+void lg_lane_accuracy_check(const lg_lane_accuracy *lanes, const lg_system *system, const double *y,
+                            const double *y_new, const double *h_next, lg_lane_flag *is_ordinary);
+/* Records y. Of the lanes that have `tried` a step, those that have not `moved` have refused it. */
+void lg_lane_accuracy_end_step(lg_lane_accuracy *lanes, const lg_system *system, const double *y,
+                               const lg_lane_flag *tried, const lg_lane_flag *moved);

@@ -9,13 +9,13 @@
 
 /* The fraction by which the sunk entries are raised, to see whether their rates follow. */
 static const double RAISE = 1e-3;
-/* The second level over the first; and the most that the first can be, for an entry of size 1. */
-static const double GROWN = 100, HIGHEST_BOUND = 1e-3;
+/* The second level over the first. */
+static const double GROWN = 100;
 
 /* `level` is a fraction of the entry's size. */
 static bool is_below(const lg_motion *motion, const double *y, int i, double level)
 {
-    return fabs(y[i]) < level * motion->accuracy.size[i];
+    return lg_is_below(y[i], level, motion->accuracy.size[i]);
 }
 
 static bool emerges(const lg_motion *motion, int i, double level)
@@ -120,7 +120,7 @@ void lg_warn_of_regrowth(lg_motion *motion, double t)
     if (motion->system->scaled.count > 0 && motion->dynamics.sliding.count == 0) {
         warn_of_floors(motion);
     }
-    double bound = lg_smaller(motion->accuracy.tolerance, HIGHEST_BOUND), grown = GROWN * bound;
+    double bound = lg_error_bound(motion->accuracy.tolerance), grown = GROWN * bound;
     bool *is_suspect = motion->accuracy.is_suspect, any_new = false, any_grown = false;
     for (int i = 0, length = motion->system->length; i < length; i++) {
         if (!is_below(motion, motion->y, i, grown)) {

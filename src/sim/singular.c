@@ -2,9 +2,10 @@
 
 #include "dynamics/project.h"
 
-/* A singular position is near where the pivots cancel this much, and by this factor more than
- * elsewhere in the step. A slender structure cancels as much everywhere, and is not singular. */
-static const double NEAR = 100, NEAR_RISE = 3;
+/* A singular position is near where the pivots cancel by LG_NEAR_SINGULAR, and by this factor more
+ * than elsewhere in the step. A slender structure cancels as much everywhere, and is not singular.
+ */
+static const double NEAR_RISE = 3;
 /* A step ends too close to one if the pivots cancel this much there, and this many times more than
  * at its start. */
 static const double CLOSE_END = 1e3, END_RISE = 16;
@@ -29,7 +30,7 @@ static const double JAM_TRAVEL = 1e-6, JAM_HEADWAY = 0.1;
 bool lg_singular_is_near(const lg_motion *motion)
 {
     const lg_singular *singular = &motion->singular;
-    return (singular->most > lg_larger(NEAR, NEAR_RISE * singular->least) ||
+    return (singular->most > lg_larger(LG_NEAR_SINGULAR, NEAR_RISE * singular->least) ||
             motion->dynamics.report.met_singularity || singular->kept.fades) &&
            motion->setup->projects;
 }

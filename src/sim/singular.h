@@ -13,6 +13,9 @@
 
 typedef struct lg_motion lg_motion;
 
+/* A step whose pivots never cancel by more than this needs no care. */
+static const double LG_NEAR_SINGULAR = 100;
+
 /* The latest steps that were all spent at one singular position. */
 typedef struct lg_jam {
     double cancellation;
@@ -43,6 +46,15 @@ static inline void lg_singular_end_step(lg_singular *singular, double cancellati
 {
     singular->at_start = cancellation;
     singular->kept.retries = singular->kept.rechoices = singular->kept.fades = 0;
+}
+
+/* Whether the next step starts far from a singular position, and with no memory of one. */
+static inline bool lg_singular_is_far(const lg_singular *singular)
+{
+    return singular->at_start <= LG_NEAR_SINGULAR && singular->kept.jam.cancellation == 0 &&
+           singular->kept.retries + singular->kept.rechoices + singular->kept.fades +
+                   singular->kept.jam.steps ==
+               0;
 }
 
 /* Whether the stages of the current step have come near a singular position. */

@@ -1,23 +1,20 @@
-/* One step: choosing its length, and judging, projecting and keeping it. */
+/* One step: choosing its length, and judging, projecting and keeping it.
+ *
+ * cruise.c takes the ordinary steps of a sweep in lanes. What is added here must be added there, or
+ * make a step not ordinary. */
 #include "sim/loop.h"
 
 #include "dynamics/project.h"
+#include "sim/pace.h"
 
 #include <float.h>
 
-/* An error estimate below BLIND_ERROR, as at rest before a force sets in, says nothing of what lies
- * ahead. A step then grows to at most this fraction of the run. */
-static const double BLIND_STEP = 1.0 / 16, BLIND_ERROR = 1e-8;
-/* Times this fraction of a step apart differ only by rounding, and get no step between them. */
-static const double SLIVER = 1e-6;
 /* A step whose equations or constraints have failed is tried again at this fraction of it. */
 static const double AFTER_FAILURE = 0.25;
 /* Steps shorter than this fraction of the run are not searched for narrow features. */
 static const double NARROWEST = 1e-10;
 /* One that hides a feature goes this part of the way to it, so the steps shrink to its width. */
 static const double APPROACH = 0.8;
-/* The refusal of a step shorter than this fraction of the run is blamed on rounding. */
-static const double STRUGGLING = 1e-9;
 
 static int ensure_rate(lg_motion *motion)
 {
@@ -44,11 +41,11 @@ static double adaptive_end(lg_motion *motion)
     }
     if (progress->h == 0) {
         double first = lg_accuracy_first_step(&motion->dynamics, motion->y, motion->dydt);
-        progress->h = lg_larger(lg_smaller(first, BLIND_STEP * lg_span_of(progress)),
+        progress->h = lg_larger(lg_smaller(first, LG_BLIND_STEP * lg_span_of(progress)),
                                 64 * DBL_EPSILON * fabs(progress->t));
     }
     double longest = motion->setup->step > 0 ? motion->setup->step : motion->setup->max_step;
-    return progress->t + progress->direction * lg_smaller(progress->h, longest);
+    return lg_pace_end(progress->t, progress->direction, progress->h, longest);
 }
 
 /* The next point of the grid that is not the present time, up to rounding. */
@@ -56,16 +53,15 @@ static double fixed_end(lg_motion *motion, double landing)
 {
     lg_progress *progress = &motion->progress;
     double step = progress->direction * motion->setup->step;
-    while ((progress->grid_origin + progress->grid * step - progress->t) / step < SLIVER) {
+    while (lg_pace_has_passed(progress->t, progress->grid_origin + progress->grid * step, step)) {
         progress->grid++;
     }
     return lg_singular_move_end(motion, progress->grid_origin + progress->grid * step, landing);
 }
 
-/* At t = 0 the time's rounding sets no limit, and steps could creep on at any length. */
 static double shortest_step(const lg_progress *progress)
 {
-    return 4 * DBL_EPSILON * lg_larger(fabs(progress->t), 1e-10 * lg_span_of(progress));
+    return lg_pace_shortest(progress->t, lg_span_of(progress));
 }
 
 static int prepare(lg_motion *motion)
@@ -97,7 +93,7 @@ static int prepare(lg_motion *motion)
     bool fixed = lg_fixed_step(motion) > 0;
     double landing = lg_next_landing(motion);
     double end = fixed ? fixed_end(motion, landing) : adaptive_end(motion);
-    trial->lands = (landing - end) * progress->direction <= SLIVER * fabs(end - progress->t);
+    trial->lands = lg_pace_lands(progress->t, end, landing, progress->direction);
     trial->end = trial->lands ? landing : end;
     trial->step = (lg_step){.t = progress->t,
                             .h = trial->end - progress->t,
@@ -143,7 +139,7 @@ static void blame_rounding(lg_motion *motion)
     const lg_step *step = &motion->trial.step;
     double span = lg_span_of(&motion->progress);
     if ((motion->method.flags & LG_KEEPS_HISTORY) && motion->setup->step == 0 &&
-        fabs(step->h) < STRUGGLING * span) {
+        lg_pace_struggles(step->h, span)) {
         lg_accuracy_forgive_rounding(&motion->accuracy, &motion->dynamics, span);
         lg_accuracy_measure_noise(&motion->accuracy, &motion->dynamics, step->t + step->h, step->y,
                                   span);
@@ -154,16 +150,14 @@ static int refuse_inaccurate(lg_motion *motion)
 {
     const lg_step *step = &motion->trial.step;
     double span = lg_span_of(&motion->progress);
-    /* A trial that is accurate to 1% may update the sizes against which errors are judged. */
-    if (step->error * motion->accuracy.tolerance < 1e-2 && !lg_singular_is_near(motion) &&
-        !lg_ends_beyond_switch(motion)) {
+    if (lg_pace_is_telling(step->error, motion->accuracy.tolerance) &&
+        !lg_singular_is_near(motion) && !lg_ends_beyond_switch(motion)) {
         lg_accuracy_record(&motion->accuracy, motion->system, step->y_new);
     }
-    if (fabs(step->h) < STRUGGLING * span) {
+    if (lg_pace_struggles(step->h, span)) {
         lg_accuracy_forgive_rounding(&motion->accuracy, &motion->dynamics, span);
     }
-    /* Whatever a plugin's method asks for, the next try is shorter. */
-    double h = copysign(lg_smaller(fabs(step->h_next), 0.95 * fabs(step->h)), step->h);
+    double h = copysign(lg_pace_after_refusal(step->h, step->h_next), step->h);
     lg_accuracy_measure_noise(&motion->accuracy, &motion->dynamics, step->t + h, step->y, span);
     return lg_step_refuse(motion, h, lg_explain_stall);
 }
@@ -278,10 +272,8 @@ static void choose_next_length(lg_motion *motion, double s)
 {
     lg_progress *progress = &motion->progress;
     const lg_step *step = &motion->trial.step;
-    double h = fabs(step->h), next = fabs(step->h_next);
-    if (step->error < BLIND_ERROR) {
-        next = lg_smaller(next, lg_larger(BLIND_STEP * lg_span_of(progress), h));
-    }
+    double h = fabs(step->h);
+    double next = lg_pace_after_step(h, step->h_next, step->error, lg_span_of(progress));
     if (s < 1 && progress->fallback.stepping) {
         double pace = lg_contacts_pace(motion->contacts, h).step;
         next = lg_smaller(next, pace > 0 ? pace : h);

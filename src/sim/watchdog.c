@@ -4,8 +4,7 @@
 
 #include <float.h>
 
-/* A motion has stalled if so many steps cover less than this fraction of the run. */
-enum { STEPS = 20000 };
+/* A motion has stalled if LG_WATCHED_STEPS cover less than this fraction of the run. */
 static const double STEPS_PROGRESS = 1e-13;
 /* It crawls if they add less than this fraction to the time so far, and the last of them moves no
  * entry by so many allowed errors. That may happen CRAWLS times in a row. */
@@ -64,7 +63,7 @@ static bool rests_on(lg_motion *motion, int k, double interval)
 int lg_watchdog_count_step(lg_motion *motion)
 {
     lg_watchdog *dog = &motion->watchdog;
-    if (++dog->steps < STEPS) {
+    if (++dog->steps < LG_WATCHED_STEPS) {
         return LG_OK;
     }
     double covered = fabs(motion->progress.t - dog->steps_since);

@@ -5,6 +5,9 @@
 
 typedef struct lg_motion lg_motion;
 
+/* It looks at the steps once in so many. */
+enum { LG_WATCHED_STEPS = 20000 };
+
 /* watchdog.c owns the counts. */
 typedef struct lg_watchdog {
     double steps_since, stops_since; /* the times at which the two counts began */

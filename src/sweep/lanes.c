@@ -21,18 +21,38 @@ const lg_lane_method *lg_lanes_method(const lg_setup *setup)
                : NULL;
 }
 
-bool lg_lanes_init(lg_lanes *lanes, const lg_system *system, const lg_lane_method *method)
+int lg_lanes_programs(const lg_setup *setup, const lg_lane_method *method,
+                      const lg_program **programs)
 {
-    *lanes = (lg_lanes){.system = system, .method = method, .step = {.length = system->length}};
+    const lg_system *system = setup->plan->system;
+    int count = 0;
+    for (; count < method->program_count; count++) {
+        programs[count] = system->programs[method->programs[count]];
+    }
+    if (lg_cruise_applies(setup, method) && lg_cruise_projects(setup)) {
+        programs[count++] = system->programs[LG_PROGRAM_PROJECT];
+    }
+    return count;
+}
+
+bool lg_lanes_init(lg_lanes *lanes, const lg_setup *setup, const lg_lane_method *method)
+{
+    const lg_system *system = setup->plan->system;
+    *lanes = (lg_lanes){.system = system,
+                        .method = method,
+                        .cruise = {setup, method, .step = &lanes->step},
+                        .step = {.length = system->length}};
     if (!method) {
         return true;
     }
-    lanes->step.program = system->programs[method->programs[0]];
+    lanes->cruises = lg_cruise_applies(setup, method);
+    const lg_program *programs[LG_MOST_LANE_PROGRAMS] = {0};
     size_t scratch = 0;
-    for (int k = 0; k < method->program_count; k++) {
-        size_t own = lg_program_scratch(system->programs[method->programs[k]]);
+    for (int k = lg_lanes_programs(setup, method, programs) - 1; k >= 0; k--) {
+        size_t own = lg_program_scratch(programs[k]);
         scratch = own > scratch ? own : scratch;
     }
+    lanes->step.program = programs[0];
     size_t length = (size_t)system->length, rows = 0;
     const struct {
         double **array;
@@ -40,6 +60,14 @@ bool lg_lanes_init(lg_lanes *lanes, const lg_system *system, const lg_lane_metho
     } arrays[] = {
         {&lanes->step.y, length},
         {&lanes->step.dydt, length},
+        {&lanes->step.y_new, length},
+        {&lanes->step.dydt_new, length},
+        {&lanes->step.allowed, length},
+        {&lanes->cruise.moved, length},
+        {&lanes->cruise.accuracy.size, length},
+        {&lanes->cruise.accuracy.origin, length},
+        {&lanes->cruise.accuracy.noise, length},
+        {&lanes->step.banks[LG_BANK_ROUNDING], (size_t)system->row_count},
         {&lanes->step.work, length * (size_t)method->work},
         {&lanes->step.banks[LG_BANK_DATA], (size_t)system->data_count},
         {&lanes->step.banks[LG_BANK_MASK], (size_t)system->row_count},
@@ -47,7 +75,7 @@ bool lg_lanes_init(lg_lanes *lanes, const lg_system *system, const lg_lane_metho
         {&lanes->step.banks[LG_SERIES_KEPT], (size_t)system->series.kept_count},
         {&lanes->step.banks[LG_SERIES_NEW_TERMS],
          (size_t)system->series.block_count * LG_BLOCK_SIZE},
-        {&lanes->step.health, (size_t)method->evaluations + 1},
+        {&lanes->step.health, (size_t)method->evaluations + 2},
         {&lanes->step.scratch, scratch},
     };
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) {
@@ -62,7 +90,7 @@ bool lg_lanes_init(lg_lanes *lanes, const lg_system *system, const lg_lane_metho
         *arrays[i].array = next;
         next += arrays[i].rows * LG_LANES;
     }
-    lanes->step.kernel = lanes->step.second_kernel = lg_program_run_lanes;
+    lanes->step.kernel = lanes->step.second_kernel = lanes->step.project = lg_program_run_lanes;
     return true;
 }
 
@@ -71,29 +99,34 @@ void lg_lanes_release(lg_lanes *lanes)
     free(lanes->memory);
 }
 
-/* A set of lanes, one bit each. */
-typedef unsigned lane_set;
+void lg_lanes_use_native(lg_lanes *lanes, const lg_native *native)
+{
+    lg_lane_step *step = &lanes->step;
+    lg_cruise_leave(&lanes->cruise, lanes->cruise.aboard);
+    step->kernel = NULL;
+    if (native) {
+        const lg_program *programs[LG_MOST_LANE_PROGRAMS];
+        int count = lg_lanes_programs(lanes->cruise.setup, lanes->method, programs);
+        step->kernel = lg_native_kernel(native, 0);
+        step->second_kernel = lg_native_kernel(native, lanes->method->program_count - 1);
+        step->project = lg_native_kernel(native, count - 1);
+    }
+}
 
-#define FOR_EACH_LANE(l, set)                                                                      \
-    for (lane_set rest = (set), (l) = 0; rest && ((l) = (lane_set)__builtin_ctz(rest), true);      \
-         rest &= rest - 1)
-
-static lane_set worth_joining(const lg_lanes *lanes, lane_set set)
+static lg_lane_set worth_joining(const lg_lanes *lanes, lg_lane_set set)
 {
     int count = 0;
-    for (lane_set rest = set; rest; rest &= rest - 1) {
+    for (lg_lane_set rest = set; rest; rest &= rest - 1) {
         count++;
     }
     return lanes->step.kernel && count >= LG_FEWEST_LANES ? set : 0;
 }
 
-static void gather(lg_lanes *lanes, unsigned l, double t, const double *y)
+static void gather_modes(lg_lanes *lanes, unsigned l)
 {
     const lg_dynamics *dynamics = &lanes->motions[l]->dynamics;
     const lg_system *system = lanes->system;
     lg_lane_step *step = &lanes->step;
-    step->t[l] = t;
-    lg_lane_put(system->length, step->y + l, y);
     if (lanes->epochs[l] != dynamics->epoch) {
         lanes->epochs[l] = dynamics->epoch;
         lg_lane_put(system->data_count, step->banks[LG_BANK_DATA] + l, dynamics->banks.data);
@@ -103,7 +136,7 @@ static void gather(lg_lanes *lanes, unsigned l, double t, const double *y)
 
 /* Gives each motion the cancellations of its stages. Returns the lanes in which no stage
  * needed the general solve. */
-LG_VECTORIZED static lane_set note_cancellations(lg_lanes *lanes, lane_set set)
+LG_VECTORIZED static lg_lane_set note_cancellations(lg_lanes *lanes, lg_lane_set set)
 {
     double worst[LG_LANES], least[LG_LANES], total[LG_LANES]; /* a NaN stays in the total */
     const double *health = lanes->step.health;
@@ -119,7 +152,7 @@ LG_VECTORIZED static lane_set note_cancellations(lg_lanes *lanes, lane_set set)
             total[l] += health[l];
         }
     }
-    FOR_EACH_LANE (l, set) {
+    LG_FOR_LANES_OF (l, set) {
         lg_motion *motion = lanes->motions[l];
         if (worst[l] < LG_CANCELLATION_LIMIT && !isnan(total[l])) {
             lg_singular_note_stages(&motion->singular, worst[l], least[l]);
@@ -131,23 +164,25 @@ LG_VECTORIZED static lane_set note_cancellations(lg_lanes *lanes, lane_set set)
     return set;
 }
 
-/* Returns the lanes whose attempts it has made. */
-static lane_set attempt_together(lg_lanes *lanes, lane_set set)
+static void gather_attempts(lg_lanes *lanes, lg_lane_set set)
+{
+    LG_FOR_LANES_OF (l, set) {
+        const lg_step *step = &lanes->motions[l]->trial.step;
+        gather_modes(lanes, l);
+        lanes->step.t[l] = step->t;
+        lanes->step.h[l] = step->h;
+        lg_lane_put(lanes->step.length, lanes->step.y + l, step->y);
+        lg_lane_put(lanes->step.length, lanes->step.dydt + l, step->dydt);
+    }
+}
+
+/* Returns the lanes whose attempts are then made. */
+static lg_lane_set deliver(lg_lanes *lanes, lg_lane_set set)
 {
     void *selves[LG_LANES];
     lg_step *steps[LG_LANES] = {0};
-    lg_clear(LG_LANES, lanes->step.h); /* the others stand still, where their numbers are tame */
-    FOR_EACH_LANE (l, set) {
-        const lg_step *step = &lanes->motions[l]->trial.step;
-        gather(lanes, l, step->t, step->y);
-        lanes->step.h[l] = step->h;
-        lg_lane_put(lanes->step.length, lanes->step.dydt + l, step->dydt);
-    }
-    if (lanes->method->attempt) {
-        lanes->method->attempt(&lanes->step);
-        set = note_cancellations(lanes, set);
-    }
-    FOR_EACH_LANE (l, set) {
+    set = lanes->method->attempt ? note_cancellations(lanes, set) : set;
+    LG_FOR_LANES_OF (l, set) {
         selves[l] = lanes->motions[l]->method.self;
         steps[l] = &lanes->motions[l]->trial.step;
     }
@@ -156,18 +191,21 @@ static lane_set attempt_together(lg_lanes *lanes, lane_set set)
 }
 
 /* lg_dynamics_derivative at the ends of the steps. Returns the lanes for which it has done that. */
-static lane_set evaluate_ends(lg_lanes *lanes, lane_set set)
+static lg_lane_set evaluate_ends(lg_lanes *lanes, lg_lane_set set)
 {
     lg_lane_step *step = &lanes->step;
-    FOR_EACH_LANE (l, set) {
-        gather(lanes, l, lanes->motions[l]->trial.end, lanes->motions[l]->trial.y_new);
+    memcpy(step->y_new, step->y, (size_t)step->length * ROW_BYTES); /* tame, for the others */
+    LG_FOR_LANES_OF (l, set) {
+        gather_modes(lanes, l);
+        step->t_new[l] = lanes->motions[l]->trial.end;
+        lg_lane_put(step->length, step->y_new + l, lanes->motions[l]->trial.y_new);
     }
-    lg_lane_derivative(step, 0, 0, step->y, step->dydt);
-    FOR_EACH_LANE (l, set) {
+    lg_lane_derivative_at_end(step, 0);
+    LG_FOR_LANES_OF (l, set) {
         lg_motion *motion = lanes->motions[l];
         lg_dynamics *dynamics = &motion->dynamics;
         if (step->health[l] < LG_CANCELLATION_LIMIT) {
-            lg_lane_get(step->length, motion->trial.dydt_new, step->dydt + l);
+            lg_lane_get(step->length, motion->trial.dydt_new, step->dydt_new + l);
             lg_lane_get(lanes->system->row_count, dynamics->banks.multipliers,
                         step->banks[LG_BANK_MULTIPLIER] + l);
             lg_dynamics_adopt(dynamics, motion->trial.end, motion->trial.y_new,
@@ -179,47 +217,101 @@ static lane_set evaluate_ends(lg_lanes *lanes, lane_set set)
     return set;
 }
 
-/* Returns the lanes whose steps pass, and takes those that the unrolled program cannot serve out of
- * *unrolled. */
-static lane_set attempt_and_judge(lg_lanes *lanes, lane_set stepping, lane_set *unrolled)
+/* Near a singular position the cancellations of the interpolant's stages count, so a motion there
+ * evaluates those itself. */
+static void interpolate(lg_lanes *lanes, lg_lane_set set)
 {
-    lane_set passing = 0, attempted = worth_joining(lanes, *unrolled);
-    attempted = attempted ? attempt_together(lanes, attempted) : 0;
-    *unrolled = attempted;
-    FOR_EACH_LANE (l, stepping) {
+    void *selves[LG_LANES] = {0};
+    LG_FOR_LANES_OF (l, set) {
+        const lg_motion *motion = lanes->motions[l];
+        selves[l] = motion->singular.most <= LG_NEAR_SINGULAR ? motion->method.self : NULL;
+    }
+    lanes->method->interpolate(&lanes->step, selves, LG_NEAR_SINGULAR);
+}
+
+/* Takes the steps of the motions that are not on board to their end. `attempted` are those whose
+ * stages are in the lanes. */
+static void conclude(lg_lanes *lanes, lg_lane_set stepping, lg_lane_set attempted)
+{
+    lg_lane_set passing = 0, unrolled = attempted = attempted ? deliver(lanes, attempted) : 0;
+    LG_FOR_LANES_OF (l, stepping) {
         lg_motion *motion = lanes->motions[l];
         bool passes;
         int status = attempted >> l & 1 ? LG_OK : lg_motion_attempt(motion);
         lanes->status[l] = lg_motion_judge(motion, status, &passes);
-        passing |= (lane_set)passes << l;
-        *unrolled &= ~((lane_set)!motion->dynamics.equations.unrolled << l);
+        passing |= (lg_lane_set)passes << l;
+        unrolled &= ~((lg_lane_set)!motion->dynamics.equations.unrolled << l);
     }
-    return passing;
+    lg_lane_set evaluated = worth_joining(lanes, passing & unrolled);
+    evaluated = evaluated ? evaluate_ends(lanes, evaluated) : 0;
+    if (worth_joining(lanes, evaluated & lanes->interpolating) && lanes->method->interpolate) {
+        interpolate(lanes, evaluated);
+    }
+    LG_FOR_LANES_OF (l, passing) {
+        lg_motion *motion = lanes->motions[l];
+        int status = evaluated >> l & 1 ? LG_OK : lg_motion_evaluate_end(motion);
+        lanes->status[l] = lg_motion_keep(motion, status);
+        lanes->interpolating &= ~(1U << l);
+        lanes->interpolating |= (lg_lane_set)motion->trial.has_path << l;
+    }
+}
+
+/* Returns the lanes that have a step to take, and adds to *unrolled those of them that the lanes'
+ * program can serve. */
+static lg_lane_set prepare(lg_lanes *lanes, lg_lane_set set, lg_lane_set *unrolled)
+{
+    LG_FOR_LANES_OF (l, set) {
+        lanes->status[l] = lg_motion_prepare(lanes->motions[l]);
+        if (lg_lanes_has_ended(lanes, (int)l)) {
+            set &= ~(1U << l);
+        } else {
+            *unrolled |= (lg_lane_set)lanes->motions[l]->dynamics.equations.unrolled << l;
+        }
+    }
+    return set;
+}
+
+static void board(lg_lanes *lanes, lg_lane_set taken)
+{
+    lg_cruise *cruise = &lanes->cruise;
+    if (!worth_joining(lanes, taken)) {
+        lg_cruise_leave(cruise, cruise->aboard);
+        return;
+    }
+    LG_FOR_LANES_OF (l, taken & ~cruise->aboard) {
+        if (lg_cruise_board(cruise, (int)l, lanes->motions[l], lanes->horizons[l])) {
+            gather_modes(lanes, l);
+        }
+    }
 }
 
 bool lg_lanes_advance(lg_lanes *lanes)
 {
-    lane_set taken = 0, stepping = 0, unrolled = 0;
-    for (int l = 0; l < LG_LANES; l++) {
-        lg_motion *motion = lanes->motions[l];
-        if (motion) {
-            lanes->status[l] = lg_motion_prepare(motion);
-            taken |= 1U << l;
-            stepping |= (lane_set)!lg_lanes_has_ended(lanes, l) << l;
-            unrolled |= (lane_set)motion->dynamics.equations.unrolled << l;
-        }
+    lg_cruise *cruise = &lanes->cruise;
+    lg_lane_set taken = lanes->taken, unrolled = 0;
+    if (lanes->cruises) {
+        board(lanes, taken);
     }
-    unrolled &= stepping;
-    lane_set passing = attempt_and_judge(lanes, stepping, &unrolled);
-    lane_set evaluated = worth_joining(lanes, passing & unrolled);
-    evaluated = evaluated ? evaluate_ends(lanes, evaluated) : 0;
-    FOR_EACH_LANE (l, passing) {
-        lg_motion *motion = lanes->motions[l];
-        int status = evaluated >> l & 1 ? LG_OK : lg_motion_evaluate_end(motion);
-        lanes->status[l] = lg_motion_keep(motion, status);
+    if (cruise->aboard) {
+        lg_cruise_prepare(cruise);
+    } else {
+        lg_clear(LG_LANES,
+                 lanes->step.h); /* idle lanes stand still, where their numbers are tame */
+    }
+    lg_lane_set stepping = prepare(lanes, taken & ~cruise->aboard, &unrolled);
+    lg_lane_set attempted = cruise->aboard ? unrolled : worth_joining(lanes, unrolled);
+    gather_attempts(lanes, attempted);
+    if ((attempted || cruise->aboard) && lanes->method->attempt) {
+        lanes->method->attempt(&lanes->step);
+    }
+    if (cruise->aboard) {
+        stepping |= prepare(lanes, lg_cruise_conclude(cruise), &attempted);
+    }
+    if (stepping) {
+        conclude(lanes, stepping, attempted);
     }
     bool ended = false;
-    FOR_EACH_LANE (l, taken) {
+    LG_FOR_LANES_OF (l, taken & ~cruise->aboard) {
         ended |= lg_lanes_has_ended(lanes, (int)l);
     }
     return ended;

@@ -72,11 +72,11 @@ static int load_lane_kernel(overseer *o, bool may_compile)
 {
     lg_job *job = o->job;
     lg_model *model = job->setup.model;
-    lg_native_request requests[2];
-    int count = job->lane_method->program_count;
+    const lg_program *programs[LG_MOST_LANE_PROGRAMS];
+    lg_native_request requests[LG_MOST_LANE_PROGRAMS];
+    int count = lg_lanes_programs(&job->setup, job->lane_method, programs);
     for (int k = 0; k < count; k++) {
-        requests[k] = (lg_native_request){
-            job->setup.plan->system->programs[job->lane_method->programs[k]], true};
+        requests[k] = (lg_native_request){programs[k], true};
     }
     lg_error error;
     o->lane_cost = lg_native_cost(count, requests);
@@ -139,9 +139,8 @@ static double fraction_done(const overseer *o, const worker *own)
     double begun = 0, finished = atomic_load(&job->finished);
     for (int l = 0; l < own->width; l++) {
         const lg_motion *motion = own->lanes.motions[l];
-        begun += motion && job->setup.duration != 0
-                     ? (motion->progress.t - job->setup.start_time) / job->setup.duration
-                     : 0;
+        double start = job->setup.start_time, end = motion ? motion->progress.end : start;
+        begun += end != start ? (lg_lanes_time(&own->lanes, l) - start) / (end - start) : 0;
     }
     return lg_smaller((finished + begun * o->threads) / job->table->row_count, 1);
 }
@@ -171,7 +170,7 @@ static void adopt_native(worker *w)
     lg_job *job = w->job;
     if (!w->is_native && atomic_load(&job->has_native)) {
         w->is_native = true;
-        w->lanes.step.kernel = NULL;
+        lg_lanes_use_native(&w->lanes, NULL);
         for (int l = 0; l < w->width; l++) {
             if (w->members[l].gathered) {
                 lg_motion_use_native(&w->members[l].motion);
@@ -180,9 +179,7 @@ static void adopt_native(worker *w)
     }
     if (w->is_native && !w->has_lane_native && atomic_load(&job->has_lane_native)) {
         w->has_lane_native = true;
-        w->lanes.step.kernel = lg_native_kernel(job->lane_native, 0);
-        w->lanes.step.second_kernel =
-            lg_native_kernel(job->lane_native, job->lane_method->program_count - 1);
+        lg_lanes_use_native(&w->lanes, job->lane_native);
     }
 }
 
@@ -197,14 +194,14 @@ static bool refill(worker *w)
     for (int l = 0; l < w->width; l++) {
         lg_sweep_member *member = &w->members[l];
         if (lanes->motions[l] && lg_lanes_has_ended(lanes, l)) {
-            lanes->motions[l] = NULL;
+            lg_lanes_free(lanes, l);
             lg_member_end(member, lanes->status[l]);
         }
         if (!lanes->motions[l] && atomic_load(&job->next_row) < rows &&
             !atomic_load(&job->halted)) {
             int row = atomic_fetch_add(&job->next_row, 1);
             if (row < rows && lg_member_begin(member, row)) {
-                lg_lanes_enter(lanes, l, &member->motion);
+                lg_lanes_enter(lanes, l, &member->motion, lg_member_horizon(member));
             }
             w->has_free_lane |= !lanes->motions[l];
         }
@@ -221,7 +218,7 @@ static void work(worker *w, overseer *o)
     bool is_plain =
         !plan->contacts && plan->event_count == 0 && !job->setup.assembly && !job->reduces;
     int rounds = is_plain ? 1 + WORK_BETWEEN_CLOCKS / (w->width * plan->system->length + 30) : 1;
-    if (!lg_lanes_init(&w->lanes, plan->system, job->lane_method)) {
+    if (!lg_lanes_init(&w->lanes, &job->setup, job->lane_method)) {
         lg_job_halt(job, LG_NO_MEMORY, "out of memory");
     }
     for (int left = 0; !atomic_load(&job->halted) && refill(w);) {

@@ -1,0 +1,47 @@
+/* Motions that take their ordinary steps wholly in vector lanes, error control and all.
+ *
+ * A step is ordinary if step.c would do nothing with it but judge it, project it by the unrolled
+ * program, and keep or refuse it. A motion boards a lane, and its lg_motion is then out of date. At
+ * the first step that is not ordinary, or might not be, it leaves as it was before that step. So it
+ * gets the bits that it would get alone. */
+#pragma once
+
+#include "integrate/lane_method.h"
+#include "sim/motion.h"
+
+typedef struct lg_cruise {
+    const lg_setup *setup;
+    const lg_lane_method *method;
+    lg_lane_step *step; /* its t, y and dydt are those of the motions on board */
+    lg_lane_set aboard;
+    lg_motion *motions[LG_LANES];
+    /* As in lg_progress, but the counts are since boarding. */
+    double h[LG_LANES], direction[LG_LANES], span[LG_LANES];
+    double grid_origin[LG_LANES], grid[LG_LANES];
+    long long attempts[LG_LANES], steps[LG_LANES];
+    long long most_steps[LG_LANES];   /* before the watchdog must look */
+    double horizon[LG_LANES];         /* a step that reaches it is not ordinary */
+    double cancellation[LG_LANES];    /* at the step's start */
+    lg_lane_flag is_aboard[LG_LANES]; /* as `aboard` */
+    lg_lane_flag may_refuse[LG_LANES];
+    lg_lane_accuracy accuracy;
+    double *moved; /* a state, for the projection */
+    unsigned rounds;
+} lg_cruise;
+
+/* Whether any step of such a motion can be ordinary. */
+bool lg_cruise_applies(const lg_setup *setup, const lg_lane_method *method);
+/* Whether its steps then need LG_PROGRAM_PROJECT in lanes. */
+bool lg_cruise_projects(const lg_setup *setup);
+
+/* Takes a motion on board between two steps, if the next may be ordinary. Its listener must need
+ * no piece before the time `horizon`, which is no later than its end. The caller then puts its
+ * modes in the lanes' banks. */
+bool lg_cruise_board(lg_cruise *cruise, int lane, lg_motion *motion, double horizon);
+/* Brings these motions up to date, and frees their lanes. */
+void lg_cruise_leave(lg_cruise *cruise, lg_lane_set set);
+
+/* The two halves of a step, before and after the method's attempt. Each makes the motions leave for
+ * which it is not ordinary, and the second returns those. Their attempts still serve. */
+void lg_cruise_prepare(lg_cruise *cruise);
+lg_lane_set lg_cruise_conclude(lg_cruise *cruise);
