@@ -83,7 +83,7 @@ describe("shards", function()
       assert.matches("is cut off", message)
     end
     refuses(support.write(path, (text:gsub("0%.6", "0.7"))), "edited")
-    refuses(support.write(path, (text:gsub("format 1", "format 2"))), "format 2", "update")
+    refuses(support.write(path, (text:gsub("format 1", "format 3"))), "format 3", "update")
     refuses(support.write(path, "t,x\n1,2\n"), "is not a sweep")
     assert.equal("done", lg.read_sweep(support.write(path, (text:gsub("\n", "\r\n")))):status(1, 1))
   end)
@@ -214,6 +214,71 @@ describe("the identity of a sweep", function()
       support.write(folder .. "/identity.lua", script)
       assert.equal(identity, support.succeed(support.quote(other) .. " identity.lua", folder))
     end
+  end)
+end)
+
+describe("shards that run code of their own", function()
+  local job = [[
+local lg, shard = require "lagrange", tonumber(os.getenv("SHARD"))
+local m = lg.model()
+local x = m:coordinate { value = 1 }
+m:lagrangian(lg.ddt(x) ^ 2 / 2 - x ^ 2 / 2)
+local kick, limits = 1, { speed = { 5 } }
+local function speed() return math.min(kick, limits.speed[1]) end
+m:event { when = x, action = function(now) now:set(lg.ddt(x), lg.sign(2) * speed()) end }
+m:force(x, -lg.plugin(os.getenv("PLUGIN")).drag(lg.ddt(x)))
+m:sweep { over = { { x, { 1, 2 } } }, measure = { x = x }, duration = 2, shard = { shard, 2 } }
+  :write_csv("part.csv")
+]]
+  local plugin = [[
+#include <lagrange_plugin.h>
+static double evaluate(void *data, const double *v) { return GAIN * v[0]; }
+static const lg_function_argument arguments[] = {{"v"}};
+static const lg_plugin_function drag = {.abi = LG_PLUGIN_ABI, .size = sizeof drag, .name = "drag",
+    .argument_count = 1, .arguments = arguments, .evaluate = evaluate};
+int lagrange_plugin(const lg_host *host) { return host->add_function(host, &drag); }
+]]
+
+  local function build(gain)
+    local path, include = ("%s/drag%s.so"):format(folder, gain), support.root .. "/src/include"
+    local file = support.write(folder .. "/drag.c", plugin)
+    local line = "cc -shared -fPIC -DGAIN=%s -I%s %s -o %s"
+    support.succeed(line:format(gain, support.quote(include), file, path))
+    return path
+  end
+
+  local function run(shard, text, library)
+    local environment = ("SHARD=%d PLUGIN=%s"):format(shard, library)
+    local output, status, place = support.script(text, environment)
+    assert.equal(0, status, output)
+    return place .. "/part.csv"
+  end
+
+  local function warnings(first, second)
+    return support.warnings(("lg.read_sweep { %q, %q }"):format(first, second))
+  end
+
+  it("join with a warning if an action, what it captures, or a plugin differs", function()
+    local library = build(0.1)
+    local first = run(1, job, library)
+    assert.same({}, warnings(first, run(2, "-- A comment moves the lines.\n" .. job, library)))
+    for _, second in ipairs {
+      run(2, job:gsub("sign%(2%)", "sign(-2)"), library),
+      run(2, job:gsub("math.min", "math.max"), library),
+      run(2, job:gsub("limits = 1", "limits = 2"), library),
+      run(2, job:gsub("{ 5 }", "{ 0.5 }"), library),
+      run(2, job, build(0.2)),
+    } do
+      assert.matches("may be from different sweeps: their function", warnings(first, second)[1])
+    end
+  end)
+
+  it("join those of format 1, which say nothing of their code", function()
+    local library = build(0.1)
+    local text = support.read(run(2, job, library)):gsub("format 2", "format 1")
+    text = text:gsub("# line 1\n# code %x+\n", ""):gsub("# end %x+\n", "")
+    local old = support.write(folder .. "/old.csv", ("%s# end %s\n"):format(text, digest(text)))
+    assert.same({}, warnings(run(1, job, library), old))
   end)
 end)
 

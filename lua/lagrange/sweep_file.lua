@@ -8,7 +8,8 @@ local tables = require "lagrange.tables.write"
 
 local M = {}
 
-local FORMAT = 1
+local FORMAT = 2 -- the latest; a sweep that needs nothing of it is written in format 1
+local NO_CODE = ("0"):rep(16)
 local BYTE_ORDER_MARK = "\239\187\191"
 local MOST_NAMED = 10 -- missing shards in one message
 
@@ -16,6 +17,9 @@ local HEADING = "# lagrange sweep format %d\n# identity %s\n# shard %d of %d\n# 
   .. "# measures %s\n"
 local HEADING_PATTERN = "^[^\n]*\n# identity (%x+)\n# shard (%d+) of (%d+)\n# axes ([%d ]+)\n"
   .. "# measures ([%l ]+)\n()"
+
+-- What format 2 adds to those lines.
+local MORE, MORE_PATTERN = "# line %d\n# code %s\n", "^# line (%d+)\n# code (%x+)\n()"
 
 local special = { NaN = 0 / 0, Inf = math.huge, ["-Inf"] = -math.huge }
 
@@ -25,7 +29,9 @@ local special = { NaN = 0 / 0, Inf = math.huge, ["-Inf"] = -math.huge }
 ---@field firings boolean[] by measure: whether it has a value for each firing
 ---@field shard integer
 ---@field shards integer
+---@field line integer so many members in a row are in one shard
 ---@field identity string
+---@field code string a digest of function actions and plugins
 
 ---Each axis's index in a member, whose number counts from 1 with the last axis fastest.
 ---@param sizes integer[]
@@ -47,6 +53,26 @@ local function product(sizes)
     members = members * size
   end
   return members
+end
+
+---The member that follows another in a shard; the first follows 0.
+---@param part lagrange.SweepLayout|lagrange.Shard
+---@param member integer
+---@return integer
+local function next_member(part, member)
+  local skipped = member == 0 and part.shard - 1 or member % part.line == 0 and part.shards - 1 or 0
+  return member + skipped * part.line + 1
+end
+
+---@param part lagrange.SweepLayout|lagrange.Shard
+---@param sizes integer[]
+---@return fun(): integer?
+local function members_of(part, sizes)
+  local member, last = 0, product(sizes)
+  return function()
+    member = next_member(part, member)
+    return member <= last and member or nil
+  end
 end
 
 ---A reader drops one leading apostrophe, so text that has its own gets another.
@@ -89,7 +115,9 @@ local function heading_of(layout, sizes)
     kinds[k], names[#names + 1] = layout.firings[k] and "firings" or "value", text_cell(name)
   end
   local grid, columns = table.concat(sizes, " "), table.concat(kinds, " ")
-  return HEADING:format(FORMAT, layout.identity, layout.shard, layout.shards, grid, columns)
+  local format = layout.shards > 1 and (layout.line > 1 or layout.code ~= NO_CODE) and FORMAT or 1
+  return HEADING:format(format, layout.identity, layout.shard, layout.shards, grid, columns)
+    .. (format > 1 and MORE:format(layout.line, layout.code) or "")
     .. table.concat(names, ",")
     .. ",status\n"
 end
@@ -106,7 +134,7 @@ function M.write(sweep, path)
     sizes[a], axis_cells[a] = #axis.values, {}
   end
   local lines, status_cells = { heading_of(layout, sizes) }, {}
-  for member = layout.shard, product(sizes), layout.shards do
+  for member in members_of(layout, sizes) do
     local indices, start = indices_of(sizes, member), { ("%d"):format(member) }
     for a, index in ipairs(indices) do
       start[a + 1] = axis_cells[a][index] or internal.format_number(layout.axes[a].values[index])
@@ -127,6 +155,8 @@ end
 ---@field identity string
 ---@field shard integer
 ---@field shards integer
+---@field line integer
+---@field code? string unknown in format 1
 ---@field sizes integer[]
 ---@field firings boolean[]
 ---@field names string[] the header's cells
@@ -194,14 +224,14 @@ local function read_checked(path)
   local text = files.read("lg.read_sweep", path)
   text = text:sub(1, #BYTE_ORDER_MARK) == BYTE_ORDER_MARK and text:sub(#BYTE_ORDER_MARK + 1) or text
   local format, ending = text:match("^# lagrange sweep format (%d+)(\r?)\n")
-  if HEADING:format(FORMAT, "", 1, 1, "", ""):find(text, 1, true) == 1 and not format then
+  if HEADING:find((text:gsub("%d$", "")), 1, true) == 1 and not format then
     refuse(path, "is cut off: it has %d bytes", #text)
   elseif not format and text:find('^"?# lagrange sweep format ') then
     refuse(path, "was edited, or saved by a spreadsheet; use the file that sweep:write_csv wrote")
   elseif not format then
     refuse(path, "is not a sweep as sweep:write_csv writes it")
-  elseif tonumber(format) ~= FORMAT then
-    refuse(path, "has format %s, and this release reads format %d; update lagrange", format, FORMAT)
+  elseif tonumber(format) < 1 or tonumber(format) > FORMAT then
+    refuse(path, "has format %s, and this release reads 1 to %d; update lagrange", format, FORMAT)
   end
   text = ending == "\r" and text:gsub("\r\n", "\n") or text
   local last_line, digest = text:sub(-24):match("\n(# end (%x+)\n)$")
@@ -231,6 +261,13 @@ local function open_shard(path)
     shard.firings[#shard.firings + 1] = kind == "firings"
     valid = valid and (kind == "firings" or kind == "value")
   end
+  shard.line = 1
+  if valid and not text:find("^# lagrange sweep format 1\n") then
+    local line, code, after = text:match(MORE_PATTERN, position)
+    position = after or position
+    shard.line, shard.code, shard.position = tonumber(line or 0), code, position
+    valid = shard.line == 1 or shard.line == shard.sizes[#shard.sizes]
+  end
   if not (valid and shard.sizes[1] and #shard.firings > 0 and #identity == 16) then
     malformed(shard, "the heading makes no sense")
   end
@@ -239,7 +276,7 @@ local function open_shard(path)
     malformed(shard, "the header does not fit the heading")
   end
   local header = text:sub(position, shard.position - 1)
-  shard.shape = table.concat({ identity, grid, kinds, header }, "\n")
+  shard.shape = table.concat({ identity, grid, kinds, shard.line, header }, "\n")
   return shard
 end
 
@@ -291,7 +328,24 @@ local function check_complete(opened)
   end
 end
 
+---Code can differ and yet do the same, as in two builds of a plugin, so that is only a warning.
+---@param opened lagrange.Shard[]
+---@return string? warning
+local function compare_code(opened)
+  local first
+  for _, shard in ipairs(opened) do
+    first = first or shard.code and shard
+    if shard.code and shard.code ~= first.code then
+      return ("lg.read_sweep: '%s' and '%s' may be from different sweeps: "):format(
+        first.path,
+        shard.path
+      ) .. "their function actions, the values that those capture, or their plugins differ"
+    end
+  end
+end
+
 ---@class lagrange.StoredSweep: lagrange.SweepLayout
+---@field warning? string
 ---@field statuses string[] by member
 ---@field results (number|number[])[][] by measure, then by member
 
@@ -318,7 +372,7 @@ end
 ---@param whole lagrange.StoredSweep
 ---@param shard lagrange.Shard
 local function check_finished(whole, shard)
-  for member = shard.shard, product(shard.sizes), shard.shards do
+  for member in members_of(shard, shard.sizes) do
     if shard.shards > 1 and whole.statuses[member] == "not run" then
       local format = "is unfinished: shard %d was interrupted before member %d; run it again"
       refuse(shard.path, format, shard.shard, member)
@@ -329,12 +383,12 @@ end
 ---@param whole lagrange.StoredSweep
 ---@param shard lagrange.Shard
 local function read_members(whole, shard)
-  local members, member = product(shard.sizes), shard.shard - shard.shards
+  local members, member = product(shard.sizes), 0
   while shard.position <= #shard.text do
     local cells = read_row(shard)
     local number = #cells == #shard.names and number_of(shard, cells[1])
-    if number == member + shard.shards and number <= members then
-      member = member + shard.shards
+    if number == next_member(shard, member) and number <= members then
+      member = next_member(shard, member)
       begin_member(whole, shard, member, cells)
     elseif number ~= member or member < 1 then
       malformed(shard, number and "a member is out of order" or "a row does not fit the header")
@@ -346,7 +400,7 @@ local function read_members(whole, shard)
       end
     end
   end
-  if member + shard.shards <= members then
+  if next_member(shard, member) <= members then
     malformed(shard, "members are missing")
   end
 end
@@ -373,7 +427,7 @@ function M.read(paths, ...)
   check_complete(opened)
   local first = opened[1] ---@type lagrange.Shard
   local whole = { axes = {}, measures = {}, results = {}, statuses = {} }
-  whole.identity, whole.firings = first.identity, first.firings
+  whole.identity, whole.firings, whole.warning = first.identity, first.firings, compare_code(opened)
   for a in ipairs(first.sizes) do
     whole.axes[a] = { name = text_of(first.names[a + 1]), values = {} }
   end

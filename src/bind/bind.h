@@ -287,6 +287,8 @@ void bind_watch_keep_error(bind_watch *watch, lua_State *thread);
 void bind_poll(lua_State *L);
 /* The Lua function at `index` as an action of the scope's model. */
 lg_value bind_action(bind_scope *scope, int index);
+/* A digest of the functions in the list at an absolute index; 0 if it is empty. */
+uint64_t bind_digest_functions(lua_State *L, int list);
 
 /* ---- Runs and integrators ---- */
 

@@ -1,12 +1,13 @@
 /* m:sweep. sweep_results.c reads what it gives. */
 #include "bind/bind.h"
+#include "sweep/table.h"
 
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum sweep_option { OVER = BIND_RUN_KEY_COUNT, MEASURE, THREADS, SHARD };
+enum sweep_option { DURATION, OVER = BIND_RUN_KEY_COUNT, MEASURE, THREADS, SHARD, CARRY };
 enum { MOST_THREADS = 1024 };
 
 /* In the order of lg_reduction. */
@@ -182,19 +183,34 @@ static void read_shard(lua_State *L, int index, lg_sweep_options *options)
 /* m:sweep{ options } -> sweep */
 static int model_sweep(lua_State *L)
 {
-    static const char *const keys[] = {BIND_RUN_KEYS, "over", "measure", "threads", "shard", NULL};
+    static const char *const keys[] = {BIND_RUN_KEYS, "over",  "measure", "threads",
+                                       "shard",       "carry", NULL};
     bind_scope scope;
     bind_begin_model(&scope, L, 2);
     int first = bind_options(L, 2, keys);
     lg_sweep_options options = lg_sweep_defaults();
     read_axes(&scope, first + OVER, &options);
     read_measures(&scope, first + MEASURE, &options);
+    lg_expr duration;
+    if (bind_test(L, first + DURATION, &bind_expression_class)) {
+        duration = bind_expression(&scope, first + DURATION, "duration");
+        options.duration = &duration;
+        lua_pushnumber(L, 0);
+        lua_replace(L, first + DURATION);
+    }
     lg_run_options run = bind_read_run_options(&scope, first);
     options.run = &run;
     if (!lua_isnil(L, first + THREADS)) {
         options.threads = bind_integer(L, first + THREADS, "threads", 1, MOST_THREADS);
     }
     read_shard(L, first + SHARD, &options);
+    if (!lua_isnil(L, first + CARRY) && !lua_isboolean(L, first + CARRY)) {
+        bind_refuse(L, first + CARRY, "carry", "true or false");
+    }
+    options.carry = lua_toboolean(L, first + CARRY);
+    lua_rawgeti(L, scope.home, BIND_MODEL_ACTIONS);
+    uint64_t actions = bind_digest_functions(L, lua_gettop(L));
+    lua_pop(L, 1);
 
     bind_holder *holder = bind_new_sweep(L);
     lua_pop(L, 1);
@@ -205,6 +221,7 @@ static int model_sweep(lua_State *L)
     holder->object = sweep;
     bind_watch_stop(&watch);
     if (sweep) {
+        sweep->code += actions;
         lua_pushvalue(L, -1);
         lua_rawseti(L, scope.home, BIND_MODEL_LAST_SWEEP);
         bind_weigh(L, holder, lg_sweep_describe(sweep).bytes);

@@ -87,7 +87,7 @@ static void push_result(lua_State *L, const lg_sweep *sweep, int measure, int me
         bind_error(L,
                    "that member is in shard %d of %d, and this is shard %d; lg.read_sweep joins "
                    "shards",
-                   member % shards + 1, shards, sweep->info.shard + 1);
+                   lg_sweep_shard_of(sweep, member) + 1, shards, sweep->info.shard + 1);
     }
     if (sweep->measures[measure].kind == LG_MEASURE_FIRINGS) {
         bind_push_numbers(L, values, count, 1);
@@ -185,7 +185,15 @@ static int sweep_to_string(lua_State *L)
     return 1;
 }
 
-/* internal.sweep_layout(sweep) -> { axes, measures, firings, shard, shards, identity } */
+static void push_digest(lua_State *L, uint64_t digest)
+{
+    char digits[17];
+    (void)snprintf(digits, sizeof digits, "%016" PRIx64, digest);
+    lua_pushstring(L, digits);
+}
+
+/* internal.sweep_layout(sweep) -> { axes, measures, firings, shard, shards, line, identity, code }
+ */
 static int internal_layout(lua_State *L)
 {
     const lg_sweep *sweep = hold_sweep(L);
@@ -204,6 +212,9 @@ static int internal_layout(lua_State *L)
     bind_set_count(L, "shards", sweep->info.shard_count);
     lua_pushstring(L, sweep->info.identity);
     lua_setfield(L, -2, "identity");
+    bind_set_count(L, "line", sweep->line);
+    push_digest(L, sweep->code);
+    lua_setfield(L, -2, "code");
     return 1;
 }
 
@@ -288,7 +299,7 @@ static bool restore_result(lua_State *L, lg_sweep *sweep, int measure, int membe
 }
 
 /* internal.restore_sweep(layout) -> a whole sweep. The layout also has `statuses`, by member, and
- * `results`, by measure and then by member. */
+ * `results`, by measure and then by member; and it may have a `warning` to give. */
 static int internal_restore(lua_State *L)
 {
     bind_scope scope;
@@ -320,6 +331,10 @@ static int internal_restore(lua_State *L)
     lua_getfield(L, 1, "identity");
     (void)snprintf(sweep->info.identity, sizeof sweep->info.identity, "%s",
                    bind_string(L, home + 1, "identity"));
+    lua_getfield(L, 1, "warning");
+    if (!lua_isnil(L, -1)) {
+        bind_warn(L, bind_string(L, home + 2, "warning"));
+    }
     lg_sweep_tally(sweep);
     bind_weigh(L, holder, sweep->info.bytes);
     lua_settop(L, home - 1);
@@ -331,9 +346,7 @@ static int internal_digest(lua_State *L)
 {
     size_t length = 0;
     const char *text = luaL_checklstring(L, 1, &length);
-    char digits[17];
-    (void)snprintf(digits, sizeof digits, "%016" PRIx64, lg_digest_bytes(text, length));
-    lua_pushstring(L, digits);
+    push_digest(L, lg_digest_bytes(text, length));
     return 1;
 }
 

@@ -143,6 +143,7 @@ typedef struct lg_function {
                     lg_interval *partials);
     void (*release)(void *data); /* optional; called when the graph is freed */
     unsigned long long digest;   /* of its data, where functions of one name differ */
+    unsigned long long code;     /* a digest of the plugin that it is in, or 0 */
     bool is_foreign;             /* a plugin's */
 } lg_function;
 

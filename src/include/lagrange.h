@@ -462,8 +462,12 @@ typedef struct lg_sweep_options {
     const lg_sweep_axis *axes;
     int measure_count;
     const lg_sweep_measure *measures;
-    int threads;            /* 0: one for each processor that the process may use */
-    int shard, shard_count; /* runs the members whose number % shard_count is shard */
+    int threads;             /* 0: one for each processor that the process may use */
+    int shard, shard_count;  /* runs the members whose number % shard_count is shard */
+    const lg_expr *duration; /* of parameters, in place of the run's; or null */
+    /* Nonzero: each member along the last axis starts as the one before it ended. Shards then take
+     * whole lines along that axis, in place of members. */
+    int carry;
 } lg_sweep_options;
 
 typedef struct lg_sweep_info {

@@ -2,6 +2,7 @@
  *
  * A partial derivative is asked for in the middle of a traversal of the graph, so its formula is
  * built from the graph's own constructors, and holds scalars only. */
+#include "base/library.h"
 #include "model/value.h"
 #include "plugin/formula.h"
 #include "plugin/plugin.h"
@@ -51,6 +52,7 @@ static lg_expr call_in_graph(lg_graph *graph, lg_offered_function *function,
         .differentiate = differentiate,
         .enclose = function->bounds ? enclose : NULL,
         .release = release,
+        .code = function->code,
         .is_foreign = true,
     };
     int known = graph->functions.count;
@@ -167,6 +169,7 @@ static lg_expr differentiate(lg_graph *graph, void *data, const lg_expr *argumen
 int lg_function_prepare(lg_offered_function *function, lg_error *error)
 {
     const lg_plugin_function *table = &function->table;
+    function->code = lg_digest_library((uintptr_t)table->evaluate);
     lg_graph graph = {0};
     int status = lg_graph_init(&graph) == LG_OK ? LG_OK : lg_no_memory(error);
     lg_expr arguments[LG_MAX_ARITY], partials[LG_MAX_ARITY];

@@ -140,7 +140,7 @@ static int keep_function(lg_plugin *plugin, const void *table, lg_error *error)
     LG_TRY(require(function->argument_count > 0, name, "an argument", error));
     LG_TRY(check_entries(name, function->arguments, function->argument_count,
                          sizeof *function->arguments, error));
-    bool kept = LG_PUSH(plugin->functions, (lg_offered_function){*function, plugin, NULL});
+    bool kept = LG_PUSH(plugin->functions, (lg_offered_function){*function, .plugin = plugin});
     return kept ? LG_OK : lg_no_memory(error);
 }
 

@@ -11,7 +11,8 @@
 typedef struct lg_offered_function {
     lg_plugin_function table;
     lg_plugin *plugin;
-    lg_bounds *bounds; /* null if its derivatives give none */
+    lg_bounds *bounds;       /* null if its derivatives give none */
+    unsigned long long code; /* see lg_digest_library */
 } lg_offered_function;
 
 /* Constant once it is loaded, and shared by its registry and by each model that uses it. The

@@ -135,20 +135,20 @@ static void forget(const lg_integrator_ops *ops, void *self)
 static int begin(lg_motion *motion, int count, const lg_write *writes)
 {
     double t = motion->setup->start_time, duration = motion->setup->duration;
-    motion->progress = (lg_progress){.t = t,
-                                     .start = t,
-                                     .end = t + duration,
-                                     .direction = duration < 0 ? -1 : 1,
-                                     .grid_origin = t,
-
-                                     .restart = true};
+    motion->progress = (lg_progress){
+        .t = t, .start = t, .end = t, .direction = 1, .grid_origin = t, .restart = true};
     motion->has_rate = false;
     lg_fallback_follow(motion);
     motion->singular = (lg_singular){.gradient = motion->singular.gradient};
     motion->watchdog = lg_watchdog_start(t);
 
     LG_TRY(lg_motion_load(motion, count, writes));
-    motion->dynamics.sliding.direction = motion->progress.direction;
+    if (motion->setup->own_duration.tape) {
+        LG_TRY(lg_banks_read(&motion->dynamics.banks, &motion->setup->own_duration, &duration));
+        LG_TRY(lg_setup_check_duration(motion->setup, duration, &motion->error));
+    }
+    motion->progress.end = t + duration;
+    motion->progress.direction = motion->dynamics.sliding.direction = duration < 0 ? -1 : 1;
     LG_TRY(balance_massless(motion));
     LG_TRY(lg_initial_positions(&motion->dynamics, t, motion->y));
     lg_dynamics_note_independence(&motion->dynamics, t, motion->y);

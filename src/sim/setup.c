@@ -50,12 +50,35 @@ static int read_integrator(lg_setup *setup, const lg_run_options *options)
     setup->step = tolerance > 0 ? 0 : lg_integrator_option(integrator, "step", 0);
     setup->max_step = lg_integrator_option(integrator, "max_step", INFINITY);
     setup->projects = lg_integrator_option(integrator, "project", 1) != 0;
-    double longest = setup->step > 0 ? setup->step : setup->max_step;
-    if ((fabs(options->start) + fabs(options->duration)) / longest > MOST_FIXED_STEPS) {
+    return LG_OK;
+}
+
+int lg_setup_check_duration(const lg_setup *setup, double duration, lg_error *error)
+{
+    double start = setup->start_time, longest = setup->step > 0 ? setup->step : setup->max_step;
+    if (!isfinite(start + duration)) {
+        return LG_FAIL(error, LG_INVALID, "'start' and 'duration' must be finite");
+    }
+    if (duration != 0 && fabs(duration) < 1e-100 + 1e-15 * fabs(start)) {
+        return LG_FAIL(error, LG_INVALID, "'duration' is too short to be told from zero");
+    }
+    if ((fabs(start) + fabs(duration)) / longest > MOST_FIXED_STEPS) {
         return LG_FAIL(error, LG_INVALID, "'%s' is too short: the run's times exceed %g such steps",
                        setup->step > 0 ? "step" : "max_step", MOST_FIXED_STEPS);
     }
     return LG_OK;
+}
+
+int lg_setup_vary_duration(lg_setup *setup, lg_expr duration)
+{
+    lg_model *model = setup->model;
+    LG_TRY(lg_check_expressions(model, 1, &duration));
+    if (lg_depends(&model->graph, duration, LG_ANY_VARIABLE & ~LG_PARAMETER)) {
+        return LG_FAIL(&model->error, LG_INVALID,
+                       "'duration' may depend on parameters only; an event with action = \"stop\" "
+                       "ends a member on its motion");
+    }
+    return lg_output_init(&setup->own_duration, setup->plan->system, 1, &duration);
 }
 
 static int plan_assembly(lg_setup *setup, const lg_run_options *options)
@@ -101,13 +124,8 @@ int lg_setup_init(lg_setup *setup, lg_model *model, const lg_run_options *option
                         .start_time = options->start,
                         .duration = options->duration,
                         .native = options->native};
-    if (!isfinite(options->start + options->duration)) {
-        return LG_FAIL(&model->error, LG_INVALID, "'start' and 'duration' must be finite");
-    }
-    if (options->duration != 0 && fabs(options->duration) < 1e-100 + 1e-15 * fabs(options->start)) {
-        return LG_FAIL(&model->error, LG_INVALID, "'duration' is too short to be told from zero");
-    }
     LG_TRY(read_integrator(setup, options));
+    LG_TRY(lg_setup_check_duration(setup, options->duration, &model->error));
     for (int i = 0; i < options->disable_count; i++) {
         LG_TRY(lg_model_allow_switching(model, options->disable[i]));
     }
@@ -128,6 +146,7 @@ int lg_setup_init(lg_setup *setup, lg_model *model, const lg_run_options *option
 void lg_setup_release(lg_setup *setup)
 {
     free(setup->writes.at);
+    lg_output_release(&setup->own_duration);
     lg_system_free(setup->assembly);
     lg_start_release(setup->start);
     lg_plan_release(setup->plan);

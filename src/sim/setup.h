@@ -12,6 +12,8 @@ typedef struct lg_setup {
     lg_system *assembly; /* the system with its holds, if the run assembles */
     lg_integrator integrator;
     double start_time, duration;
+    lg_output
+        own_duration; /* if it has a tape, each motion reads its duration from its parameters */
     double tolerance; /* for a method with fixed steps, only what contacts and readings go by */
     double step;      /* zero for an adaptive method */
     double max_step;
@@ -24,6 +26,11 @@ typedef struct lg_setup {
  * Failures go to the model's error. */
 int lg_setup_init(lg_setup *setup, lg_model *model, const lg_run_options *options, int needs);
 void lg_setup_release(lg_setup *setup);
+
+/* Makes the duration an expression of parameters. */
+int lg_setup_vary_duration(lg_setup *setup, lg_expr duration);
+/* Whether a motion of the setup can last so long. */
+int lg_setup_check_duration(const lg_setup *setup, double duration, lg_error *error);
 
 /* Appends settings as writes. */
 int lg_setup_resolve(const lg_setup *setup, int count, const lg_setting *settings,

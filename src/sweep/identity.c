@@ -5,6 +5,7 @@
 #include "sweep/sweep.h"
 
 #include "base/digest.h"
+#include "base/library.h"
 #include "expr/walk.h"
 #include "model/spline.h"
 
@@ -18,6 +19,7 @@ typedef struct digester {
     const lg_model *model;
     uint64_t *nodes;
     uint64_t digest;
+    bool sees_code; /* of plugins, and of actions in C */
 } digester;
 
 static uint64_t of_text(const char *text)
@@ -25,8 +27,10 @@ static uint64_t of_text(const char *text)
     return lg_digest_bytes(text, strlen(text));
 }
 
-static uint64_t of_operation(const lg_graph *graph, const uint64_t *nodes, lg_expr e)
+static uint64_t of_operation(const digester *d, lg_expr e)
 {
+    const lg_graph *graph = &d->model->graph;
+    const uint64_t *nodes = d->nodes;
     const lg_node *node = &graph->nodes.at[e];
     uint64_t digest = lg_digest_word(0, node->op);
     if (node->op == LG_OP_CONSTANT) {
@@ -39,6 +43,7 @@ static uint64_t of_operation(const lg_graph *graph, const uint64_t *nodes, lg_ex
     if (node->op == LG_OP_CALL) {
         const lg_function *function = graph->functions.at[node->third];
         digest = lg_digest_word(lg_digest_word(digest, of_text(function->name)), function->digest);
+        digest = d->sees_code && function->code ? lg_digest_word(digest, function->code) : digest;
     }
     for (int k = 0; k < node->arity; k++) {
         digest = lg_digest_word(digest, nodes[lg_operand(graph, e, k)]);
@@ -67,7 +72,7 @@ static void digest_nodes(const digester *d, int *ranks)
             d->nodes[e] = lg_digest_word(lg_digest_word(variable->kind, (uint64_t)variable->owner),
                                          (uint64_t)rank);
         } else {
-            d->nodes[e] = of_operation(graph, d->nodes, e);
+            d->nodes[e] = of_operation(d, e);
         }
     }
 }
@@ -102,6 +107,15 @@ static int digest_graph(digester *d, lg_model *model, lg_pool *pool)
 static void take(digester *d, uint64_t word)
 {
     d->digest = lg_digest_word(d->digest, word);
+}
+
+/* The library's own code does not count. */
+static void take_code(digester *d, uintptr_t address)
+{
+    uint64_t code = d->sees_code && address ? lg_digest_library(address) : 0;
+    if (code) {
+        take(d, code);
+    }
 }
 
 static void take_number(digester *d, double number)
@@ -142,6 +156,7 @@ static void take_action(digester *d, const lg_action *action)
     take_parts(d, action->disable_count, action->disable);
     take(d, action->stop);
     take(d, action->function != NULL);
+    take_code(d, (uintptr_t)action->function);
 }
 
 static void take_equations(digester *d)
@@ -198,6 +213,7 @@ static void take_stops(digester *d)
 static void take_run(digester *d, const lg_integrator *integrator, const lg_run_options *options)
 {
     take(d, of_text(integrator->ops->name));
+    take_code(d, (uintptr_t)integrator->ops->attempt);
     for (int i = 0; i < integrator->ops->option_count; i++) {
         d->digest = lg_digest_number(d->digest, integrator->options[i], IGNORED_BITS);
     }
@@ -235,19 +251,33 @@ static void take_grid(digester *d, const lg_sweep *table)
     }
 }
 
-int lg_sweep_identify(lg_sweep *table, const lg_setup *setup, const lg_run_options *options)
+/* Options that a sweep does not use leave its digest as it was before there were any. */
+static int digest_sweep(digester *d, const lg_sweep *table, const lg_setup *setup,
+                        const lg_run_options *options, const lg_expr *duration)
 {
-    lg_model *model = setup->model;
     lg_pool pool = {0};
-    digester d = {.model = model};
-    int status = digest_graph(&d, model, &pool);
+    int status = digest_graph(d, setup->model, &pool);
     if (status == LG_OK) {
-        take_equations(&d);
-        take_stops(&d);
-        take_run(&d, &setup->integrator, options);
-        take_grid(&d, table);
-        (void)snprintf(table->info.identity, sizeof table->info.identity, "%016" PRIx64, d.digest);
+        take_equations(d);
+        take_stops(d);
+        take_run(d, &setup->integrator, options);
+        take_grid(d, table);
+        if (duration || table->line > 1) {
+            TAKE_ALL(d, duration ? *duration : LG_NONE);
+            take_number(d, table->line);
+        }
     }
     lg_pool_clear(&pool);
     return status;
+}
+
+int lg_sweep_identify(lg_sweep *table, const lg_setup *setup, const lg_run_options *options,
+                      const lg_expr *duration)
+{
+    digester plain = {.model = setup->model}, whole = {.model = setup->model, .sees_code = true};
+    LG_TRY(digest_sweep(&plain, table, setup, options, duration));
+    LG_TRY(digest_sweep(&whole, table, setup, options, duration));
+    (void)snprintf(table->info.identity, sizeof table->info.identity, "%016" PRIx64, plain.digest);
+    table->code = whole.digest ^ plain.digest;
+    return LG_OK;
 }

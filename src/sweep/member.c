@@ -22,13 +22,13 @@ static int on_piece(void *self, lg_motion *motion, double from, double to)
     return LG_OK;
 }
 
-static bool counts(const lg_sweep_measure *measure, const lg_motion *motion,
-                   const lg_record *record)
+static bool counts(const lg_sweep_measure *measure, const lg_reducer *window,
+                   const lg_motion *motion, const lg_record *record)
 {
     double rounding = lg_time_rounding(motion->progress.start, record->time);
     return measure->kind == LG_MEASURE_FIRINGS && measure->part == record->part &&
-           record->time >= lg_smaller(measure->from, measure->to) - rounding &&
-           record->time <= lg_larger(measure->from, measure->to) + rounding;
+           record->time >= lg_smaller(window->from, window->to) - rounding &&
+           record->time <= lg_larger(window->from, window->to) + rounding;
 }
 
 static int on_record(void *self, lg_motion *motion, int kind, const lg_record *record,
@@ -40,7 +40,7 @@ static int on_record(void *self, lg_motion *motion, int kind, const lg_record *r
     for (int k = 0; k < table->measure_count && kind != LG_RECORD_JUMP; k++) {
         lg_doubles *firings = &member->gathered[k].firings;
         double value;
-        if (!counts(&table->measures[k], motion, record)) {
+        if (!counts(&table->measures[k], &member->gathered[k].reducer, motion, record)) {
             continue;
         }
         if (firings->count >= MOST_FIRINGS) {
@@ -97,13 +97,13 @@ static int make_motion(lg_sweep_member *member)
 }
 
 /* The directions of the sensitivities come first, and then those of the exponents. */
-static int seed(lg_sweep_member *member, const lg_write *writes)
+static int seed(lg_sweep_member *member)
 {
     const lg_job *job = member->job;
     const lg_ints *unknowns = &job->questions.unknowns;
     int count = job->exponent_count;
-    LG_TRY(lg_directions_seed(member->tangent, unknowns->count, unknowns->at,
-                              job->table->axis_count, writes));
+    LG_TRY(lg_directions_seed(member->tangent, unknowns->count, unknowns->at, member->writes.count,
+                              member->writes.at));
     if (count == 0) {
         return LG_OK;
     }
@@ -111,7 +111,7 @@ static int seed(lg_sweep_member *member, const lg_write *writes)
         lg_gathered *gathered = &member->gathered[k];
         LG_NEED_MEMORY(&member->motion.error, LG_RESERVE(gathered->firings, count));
         gathered->exponents =
-            (lg_exponents){job->table->measures[k].from, count, .values = gathered->firings.at};
+            (lg_exponents){gathered->reducer.from, count, .values = gathered->firings.at};
     }
     LG_TRY(lg_exponents_check(&member->motion, count));
     return lg_directions_begin_growth(member->tangent, unknowns->count);
@@ -127,9 +127,25 @@ void lg_member_release(lg_sweep_member *member)
     }
     free(member->gathered);
     member->gathered = NULL;
+    free(member->writes.at);
+    member->writes = (lg_writes){0};
     lg_directions_free(member->tangent);
     member->tangent = NULL;
     lg_motion_release(&member->motion);
+}
+
+/* The rest of the member's line has nothing to start from. */
+static bool store_failure(lg_sweep_member *member, const char *cause)
+{
+    lg_sweep *table = member->job->table;
+    lg_error later;
+    bool stored = lg_sweep_store_status(table, member->row, cause);
+    lg_error_format(&later, "it has no state to carry: member %d along the last axis failed",
+                    member->row % table->line + 1);
+    for (int k = 1; k <= member->rows_left && stored; k++) {
+        stored = lg_sweep_store_status(table, member->row + k, later.message);
+    }
+    return stored;
 }
 
 /* A motion that has failed may be in any state, so the next member gets a new one. */
@@ -138,37 +154,43 @@ static void fail(lg_sweep_member *member, int status)
     const char *cause = member->motion.error.message;
     if (status == LG_NO_MEMORY || status == LG_INTERRUPTED) {
         lg_job_halt(member->job, status, cause);
-    } else if (lg_sweep_store_status(member->job->table, member->row, cause)) {
-        atomic_fetch_add(&member->job->finished, 1);
+    } else if (store_failure(member, cause)) {
+        atomic_fetch_add(&member->job->finished, 1 + member->rows_left);
     } else {
         lg_job_halt(member->job, LG_NO_MEMORY, "out of memory");
     }
+    member->rows_left = 0;
     lg_member_release(member);
+}
+
+static int begin(lg_sweep_member *member)
+{
+    const lg_job *job = member->job;
+    lg_motion *motion = &member->motion;
+    LG_NEED_MEMORY(&motion->error, lg_member_list_writes(member));
+    LG_TRY(lg_motion_begin(motion, member->writes.count, member->writes.at));
+    for (int k = 0; k < job->table->measure_count; k++) {
+        lg_sweep_measure measure = job->table->measures[k];
+        LG_TRY(lg_measure_settle(&measure, motion->progress.start, motion->progress.end,
+                                 &motion->error));
+        member->gathered[k].firings.count = 0;
+        member->gathered[k].reducer =
+            lg_reducer_new(&job->signals[k], measure.reduction, measure.from, measure.to);
+    }
+    return member->tangent ? seed(member) : LG_OK;
 }
 
 bool lg_member_begin(lg_sweep_member *member, int row)
 {
     lg_job *job = member->job;
-    const lg_sweep *table = job->table;
     member->row = row;
+    member->rows_left = job->table->line - 1 - row % job->table->line;
     int status = member->gathered ? LG_OK : make_motion(member);
     if (status != LG_OK) {
         lg_job_halt(job, status, member->motion.error.message);
         return false;
     }
-    lg_write writes[LG_MOST_AXES];
-    for (int a = table->axis_count - 1, rest = lg_sweep_member_at(table, row); a >= 0; a--) {
-        writes[a] = (lg_write){job->places[a], table->axes[a].values[rest % table->axes[a].count]};
-        rest /= table->axes[a].count;
-    }
-    for (int k = 0; k < table->measure_count; k++) {
-        const lg_sweep_measure *measure = &table->measures[k];
-        member->gathered[k].firings.count = 0;
-        member->gathered[k].reducer =
-            lg_reducer_new(&job->signals[k], measure->reduction, measure->from, measure->to);
-    }
-    status = lg_motion_begin(&member->motion, table->axis_count, writes);
-    status = status == LG_OK && member->tangent ? seed(member, writes) : status;
+    status = begin(member);
     if (status != LG_OK) {
         fail(member, status);
     }

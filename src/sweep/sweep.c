@@ -31,14 +31,14 @@ static int place_axis(lg_job *job, int a)
 }
 
 /* Gives a time its default, and forgives rounding at the run's ends. */
-static int settle_time(const lg_setup *setup, const char *measure, double *t, double fallback)
+static int settle_time(const char *measure, double start, double end, double *t, double fallback,
+                       lg_error *error)
 {
-    double start = setup->start_time, end = start + setup->duration;
     double first = lg_smaller(start, end), last = lg_larger(start, end);
     double rounding = 16 * DBL_EPSILON * (fabs(first) + fabs(last));
     *t = isnan(*t) ? fallback : *t;
     if (*t < first - rounding || *t > last + rounding) {
-        return LG_FAIL(&setup->model->error, LG_INVALID,
+        return LG_FAIL(error, LG_INVALID,
                        "the time %.15g of the measure '%s' is outside the run, which goes from "
                        "%.15g to %.15g",
                        *t, measure, start, end);
@@ -47,18 +47,29 @@ static int settle_time(const lg_setup *setup, const char *measure, double *t, do
     return LG_OK;
 }
 
-static int settle_window(const lg_setup *setup, lg_sweep_measure *measure)
+int lg_measure_settle(lg_sweep_measure *measure, double start, double end, lg_error *error)
 {
-    double end = setup->start_time + setup->duration;
-    LG_TRY(settle_time(setup, measure->name, &measure->from, setup->start_time));
-    LG_TRY(settle_time(setup, measure->name, &measure->to, end));
-    if (measure->from != end || measure->to != end) {
-        if (!((setup->duration < 0 ? -1 : 1) * (measure->to - measure->from) > 0)) {
-            return LG_FAIL(&setup->model->error, LG_INVALID,
-                           "in the measure '%s', 'from' must come before 'to'", measure->name);
-        }
+    LG_TRY(settle_time(measure->name, start, end, &measure->from, start, error));
+    LG_TRY(settle_time(measure->name, start, end, &measure->to, end, error));
+    if ((measure->from != end || measure->to != end) &&
+        !((end < start ? -1 : 1) * (measure->to - measure->from) > 0)) {
+        return LG_FAIL(error, LG_INVALID, "in the measure '%s', 'from' must come before 'to'",
+                       measure->name);
+    }
+    if (measure->kind == LG_MEASURE_LYAPUNOV && measure->from == measure->to) {
+        return LG_FAIL(error, LG_INVALID, "in the measure '%s', 'from' must come before the end",
+                       measure->name);
     }
     return LG_OK;
+}
+
+/* A member with a duration of its own settles its windows itself. */
+static int settle_window(const lg_setup *setup, lg_sweep_measure *measure)
+{
+    double start = setup->start_time;
+    return setup->own_duration.tape
+               ? LG_OK
+               : lg_measure_settle(measure, start, start + setup->duration, &setup->model->error);
 }
 
 static int need_derivatives(lg_job *job)
@@ -72,11 +83,9 @@ static int prepare_exponent(lg_job *job, lg_sweep_measure *measure)
     *measure = (lg_sweep_measure){measure->name, .kind = measure->kind, .part = measure->part,
                                   .from = measure->from, .to = NAN};
     LG_TRY(settle_window(&job->setup, measure));
-    if (measure->part < 0 || measure->part >= system->length || measure->from == measure->to) {
+    if (measure->part < 0 || measure->part >= system->length) {
         return LG_FAIL(&system->model->error, LG_INVALID,
-                       measure->from == measure->to
-                           ? "in the measure '%s', 'from' must come before the end"
-                           : "the measure '%s' is an exponent that the model does not have",
+                       "the measure '%s' is an exponent that the model does not have",
                        measure->name);
     }
     job->exponent_count =
@@ -154,7 +163,9 @@ static int prepare_job(lg_job *job, lg_model *model, const lg_sweep_options *opt
     lg_run_options run = lg_run_defaults();
     LG_TRY(lg_take_options(&run, options->run, "lg_run_defaults", &model->error));
     LG_TRY(make_table(job, model, *options));
+    run.duration = options->duration ? 0 : run.duration;
     LG_TRY(lg_setup_init(&job->setup, model, &run, 0));
+    LG_TRY(options->duration ? lg_setup_vary_duration(&job->setup, *options->duration) : LG_OK);
     for (int a = 0; a < job->table->axis_count; a++) {
         LG_TRY(place_axis(job, a));
     }
@@ -163,7 +174,7 @@ static int prepare_job(lg_job *job, lg_model *model, const lg_sweep_options *opt
     for (int k = 0; k < job->table->measure_count; k++) {
         LG_TRY(prepare_measure(job, k));
     }
-    return lg_sweep_identify(job->table, &job->setup, &run);
+    return lg_sweep_identify(job->table, &job->setup, &run, options->duration);
 }
 
 static void release_job(lg_job *job)

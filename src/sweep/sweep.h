@@ -27,7 +27,7 @@ typedef struct lg_job {
     atomic_bool has_native, has_lane_native;
     atomic_bool halted;
     /* These change with every member, so they keep away from what every step reads. */
-    _Alignas(LG_CACHE_LINE) atomic_int next_row;
+    _Alignas(LG_CACHE_LINE) atomic_llong next_row;
     atomic_int finished;
     atomic_llong firings;
     /* Under the lock. */
@@ -47,9 +47,12 @@ void lg_job_warn(lg_job *job, const char *message);
 /* Runs the members on at most so many threads, and fills in the table's `info`. */
 int lg_job_run(lg_job *job, int threads);
 
+/* Gives a measure's window its defaults for a run from `start` to `end`, and checks it. */
+int lg_measure_settle(lg_sweep_measure *measure, double start, double end, lg_error *error);
+
 /* What a measure has gathered of one member. */
 typedef struct lg_gathered {
-    lg_reducer reducer;
+    lg_reducer reducer; /* it has the window of any kind of measure */
     lg_doubles firings; /* or room for the exponents */
     lg_exponents exponents;
 } lg_gathered;
@@ -58,13 +61,20 @@ typedef struct lg_gathered {
 typedef struct lg_sweep_member {
     lg_job *job;
     int row;
+    int rows_left;    /* of its line, after this one */
+    lg_writes writes; /* what it starts with */
     lg_motion motion;
     lg_directions *tangent; /* or null */
     lg_gathered *gathered;  /* by measure; null until the motion is made */
     double steps;           /* of all its members */
 } lg_sweep_member;
 
-/* Starts the member of a row. False if it has ended already. */
+/* Lists the writes that start the member of its row, in start.c. Within a line they hold all that
+ * the member before has left in the motion. False when out of memory. */
+bool lg_member_list_writes(lg_sweep_member *member);
+
+/* Starts the member of a row, which is the first of a line or follows the member's last. False if
+ * it has ended already. */
 bool lg_member_begin(lg_sweep_member *member, int row);
 /* The time before which its measures need no piece of its motion. */
 double lg_member_horizon(const lg_sweep_member *member);
@@ -73,5 +83,6 @@ void lg_member_end(lg_sweep_member *member, int status);
 /* The member can then begin again. */
 void lg_member_release(lg_sweep_member *member);
 
-/* Writes the table's identity. */
-int lg_sweep_identify(lg_sweep *table, const lg_setup *setup, const lg_run_options *options);
+/* Writes the table's identity, and its digest of code. `duration` is as in lg_sweep_options. */
+int lg_sweep_identify(lg_sweep *table, const lg_setup *setup, const lg_run_options *options,
+                      const lg_expr *duration);

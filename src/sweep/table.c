@@ -11,6 +11,11 @@ static const double MOST_MEMBERS = 2e9, MOST_RESULTS = 1e8;
 
 static const char *const OUTCOME_NAMES[] = {"not run", "done", "stopped"};
 
+static int line_of(const lg_sweep_options *options)
+{
+    return options->carry ? options->axes[options->axis_count - 1].count : 1;
+}
+
 static int check_shape(const lg_sweep_options *options, lg_error *error, int *member_count)
 {
     if (options->axis_count < 1 || options->axis_count > LG_MOST_AXES) {
@@ -35,7 +40,8 @@ static int check_shape(const lg_sweep_options *options, lg_error *error, int *me
         return LG_FAIL(error, LG_INVALID, "the grid has %.3g members; the limit is %.0f", members,
                        MOST_MEMBERS);
     }
-    double results = ceil(members / options->shard_count) * options->measure_count;
+    int line = line_of(options);
+    double results = ceil(members / line / options->shard_count) * line * options->measure_count;
     if (results > MOST_RESULTS) {
         return LG_FAIL(error, LG_INVALID,
                        "the sweep has %.0f results (members times measures); the limit is %.0f in "
@@ -54,9 +60,10 @@ static const char *copy_name(lg_pool *pool, const char *name)
 static bool allocate(lg_sweep *sweep, const lg_sweep_options *options)
 {
     lg_pool *pool = &sweep->pool;
-    int rows =
-        (int)(((long long)sweep->info.member_count - options->shard - 1 + options->shard_count) /
-              options->shard_count);
+    sweep->line = line_of(options);
+    long long lines = sweep->info.member_count / sweep->line;
+    int rows = (int)((lines - options->shard - 1 + options->shard_count) / options->shard_count) *
+               sweep->line;
     sweep->axes = LG_TAKE(pool, lg_sweep_axis, options->axis_count);
     sweep->measures = LG_TAKE(pool, lg_sweep_measure, options->measure_count);
     sweep->outcomes = LG_TAKE(pool, unsigned char, rows);
@@ -127,9 +134,10 @@ void lg_sweep_free(lg_sweep *sweep)
 static int row_of(const lg_sweep *sweep, int member)
 {
     const lg_sweep_info *info = &sweep->info;
-    bool held =
-        member >= 0 && member < info->member_count && member % info->shard_count == info->shard;
-    return held ? member / info->shard_count : -1;
+    bool held = member >= 0 && member < info->member_count &&
+                lg_sweep_shard_of(sweep, member) == info->shard;
+    return held ? member / sweep->line / info->shard_count * sweep->line + member % sweep->line
+                : -1;
 }
 
 bool lg_sweep_store(lg_sweep *sweep, int row, int measure, int count, const double *values)

@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "base/memory.h"
 
+#include <stdint.h>
+
 enum { LG_MOST_AXES = 16 };
 
 typedef enum lg_outcome { LG_NOT_RUN, LG_DONE, LG_STOPPED, LG_MEMBER_FAILED } lg_outcome;
@@ -23,6 +25,10 @@ typedef union lg_result {
 struct lg_sweep {
     lg_sweep_info info;
     int axis_count, measure_count, row_count;
+    int line; /* so many members in a row follow one from another, in one shard; 1 without `carry`
+               */
+    uint64_t
+        code; /* a digest of what the identity cannot see, such as plugins; 0 if there is none */
     lg_sweep_axis *axes;
     lg_sweep_measure *measures;
     unsigned char *outcomes; /* by row: lg_outcome */
@@ -37,7 +43,13 @@ int lg_sweep_table_new(const lg_sweep_options *options, lg_error *error, lg_swee
 
 static inline int lg_sweep_member_at(const lg_sweep *sweep, int row)
 {
-    return row * sweep->info.shard_count + sweep->info.shard;
+    int line = row / sweep->line * sweep->info.shard_count + sweep->info.shard;
+    return line * sweep->line + row % sweep->line;
+}
+
+static inline int lg_sweep_shard_of(const lg_sweep *sweep, int member)
+{
+    return member / sweep->line % sweep->info.shard_count;
 }
 
 /* Stores one measure of a member, once. Its outcome follows them all. False when out of memory. */

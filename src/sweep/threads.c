@@ -183,6 +183,13 @@ static void adopt_native(worker *w)
     }
 }
 
+/* The first row of a line that no lane has taken, or the number of rows. */
+static int take_line(lg_job *job)
+{
+    long long row = atomic_fetch_add(&job->next_row, job->table->line);
+    return row < job->table->row_count ? (int)row : job->table->row_count;
+}
+
 /* Ends the members that are over, and gives each free lane one try at a new one. False once there
  * is nothing left to do. */
 static bool refill(worker *w)
@@ -197,9 +204,9 @@ static bool refill(worker *w)
             lg_lanes_free(lanes, l);
             lg_member_end(member, lanes->status[l]);
         }
-        if (!lanes->motions[l] && atomic_load(&job->next_row) < rows &&
+        if (!lanes->motions[l] && (member->rows_left > 0 || atomic_load(&job->next_row) < rows) &&
             !atomic_load(&job->halted)) {
-            int row = atomic_fetch_add(&job->next_row, 1);
+            int row = member->rows_left > 0 ? member->row + 1 : take_line(job);
             if (row < rows && lg_member_begin(member, row)) {
                 lg_lanes_enter(lanes, l, &member->motion, lg_member_horizon(member));
             }
@@ -328,10 +335,10 @@ static int run_workers(overseer *o, worker *workers)
 int lg_job_run(lg_job *job, int threads)
 {
     const lg_plan *plan = job->setup.plan;
-    int rows = job->table->row_count;
+    int lines = job->table->row_count / job->table->line;
     threads = plan->calls_functions ? 1 : threads > 0 ? threads : count_processors();
-    threads = threads < rows ? threads : rows > 0 ? rows : 1;
-    int share = (rows + threads - 1) / threads;
+    threads = threads < lines ? threads : lines > 0 ? lines : 1;
+    int share = (lines + threads - 1) / threads;
     /* A function of the script sees one member after another. */
     job->lane_method =
         share >= LG_FEWEST_LANES && !plan->calls_functions ? lg_lanes_method(&job->setup) : NULL;

@@ -15,7 +15,9 @@
 ---coordinate, velocity or state, and its values
 ---@field measure table<string, lagrange.Scalar|lagrange.Measure> what to keep of each member, by
 ---name; a plain expression is read at the end
----@field duration number of each member; negative runs backward
+---@field duration lagrange.Scalar of each member: a number, or an expression of parameters;
+---negative runs backward
+---@field carry? boolean each member along the last axis starts as the one before it ended
 ---@field start? number the time at the start; 0 by default
 ---@field integrator? lagrange.Integrator `lg.integrator.dop853()` by default
 ---@field set? lagrange.Snapshot for every member; `over` takes precedence
