@@ -50,7 +50,20 @@ static int create(const lg_problem *problem, const double *options, void **self)
     return LG_OK;
 }
 
-/* Four entries of out = y + h sum weights[j] k[j] over j < count, from entry i; y may be null. */
+/* Entry i of sum weights[j] k[j] over j < count. */
+LG_INLINE double weighted_sum(const double *const *k, const double *weights, int count, size_t i)
+{
+    double sum = weights[0] * k[0][i];
+#pragma GCC unroll 16
+    for (int j = 1; j < count; j++) {
+        if (weights[j] != 0) {
+            sum += weights[j] * k[j][i];
+        }
+    }
+    return sum;
+}
+
+/* Four entries of out = y + h times that sum, from entry i; y may be null. */
 LG_INLINE void combine_four(const double *const *k, const double *weights, int count,
                             const double *y, const lg_quad *h, size_t i, double *out)
 {
@@ -74,13 +87,7 @@ LG_INLINE void combine(const dop853 *method, const double *weights, int count, c
         combine_four(k, weights, count, y, &(lg_quad){h, h, h, h}, (size_t)i, out);
     }
     for (; i < n; i++) {
-        double sum = weights[0] * k[0][i];
-#pragma GCC unroll 16
-        for (int j = 1; j < count; j++) {
-            if (weights[j] != 0) {
-                sum += weights[j] * k[j][i];
-            }
-        }
+        double sum = weighted_sum(k, weights, count, (size_t)i);
         out[i] = y ? y[i] + h * sum : h * sum;
     }
 }
@@ -221,14 +228,14 @@ LG_INLINE void combine_lanes(const lg_lane_step *lanes, const double *const *k,
 {
     double *out = lane_array(lanes, array);
     for (size_t i = 0, end = (size_t)lanes->length * LG_LANES; i < end; i += LG_LANES) {
-#pragma GCC unroll 16
-        for (size_t l = 0; l < LG_LANES; l += 4) {
-            combine_four(k, weights, count, y, (const lg_quad *)(lanes->h + l), i + l, out);
+        LG_FOR_LANES (l, LG_LANES) {
+            double change = lanes->h[l] * weighted_sum(k, weights, count, i + l);
+            out[i + l] = y ? y[i + l] + change : change;
         }
     }
 }
 
-LG_VECTORIZED static void attempt_lanes(lg_lane_step *lanes)
+LG_LANE_VECTORIZED static void attempt_lanes(lg_lane_step *lanes)
 {
     const double *k[DOP853_STAGES] = {lanes->dydt};
 #pragma GCC unroll 16
@@ -317,7 +324,8 @@ static void test_lane(const lg_lane_step *lanes, int l, void *self)
                    lanes->allowed + l);
 }
 
-LG_VECTORIZED static void interpolate_lanes(lg_lane_step *lanes, void *const *selves, double most)
+LG_LANE_VECTORIZED static void interpolate_lanes(lg_lane_step *lanes, void *const *selves,
+                                                 double most)
 {
     const double *k[DOP853_ALL_STAGES];
     for (int s = 0; s < DOP853_ALL_STAGES; s++) {

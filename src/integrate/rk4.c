@@ -88,15 +88,15 @@ static int attempt(void *self, lg_step *step)
 LG_INLINE void advance_lanes(size_t size, double *out, const double *x, const double *factors,
                              const double *k)
 {
-    for (size_t i = 0; i < size; i += 4) {
-        *(lg_quad *)(out + i) =
-            *(const lg_quad *)(x + i) +
-            *(const lg_quad *)(factors + i % LG_LANES) * *(const lg_quad *)(k + i);
+    for (size_t i = 0; i < size; i += LG_LANES) {
+        LG_FOR_LANES (l, LG_LANES) {
+            out[i + l] = x[i + l] + factors[l] * k[i + l];
+        }
     }
 }
 
 /* The work holds the step's end, a stage, and its rate. */
-LG_VECTORIZED static void attempt_lanes(lg_lane_step *lanes)
+LG_LANE_VECTORIZED static void attempt_lanes(lg_lane_step *lanes)
 {
     size_t size = (size_t)lanes->length * LG_LANES;
     double *sum = lanes->work, *stage = sum + size, *rate = stage + size, factors[LG_LANES];
@@ -106,7 +106,10 @@ LG_VECTORIZED static void attempt_lanes(lg_lane_step *lanes)
         }
         advance_lanes(size, stage, lanes->y, factors, s == 0 ? lanes->dydt : rate);
         lg_lane_derivative(lanes, s, TIMES[s], stage, rate);
-        advance((int)size, sum, s == 0 ? lanes->dydt : sum, WEIGHTS[s], rate);
+        for (int l = 0; l < LG_LANES; l++) {
+            factors[l] = WEIGHTS[s];
+        }
+        advance_lanes(size, sum, s == 0 ? lanes->dydt : sum, factors, rate);
     }
     for (int l = 0; l < LG_LANES; l++) {
         factors[l] = lanes->h[l] / 6;

@@ -5,13 +5,18 @@
 
 #define LG_INLINE static inline __attribute__((always_inline))
 
-/* A function marked LG_WIDE may be called only if lg_has_wide_vectors(). */
+/* A function marked LG_WIDE may be called only if lg_has_wide_vectors(), and likewise one marked
+ * LG_WIDEST, whose vectors hold eight doubles. */
 #ifdef __x86_64__
 #define LG_WIDE __attribute__((target("avx2")))
 #define lg_has_wide_vectors() (__builtin_cpu_supports("avx2") != 0)
+#define LG_WIDEST __attribute__((target("avx512f")))
+#define lg_has_widest_vectors() (__builtin_cpu_supports("avx512f") != 0)
 #else
 #define LG_WIDE
 #define lg_has_wide_vectors() false
+#define LG_WIDEST
+#define lg_has_widest_vectors() false
 #endif
 
 /* Compiles a function for wide vectors too; the loader picks. ThreadSanitizer starts too late for

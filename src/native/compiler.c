@@ -45,9 +45,9 @@ static const char *chosen_compiler(void)
     return name && *name ? name : NULL;
 }
 
-int lg_compiler_width(void)
+int lg_compiler_width(bool lanes)
 {
-    return lg_has_wide_vectors() ? 4 : 2;
+    return lanes && lg_has_widest_vectors() ? 8 : lg_has_wide_vectors() ? 4 : 2;
 }
 
 void lg_compiler_describe(lg_text *text)
@@ -69,7 +69,7 @@ static int spawn(const char *name, const lg_compilation *job, pid_t *child)
 {
     const char *arguments[FLAG_COUNT + 6] = {name, job->source, "-o", job->library};
     memcpy((void *)(arguments + 4), (const void *)flags, sizeof flags);
-    arguments[4 + FLAG_COUNT] = lg_has_wide_vectors() ? "-mavx2" : NULL;
+    arguments[4 + FLAG_COUNT] = job->width == 8 ? "-mavx512f" : job->width == 4 ? "-mavx2" : NULL;
 
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;

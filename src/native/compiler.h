@@ -8,10 +8,12 @@ typedef struct lg_compilation {
     const char *source, *library, *log; /* paths */
     double seconds;                     /* expected */
     const lg_observer *observer;        /* may be null */
+    int width;                          /* of its vectors, from lg_compiler_width */
 } lg_compilation;
 
-/* The number of doubles in a vector of the code that lg_compile makes on this processor. */
-int lg_compiler_width(void);
+/* The number of doubles in a vector of the code that lg_compile makes on this processor, for
+ * kernels in lanes or for others. */
+int lg_compiler_width(bool lanes);
 /* Appends all that decides what a source compiles to, and where the result can run. */
 void lg_compiler_describe(lg_text *text);
 int lg_compile(const lg_compilation *job, lg_error *error);

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "native/native.h"
 
-/* Appends what all kernels need. `width` is the number of doubles in a vector, 2 or 4. */
+/* Appends what all kernels need. `width` is the number of doubles in a vector: 2, 4 or 8. */
 void lg_emit_preamble(lg_text *text, int width);
 /* Appends an lg_kernel named kernel_<number>. Running out of memory fails the text. */
 void lg_emit_kernel(lg_text *text, int width, const lg_native_request *request, int number);

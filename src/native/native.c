@@ -35,7 +35,7 @@ typedef struct order {
 /* Zero for a request that is left to the interpreter. */
 static double statements_of(const lg_native_request *request)
 {
-    double size = lg_emit_size(lg_compiler_width(), request);
+    double size = lg_emit_size(lg_compiler_width(request->lanes), request);
     return size <= MAX_STATEMENTS ? size : 0;
 }
 
@@ -48,6 +48,16 @@ double lg_native_cost(int count, const lg_native_request *requests)
     return seconds;
 }
 
+/* The kernels of one library have one width. */
+static int width_of(const order *o)
+{
+    bool lanes = true;
+    for (int k = 0; k < o->count; k++) {
+        lanes &= o->requests[k].lanes;
+    }
+    return lg_compiler_width(lanes);
+}
+
 /* Leaves the source empty if there is nothing to compile. False when out of memory. */
 static bool write_source(order *o)
 {
@@ -55,9 +65,9 @@ static bool write_source(order *o)
         o->native->kernels[k] = o->requests[k].lanes ? lg_program_run_lanes : lg_program_run;
         if (statements_of(&o->requests[k]) > 0) {
             if (o->source.chars.count == 0) {
-                lg_emit_preamble(&o->source, lg_compiler_width());
+                lg_emit_preamble(&o->source, width_of(o));
             }
-            lg_emit_kernel(&o->source, lg_compiler_width(), &o->requests[k], k);
+            lg_emit_kernel(&o->source, width_of(o), &o->requests[k], k);
         }
     }
     /* The key covers the compiler too, whose name stays out of the source. */
@@ -124,8 +134,9 @@ static int build_in(order *o, const char *workshop, const char *cache, lg_error 
     if (!save_source(&o->source, source.text)) {
         return LG_FAIL(error, LG_RETRY, "cannot write %s: %s", source.text, strerror(errno));
     }
-    lg_compilation job = {source.text, library.text, log.text,
-                          lg_native_cost(o->count, o->requests), o->observer};
+    lg_compilation job = {source.text, library.text,
+                          log.text,    lg_native_cost(o->count, o->requests),
+                          o->observer, width_of(o)};
     LG_TRY(lg_compile(&job, error));
     if (open_library(o, library.text, error) != LG_OK) {
         return LG_RETRY;

@@ -28,12 +28,21 @@ static const char common[] =
     "#define V_select(c, a, b) PICK(c > 0, a, PICK(c <= 0, b, c))\n"
     "#define V_elementary(op, a, b) EACH(p->elementary(op, a[l], b[l]))\n";
 
-static const char portable[] = "#define EACH(...) (V){LANE(0, __VA_ARGS__), LANE(1, __VA_ARGS__)}\n"
-                               "#define S_min(a, b) (a < b || a != a ? a : b)\n"
-                               "#define S_max(a, b) (a > b || a != a ? a : b)\n"
-                               "#define V_min(a, b) PICK((M)(a < b) | (M)(a != a), a, b)\n"
-                               "#define V_max(a, b) PICK((M)(a > b) | (M)(a != a), a, b)\n"
-                               "#define V_sqrt(a) EACH(__builtin_sqrt(a[l]))\n";
+static const char pairs[] = "#define EACH(...) (V){LANE(0, __VA_ARGS__), LANE(1, __VA_ARGS__)}\n"
+                            "#define V_sqrt(a) EACH(__builtin_sqrt(a[l]))\n";
+
+/* The compilers have no builtin in common for this square root. */
+static const char avx512[] =
+    "#define EACH(...) (V){LANE(0, __VA_ARGS__), LANE(1, __VA_ARGS__), \\\n"
+    "    LANE(2, __VA_ARGS__), LANE(3, __VA_ARGS__), LANE(4, __VA_ARGS__), \\\n"
+    "    LANE(5, __VA_ARGS__), LANE(6, __VA_ARGS__), LANE(7, __VA_ARGS__)}\n"
+    "#define V_sqrt(a) ({ V r; __asm__(\"vsqrtpd %1, %0\" : \"=v\"(r) : \"v\"(a)); r; })\n";
+
+static const char portable_extremes[] =
+    "#define S_min(a, b) (a < b || a != a ? a : b)\n"
+    "#define S_max(a, b) (a > b || a != a ? a : b)\n"
+    "#define V_min(a, b) PICK((M)(a < b) | (M)(a != a), a, b)\n"
+    "#define V_max(a, b) PICK((M)(a > b) | (M)(a != a), a, b)\n";
 
 /* The processor's min and max give b where a is NaN; there, a mask of ones makes the result NaN. */
 static const char avx2[] =
@@ -53,5 +62,6 @@ void lg_emit_preamble(lg_text *text, int width)
     lg_text_format(text, "#define W %d\nstruct lg_function;\n", width);
     lg_text_add(text, QUOTE_EXPANDED(LG_NATIVE_INTERFACE));
     lg_text_add(text, common);
-    lg_text_add(text, width == 4 ? avx2 : portable);
+    lg_text_add(text, width == 8 ? avx512 : width == 4 ? avx2 : pairs);
+    lg_text_add(text, width == 4 ? "" : portable_extremes);
 }
