@@ -385,6 +385,20 @@ print(("%.6f"):format(sweep:get("t", 50)))
     assert.matches("^lagrange: warning: [^\n]*redundant[^\n]*\n25.000000\n$", output)
   end)
 
+  it("warns of stiffness and of regrowth, as a run does", function()
+    for expected, rate in pairs {
+      stiff = "-1e4 * k * (x - lg.cos(m.time))", ["grew back"] = "k * (m.time - 10) * x",
+    } do
+      local warnings = support.warnings(([[
+local m = lg.model()
+local x, k = m:state { value = 1 }, m:parameter { value = 1 }
+m:rate(x, %s)
+m:sweep { over = { { k, { 1, 1.1, 1.2, 1.3 } } }, measure = { x = x }, duration = 20, threads = 1 }
+]]):format(rate))
+      assert.matches(expected, warnings[1])
+    end
+  end)
+
   it("calls a function action for one member after another, on the calling thread", function()
     local m, x, k = oscillator()
     local seen = {}

@@ -544,8 +544,8 @@ LG_LANE_VECTORIZED void lg_lane_accuracy_check(const lg_lane_accuracy *lanes,
     for (int i = 0, length = system->length; i < length; i++) {
         LG_FOR_LANES (l, LG_LANES) {
             size_t at = i * g.width + l;
-            is_ordinary[l] &=
-                !lg_is_below(y[at], bound, g.size[at]) | lg_is_below(y_new[at], bound, g.size[at]);
+            lg_lane_flag was_above = !lg_is_below(y[at], bound, g.size[at]);
+            is_ordinary[l] &= was_above | lg_is_below(y_new[at], bound, g.size[at]);
         }
     }
     for (int i = system->length - system->states; i < system->length; i++) {
