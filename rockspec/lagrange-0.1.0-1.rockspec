@@ -23,6 +23,9 @@ external_dependencies = {
   SUITESPARSE = { header = "suitesparse/klu.h", library = "klu" },
   LAPACK = { header = "lapack.h", library = "lapack" },
   XXHASH = { header = "xxhash.h", library = "xxhash" },
+  CMINPACK = { header = "cminpack-1/cminpack.h", library = "cminpack" },
+  NLOPT = { header = "nlopt.h", library = "nlopt" },
+  KISSFFT = { header = "kissfft/kiss_fftr.h", library = "kissfft-float" },
 }
 
 build = {
@@ -32,8 +35,10 @@ build = {
   install_variables = {
     BUILD = "build/rock",
     CFLAGS = "$(CFLAGS)",
-    CPPFLAGS = "-I$(LAPACK_INCDIR) -I$(XXHASH_INCDIR)",
-    LDFLAGS = "-L$(SUITESPARSE_LIBDIR) -L$(LAPACK_LIBDIR) -L$(XXHASH_LIBDIR)",
+    CPPFLAGS = "-I$(LAPACK_INCDIR) -I$(XXHASH_INCDIR) -I$(CMINPACK_INCDIR) "
+      .. "-I$(NLOPT_INCDIR) -I$(KISSFFT_INCDIR)",
+    LDFLAGS = "-L$(SUITESPARSE_LIBDIR) -L$(LAPACK_LIBDIR) -L$(XXHASH_LIBDIR) "
+      .. "-L$(CMINPACK_LIBDIR) -L$(NLOPT_LIBDIR) -L$(KISSFFT_LIBDIR)",
     SUITESPARSE_INCDIR = "$(SUITESPARSE_INCDIR)/suitesparse",
     LUA = "$(LUA)",
     LUA_CFLAGS = "-I$(LUA_INCDIR)",

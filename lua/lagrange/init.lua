@@ -37,6 +37,18 @@ for kind, summary in pairs(require "lagrange.summary") do
   debug.getregistry()["lagrange." .. kind] = { __name = "lagrange." .. kind, __tostring = summary }
 end
 
+for kind, names in pairs {
+  fit = { "get", "error", "plot" },
+  optimum = { "get" },
+  spectrum = { "plot" },
+} do
+  local own = {}
+  for _, name in ipairs(names) do
+    own[name] = lazy("results", kind .. "_" .. name)
+  end
+  debug.getregistry()["lagrange." .. kind].__index = own
+end
+
 debug.getregistry()["lagrange.matrix"] = {} -- marks an array of rows
 
 local methods = core.internal.methods

@@ -85,6 +85,45 @@ function M.linear(linear)
   return table.concat(pieces)
 end
 
+---Each unknown on a line, with its value and any standard error.
+---@param result table
+---@return string
+local function unknowns(result)
+  local lines = {}
+  for i, unknown in ipairs(array(result.unknowns)) do
+    local variance = tonumber(array(array(result.covariance)[i])[i])
+    lines[i] = tostring(unknown) .. number(" = %.9g", array(result.values)[unknown])
+      .. (variance and variance >= 0 and number(" +- %.3g", math.sqrt(variance)) or "")
+  end
+  return list(lines, "\n  ", "\n  ")
+end
+
+---@param fit lagrange.Fit
+---@return string
+function M.fit(fit)
+  return number("fit with chi2 = %.6g", fit.chi2) .. number(" and dof = %.0f", fit.dof)
+    .. unknowns(fit)
+end
+
+---@param optimum lagrange.Optimum
+---@return string
+function M.optimum(optimum)
+  return number("optimum of %.9g", optimum.value) .. unknowns(optimum)
+end
+
+---@param peak lagrange.Peak
+---@return string
+function M.peak(peak)
+  return number("frequency %.6g", peak.frequency) .. ", " .. number("amplitude %.6g", peak.amplitude)
+end
+
+---@param spectrum lagrange.Spectrum
+---@return string
+function M.spectrum(spectrum)
+  return ("spectrum with %s and %s"):format(count(spectrum.frequency, "bin"),
+    count(spectrum.peaks, "peak")) .. list(array(spectrum.peaks), "\n  ", "\n  ")
+end
+
 ---@param stats lagrange.RunStats
 ---@return string
 function M.stats(stats)

@@ -165,7 +165,7 @@ static int model_modes(lua_State *L)
     return 1;
 }
 
-static void set_matrix(lua_State *L, const char *key, int rows, int columns, const double *values)
+void bind_set_matrix(lua_State *L, const char *key, int rows, int columns, const double *values)
 {
     lua_createtable(L, rows, 0);
     for (int i = 0; i < rows; i++) {
@@ -222,10 +222,10 @@ static int model_linearize(lua_State *L)
     bind_watch_end(&watch, status);
     int n = linear->state_count;
     lua_createtable(L, 0, 8);
-    set_matrix(L, "A", n, n, linear->a);
-    set_matrix(L, "B", n, options.input_count, linear->b);
-    set_matrix(L, "C", options.output_count, n, linear->c);
-    set_matrix(L, "D", options.output_count, options.input_count, linear->d);
+    bind_set_matrix(L, "A", n, n, linear->a);
+    bind_set_matrix(L, "B", n, options.input_count, linear->b);
+    bind_set_matrix(L, "C", options.output_count, n, linear->c);
+    bind_set_matrix(L, "D", options.output_count, options.input_count, linear->d);
     set_expressions(&scope, "states", n, linear->states);
     set_expressions(&scope, "inputs", options.input_count, options.inputs);
     set_expressions(&scope, "outputs", options.output_count, options.outputs);

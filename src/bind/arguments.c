@@ -47,6 +47,19 @@ int bind_options(lua_State *L, int index, const char *const *keys)
     return first;
 }
 
+int bind_item_options(lua_State *L, int index, const char *const *keys)
+{
+    lua_newtable(L);
+    for (lua_pushnil(L); lua_next(L, index);) {
+        lua_pushvalue(L, -2);
+        lua_insert(L, -2);
+        lua_rawset(L, -4);
+    }
+    lua_pushnil(L);
+    lua_rawseti(L, -2, 1);
+    return bind_options(L, lua_gettop(L), keys);
+}
+
 static bool is_finite_number(lua_State *L, int index)
 {
     return lua_type(L, index) == LUA_TNUMBER && isfinite(lua_tonumber(L, index));
@@ -146,7 +159,8 @@ int bind_array_length(lua_State *L, int index, const char *what)
     return length;
 }
 
-const double *bind_numbers(bind_scope *scope, int index, const char *what, int *count)
+static const double *read_numbers(bind_scope *scope, int index, const char *what, int *count,
+                                  bool takes_nan)
 {
     lua_State *L = scope->L;
     index = lua_absindex(L, index);
@@ -159,7 +173,8 @@ const double *bind_numbers(bind_scope *scope, int index, const char *what, int *
         } else {
             lua_rawgeti(L, index, i + 1);
         }
-        if (!is_finite_number(L, -1)) {
+        bool is_gap = takes_nan && lua_type(L, -1) == LUA_TNUMBER && isnan(lua_tonumber(L, -1));
+        if (!is_gap && !is_finite_number(L, -1)) {
             bind_error(L, "item %d of '%s' must be a finite number, not %s", i + 1, what,
                        bind_describe(L, -1).text);
         }
@@ -167,6 +182,16 @@ const double *bind_numbers(bind_scope *scope, int index, const char *what, int *
         lua_pop(L, 1);
     }
     return numbers;
+}
+
+const double *bind_numbers(bind_scope *scope, int index, const char *what, int *count)
+{
+    return read_numbers(scope, index, what, count, false);
+}
+
+const double *bind_readings(bind_scope *scope, int index, const char *what, int *count)
+{
+    return read_numbers(scope, index, what, count, true);
 }
 
 void bind_drop_second_result(lua_State *L, int arguments)

@@ -179,6 +179,8 @@ int bind_check(bind_scope *scope, int status);
 /* Pushes the value or nil for each key of an option table, which may be nil itself. Returns the
  * index of the first. `keys` ends with null. */
 int bind_options(lua_State *L, int index, const char *const *keys);
+/* The same for a table { item, key = value, ... }, whose item it passes over. */
+int bind_item_options(lua_State *L, int index, const char *const *keys);
 double bind_number(lua_State *L, int index, const char *what); /* finite */
 double bind_optional_number(lua_State *L, int index, const char *what, double fallback);
 int bind_integer(lua_State *L, int index, const char *what, int least, int most);
@@ -192,6 +194,8 @@ int bind_count_items(lua_State *L, int index, const char *what, int *others);
 int bind_array_length(lua_State *L, int index, const char *what);
 /* The finite numbers of an array or a buffer, in scratch memory. */
 const double *bind_numbers(bind_scope *scope, int index, const char *what, int *count);
+/* The same, where NaN marks a gap. */
+const double *bind_readings(bind_scope *scope, int index, const char *what, int *count);
 /* Lets run:max(e) be the last of `arguments`, by dropping the time that comes with it. */
 void bind_drop_second_result(lua_State *L, int arguments);
 /* Pushes an array of values[0], values[stride], ... */
@@ -342,8 +346,17 @@ enum { BIND_RUN_KEY_COUNT = 7 };
 /* Reads them from the stack, where bind_options has put them. */
 lg_run_options bind_read_run_options(bind_scope *scope, int first);
 
+/* Makes a run of the model that is argument 1, and pushes it. It is not the model's latest. */
+void bind_push_run(bind_scope *scope, const lg_run_options *options);
+/* e, or { e, reduce, from, to }, or { e, at, from, to }, or { lyapunov, from }. The measure starts
+ * as zeros with its name. It leaves values on the stack. */
+void bind_read_measure(bind_scope *scope, int index, lg_sweep_measure *measure);
+
 /* Pushes a sweep that has no results yet, and then its home. */
 bind_holder *bind_new_sweep(lua_State *L);
+
+/* Sets a field of the table on top of the stack to an array of rows. */
+void bind_set_matrix(lua_State *L, const char *key, int rows, int columns, const double *values);
 
 /* ---- The module ---- */
 
@@ -381,6 +394,8 @@ void bind_open_records(lua_State *L);
 void bind_open_sweep(lua_State *L);
 void bind_open_sweep_results(lua_State *L);
 void bind_open_analysis(lua_State *L);
+void bind_open_unknowns(lua_State *L);
+void bind_open_tones(lua_State *L);
 void bind_open_plugin(lua_State *L);
 void bind_open_system(lua_State *L);
 void bind_open_system_numbers(lua_State *L);

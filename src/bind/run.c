@@ -168,6 +168,23 @@ static int model_run(lua_State *L)
     return finish(&call, status);
 }
 
+void bind_push_run(bind_scope *scope, const lg_run_options *options)
+{
+    lua_State *L = scope->L;
+    bind_run *self = bind_new_holder(L, &bind_run_class, sizeof *self, release_run);
+    self->owner = scope->owner;
+    lua_pushvalue(L, 1);
+    lua_rawseti(L, -2, BIND_RUN_MODEL);
+    lg_run *run = NULL;
+    bind_watch watch;
+    bind_watch_begin(&watch, scope);
+    int status = lg_run_new(scope->model, options, &run);
+    self->holder.object = run;
+    bind_watch_end(&watch, status);
+    bind_weigh(L, &self->holder, lg_run_describe(run).bytes);
+    lua_pop(L, 1);
+}
+
 /* run:extend(duration[, { set }]) -> run */
 static int run_extend(lua_State *L)
 {

@@ -58,19 +58,6 @@ static int read_reduction(lua_State *L, int index)
     bind_unknown(L, "reduction", index, -1);
 }
 
-/* Pushes a copy of a table, without its first item. */
-static void push_options_of(lua_State *L, int index)
-{
-    lua_newtable(L);
-    for (lua_pushnil(L); lua_next(L, index);) {
-        lua_pushvalue(L, -2);
-        lua_insert(L, -2);
-        lua_rawset(L, -4);
-    }
-    lua_pushnil(L);
-    lua_rawseti(L, -2, 1);
-}
-
 /* { lyapunov = k, from } */
 static bool read_exponent(lua_State *L, int index, lg_sweep_measure *measure)
 {
@@ -87,8 +74,7 @@ static bool read_exponent(lua_State *L, int index, lg_sweep_measure *measure)
     return true;
 }
 
-/* e, or { e, reduce, from, to }, or { e, at, from, to } */
-static void read_measure(bind_scope *scope, int index, lg_sweep_measure *measure)
+void bind_read_measure(bind_scope *scope, int index, lg_sweep_measure *measure)
 {
     enum { REDUCE, AT, FROM, TO };
     static const char *const keys[] = {"reduce", "at", "from", "to", NULL};
@@ -113,8 +99,7 @@ static void read_measure(bind_scope *scope, int index, lg_sweep_measure *measure
     }
     lua_rawgeti(L, index, 1);
     measure->e = bind_expression(scope, lua_gettop(L), measure->name);
-    push_options_of(L, index);
-    int first = bind_options(L, lua_gettop(L), keys);
+    int first = bind_item_options(L, index, keys);
     bool reduces = !lua_isnil(L, first + REDUCE), fires = !lua_isnil(L, first + AT);
     measure->from = bind_optional_number(L, first + FROM, "from", NAN);
     measure->to = bind_optional_number(L, first + TO, "to", NAN);
@@ -157,7 +142,7 @@ static void read_measures(bind_scope *scope, int index, lg_sweep_options *option
         size_t size = strlen(key) + 1;
         measures[count] =
             (lg_sweep_measure){.name = memcpy(BIND_SCRATCH(scope, char, size), key, size)};
-        read_measure(scope, top + 2, &measures[count++]);
+        bind_read_measure(scope, top + 2, &measures[count++]);
     }
     lua_settop(L, top);
     qsort(measures, (size_t)count, sizeof *measures, compare_measures);

@@ -567,6 +567,95 @@ static inline lg_lyapunov_options lg_lyapunov_defaults(void)
 int lg_model_lyapunov(lg_model *model, const lg_lyapunov_options *options, int room,
                       double *exponents);
 
+/* A parameter or an initial value to find. Its value in the model, or in the run's settings, is the
+ * guess. A bound may be infinite. */
+typedef struct lg_unknown {
+    lg_expr variable;
+    double min, max;
+} lg_unknown;
+
+/* Readings y of e at times t, in any order. A row with a NaN is skipped. */
+typedef struct lg_data_set {
+    lg_expr e;
+    int count;
+    const double *t, *y;
+    const double *errors; /* the standard error of each y; null in every set, or in none */
+    int setting_count;
+    const lg_setting *settings; /* of this experiment; they replace the run's and the unknowns */
+} lg_data_set;
+
+/* Start from lg_fitting_defaults(). */
+typedef struct lg_fitting_options {
+    int size;                  /* of this structure, so that it can grow */
+    const lg_run_options *run; /* its duration and samples are ignored */
+    int unknown_count;
+    const lg_unknown *unknowns;
+    int data_count;
+    const lg_data_set *data;
+} lg_fitting_options;
+
+void lg_fitting_options_init(lg_fitting_options *options, int size);
+
+static inline lg_fitting_options lg_fitting_defaults(void)
+{
+    lg_fitting_options options;
+    lg_fitting_options_init(&options, sizeof options);
+    return options;
+}
+/* Least squares. Returns the rows used less the unknowns, and writes the unknowns' values, their
+ * covariance by rows, and the sum of the squared residuals, each over its error. With no errors,
+ * the covariance takes their size from the residuals. The model stays as it was. */
+int lg_model_fit(lg_model *model, const lg_fitting_options *options, double *values,
+                 double *covariance, double *chi2);
+
+/* min <= measure <= max. A bound may be infinite, and the two may be equal. */
+typedef struct lg_requirement {
+    lg_sweep_measure measure;
+    double min, max;
+} lg_requirement;
+
+/* Start from lg_optimum_defaults(). A measure's name may be null. One of firings must have exactly
+ * one, and none may be an exponent. */
+typedef struct lg_optimum_options {
+    int size;                  /* of this structure, so that it can grow */
+    const lg_run_options *run; /* its samples are ignored */
+    int unknown_count;
+    const lg_unknown *unknowns;
+    const lg_sweep_measure *objective;
+    int maximize; /* zero: minimize */
+    int requirement_count;
+    const lg_requirement *requirements;
+} lg_optimum_options;
+
+void lg_optimum_options_init(lg_optimum_options *options, int size);
+
+static inline lg_optimum_options lg_optimum_defaults(void)
+{
+    lg_optimum_options options;
+    lg_optimum_options_init(&options, sizeof options);
+    return options;
+}
+/* Writes the unknowns' values at a local optimum, and the objective's there. The model stays as it
+ * was. */
+int lg_model_optimize(lg_model *model, const lg_optimum_options *options, double *values,
+                      double *objective);
+
+/* A cos(2 pi f t + phase). */
+typedef struct lg_tone {
+    double frequency, amplitude;
+} lg_tone;
+
+/* The spectrum of an expression along a run. It keeps nothing of the run. */
+typedef struct lg_tones {
+    int bin_count, peak_count;
+    const lg_tone *bins;  /* from the frequency 0, whose amplitude is the size of the mean */
+    const lg_tone *peaks; /* strongest first, refined between the bins */
+} lg_tones;
+
+/* Over [from, to], with Hann's window. *tones is null after a failure. */
+int lg_run_spectrum(lg_run *run, lg_expr e, double from, double to, lg_tones **tones);
+void lg_tones_free(lg_tones *tones);
+
 typedef struct lg_complex {
     double re, im;
 } lg_complex;

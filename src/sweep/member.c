@@ -22,8 +22,8 @@ static int on_piece(void *self, lg_motion *motion, double from, double to)
     return LG_OK;
 }
 
-static bool counts(const lg_sweep_measure *measure, const lg_reducer *window,
-                   const lg_motion *motion, const lg_record *record)
+bool lg_measure_counts(const lg_sweep_measure *measure, const lg_reducer *window,
+                       const lg_motion *motion, const lg_record *record)
 {
     double rounding = lg_time_rounding(motion->progress.start, record->time);
     return measure->kind == LG_MEASURE_FIRINGS && measure->part == record->part &&
@@ -40,7 +40,7 @@ static int on_record(void *self, lg_motion *motion, int kind, const lg_record *r
     for (int k = 0; k < table->measure_count && kind != LG_RECORD_JUMP; k++) {
         lg_doubles *firings = &member->gathered[k].firings;
         double value;
-        if (!counts(&table->measures[k], &member->gathered[k].reducer, motion, record)) {
+        if (!lg_measure_counts(&table->measures[k], &member->gathered[k].reducer, motion, record)) {
             continue;
         }
         if (firings->count >= MOST_FIRINGS) {

@@ -72,6 +72,30 @@ static int settle_window(const lg_setup *setup, lg_sweep_measure *measure)
                : lg_measure_settle(measure, start, start + setup->duration, &setup->model->error);
 }
 
+int lg_measure_check(const lg_setup *setup, lg_sweep_measure *measure)
+{
+    lg_model *model = setup->model;
+    const lg_system *system = setup->plan->system;
+    bool reduces = measure->kind == LG_MEASURE_REDUCED, fires = measure->kind == LG_MEASURE_FIRINGS;
+    if (reduces ? measure->reduction < LG_REDUCE_MAX || measure->reduction > LG_REDUCE_INTEGRAL
+                : !fires && measure->kind != LG_MEASURE_FINAL) {
+        return LG_FAIL(&model->error, LG_INVALID, "the measure '%s' is of no known kind",
+                       measure->name);
+    }
+    if (fires && (measure->part < 0 || measure->part >= system->part_count ||
+                  !system->present[measure->part])) {
+        return LG_FAIL(&model->error, LG_INVALID,
+                       "the event or impact of the measure '%s' is not in the model",
+                       measure->name);
+    }
+    measure->reduction = reduces ? measure->reduction : 0;
+    measure->part = fires ? measure->part : 0;
+    if (!reduces && !fires) {
+        measure->from = measure->to = NAN;
+    }
+    return settle_window(setup, measure);
+}
+
 static int need_derivatives(lg_job *job)
 {
     return job->derivatives ? LG_OK : lg_derivatives_new(&job->setup, &job->derivatives);
@@ -98,7 +122,7 @@ static int prepare_measure(lg_job *job, int k)
     lg_sweep_measure *measure = &job->table->measures[k];
     lg_model *model = job->setup.model;
     const lg_system *system = job->setup.plan->system;
-    bool reduces = measure->kind == LG_MEASURE_REDUCED, fires = measure->kind == LG_MEASURE_FIRINGS;
+    bool reduces = measure->kind == LG_MEASURE_REDUCED;
     if (measure->kind == LG_MEASURE_LYAPUNOV) {
         return prepare_exponent(job, measure);
     }
@@ -107,23 +131,7 @@ static int prepare_measure(lg_job *job, int k)
         LG_TRY(need_derivatives(job));
         LG_TRY(lg_questions_add(&job->questions, job->derivatives, 1, &measure->e));
     }
-    if (reduces ? measure->reduction < LG_REDUCE_MAX || measure->reduction > LG_REDUCE_INTEGRAL
-                : !fires && measure->kind != LG_MEASURE_FINAL) {
-        return LG_FAIL(&model->error, LG_INVALID, "the measure '%s' is of no known kind",
-                       measure->name);
-    }
-    if (fires && (measure->part < 0 || measure->part >= system->part_count ||
-                  !system->present[measure->part])) {
-        return LG_FAIL(&model->error, LG_INVALID,
-                       "the event or impact of the measure '%s' is not in the model",
-                       measure->name);
-    }
-    measure->reduction = reduces ? measure->reduction : 0;
-    measure->part = fires ? measure->part : 0;
-    if (!reduces && !fires) {
-        measure->from = measure->to = NAN;
-    }
-    LG_TRY(settle_window(&job->setup, measure));
+    LG_TRY(lg_measure_check(&job->setup, measure));
     job->reduces |= reduces;
     lg_expr e = measure->e;
     lg_system_hold(system, 1, &e);

@@ -49,6 +49,11 @@ int lg_job_run(lg_job *job, int threads);
 
 /* Gives a measure's window its defaults for a run from `start` to `end`, and checks it. */
 int lg_measure_settle(lg_sweep_measure *measure, double start, double end, lg_error *error);
+/* Checks a measure that is no exponent, and settles it if the setup has one duration. */
+int lg_measure_check(const lg_setup *setup, lg_sweep_measure *measure);
+/* Whether the measure is one of firings, and takes this impact or event within the window. */
+bool lg_measure_counts(const lg_sweep_measure *measure, const lg_reducer *window,
+                       const lg_motion *motion, const lg_record *record);
 
 /* What a measure has gathered of one member. */
 typedef struct lg_gathered {

@@ -47,8 +47,10 @@ local M = {}
 
 -- The kinds of result that have a module in lagrange/layers.
 local kinds = {
+  fit = true,
   model = true,
   run = true,
+  spectrum = true,
   sweep = true,
 }
 

@@ -1,0 +1,72 @@
+-- The methods of fits, optima and spectra, which the C module gives as plain tables.
+local check = require "lagrange.check"
+
+local M = {}
+
+---The place of an unknown in a result.
+---@param caller string
+---@param result any
+---@param unknown any
+---@return integer
+local function index_of(caller, result, unknown)
+  if type(result) ~= "table" or type(result.unknowns) ~= "table" then
+    check.fail("%s: call it with a colon, not a dot", caller)
+  end
+  local names = {}
+  for i, each in ipairs(result.unknowns) do
+    if rawequal(each, unknown) then
+      return i
+    end
+    names[i] = tostring(each)
+  end
+  local given = check.type(unknown) == "expression" and "'" .. unknown:label() .. "'"
+  check.fail("%s: %s is not among the unknowns, which are %s", caller,
+    given or check.describe(unknown), table.concat(names, ", "))
+  return 0
+end
+
+function M.fit_get(fit, unknown)
+  local i = index_of("fit:get", fit, unknown)
+  return fit.values[fit.unknowns[i]]
+end
+
+function M.fit_error(fit, unknown)
+  local i = index_of("fit:error", fit, unknown)
+  return math.sqrt(fit.covariance[i][i])
+end
+
+function M.optimum_get(optimum, unknown)
+  local i = index_of("optimum:get", optimum, unknown)
+  return optimum.values[optimum.unknowns[i]]
+end
+
+---The data and the curves, above their residuals.
+function M.fit_plot(fit, options)
+  local figure, layers = require "lagrange.plot.figure", require "lagrange.plot.layers"
+  local layer = require "lagrange.layers.fit"
+  if layers.of(fit) ~= layer then
+    check.fail("fit:plot: call it on a fit with a colon, not a dot")
+  end
+  local entry, panel, page = figure.sort("fit:plot", options or {}, layer.rules)
+  table.insert(entry, 1, fit)
+  panel[1] = entry
+  if entry.residuals ~= nil then
+    return figure.show("fit:plot", { panel }, page)
+  end
+  local below = {
+    { fit, residuals = true, color = entry.color },
+    height = 0.45,
+    legend = false,
+    marks = { { y = 0 } },
+    xlabel = panel.xlabel,
+    xrange = panel.xrange,
+    xlog = panel.xlog,
+  }
+  figure.show("fit:plot", { panel, below }, page)
+end
+
+function M.spectrum_plot(spectrum, options)
+  require("lagrange.plot.figure").plot_result("spectrum", spectrum, options)
+end
+
+return M

@@ -1,0 +1,527 @@
+/* A local optimum of a measure, by NLopt's sequential quadratic programming (Kraft, 1988).
+ *
+ * The search goes in rounds, each from the best point so far and with new scales, until one gains
+ * nothing. NLopt also stops where it is merely stuck, so the gradients that the last round has met
+ * must then show that the point is an optimum. */
+#include "analysis/measures.h"
+#include "base/sized.h"
+#include "linear/vector.h"
+
+#include <nlopt.h>
+#include <stdlib.h>
+
+enum { MOST_ROUNDS = 12, TRIALS = 100, TRIALS_PER_UNKNOWN = 30, BALANCE_SWEEPS = 5000 };
+/* The length of a round's first step, in the unknowns' scales. */
+static const double FIRST_STEP = 0.25;
+
+typedef struct optimum optimum;
+
+/* One side of a requirement, or both if they are equal: sign (measure - bound) <= 0. */
+typedef struct side {
+    optimum *owner;
+    int measure;
+    double sign, bound;
+    bool is_equality;
+} side;
+
+/* A point is its unknowns, then each measure's value and gradient. */
+struct optimum {
+    lg_measures measures;
+    lg_study *study;
+    int n, width;
+    double sign, tolerance;
+    int side_count;
+    side *sides;
+    double *best, *origin; /* points */
+    bool *matters;         /* by unknown: some measure has changed with it */
+    /* One round. The unknowns move as x = origin + scale z. */
+    double *scale, *units; /* a measure's unit is the length of its gradient by z at the origin */
+    double *z, *low, *high, *x;
+    lg_doubles points; /* those that it has tried with success */
+    lg_doubles failed; /* the unknowns of the others */
+    int round, trials, status;
+    nlopt_opt solver;
+    lg_doubles balance;
+    lg_pool pool;
+};
+
+void lg_optimum_options_init(lg_optimum_options *options, int size)
+{
+    lg_optimum_options defaults = {.size = size};
+    lg_give_sized(options, size, &defaults, sizeof defaults);
+}
+
+static lg_error *error_of(const optimum *o)
+{
+    return &o->study->setup.model->error;
+}
+
+/* ---- Points ---- */
+
+static const double *measure_at(const optimum *o, const double *point, int k)
+{
+    return point + o->n + (size_t)k * (size_t)(o->n + 1);
+}
+
+static double cost(const optimum *o, const double *point)
+{
+    return o->sign * *measure_at(o, point, 0);
+}
+
+/* The length of a measure's gradient by z. */
+static double steepness(const optimum *o, const double *point, int k)
+{
+    double length = 0;
+    for (int j = 0; j < o->n; j++) {
+        length = hypot(length, measure_at(o, point, k)[1 + j] * o->scale[j]);
+    }
+    return length;
+}
+
+static double distance(const optimum *o, const double *a, const double *b)
+{
+    double length = 0;
+    for (int j = 0; j < o->n; j++) {
+        length = hypot(length, (a[j] - b[j]) / o->scale[j]);
+    }
+    return length;
+}
+
+static double excess(const side *s, const double *point)
+{
+    double over = s->sign * (*measure_at(s->owner, point, s->measure) - s->bound);
+    return s->is_equality ? fabs(over) : over;
+}
+
+/* What the integrator's own error may add to a measure of this size. */
+static double noise(const optimum *o, int k, double size)
+{
+    return o->tolerance * (fabs(size) + o->units[k]);
+}
+
+/* By how much a point misses the requirements, in their units; and the side that it misses most. */
+static double violation(const optimum *o, const double *point, const side **worst)
+{
+    double most = 0;
+    for (const side *s = o->sides; s < o->sides + o->side_count; s++) {
+        double miss = (excess(s, point) - noise(o, s->measure, s->bound)) / o->units[s->measure];
+        if (miss > most && worst) {
+            *worst = s;
+        }
+        most = lg_larger(miss, most);
+    }
+    return most;
+}
+
+static bool is_better(const optimum *o, const double *a, const double *b, double margin)
+{
+    double missed_a = violation(o, a, NULL), missed_b = violation(o, b, NULL);
+    return missed_b > 0 ? missed_a < missed_b * (margin > 0 ? 0.99 : 1)
+                        : missed_a == 0 && cost(o, a) < cost(o, b) - margin;
+}
+
+/* Fills in a point whose unknowns are set. */
+static int evaluate(optimum *o, double *point)
+{
+    LG_TRY(lg_measures_evaluate(&o->measures, point, point + o->n));
+    for (int k = 0; k < o->measures.count; k++) {
+        double *measure = (double *)measure_at(o, point, k);
+        for (int j = 0; j < o->n; j++) {
+            measure[1 + j] =
+                lg_slope_is_rounding(measure[1 + j], point[j], *measure) ? 0 : measure[1 + j];
+        }
+    }
+    return LG_OK;
+}
+
+static void note_slopes(optimum *o, const double *point)
+{
+    for (int k = 0; k < o->measures.count; k++) {
+        for (int j = 0; j < o->n; j++) {
+            o->matters[j] |= measure_at(o, point, k)[1 + j] != 0;
+        }
+    }
+}
+
+/* ---- One round ---- */
+
+static int try_point(optimum *o)
+{
+    lg_doubles *points = &o->points, *failed = &o->failed;
+    LG_NEED_MEMORY(error_of(o), LG_RESERVE(*points, (long long)points->count + o->width) &&
+                                    LG_RESERVE(*failed, (long long)failed->count + o->n));
+    double *point = points->at + points->count;
+    lg_copy(o->n, point, o->x);
+    o->study->fraction = 1 - pow(0.5, o->round + ++o->trials / (double)TRIALS);
+    int status = evaluate(o, point);
+    if (status == LG_OK) {
+        points->count += o->width;
+        note_slopes(o, point);
+    } else {
+        lg_copy(o->n, failed->at + failed->count, o->x);
+        failed->count += o->n;
+    }
+    return status;
+}
+
+/* The point at z, or null if the run fails there. */
+static const double *visit(optimum *o, const double *z)
+{
+    for (int j = 0; j < o->n; j++) {
+        const lg_unknown *unknown = &o->study->unknowns[j];
+        double rounding = 1e-12 * (1 + fabs(z[j])); /* NLopt's, in a step onto a bound */
+        o->x[j] = z[j] != 0 && z[j] <= o->low[j] + rounding    ? unknown->min
+                  : z[j] != 0 && z[j] >= o->high[j] - rounding ? unknown->max
+                                                               : o->origin[j] + o->scale[j] * z[j];
+    }
+    for (int i = o->points.count - o->width; i >= 0; i -= o->width) {
+        if (memcmp(o->points.at + i, o->x, (size_t)o->n * sizeof *o->x) == 0) {
+            return o->points.at + i;
+        }
+    }
+    int status = o->status != LG_OK                    ? o->status
+                 : lg_first_not_finite(o->n, o->x) < 0 ? try_point(o)
+                                                       : LG_RETRY;
+    if (status < 0) {
+        o->status = status;
+        nlopt_force_stop(o->solver);
+    }
+    return status == LG_OK ? o->points.at + o->points.count - o->width : NULL;
+}
+
+/* factor (measure - offset), and its gradient by z. NLopt halves a step that meets an infinity. */
+static double answer(optimum *o, const double *z, int k, double factor, double offset,
+                     double *gradient)
+{
+    const double *point = visit(o, z);
+    for (int j = 0; j < o->n && gradient; j++) {
+        gradient[j] = point ? factor * measure_at(o, point, k)[1 + j] * o->scale[j] : 0;
+    }
+    return point ? factor * (*measure_at(o, point, k) - offset) : INFINITY;
+}
+
+static double answer_objective(unsigned n, const double *z, double *gradient, void *self)
+{
+    optimum *o = self;
+    (void)n;
+    return answer(o, z, 0, o->sign * FIRST_STEP / o->units[0], *measure_at(o, o->origin, 0),
+                  gradient);
+}
+
+static double answer_side(unsigned n, const double *z, double *gradient, void *self)
+{
+    const side *s = self;
+    (void)n;
+    return answer(s->owner, z, s->measure, s->sign / s->owner->units[s->measure], s->bound,
+                  gradient);
+}
+
+/* A scale is the largest size that the unknown has had, within its bounds; or else their width. */
+static void choose_scales(optimum *o)
+{
+    for (int j = 0; j < o->n; j++) {
+        const lg_unknown *unknown = &o->study->unknowns[j];
+        double width = unknown->max - unknown->min, size = lg_larger(fabs(o->best[j]), o->scale[j]);
+        o->scale[j] = size > 0 ? lg_smaller(size, width) : isfinite(width) ? width : 1;
+        o->low[j] = (unknown->min - o->best[j]) / o->scale[j];
+        o->high[j] = (unknown->max - o->best[j]) / o->scale[j];
+    }
+}
+
+static bool configure(optimum *o)
+{
+    nlopt_opt solver = o->solver;
+    bool is_done = solver && nlopt_set_min_objective(solver, answer_objective, o) > 0 &&
+                   nlopt_set_lower_bounds(solver, o->low) > 0 &&
+                   nlopt_set_upper_bounds(solver, o->high) > 0 &&
+                   nlopt_set_xtol_abs1(solver, 0.01 * o->tolerance) > 0 &&
+                   nlopt_set_maxeval(solver, TRIALS + TRIALS_PER_UNKNOWN * o->n) > 0;
+    for (side *s = o->sides; s < o->sides + o->side_count && is_done; s++) {
+        double slack = noise(o, s->measure, s->bound) / o->units[s->measure];
+        is_done =
+            (s->is_equality ? nlopt_add_equality_constraint
+                            : nlopt_add_inequality_constraint)(solver, answer_side, s, slack) > 0;
+    }
+    return is_done;
+}
+
+/* The objective's unit does not fall faster than by this from one round to the next. At an optimum
+ * its gradient is rounding, which would be no measure of anything. */
+static const double UNIT_FALL = 1e-3;
+
+static int run_round(optimum *o)
+{
+    double unused;
+    choose_scales(o);
+    for (int k = 0; k < o->measures.count; k++) {
+        double unit = lg_larger(steepness(o, o->best, k), UNIT_FALL * o->units[k]);
+        o->units[k] = unit > 0 ? unit : 1;
+    }
+    LG_NEED_MEMORY(error_of(o), LG_RESERVE(o->points, o->width));
+    lg_copy(o->width, o->origin, o->best);
+    lg_copy(o->width, o->points.at, o->best);
+    lg_clear(o->n, o->z);
+    o->points.count = o->width;
+    o->failed.count = o->trials = 0;
+    o->solver = nlopt_create(NLOPT_LD_SLSQP, (unsigned)o->n);
+    nlopt_result result =
+        configure(o) ? nlopt_optimize(o->solver, o->z, &unused) : NLOPT_OUT_OF_MEMORY;
+    nlopt_destroy(o->solver);
+    LG_TRY(o->status);
+    LG_NEED_MEMORY(error_of(o), result != NLOPT_OUT_OF_MEMORY);
+    for (int i = 0; i < o->points.count; i += o->width) {
+        if (is_better(o, o->points.at + i, o->best, 0)) {
+            lg_copy(o->width, o->best, o->points.at + i);
+        }
+    }
+    return LG_OK;
+}
+
+/* ---- The test of an optimum ----
+ *
+ * There the requirements and bounds that are in force balance the objective's gradient, with
+ * multipliers that are not negative. On a kink, as where two peaks are equal, that holds for some
+ * mean of the gradients on its sides (Clarke, 1975). */
+
+/* The distance within which points count as one: values cannot tell them apart. */
+static double reach(const optimum *o)
+{
+    return 10 * sqrt(o->tolerance);
+}
+
+/* Appends a vector: n components, its share in the mean, and its multiplier. */
+static double *add_vector(optimum *o)
+{
+    if (!LG_RESERVE(o->balance, o->balance.count + o->n + 2LL)) {
+        o->status = lg_no_memory(error_of(o));
+        return NULL;
+    }
+    double *vector = o->balance.at + o->balance.count;
+    lg_clear(o->n + 2, vector);
+    o->balance.count += o->n + 2;
+    return vector;
+}
+
+static void add_gradient(optimum *o, const double *point, int k, double factor)
+{
+    double *vector = add_vector(o);
+    for (int j = 0; j <= o->n && vector; j++) {
+        vector[j] = j < o->n ? factor * measure_at(o, point, k)[1 + j] * o->scale[j] : k == 0;
+    }
+}
+
+static void add_point(optimum *o, const double *point, double unit)
+{
+    add_gradient(o, point, 0, o->sign / unit);
+    for (const side *s = o->sides; s < o->sides + o->side_count; s++) {
+        double length = steepness(o, point, s->measure);
+        if (length > 0 && excess(s, point) >= -reach(o) * length) {
+            add_gradient(o, point, s->measure, s->sign / length);
+            if (s->is_equality) {
+                add_gradient(o, point, s->measure, -s->sign / length);
+            }
+        }
+    }
+    for (int j = 0; j < o->n; j++) {
+        const lg_unknown *unknown = &o->study->unknowns[j];
+        double outward = (unknown->max - point[j] <= o->tolerance * o->scale[j]) -
+                         (point[j] - unknown->min <= o->tolerance * o->scale[j]);
+        double *vector = outward != 0 ? add_vector(o) : NULL;
+        if (vector) {
+            vector[j] = outward;
+        }
+    }
+}
+
+/* The least |sum of multiplier vector - (0, ..., 0, 1)|, by one multiplier at a time. */
+static double imbalance(optimum *o)
+{
+    int n = o->n;
+    double *left = o->x, last = INFINITY;
+    lg_clear(n, left);
+    left[n] = -1;
+    for (int sweep = 0; sweep < BALANCE_SWEEPS && lg_length(n + 1, left) < last; sweep++) {
+        last = lg_length(n + 1, left);
+        for (double *v = o->balance.at; v < o->balance.at + o->balance.count; v += n + 2) {
+            double change = lg_larger(-lg_dot(n + 1, v, left) / lg_dot(n + 1, v, v), -v[n + 1]);
+            v[n + 1] += change;
+            lg_add_multiple(n + 1, left, change, v);
+        }
+    }
+    o->balance.count = 0;
+    return lg_length(n + 1, left);
+}
+
+/* The cost is flat at an optimum, and shows only half the digits of the unknowns. So among the
+ * points that are as good as the best, this takes the one that is nearest to balance. Returns the
+ * imbalance of all the near ones together, as a share of the slopes around. */
+static double settle(optimum *o)
+{
+    const double *first = o->points.at, *end = first + o->points.count, *chosen = o->best;
+    double unit = o->units[0], least = INFINITY;
+    for (const double *point = first; point < end; point += o->width) {
+        bool is_around = distance(o, point, o->best) <= 2 * FIRST_STEP;
+        unit = lg_larger(unit, is_around ? steepness(o, point, 0) : 0);
+    }
+    for (const double *point = first; point < end; point += o->width) {
+        if (distance(o, point, o->best) <= reach(o) &&
+            !is_better(o, o->best, point, noise(o, 0, cost(o, o->best)))) {
+            add_point(o, point, unit);
+            double left = imbalance(o);
+            for (const side *s = o->sides; s < o->sides + o->side_count; s++) {
+                double gap = fabs(excess(s, point)) / o->units[s->measure];
+                left += gap <= reach(o) ? gap : 0;
+            }
+            chosen = left < least ? point : chosen;
+            least = lg_smaller(left, least);
+        }
+    }
+    memmove(o->best, chosen, (size_t)o->width * sizeof *chosen);
+    for (const double *point = first; point < end; point += o->width) {
+        if (distance(o, point, o->best) <= reach(o)) {
+            add_point(o, point, unit);
+        }
+    }
+    return imbalance(o);
+}
+
+/* ---- The search ---- */
+
+static int refuse(const optimum *o, bool is_stuck)
+{
+    lg_error place = lg_study_describe(o->study, o->best);
+    const side *missed = NULL;
+    for (int i = 0; i < o->failed.count; i += o->n) {
+        if (distance(o, o->failed.at + i, o->best) <= 10 * reach(o)) {
+            return LG_FAIL(error_of(o), LG_FAILED,
+                           "the search did not converge; just beyond %s, the run fails: %s",
+                           place.message, o->study->failure.message);
+        }
+    }
+    violation(o, o->best, &missed);
+    if (missed) {
+        return LG_FAIL(error_of(o), LG_FAILED,
+                       "the search did not converge: it cannot bring '%s' to %.9g, and the nearest "
+                       "is %.9g, at %s",
+                       o->measures.gauges[missed->measure].measure.name, missed->bound,
+                       *measure_at(o, o->best, missed->measure), place.message);
+    }
+    return LG_FAIL(error_of(o), LG_FAILED,
+                   "the search did not converge: at %s, '%s' is %.9g and %s", place.message,
+                   o->measures.gauges[0].measure.name, *measure_at(o, o->best, 0),
+                   is_stuck ? "no step improves it, though it has a slope; it may jump there, or "
+                              "have no optimum"
+                            : "still improves; the unknowns may need bounds");
+}
+
+/* A guess with no slope by an unknown may be the worst point as well as the best, so the search
+ * starts beside it. */
+static int start(optimum *o)
+{
+    lg_copy(o->n, o->best, o->study->guess);
+    int status = evaluate(o, o->best);
+    LG_TRY(status != LG_RETRY
+               ? status
+               : LG_FAIL(error_of(o), LG_FAILED, "with the guess %s, the run fails: %s",
+                         lg_study_describe(o->study, o->best).message, o->study->failure.message));
+    note_slopes(o, o->best);
+    choose_scales(o);
+    bool has_moved = false;
+    for (int j = 0; j < o->n; j++) {
+        double step = 0.1 * o->scale[j] * (o->high[j] >= 0.1 ? 1 : -1);
+        o->origin[j] = o->best[j] + (o->matters[j] ? 0 : step);
+        has_moved |= !o->matters[j];
+    }
+    status = has_moved ? evaluate(o, o->origin) : LG_RETRY;
+    if (status == LG_OK) {
+        lg_copy(o->width, o->best, o->origin);
+        note_slopes(o, o->best);
+    }
+    return status == LG_RETRY ? LG_OK : status;
+}
+
+static int search(optimum *o)
+{
+    bool has_gained = true;
+    LG_TRY(start(o));
+    for (; has_gained && o->round < MOST_ROUNDS; o->round++) {
+        LG_TRY(run_round(o));
+        has_gained = is_better(o, o->best, o->origin, 10 * noise(o, 0, cost(o, o->best)));
+        if (!has_gained) {
+            break;
+        }
+        settle(o);
+    }
+    for (int j = 0; j < o->n; j++) {
+        if (!o->matters[j]) {
+            return LG_FAIL(error_of(o), LG_INVALID,
+                           "no measure depends on the unknown '%s', near its guess",
+                           lg_study_name(o->study, j));
+        }
+    }
+    bool is_balanced =
+        !has_gained && violation(o, o->best, NULL) == 0 && settle(o) <= 10 * reach(o);
+    LG_TRY(o->status);
+    return is_balanced ? LG_OK : refuse(o, !has_gained);
+}
+
+static int list_sides(optimum *o)
+{
+    int equalities = 0;
+    for (int k = 1; k < o->measures.count; k++) {
+        const lg_gauge *gauge = &o->measures.gauges[k];
+        equalities += gauge->min == gauge->max;
+        if (isfinite(gauge->max)) {
+            o->sides[o->side_count++] = (side){o, k, 1, gauge->max, gauge->min == gauge->max};
+        }
+        if (isfinite(gauge->min) && gauge->min < gauge->max) {
+            o->sides[o->side_count++] = (side){o, k, -1, gauge->min, false};
+        }
+    }
+    return equalities <= o->n ? LG_OK
+                              : LG_FAIL(error_of(o), LG_INVALID,
+                                        "%d measures are held to one value, which needs as many "
+                                        "unknowns",
+                                        equalities);
+}
+
+static int prepare(optimum *o, lg_model *model, const lg_optimum_options *options)
+{
+    LG_TRY(lg_measures_init(&o->measures, model, options));
+    o->study = &o->measures.study;
+    o->n = o->study->count;
+    o->width = o->n + o->measures.count * (o->n + 1);
+    o->sign = options->maximize ? -1 : 1;
+    o->tolerance = lg_smaller(lg_larger(o->study->setup.tolerance, 1e-13), 1e-6);
+    double **vectors[] = {&o->best, &o->origin, &o->scale, &o->units,
+                          &o->z,    &o->low,    &o->high,  &o->x};
+    for (size_t i = 0; i < sizeof vectors / sizeof *vectors; i++) {
+        *vectors[i] = LG_TAKE(&o->pool, double, o->width);
+    }
+    o->matters = LG_TAKE(&o->pool, bool, o->n);
+    o->sides = LG_TAKE(&o->pool, side, 2 * o->measures.count);
+    LG_NEED_MEMORY(&model->error, !o->pool.failed);
+    return list_sides(o);
+}
+
+int lg_model_optimize(lg_model *model, const lg_optimum_options *options, double *values,
+                      double *objective)
+{
+    lg_optimum_options known = lg_optimum_defaults();
+    LG_TRY(lg_take_options(&known, options, "lg_optimum_defaults", &model->error));
+    optimum *o = calloc(1, sizeof *o);
+    LG_NEED_MEMORY(&model->error, o);
+    int status = prepare(o, model, &known);
+    status = status == LG_OK ? search(o) : status;
+    if (status == LG_OK) {
+        lg_copy(o->n, values, o->best);
+        *objective = *measure_at(o, o->best, 0);
+    }
+    free(o->points.at);
+    free(o->failed.at);
+    free(o->balance.at);
+    lg_measures_release(&o->measures);
+    lg_pool_clear(&o->pool);
+    free(o);
+    return status;
+}

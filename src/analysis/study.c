@@ -1,0 +1,239 @@
+#include "analysis/study.h"
+
+#include "base/clock.h"
+#include "linear/vector.h"
+
+#include <stdlib.h>
+
+static const double POLL_SECONDS = 0.02;
+enum { ADVANCES_BETWEEN_POLLS = 8, MOST_UNKNOWNS = 1000 };
+/* A long step can reach values at which the model is so stiff that its run would never end. So a
+ * trial fails once it needs this many times the work of any before it, and the allowance besides.
+ */
+static const double WORK_GROWTH = 30, WORK_ALLOWANCE = 1e5;
+
+typedef struct trial {
+    lg_study *study;
+    lg_study_reader reader;
+} trial;
+
+const char *lg_study_name(const lg_study *study, int j)
+{
+    const char *name = lg_variable_name(study->setup.model, study->unknowns[j].variable);
+    return name ? name : "?";
+}
+
+lg_error lg_study_describe(const lg_study *study, const double *x)
+{
+    enum { MOST_SHOWN = 8 };
+    lg_error text = {""};
+    for (int j = 0; j < study->count && j < MOST_SHOWN; j++) {
+        lg_error_format(&text, "%s%s%s = %.9g%s", text.message, j > 0 ? ", " : "",
+                        lg_study_name(study, j), x[j],
+                        j + 1 == MOST_SHOWN && j + 1 < study->count ? ", ..." : "");
+    }
+    return text;
+}
+
+double lg_study_clamp(const lg_study *study, int j, double x)
+{
+    return lg_smaller(lg_larger(x, study->unknowns[j].min), study->unknowns[j].max);
+}
+
+/* Terms that cancel, as a pendulum's mass does, leave some units of rounding in each step. */
+bool lg_slope_is_rounding(double slope, double x, double size)
+{
+    return fabs(slope) * lg_larger(fabs(x), 1) <= 1e-12 * fabs(size);
+}
+
+static int place_unknown(lg_study *study, int j)
+{
+    const lg_unknown *unknown = &study->unknowns[j];
+    lg_error *error = &study->setup.model->error;
+    LG_TRY(lg_plan_settable(study->setup.plan, unknown->variable, &study->places[j]));
+    for (int earlier = 0; earlier < j; earlier++) {
+        if (study->places[earlier] == study->places[j]) {
+            return LG_FAIL(error, LG_INVALID, "'unknowns' lists '%s' twice",
+                           lg_study_name(study, j));
+        }
+    }
+    return unknown->min < unknown->max
+               ? LG_OK
+               : LG_FAIL(error, LG_INVALID, "the 'min' of '%s' must be below its 'max'",
+                         lg_study_name(study, j));
+}
+
+static int read_guesses(lg_study *study)
+{
+    lg_motion *motion = &study->motion;
+    LG_TRY(lg_motion_init(motion, &study->setup));
+    LG_TRY(lg_motion_begin(motion, 0, NULL));
+    for (int j = 0; j < study->count; j++) {
+        const lg_unknown *unknown = &study->unknowns[j];
+        bool is_state = lg_place_bank(study->places[j]) == LG_BANK_STATE;
+        double guess =
+            (is_state ? motion->y : motion->dynamics.banks.data)[lg_place_index(study->places[j])];
+        if (guess < unknown->min || guess > unknown->max) {
+            return LG_FAIL(&motion->error, LG_INVALID,
+                           "the guess %.9g of '%s' is outside its bounds, min = %g and max = %g",
+                           guess, lg_study_name(study, j), unknown->min, unknown->max);
+        }
+        study->guess[j] = guess;
+    }
+    return LG_OK;
+}
+
+static void end_trial(lg_study *study)
+{
+    lg_directions_free(study->tangent);
+    lg_motion_release(&study->motion);
+    study->tangent = NULL;
+    study->motion = (lg_motion){0};
+}
+
+int lg_study_init(lg_study *study, lg_model *model, const lg_run_options *run, int count,
+                  const lg_unknown *unknowns)
+{
+    *study = (lg_study){.count = count, .unknowns = unknowns};
+    if (count < 1 || count > MOST_UNKNOWNS || !unknowns) {
+        return LG_FAIL(&model->error, LG_INVALID,
+                       "'unknowns' must list from 1 to %d parameters or initial values",
+                       MOST_UNKNOWNS);
+    }
+    LG_TRY(lg_setup_init(&study->setup, model, run, 0));
+    study->places = LG_TAKE(&study->pool, lg_place, count);
+    study->guess = LG_TAKE(&study->pool, double, count);
+    LG_NEED_MEMORY(&model->error, !study->pool.failed);
+    for (int j = 0; j < count; j++) {
+        LG_TRY(place_unknown(study, j));
+    }
+    int status = read_guesses(study);
+    if (status != LG_OK) {
+        model->error = study->motion.error;
+    }
+    end_trial(study);
+    LG_TRY(status == LG_RETRY ? LG_FAILED : status);
+    LG_TRY(lg_derivatives_new(&study->setup, &study->derivatives));
+    study->polled = lg_seconds();
+    return lg_derivatives_compile(study->derivatives, 0);
+}
+
+void lg_study_release(lg_study *study)
+{
+    free(study->writes.at);
+    lg_derivatives_free(study->derivatives);
+    lg_setup_release(&study->setup);
+    lg_pool_clear(&study->pool);
+}
+
+/* It also changes to machine code once that pays. */
+static int poll(lg_study *study)
+{
+    lg_model *model = study->setup.model;
+    double now = lg_seconds();
+    if (now < study->polled + POLL_SECONDS) {
+        return LG_OK;
+    }
+    int status = lg_derivatives_compile(study->derivatives, now - study->polled);
+    lg_motion_use_native(&study->motion);
+    study->polled = lg_seconds();
+    if (status != LG_OK) {
+        study->is_halted = true;
+        study->motion.error = model->error;
+        return status;
+    }
+    return !model->observer.poll ||
+                   model->observer.poll(model->observer.context, study->fraction) == 0
+               ? LG_OK
+               : LG_FAIL(&study->motion.error, LG_INTERRUPTED, "interrupted");
+}
+
+static int on_piece(void *self, lg_motion *motion, double from, double to)
+{
+    const trial *t = self;
+    return t->reader.piece(t->reader.self, motion, from, to);
+}
+
+static int on_record(void *self, lg_motion *motion, int kind, const lg_record *record,
+                     long long before, const double *y)
+{
+    const trial *t = self;
+    (void)before;
+    return kind == LG_RECORD_JUMP ? LG_OK : t->reader.record(t->reader.self, motion, record, y);
+}
+
+/* A function that fails is a fault of the script, not of one trial. */
+static int on_action(void *self, const lg_action *action, lg_now *now)
+{
+    const trial *t = self;
+    int status = lg_now_call(action, now);
+    t->study->is_halted |= status != LG_OK;
+    return status;
+}
+
+static int begin(trial *t, const double *x, const lg_writes *settings)
+{
+    lg_study *study = t->study;
+    lg_motion *motion = &study->motion;
+    lg_writes *writes = &study->writes;
+    int n = study->count, count = n + (settings ? settings->count : 0);
+    LG_TRY(lg_motion_init(motion, &study->setup));
+    LG_NEED_MEMORY(&motion->error, LG_RESERVE(*writes, count));
+    for (int j = 0; j < count; j++) {
+        writes->at[j] = j < n ? (lg_write){study->places[j], x[j]} : settings->at[j - n];
+    }
+    lg_motion_use_native(motion);
+    LG_TRY(poll(study));
+    motion->listener = (lg_listener){.self = t,
+                                     .piece = t->reader.piece ? on_piece : NULL,
+                                     .record = t->reader.record ? on_record : NULL,
+                                     .act = on_action};
+    LG_TRY(lg_directions_new(motion, study->derivatives, n, &study->tangent));
+    LG_TRY(lg_motion_begin(motion, count, writes->at));
+    LG_TRY(lg_directions_seed(study->tangent, n, study->places, count, writes->at));
+    return t->reader.begin ? t->reader.begin(t->reader.self, motion) : LG_OK;
+}
+
+static int follow(trial *t, bool is_guess)
+{
+    lg_study *study = t->study;
+    lg_motion *motion = &study->motion;
+    double limit = is_guess ? INFINITY : WORK_GROWTH * study->most_work + WORK_ALLOWANCE;
+    long long work = 0;
+    for (; !lg_motion_is_over(motion); work++) {
+        LG_TRY(lg_motion_advance(motion));
+        LG_TRY(work % ADVANCES_BETWEEN_POLLS == 0 ? poll(study) : LG_OK);
+        if ((double)work > limit) {
+            return LG_FAIL(&motion->error, LG_FAILED,
+                           "the run needs far more steps than at other values of the unknowns");
+        }
+    }
+    study->most_work = lg_larger(study->most_work, (double)work);
+    return t->reader.end ? t->reader.end(t->reader.self, motion) : LG_OK;
+}
+
+/* A motion that has failed may be in any state, so each trial gets a new one. */
+int lg_study_try(lg_study *study, const double *x, const lg_writes *settings, double duration,
+                 lg_study_reader reader)
+{
+    trial t = {study, reader};
+    const lg_motion *motion = &study->motion;
+    bool is_guess = true;
+    for (int j = 0; j < study->count; j++) {
+        is_guess &= x[j] == study->guess[j];
+    }
+    study->setup.duration = duration;
+    int status = begin(&t, x, settings);
+    bool has_begun = status == LG_OK;
+    status = has_begun ? follow(&t, is_guess) : status;
+    if (status != LG_OK) {
+        study->is_halted |= status == LG_NO_MEMORY || status == LG_INTERRUPTED;
+        lg_error *error = study->is_halted ? &study->setup.model->error : &study->failure;
+        *error = motion->error;
+        if (has_begun && !study->is_halted && !strstr(error->message, " t = ")) {
+            lg_error_format(error, "at t = %.10g: %s", motion->progress.t, error->message);
+        }
+    }
+    end_trial(study);
+    return status == LG_OK || study->is_halted ? status : LG_RETRY;
+}
