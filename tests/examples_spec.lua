@@ -37,6 +37,11 @@ local checks = {
       near(i > 3 and math.sqrt(2 * 9.81 * length * (1 - math.cos(lift))) or 0,
            first:after(ball.velocity.x), 1e-8)
     end]],
+  -- The record was made with these values.
+  damping_fit = [[
+    near(0.12, fit:get(damping), 3 * fit:error(damping))
+    near(0.75, fit:get(length), 3 * fit:error(length))
+    near(1, fit.chi2 / fit.dof, 0.25)]],
   -- A symplectic method's energy error stays level, and that of rk4 grows.
   energy_error = [[
     local early, late = said "symplectic.- (%S+) after 10 orbits, (%S+)"

@@ -216,21 +216,25 @@ static double answer_side(unsigned n, const double *z, double *gradient, void *s
                   gradient);
 }
 
-/* A scale is the largest size that the unknown has had, within its bounds; or else their width. */
+/* A scale is the size of the unknown, within the width of its bounds. An unknown that nears zero
+ * keeps the scale that it had, which only a huge guess loses, round by round. */
 static void choose_scales(optimum *o)
 {
     for (int j = 0; j < o->n; j++) {
         const lg_unknown *unknown = &o->study->unknowns[j];
-        double width = unknown->max - unknown->min, size = lg_larger(fabs(o->best[j]), o->scale[j]);
+        double kept = lg_smaller(o->scale[j], lg_larger(1e-3 * o->scale[j], 1));
+        double width = unknown->max - unknown->min, size = lg_larger(fabs(o->best[j]), kept);
         o->scale[j] = size > 0 ? lg_smaller(size, width) : isfinite(width) ? width : 1;
-        o->low[j] = (unknown->min - o->best[j]) / o->scale[j];
-        o->high[j] = (unknown->max - o->best[j]) / o->scale[j];
     }
 }
 
 static bool configure(optimum *o)
 {
     nlopt_opt solver = o->solver;
+    for (int j = 0; j < o->n; j++) {
+        o->low[j] = (o->study->unknowns[j].min - o->origin[j]) / o->scale[j];
+        o->high[j] = (o->study->unknowns[j].max - o->origin[j]) / o->scale[j];
+    }
     bool is_done = solver && nlopt_set_min_objective(solver, answer_objective, o) > 0 &&
                    nlopt_set_lower_bounds(solver, o->low) > 0 &&
                    nlopt_set_upper_bounds(solver, o->high) > 0 &&
@@ -245,16 +249,14 @@ static bool configure(optimum *o)
     return is_done;
 }
 
-/* The objective's unit does not fall faster than by this from one round to the next. At an optimum
- * its gradient is rounding, which would be no measure of anything. */
-static const double UNIT_FALL = 1e-3;
-
 static int run_round(optimum *o)
 {
     double unused;
-    choose_scales(o);
+    if (o->round > 0) {
+        choose_scales(o);
+    }
     for (int k = 0; k < o->measures.count; k++) {
-        double unit = lg_larger(steepness(o, o->best, k), UNIT_FALL * o->units[k]);
+        double unit = steepness(o, o->best, k);
         o->units[k] = unit > 0 ? unit : 1;
     }
     LG_NEED_MEMORY(error_of(o), LG_RESERVE(o->points, o->width));
@@ -272,6 +274,12 @@ static int run_round(optimum *o)
     for (int i = 0; i < o->points.count; i += o->width) {
         if (is_better(o, o->points.at + i, o->best, 0)) {
             lg_copy(o->width, o->best, o->points.at + i);
+        }
+    }
+    o->units[0] = DBL_MIN; /* at an optimum its gradient is rounding, so the slopes around serve */
+    for (int i = 0; i < o->points.count; i += o->width) {
+        if (distance(o, o->points.at + i, o->best) <= 2 * FIRST_STEP) {
+            o->units[0] = lg_larger(steepness(o, o->points.at + i, 0), o->units[0]);
         }
     }
     return LG_OK;
@@ -310,9 +318,9 @@ static void add_gradient(optimum *o, const double *point, int k, double factor)
     }
 }
 
-static void add_point(optimum *o, const double *point, double unit)
+static void add_point(optimum *o, const double *point)
 {
-    add_gradient(o, point, 0, o->sign / unit);
+    add_gradient(o, point, 0, o->sign / o->units[0]);
     for (const side *s = o->sides; s < o->sides + o->side_count; s++) {
         double length = steepness(o, point, s->measure);
         if (length > 0 && excess(s, point) >= -reach(o) * length) {
@@ -358,15 +366,11 @@ static double imbalance(optimum *o)
 static double settle(optimum *o)
 {
     const double *first = o->points.at, *end = first + o->points.count, *chosen = o->best;
-    double unit = o->units[0], least = INFINITY;
-    for (const double *point = first; point < end; point += o->width) {
-        bool is_around = distance(o, point, o->best) <= 2 * FIRST_STEP;
-        unit = lg_larger(unit, is_around ? steepness(o, point, 0) : 0);
-    }
+    double least = INFINITY;
     for (const double *point = first; point < end; point += o->width) {
         if (distance(o, point, o->best) <= reach(o) &&
             !is_better(o, o->best, point, noise(o, 0, cost(o, o->best)))) {
-            add_point(o, point, unit);
+            add_point(o, point);
             double left = imbalance(o);
             for (const side *s = o->sides; s < o->sides + o->side_count; s++) {
                 double gap = fabs(excess(s, point)) / o->units[s->measure];
@@ -379,7 +383,7 @@ static double settle(optimum *o)
     memmove(o->best, chosen, (size_t)o->width * sizeof *chosen);
     for (const double *point = first; point < end; point += o->width) {
         if (distance(o, point, o->best) <= reach(o)) {
-            add_point(o, point, unit);
+            add_point(o, point);
         }
     }
     return imbalance(o);
@@ -391,7 +395,8 @@ static int refuse(const optimum *o, bool is_stuck)
 {
     lg_error place = lg_study_describe(o->study, o->best);
     const side *missed = NULL;
-    for (int i = 0; i < o->failed.count; i += o->n) {
+    is_stuck &= lg_largest(o->n, o->best) < 1e100; /* else it has run off */
+    for (int i = 0; i < o->failed.count && is_stuck; i += o->n) {
         if (distance(o, o->failed.at + i, o->best) <= 10 * reach(o)) {
             return LG_FAIL(error_of(o), LG_FAILED,
                            "the search did not converge; just beyond %s, the run fails: %s",
@@ -428,7 +433,8 @@ static int start(optimum *o)
     choose_scales(o);
     bool has_moved = false;
     for (int j = 0; j < o->n; j++) {
-        double step = 0.1 * o->scale[j] * (o->high[j] >= 0.1 ? 1 : -1);
+        double step = 0.1 * o->scale[j];
+        step = o->best[j] + step <= o->study->unknowns[j].max ? step : -step;
         o->origin[j] = o->best[j] + (o->matters[j] ? 0 : step);
         has_moved |= !o->matters[j];
     }
@@ -443,14 +449,13 @@ static int start(optimum *o)
 static int search(optimum *o)
 {
     bool has_gained = true;
+    double left = 0;
     LG_TRY(start(o));
     for (; has_gained && o->round < MOST_ROUNDS; o->round++) {
         LG_TRY(run_round(o));
         has_gained = is_better(o, o->best, o->origin, 10 * noise(o, 0, cost(o, o->best)));
-        if (!has_gained) {
-            break;
-        }
-        settle(o);
+        left = settle(o);
+        LG_TRY(o->status);
     }
     for (int j = 0; j < o->n; j++) {
         if (!o->matters[j]) {
@@ -459,9 +464,7 @@ static int search(optimum *o)
                            lg_study_name(o->study, j));
         }
     }
-    bool is_balanced =
-        !has_gained && violation(o, o->best, NULL) == 0 && settle(o) <= 10 * reach(o);
-    LG_TRY(o->status);
+    bool is_balanced = !has_gained && violation(o, o->best, NULL) == 0 && left <= 10 * reach(o);
     return is_balanced ? LG_OK : refuse(o, !has_gained);
 }
 

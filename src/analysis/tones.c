@@ -77,7 +77,7 @@ static int transform(analysis *a, int count)
 static double faintest(const analysis *a)
 {
     return lg_larger(AGREEMENT * a->strongest,
-                     lg_smaller(a->run->setup.tolerance, 1e-10) * a->largest);
+                     lg_smaller(10 * a->run->setup.tolerance, 1e-9) * a->largest);
 }
 
 static int resolve(analysis *a)

@@ -6,7 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { UNKNOWNS = BIND_RUN_KEY_COUNT, OWN_KEYS };
+/* The options that both calls take. A start that is assembled has no derivative. */
+#define SHARED_KEYS "unknowns", "start", "integrator", "set", "disable", "native"
+enum { UNKNOWNS, OWN_KEYS = 6 };
 
 static const char *const bound_keys[] = {"min", "max", NULL};
 
@@ -53,6 +55,24 @@ static const lg_unknown *read_unknowns(bind_scope *scope, int index, int *count)
         unknowns[j].variable = bind_expression(scope, item, "unknowns");
     }
     return unknowns;
+}
+
+/* From the table of options, whose keys have been checked. */
+static lg_run_options read_run_options(bind_scope *scope, bool has_duration)
+{
+    static const char *const keys[] = {BIND_RUN_KEYS};
+    lua_State *L = scope->L;
+    int first = lua_gettop(L) + 1;
+    luaL_checkstack(L, BIND_RUN_KEY_COUNT + LUA_MINSTACK, NULL);
+    for (int i = 0; i < BIND_RUN_KEY_COUNT; i++) {
+        if (!has_duration && strcmp(keys[i], "duration") == 0) {
+            lua_pushnumber(L, 0);
+        } else {
+            lua_pushstring(L, keys[i]);
+            lua_rawget(L, 2);
+        }
+    }
+    return bind_read_run_options(scope, first);
 }
 
 /* Appends settings to those of a run, in place of any of the same variables. */
@@ -218,23 +238,18 @@ static void set_data(bind_scope *scope, const lg_fitting_options *options)
 /* m:fit{ unknowns, data } -> table */
 static int model_fit(lua_State *L)
 {
-    static const char *const keys[] = {BIND_RUN_KEYS, "unknowns", "data", NULL};
+    static const char *const keys[] = {SHARED_KEYS, "data", NULL};
     bind_scope scope;
     bind_begin_model(&scope, L, 2);
     int first = bind_options(L, 2, keys);
-    if (!lua_isnil(L, first)) {
-        bind_error(L, "a fit takes no 'duration'; it runs until the last time of its data");
-    }
-    lua_pushnumber(L, 0);
-    lua_replace(L, first);
-    lg_run_options run = bind_read_run_options(&scope, first);
     lg_fitting_options options = lg_fitting_defaults();
-    options.run = &run;
     options.unknowns = read_unknowns(&scope, first + UNKNOWNS, &options.unknown_count);
     options.data = read_data(&scope, first + OWN_KEYS, &options.data_count);
+    lg_run_options run = read_run_options(&scope, false);
+    options.run = &run;
     int n = options.unknown_count;
     double *values = BIND_SCRATCH(&scope, double, n), chi2 = 0;
-    double *covariance = bind_scratch(&scope, (size_t)n, (size_t)n * sizeof(double));
+    double *covariance = BIND_SCRATCH(&scope, double, (size_t)n * (size_t)n);
     bind_watch watch;
     bind_watch_begin(&watch, &scope);
     int dof =
@@ -276,8 +291,8 @@ static const lg_requirement *read_requirements(bind_scope *scope, int index, int
 static int model_optimize(lua_State *L)
 {
     enum { MINIMIZE = OWN_KEYS, MAXIMIZE, SUBJECT_TO };
-    static const char *const keys[] = {BIND_RUN_KEYS, "unknowns",   "minimize",
-                                       "maximize",    "subject_to", NULL};
+    static const char *const keys[] = {SHARED_KEYS,  "minimize", "maximize",
+                                       "subject_to", "duration", NULL};
     bind_scope scope;
     bind_begin_model(&scope, L, 2);
     int first = bind_options(L, 2, keys);
@@ -292,7 +307,7 @@ static int model_optimize(lua_State *L)
     options.objective = &objective;
     options.requirements =
         read_requirements(&scope, first + SUBJECT_TO, &options.requirement_count);
-    lg_run_options run = bind_read_run_options(&scope, first);
+    lg_run_options run = read_run_options(&scope, true);
     options.run = &run;
     double *values = BIND_SCRATCH(&scope, double, options.unknown_count), value = 0;
     bind_watch watch;

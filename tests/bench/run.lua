@@ -56,6 +56,21 @@ local function duration(seconds)
   return ("%.3g s "):format(seconds)
 end
 
+-- The least elapsed seconds of a whole process that runs this source, with an empty kernel cache.
+function bench.cold(script)
+  -- The interpreter itself, with the paths that this process has, and no wrapper around it.
+  local command = support.quote(arg[-1]) .. " -e " .. support.quote(script)
+  local least = math.huge
+  for _ = 1, 7 do
+    local line = ("began=$EPOCHREALTIME; XDG_CACHE_HOME=%s %s && echo $began $EPOCHREALTIME")
+      :format(support.quote(support.folder()), command)
+    local began, ended = support.succeed("LC_ALL=C bash -c " .. support.quote(line))
+      :match("(%S+) (%S+)")
+    least = math.min(least, tonumber(ended) - tonumber(began))
+  end
+  return least
+end
+
 -- Prints a line of results. `by_hand`, in seconds, and `remark` are optional.
 function bench.report(name, seconds, by_hand, remark)
   local ratio = by_hand and ("%6.3g x %9s by hand"):format(seconds / by_hand, duration(by_hand))

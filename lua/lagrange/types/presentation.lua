@@ -81,6 +81,7 @@ local Run = {}
 ---@field y? lagrange.Column|lagrange.Numbers the values of plain data, or a model's second variable
 ---@field z? lagrange.Column|lagrange.Numbers its height, for a curve in space
 ---@field name? string the measure of a sweep
+---@field residuals? boolean of a fit: draws the data less the curve
 
 ---A panel of curves.
 ---@class lagrange.Panel: lagrange.ScaleOptions
