@@ -57,6 +57,7 @@ function M.fit_plot(fit, options)
     { fit, residuals = true, color = entry.color },
     height = 0.45,
     legend = false,
+    ylabel = "residual",
     marks = { { y = 0 } },
     xlabel = panel.xlabel,
     xrange = panel.xrange,

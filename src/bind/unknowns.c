@@ -27,13 +27,6 @@ static int push_item(lua_State *L, int index, const char *what, const char *form
     return first - 1;
 }
 
-/* A bound may be infinite. */
-static double read_bound(lua_State *L, int index, const char *what, double none)
-{
-    bool is_none = lua_type(L, index) == LUA_TNUMBER && lua_tonumber(L, index) == none;
-    return is_none ? none : bind_optional_number(L, index, what, none);
-}
-
 /* Each is p, or { p, min, max }. */
 static const lg_unknown *read_unknowns(bind_scope *scope, int index, int *count)
 {
@@ -46,8 +39,8 @@ static const lg_unknown *read_unknowns(bind_scope *scope, int index, int *count)
         lua_rawgeti(L, index, j + 1);
         if (lua_istable(L, item)) {
             item = push_item(L, item, "unknowns", "p or { p, min = 0, max = 1 }", bound_keys);
-            unknowns[j].min = read_bound(L, item + 1, "min", -INFINITY);
-            unknowns[j].max = read_bound(L, item + 2, "max", INFINITY);
+            unknowns[j].min = bind_optional_number(L, item + 1, "min", -INFINITY);
+            unknowns[j].max = bind_optional_number(L, item + 2, "max", INFINITY);
         }
         if (lua_type(L, item) == LUA_TNUMBER) {
             bind_refuse(L, item, "unknowns", "a list of parameters or initial values");
@@ -249,7 +242,7 @@ static int model_fit(lua_State *L)
     options.run = &run;
     int n = options.unknown_count;
     double *values = BIND_SCRATCH(&scope, double, n), chi2 = 0;
-    double *covariance = BIND_SCRATCH(&scope, double, (size_t)n * (size_t)n);
+    double *covariance = BIND_SCRATCH(&scope, double, (size_t)n *(size_t)n);
     bind_watch watch;
     bind_watch_begin(&watch, &scope);
     int dof =
@@ -280,8 +273,8 @@ static const lg_requirement *read_requirements(bind_scope *scope, int index, int
             bind_error(L, "'%s' needs a 'min' or a 'max'", name);
         }
         list[k] = (lg_requirement){{.name = name},
-                                   read_bound(L, item + 1, "min", -INFINITY),
-                                   read_bound(L, item + 2, "max", INFINITY)};
+                                   bind_optional_number(L, item + 1, "min", -INFINITY),
+                                   bind_optional_number(L, item + 2, "max", INFINITY)};
         bind_read_measure(scope, item, &list[k].measure);
     }
     return list;

@@ -89,6 +89,7 @@ static int build_pendulum(lg_model *model, bool wall, lg_expr *tension)
     return wall ? add(model, "impact", 1, (lg_value[]){scalar("gap", x.at[0].e, 0)}, NULL) : LG_OK;
 }
 
+/* It is 3 m g. */
 static int find_peak_tension(lg_model *model, lg_run **run, double *peak)
 {
     lg_expr tension = 0;
@@ -102,8 +103,42 @@ static int find_peak_tension(lg_model *model, lg_run **run, double *peak)
     return lg_run_reduce(*run, tension, LG_REDUCE_MAX, 0, 1, peak, NULL);
 }
 
-/* A failed allocation must give the error for it, or else the right answer, 3 m g. */
-static bool scenario_ends_cleanly(void)
+/* The tension at the start is v^2. This fits v to a tension of 100, finds the v that makes it 225,
+ * and adds to them the mean of the constant 5. */
+static int find_speeds(lg_model *model, lg_run **run, double *sum)
+{
+    lg_expr tension = 0;
+    lg_value velocity;
+    LG_TRY(build_pendulum(model, false, &tension));
+    LG_TRY(lg_part_member(model, LG_GROUND + 1, "velocity", 0, NULL, &velocity));
+    lg_unknown speed = {velocity.at[1].e, 1, 20};
+    lg_run_options options = lg_run_defaults();
+    options.native = LG_NATIVE_NEVER;
+    options.setting_count = 1;
+    options.settings = &(lg_setting){speed.variable, 9};
+    lg_data_set data = {tension, 1, .t = (double[]){0}, .y = (double[]){100}};
+    lg_fitting_options fitting = {sizeof fitting, &options, 1, &speed, 1, &data};
+    double fitted, best, unused;
+    LG_TRY(lg_model_fit(model, &fitting, &fitted, &unused, &unused));
+    lg_sweep_measure objective = {.e = speed.variable};
+    lg_requirement limit = {{.e = tension}, 0, 225};
+    lg_optimum_options optimum = {sizeof optimum, &options, 1, &speed, &objective, 1, 1, &limit};
+    LG_TRY(lg_model_optimize(model, &optimum, &best, &unused));
+    options.duration = 0.01;
+    options.samples = 2;
+    LG_TRY(lg_run_new(model, &options, run));
+    lg_expr five = lg_expr_constant(model, 5);
+    lg_tones *tones;
+    LG_TRY(five < 0 ? five : lg_run_spectrum(*run, five, 0, 0.01, &tones));
+    *sum = fitted + best + tones->bins[0].amplitude;
+    lg_tones_free(tones);
+    return LG_OK;
+}
+
+typedef int (*scenario)(lg_model *model, lg_run **run, double *answer);
+
+/* A failed allocation must give the error for it, or else the right answer, which is 30. */
+static bool scenario_ends_cleanly(scenario find)
 {
     lg_model *model = lg_model_new(2, (double[]){0, -10});
     if (!model) {
@@ -111,7 +146,7 @@ static bool scenario_ends_cleanly(void)
     }
     lg_run *run = NULL;
     double peak = 0;
-    int status = find_peak_tension(model, &run, &peak);
+    int status = find(model, &run, &peak);
     bool clean = status == LG_OK ? fabs(peak - 30) < 1e-6
                                  : doomed >= 0 && status == LG_NO_MEMORY &&
                                        strstr(lg_model_error(model), "memory");
@@ -123,13 +158,14 @@ static bool scenario_ends_cleanly(void)
     return clean && live == 0;
 }
 
-static int fail_each_allocation(void)
+static int fail_each_allocation(scenario find)
 {
-    int failures = !scenario_ends_cleanly();
+    calls = live = 0;
+    int failures = !scenario_ends_cleanly(find);
     long total = calls;
     for (doomed = 0; doomed < total && failures < 10; doomed++) {
         calls = live = 0;
-        if (!scenario_ends_cleanly()) {
+        if (!scenario_ends_cleanly(find)) {
             printf("failing allocation %ld of %ld: %ld blocks left\n", doomed, total, live);
             failures++;
         }
@@ -180,7 +216,8 @@ static int count_allocations_of_steps(void)
 int main(void)
 {
     setvbuf(stdout, NULL, _IONBF, 0);
-    int failures = fail_each_allocation();
+    int failures = fail_each_allocation(find_peak_tension);
+    failures += fail_each_allocation(find_speeds);
     failures += count_allocations_of_steps();
     return failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

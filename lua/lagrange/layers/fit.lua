@@ -34,6 +34,7 @@ return {
       if not entry.residuals then
         local curve = runs.series(set.run, { set.expression }, context)[1]
         curve.continues, curve.tight = true, false
+        curve.color = #fit.data == 1 and "red" or nil
         list[#list + 1] = curve
       end
     end
