@@ -157,7 +157,8 @@ describe("a fit", function()
     local stone = m:particle{ mass = 1, velocity = { 0, 4 } }
     m:event{ when = stone.y, direction = "falling", action = "stop" }
     local function height(t) return 10 * t - g * t * t / 2 end
-    local options = { unknowns = { stone.velocity.y }, data = { readings(stone.y, height, 20, 0.1) } }
+    local options = { unknowns = { stone.velocity.y } }
+    options.data = { readings(stone.y, height, 20, 0.1) }
     near(10, m:fit(options):get(stone.velocity.y), 1e-10)
     options.data = { readings(stone.y, height, 30, 0.1) }
     raises(function() m:fit(options) end, "did not converge", "stops the run")
@@ -180,9 +181,8 @@ describe("a fit", function()
     local m, x, k, c, mass = oscillator(5, 0)
     local idle, before = m:parameter{ name = "idle", value = 1 }, m:snapshot()
     local good = readings(x, ringing(4, 0), 30, 0.2, 0.04)
-    local function refuses(unknowns, data, ...)
-      local words = { ... }
-      raises(function() m:fit{ unknowns = unknowns, data = data } end, "fit_spec.lua", words[1])
+    local function refuses(unknowns, data, words)
+      raises(function() m:fit{ unknowns = unknowns, data = data } end, "fit_spec.lua", words)
     end
     refuses({ k }, { { x, t = { 1, 2 }, y = { 1 } } }, "differ in length: 2 and 1")
     refuses({ k }, { { x, t = { 1 }, y = { 1 }, error = { 1, 2 } } }, "'error' differ in length")

@@ -114,7 +114,8 @@ end
 ---@param peak lagrange.Peak
 ---@return string
 function M.peak(peak)
-  return number("frequency %.6g", peak.frequency) .. ", " .. number("amplitude %.6g", peak.amplitude)
+  return number("frequency %.6g", peak.frequency) .. ", "
+    .. number("amplitude %.6g", peak.amplitude)
 end
 
 ---@param spectrum lagrange.Spectrum

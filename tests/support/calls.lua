@@ -178,7 +178,7 @@ function calls.of_runs(s)
   local over, last = { { s.k, { 1, 2 } } }, { x = x }
   local measures = { a = { x, reduce = "max", from = 0, to = 0.01 }, b = { x, at = s.tick } }
   local sweep = m:sweep { over = over, measure = last, duration = 0, threads = 1 }
-  local readings = { x, t = { 0, 0.05 }, y = { 4, 4 }, error = 1, set = { [s.k] = 2 } }
+  local readings = { x, t = { 0.05 }, y = { 4 }, error = 1, set = { [s.k] = 2 } }
   local limit = { { x, reduce = "min" }, min = 4, max = 6 }
   return {
     { m, "sweep", { over = over, measure = last, duration = 0.05, threads = 2, shard = { 1, 1 } } },

@@ -1,20 +1,22 @@
 -- A spectrum as a layer: amplitude against frequency.
 local columns = require "lagrange.columns"
 
-local VISIBLE, MARGIN = 3e-3, 1.25 -- of the strongest bin; and beyond the last that is
+-- Shares of the strongest bin: the least that a linear axis shows, and the transform's rounding.
+local VISIBLE, ROUNDING = 3e-3, 3e-7
 
----The number of bins to draw. A linear axis shows nothing of the long faint tail.
+---The number of bins to draw: a quarter more than those that reach this share.
 ---@param amplitudes number[]
+---@param share number
 ---@return integer
-local function visible(amplitudes)
+local function visible(amplitudes, share)
   local strongest, last = 0, #amplitudes
   for k = 2, last do
     strongest = math.max(strongest, amplitudes[k])
   end
-  while last > 2 and amplitudes[last] < VISIBLE * strongest do
+  while last > 2 and amplitudes[last] < share * strongest do
     last = last - 1
   end
-  return math.min(#amplitudes, math.ceil(MARGIN * last))
+  return math.min(#amplitudes, math.ceil(1.25 * last))
 end
 
 ---@type lagrange.Layer
@@ -22,11 +24,13 @@ return {
   rules = {},
   series = function(spectrum, _, context)
     local panel, x, y = context.panel, {}, {}
-    local whole = panel.xrange or panel.ylog
-    for k = panel.xlog and 2 or 1, whole and #spectrum.amplitude or visible(spectrum.amplitude) do
+    local share = panel.xrange and 0 or panel.ylog and ROUNDING or VISIBLE
+    for k = panel.xlog and 2 or 1, visible(spectrum.amplitude, share) do
       x[#x + 1], y[#y + 1] = spectrum.frequency[k], spectrum.amplitude[k]
     end
     local label = columns.name(spectrum.expression, context.latex)
-    return { { x = x, y = y, label = label, xname = "frequency", yname = "amplitude", tight = true } }
+    return {
+      { x = x, y = y, label = label, xname = "frequency", yname = "amplitude", tight = true },
+    }
   end,
 }
