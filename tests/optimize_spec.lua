@@ -110,6 +110,14 @@ describe("an optimum", function()
     end)
   end)
 
+  it("takes a shorter step where the run would never end", function()
+    local m = lg.model()
+    local p, x = m:parameter{ value = 1 }, m:state{ value = 1 }
+    m:rate(x, -lg.ifelse(p - 1.2, 1e12, 1) * x) -- the first step leads to p = 1.25
+    local best = m:optimize{ unknowns = { p }, minimize = (p - 1.01)^2, duration = 1 }
+    near(1.01, best:get(p), 1e-9)
+  end)
+
   it("that does not exist is an error that says why", function()
     local function refuses(words, make)
       raises(function() optimum(3, 1, make) end, "optimize_spec.lua", words)

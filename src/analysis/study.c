@@ -8,9 +8,8 @@
 static const double POLL_SECONDS = 0.02;
 enum { ADVANCES_BETWEEN_POLLS = 8, MOST_UNKNOWNS = 1000 };
 /* A long step can reach values at which the model is so stiff that its run would never end. So a
- * trial fails once it needs this many times the work of any before it, and the allowance besides.
- */
-static const double WORK_GROWTH = 30, WORK_ALLOWANCE = 1e5;
+ * trial fails once it needs this many times the work of the guess, and the allowance besides. */
+static const double WORK_GROWTH = 100, WORK_ALLOWANCE = 1e5;
 
 typedef struct trial {
     lg_study *study;
@@ -198,17 +197,17 @@ static int follow(trial *t, bool is_guess)
 {
     lg_study *study = t->study;
     lg_motion *motion = &study->motion;
-    double limit = is_guess ? INFINITY : WORK_GROWTH * study->most_work + WORK_ALLOWANCE;
-    long long work = 0;
-    for (; !lg_motion_is_over(motion); work++) {
+    double limit = is_guess ? INFINITY : WORK_GROWTH * study->guess_work + WORK_ALLOWANCE;
+    for (long long work = 0; !lg_motion_is_over(motion); work++) {
+        study->guess_work = lg_larger(study->guess_work, is_guess ? (double)work : 0);
         LG_TRY(lg_motion_advance(motion));
         LG_TRY(work % ADVANCES_BETWEEN_POLLS == 0 ? poll(study) : LG_OK);
         if ((double)work > limit) {
             return LG_FAIL(&motion->error, LG_FAILED,
-                           "the run needs far more steps than at other values of the unknowns");
+                           "the run needs far more steps than with the guess; if the answer lies "
+                           "there, guess nearer to it");
         }
     }
-    study->most_work = lg_larger(study->most_work, (double)work);
     return t->reader.end ? t->reader.end(t->reader.self, motion) : LG_OK;
 }
 

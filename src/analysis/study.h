@@ -16,9 +16,9 @@ typedef struct lg_study {
     lg_directions *tangent;
     lg_writes writes;
     bool is_halted;
-    double most_work; /* that any trial has needed, in steps and stops */
-    lg_error failure; /* the cause of the latest trial that failed */
-    double fraction;  /* done, for the observer; the caller sets it */
+    double guess_work; /* the attempts at a step that the guess has needed */
+    lg_error failure;  /* the cause of the latest trial that failed */
+    double fraction;   /* done, for the observer; the caller sets it */
     double polled;
     lg_pool pool;
 } lg_study;
