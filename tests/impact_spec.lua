@@ -103,6 +103,17 @@ describe("simultaneous impacts", function()
     end
   end)
 
+  it("pass through balls that close by a rounding as if they were at rest", function()
+    local m, balls = lg.model(), {}
+    for i, speed in ipairs{ 1, 1e-16, 0 } do
+      balls[i] = m:particle{ mass = 1, position = { i, 0 }, velocity = { speed, 0 } }
+      if i > 1 then
+        m:impact{ gap = balls[i].x - balls[i - 1].x - 1 }
+      end
+    end
+    near({ 1, 2, 4 }, read(m:run{ duration = 1 }, { balls[1].x, balls[2].x, balls[3].x }), 1e-12)
+  end)
+
   it("pass through many rows at once", function()
     local m, last = lg.model(), nil
     for _ = 1, 120 do

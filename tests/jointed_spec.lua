@@ -109,6 +109,14 @@ describe("joint coordinates", function()
     near(0, m:run{ duration = 5 }:drift(m:energy()), 1e-7)
   end)
 
+  it("recover from a first step that blows up, at rest under stiff dampers", function()
+    local m, _, outer, inner = gimbal()
+    m:potential(-m:potential_energy())
+    m:potential(100 * ((outer.angle - m.time ^ 5) ^ 2 + inner.angle ^ 2))
+    m:dissipation(100 * lg.ddt(outer.angle) ^ 2)
+    agree(m:run{ duration = 1 }, m:run{ duration = 1, integrator = FULL }, outer.angle, 1e-8)
+  end)
+
   it("find each turn of a wheel that spins evenly", function()
     local m = lg.model{ dimension = 3 }
     local base = m:body{ mass = 1, inertia = { 1, 1, 1 } }

@@ -128,8 +128,14 @@ static int play_round(lg_contacts *contacts, double *y, double direction, bool e
 static bool choose_round(lg_contacts *contacts, double direction, bool all)
 {
     bool any = false;
+    double fastest = 0; /* beside it, a rate of rounding size must not join two bodies into one */
+    LG_EACH_POINT (point, contacts) {
+        fastest = point->size > 0 ? lg_larger(-direction * point->rate[0] / point->size, fastest)
+                                  : fastest;
+    }
     LG_EACH_POINT (point, contacts) {
         double slow = contacts->fine ? lg_fine_slow(contacts, point, 0) / 2 : 0;
+        slow += contacts->accuracy * fastest * point->size;
         bool closing = direction * point->rate[0] < -slow - lg_point_noise(contacts, point);
         bool struck = point->restitution == 0 && point->impulse[0] > 0;
         point->problem.active = point->first == 0 && (closing || struck || all);

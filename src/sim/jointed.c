@@ -211,7 +211,7 @@ int lg_jointed_attempt(lg_motion *motion)
     }
     full->error = step->error;
     full->h_next = step->h_next;
-    if (motion->setup->step == 0) {
+    if (motion->setup->step == 0 && full->error <= 1) {
         bound_turn(motion, full);
     }
     motion->dynamics.report.cancellation = motion->singular.at_start;
