@@ -36,7 +36,8 @@ local checks = {
     for i, ball in ipairs(balls) do
       near(i > 3 and math.sqrt(2 * 9.81 * length * (1 - math.cos(lift))) or 0,
            first:after(ball.velocity.x), 1e-8)
-    end]],
+    end
+    near(0, run:drift(balls[3].x), 1e-9)]],
   -- The record was made with these values.
   damping_fit = [[
     near(0.12, fit:get(damping), 3 * fit:error(damping))

@@ -54,6 +54,14 @@ describe("dry friction", function()
     near(3 + (3 - 0.25 * g) ^ 2 / (0.5 * g), m:run{ duration = 4 }:final(block.x), 1e-9)
   end)
 
+  it("takes its share of every bounce, down to the last", function()
+    local m = lg.model{ gravity = { 0, -g } }
+    local ball = m:particle{ mass = 1, position = { 0, 1 }, velocity = { 10, 0 } }
+    local floor = m:impact{ gap = ball.y, restitution = 0.5 }
+    m:friction{ ball.velocity.x, limit = 0.2 * floor.force }
+    near(10 - 0.2 * g * 2, m:run{ duration = 2 }:final(ball.velocity.x), 1e-9)
+  end)
+
   for name, integrator in pairs{ exact = false, stepped = lg.integrator.moreau{ step = 1e-4 } } do
     it("takes the share of an impact that its limit's reactions give it, " .. name, function()
       for _, mu in ipairs{ 0.1, 0.9, 2 } do

@@ -140,6 +140,32 @@ static void show_impact(lg_contacts *contacts, bool within_step)
     lg_copy(system->row_count, reactions, contacts->response.vector + system->velocities);
 }
 
+/* After show_impact: the bound on a dry friction's impulse. */
+static double share_of(lg_contacts *contacts, const lg_contact_point *point)
+{
+    double limit = lg_point_shares_impacts(contacts, point) ? lg_point_limit(contacts, point) : 0;
+    return limit < sqrt(BRIEF) ? 0 : limit / BRIEF;
+}
+
+static void hide_impact(lg_contacts *contacts)
+{
+    lg_clear(contacts->set->system->multiplier_count,
+             contacts->dynamics->banks.at[LG_BANK_MULTIPLIER]);
+}
+
+void lg_feedback_drag(lg_contacts *contacts, double sign, double *change)
+{
+    show_impact(contacts, false);
+    LG_EACH_POINT (point, contacts) {
+        double share = point->first == 1 && point->problem.sliding ? share_of(contacts, point) : 0;
+        for (int r = 1; share > 0 && r < point->end; r++) {
+            lg_point_move(&contacts->response, point, r, -sign * share * point->mode.heading[r - 1],
+                          change);
+        }
+    }
+    hide_impact(contacts);
+}
+
 static int evaluate_impact(feedback *f, const double *x)
 {
     lg_contacts *contacts = f->contacts;
@@ -155,9 +181,7 @@ static int evaluate_impact(feedback *f, const double *x)
     k = 0;
     LG_EACH_POINT (point, contacts) {
         if (point->first == 1) {
-            double limit =
-                lg_point_shares_impacts(contacts, point) ? lg_point_limit(contacts, point) : 0;
-            f->mixing.image[k++] = limit < sqrt(BRIEF) ? 0 : limit / BRIEF;
+            f->mixing.image[k++] = share_of(contacts, point);
         }
     }
     return measure_error(f, x);
@@ -299,7 +323,6 @@ int lg_feedback_strike(lg_contacts *contacts, const lg_impact_solver *impact)
         }
     }
     int status = iterate(&f);
-    lg_clear(contacts->set->system->multiplier_count,
-             contacts->dynamics->banks.at[LG_BANK_MULTIPLIER]);
+    hide_impact(contacts);
     return status;
 }

@@ -189,19 +189,36 @@ static bool drags(const lg_contact_point *point)
 
 /* Adds to `change` the impulse that stops a held row, with its sliding friction. Returns the rate
  * that the row had. */
-static double stop_row(lg_contacts *contacts, const lg_contact_point *point, int row)
+static double stop_row(lg_contacts *contacts, lg_contact_point *point, int row)
 {
     double rate = point->rate[row] + lg_point_read(&contacts->points, point, row, contacts->change);
     if (point->response.mobility[row] == 0) {
         return 0;
     }
     double impulse = -rate / point->response.mobility[row];
+    point->force[row] += impulse;
     lg_point_move(&contacts->response, point, row, impulse, contacts->change);
     for (int r = 1; drags(point) && r < point->end; r++) {
         lg_point_move(&contacts->response, point, r,
                       -point->friction * impulse * point->mode.heading[r - 1], contacts->change);
     }
     return fabs(rate);
+}
+
+/* A bounce that is stopped on its way up is pulled back, which spares friction as much as a push
+ * would cost it. */
+static void drag_dry_frictions(lg_contacts *contacts)
+{
+    double push = 0;
+    LG_EACH_POINT (point, contacts) {
+        push += point->force[0] * point->response.mobility[0];
+    }
+    LG_EACH_POINT (point, contacts) {
+        for (int r = 0; r < point->end; r++) {
+            point->force[r] *= copysign(1, push);
+        }
+    }
+    lg_feedback_drag(contacts, copysign(1, push), contacts->change);
 }
 
 /* Stopping a bounce takes a normal impulse, and a sliding point must get the matching friction
@@ -211,7 +228,8 @@ void lg_impacts_cut_off(lg_contacts *contacts, double *y)
     const lg_system *system = contacts->set->system;
     bool any = false;
     LG_EACH_POINT (point, contacts) {
-        any |= drags(point);
+        any |= drags(point) || lg_point_shares_impacts(contacts, point);
+        lg_clear(LG_SITE_ROWS, point->force);
     }
     double first = 0, last = 0;
     for (int sweep = 0; any && sweep < SWEEPS && last >= 1e-9 * first; sweep++) {
@@ -222,6 +240,9 @@ void lg_impacts_cut_off(lg_contacts *contacts, double *y)
             }
         }
         first = sweep == 0 ? last : first;
+    }
+    if (any && contacts->set->reads_reactions) {
+        drag_dry_frictions(contacts);
     }
     for (int i = 0; any && i < system->velocities; i++) {
         y[system->positions + i] += last <= 1e-3 * first ? contacts->change[i] : 0;

@@ -235,4 +235,7 @@ typedef struct lg_impact_solver {
 
 /* Calls it until the limits that read reactions agree with the impact's impulses. */
 int lg_feedback_strike(lg_contacts *contacts, const lg_impact_solver *impact);
+/* change += sign times the response to the shares that sliding dry frictions take of the active
+ * points' impulses. Those must be too small to stop them. */
+void lg_feedback_drag(lg_contacts *contacts, double sign, double *change);
 int lg_stepping_serialize(lg_contacts *contacts, lg_archive *archive);
