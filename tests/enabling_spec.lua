@@ -107,6 +107,9 @@ describe("any other constraint", function()
     local rail = m:on_curve{ bead, curve = function(s) return { s, 0 } end, enabled = false }
     m:event{ when = m.time - when, action = { enable = { rail } } }
     near({ 4, 0 }, m:run{ duration = 2 }:final(bead.position), 1e-9)
-    raises(function() m:run{ duration = 2, set = { [when] = 0.5 } } end, "off by 0.5")
+    for _, method in ipairs{ "dop853", "taylor" } do
+      local options = { duration = 2, set = { [when] = 0.75 }, integrator = lg.integrator[method]{} }
+      raises(function() m:run(options) end, "off by 0.25,")
+    end
   end)
 end)

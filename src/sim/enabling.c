@@ -110,21 +110,23 @@ static double allowed_move(const lg_motion *motion)
     return NEAR_POSE + 2 * speed * motion->setup->step;
 }
 
-/* A constraint's own coordinates, such as the place along a curve, may jump freely. */
-static bool moves_bodies(const lg_motion *motion, const double *projected)
+/* A constraint's own coordinates, such as the place along a curve, may jump freely, and stay
+ * as projected. Returns whether the bodies had moved too far. */
+static bool put_bodies_back(const lg_motion *motion, double *projected)
 {
     const lg_system *system = motion->system;
     const lg_model *model = system->model;
     double allowed = allowed_move(motion);
+    bool have_jumped = false;
     for (int i = 0; i < system->positions; i++) {
         int owner = lg_variable_of(&model->graph, system->variables[i])->owner;
         double unit = lg_scales_unit_of(&motion->dynamics.scale, i);
-        if (model->parts.at[owner].row_count == 0 &&
-            fabs(projected[i] - motion->y[i]) > allowed * unit) {
-            return true;
+        if (model->parts.at[owner].row_count == 0) {
+            have_jumped |= fabs(projected[i] - motion->y[i]) > allowed * unit;
+            projected[i] = motion->y[i];
         }
     }
-    return false;
+    return have_jumped;
 }
 
 int lg_follow_enabling(lg_motion *motion)
@@ -142,16 +144,18 @@ int lg_follow_enabling(lg_motion *motion)
     if (r == LG_NONE) {
         return LG_OK;
     }
-    double error = fabs(lg_rows_error(&d->rows, LG_POSITIONS, r));
     lg_copy(motion->system->length, motion->probe, motion->y);
     LG_TRY(lg_dynamics_project_positions(d, t, motion->probe));
-    if (!moves_bodies(motion, motion->probe)) {
+    if (!put_bodies_back(motion, motion->probe)) {
         return LG_OK;
     }
+    lg_dynamics_residuals(d, t, motion->probe);
+    int farthest = find_far_row(motion);
+    r = farthest == LG_NONE ? r : farthest;
     return LG_FAIL(&motion->error, LG_FAILED,
                    "%s is enabled far from its pose, off by %.3g, and the bodies cannot jump "
                    "there; enable it where it "
                    "is met, or hold them where they are by m:weld{ latch = true }",
                    lg_system_name_part(motion->system, lg_rows_part(&d->rows, r), &(lg_names){0}),
-                   error);
+                   fabs(lg_rows_error(&d->rows, LG_POSITIONS, r)));
 }
