@@ -147,24 +147,27 @@ describe("radau", function()
   end)
 end)
 
-describe("dop853", function()
-  local function warnings(damping, duration)
+describe("an explicit method", function()
+  local function warnings(method, damping, duration)
     local output = support.succeed(("%s -e %s 2>&1"):format(support.lua, support.quote(([[
       local lg = require "lagrange"
       local m = lg.model()
       local x = m:coordinate{ value = 1 }
       m:lagrangian(lg.ddt(x)^2 / 2 - x^2 / 2)
       m:dissipation(%g * lg.ddt(x)^2 / 2)
-      for _ = 1, 2 do m:run{ duration = %g, native = false }:max(x) end
-    ]]):format(damping, duration))))
+      local options = { duration = %g, native = false, integrator = lg.integrator.%s{} }
+      for _ = 1, 2 do m:run(options):max(x) end
+    ]]):format(damping, duration, method))))
     return select(2, output:gsub("stiff[^\n]*radau", ""))
   end
 
-  it("says once that a model is stiff, and names radau", function()
-    assert.equal(1, warnings(1e5, 1))
-  end)
+  for _, method in ipairs{ "dop853", "taylor" } do
+    it("says once that a model is stiff, and names radau: " .. method, function()
+      assert.equal(1, warnings(method, 1e5, 1))
+    end)
 
-  it("says nothing of a long run that is not stiff", function()
-    assert.equal(0, warnings(0.001, 3000))
-  end)
+    it("says nothing of a long run that is not stiff: " .. method, function()
+      assert.equal(0, warnings(method, 0.001, 1e4))
+    end)
+  end
 end)

@@ -17,12 +17,16 @@ static const double LEAST_REACH = 1e-3;
 /* Where pivots cancel this much, a singular position is near, and amplifies the rounding of each
  * term in the next. */
 static const double MOST_CANCELLATION = 1e3;
+/* Stiffness is reported when the positive tests outnumber the negative ones by so many. */
+enum { STIFFNESS_PATIENCE = 100 };
 
 typedef struct taylor {
     const lg_problem *problem;
     lg_dynamics *dynamics;
     const lg_series *series; /* null if the system has none */
     int order;
+    unsigned attempts;
+    int stiff_tests;
     void *other;      /* dop853 */
     bool is_expanded; /* lanes have found the series for the attempt that comes next */
     bool used_other;  /* for the latest attempt */
@@ -231,6 +235,33 @@ LG_INLINE double defect(const taylor *method, double unit)
     return worst * method->reach / (method->order + 1);
 }
 
+/* The larger of the terms k - 1 and k at the step's end, in allowed errors. */
+static double size_of_terms(const taylor *method, int k)
+{
+    double largest = 0;
+    for (int i = 0; i < method->problem->length; i++) {
+        const double *c = method->terms + lg_series_index(i) + (size_t)LG_BLOCK * (k - 1);
+        double size = lg_larger(fabs(c[0]), method->reach * fabs(c[LG_BLOCK]));
+        largest = lg_larger(size / method->allowed[i], largest);
+    }
+    return largest * pow(method->reach, k - 1);
+}
+
+/* Where accuracy limits the step, the later terms fall by 3 or more an order. A motion that has
+ * died out has the terms (h lambda)^k / k!, and is stable up to h lambda = 1.4 + order / e. At that
+ * limit they fall by less than 2. */
+__attribute__((noinline)) static void test_stiffness(taylor *method)
+{
+    int half = method->order / 2;
+    bool at_limit = size_of_terms(method, half) < ldexp(size_of_terms(method, 2 * half), half);
+    method->stiff_tests += at_limit ? 1 : -(method->stiff_tests > 0);
+    if (method->stiff_tests == STIFFNESS_PATIENCE) {
+        method->problem->warn(method->problem->host,
+                              "the model is stiff, so taylor takes very short steps; "
+                              "lg.integrator.radau will be quicker");
+    }
+}
+
 /* Takes the step from its series. */
 LG_VECTORIZED static int conclude(taylor *method, lg_step *step)
 {
@@ -244,6 +275,9 @@ LG_VECTORIZED static int conclude(taylor *method, lg_step *step)
     }
     step->h = h;
     method->used_other = false;
+    if (++method->attempts % LG_STIFFNESS_INTERVAL == 0) {
+        test_stiffness(method);
+    }
     sum_series(method, method->reach);
     compensate(method, step);
     LG_TRY(problem->derivative(problem->host, step->t + step->h, step->y_new, method->rate));
