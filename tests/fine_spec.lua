@@ -43,6 +43,12 @@ describe("fine steps", function()
     near({ 1, 1 }, { run:at(0, all.force) / (g * 7260), run:final(all.force) / (g * 7260) }, 1e-7)
   end)
 
+  it("move alike at the default tolerance and at a finer one", function()
+    local m, top = column(120)
+    local finer = m:run{ duration = 2, integrator = lg.integrator.taylor{} }
+    near(read(m:run{ duration = 2 }, { top.x, top.y }), read(finer, { top.x, top.y }), 1e-10)
+  end)
+
   it("let a box slide to a stop on a column", function()
     local m, top = column(60)
     m:set{ [top.velocity.x] = 1 }

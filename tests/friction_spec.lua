@@ -201,9 +201,13 @@ describe("friction at a contact", function()
     m:contact{ top:sphere{ radius = radius, center = { 0, 0, offset } }, floor, friction = 0.3 }
     local axis = top:vector{ 0, 0, 1 }
     local jellett = m:angular_momentum(top):dot(offset * axis - { 0, 0, radius })
-    local run = m:run{ duration = 4 }
-    near(0, run:drift(jellett) / m:value(jellett), 1e-7)
-    assert.is_true(run:final(axis.z) < -0.5)
+    -- At the finer tolerance, fine steps take the slip to its stop, and hand back a closed contact.
+    for _, integrator in ipairs{ lg.integrator.dop853{}, lg.integrator.taylor{} } do
+      local run = m:run{ duration = 4, integrator = integrator }
+      near(0, run:drift(jellett) / m:value(jellett), 1e-7)
+      assert.is_true(run:final(axis.z) < -0.5)
+      assert.equal(0, #run.impacts)
+    end
   end)
 
   it("holds a leaning ladder only if the floor is rough enough", function()

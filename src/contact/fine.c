@@ -11,6 +11,8 @@
 /* A point closes to this fraction of its extent below zero, so that exact contact finds it closed
  * whatever the sweeps' error. */
 static const double SLOP = 1e-8;
+/* A gap below this fraction of its size is the sweeps' error, however fine the run's tolerance. */
+static const double LEAST_GAP = 1e-10;
 
 /* The error in the positions that a step may make, in extents: while points change between open,
  * sticking and sliding, and once they have not for CALM_STEPS. */
@@ -24,6 +26,12 @@ static const double OVERSHOOT = 1e-3;
 double lg_fine_band(const lg_contacts *contacts, double extent)
 {
     return contacts->fine ? SLOP * extent : 0;
+}
+
+/* Fine steps may bear on a point across so small a gap. Dropped from there, it would bounce. */
+bool lg_fine_is_closed(const lg_contact_point *point)
+{
+    return point->gap <= lg_larger(SLOP * point->extent, LEAST_GAP * point->size);
 }
 
 /* The pace is the time in which the largest acceleration moves a point by RATTLING extents. */
@@ -51,9 +59,9 @@ void lg_fine_aim(lg_contacts *contacts, lg_contact_point *point, double h)
     point->problem.tolerance = LG_SOLVED_TO * lg_fine_slow(contacts, point, h) / 2;
     point->restitution = 0;
     double gap = point->gap + h * h / 8 * point->gamma[0] + SLOP * point->extent;
+    bool is_open = point->gap > lg_larger(point->mode.band, LEAST_GAP * point->size);
     /* One that rises within an overlap may fall back to where it was, or the step would lift it. */
-    point->problem.bias[0] +=
-        lg_larger(lg_larger(point->gap > point->mode.band ? gap / h : 0, point->rate[0] / 2), 0);
+    point->problem.bias[0] += lg_larger(lg_larger(is_open ? gap / h : 0, point->rate[0] / 2), 0);
 }
 
 /* A hash of which points bear, and which of those stick. */

@@ -201,6 +201,8 @@ int lg_lasting_margins(lg_contacts *contacts, const double *y, double *values, d
 
 /* How much further than exact contact a gap must fall, from zero, to cut a step. */
 double lg_fine_band(const lg_contacts *contacts, double extent);
+/* Whether exact contact takes the point over from fine steps as closed. */
+bool lg_fine_is_closed(const lg_contact_point *point);
 /* Sets the stepper's pace from the points' typical accelerations. */
 void lg_fine_find_pace(lg_contacts *contacts);
 /* The closing speed up to which a point is left to a step of h, and makes no impact. */

@@ -60,7 +60,9 @@ bool lg_stepping_bore(const lg_contacts *contacts, lg_site site)
 
 double lg_stepping_reach(const lg_contacts *contacts)
 {
-    return contacts->fine ? 4 * LG_DEPTH : contacts->stepped ? SLOP : 0;
+    return contacts->fine || contacts->stepper.leaving ? 4 * LG_DEPTH
+           : contacts->stepped                         ? SLOP
+                                                       : 0;
 }
 
 /* Whether Moreau's step takes an impact now, since by the next it would be deep, and deeper than
@@ -73,6 +75,9 @@ static bool strikes_early(const lg_contacts *contacts, const lg_contact_point *p
 
 bool lg_stepping_keeps(const lg_contacts *contacts, const lg_contact_point *point)
 {
+    if (contacts->stepper.leaving) {
+        return lg_fine_is_closed(point);
+    }
     if (strikes_early(contacts, point)) {
         return true;
     }
