@@ -1,6 +1,7 @@
 #include "derive/unroll.h"
 
 #include "derive/deriver.h"
+#include "derive/pivots.h"
 #include "expr/walk.h"
 
 void lg_statements_sum(lg_graph *graph, const lg_statements *statements, int bank, lg_expr *sums)
@@ -37,6 +38,11 @@ bool lg_unroller_init(lg_unroller *f, lg_pool *pool)
     f->entries = LG_TAKE(pool, lg_expr, (size_t)size * (size_t)size);
     f->inverse = LG_TAKE(pool, lg_expr, size);
     f->gross = LG_TAKE(pool, lg_expr, size);
+    f->order = lg_order_pivots(f->structure, pool);
+    f->position = LG_TAKE(pool, int, size);
+    for (int k = 0; k < size && !pool->failed; k++) {
+        f->position[f->order[k]] = k;
+    }
     return !pool->failed;
 }
 
@@ -77,7 +83,7 @@ static lg_expr absolute(const lg_unroller *f, lg_expr a)
 
 static int row_at(const lg_unroller *f, int pivot)
 {
-    return f->structure->order[pivot] - f->system->velocities;
+    return f->order[pivot] - f->system->velocities;
 }
 
 static void invert_pivot(lg_unroller *f, int k)
@@ -104,16 +110,24 @@ static void take_product(const lg_unroller *f, lg_expr *target, lg_expr a, lg_ex
     }
 }
 
+/* *target -= a b inverse. In a hurry, the first product does not wait for the division. Otherwise
+ * it is one that the factors need anyway. */
+static void take_quotient(const lg_unroller *f, lg_expr *target, lg_expr a, lg_expr b,
+                          lg_expr inverse, bool hurries)
+{
+    take_product(f, target, lg_mul(f->graph, a, hurries ? b : inverse), hurries ? inverse : b);
+}
+
 /* Where K is symmetric, mirror entries stay one expression, so that U costs nothing. */
-static void eliminate(const lg_unroller *f, int k, int a)
+static void eliminate(const lg_unroller *f, int k, int a, bool is_next)
 {
     lg_graph *g = f->graph;
     lg_expr left = *entry(f, a, k), above = *entry(f, k, a), inverse = f->inverse[k];
-    /* The product does not wait for the division, which shortens the chain of pivots. */
-    take_product(f, entry(f, a, a), lg_mul(g, left, above), inverse);
+    bool hurries = is_next && !lg_is_constant(g, inverse);
+    take_quotient(f, entry(f, a, a), left, above, inverse, hurries);
     if ((row_at(f, a) >= 0) != (row_at(f, k) >= 0)) {
         lg_expr of_row = row_at(f, a) >= 0 ? left : above; /* what was added to G' may cancel it */
-        take_product(f, &f->gross[a], lg_mul(g, of_row, of_row), inverse);
+        take_quotient(f, &f->gross[a], of_row, of_row, inverse, hurries);
     }
     *entry(f, a, k) = lg_mul(g, left, inverse);
     *entry(f, k, a) = lg_mul(g, above, inverse);
@@ -132,9 +146,9 @@ void lg_unroller_factor(lg_unroller *f)
     }
     for (int k = 0; k < size; k++) {
         invert_pivot(f, k);
-        for (int a = k + 1; a < size; a++) {
+        for (int a = k + 1, count = 0; a < size; a++) {
             if (*entry(f, a, k) != LG_ZERO || *entry(f, k, a) != LG_ZERO) {
-                eliminate(f, k, a);
+                eliminate(f, k, a, count++ == 0);
             }
         }
     }
@@ -142,7 +156,7 @@ void lg_unroller_factor(lg_unroller *f)
 
 void lg_unroller_solve(const lg_unroller *f, lg_expr *x)
 {
-    const int *order = f->structure->order;
+    const int *order = f->order;
     int size = f->structure->size;
     for (int k = 0; k < size; k++) {
         for (int a = k + 1; a < size; a++) {

@@ -16,6 +16,7 @@ typedef struct lg_unroller {
     lg_expr *matrix, *vector;             /* as LG_BANK_MATRIX and LG_BANK_VECTOR */
     lg_expr *mask, *rounding, *residuals; /* as their banks, with all the structure's rows */
     lg_expr *displacement;                /* N(q) v */
+    int *order, *position; /* the unknown of each pivot, and the pivot of each unknown */
     /* K, then its factors L D U. */
     lg_expr *entries; /* size by size, by pivots */
     lg_expr *inverse; /* by pivot */
@@ -39,9 +40,7 @@ void lg_unroller_project(const lg_unroller *f, lg_statements *program);
 /* The entry of K in the equation of one unknown and the column of another. */
 static inline lg_expr *lg_unroller_entry(const lg_unroller *f, int equation, int unknown)
 {
-    const lg_structure *structure = f->structure;
-    return &f->entries[structure->position[equation] * structure->size +
-                       structure->position[unknown]];
+    return &f->entries[f->position[equation] * f->structure->size + f->position[unknown]];
 }
 
 /* Adds to `sums` the statements that go to one bank. */
