@@ -1,5 +1,7 @@
 #include "kernel/layout.h"
 
+#include "kernel/overlap.h"
+
 /* Which steps have a place in the order. */
 static void choose_items(const lg_code *code, bool stores_apart, bool *items)
 {
@@ -59,6 +61,15 @@ static void sort_by_phase(const lg_code *code, const bool *items, const int *pha
     }
 }
 
+/* Steps move only within one phase of one part. */
+static bool overlap(const lg_code *code, const int *phases, int *blocks, const lg_layout *layout)
+{
+    for (int at = 0; at < layout->count; at++) {
+        blocks[at] = phases[layout->order[at]] + at / LG_PART_SIZE;
+    }
+    return lg_overlap_chains(code, layout->count, layout->order, blocks);
+}
+
 /* A group of n sines takes 2 n slots in a row, as lg_sincos wants. Returns the slots taken. */
 static int group_sines(const int *phases, lg_layout *layout)
 {
@@ -106,7 +117,7 @@ static void keep_across_parts(const lg_code *code, int *parts, int slot_count, l
     }
 }
 
-bool lg_lay_out(const lg_code *code, lg_pool *pool, lg_layout *layout)
+bool lg_lay_out(const lg_code *code, bool overlaps, lg_pool *pool, lg_layout *layout)
 {
     int count = code->steps.count;
     *layout = (lg_layout){.stores_apart = code->outputs.count > LG_PART_STORES,
@@ -115,6 +126,7 @@ bool lg_lay_out(const lg_code *code, lg_pool *pool, lg_layout *layout)
                           .groups = LG_TAKE(pool, int, count)};
     int *depths = LG_TAKE(pool, int, count), *phases = LG_TAKE(pool, int, count);
     int *starts = LG_TAKE(pool, int, count + 2), *parts = LG_TAKE(pool, int, count);
+    int *blocks = LG_TAKE(pool, int, count);
     bool *items = LG_TAKE(pool, bool, count);
     if (pool->failed) {
         return false;
@@ -124,6 +136,9 @@ bool lg_lay_out(const lg_code *code, lg_pool *pool, lg_layout *layout)
     }
     choose_items(code, layout->stores_apart, items);
     sort_by_phase(code, items, phases, find_phases(code, depths, phases), starts, layout);
+    if (overlaps && !overlap(code, phases, blocks, layout)) {
+        return false;
+    }
     keep_across_parts(code, parts, group_sines(phases, layout), layout);
     return true;
 }

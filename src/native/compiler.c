@@ -25,6 +25,7 @@ enum { NAPS_PER_POLL = 20, NAPS_BEFORE_KILL = 200 };
  * named, not -march=native, so that the cache's key says where the code runs. */
 static const char *const flags[] = {
     "-O1",
+    "-fexpensive-optimizations", /* or gcc omits vzeroupper, which slows the code that follows */
     "-fstrict-aliasing",
     "-ffp-contract=off",
     "-fno-math-errno",

@@ -376,7 +376,8 @@ static emitter choose_form(int width, const lg_native_request *request, int inde
     return e;
 }
 
-void lg_emit_kernel(lg_text *text, int width, const lg_native_request *request, int number)
+void lg_emit_kernel(lg_text *text, int width, const lg_native_request *request, int number,
+                    bool overlaps)
 {
     int count = request->program->batches.count;
     for (int batch = 0; batch < count && !text->failed; batch++) {
@@ -384,14 +385,15 @@ void lg_emit_kernel(lg_text *text, int width, const lg_native_request *request, 
         emitter e = choose_form(width, request, batch);
         e.text = text;
         e.named_in = LG_TAKE(&pool, int, e.code->steps.count);
-        if (lg_lay_out(e.code, &pool, &e.layout)) {
+        bool ok = lg_lay_out(e.code, overlaps && e.form == FORM_SCALAR, &pool, &e.layout);
+        if (ok) {
             emit_parts(&e, number, batch);
             put(text, "%s void batch_%d_%d(P p, D d, double *const *b, double *s) {\n",
                 count == 1 ? "INLINE" : "APART", number, batch);
             emit_loop(&e, number, batch);
             put(text, "}\n");
         }
-        text->failed |= pool.failed;
+        text->failed |= !ok;
         lg_pool_clear(&pool);
     }
     put(text, "void kernel_%d(P p, double *const *b, double *s) {\n", number);

@@ -59,18 +59,28 @@ static int width_of(const order *o)
 }
 
 /* Leaves the source empty if there is nothing to compile. False when out of memory. */
-static bool write_source(order *o)
+static bool write_source(order *o, bool overlaps)
 {
+    o->source.chars.count = 0;
     for (int k = 0; k < o->count; k++) {
         o->native->kernels[k] = o->requests[k].lanes ? lg_program_run_lanes : lg_program_run;
         if (statements_of(&o->requests[k]) > 0) {
             if (o->source.chars.count == 0) {
                 lg_emit_preamble(&o->source, width_of(o));
             }
-            lg_emit_kernel(&o->source, width_of(o), &o->requests[k], k);
+            lg_emit_kernel(&o->source, width_of(o), &o->requests[k], k, overlaps);
         }
     }
-    /* The key covers the compiler too, whose name stays out of the source. */
+    return !o->source.failed;
+}
+
+/* The key is that of the source in its plain order, which is quick to write. It covers the compiler
+ * too, whose name stays out of the source. */
+static bool find_key(order *o)
+{
+    if (!write_source(o, false)) {
+        return false;
+    }
     int length = o->source.chars.count;
     lg_compiler_describe(&o->source);
     o->key = XXH3_128bits(o->source.chars.at, (size_t)o->source.chars.count);
@@ -181,10 +191,10 @@ int lg_native_load(int count, const lg_native_request *requests, bool may_compil
 {
     order o = {.count = count, .requests = requests, .observer = observer};
     o.native = calloc(1, sizeof *o.native + (size_t)count * sizeof(lg_kernel));
-    int status = o.native && write_source(&o) ? LG_OK : lg_no_memory(error);
+    int status = o.native && find_key(&o) ? LG_OK : lg_no_memory(error);
     bool loaded = status == LG_OK && (o.source.chars.count == 0 || load_cached(&o));
     if (status == LG_OK && !loaded && may_compile) {
-        status = build(&o, error);
+        status = write_source(&o, true) ? build(&o, error) : lg_no_memory(error);
         loaded = status == LG_OK;
     }
     lg_text_free(&o.source);
