@@ -1,10 +1,10 @@
--- Trees that are stepped in joint coordinates. `radau` always steps the bodies' own variables, so
--- it is the reference.
+-- Trees that are stepped in joint coordinates. Without projection the bodies' own variables are
+-- stepped, so that is the reference.
 local lg = require "lagrange"
 local rig = require "tests.support.contact"
 
 local g, near = rig.g, rig.near
-local FULL = lg.integrator.radau{ tolerance = 1e-11 }
+local FULL = lg.integrator.dop853{ tolerance = 1e-13, project = false }
 
 local function any_vector(random, size, dimension)
   local x, y, z = random(-size, size), random(-size, size), random(-size, size)

@@ -20,7 +20,8 @@
 #endif
 
 /* Compiles a function for wide vectors too; the loader picks. ThreadSanitizer starts too late for
- * it. Loops over lanes can fill vectors of eight. */
+ * it. Loops over lanes can fill vectors of eight. The function must be static, or gcc exports it.
+ */
 #if defined(__x86_64__) && defined(__linux__) && !defined(__SANITIZE_THREAD__)
 #define LG_VECTORIZED __attribute__((target_clones("avx2", "default")))
 #define LG_LANE_VECTORIZED __attribute__((target_clones("avx512f", "avx2", "default")))

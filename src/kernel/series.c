@@ -81,7 +81,7 @@ LG_INLINE void take_order(const lg_expansion *e, double **banks, int k, const do
     e->kernel(e->program, banks, e->scratch);
 }
 
-LG_VECTORIZED void lg_series_expand(const lg_expansion *expansion, int order, double unit)
+LG_VECTORIZED static void series_expand(const lg_expansion *expansion, int order, double unit)
 {
     double *banks[LG_BANK_COUNT];
     for (int k = 1; k < order; k++) {
@@ -89,11 +89,21 @@ LG_VECTORIZED void lg_series_expand(const lg_expansion *expansion, int order, do
     }
 }
 
-LG_VECTORIZED void lg_series_expand_lanes(const lg_expansion *expansion, int order,
-                                          const double *units)
+void lg_series_expand(const lg_expansion *expansion, int order, double unit)
+{
+    series_expand(expansion, order, unit);
+}
+
+LG_VECTORIZED static void series_expand_lanes(const lg_expansion *expansion, int order,
+                                              const double *units)
 {
     double *banks[LG_BANK_COUNT];
     for (int k = 1; k < order; k++) {
         take_order(expansion, banks, k, units, LG_LANES);
     }
+}
+
+void lg_series_expand_lanes(const lg_expansion *expansion, int order, const double *units)
+{
+    series_expand_lanes(expansion, order, units);
 }

@@ -520,9 +520,9 @@ LG_INLINE void renew_floors(lg_lane_accuracy *lanes, gauge g, const lg_lane_flag
     }
 }
 
-LG_LANE_VECTORIZED void lg_lane_accuracy_allow(lg_lane_accuracy *lanes, const lg_system *system,
-                                               const double *h, const double *y_new,
-                                               double *allowed)
+LG_LANE_VECTORIZED static void lane_accuracy_allow(lg_lane_accuracy *lanes, const lg_system *system,
+                                                   const double *h, const double *y_new,
+                                                   double *allowed)
 {
     gauge g = gauge_of_lanes(lanes, system);
     lg_lane_flag due[LG_LANES];
@@ -534,10 +534,16 @@ LG_LANE_VECTORIZED void lg_lane_accuracy_allow(lg_lane_accuracy *lanes, const lg
     allow(g, lanes->floors, h, y_new, allowed);
 }
 
-LG_LANE_VECTORIZED void lg_lane_accuracy_check(const lg_lane_accuracy *lanes,
-                                               const lg_system *system, const double *y,
-                                               const double *y_new, const double *h_next,
-                                               lg_lane_flag *is_ordinary)
+void lg_lane_accuracy_allow(lg_lane_accuracy *lanes, const lg_system *system, const double *h,
+                            const double *y_new, double *allowed)
+{
+    lane_accuracy_allow(lanes, system, h, y_new, allowed);
+}
+
+LG_LANE_VECTORIZED static void lane_accuracy_check(const lg_lane_accuracy *lanes,
+                                                   const lg_system *system, const double *y,
+                                                   const double *y_new, const double *h_next,
+                                                   lg_lane_flag *is_ordinary)
 {
     gauge g = gauge_of_lanes(lanes, system);
     double bound = lg_error_bound(g.tolerance);
@@ -556,9 +562,16 @@ LG_LANE_VECTORIZED void lg_lane_accuracy_check(const lg_lane_accuracy *lanes,
     }
 }
 
-LG_LANE_VECTORIZED void lg_lane_accuracy_end_step(lg_lane_accuracy *lanes, const lg_system *system,
-                                                  const double *y, const lg_lane_flag *tried,
-                                                  const lg_lane_flag *moved)
+void lg_lane_accuracy_check(const lg_lane_accuracy *lanes, const lg_system *system, const double *y,
+                            const double *y_new, const double *h_next, lg_lane_flag *is_ordinary)
+{
+    lane_accuracy_check(lanes, system, y, y_new, h_next, is_ordinary);
+}
+
+LG_LANE_VECTORIZED static void lane_accuracy_end_step(lg_lane_accuracy *lanes,
+                                                      const lg_system *system, const double *y,
+                                                      const lg_lane_flag *tried,
+                                                      const lg_lane_flag *moved)
 {
     static const double no_step[LG_LANES];
     gauge g = gauge_of_lanes(lanes, system);
@@ -572,4 +585,10 @@ LG_LANE_VECTORIZED void lg_lane_accuracy_end_step(lg_lane_accuracy *lanes, const
     }
     renew_floors(lanes, g, due, no_step, y, lasts);
     lg_lanes_take(1, lanes->floors_left, lasts, due);
+}
+
+void lg_lane_accuracy_end_step(lg_lane_accuracy *lanes, const lg_system *system, const double *y,
+                               const lg_lane_flag *tried, const lg_lane_flag *moved)
+{
+    lane_accuracy_end_step(lanes, system, y, tried, moved);
 }

@@ -132,7 +132,7 @@ LG_INLINE void fixed_end(lg_cruise *c, lg_lane_flag *is_ordinary)
     }
 }
 
-LG_LANE_VECTORIZED void lg_cruise_prepare(lg_cruise *c)
+LG_LANE_VECTORIZED static void cruise_prepare(lg_cruise *c)
 {
     lg_lane_step *step = c->step;
     lg_lane_flag is_ordinary[LG_LANES];
@@ -150,6 +150,11 @@ LG_LANE_VECTORIZED void lg_cruise_prepare(lg_cruise *c)
         step->h[l] = c->is_aboard[l] ? end - t : 0;
     }
     keep_aboard(c, is_ordinary);
+}
+
+void lg_cruise_prepare(lg_cruise *c)
+{
+    cruise_prepare(c);
 }
 
 /* A NaN fails this, as does any evaluation that needs the general solve. */
@@ -252,7 +257,7 @@ LG_INLINE void move_to(lg_cruise *c, const verdict *v)
     lg_lane_accuracy_end_step(&c->accuracy, c->setup->plan->system, c->moved, c->is_aboard, moves);
 }
 
-LG_LANE_VECTORIZED lg_lane_set lg_cruise_conclude(lg_cruise *c)
+LG_LANE_VECTORIZED static lg_lane_set cruise_conclude(lg_cruise *c)
 {
     lg_lane_step *step = c->step;
     const lg_system *system = c->setup->plan->system;
@@ -278,4 +283,9 @@ LG_LANE_VECTORIZED lg_lane_set lg_cruise_conclude(lg_cruise *c)
     lg_lane_set leaving = keep_aboard(c, v.is_ordinary);
     move_to(c, &v);
     return leaving;
+}
+
+lg_lane_set lg_cruise_conclude(lg_cruise *c)
+{
+    return cruise_conclude(c);
 }
