@@ -136,7 +136,7 @@ local function flattened(linear)
 end
 
 for dimension = 2, 3 do
-  describe(("a random tree in %d dimensions"):format(dimension), function()
+  describe(("a random tree in %d dimensions #many"):format(dimension), function()
     it("moves and linearizes alike as bodies and as a hand-written Lagrangian", function()
       for seed = 1, SEEDS do
         local tree, motions, matrices = random_tree(seed, dimension), {}, {}

@@ -55,7 +55,7 @@ describe("fine steps", function()
     near({ 1 / (0.8 * g), 0 }, read(m:run{ duration = 1 }, { top.x, top.velocity.x }), 1e-6)
   end)
 
-  it("feel a load that overcomes friction only for moments", function()
+  it("feel a load that overcomes friction only for moments #many", function()
     local function slip(count)
       local m, top = column(count)
       m:force(top, lg.vec(0.45 * g * lg.sin(4 * m.time) ^ 2, 0))

@@ -133,7 +133,7 @@ describe("the join of an extension that sets something", function()
   end)
 end)
 
-describe("a clock with too many ticks", function()
+describe("a clock with too many ticks #many", function()
   it("is refused before the first, by a run, an extension and a sweep", function()
     local m, turn = wheel(0, 1)
     m:event{ name = "sampler", every = 1e-3 }
@@ -169,7 +169,7 @@ describe("a clock with too many ticks", function()
   end)
 end)
 
-describe("an event on a remainder", function()
+describe("an event on a remainder #many", function()
   it("fires once at each wrap, whichever way it turns and however it is written", function()
     for _, integrator in ipairs(INTEGRATORS) do
       for _, speed in ipairs{ 1, -1, 37.3, -37.3 } do

@@ -34,7 +34,7 @@ describe("a model with no bodies", function()
   end)
 end)
 
-describe("a warning", function()
+describe("a warning #many", function()
   local function given(source) return table.concat(warnings(source), "\n") end
 
   it("says that an energy is empty, or that a momentum leaves inertia out", function()

@@ -154,7 +154,7 @@ local function compare(mechanism, method, seed)
   end
 end
 
-describe("a run in pieces equals the run in one", function()
+describe("a run in pieces equals the run in one #many", function()
   for _, name in ipairs{ "spring", "pendulum", "ball", "slider", "box" } do
     for _, method in ipairs{ "dop853", "radau", "rk4", "moreau", "symplectic" } do
       it(("for a %s under %s"):format(name, method), function()
