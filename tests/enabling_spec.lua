@@ -108,7 +108,8 @@ describe("any other constraint", function()
     m:event{ when = m.time - when, action = { enable = { rail } } }
     near({ 4, 0 }, m:run{ duration = 2 }:final(bead.position), 1e-9)
     for _, method in ipairs{ "dop853", "taylor" } do
-      local options = { duration = 2, set = { [when] = 0.75 }, integrator = lg.integrator[method]{} }
+      local options = { duration = 2, set = { [when] = 0.75 },
+                        integrator = lg.integrator[method]{} }
       raises(function() m:run(options) end, "off by 0.25,")
     end
   end)
