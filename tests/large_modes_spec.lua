@@ -20,6 +20,32 @@ local function row_of_masses(count, bed, m)
   return m, places
 end
 
+describe("the lowest mode of a chain whose frequencies span eight decades", function()
+  for _, count in ipairs{ 30, 120 } do
+    it("is that of Holzer's method, with " .. count .. " masses", function()
+      local m, last, mass, stiffness = lg.model(), 0, {}, {}
+      for i = 1, count do
+        local x = m:coordinate{}
+        mass[i], stiffness[i] = i % 2 == 0 and 1e-7 or 1, i % 3 == 0 and 1e7 or 1
+        m:lagrangian(mass[i] * ddt(x)^2 / 2 - stiffness[i] * (x - last)^2 / 2)
+        last = x
+      end
+      local low, high = 0, 1
+      for _ = 1, 60 do -- below the lowest frequency, the shape from the free end has no node
+        local omega, place, force, has_node = (low + high) / 2, 1, 0, false
+        for i = count, 1, -1 do
+          force = force + omega^2 * mass[i] * place
+          place = place - force / stiffness[i]
+          has_node = has_node or place < 0
+        end
+        low, high = has_node and low or omega, has_node and omega or high
+      end
+      near(low, m:modes()[1].omega, 1e-5)
+      near(low, m:modes{ count = 1 }[1].omega, 1e-5)
+    end)
+  end
+end)
+
 -- The squares of that row's frequencies, by rising size.
 local function squares_of_row(count, bed)
   local squares = {}

@@ -6,6 +6,9 @@
 
 #include <float.h>
 
+/* An eigenvalue below this part of the largest has lost half its digits to that one's rounding. */
+static const double SOFT = 1e-8;
+
 bool lg_roots_are_undamped(const lg_vibrating *problem)
 {
     size_t n = (size_t)problem->velocities;
@@ -75,6 +78,52 @@ static double rayleigh_quotient(size_t n, const double *stiffness, const double 
     return fabs(sum) <= 16 * DBL_EPSILON * gross ? 0 : sum;
 }
 
+/* Rounding mixes the soft modes with each other, but hardly with the stiff ones. So they come apart
+ * in the eigenproblem of X' K X, where X holds their shapes, and X' M X = 1. */
+static int separate(lg_model *model, int count, const double *stiffness, int soft, double *shapes,
+                    lg_pool *scratch)
+{
+    size_t n = (size_t)count, s = (size_t)soft;
+    double *reduced = LG_TAKE(scratch, double, s *s), *unit = LG_TAKE(scratch, double, s *s);
+    double *mixed = LG_TAKE(scratch, double, s *n), *work = LG_TAKE(scratch, double, n);
+    LG_NEED_MEMORY(&model->error, !scratch->failed);
+    lg_copy(soft * count, mixed, shapes);
+    for (size_t k = 0; k < s; k++) {
+        LG_TRY(lg_analysis_poll(model, 0.5));
+        for (size_t i = 0; i < n; i++) {
+            work[i] = lg_dot(count, stiffness + i * n, mixed + k * n);
+        }
+        for (size_t j = 0; j <= k; j++) {
+            reduced[k * s + j] = reduced[j * s + k] = lg_dot(count, work, mixed + j * n);
+        }
+        unit[k * s + k] = 1;
+    }
+    LG_TRY(lg_eigen_symmetric(soft, reduced, unit, work, model));
+    lg_clear(soft * count, shapes);
+    for (size_t k = 0; k < s; k++) {
+        LG_TRY(lg_analysis_poll(model, 0.5));
+        for (size_t j = 0; j < s; j++) {
+            lg_add_multiple(count, shapes + k * n, reduced[k * s + j], mixed + j * n);
+        }
+    }
+    return LG_OK;
+}
+
+/* The values rise, so the soft ones are neighbours. */
+static int separate_soft(lg_model *model, int count, const double *stiffness, const double *values,
+                         double *shapes, lg_pool *scratch)
+{
+    double edge = SOFT * lg_largest(count, values);
+    int first = 0, soft = 0;
+    for (int k = 0; k < count; k++) {
+        first += values[k] <= -edge;
+        soft += fabs(values[k]) < edge;
+    }
+    return soft < 2
+               ? LG_OK
+               : separate(model, count, stiffness, soft, shapes + (size_t)first * count, scratch);
+}
+
 static bool take_vectors(const lg_vibrating *problem, lg_shaped_mode *mode)
 {
     mode->re = LG_TAKE(problem->pool, double, problem->coordinates + problem->velocities);
@@ -103,6 +152,7 @@ static int solve_conservative(const lg_vibrating *problem, double *mass, lg_pool
     }
     lg_copy(count * count, shapes, stiffness);
     LG_TRY(lg_eigen_symmetric(count, shapes, mass, values, problem->model));
+    LG_TRY(separate_soft(problem->model, count, stiffness, values, shapes, scratch));
     double least = 1e3 * DBL_EPSILON * DBL_EPSILON * lg_largest(count, values);
     for (size_t k = 0; k < n; k++) {
         lg_shaped_mode *mode = &problem->modes[k];
