@@ -43,6 +43,22 @@ local checks = {
     near(0.12, fit:get(damping), 3 * fit:error(damping))
     near(0.75, fit:get(length), 3 * fit:error(length))
     near(1, fit.chi2 / fit.dof, 0.25)]],
+  -- Harmonic balance puts the upper fold near the peak, where a = force / (damping omega) and
+  -- omega^2 = 1 + 3 cubic a^2 / 4.
+  duffing_response = [[
+    assert(#branch.bifurcations == 2)
+    near(math.sqrt((1 + math.sqrt(1 + 3 * cubic * (force / damping)^2)) / 2),
+         branch.bifurcations[1].value, 0.01)]],
+  -- The flip is Luck and Mehta's (1993). The exponent is the logarithm of the multiplier's modulus.
+  period_doubling = [[
+    near(math.sqrt((math.pi * (1 - e) / (1 + e))^2 + (2 * (1 + e^2) / (1 + e)^2)^2),
+         said "flip at ([%d.]+)", 1e-7)
+    near(math.log(e), sweep:get("exponent", 1), 0.01)
+    assert(sweep:get("exponent", 300) > 0)]],
+  -- Garcia, Chatterjee, Ruina and Coleman (1998) give this gait, and its flip.
+  walker = [[
+    near(0.2003109, gait.values[stance], 1e-7)
+    near(0.0151, said "flip at ([%d.]+)", 5e-5)]],
   -- A symplectic method's energy error stays level, and that of rk4 grows.
   energy_error = [[
     local early, late = said "symplectic.- (%S+) after 10 orbits, (%S+)"

@@ -76,7 +76,7 @@ describe("every call, with each argument and option spoiled in turn,", function(
 
   -- A long duration is a long run, and no fault.
   local function takes_long(name, key, value)
-    local is_duration = key == "duration" or (name == "extend" and key == 1)
+    local is_duration = key == "duration" or key == "period" or (name == "extend" and key == 1)
     return is_duration and type(value) == "number" and math.abs(value) > 1
   end
 

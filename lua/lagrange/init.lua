@@ -38,6 +38,7 @@ for kind, summary in pairs(require "lagrange.summary") do
 end
 
 for kind, names in pairs {
+  branch = { "get", "plot" },
   fit = { "get", "error", "plot" },
   optimum = { "get" },
   spectrum = { "plot" },

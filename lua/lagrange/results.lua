@@ -1,5 +1,6 @@
--- The methods of fits, optima and spectra, which the C module gives as plain tables.
+-- The methods of fits, optima, spectra and branches, which the C module gives as plain tables.
 local check = require "lagrange.check"
+local core = require "lagrange.core"
 
 local M = {}
 
@@ -68,6 +69,31 @@ end
 
 function M.spectrum_plot(spectrum, options)
   require("lagrange.plot.figure").plot_result("spectrum", spectrum, options)
+end
+
+---A measure of one point of a branch, from a run that starts there.
+---@param caller string
+---@param branch lagrange.Branch
+---@param measure any
+---@param point any
+---@return number
+function M.measure(caller, branch, measure, point)
+  if type(branch) ~= "table" or type(branch.options) ~= "table" then
+    check.fail("%s: call it with a colon, not a dot", caller)
+  elseif type(point) ~= "table" or type(point.values) ~= "table" then
+    check.fail("%s: give a point or a bifurcation of the branch, not %s", caller,
+      check.describe(point))
+  end
+  local options = check.merge(branch.options, { set = point.values, duration = point.period or 0 })
+  return check.call(caller, core.internal.measure_point, branch.model, options, measure)
+end
+
+function M.branch_get(branch, measure, point)
+  return M.measure("branch:get", branch, measure, point)
+end
+
+function M.branch_plot(branch, options)
+  require("lagrange.plot.figure").plot_result("branch", branch, options)
 end
 
 return M

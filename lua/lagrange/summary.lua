@@ -111,6 +111,31 @@ function M.optimum(optimum)
   return number("optimum of %.9g", optimum.value) .. unknowns(optimum)
 end
 
+---@param orbit lagrange.Orbit
+---@return string
+function M.orbit(orbit)
+  return (orbit.stable and "stable" or "unstable") .. number(" orbit of period %.9g", orbit.period)
+    .. list(array(orbit.multipliers), ", with multipliers ", ", ")
+end
+
+---@param point lagrange.BranchPoint
+---@return string
+function M.branch_point(point)
+  return tostring(point.kind or point.stable and "stable" or "unstable")
+    .. number(" at %.9g", point.value)
+    .. (point.period and "," .. number(" with period %.6g", point.period) or "")
+end
+
+---@param branch lagrange.Branch
+---@return string
+function M.branch(branch)
+  local first, last = array(branch[1]), array(branch[#branch]) ---@type table, table
+  return ("branch of %s, %s from %s to %s, with %s"):format(
+    first.period and "orbits" or "equilibria", tostring(branch.parameter),
+    number("%.6g", first.value), number("%.6g", last.value),
+    count(branch.bifurcations, "bifurcation")) .. list(array(branch.bifurcations), "\n  ", "\n  ")
+end
+
 ---@param peak lagrange.Peak
 ---@return string
 function M.peak(peak)

@@ -307,7 +307,8 @@ static int prepare(seeker *k)
     return status == LG_RETRY ? lg_initial_report(&k->state, lg_explain_undefined(motion)) : status;
 }
 
-static int move_to_equilibrium(seeker *k)
+/* Into `y`, or if that is null, into the model. */
+static int move_to_equilibrium(seeker *k, double *y)
 {
     lg_motion *motion = &k->state.motion;
     double *before = NULL;
@@ -328,21 +329,29 @@ static int move_to_equilibrium(seeker *k)
                                                        NULL, before, given)));
     LG_TRY(prepare(k));
     LG_TRY(find_nearest(k));
+    if (y) {
+        lg_copy(motion->system->length, y, motion->y);
+        return LG_OK;
+    }
     LG_TRY(lg_initial_store(&k->state, before, given));
     free_driven_velocities(k);
     return LG_OK;
 }
 
-int lg_model_equilibrium(lg_model *model)
+int lg_equilibrium_find(lg_model *model, lg_run_options options, double *y)
 {
-    lg_run_options options = lg_run_defaults();
     options.assemble = true;
     seeker k = {0};
     int status = lg_initial_open(&k.state, model, &options,
                                  LG_NEED_JACOBIAN | LG_NEED_TANGENT | LG_NEED_REST);
-    status = status == LG_OK ? move_to_equilibrium(&k) : status;
+    status = status == LG_OK ? move_to_equilibrium(&k, y) : status;
     free(k.advance.modes.bytes.at);
     lg_statics_release(&k.statics);
     lg_initial_close(&k.state);
     return status;
+}
+
+int lg_model_equilibrium(lg_model *model)
+{
+    return lg_equilibrium_find(model, lg_run_defaults(), NULL);
 }

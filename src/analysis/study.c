@@ -112,6 +112,11 @@ int lg_study_init(lg_study *study, lg_model *model, const lg_run_options *run, i
     }
     end_trial(study);
     LG_TRY(status == LG_RETRY ? LG_FAILED : status);
+    return lg_study_differentiate(study);
+}
+
+int lg_study_differentiate(lg_study *study)
+{
     LG_TRY(lg_derivatives_new(&study->setup, &study->derivatives));
     study->polled = lg_seconds();
     return lg_derivatives_compile(study->derivatives, 0);
@@ -170,27 +175,25 @@ static int on_action(void *self, const lg_action *action, lg_now *now)
     return status;
 }
 
-static int begin(trial *t, const double *x, const lg_writes *settings)
+int lg_study_begin(lg_study *study, int count, const lg_write *writes)
 {
-    lg_study *study = t->study;
-    lg_motion *motion = &study->motion;
+    LG_TRY(lg_motion_init(&study->motion, &study->setup));
+    lg_motion_use_native(&study->motion);
+    LG_TRY(poll(study));
+    return lg_motion_begin(&study->motion, count, writes);
+}
+
+static int seed(lg_study *study, const double *x, const lg_writes *settings)
+{
     lg_writes *writes = &study->writes;
     int n = study->count, count = n + (settings ? settings->count : 0);
-    LG_TRY(lg_motion_init(motion, &study->setup));
-    LG_NEED_MEMORY(&motion->error, LG_RESERVE(*writes, count));
+    LG_NEED_MEMORY(&study->motion.error, LG_RESERVE(*writes, count));
     for (int j = 0; j < count; j++) {
         writes->at[j] = j < n ? (lg_write){study->places[j], x[j]} : settings->at[j - n];
     }
-    lg_motion_use_native(motion);
-    LG_TRY(poll(study));
-    motion->listener = (lg_listener){.self = t,
-                                     .piece = t->reader.piece ? on_piece : NULL,
-                                     .record = t->reader.record ? on_record : NULL,
-                                     .act = on_action};
-    LG_TRY(lg_directions_new(motion, study->derivatives, n, &study->tangent));
-    LG_TRY(lg_motion_begin(motion, count, writes->at));
-    LG_TRY(lg_directions_seed(study->tangent, n, study->places, count, writes->at));
-    return t->reader.begin ? t->reader.begin(t->reader.self, motion) : LG_OK;
+    LG_TRY(lg_study_begin(study, count, writes->at));
+    LG_TRY(lg_directions_new(&study->motion, study->derivatives, n, &study->tangent));
+    return lg_directions_seed(study->tangent, n, study->places, count, writes->at);
 }
 
 static int follow(trial *t, bool is_guess)
@@ -211,28 +214,45 @@ static int follow(trial *t, bool is_guess)
     return t->reader.end ? t->reader.end(t->reader.self, motion) : LG_OK;
 }
 
+int lg_study_follow(lg_study *study, lg_study_reader reader, bool is_guess)
+{
+    trial t = {study, reader};
+    lg_motion *motion = &study->motion;
+    motion->listener = (lg_listener){.self = &t,
+                                     .piece = reader.piece ? on_piece : NULL,
+                                     .record = reader.record ? on_record : NULL,
+                                     .act = on_action};
+    int status = reader.begin ? reader.begin(reader.self, motion) : LG_OK;
+    bool has_begun = status == LG_OK;
+    status = has_begun ? follow(&t, is_guess) : status;
+    motion->listener = (lg_listener){0};
+    if (has_begun && status != LG_OK && status != LG_NO_MEMORY && status != LG_INTERRUPTED &&
+        !study->is_halted && !strstr(motion->error.message, " t = ")) {
+        lg_error_format(&motion->error, "at t = %.10g: %s", motion->progress.t,
+                        motion->error.message);
+    }
+    return status;
+}
+
 /* A motion that has failed may be in any state, so each trial gets a new one. */
+int lg_study_end(lg_study *study, int status)
+{
+    if (status != LG_OK) {
+        study->is_halted |= status == LG_NO_MEMORY || status == LG_INTERRUPTED;
+        *(study->is_halted ? &study->setup.model->error : &study->failure) = study->motion.error;
+    }
+    end_trial(study);
+    return status == LG_OK || study->is_halted ? status : LG_RETRY;
+}
+
 int lg_study_try(lg_study *study, const double *x, const lg_writes *settings, double duration,
                  lg_study_reader reader)
 {
-    trial t = {study, reader};
-    const lg_motion *motion = &study->motion;
     bool is_guess = true;
     for (int j = 0; j < study->count; j++) {
         is_guess &= x[j] == study->guess[j];
     }
     study->setup.duration = duration;
-    int status = begin(&t, x, settings);
-    bool has_begun = status == LG_OK;
-    status = has_begun ? follow(&t, is_guess) : status;
-    if (status != LG_OK) {
-        study->is_halted |= status == LG_NO_MEMORY || status == LG_INTERRUPTED;
-        lg_error *error = study->is_halted ? &study->setup.model->error : &study->failure;
-        *error = motion->error;
-        if (has_begun && !study->is_halted && !strstr(error->message, " t = ")) {
-            lg_error_format(error, "at t = %.10g: %s", motion->progress.t, error->message);
-        }
-    }
-    end_trial(study);
-    return status == LG_OK || study->is_halted ? status : LG_RETRY;
+    int status = seed(study, x, settings);
+    return lg_study_end(study, status == LG_OK ? lg_study_follow(study, reader, is_guess) : status);
 }

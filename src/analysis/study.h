@@ -42,6 +42,14 @@ void lg_study_release(lg_study *study);
 int lg_study_try(lg_study *study, const double *x, const lg_writes *settings, double duration,
                  lg_study_reader reader);
 
+/* The parts of those, for a caller with its own setup, starts and directions. The first follows
+ * lg_setup_init. A trial is a begin and any follows, and then in any case an end, which takes their
+ * status and gives that of lg_study_try. The work of a guess sets the limit for the others. */
+int lg_study_differentiate(lg_study *study);
+int lg_study_begin(lg_study *study, int count, const lg_write *writes);
+int lg_study_follow(lg_study *study, lg_study_reader reader, bool is_guess);
+int lg_study_end(lg_study *study, int status);
+
 /* The nearest value to x within the bounds of unknown j. */
 double lg_study_clamp(const lg_study *study, int j, double x);
 /* Whether a slope by an unknown of value x is only the rounding in a result of this size. */

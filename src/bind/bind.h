@@ -345,6 +345,8 @@ void bind_add_integrator(lua_State *L, const struct lg_integrator_ops *ops);
 enum { BIND_RUN_KEY_COUNT = 7 };
 /* Reads them from the stack, where bind_options has put them. */
 lg_run_options bind_read_run_options(bind_scope *scope, int first);
+/* The same from the table that is argument 2, whose keys have been checked; in unknowns.c. */
+lg_run_options bind_pick_run_options(bind_scope *scope, bool has_duration);
 
 /* Makes a run of the model that is argument 1, and pushes it. It is not the model's latest. */
 void bind_push_run(bind_scope *scope, const lg_run_options *options);
@@ -395,6 +397,7 @@ void bind_open_sweep(lua_State *L);
 void bind_open_sweep_results(lua_State *L);
 void bind_open_analysis(lua_State *L);
 void bind_open_unknowns(lua_State *L);
+void bind_open_orbits(lua_State *L);
 void bind_open_tones(lua_State *L);
 void bind_open_plugin(lua_State *L);
 void bind_open_system(lua_State *L);

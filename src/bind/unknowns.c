@@ -50,8 +50,7 @@ static const lg_unknown *read_unknowns(bind_scope *scope, int index, int *count)
     return unknowns;
 }
 
-/* From the table of options, whose keys have been checked. */
-static lg_run_options read_run_options(bind_scope *scope, bool has_duration)
+lg_run_options bind_pick_run_options(bind_scope *scope, bool has_duration)
 {
     static const char *const keys[] = {BIND_RUN_KEYS};
     lua_State *L = scope->L;
@@ -60,6 +59,8 @@ static lg_run_options read_run_options(bind_scope *scope, bool has_duration)
     for (int i = 0; i < BIND_RUN_KEY_COUNT; i++) {
         if (!has_duration && strcmp(keys[i], "duration") == 0) {
             lua_pushnumber(L, 0);
+        } else if (!lua_istable(L, 2)) {
+            lua_pushnil(L);
         } else {
             lua_pushstring(L, keys[i]);
             lua_rawget(L, 2);
@@ -238,7 +239,7 @@ static int model_fit(lua_State *L)
     lg_fitting_options options = lg_fitting_defaults();
     options.unknowns = read_unknowns(&scope, first + UNKNOWNS, &options.unknown_count);
     options.data = read_data(&scope, first + OWN_KEYS, &options.data_count);
-    lg_run_options run = read_run_options(&scope, false);
+    lg_run_options run = bind_pick_run_options(&scope, false);
     options.run = &run;
     int n = options.unknown_count;
     double *values = BIND_SCRATCH(&scope, double, n), chi2 = 0;
@@ -300,7 +301,7 @@ static int model_optimize(lua_State *L)
     options.objective = &objective;
     options.requirements =
         read_requirements(&scope, first + SUBJECT_TO, &options.requirement_count);
-    lg_run_options run = read_run_options(&scope, true);
+    lg_run_options run = bind_pick_run_options(&scope, true);
     options.run = &run;
     double *values = BIND_SCRATCH(&scope, double, options.unknown_count), value = 0;
     bind_watch watch;

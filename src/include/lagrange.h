@@ -660,6 +660,56 @@ typedef struct lg_complex {
     double re, im;
 } lg_complex;
 
+enum { LG_NO_SECTION = -1 };
+
+/* Start from lg_orbit_defaults(). An orbit has a period or a section; an equilibrium, neither. */
+typedef struct lg_orbit_options {
+    int size;                  /* of this structure, so that it can grow */
+    const lg_run_options *run; /* its duration and samples are ignored */
+    const lg_expr *period;     /* of a forced model, as an expression of parameters; or null */
+    int section, returns;      /* of a free model: an event or impact, and its firings a period */
+    int hold_count, drift_count;
+    const lg_expr *hold;  /* these keep the values that they have at the initial state */
+    const lg_expr *drift; /* variables that need not return, and on which nothing depends */
+} lg_orbit_options;
+
+void lg_orbit_options_init(lg_orbit_options *options, int size);
+
+static inline lg_orbit_options lg_orbit_defaults(void)
+{
+    lg_orbit_options options;
+    lg_orbit_options_init(&options, sizeof options);
+    return options;
+}
+
+/* An equilibrium or a periodic orbit. */
+typedef struct lg_steady {
+    /* Null, or "fold", "branch", "hopf", "flip", "torus" or "grazing". */
+    const char *kind;
+    int after; /* the number of the branch's points that come before it */
+    int stable;
+    double value, period; /* the parameter's value; the period is 0 for an equilibrium */
+    int setting_count, multiplier_count;
+    const lg_setting *settings; /* its start, for a run */
+    /* By falling modulus. For an equilibrium, its eigenvalues by falling real part. */
+    const lg_complex *multipliers;
+} lg_steady;
+
+/* It keeps nothing of its model. */
+typedef struct lg_branch {
+    int point_count, bifurcation_count;
+    const lg_steady *points, *bifurcations;
+    const char *ending; /* why it ends short of its goal, or null */
+} lg_branch;
+
+/* The periodic orbit near the initial state, as a branch of one point. The model stays as it was,
+ * and *orbit is null after a failure. */
+int lg_model_periodic(lg_model *model, const lg_orbit_options *options, lg_branch **orbit);
+/* Likewise the branch of equilibria or orbits, from a parameter's value until it reaches `to`. */
+int lg_model_continuation(lg_model *model, const lg_orbit_options *options, lg_expr parameter,
+                          double to, lg_branch **branch);
+void lg_branch_free(lg_branch *branch);
+
 /* The modes of small vibration about the initial state. It stays valid when its model changes. */
 typedef struct lg_spectrum lg_spectrum;
 

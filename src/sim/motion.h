@@ -162,6 +162,10 @@ int lg_motion_begin(lg_motion *motion, int count, const lg_write *writes);
 /* Goes on, from wherever it is, until `end`, after these writes. */
 int lg_motion_resume(lg_motion *motion, double end, int count, const lg_write *writes);
 
+/* Appends the writes that begin a motion with this one's parameters and flags, and last with y.
+ * False when out of memory. */
+bool lg_motion_hand_on(const lg_motion *motion, const double *y, lg_writes *writes);
+
 static inline bool lg_motion_is_over(const lg_motion *motion)
 {
     return motion->progress.phase >= LG_PHASE_DONE;

@@ -52,6 +52,14 @@ int lg_directions_look(lg_directions *t, double time, lg_bundle *directions)
     return LG_OK;
 }
 
+int lg_directions_rates(lg_directions *t, lg_bundle *rates)
+{
+    double time = t->motion->progress.t;
+    LG_TRY(lg_directions_explain(t, time, lg_directions_solve(t, time, t->motion->y, t->x)));
+    *rates = (lg_bundle){t->rates.solution.at, t->count};
+    return LG_OK;
+}
+
 /* Into `numbers` and `sizes`. */
 static int read(lg_directions *t, const lg_observable *observable, double time, const double *y,
                 bool with_rate)

@@ -69,6 +69,8 @@ int lg_directions_read(lg_directions *tangent, const lg_observable *observable, 
 /* The directions themselves, until the next call. Their rows are the entries of y, the time, and
  * the parameters. */
 int lg_directions_look(lg_directions *tangent, double t, lg_bundle *directions);
+/* Between two advances: the changes of dy/dt along them, until the next call. */
+int lg_directions_rates(lg_directions *tangent, lg_bundle *rates);
 /* Lets the motion read outputs that hold these sensitivities. They must outlive the tangent. */
 int lg_directions_answer(lg_directions *tangent, const lg_questions *questions);
 

@@ -135,6 +135,30 @@ static int find_speeds(lg_model *model, lg_run **run, double *sum)
     return LG_OK;
 }
 
+/* The orbit of dx/dt = 30 - x. */
+static int find_orbit(lg_model *model, lg_run **run, double *level)
+{
+    lg_value state;
+    (void)run;
+    int part = lg_model_add(model, "state", 0, NULL, &state);
+    LG_TRY(part < 0 ? part : LG_OK);
+    lg_expr terms[] = {lg_expr_constant(model, 30), state.at[0].e};
+    lg_expr rate = terms[0] < 0 ? terms[0] : lg_expr_apply(model, LG_FN_SUB, 2, terms);
+    LG_TRY(rate < 0 ? rate : lg_model_rate(model, terms[1], rate));
+    lg_run_options options = lg_run_defaults();
+    options.native = LG_NATIVE_NEVER;
+    options.setting_count = 1;
+    options.settings = &(lg_setting){terms[1], 29};
+    lg_orbit_options forced = lg_orbit_defaults();
+    forced.run = &options;
+    forced.period = &terms[0];
+    lg_branch *orbit;
+    LG_TRY(lg_model_periodic(model, &forced, &orbit));
+    *level = orbit->points->settings->value;
+    lg_branch_free(orbit);
+    return LG_OK;
+}
+
 typedef int (*scenario)(lg_model *model, lg_run **run, double *answer);
 
 /* A failed allocation must give the error for it, or else the right answer, which is 30. */
@@ -217,7 +241,7 @@ int main(void)
 {
     setvbuf(stdout, NULL, _IONBF, 0);
     int failures = fail_each_allocation(find_peak_tension);
-    failures += fail_each_allocation(find_speeds);
+    failures += fail_each_allocation(find_speeds) + fail_each_allocation(find_orbit);
     failures += count_allocations_of_steps();
     return failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -180,12 +180,17 @@ function calls.of_runs(s)
   local sweep = m:sweep { over = over, measure = last, duration = 0, threads = 1 }
   local readings = { x, t = { 0.05 }, y = { 4 }, error = 1, set = { [s.k] = 2 } }
   local limit = { { x, reduce = "min" }, min = 4, max = 6 }
+  local lag = lg.model()
+  local goal, level = lag:parameter { value = 1 }, lag:state { value = 0 }
+  lag:rate(level, goal - level)
   return {
     { m, "sweep", { over = over, measure = last, duration = 0.05, threads = 2, shard = { 1, 1 } } },
     { m, "sweep", { over = over, measure = measures, duration = 0.05 } },
     { m, "lyapunov", { duration = 0.05, from = 0.01, count = 1 } },
     { m, "fit", { unknowns = { { x, min = 0, max = 9 } }, data = { readings }, start = 0 } },
     { m, "optimize", { unknowns = { x }, minimize = x, subject_to = { limit }, duration = 0.05 } },
+    { lag, "periodic", { period = 0.05, hold = { goal }, drift = {}, start = 0 } },
+    { lag, "continuation", { parameter = goal, to = 2 } },
     { run, "spectrum", x, span },
     { sweep, "get", "x", 2 },
     { sweep, "status", 2 },

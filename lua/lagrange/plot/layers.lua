@@ -47,6 +47,7 @@ local M = {}
 
 -- The kinds of result that have a module in lagrange/layers.
 local kinds = {
+  branch = true,
   fit = true,
   model = true,
   run = true,

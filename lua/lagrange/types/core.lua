@@ -258,6 +258,13 @@ function internal.where() end
 ---@return string[]? # sorted; nil unless the value is a userdata of this module
 function internal.members(value) end
 
+---A measure of a branch's point, from a run that does not become the model's latest.
+---@param model lagrange.Model the model
+---@param options table those of the run; an equilibrium's has no duration
+---@param measure lagrange.Scalar|lagrange.Measure an expression at the start, or a reduction
+---@return number # its value
+function internal.measure_point(model, options, measure) end
+
 ---Many expressions at the same times, from one replay.
 ---@param run lagrange.Run the run
 ---@param expressions lagrange.Scalar[] what to evaluate

@@ -1,0 +1,585 @@
+/* The first equilibrium or orbit: its options, its nodes, and the state that describes it. */
+#include "analysis/shooting.h"
+
+#include "analysis/initial.h"
+#include "base/sized.h"
+
+#include <stdlib.h>
+
+/* The most entries of all the nodes, for the dense algebra; and the nodes of a second attempt. */
+enum { MOST_ENTRIES = 600, SPARE_NODES = 16 };
+/* The motion from a node may magnify a change so much. New nodes aim at the root of that. */
+static const double MOST_GROWTH = 1e3;
+/* A solution no larger than this, on the model's scale, is zero. */
+static const double ROUNDING = 1e-14;
+/* The search for a section gives up after so many steps, or at this time. */
+static const double MOST_STEPS = 2e5, LONGEST_WAIT = 1e12;
+
+void lg_orbit_options_init(lg_orbit_options *options, int size)
+{
+    lg_orbit_options defaults = {.size = size, .section = LG_NO_SECTION, .returns = 1};
+    lg_give_sized(options, size, &defaults, sizeof defaults);
+}
+
+void lg_shooting_release(lg_shooting *s)
+{
+    for (int k = 0; k < LG_MOST_NODES; k++) {
+        free(s->modes[k].at);
+    }
+    free(s->initial.at);
+    lg_study_release(&s->study);
+}
+
+/* ---- The options ---- */
+
+/* Counts the variables of e that are of one kind, and those of others. */
+static int count_kinds(lg_model *model, lg_expr e, const char *kind, int *same, int *others)
+{
+    lg_value list;
+    LG_TRY(lg_expr_variables(model, e, &list));
+    for (int i = 0; i < list.count; i++) {
+        ++*(strcmp(lg_variable_kind(model, list.items[i].at[0].e), kind) == 0 ? same : others);
+    }
+    return LG_OK;
+}
+
+static int check_period(lg_shooting *s)
+{
+    int parameters = 0, others = 0;
+    LG_TRY(count_kinds(s->model, *s->options.period, "parameter", &parameters, &others));
+    return others == 0 ? lg_derivatives_observe(s->study.derivatives, *s->options.period, &s->time)
+                       : LG_FAIL(&s->model->error, LG_INVALID,
+                                 "'period' must be a number or an expression of parameters");
+}
+
+static int check_kind(lg_shooting *s)
+{
+    const lg_orbit_options *o = &s->options;
+    lg_error *error = &s->model->error;
+    const lg_plan *plan = s->study.setup.plan;
+    for (int k = 0; k < plan->event_count; k++) {
+        s->has_clocks |= lg_is_acting_clock(&plan->events[k]);
+    }
+    if (s->is_free && o->period) {
+        return LG_FAIL(error, LG_INVALID, "give 'period' or 'section', not both");
+    }
+    if (o->returns < 1 || (o->returns > 1 && !s->is_free)) {
+        return LG_FAIL(error, LG_INVALID, "'returns' counts the firings of a 'section'");
+    }
+    if (o->hold_count < 0 || o->drift_count < 0 || (o->hold_count > 0 && !o->hold) ||
+        (o->drift_count > 0 && !o->drift) || (o->hold_count + o->drift_count > 0 && !s->is_orbit)) {
+        return LG_FAIL(error, LG_INVALID, "'hold' and 'drift' are lists for a periodic orbit");
+    }
+    if (s->is_free && (o->section < 0 || o->section >= s->system->part_count ||
+                       !s->system->present[o->section])) {
+        return LG_FAIL(error, LG_INVALID, "the 'section' is not in the model");
+    }
+    int timed = 0, others = 0;
+    for (int i = 0; i < s->system->states; i++) {
+        LG_TRY(count_kinds(s->model, s->system->state_rates[i], "time", &timed, &others));
+    }
+    if (!o->period && (s->has_clocks || timed > 0 || s->system->mechanics_depends & LG_TIME)) {
+        return LG_FAIL(error, LG_INVALID, "the model depends on the time, so it needs a 'period'%s",
+                       s->is_free ? " in place of a 'section'" : "");
+    }
+    if (s->n < 1 || s->n > MOST_ENTRIES) {
+        return LG_FAIL(
+            error, LG_INVALID,
+            "it takes from 1 to %d positions, velocities and states, and the model has %d",
+            MOST_ENTRIES, s->n);
+    }
+    return o->period
+               ? check_period(s)
+               : lg_derivatives_observe(s->study.derivatives, lg_model_time(s->model), &s->time);
+}
+
+static int take_memory(lg_shooting *s)
+{
+    lg_pool *pool = &s->study.pool;
+    int n = s->n, holds = s->options.hold_count;
+    s->most_nodes =
+        !s->is_orbit || s->has_clocks ? 1 : (int)fmin(LG_MOST_NODES, (double)MOST_ENTRIES / n);
+    s->ray_length = 2 * n + 1 + holds;
+    size_t rows = (size_t)s->most_nodes * n + holds + LG_Z_NODES;
+    for (lg_guess *g = s->guesses; g < s->guesses + LG_GUESSES; g++) {
+        g->z = LG_TAKE(pool, double, rows);
+        g->heading = LG_TAKE(pool, double, rows);
+        g->residual = LG_TAKE(pool, double, rows);
+        g->flow = LG_TAKE(pool, double, n);
+        g->spectrum = LG_TAKE(pool, lg_complex, n);
+        g->rays = LG_TAKE(pool, double, (size_t)s->most_nodes *(LG_Z_NODES + n) * s->ray_length);
+    }
+    s->trial = &s->guesses[LG_GUESSES - 1];
+    s->room = 70 * (int)rows; /* twice LAPACK's block size, and some more */
+    s->work = LG_TAKE(pool, double, s->room);
+    s->matrix = LG_TAKE(pool, double, rows *rows);
+    s->step = LG_TAKE(pool, double, rows);
+    s->change = LG_TAKE(pool, double, rows);
+    s->numbers = LG_TAKE(pool, double, rows);
+    s->pivots = LG_TAKE(pool, int, rows);
+    s->weight = LG_TAKE(pool, double, n);
+    s->drifts = LG_TAKE(pool, bool, s->system->parameter_count);
+    s->holds = LG_TAKE(pool, const lg_observable *, holds);
+    s->held = LG_TAKE(pool, double, holds);
+    s->hold_weight = LG_TAKE(pool, double, holds);
+    LG_NEED_MEMORY(&s->model->error, !pool->failed);
+    return LG_OK;
+}
+
+/* Takes a node, and its modes, from the study's motion. */
+static int take_node(lg_shooting *s, double *z, lg_writes *modes, int k)
+{
+    lg_motion *motion = &s->study.motion;
+    modes[k].count = 0;
+    LG_NEED_MEMORY(&motion->error, lg_motion_hand_on(motion, motion->y, &modes[k]));
+    modes[k].count -= s->n;
+    lg_copy(s->n, lg_z_node(s, z, k), motion->y);
+    return LG_OK;
+}
+
+static int read_initial(lg_shooting *s, lg_guess *g)
+{
+    lg_motion *motion = &s->study.motion;
+    const lg_scales *scale = &motion->dynamics.scale;
+    int nq = s->system->positions, moving = nq + s->system->velocities;
+    LG_TRY(lg_study_begin(&s->study, 0, NULL));
+    LG_NEED_MEMORY(&motion->error, lg_motion_hand_on(motion, motion->y, &s->initial));
+    LG_TRY(take_node(s, g->z, s->modes, 0));
+    for (int i = 0; i < s->n; i++) {
+        double speed = i < nq ? 1 : lg_larger(lg_scales_speed(scale, motion->y), 1);
+        s->weight[i] =
+            1 / (i < moving ? speed * lg_scales_unit_of(scale, i) : fmax(fabs(motion->y[i]), 1));
+    }
+    for (int j = 0; j < s->options.hold_count; j++) {
+        LG_TRY(
+            lg_motion_read(motion, &s->holds[j]->signal.value, s->start, motion->y, &s->held[j]));
+        s->hold_weight[j] = 1;
+    }
+    g->z[LG_Z_PARAMETER] =
+        s->parameter == LG_NONE ? 0 : motion->dynamics.banks.data[lg_place_index(s->parameter)];
+    g->z[LG_Z_PERIOD] = 1;
+    return s->options.period ? lg_motion_read(motion, &s->time->signal.value, s->start, motion->y,
+                                              &g->z[LG_Z_PERIOD])
+                             : LG_OK;
+}
+
+static int mark_drift(lg_shooting *s)
+{
+    for (int j = 0; j < s->options.drift_count; j++) {
+        lg_place place;
+        if (!lg_variable_kind(s->model, s->options.drift[j])) {
+            return LG_FAIL(&s->model->error, LG_INVALID, "'drift' must list coordinates or states");
+        }
+        LG_TRY(lg_plan_settable(s->study.setup.plan, s->options.drift[j], &place));
+        if (lg_place_bank(place) == LG_BANK_STATE) {
+            s->weight[lg_place_index(place)] = 0;
+        } else {
+            s->drifts[lg_place_index(place) - LG_DATA_PARAMETERS] = true;
+        }
+    }
+    return LG_OK;
+}
+
+/* ---- The nodes ---- */
+
+/* How far, in gaps between nodes, the nearest jump is from one. */
+static double clearance(const lg_marks *marks, double origin, double gap, double offset)
+{
+    double least = 0.5;
+    for (int i = 0; i < marks->count; i++) {
+        least = lg_smaller(fabs(remainder((marks->times[i] - origin) / gap - offset, 1)), least);
+    }
+    return least;
+}
+
+/* The offset, in such gaps, that is clearest of the jumps. */
+static double clearest(const lg_marks *marks, double origin, double gap)
+{
+    enum { CHOICES = 2 * LG_MOST_MARKS };
+    double best = 0;
+    for (int i = 1; i < CHOICES; i++) {
+        double offset = (double)i / CHOICES;
+        best = clearance(marks, origin, gap, offset) > clearance(marks, origin, gap, best) ? offset
+                                                                                           : best;
+    }
+    return best;
+}
+
+static int follow_to_node(lg_shooting *s, double *z, lg_writes *modes, int k)
+{
+    LG_TRY(lg_study_follow(&s->study, (lg_study_reader){0}, true));
+    LG_TRY(lg_shooting_check_going(s));
+    return take_node(s, z, modes, k);
+}
+
+/* Lays nodes along the motion from the initial state, whose phase 0 is at the time `origin`. */
+static int lay_along(lg_shooting *s, lg_guess *g, double origin)
+{
+    s->study.setup.start_time = s->start;
+    s->study.setup.duration = origin - s->start + g->z[LG_Z_PERIOD];
+    LG_TRY(lg_study_begin(&s->study, 0, NULL));
+    for (int k = 0; k < s->nodes; k++) {
+        double t = origin + lg_node_phase(s, k) * g->z[LG_Z_PERIOD];
+        LG_TRY(lg_motion_resume(&s->study.motion, t, 0, NULL));
+        LG_TRY(t > s->start ? follow_to_node(s, g->z, s->modes, k)
+                            : take_node(s, g->z, s->modes, k));
+    }
+    return LG_OK;
+}
+
+/* Puts every node at the initial state, which a very unstable motion soon leaves. */
+static int lay_still(lg_shooting *s, lg_guess *g)
+{
+    s->study.setup.start_time = s->start;
+    LG_TRY(lg_study_begin(&s->study, 0, NULL));
+    for (int k = 0; k < s->nodes; k++) {
+        LG_TRY(take_node(s, g->z, s->modes, k));
+    }
+    return LG_OK;
+}
+
+static int node_before(const lg_shooting *s, double phase)
+{
+    return (int)fmin(floor((phase - s->offset) * s->nodes), s->nodes - 1);
+}
+
+/* Each new node is reached from the old one before it. */
+static int lay_anew(lg_shooting *s, lg_guess *g, int nodes, double offset)
+{
+    lg_writes modes[LG_MOST_NODES] = {0};
+    int status = LG_OK;
+    for (int k = 0; k < nodes && status == LG_OK; k++) {
+        double phase = offset + (double)k / nodes;
+        phase += phase < s->offset;
+        int from = node_before(s, phase);
+        status = lg_shooting_begin(s, g, from, fmax(phase, lg_node_phase(s, from)));
+        status = lg_study_end(&s->study,
+                              status == LG_OK ? follow_to_node(s, s->change, modes, k) : status);
+    }
+    for (int k = 0; k < LG_MOST_NODES; k++) {
+        free(status == LG_OK ? s->modes[k].at : modes[k].at);
+        s->modes[k] = status == LG_OK ? modes[k] : s->modes[k];
+    }
+    LG_TRY(status);
+    s->nodes = nodes;
+    s->offset = offset;
+    lg_copy(nodes * s->n, lg_z_node(s, g->z, 0), lg_z_node(s, s->change, 0));
+    return lg_shooting_evaluate(s, g);
+}
+
+int lg_orbit_review(lg_shooting *s, lg_guess *g, bool *moved)
+{
+    double wanted =
+        s->nodes * (g->growth > MOST_GROWTH ? 2 * log(g->growth) / log(MOST_GROWTH) : 1);
+    int nodes = (int)fmin(ceil(wanted), s->most_nodes);
+    double gap = g->z[LG_Z_PERIOD] / nodes, offset = clearest(&g->marks, s->start, gap);
+    *moved = s->is_orbit && !s->has_clocks &&
+             (nodes != s->nodes || clearance(&g->marks, s->start, gap, s->offset * nodes) <
+                                       clearance(&g->marks, s->start, gap, offset) / 3);
+    return *moved ? lay_anew(s, g, nodes, offset / nodes) : LG_OK;
+}
+
+/* ---- The first solution ---- */
+
+/* A motion that is followed until the section has fired. */
+typedef struct watch {
+    lg_shooting *s;
+    lg_marks marks;
+    double origin, latest; /* the times of the first firing that counts, and of the last */
+    lg_writes *state;      /* gets that just after the first */
+} watch;
+
+static int note_return(void *self, lg_motion *motion, const lg_record *record, const double *y)
+{
+    watch *w = self;
+    (void)motion;
+    (void)y;
+    if (w->marks.firings <= w->s->options.returns &&
+        (w->marks.firings > 0 || record->part == w->s->options.section) &&
+        lg_marks_note(w->s, &w->marks, record, &w->latest) && w->marks.firings == 1) {
+        w->origin = record->time;
+    }
+    return LG_OK;
+}
+
+static int end_search(void *self, lg_motion *motion, double from, double to)
+{
+    const watch *w = self;
+    (void)from;
+    (void)to;
+    return w->marks.firings > w->s->options.returns || (double)motion->progress.steps > MOST_STEPS
+               ? LG_FAIL(&motion->error, LG_FAILED, "by t = %.6g", motion->progress.t)
+               : LG_OK;
+}
+
+/* The search ends as a failure, whose words say how far it came. */
+static int search_section(watch *w)
+{
+    lg_shooting *s = w->s;
+    lg_motion *motion = &s->study.motion;
+    LG_TRY(lg_study_begin(&s->study, 0, NULL));
+    for (int doublings = 0; ldexp(1, doublings) < LONGEST_WAIT; doublings++) {
+        LG_TRY(lg_motion_resume(motion, s->start + ldexp(1, doublings), 0, NULL));
+        LG_TRY(lg_study_follow(&s->study, (lg_study_reader){w, NULL, end_search, note_return, NULL},
+                               true));
+        LG_TRY(lg_shooting_check_going(s));
+    }
+    return LG_FAIL(&motion->error, LG_FAILED, "by t = %.6g", motion->progress.t);
+}
+
+static int find_returns(watch *w, lg_guess *g)
+{
+    lg_shooting *s = w->s;
+    int status = lg_study_end(&s->study, search_section(w));
+    const char *cause = s->study.failure.message;
+    LG_TRY(status == LG_RETRY ? LG_OK : status);
+    if (w->marks.firings <= s->options.returns) {
+        return LG_FAIL(&s->model->error, LG_FAILED, "the section %s %s%s%s",
+                       lg_system_name_part(s->system, s->options.section, &(lg_names){0}),
+                       w->marks.firings == 0 ? "never fires" : "fires, but does not return",
+                       strncmp(cause, "by ", 3) == 0 ? " " : ": ", cause);
+    }
+    g->z[LG_Z_PERIOD] = w->latest - w->origin;
+    return LG_OK;
+}
+
+/* Each hold counts in its change over a unit of the state. */
+static void weigh_holds(lg_shooting *s, lg_guess *g)
+{
+    for (int j = 0; j < s->options.hold_count; j++) {
+        double slope = 0;
+        for (int l = LG_Z_NODES; l < g->first[1]; l++) {
+            slope = hypot(slope, lg_ray(s, g, 0, l)[2 * s->n + 1 + j]);
+        }
+        double weight = slope > 1e-9 * fabs(s->held[j]) ? 1 / slope : 1;
+        g->residual[s->nodes * s->n + 1 + j] *= weight / s->hold_weight[j];
+        s->hold_weight[j] = weight;
+    }
+    g->misfit = lg_length(s->nodes * s->n + 1 + s->options.hold_count, g->residual);
+}
+
+int lg_orbit_fit_units(lg_shooting *s, lg_guess *g, double change)
+{
+    double size = change;
+    for (int i = 0; i < s->nodes * s->n; i++) {
+        size = lg_larger(fabs(lg_z_node(s, g->z, 0)[i]) * s->weight[i % s->n], size);
+    }
+    double zoom = size * s->zoom > ROUNDING ? fmin(size * s->zoom, 1) : 1;
+    if (zoom != s->zoom) {
+        for (int i = 0; i < s->n; i++) {
+            s->weight[i] *= s->zoom / zoom;
+        }
+        s->zoom = zoom;
+        LG_TRY(lg_shooting_evaluate(s, g));
+    }
+    weigh_holds(s, g);
+    return LG_OK;
+}
+
+/* At a resonance with no damping, only the errors of the motion limit the response. */
+static bool is_resonant(const lg_shooting *s, const lg_guess *g, double first_extent)
+{
+    bool is_neutral = false;
+    for (int k = 0; k < g->order; k++) {
+        is_neutral |= hypot(g->spectrum[k].re - 1, g->spectrum[k].im) <= g->margin;
+    }
+    return is_neutral && lg_z_extent(s, g->z) * sqrt(g->margin) > first_extent;
+}
+
+static int attempt(const watch *w, lg_guess *g, int nodes, bool is_still)
+{
+    lg_shooting *s = w->s;
+    bool moved = true;
+    s->nodes = nodes;
+    s->offset = s->is_free ? clearest(&w->marks, w->origin, s->period_unit / nodes) / nodes : 0;
+    g->z[LG_Z_PERIOD] = s->period_unit;
+    LG_TRY(lg_study_end(&s->study, is_still ? lay_still(s, g) : lay_along(s, g, w->origin)));
+    LG_TRY(lg_shooting_evaluate(s, g));
+    LG_TRY(lg_orbit_fit_units(s, g, g->misfit));
+    if (nodes == 1 && s->most_nodes > 1 && g->growth > MOST_GROWTH) {
+        return LG_REJECT(s, "the motion is too unstable");
+    }
+    double extent = lg_z_extent(s, g->z);
+    LG_TRY(lg_newton_solve(s, g, NULL, true));
+    if (is_resonant(s, g, extent)) {
+        return LG_REJECT(s, "the response grows without bound, as at a resonance");
+    }
+    LG_TRY(lg_orbit_review(s, g, &moved));
+    return moved ? lg_newton_solve(s, g, NULL, true) : LG_OK;
+}
+
+static int find_orbit(lg_shooting *s, lg_guess *g)
+{
+    watch w = {.s = s, .origin = s->start, .latest = NAN};
+    LG_TRY(s->is_free ? find_returns(&w, g) : LG_OK);
+    s->period_unit = g->z[LG_Z_PERIOD];
+    if (!(s->period_unit > 0 && isfinite(s->period_unit))) {
+        return LG_FAIL(&s->model->error, LG_INVALID, "'period' must be positive, not %g",
+                       s->period_unit);
+    }
+    int status = attempt(&w, g, 1, false), nodes = (int)fmin(SPARE_NODES, s->most_nodes);
+    lg_error cause = s->study.failure;
+    bool is_unstable = g->growth > MOST_GROWTH;
+    for (int k = 0; k < (s->is_free ? 1 : 2) && status == LG_RETRY && nodes > 1; k++) {
+        status = attempt(&w, g, nodes, !s->is_free && k == 0);
+    }
+    return status != LG_RETRY ? status
+                              : LG_FAIL(&s->model->error, LG_FAILED,
+                                        "found no periodic orbit from the initial state: %s",
+                                        is_unstable ? s->study.failure.message : cause.message);
+}
+
+static int find_equilibrium(lg_shooting *s, lg_guess *g, lg_run_options run)
+{
+    LG_TRY(lg_equilibrium_find(s->model, run, lg_z_node(s, g->z, 0)));
+    LG_TRY(lg_shooting_evaluate(s, g));
+    LG_TRY(lg_orbit_fit_units(s, g, 0));
+    return lg_newton_solve(s, g, NULL, true);
+}
+
+static int open_shooting(lg_shooting *s, const lg_expr *parameter, double to)
+{
+    lg_model *model = s->model;
+    lg_guess *g = s->guesses;
+    lg_run_options run = lg_run_defaults();
+    LG_TRY(lg_take_options(&run, s->options.run, "lg_run_defaults", &model->error));
+    run.duration = 1;
+    if (run.assemble) {
+        return LG_FAIL(&model->error, LG_INVALID, "the start cannot be assembled; do that first");
+    }
+    LG_TRY(lg_setup_init(&s->study.setup, model, &run, 0));
+    LG_TRY(lg_study_differentiate(&s->study));
+    s->system = s->study.setup.plan->system;
+    s->n = s->system->length;
+    s->start = run.start;
+    s->tolerance = s->study.setup.tolerance;
+    const char *kind = parameter ? lg_variable_kind(model, *parameter) : "parameter";
+    if (!kind || strcmp(kind, "parameter") != 0) {
+        return LG_FAIL(&model->error, LG_INVALID, "'parameter' must be one from m:parameter");
+    }
+    LG_TRY(parameter ? lg_plan_settable(s->study.setup.plan, *parameter, &s->parameter) : LG_OK);
+    LG_TRY(check_kind(s));
+    LG_TRY(take_memory(s));
+    for (int j = 0; j < s->options.hold_count; j++) {
+        LG_TRY(lg_derivatives_observe(s->study.derivatives, s->options.hold[j], &s->holds[j]));
+    }
+    LG_TRY(lg_study_end(&s->study, read_initial(s, g)));
+    LG_TRY(mark_drift(s));
+    s->parameter_unit = parameter ? fabs(to - g->z[LG_Z_PARAMETER]) : 1;
+    if (!(s->parameter_unit > 0 && isfinite(s->parameter_unit))) {
+        return LG_FAIL(&model->error, LG_INVALID,
+                       "'to' must be finite, and differ from the parameter's value, %.9g",
+                       g->z[LG_Z_PARAMETER]);
+    }
+    return s->is_orbit ? find_orbit(s, g) : find_equilibrium(s, g, run);
+}
+
+int lg_shooting_open(lg_shooting *s, lg_model *model, const lg_orbit_options *options,
+                     const lg_expr *parameter, double to)
+{
+    s->model = model;
+    s->options = lg_orbit_defaults();
+    s->parameter = s->jumps = LG_NONE;
+    s->period_unit = s->zoom = 1;
+    s->nodes = 1;
+    LG_TRY(lg_take_options(&s->options, options, "lg_orbit_defaults", &model->error));
+    s->is_free = s->options.section != LG_NO_SECTION;
+    s->is_orbit = s->is_free || s->options.period;
+    if (!s->is_orbit && !parameter) {
+        return LG_FAIL(&model->error, LG_INVALID,
+                       "give 'period' for a forced model, or 'section' for a free one");
+    }
+    return open_shooting(s, parameter, to);
+}
+
+/* ---- Describing a solution ---- */
+
+static int note_start(void *self, lg_motion *motion, const lg_record *record, const double *y)
+{
+    watch *w = self;
+    (void)motion;
+    (void)y;
+    if (record->part == w->s->options.section &&
+        fabs(record->time - w->origin) < fabs(w->latest - w->origin)) {
+        w->latest = record->time;
+        w->state->count = 0;
+    }
+    return LG_OK;
+}
+
+/* The piece that follows a firing begins after all the actions of that instant. */
+static int take_start(void *self, lg_motion *motion, double from, double to)
+{
+    watch *w = self;
+    (void)to;
+    if (w->state->count == 0) {
+        LG_TRY(lg_motion_view(motion, from));
+        LG_NEED_MEMORY(&motion->error, lg_motion_hand_on(motion, motion->probe, w->state));
+    }
+    return LG_OK;
+}
+
+/* The state at phase 1, which is that at phase 0. */
+static int reach_start(lg_shooting *s, const lg_guess *g, lg_writes *state)
+{
+    lg_motion *motion = &s->study.motion;
+    watch w = {s, .origin = s->start + g->z[LG_Z_PERIOD], .latest = INFINITY, .state = state};
+    int k = s->offset > 0 ? s->nodes - 1 : 0;
+    LG_TRY(lg_shooting_begin(s, g, k, s->is_free ? 1 + s->offset : 1));
+    if (s->is_free) {
+        return lg_study_follow(&s->study, (lg_study_reader){&w, NULL, take_start, note_start, NULL},
+                               true);
+    }
+    LG_TRY(s->offset > 0 ? lg_study_follow(&s->study, (lg_study_reader){0}, true) : LG_OK);
+    LG_NEED_MEMORY(&motion->error, lg_motion_hand_on(motion, motion->y, state));
+    return LG_OK;
+}
+
+/* A run's settings cannot say which parts are enabled. */
+static int check_flag(lg_shooting *s, lg_write flag)
+{
+    for (int i = 0; i < s->initial.count; i++) {
+        if (s->initial.at[i].place == flag.place && s->initial.at[i].value != flag.value) {
+            int part = lg_place_index(flag.place) - s->system->flag_offset;
+            return LG_REJECT(s, "the orbit starts with %s %s, and the model must too",
+                             lg_system_name_part(s->system, part, &(lg_names){0}),
+                             flag.value > 0 ? "enabled" : "disabled");
+        }
+    }
+    return LG_OK;
+}
+
+static int list_settings(lg_shooting *s, const lg_writes *state, lg_pool *pool, lg_steady *steady)
+{
+    lg_setting *settings = LG_TAKE(pool, lg_setting, state->count);
+    LG_NEED_MEMORY(&s->model->error, settings);
+    steady->settings = settings;
+    for (const lg_write *w = state->at; w < state->at + state->count; w++) {
+        int i = lg_place_index(w->place), p = i - LG_DATA_PARAMETERS;
+        if (lg_place_bank(w->place) == LG_BANK_STATE) {
+            settings[steady->setting_count++] = (lg_setting){s->system->variables[i], w->value};
+        } else if (p < s->system->parameter_count) {
+            settings[steady->setting_count++] = (lg_setting){s->system->parameters[p], w->value};
+        } else {
+            LG_TRY(check_flag(s, *w));
+        }
+    }
+    return LG_OK;
+}
+
+int lg_orbit_describe(lg_shooting *s, const lg_guess *g, lg_pool *pool, lg_steady *steady)
+{
+    lg_complex *multipliers = LG_TAKE(pool, lg_complex, g->order + 1);
+    LG_NEED_MEMORY(&s->model->error, multipliers);
+    memcpy(multipliers, g->spectrum, (size_t)g->order * sizeof *multipliers);
+    *steady = (lg_steady){.stable = g->unstable == 0,
+                          .value = g->z[LG_Z_PARAMETER],
+                          .period = s->is_orbit ? g->z[LG_Z_PERIOD] : 0,
+                          .multiplier_count = g->order,
+                          .multipliers = multipliers};
+    lg_writes state = {0};
+    int status = lg_study_end(&s->study, reach_start(s, g, &state));
+    status = status == LG_OK ? list_settings(s, &state, pool, steady) : status;
+    free(state.at);
+    return status;
+}
