@@ -63,7 +63,8 @@ LG_INLINE cursor run_singly(int op, int count, const double *r, size_t width, cu
 
 /* result = formula, for each operation of the stretch, in pieces of `type`. */
 #define SWEEP(type, arity, formula)                                                                \
-    do {                                                                                           \
+    _Pragma("GCC unroll 4") do                                                                     \
+    {                                                                                              \
         _Pragma("GCC unroll 2") for (size_t piece = 0; piece < width;                              \
                                      piece += sizeof(type) / sizeof(double))                       \
         {                                                                                          \
@@ -72,7 +73,8 @@ LG_INLINE cursor run_singly(int op, int count, const double *r, size_t width, cu
         }                                                                                          \
         at.operand += (arity);                                                                     \
         at.result += width;                                                                        \
-    } while (--left > 0)
+    }                                                                                              \
+    while (--left > 0)
 
 #define X(k) (*(const value *)(r + at.operand[k] * width + piece))
 

@@ -61,11 +61,11 @@ static void sort_by_phase(const lg_code *code, const bool *items, const int *pha
     }
 }
 
-/* Steps move only within one phase of one part. */
+/* Steps move only within one phase, and within a few parts, so that the cost stays linear. */
 static bool overlap(const lg_code *code, const int *phases, int *blocks, const lg_layout *layout)
 {
     for (int at = 0; at < layout->count; at++) {
-        blocks[at] = phases[layout->order[at]] + at / LG_PART_SIZE;
+        blocks[at] = phases[layout->order[at]] + at / (4 * LG_PART_SIZE);
     }
     return lg_overlap_chains(code, layout->count, layout->order, blocks);
 }

@@ -6,8 +6,8 @@
 /* Times are in slots, of which a cycle has three. */
 enum { PLAIN_TIME = 9, DIVISION_TIME = 39, ROOT_TIME = 60, SIGN_TIME = 3 };
 /* A step that frees a register counts as so much more urgent. With more than MOST_LIVE values
- * live, no other kind leaves its depth-first place. */
-enum { FREEING_BONUS = 30, MOST_LIVE = 40 };
+ * live, no other kind leaves its depth-first place, and the oldest step is the most urgent. */
+enum { FREEING_BONUS = 30, MOST_LIVE = 32 };
 
 typedef struct step_state {
     int chain;     /* the time from its start to the end of the code */
@@ -86,7 +86,7 @@ static int choose(scheduler *s)
         const step_state *state = &s->states[s->ready[r]];
         int freed = registers_freed(s, s->ready[r]);
         int start = state->start > s->now ? state->start : s->now;
-        int urgency = state->chain + FREEING_BONUS * freed;
+        int urgency = s->live > MOST_LIVE ? -s->ready[r] : state->chain + FREEING_BONUS * freed;
         if ((r == oldest || freed > 0 || s->live <= MOST_LIVE) &&
             (best == LG_NONE || start < best_start ||
              (start == best_start && urgency > best_urgency))) {
