@@ -264,3 +264,16 @@ describe("sensitivities agree with differences", function()
     end)
   end
 end)
+
+describe("a block that sticks to a belt by a switch", function()
+  it("has a derivative where it leaves with balanced forces", function()
+    local m = lg.model()
+    local belt = m:parameter{ value = 0.2 }
+    local x = m:coordinate{ value = 0, rate = belt }
+    m:lagrangian((lg.ddt(x) ^ 2 - x ^ 2) / 2)
+    m:force(x, -lg.sign(lg.ddt(x) - belt))
+    -- It leaves at t = 1 / belt, and then x = 1 + belt sin(t - 1 / belt).
+    assert.near(math.sin(2) + 5 * math.cos(2),
+                m:run{ duration = 7 }:final(lg.sensitivity(x, belt)), 1e-6)
+  end)
+end)

@@ -206,6 +206,7 @@ static int delay_apart(lg_directions *t)
                              lg_scales_speed(&d->scale, halt->y));
     double acceleration = lg_larger(lg_scales_speed(&d->scale, halt->flow),
                                     lg_dynamics_free_acceleration(d, halt->t, halt->y));
+    acceleration = lg_larger(speed * speed, acceleration); /* the forces may balance just here */
     bool are_apart = halt->causes.count > 1 && are_islands_apart(t);
     for (int i = 0; i < t->known; i++) {
         double jump =
