@@ -23,6 +23,41 @@ local function drop(m, height, restitution)
 end
 
 describe("a sensitivity", function()
+  for name, options in pairs{ dop853 = {}, radau = { tolerance = 1e-9 }, taylor = {} } do
+    it("follows a body that a growing force lifts from rest, under " .. name, function()
+      local m = lg.model()
+      local rate, pressed = m:parameter{ value = 5 }, m:state{ value = 0 }
+      local y, floor = drop(m, 0, 0)
+      m:force(y, rate * m.time)
+      m:rate(pressed, floor.force)
+      local run = m:run{ duration = 3, integrator = lg.integrator[name](options) }
+      local flight = 3 - g / 5 -- y = rate flight^3 / 6, and pressed = g^2 / (2 rate)
+      near(flight^3 / 6 + flight^2 * g / 10, run:final(slope(y, rate)), 1e-6)
+      near(-g^2 / 50, run:final(slope(pressed, rate)), 1e-6)
+    end)
+  end
+
+  it("follows a state that stops sliding on a switch", function()
+    local m = lg.model()
+    local rate, x = m:parameter{ value = 0.5 }, m:state{ value = 0.1 }
+    m:rate(x, rate * m.time - lg.sign(x)) -- x = rate (t - 1 / rate)^2 / 2, after t = 2
+    near(2.5, m:run{ duration = 3 }:final(slope(x, rate)), 1e-6)
+  end)
+
+  it("follows a mass that friction written with sign holds at first", function()
+    local m = lg.model()
+    local limit, x = m:parameter{ value = 1 }, m:coordinate{ value = 0, rate = 0 }
+    m:lagrangian(ddt(x)^2 / 2)
+    m:force(x, m.time - limit * lg.sign(ddt(x))) -- x = (t - limit)^3 / 6
+    near(-2, m:run{ duration = 3 }:final(slope(x, limit)), 1e-6)
+  end)
+
+  it("follows the exponent of a power whose base is zero", function()
+    local m = lg.model()
+    local n, s = m:parameter{ value = 2.5 }, m:state{ value = 0 }
+    m:rate(s, lg.max(m.time - 1, 0)^n) -- s(2) = 1 / (n + 1)
+    near(-1 / 3.5^2, m:run{ duration = 2 }:final(slope(s, n)), 1e-7)
+  end)
   for name, options in pairs{ dop853 = {}, radau = { tolerance = 1e-9 }, taylor = {},
                               rk4 = { step = 2e-3 } } do
     it("follows an oscillator under " .. name, function()
@@ -248,6 +283,19 @@ describe("Lyapunov exponents", function()
     local exponents = m:lyapunov{ duration = 20 }
     near(0, exponents[1], 0.2)
     assert.equal(-math.huge, exponents[2])
+  end)
+
+  it("forget what was wiped out before the average began", function()
+    local m, x, k = oscillator(2, 3, 0)
+    m:impact{ gap = x, restitution = 0 }
+    m:force(x, lg.min(m.time - 1, 1)) -- it leaves the stop at t = 1, for good
+    local exponents = m:lyapunov{ duration = 40, from = 20 }
+    near(-1, exponents[1], 1e-6)
+    near(-2, exponents[2], 1e-6)
+    local sweep = m:sweep{ over = { { k, { 2 } } }, duration = 40, measure = {
+      early = { lyapunov = 2, from = 0.5 }, late = { lyapunov = 2, from = 20 } } }
+    assert.equal(-math.huge, sweep:get("early", 1))
+    near(-2, sweep:get("late", 1), 1e-6)
   end)
 
   it("refuse a count or a time that the motion does not have", function()

@@ -5,6 +5,7 @@
 #include "expr/balance.h"
 #include "expr/walk.h"
 
+#include <float.h>
 #include <stdlib.h>
 
 static const double TWO_OVER_ROOT_PI = 1.12837916709551257390;
@@ -90,8 +91,13 @@ static lg_expr chain_unary(lg_graph *g, lg_expr e, lg_expr seed)
 static lg_expr power_partial(lg_graph *g, lg_expr e, int k)
 {
     lg_expr a = lg_operand(g, e, 0), b = lg_operand(g, e, 1);
-    return k == 0 ? lg_mul(g, b, lg_binary(g, LG_OP_POW, a, lg_sub(g, b, LG_ONE)))
-                  : lg_mul(g, e, lg_unary(g, LG_OP_LOG, a));
+    if (k == 0) {
+        return lg_mul(g, b, lg_binary(g, LG_OP_POW, a, lg_sub(g, b, LG_ONE)));
+    }
+    /* a^b log a tends to 0 with a. A sum of its own keeps DBL_MIN from merging with a's terms. */
+    lg_expr pair[] = {a, g->is_unseen ? lg_constant(g, DBL_MIN) : LG_ZERO};
+    a = g->is_unseen ? lg_graph_intern(g, LG_OP_ADD, 2, pair, 0) : a;
+    return lg_mul(g, e, lg_unary(g, LG_OP_LOG, a));
 }
 
 /* seed * d e/d operand k, for any e that does not choose between branches. */

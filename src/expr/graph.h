@@ -166,6 +166,7 @@ struct lg_graph {
     int marked_variables;
     bool keeps_order; /* for printing: a b is not b a. A rewind clears it. */
     bool keeps_form;  /* likewise: derivatives are not balanced against overflow */
+    bool is_unseen;   /* no script reads its formulas, so a derivative may guard against 0 log 0 */
     int *table;       /* open addressing over the nodes */
     unsigned table_size;
     lg_walk_marks marks;

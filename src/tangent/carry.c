@@ -236,7 +236,7 @@ static int take_step(lg_directions *t, double start, double end, bool is_first)
     }
 }
 
-static void move_on(lg_directions *t)
+static void move_on(lg_directions *t, double time)
 {
     lg_carrier *c = &t->carrier;
     double *rate = c->rate;
@@ -248,7 +248,7 @@ static void move_on(lg_directions *t)
         t->x.at[i] = c->to[i];
         c->size[i] = lg_larger(fabs(c->to[i]), c->size[i]);
     }
-    lg_directions_renormalize(t, false);
+    lg_directions_renormalize(t, time, false);
 }
 
 int lg_carry(void *self, double from, double to)
@@ -266,7 +266,7 @@ int lg_carry(void *self, double from, double to)
         double reached = is_last ? to : lg_smaller(start / h, to);
         c->is_showing = true;
         LG_TRY(listener->piece ? listener->piece(listener->self, motion, from, reached) : LG_OK);
-        move_on(t);
+        move_on(t, lg_motion_time(motion, reached));
         from = reached;
     }
     return LG_OK;

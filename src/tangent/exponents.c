@@ -38,9 +38,9 @@ int lg_exponents_finish(lg_exponents *e, lg_directions *tangent)
                        "the motion ended before its exponents were averaged, from t = %g", e->from);
     }
     for (int l = 0; l < e->count; l++) {
-        double growth = tangent->growth[l];
-        e->values[l] =
-            isinf(growth) ? growth : (growth - e->values[l]) / fabs(motion->progress.t - e->from);
+        bool is_wiped = (tangent->wiped[l] - e->from) * motion->progress.direction > 0;
+        double growth = is_wiped ? -INFINITY : tangent->growth[l] - e->values[l];
+        e->values[l] = growth / fabs(motion->progress.t - e->from);
     }
     qsort(e->values, (size_t)e->count, sizeof *e->values, compare_falling);
     return LG_OK;

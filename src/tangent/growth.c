@@ -62,13 +62,23 @@ static void orthonormalize(lg_directions *t, int first, lg_bundle x, bool with_r
         remove_from_later(x, t->rows, t->count, l, scale, products);
         remove_from_later((lg_bundle){t->carrier.rate, t->count},
                           with_rates ? t->system->length : 0, t->count, l, scale, products);
-        if (logarithms) {
-            logarithms[l - first] += length > floors[l] ? log(length) : -INFINITY;
+        if (logarithms && length > floors[l]) {
+            logarithms[l - first] += log(length);
         }
     }
 }
 
-void lg_directions_renormalize(lg_directions *t, bool has_jumped)
+static bool has_vanished(const lg_directions *t, int direction)
+{
+    for (int i = 0; i < t->system->length; i++) {
+        if (lg_bundle_row(t->x, i)[direction] != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void lg_directions_renormalize(lg_directions *t, double time, bool has_jumped)
 {
     lg_carrier *c = &t->carrier;
     int first = t->first_growing;
@@ -81,6 +91,9 @@ void lg_directions_renormalize(lg_directions *t, bool has_jumped)
             c->size[(size_t)i * t->count + l] = fabs(lg_bundle_row(t->x, i)[l]);
         }
     }
+    for (int l = first; l < t->count; l++) {
+        t->wiped[l - first] = has_vanished(t, l) ? time : t->wiped[l - first];
+    }
 }
 
 /* The same numbers in (-1/2, 1/2) each time (Knuth's linear congruence). */
@@ -90,17 +103,18 @@ static double scatter(uint64_t *seed)
     return (double)(*seed >> 11U) * 0x1p-53 - 0.5;
 }
 
-int lg_directions_span(lg_directions *t, int first)
+/* Replaces the directions from `fresh` on, and makes those from `first` on orthonormal. */
+static int span_at(lg_directions *t, int first, int fresh, double time, const double *y)
 {
     const lg_system *system = t->system;
     lg_dynamics *d = &t->motion->dynamics;
     int nq = system->positions, nv = system->velocities;
-    uint64_t seed = 1;
-    for (int l = first; l < t->count; l++) {
+    uint64_t seed = 1 + (uint64_t)(fresh - first); /* unlike the directions that are kept */
+    for (int l = fresh; l < t->count; l++) {
         for (int j = 0; j < nv; j++) {
             t->change[j] = scatter(&seed) * d->scale.unit[j];
         }
-        lg_banks_look(&d->banks, t->motion->progress.t, t->motion->y);
+        lg_banks_look(&d->banks, time, y);
         lg_banks_run_with(&d->banks, LG_PROGRAM_DISPLACE, LG_BANK_VECTOR, t->change);
         for (int i = 0; i < system->length; i++) {
             t->state[i] = i < nq ? d->banks.out[i]
@@ -108,17 +122,39 @@ int lg_directions_span(lg_directions *t, int first)
         }
         lg_directions_set(t, l, t->state);
     }
-    LG_TRY(lg_directions_constrain(t));
+    LG_TRY(lg_directions_explain(t, time, lg_directions_constrain_at(t, time, y)));
     for (int pass = 0; pass < 2; pass++) {
         orthonormalize(t, first, t->x, false, VANISHED, NULL);
     }
     return LG_OK;
 }
 
+int lg_directions_span(lg_directions *t, int first)
+{
+    return span_at(t, first, first, t->motion->progress.t, t->motion->y);
+}
+
+/* A motion that sticks at first may never do so again. Only the last directions are replaced, since
+ * the growth of each is measured across the ones before it. */
+int lg_directions_revive(lg_directions *t, double time, const double *y)
+{
+    int fresh = t->count;
+    while (fresh > t->first_growing && has_vanished(t, fresh - 1)) {
+        fresh--;
+    }
+    bool is_recent = t->halt.is_recent;
+    int status = fresh < t->count ? span_at(t, t->first_growing, fresh, time, y) : LG_OK;
+    t->halt.is_recent = is_recent;
+    return status;
+}
+
 int lg_directions_begin_growth(lg_directions *t, int first)
 {
     t->first_growing = first;
-    lg_clear(t->count, t->growth);
+    for (int l = 0; l < t->count; l++) {
+        t->growth[l] = 0;
+        t->wiped[l] = NAN;
+    }
     return lg_directions_span(t, first);
 }
 

@@ -337,8 +337,8 @@ LG_INLINE bool run_lanes(const lg_linear_code *code, const double *coefficients,
         next[quads - 1] = quads > 1 ? high : low;
     }
     const lg_quad *first = next - quads * (size_t)code->results;
-    for (const lg_quad *result = first; result < next; result++) {
-        check += *result;
+    for (const lg_quad *result = first; result < next; result += quads) {
+        check += quads > 1 ? result[0] + result[1] : result[0];
     }
     if (!isfinite(check[0] + check[1] + check[2] + check[3])) {
         return false;

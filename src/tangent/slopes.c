@@ -9,7 +9,9 @@
 int lg_lifter_init(lg_lifter *lifter, const lg_system *system)
 {
     *lifter = (lg_lifter){.system = system};
-    return lg_graph_init(&lifter->graph) == LG_OK ? LG_OK : lg_no_memory(&system->model->error);
+    int status = lg_graph_init(&lifter->graph);
+    lifter->graph.is_unseen = true;
+    return status == LG_OK ? LG_OK : lg_no_memory(&system->model->error);
 }
 
 void lg_lifter_release(lg_lifter *lifter)

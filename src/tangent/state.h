@@ -71,6 +71,7 @@ struct lg_directions {
     lg_place *unknowns; /* by direction, or LG_NONE */
     int first_growing;  /* `count` if none is kept orthonormal */
     double *growth;
+    double *wiped; /* by growing direction: the latest time at which it was zero, or NaN */
     lg_carrier carrier;
     lg_halt halt;
     const double *foreseen; /* see lg_directions_foresee */
@@ -223,6 +224,10 @@ int lg_follow_parameters(lg_directions *tangent, lg_bundle x, int count, const l
 /* Gives the latches of the parts that are enabled theirs; with `writes`, of those just enabled. */
 int lg_follow_latches(lg_directions *tangent, lg_bundle x, const lg_writes *writes);
 /* Makes the growing directions orthonormal again. After a jump, one may have vanished. */
-void lg_directions_renormalize(lg_directions *tangent, bool has_jumped);
+void lg_directions_renormalize(lg_directions *tangent, double t, bool has_jumped);
+/* After that, at the end of a stop: replaces those that have vanished, if the modes leave room. */
+int lg_directions_revive(lg_directions *tangent, double t, const double *y);
+/* As lg_directions_constrain, at any state. */
+int lg_directions_constrain_at(lg_directions *tangent, double t, const double *y);
 int lg_directions_read_sensitivities(void *tangent, const lg_output *output, double t,
                                      const double *y);

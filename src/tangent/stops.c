@@ -192,9 +192,34 @@ static int island_of_entry(const lg_directions *t, int row)
 static double flow_size(const lg_directions *t, int row, double speed, double acceleration)
 {
     int nq = t->system->positions, moving = nq + t->system->velocities;
+    double around = row < t->system->length ? t->change[row] : 0;
     return row < moving ? (row < nq ? speed : acceleration) *
                               lg_scales_unit_of(&t->motion->dynamics.scale, row)
-                        : fabs(*flow_at(t, row));
+                        : lg_larger(fabs(*flow_at(t, row)), around);
+}
+
+/* A contact opens, or sliding ends, just where the other terms cancel. So their size is read at the
+ * ends of the step too: the free acceleration, and into `change` the rates of the states. */
+static int measure_flow(lg_directions *t, double *acceleration)
+{
+    lg_motion *motion = t->motion;
+    int n = t->system->length, first = n - t->system->states;
+    for (int i = first; i < n; i++) {
+        t->change[i] = fabs(motion->trial.step.dydt[i]);
+    }
+    for (int s = 0; s <= 1; s++) {
+        lg_local forces;
+        lg_path_state(&motion->trial.path, s, t->state);
+        double size =
+            lg_dynamics_free_acceleration(&motion->dynamics, lg_motion_time(motion, s), t->state);
+        *acceleration = isfinite(size) ? lg_larger(size, *acceleration) : *acceleration;
+        LG_TRY(first < n ? lg_localize(t, &t->derivatives->forces, LG_ROOM_FIRST, &forces) : LG_OK);
+        for (int i = first; i < n; i++) {
+            double rate = fabs(forces.at[i]);
+            t->change[i] = isfinite(rate) ? lg_larger(rate, t->change[i]) : t->change[i];
+        }
+    }
+    return LG_OK;
 }
 
 /* With no one delay, each row in which the flow jumps needs that of its own island. */
@@ -204,9 +229,12 @@ static int delay_apart(lg_directions *t)
     lg_halt *halt = &t->halt;
     double speed = lg_larger(lg_scales_speed(&d->scale, t->motion->accuracy.size),
                              lg_scales_speed(&d->scale, halt->y));
-    double acceleration = lg_larger(lg_scales_speed(&d->scale, halt->flow),
-                                    lg_dynamics_free_acceleration(d, halt->t, halt->y));
+    double acceleration = lg_scales_speed(&d->scale, halt->flow);
+    LG_TRY(measure_flow(t, &acceleration));
+    acceleration = lg_larger(lg_dynamics_free_acceleration(d, halt->t, halt->y), acceleration);
     acceleration = lg_larger(speed * speed, acceleration); /* the forces may balance just here */
+    /* A motion that has been at rest has no speed to judge by. */
+    speed = lg_larger(CONTINUOUS * acceleration * fabs(t->motion->trial.step.h), speed);
     bool are_apart = halt->causes.count > 1 && are_islands_apart(t);
     for (int i = 0; i < t->known; i++) {
         double jump =
@@ -248,7 +276,8 @@ static int leave(lg_directions *t, const double *y)
     halt->has_stopped = t->motion->progress.phase == LG_PHASE_STOPPED;
     if (halt->has_changed) {
         t->carrier.has_rate = false;
-        lg_directions_renormalize(t, true);
+        lg_directions_renormalize(t, halt->t, true);
+        return lg_directions_revive(t, halt->t, y);
     }
     return LG_OK;
 }

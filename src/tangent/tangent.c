@@ -31,6 +31,7 @@ int lg_directions_new(lg_motion *motion, const lg_derivatives *derivatives, int 
     t->halt.x = take_bundle(t, count + 1);
     t->unknowns = LG_TAKE(pool, lg_place, count);
     t->growth = LG_TAKE(pool, double, count);
+    t->wiped = LG_TAKE(pool, double, count);
     t->numbers = LG_TAKE(pool, double, count + 1);
     t->sizes = LG_TAKE(pool, double, count + 1);
     t->change = LG_TAKE(pool, double, system->length);
@@ -88,6 +89,7 @@ void lg_directions_serialize(lg_directions *t, lg_archive *archive)
     LG_SERIALIZE_ARRAY(archive, t->carrier.size, t->system->length * t->count);
     LG_SERIALIZE_ARRAY(archive, t->carrier.allowed, t->system->length * t->count);
     LG_SERIALIZE_ARRAY(archive, t->growth, t->count);
+    LG_SERIALIZE_ARRAY(archive, t->wiped, t->count);
     LG_SERIALIZE(archive, t->carrier.h);
     if (archive->loading) {
         t->carrier.has_rate = t->carrier.is_showing = t->halt.is_open = t->halt.is_recent = false;

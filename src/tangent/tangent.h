@@ -55,7 +55,7 @@ int lg_directions_span(lg_directions *tangent, int first);
 /* The same, and keeps them orthonormal from then on. */
 int lg_directions_begin_growth(lg_directions *tangent, int first);
 /* For each of those: the logarithm of its growth across the ones before it, from then until t. It
- * is -infinity once an impact or friction has wiped the direction out. */
+ * does not count the times at which an impact or friction has wiped the direction out. */
 int lg_directions_growth(lg_directions *tangent, double t, double *logarithms);
 
 /* ---- Reading it: read.c ----
