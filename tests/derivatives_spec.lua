@@ -285,6 +285,19 @@ describe("Lyapunov exponents", function()
     assert.equal(-math.huge, exponents[2])
   end)
 
+  it("are those of rolling, once a disc has stopped bouncing", function()
+    local m = lg.model{ gravity = { 0, -g } }
+    local disc = m:body{ mass = 1, inertia = 0.005, position = { 0, 0.2 } }
+    m:contact{ disc:circle{ radius = 0.1 }, m.ground:plane{ point = { 0, 0 }, normal = { 0, 1 } },
+               restitution = 0.2, friction = 0.8 }
+    m:force(disc.x, 1 - 3 * disc.x - 4.5 * disc.velocity.x) -- on a mass of 1.5
+    local exponents = m:lyapunov{ duration = 40, from = 20 }
+    for k, expected in ipairs{ 0, -1, -2 } do
+      near(expected, exponents[k], 1e-6)
+      assert.equal(-math.huge, exponents[k + 3])
+    end
+  end)
+
   it("forget what was wiped out before the average began", function()
     local m, x, k = oscillator(2, 3, 0)
     m:impact{ gap = x, restitution = 0 }

@@ -56,9 +56,13 @@ static void orthonormalize(lg_directions *t, int first, lg_bundle x, bool with_r
         }
         floors[l] = least > 0 ? least * lg_larger(sqrt(products[l]), 1) : 0;
     }
+    /* A jump magnifies rounding, which must not pass for a direction that the modes forbid. */
+    int room = least > 0 ? lg_directions_dimension(t->motion) : t->count;
     for (int l = first; l < t->count; l++) {
         multiply(t, x, l, products);
-        double length = sqrt(products[l]), scale = length > floors[l] ? 1 / length : 0;
+        double length = room > 0 ? sqrt(products[l]) : 0;
+        double scale = length > floors[l] ? 1 / length : 0;
+        room -= scale > 0;
         remove_from_later(x, t->rows, t->count, l, scale, products);
         remove_from_later((lg_bundle){t->carrier.rate, t->count},
                           with_rates ? t->system->length : 0, t->count, l, scale, products);
