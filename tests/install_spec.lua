@@ -44,12 +44,11 @@ describe("an installation #slow", function()
     for name in header:gmatch("(lg_[%w_]+)%(") do
       declared[name] = true
     end
+    -- An inline function has a symbol only if programs built on the first release call one.
+    local released = support.read("src/plugin/released.c")
     for name in header:gmatch("static inline [%w_]+ (lg_[%w_]+)%(") do
-      declared[name] = nil
+      declared[name] = released:find(name .. "(", 1, true) and true or nil
     end
-    -- These are inline too, but programs built on the first release call them.
-    declared.lg_run_defaults, declared.lg_sweep_defaults, declared.lg_linear_defaults =
-      true, true, true
     local module = ("/lib/lua/%s/lagrange/core.so"):format(_VERSION:sub(5))
     for _, library in ipairs({ "/lib/liblagrange.so", module }) do
       local exported = {}
