@@ -1,179 +1,11 @@
 /* The equations of motion, linearized in the present modes:
  *
  *     dq/dt - N v     M dv/dt - f - G' lambda     ds/dt - r     G dv/dt - gamma     force - its law
- *
- * Along switches that the motion slides on, each corner has a copy of them, and the blend of
- * dynamics/sliding.h joins the copies. */
+ */
 #include "tangent/state.h"
 
 #include "contact/state.h"
-#include "dynamics/corners.h"
-#include "dynamics/linearization.h"
-
-lg_assembly lg_assembly_begin(lg_directions *tangent, lg_bundle_solver *solver, int size)
-{
-    solver->entries.count = solver->shifts.count = 0;
-    solver->known = tangent->known;
-    solver->size = size;
-    return (lg_assembly){tangent, &solver->entries, 0, LG_KNOWN, false};
-}
-
-static int run_output(lg_banks *banks, const void *output, double *values)
-{
-    return lg_banks_read(banks, output, values);
-}
-
-static int expand(lg_directions *t, const lg_slopes *slopes, lg_site site, int room,
-                  lg_local *expansion)
-{
-    lg_contacts *contacts = t->motion->contacts;
-    lg_banks *banks = &t->motion->dynamics.banks;
-    lg_output output = slopes->output;
-    lg_place places[LG_SITE_SLOTS];
-    int count = slopes->start[slopes->functions];
-    LG_NEED_MEMORY(banks->error, LG_RESERVE(t->rooms[room], count));
-    *expansion = (lg_local){slopes, t->rooms[room].at, site};
-    if (site.law != LG_NONE && contacts->set->branch_count > 0) {
-        banks->at[LG_BANK_BRANCH] = lg_kinks_branches(contacts, site);
-    }
-    if (site.feature != LG_NONE) {
-        output.places = (lg_place *)lg_site_places(contacts->set, site, &output, places);
-    }
-    return count == 0 ? LG_OK
-                      : lg_evaluate_limits(banks, run_output, &output, count, t->rooms[room].at,
-                                           &t->limits);
-}
-
-int lg_localize(lg_directions *t, const lg_slopes *slopes, int room, lg_local *expansion)
-{
-    return expand(t, slopes, lg_scripted_site(LG_NONE), room, expansion);
-}
-
-int lg_localize_site(lg_directions *t, lg_site site, int room, lg_local *expansion)
-{
-    const lg_derivatives *d = t->derivatives;
-    const lg_feature *features = t->motion->contacts->set->solids.features.at;
-    return expand(t,
-                  site.feature == LG_NONE ? &d->laws[site.law].rows
-                                          : &d->features[features[site.feature].type],
-                  site, room, expansion);
-}
-
-int lg_localize_measures(lg_directions *t)
-{
-    lg_detector_measure(t->motion->contacts);
-    return lg_localize(t, &t->derivatives->measures, LG_ROOM_MEASURES, &(lg_local){0});
-}
-
-void lg_add_unknown(const lg_assembly *a, int equation, double factor, int unknown)
-{
-    lg_entries_add(a->entries, a->base + equation, a->tangent->known + a->base + unknown, factor);
-}
-
-static void add_known(const lg_assembly *a, int equation, double factor, int row)
-{
-    if (!a->lacks_known) {
-        lg_entries_add(a->entries, a->base + equation, row, factor);
-    }
-}
-
-void lg_add_place(const lg_assembly *a, int equation, double factor, lg_place place)
-{
-    const lg_directions *t = a->tangent;
-    int index = lg_place_index(place), n = t->system->length;
-    switch (lg_place_bank(place)) {
-    case LG_BANK_STATE: {
-        bool is_velocity = index >= t->system->positions && index < n - t->system->states;
-        if (!is_velocity || (a->velocities & LG_KNOWN)) {
-            add_known(a, equation, factor, index);
-        }
-        if (is_velocity && (a->velocities & LG_UNKNOWN)) {
-            lg_add_unknown(a, equation, factor, index);
-        }
-        break;
-    }
-    case LG_BANK_DATA:
-        add_known(a, equation, factor, n + index);
-        break;
-    case LG_BANK_CONTACT:
-        lg_add_function(a, equation, factor,
-                        (lg_local){&t->derivatives->measures, t->rooms[LG_ROOM_MEASURES].at,
-                                   lg_scripted_site(LG_NONE)},
-                        index);
-        break;
-    default:
-        lg_add_unknown(a, equation, factor,
-                       lg_place_bank(place) == LG_BANK_RATE ? index : n + index);
-    }
-}
-
-void lg_add_function(const lg_assembly *a, int equation, double factor, lg_local e, int function)
-{
-    for (int k = e.slopes->start[function]; k < e.slopes->start[function + 1]; k++) {
-        lg_place by = e.slopes->by[k];
-        lg_add_place(a, equation, factor == 0 ? 0 : factor * e.at[k],
-                     e.site.feature == LG_NONE
-                         ? by
-                         : lg_site_place(a->tangent->motion->contacts->set, e.site, by));
-    }
-}
-
-int lg_rate_function(const lg_directions *tangent, lg_site site, int row)
-{
-    return LG_OUT_ROWS +
-           row * (2 + lg_site_kinematics(tangent->motion->contacts->set, site)->width);
-}
-
-void lg_add_bearing(const lg_assembly *a, const lg_bearer *b, lg_local rows)
-{
-    const lg_contact_set *set = a->tangent->motion->contacts->set;
-    for (int k = 0; k < lg_site_kinematics(set, b->site)->width; k++) {
-        int j = lg_site_column(set, b->site, k), i = set->system->positions + j;
-        for (int r = b->first; r < b->end && j != LG_NONE; r++) {
-            int entry = lg_rate_function(a->tangent, b->site, r) + 2 + k;
-            lg_add_unknown(a, i, -rows.at[entry], b->unknown + r);
-            lg_add_function(a, i, -b->force[r], rows, entry);
-        }
-    }
-}
-
-void lg_add_sliding(const lg_assembly *a, const lg_bearer *b, lg_local rows, const lg_local *limit)
-{
-    int friction = a->tangent->motion->contacts->set->first_law + 2 * b->site.law + 1;
-    for (int r = b->held; r < b->end; r++) {
-        int own = b->unknown + r;
-        double along = b->along[r - 1];
-        lg_add_unknown(a, own, 1, own);
-        if (b->first == 0) {
-            lg_add_unknown(a, own, along * b->friction, b->unknown);
-            lg_add_place(a, own, along * b->force[0], lg_place_in(LG_BANK_CONTACT, friction));
-        } else if (limit) {
-            lg_add_function(a, own, along, *limit, 0);
-        }
-        for (int other = 1; b->end > 2 && other < b->end; other++) {
-            double across = (other == r) - along * b->along[other - 1];
-            lg_add_function(a, own, b->bound * b->turning * across, rows,
-                            lg_rate_function(a->tangent, b->site, other));
-        }
-    }
-}
-
-lg_bearer lg_bearer_of(const lg_directions *t, const lg_contact_point *point, int *row)
-{
-    const bool *omit = t->motion->dynamics.rows.solver->omit + t->system->velocities;
-    lg_bearer b = {.site = point->mode.site,
-                   .first = point->first,
-                   .held = lg_point_held_end(point),
-                   .end = point->end,
-                   .friction = point->friction,
-                   .bound = lg_point_bound(point)};
-    lg_copy(LG_SITE_ROWS, b.force, point->force);
-    for (int r = b.first; r < b.held; r++) {
-        b.omitted[r] = omit[(*row)++];
-    }
-    b.turning = b.held < b.end ? lg_lasting_direction(t->motion->contacts, point, b.along) : 0;
-    return b;
-}
+#include "dynamics/switches.h"
 
 /* Adds the change of G w for a site's row. w is laid out as dy/dt, and its change is unknown. */
 static void add_product(const lg_assembly *a, int equation, double factor, lg_site site,
@@ -340,8 +172,7 @@ static int spread(const lg_assembly *a, int size)
 
 /* ---- All of them ---- */
 
-/* One copy of the equations, at the solved state that the banks show. *size gets their number. */
-static int add_equations(const lg_assembly *a, int *size)
+int lg_add_equations(const lg_assembly *a, int *size)
 {
     lg_directions *t = a->tangent;
     const lg_system *system = t->system;
@@ -388,169 +219,6 @@ static int add_equations(const lg_assembly *a, int *size)
     return LG_OK;
 }
 
-/* ---- Sliding ---- */
-
-static double weight_of(const lg_corners *c, int corner)
-{
-    double rest = 1;
-    for (int k = 0; k < c->count; k++) {
-        rest -= c->shares[k];
-    }
-    return corner == LG_ALL_LOW ? rest : c->shares[corner];
-}
-
-/* The blend comes first among the unknowns, then the shares, then the corners. */
-static int blend_width(const lg_directions *t)
-{
-    return t->system->length + t->system->multiplier_count;
-}
-
-static const double *corner_state(const lg_directions *t, int corner)
-{
-    return t->motion->dynamics.sliding.corners->states + (size_t)(corner + 1) * t->system->length;
-}
-
-/* dy/dt and the multipliers at a corner; and after the last, the held values and the blend. */
-static double *corner_result(const lg_directions *t, int corner)
-{
-    return t->corners.at + (size_t)(corner + 1) * (size_t)blend_width(t);
-}
-
-static double *kept_held(const lg_directions *t)
-{
-    return corner_result(t, t->motion->dynamics.sliding.count + 1);
-}
-
-static void take_corner(lg_directions *t, double time, int corner)
-{
-    lg_dynamics *d = &t->motion->dynamics;
-    lg_copy(t->system->switches.count, kept_held(t), lg_held(d));
-    lg_banks_look(&d->banks, time, corner_state(t, corner));
-    lg_corners_take(d, corner);
-}
-
-static void leave_corner(lg_directions *t)
-{
-    lg_copy(t->system->switches.count, lg_held(&t->motion->dynamics), kept_held(t));
-}
-
-static void keep_result(const lg_directions *t, double *result)
-{
-    const lg_banks *banks = &t->motion->dynamics.banks;
-    lg_copy(t->system->length, result, banks->rate);
-    lg_copy(t->system->multiplier_count, result + t->system->length, banks->multipliers);
-}
-
-static int add_corner(lg_assembly a, double time, int corner)
-{
-    lg_directions *t = a.tangent;
-    lg_dynamics *d = &t->motion->dynamics;
-    int size = 0;
-    for (int i = 0; i < blend_width(t); i++) {
-        lg_add_unknown(&a, i, -weight_of(d->sliding.corners, corner), t->rates.size + i);
-    }
-    a.base = t->rates.size;
-    take_corner(t, time, corner);
-    int status = lg_dynamics_solve_held(d, time, corner_state(t, corner), d->banks.rate, true);
-    keep_result(t, corner_result(t, corner));
-    status = status == LG_OK ? add_equations(&a, &size) : status;
-    leave_corner(t);
-    t->rates.size += size;
-    return status;
-}
-
-static int expand_surface(lg_directions *t, int k, const lg_normal **normal, lg_local *psi)
-{
-    int leader = t->motion->dynamics.sliding.surfaces[k].leader;
-    const lg_switch *known = &t->system->switches.at[leader];
-    const lg_switch_slopes *slopes = &t->derivatives->switches[leader];
-    *normal = lg_sliding_normal(known);
-    return lg_localize(t, *normal == &known->level ? &slopes->level : &slopes->rate, LG_ROOM_FIRST,
-                       psi);
-}
-
-/* A share keeps d psi/dt at zero. */
-static int add_surface(const lg_assembly *a, int k)
-{
-    lg_directions *t = a->tangent;
-    const lg_sliding *sliding = &t->motion->dynamics.sliding;
-    const double *blend = corner_result(t, sliding->count);
-    int own = blend_width(t) + k;
-    const lg_normal *normal;
-    lg_local psi;
-    for (int i = 0; i < blend_width(t); i++) {
-        lg_add_unknown(a, i, corner_result(t, LG_ALL_LOW)[i] - corner_result(t, k)[i], own);
-    }
-    if (!sliding->pivots[k]) {
-        lg_add_unknown(a, own, 1, own);
-        return LG_OK;
-    }
-    LG_TRY(expand_surface(t, k, &normal, &psi));
-    lg_add_function(a, own, 1, psi, LG_NORMAL_BY_TIME);
-    for (int i = 0; i < normal->entries.count; i++) {
-        lg_add_unknown(a, own, psi.at[LG_NORMAL_PARTIALS + i], normal->entries.at[i]);
-        lg_add_function(a, own, blend[normal->entries.at[i]], psi, LG_NORMAL_PARTIALS + i);
-    }
-    return LG_OK;
-}
-
-static int linearize_sliding(lg_directions *t, double time, const double *y)
-{
-    lg_dynamics *d = &t->motion->dynamics;
-    int m = d->sliding.count, width = blend_width(t);
-    lg_assembly a = lg_assembly_begin(t, &t->rates, width + m);
-    LG_NEED_MEMORY(d->error, LG_RESERVE(t->corners, (m + 2LL) * width + t->system->switches.count));
-    LG_TRY(lg_sliding_derivative(d, time, y, d->banks.rate, true));
-    double *blend = corner_result(t, m);
-    keep_result(t, blend);
-    for (int i = 0; i < width; i++) {
-        lg_add_unknown(&a, i, 1, i);
-    }
-    for (int corner = LG_ALL_LOW; corner < m; corner++) {
-        LG_TRY(add_corner(a, time, corner));
-    }
-    lg_banks_look(&d->banks, time, y);
-    lg_copy(t->system->length, d->banks.rate, blend);
-    lg_copy(t->system->multiplier_count, d->banks.multipliers, blend + t->system->length);
-    for (int k = 0; k < m; k++) {
-        LG_TRY(add_surface(&a, k));
-    }
-    return LG_OK;
-}
-
-/* The switches' own forces bring a direction back, each for a moment. */
-int lg_directions_slide(lg_directions *t, double time, const double *y, lg_bundle x)
-{
-    const lg_sliding *sliding = &t->motion->dynamics.sliding;
-    int m = sliding->count, nq = t->system->positions;
-    if (m == 0) {
-        return LG_OK;
-    }
-    LG_TRY(linearize_sliding(t, time, y));
-    const double *low = corner_result(t, LG_ALL_LOW);
-    lg_assembly a = lg_assembly_begin(t, &t->jumps, m);
-    for (int k = 0; k < m; k++) {
-        const lg_normal *normal;
-        lg_local psi;
-        LG_TRY(expand_surface(t, k, &normal, &psi));
-        lg_slope slope = {normal, psi.at};
-        lg_add_function(&a, k, sliding->pivots[k], psi, LG_NORMAL_VALUE);
-        for (int i = 0; i < m; i++) {
-            double push = lg_slope_dot(slope, normal->first_moving, corner_result(t, i)) -
-                          lg_slope_dot(slope, normal->first_moving, low);
-            lg_add_unknown(&a, k, sliding->pivots[k] ? push : i == k, i);
-        }
-    }
-    LG_TRY(lg_bundle_solve(&t->jumps, x));
-    for (int k = 0; k < m; k++) {
-        for (int i = nq; i < t->system->length; i++) {
-            lg_add_multiple(x.width, lg_bundle_row(x, i), corner_result(t, k)[i] - low[i],
-                            t->jumps.solution.at + (size_t)k * x.width);
-        }
-    }
-    return LG_OK;
-}
-
 /* ---- Solving and reading ---- */
 
 static bool are_finite(const lg_entries *entries)
@@ -568,12 +236,12 @@ int lg_directions_linearize(lg_directions *t, double time, const double *y)
     lg_dynamics *d = &t->motion->dynamics;
     int switches = t->system->switches.count;
     if (d->sliding.count > 0) {
-        return linearize_sliding(t, time, y);
+        return lg_linearize_sliding(t, time, y);
     }
     LG_TRY(d->rows.extra.react ? lg_dynamics_solve_held(d, time, y, d->banks.rate, true)
                                : lg_dynamics_reactions(d, time, y));
     lg_assembly a = lg_assembly_begin(t, &t->rates, 0);
-    LG_TRY(add_equations(&a, &t->rates.size));
+    LG_TRY(lg_add_equations(&a, &t->rates.size));
     if (switches == 0 || are_finite(a.entries)) {
         return LG_OK;
     }
@@ -581,7 +249,7 @@ int lg_directions_linearize(lg_directions *t, double time, const double *y)
     lg_copy(switches, t->corners.at, lg_held(d));
     lg_banks_hold_switches(&d->banks);
     a = lg_assembly_begin(t, &t->rates, 0);
-    int status = add_equations(&a, &t->rates.size);
+    int status = lg_add_equations(&a, &t->rates.size);
     lg_copy(switches, lg_held(d), t->corners.at);
     return status;
 }
@@ -625,28 +293,6 @@ int lg_directions_apply(lg_directions *t, lg_local expansion, int function, lg_b
     return lg_directions_sum(t, x, sums, sizes);
 }
 
-/* As lg_sliding_read. */
-static int add_blend(const lg_assembly *a, const lg_slopes *slopes, int function, double time)
-{
-    lg_directions *t = a->tangent;
-    const lg_corners *c = t->motion->dynamics.sliding.corners;
-    double low = 0;
-    for (int corner = LG_ALL_LOW; corner < c->count; corner++) {
-        lg_local e;
-        take_corner(t, time, corner);
-        int status = lg_localize(t, slopes, LG_ROOM_FIRST, &e);
-        leave_corner(t);
-        LG_TRY(status);
-        lg_add_function(a, 0, weight_of(c, corner), e, function);
-        if (corner == LG_ALL_LOW) {
-            low = e.at[function];
-        } else {
-            lg_add_unknown(a, 0, e.at[function] - low, blend_width(t) + corner);
-        }
-    }
-    return LG_OK;
-}
-
 static bool reads_bank(const lg_slopes *slopes, int function, int bank)
 {
     bool reads = false;
@@ -672,7 +318,7 @@ int lg_directions_differentiate(lg_directions *t, const lg_slopes *slopes, int f
         LG_TRY(status);
     }
     if (blends) {
-        LG_TRY(add_blend(&a, slopes, function, time));
+        LG_TRY(lg_add_blend(&a, slopes, function, time));
         return lg_directions_sum(t, x, sums, sizes);
     }
     lg_local e;

@@ -1,6 +1,7 @@
 /* The inside of a tangent. Its files are:
  *
- *     equations.c  the linearized equations at a state, as sparse entries
+ *     assembly.c   writes the changes of functions as sparse entries
+ *     equations.c  the linearized equations at a state; sliding.c, along switches
  *     carry.c      steps them along a piece of the motion; stiff.c does so implicitly
  *     impulses.c   the linearized jumps of the velocities, and the constraints
  *     stops.c      follows a stop; causes.c finds how it is delayed
@@ -104,7 +105,7 @@ int lg_directions_refuse(lg_directions *tangent, double t, const char *cause, in
 /* Words the failure of a solve, and passes any other status on. */
 int lg_directions_explain(lg_directions *tangent, double t, int status);
 
-/* ---- equations.c ---- */
+/* ---- assembly.c ---- */
 
 /* Slopes with their numbers at some state. */
 typedef struct lg_local {
@@ -159,6 +160,10 @@ int lg_rate_function(const lg_directions *tangent, lg_site site, int row);
 /* Describes a lasting point. *row is its first held row among the dynamics', and moves past it. */
 lg_bearer lg_bearer_of(const lg_directions *tangent, const lg_contact_point *point, int *row);
 
+/* ---- equations.c ---- */
+
+/* One copy of the equations, at the solved state that the banks show. *size gets their number. */
+int lg_add_equations(const lg_assembly *a, int *size);
 /* Writes the equations of motion in `rates`, and leaves the banks solved at that state. */
 int lg_directions_linearize(lg_directions *tangent, double t, const double *y);
 /* The same, then solves them for some directions. */
@@ -173,6 +178,13 @@ int lg_directions_apply(lg_directions *tangent, lg_local expansion, int function
 int lg_directions_differentiate(lg_directions *tangent, const lg_slopes *slopes, int function,
                                 double t, const double *y, lg_bundle x, double *sums,
                                 double *sizes);
+
+/* ---- sliding.c ---- */
+
+/* lg_directions_linearize while the motion slides. */
+int lg_linearize_sliding(lg_directions *tangent, double t, const double *y);
+/* After that: adds the change of a function that lg_sliding_read would blend to equation 0. */
+int lg_add_blend(const lg_assembly *a, const lg_slopes *slopes, int function, double t);
 /* Puts the directions on the surfaces that the motion slides along. */
 int lg_directions_slide(lg_directions *tangent, double t, const double *y, lg_bundle x);
 
