@@ -20,11 +20,6 @@ typedef struct writer {
     lg_text text;
 } writer;
 
-static bool acts(const lg_system *system, int part)
-{
-    return system->present[part] && system->model->parts.at[part].enabled;
-}
-
 static lg_expr counter_of_turn(lg_graph *graph, void *context, lg_expr e)
 {
     (void)context;
@@ -50,13 +45,13 @@ static void gather_reactions(const lg_system *system, lg_weighted_sum *power)
     lg_model *model = system->model;
     lg_graph *graph = &model->graph;
     for (const lg_system_row *row = system->rows; row < system->rows + system->row_count; row++) {
-        if (acts(system, row->part)) {
+        if (lg_part_acts(system, row->part)) {
             lg_sum_add(graph, power, lg_row_rate(system, row), row->multiplier);
         }
     }
     for (int k = 0; k < model->interfaces.count; k++) {
         const lg_interface *interface = &model->interfaces.at[k];
-        if (!acts(system, interface->part)) {
+        if (!lg_part_acts(system, interface->part)) {
             continue;
         }
         if (interface->gap != LG_NONE) {
@@ -86,12 +81,7 @@ static void derive_sides(const lg_system *system, lg_expr *left, lg_expr *right)
     lg_graph *graph = &system->model->graph;
     lg_terms terms = {0};
     lg_partials partials = {0};
-    for (int p = 0; p < system->part_count; p++) {
-        if (system->present[p]) {
-            lg_terms_gather(system, p, acts(system, p) ? LG_ONE : LG_ZERO, !acts(system, p),
-                            &terms);
-        }
-    }
+    lg_terms_gather_acting(system, &terms);
     gather_reactions(system, &terms.power);
     shorten_turns(graph, terms.lagrangian.roots.count, terms.lagrangian.roots.at);
     shorten_turns(graph, terms.power.roots.count, terms.power.roots.at);
@@ -117,9 +107,9 @@ static void derive_sides(const lg_system *system, lg_expr *left, lg_expr *right)
 static lg_expr flag_at_start(lg_graph *graph, void *system, lg_expr e)
 {
     const lg_variable *variable = lg_variable_of(graph, e);
-    return !variable || variable->kind != LG_FLAG ? e
-           : acts(system, variable->owner)        ? LG_ONE
-                                                  : LG_ZERO;
+    return !variable || variable->kind != LG_FLAG  ? e
+           : lg_part_acts(system, variable->owner) ? LG_ONE
+                                                   : LG_ZERO;
 }
 
 static bool counts_turns(const lg_variable *variable)
@@ -239,7 +229,7 @@ static int write_gaps(writer *w)
     bool incomplete = false;
     for (int k = 0; k < model->interfaces.count; k++) {
         const lg_interface *interface = &model->interfaces.at[k];
-        if (!acts(w->system, interface->part)) {
+        if (!lg_part_acts(w->system, interface->part)) {
             continue;
         }
         bool has_gap = interface->gap != LG_NONE;
@@ -268,7 +258,7 @@ static int write_all(writer *w, lg_expr *left, lg_expr *right)
         LG_TRY(write_relation(w, left[j], true, right[j]));
     }
     for (int r = 0; r < system->row_count; r++) {
-        if (acts(system, system->rows[r].part)) {
+        if (lg_part_acts(system, system->rows[r].part)) {
             LG_TRY(write_relation(w, system->rows[r].value, true, LG_ZERO));
         }
     }

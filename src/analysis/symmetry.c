@@ -24,11 +24,6 @@ static void keep(lg_symmetry *s, lg_ints *list, lg_expr e)
     }
 }
 
-static bool acts(const lg_system *system, int part)
-{
-    return system->present[part] && system->model->parts.at[part].enabled;
-}
-
 static lg_vec unit(int axis)
 {
     lg_vec v = {{LG_ZERO}};
@@ -208,12 +203,7 @@ static void add_forces(lg_symmetry *s)
     lg_graph *graph = graph_of(s);
     lg_terms terms = {0};
     lg_partials partials = {0};
-    for (int p = 0; p < system->part_count; p++) {
-        if (system->present[p]) {
-            lg_terms_gather(system, p, acts(system, p) ? LG_ONE : LG_ZERO, !acts(system, p),
-                            &terms);
-        }
-    }
+    lg_terms_gather_acting(system, &terms);
     lg_ints *lagrangian = &terms.lagrangian.roots;
     generalize(s, lagrangian->count, lagrangian->at);
     generalize(s, terms.power.roots.count, terms.power.roots.at);
@@ -265,7 +255,7 @@ static void add_rows(lg_symmetry *s)
         lg_expr value = row->holonomic ? row->value : LG_ZERO;
         generalize(s, 1, &value);
         keep(s, &s->rows, value);
-        if (acts(system, row->part)) {
+        if (lg_part_acts(system, row->part)) {
             lg_condition condition = {first, row->holonomic ? end - first : 0};
             add_reaction(s, row->value, !row->holonomic, condition);
         }
@@ -360,7 +350,7 @@ void lg_symmetry_derive(lg_symmetry *s)
     add_forces(s);
     add_rows(s);
     for (int k = 0; k < model->interfaces.count; k++) {
-        if (acts(system, model->interfaces.at[k].part)) {
+        if (lg_part_acts(system, model->interfaces.at[k].part)) {
             add_interface(s, &model->interfaces.at[k]);
         }
     }

@@ -108,10 +108,7 @@ static bool gains_energy(lg_contacts *contacts, int cluster, double direction)
         }
     }
     for (int k = 0; k < count; k++) {
-        const lg_point_response *response = &lg_cluster_point(contacts, cluster, k)->response;
-        for (int i = 0; i < response->span; i++) {
-            motion[contacts->response.supports.at[response->support + i]] = 0;
-        }
+        lg_point_unmove(&contacts->response, lg_cluster_point(contacts, cluster, k), motion);
     }
     return gain > allowed;
 }

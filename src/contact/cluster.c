@@ -170,9 +170,7 @@ static void fill_column(lg_contacts *contacts, int cluster, int own, int row)
                                                 : 0;
         }
     }
-    for (k = 0; k < source->response.span; k++) {
-        motion[contacts->response.supports.at[source->response.support + k]] = 0;
-    }
+    lg_point_unmove(&contacts->response, source, motion);
 }
 
 int lg_cluster_prepare(lg_contacts *contacts, int cluster, bool accelerations)

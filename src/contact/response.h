@@ -33,6 +33,15 @@ void lg_response_apply(const lg_contacts *contacts, double *change);
 /* impulses += the joints' reactions to the points' impulses, by constraint row. */
 void lg_response_of_joints(lg_contacts *contacts, double *impulses);
 
+/* Zeroes the entries of `change` that the point moves. */
+static inline void lg_point_unmove(const lg_response *all, const lg_contact_point *point,
+                                   double *change)
+{
+    for (int k = 0; k < point->response.span; k++) {
+        change[all->supports.at[point->response.support + k]] = 0;
+    }
+}
+
 /* change += size M^-1 G' for one row. */
 static inline void lg_point_move(const lg_response *all, const lg_contact_point *point, int row,
                                  double size, double *change)

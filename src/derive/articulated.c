@@ -170,8 +170,7 @@ static placement place(const lg_tree *tree, const lg_limb *limb)
     if (limb->kind == LG_LINK_SLIDE) {
         p.shift = lg_vec_add(g, p.shift, lg_vec_mul(g, limb->position, p.axis));
     }
-    p.turns[0] =
-        limb->is_in_line ? lg_frame_about(g, 0, LG_ONE, LG_ZERO) : lg_frame_leaning(g, p.axis);
+    p.turns[0] = limb->is_in_line ? lg_identity : lg_frame_leaning(g, p.axis);
     p.turns[1] = lg_frame_about(g, 2, p.axis.c[0], lg_vec_dot(g, p.turns[0].axis[1], p.axis));
     lg_vec second = lg_frame_out(g, lg_limb_rest(g, limb), limb->axes.axis[1]);
     second = lg_frame_in(g, p.turns[1], lg_frame_in(g, p.turns[0], lg_frame_out(g, back, second)));

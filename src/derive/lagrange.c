@@ -42,6 +42,21 @@ void lg_terms_gather(const lg_system *system, int part, lg_expr on, bool idle, l
     }
 }
 
+bool lg_part_acts(const lg_system *system, int part)
+{
+    return system->present[part] && system->model->parts.at[part].enabled;
+}
+
+void lg_terms_gather_acting(const lg_system *system, lg_terms *terms)
+{
+    for (int p = 0; p < system->part_count; p++) {
+        if (system->present[p]) {
+            bool acts = lg_part_acts(system, p);
+            lg_terms_gather(system, p, acts ? LG_ONE : LG_ZERO, !acts, terms);
+        }
+    }
+}
+
 static void take_gradient(lg_graph *graph, lg_weighted_sum *sum, unsigned kinds,
                           lg_partials *partials)
 {

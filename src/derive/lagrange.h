@@ -27,6 +27,11 @@ void lg_terms_release(lg_terms *terms);
  * if `idle`, or else the others. */
 void lg_terms_gather(const lg_system *system, int part, lg_expr on, bool idle, lg_terms *terms);
 
+/* Whether the model has a part, and has it enabled. */
+bool lg_part_acts(const lg_system *system, int part);
+/* Adds the terms of all parts, as the model has them enabled or not. */
+void lg_terms_gather_acting(const lg_system *system, lg_terms *terms);
+
 /* These two give their results by velocity, and empty what they have used of the terms. */
 
 /* The momenta p. It moves N' dL/dq into the terms' power. */

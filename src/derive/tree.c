@@ -4,7 +4,6 @@
 #include "expr/walk.h"
 #include "model/body.h"
 
-static const lg_frame IDENTITY = {{{{LG_ONE}}, {{LG_ZERO, LG_ONE}}, {{LG_ZERO, LG_ZERO, LG_ONE}}}};
 /* The axes of a planar hinge: z, x and y. */
 static const lg_frame UPRIGHT = {{{{LG_ZERO, LG_ZERO, LG_ONE}}, {{LG_ONE}}, {{LG_ZERO, LG_ONE}}}};
 
@@ -49,8 +48,8 @@ static void find_axes(lg_model *model, lg_limb *limb, lg_frame axes[2])
     const lg_link *link = limb->link;
     for (int end = 0; end < 2; end++) {
         const lg_body *body = lg_body_of(model, link->bodies[end]);
-        axes[end] =
-            link->kind == LG_LINK_BALL ? IDENTITY : frame_in_body(graph, body, link->frames[end]);
+        axes[end] = link->kind == LG_LINK_BALL ? lg_identity
+                                               : frame_in_body(graph, body, link->frames[end]);
     }
     if (model->dimension == 2) { /* the turn is the difference of the angles, less the twist */
         lg_vec turn = in_body(graph, limb->body, (lg_vec){{link->turn}});
@@ -168,7 +167,7 @@ bool lg_tree_find(lg_tree *tree)
         if (!at.is_placed[root] && system->present[body->part]) {
             at.is_placed[root] = true;
             tree->limbs[tree->count++] =
-                (lg_limb){.body = body, .kind = LG_LINK_FREE, .axes = IDENTITY};
+                (lg_limb){.body = body, .kind = LG_LINK_FREE, .axes = lg_identity};
         }
         for (; grown < tree->count; grown++) {
             if (!add_children(tree, &at, grown)) {

@@ -28,7 +28,7 @@ typedef struct lg_limb {
     int first[2];    /* the indices of its positions and of its velocities in z */
     lg_expr half[2]; /* the cosine and sine of half a hinge's turn */
     /* These are expressions of z. */
-    lg_expr attitude[4];  /* the body's quaternion, or the cosine and sine of its angle */
+    lg_expr attitude[4];  /* the body's quaternion */
     lg_frame frame;       /* the body's axes in the world */
     lg_vec spin;          /* in its own frame */
     lg_vec force, torque; /* applied at the centre: in the world's axes, and in the body's */

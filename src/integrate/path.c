@@ -76,6 +76,16 @@ void lg_path_release(lg_path *path)
     free(path->places.at);
 }
 
+int lg_path_interpolate(lg_path *path, const lg_integrator_ops *ops, void *self,
+                        const lg_step *step)
+{
+    int status = ops->interpolate ? ops->interpolate(self, step, path->coefficients) : LG_RETRY;
+    if (status > 0) { /* it has no interpolant, or its further stages left the equations' domain */
+        lg_path_hermite(path->length, path->terms, step, path->coefficients);
+    }
+    return status < 0 ? status : LG_OK;
+}
+
 double lg_path_point(int terms, int k)
 {
     return k == terms - 1 ? 1 : (1 - cos(acos(-1) * k / (terms - 1))) / 2;

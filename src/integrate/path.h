@@ -38,6 +38,9 @@ void lg_path_state(const lg_path *path, double s, double *y);
 lg_enclosure lg_path_enclose(const lg_path *path, int i, double from, double to);
 /* The cubic through both ends of a step, with their rates. */
 void lg_path_hermite(int length, int terms, const lg_step *step, double *coefficients);
+/* A method's interpolant of a step, or else the cubic. Returns a status. */
+int lg_path_interpolate(lg_path *path, const lg_integrator_ops *ops, void *self,
+                        const lg_step *step);
 /* Point k of so many, from 0 to 1 (Chebyshev's). */
 double lg_path_point(int terms, int k);
 /* The polynomials through the states at those points, which it overwrites. */

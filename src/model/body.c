@@ -10,9 +10,6 @@ enum { MASS, POSITION, VELOCITY, INERTIA, ANGULAR_VELOCITY, ANGLE, ORIENTATION }
 /* What a rigid body keeps: the columns of its inertia tensor and of its rotation matrix. */
 enum { TENSOR = 0, FRAME = 3, BODY_SLOTS = 6 };
 
-static const lg_frame identity = {
-    {{{LG_ONE, LG_ZERO, LG_ZERO}}, {{LG_ZERO, LG_ONE, LG_ZERO}}, {{LG_ZERO, LG_ZERO, LG_ONE}}}};
-
 static lg_frame kept_matrix(const lg_model *model, int part, int first)
 {
     const lg_slot *slots = model->parts.at[part].slots + first;
@@ -21,7 +18,7 @@ static lg_frame kept_matrix(const lg_model *model, int part, int first)
 
 lg_frame lg_body_frame(lg_model *model, int part)
 {
-    return lg_body_turns(lg_body_of(model, part)) ? kept_matrix(model, part, FRAME) : identity;
+    return lg_body_turns(lg_body_of(model, part)) ? kept_matrix(model, part, FRAME) : lg_identity;
 }
 
 lg_frame lg_body_inertia(const lg_model *model, int part)
@@ -128,7 +125,7 @@ static void set_rotation_rates(lg_graph *graph, const lg_body *body, lg_frame fr
     lg_graph_set_rate(graph, q[0], lg_scale(graph, -0.5, lg_vec_dot(graph, u, spin)));
     for (int i = 0; i < 3; i++) {
         lg_graph_set_rate(graph, u.c[i], lg_scale(graph, 0.5, turn.c[i]));
-        lg_vec rate = lg_frame_out(graph, frame, lg_vec_cross(graph, spin, identity.axis[i]));
+        lg_vec rate = lg_frame_out(graph, frame, lg_vec_cross(graph, spin, lg_identity.axis[i]));
         for (int j = 0; j < 3; j++) {
             /* A product with a number absorbs the 2 of an entry, so the rate goes on its half. */
             double share = i == j ? 1 : 0.5;
@@ -174,7 +171,7 @@ static int build_body(lg_build *build)
     lg_field field = {.name = "angular_velocity",
                       .type = planar ? LG_FIELD_SCALAR : LG_FIELD_VECTOR};
     lg_slot rate = {.e = LG_NONE};
-    lg_frame tensor = {0}, frame = identity;
+    lg_frame tensor = {0}, frame = lg_identity;
     LG_TRY(lg_build_inertia(build, build->given[INERTIA], build->at[MASS].e, &tensor));
     LG_TRY(given ? lg_build_read(build, &field, given, &rate) : LG_OK);
     lg_body body = add_translation(build);

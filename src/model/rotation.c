@@ -1,6 +1,8 @@
 /* Rotations as frames and as quaternions (w, x, y, z) of expressions. */
 #include "model/vector.h"
 
+const lg_frame lg_identity = {{{{LG_ONE}}, {{LG_ZERO, LG_ONE}}, {{LG_ZERO, LG_ZERO, LG_ONE}}}};
+
 lg_frame lg_frame_product(lg_graph *graph, lg_frame a, lg_frame b)
 {
     for (int i = 0; i < 3; i++) {

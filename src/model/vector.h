@@ -43,6 +43,8 @@ lg_frame lg_frame_along(lg_graph *graph, int dimension, lg_vec axis);
 
 /* ---- rotation.c ---- */
 
+extern const lg_frame lg_identity;
+
 lg_frame lg_frame_product(lg_graph *graph, lg_frame a, lg_frame b);
 lg_frame lg_frame_inverse(lg_frame a);
 /* The turn about axis 0, 1 or 2. */

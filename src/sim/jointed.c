@@ -229,13 +229,7 @@ int lg_jointed_state(lg_motion *motion, double s, double *y)
                     .terms = jointed->degree + 1,
                     .coefficients = jointed->path};
     if (!jointed->has_path) {
-        int status = ops->interpolate
-                         ? ops->interpolate(jointed->self, &jointed->step, jointed->path)
-                         : LG_RETRY;
-        LG_TRY(status < 0 ? status : LG_OK);
-        if (status > 0) {
-            lg_path_hermite(path.length, path.terms, &jointed->step, jointed->path);
-        }
+        LG_TRY(lg_path_interpolate(&path, ops, jointed->self, &jointed->step));
         jointed->has_path = true;
     }
     lg_path_state(&path, s, jointed->point);

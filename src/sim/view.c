@@ -21,19 +21,15 @@ int lg_motion_interpolate(lg_motion *motion)
     path->h = step->h;
     if (motion->trial.is_uniform) {
         lg_uniform_interpolate(motion->system, step, path);
-        motion->trial.has_path = true;
-        return LG_OK;
+    } else if (motion->trial.is_jointed) {
+        path->terms = lg_jointed_terms(motion);
+        LG_TRY(lg_jointed_interpolate(motion, path->coefficients));
+    } else {
+        path->terms = method->engine.terms;
+        LG_TRY(lg_path_interpolate(path, method->ops, method->self, step));
     }
-    path->terms = motion->trial.is_jointed ? lg_jointed_terms(motion) : method->engine.terms;
-    int status = motion->trial.is_jointed ? lg_jointed_interpolate(motion, path->coefficients)
-                 : method->ops->interpolate
-                     ? method->ops->interpolate(method->self, step, path->coefficients)
-                     : LG_RETRY;
-    if (status > 0) { /* it has no interpolant, or its further stages left the equations' domain */
-        lg_path_hermite(path->length, path->terms, step, path->coefficients);
-    }
-    motion->trial.has_path = status >= 0;
-    return status < 0 ? status : LG_OK;
+    motion->trial.has_path = true;
+    return LG_OK;
 }
 
 int lg_motion_state(lg_motion *motion, double s, double *y)
