@@ -32,20 +32,10 @@ local function ball()
   return m, 2000, y, p
 end
 
-local function best_of_five(work)
-  local best = math.huge
-  for _ = 1, 5 do
-    local began = os.clock()
-    work()
-    best = math.min(best, os.clock() - began)
-  end
-  return best
-end
-
 return function(bench)
   local function compare(name, m, duration, work)
     local options = { duration = duration, samples = 2, native = true }
-    local plain, seconds = best_of_five(function() m:run(options) end), best_of_five(work)
+    local plain, seconds = bench.least_of(5, function() m:run(options) end), bench.least_of(5, work)
     bench.report(name, seconds, nil, ("%.1f plain runs"):format(seconds / plain))
   end
   for _, case in ipairs{ { "12-link pendulum", pendulum }, { "bouncing ball", ball } } do

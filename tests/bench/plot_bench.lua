@@ -42,18 +42,9 @@ return function(bench)
   end
 
   -- os.clock leaves out gnuplot's own time here.
-  local function least_used(call)
-    local least = math.huge
-    for _ = 1, 3 do
-      local began = os.clock()
-      call()
-      least = math.min(least, os.clock() - began)
-    end
-    return least
-  end
   local v, energy = lg.ddt(q), m:energy()
   local function sweep(measure)
-    return least_used(function()
+    return bench.least_of(3, function()
       m:sweep{ over = { { q, lg.linspace(1, 2, 256) } }, measure = { e = measure }, duration = 300,
         threads = 1 }
     end)
@@ -61,8 +52,8 @@ return function(bench)
   bench.report("a sweep's mean", sweep{ q^2, reduce = "mean" }, sweep(q^2), "the plain sweep")
   m:event{ when = q }
   for _, events in ipairs{ 10000, 40000 } do
-    local running = least_used(function() run = m:run{ duration = events * math.pi } end)
-    local drawing = least_used(function()
+    local running = bench.least_of(3, function() run = m:run{ duration = events * math.pi } end)
+    local drawing = bench.least_of(3, function()
       lg.figure{ { { run, q }, { run, v } }, { { run, q^2 }, { run, energy } },
         { { run, lg.ddt(v) }, { run, q * v } }, output = folder .. "/c.png" }
     end)

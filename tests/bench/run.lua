@@ -18,6 +18,17 @@ function bench.best(call)
   return least
 end
 
+-- The least processor time of so many calls, for work too long for `best`.
+function bench.least_of(count, call)
+  local least = math.huge
+  for _ = 1, count do
+    local began = os.clock()
+    call()
+    least = math.min(least, os.clock() - began)
+  end
+  return least
+end
+
 -- Times `solve(integrator)` at the loosest tolerance, by half decades, at which `miss(result)` is
 -- within `goal` twice running; the baseline picks its own likewise. Returns seconds and a remark.
 -- The method is dop853 unless it is named.
