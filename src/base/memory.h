@@ -14,7 +14,7 @@
 typedef LG_LIST(int) lg_ints;
 typedef LG_LIST(double) lg_doubles;
 
-/* The order of indices, for qsort and bsearch. */
+/* For qsort and bsearch, on indices, or on structs that begin with one. */
 static inline int lg_compare_ints(const void *a, const void *b)
 {
     return *(const int *)a - *(const int *)b;
@@ -61,3 +61,10 @@ void lg_serialize(lg_archive *archive, void *data, size_t size);
 #define LG_SERIALIZE(archive, object) lg_serialize((archive), &(object), sizeof(object))
 #define LG_SERIALIZE_ARRAY(archive, items, count)                                                  \
     lg_serialize((archive), (items), (size_t)(count) * sizeof *(items))
+#define LG_SERIALIZE_LIST(archive, list)                                                           \
+    do {                                                                                           \
+        LG_SERIALIZE(archive, (list).count);                                                       \
+        (archive)->failed |= !LG_RESERVE(list, (list).count);                                      \
+        (list).count = (archive)->failed ? 0 : (list).count;                                       \
+        LG_SERIALIZE_ARRAY(archive, (list).at, (list).count);                                      \
+    } while (0)

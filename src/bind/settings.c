@@ -1,6 +1,8 @@
 /* Tables from variable to number, and the expressions that assembly holds. */
 #include "bind/bind.h"
 
+#include "base/memory.h"
+
 #include <stdlib.h>
 
 /* The most settings that a key gives: a vector has three, and a list its length. */
@@ -52,15 +54,10 @@ bind_settings bind_read_setting_arguments(bind_scope *scope)
     return settings;
 }
 
-static int compare_settings(const void *left, const void *right)
-{
-    return ((const lg_setting *)left)->variable - ((const lg_setting *)right)->variable;
-}
-
 /* In the order of the variables, so that nothing depends on Lua's hashing. */
 static void sort_settings(bind_scope *scope, const bind_settings *settings, const char *what)
 {
-    qsort(settings->at, (size_t)settings->count, sizeof *settings->at, compare_settings);
+    qsort(settings->at, (size_t)settings->count, sizeof *settings->at, lg_compare_ints);
     for (int i = 1; i < settings->count; i++) {
         lg_expr variable = settings->at[i].variable;
         const char *name = variable == settings->at[i - 1].variable

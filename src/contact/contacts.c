@@ -123,7 +123,7 @@ int lg_contacts_serialize(lg_contacts *c, lg_archive *archive)
         c->detector.measured = c->fresh = false;
     }
     if (c->stepped) {
-        LG_TRY(lg_stepping_serialize(c, archive));
+        lg_stepping_serialize(c, archive);
     }
     for (int k = 0; k < count; k++) {
         lg_mode loaded, *mode = archive->loading ? &loaded : &c->points.list.at[k].mode;

@@ -16,6 +16,7 @@ void lg_forces_serialize(lg_contacts *contacts, lg_archive *archive)
 {
     LG_SERIALIZE_ARRAY(archive, contacts->forces.applied, contacts->set->system->velocities);
     LG_SERIALIZE_ARRAY(archive, contacts->forces.reported, reported_count(contacts));
+    LG_SERIALIZE_LIST(archive, contacts->by_law.forces);
 }
 
 void lg_forces_apply(lg_contacts *contacts, const lg_contact_point *point, int row, double size)

@@ -9,18 +9,13 @@ static int index_of(const lg_system *system, lg_expr variable)
     return place == LG_NONE ? LG_NONE : lg_place_index(place);
 }
 
-static int compare_with_law(const void *part, const void *law)
-{
-    return lg_compare_ints(part, &((const lg_law *)law)->part);
-}
-
 bool lg_loads_place(lg_contact_set *set)
 {
     const lg_system *system = set->system;
     for (int k = 0; k < system->model->contact_loads.count; k++) {
         lg_contact_load load = system->model->contact_loads.at[k];
         lg_law *law =
-            bsearch(&load.part, set->laws, (size_t)set->law_count, sizeof *law, compare_with_law);
+            bsearch(&load.part, set->laws, (size_t)set->law_count, sizeof *law, lg_compare_ints);
         int entry = index_of(system, load.velocity);
         if (law && entry != LG_NONE) {
             int *index = lg_map_entry(
@@ -112,17 +107,6 @@ int lg_contacts_show_loads(lg_contacts *contacts)
             loads->bank.at[slot] += share.size;
         }
     }
-    return LG_OK;
-}
-
-int lg_loads_serialize(lg_contacts *contacts, lg_archive *archive)
-{
-    lg_law_shares *shares = &contacts->by_law.forces;
-    int count = shares->count;
-    LG_SERIALIZE(archive, count);
-    LG_NEED_MEMORY(contacts->dynamics->error, LG_RESERVE(*shares, count));
-    shares->count = count;
-    LG_SERIALIZE_ARRAY(archive, shares->at, count);
     return LG_OK;
 }
 

@@ -38,5 +38,4 @@ void lg_loads_report(const lg_contacts *contacts, const lg_contact_point *point,
 /* Adds G' f to a list, which must have room for the point's width. Dry friction adds nothing. */
 void lg_loads_share(lg_contacts *contacts, const lg_contact_point *point, const double *force,
                     lg_law_shares *shares);
-int lg_loads_serialize(lg_contacts *contacts, lg_archive *archive);
 void lg_loads_release(lg_loads *loads);

@@ -48,7 +48,7 @@ typedef struct lg_kinematics {
 
 /* An m:impact, m:friction, m:contact or m:contacts. */
 typedef struct lg_law {
-    int part;
+    int part;                 /* first, since the laws are searched by it */
     bool dry;                 /* m:friction */
     bool is_limit;            /* a joint's stops */
     bool of_shapes;           /* m:contact or m:contacts */

@@ -233,6 +233,7 @@ bool lg_stepping_bore(const lg_contacts *contacts, lg_site site);
 void lg_stepping_hold_forces(lg_contacts *contacts, double h, bool split);
 /* Dry friction's limit in the last step, or 0. */
 double lg_stepping_last_limit(const lg_contacts *contacts, const lg_contact_point *point);
+void lg_stepping_serialize(lg_contacts *contacts, lg_archive *archive);
 /* Solves the step together with the forces and limits that read its reactions, and holds the
  * forces. The banks and the points' limits must show the reactions under the last step's forces. */
 int lg_feedback_solve(lg_contacts *contacts, double h);
@@ -248,4 +249,3 @@ int lg_feedback_strike(lg_contacts *contacts, const lg_impact_solver *impact);
 /* change += sign times the response to the shares that sliding dry frictions take of the active
  * points' impulses. Those must be too small to stop them. */
 void lg_feedback_drag(lg_contacts *contacts, double sign, double *change);
-int lg_stepping_serialize(lg_contacts *contacts, lg_archive *archive);

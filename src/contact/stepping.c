@@ -349,14 +349,9 @@ int lg_contacts_step(lg_contacts *contacts, double t, double h, const double *mi
     return LG_OK;
 }
 
-int lg_stepping_serialize(lg_contacts *contacts, lg_archive *archive)
+void lg_stepping_serialize(lg_contacts *contacts, lg_archive *archive)
 {
-    int count = contacts->loads.count;
-    LG_SERIALIZE(archive, count);
-    LG_NEED_MEMORY(contacts->dynamics->error, LG_RESERVE(contacts->loads, count));
-    contacts->loads.count = count;
-    LG_SERIALIZE_ARRAY(archive, contacts->loads.at, count);
+    LG_SERIALIZE_LIST(archive, contacts->loads);
     LG_SERIALIZE_ARRAY(archive, contacts->last_free_motion, contacts->set->system->velocities);
     lg_forces_serialize(contacts, archive);
-    return lg_loads_serialize(contacts, archive);
 }

@@ -284,11 +284,6 @@ static void refuse_row(const lg_deriver *b, const lg_system_row *row)
     lg_graph_fail(b->graph, LG_INVALID, error.message);
 }
 
-static int compare_variables(const void *a, const void *b)
-{
-    return ((const lg_partial *)a)->variable - ((const lg_partial *)b)->variable;
-}
-
 static void derive_row(lg_deriver *b, int r)
 {
     lg_system *system = b->system;
@@ -301,7 +296,7 @@ static void derive_row(lg_deriver *b, int r)
     b->partials.count = 0;
     lg_expr gamma = lg_row_derive(system, rate, &b->partials);
     if (b->partials.count > 1) { /* a body's entries come together, for linear/leaves.h */
-        qsort(b->partials.at, (size_t)b->partials.count, sizeof *b->partials.at, compare_variables);
+        qsort(b->partials.at, (size_t)b->partials.count, sizeof *b->partials.at, lg_compare_ints);
     }
     /* A disabled row need not be defined, so it must not reach the derivatives of the forces. */
     lg_expr on = system->needs & LG_NEED_TANGENT ? lg_deriver_flag(b, row->part) : LG_ONE;

@@ -72,11 +72,6 @@ void lg_derive_jump_switches(lg_deriver *deriver)
     lg_walk_free(&walk);
 }
 
-static int compare_places(const void *a, const void *b)
-{
-    return ((const lg_partial *)a)->variable - ((const lg_partial *)b)->variable;
-}
-
 /* A function with no derivative, such as a plugin's, leaves the normal empty. */
 static int derive_normal(lg_deriver *deriver, lg_expr e, lg_normal *normal)
 {
@@ -96,7 +91,7 @@ static int derive_normal(lg_deriver *deriver, lg_expr e, lg_normal *normal)
     for (int i = 0; i < partials->count; i++) { /* time comes last */
         partials->at[i].variable = lg_system_locate(system, graph, partials->at[i].variable);
     }
-    qsort(partials->at, (size_t)partials->count, sizeof *partials->at, compare_places);
+    qsort(partials->at, (size_t)partials->count, sizeof *partials->at, lg_compare_ints);
     outputs->at[LG_NORMAL_VALUE] = e;
     outputs->at[LG_NORMAL_MAGNITUDE] = lg_magnitude(graph, e);
     outputs->at[LG_NORMAL_BY_TIME] = LG_ZERO;

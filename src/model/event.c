@@ -32,11 +32,6 @@ static int read_assignment(lg_model *model, const lg_value *entry, lg_assignment
     return lg_model_check_settable(model, set->variable);
 }
 
-static int compare_assignments(const void *a, const void *b)
-{
-    return ((const lg_assignment *)a)->variable - ((const lg_assignment *)b)->variable;
-}
-
 /* A table's order is arbitrary, so they are kept in the order of their variables. */
 static int read_assignments(lg_model *model, const lg_value *list, lg_action *action)
 {
@@ -48,7 +43,7 @@ static int read_assignments(lg_model *model, const lg_value *list, lg_action *ac
     for (int i = 0; i < list->count; i++) {
         LG_TRY(read_assignment(model, &list->items[i], &set[i]));
     }
-    qsort(set, (size_t)list->count, sizeof *set, compare_assignments);
+    qsort(set, (size_t)list->count, sizeof *set, lg_compare_ints);
     for (int i = 1; i < list->count; i++) {
         if (set[i].variable == set[i - 1].variable) {
             const char *name = lg_variable_name(model, set[i].variable);

@@ -45,11 +45,6 @@ static int sample_signal(void *self, double s, double *value, double *noise)
     return add_cancelled_noise(motion, signal, lg_motion_time(motion, s), noise);
 }
 
-static bool has_enclosure(const lg_signal *signal)
-{
-    return !(signal->value.depends & (LG_SOLVED | LG_OPAQUE));
-}
-
 /* Puts into the probe the state y, moved by `size` units in a direction that no model singles out.
  */
 static void nudge(lg_motion *motion, const double *y, double size)
@@ -76,8 +71,8 @@ static int is_held_at_zero(lg_motion *motion, const lg_signal *signal, bool *hel
     *held = motion->dynamics.rows.solver->rows > 0 && motion->setup->projects;
     for (size_t k = 0; *held && k < sizeof places / sizeof *places; k++) {
         double t = lg_motion_time(motion, places[k]), nudged, projected;
-        lg_path_state(&motion->trial.path, places[k], motion->events.state);
-        nudge(motion, motion->events.state, NUDGE);
+        lg_path_state(&motion->trial.path, places[k], motion->spare);
+        nudge(motion, motion->spare, NUDGE);
         LG_TRY(lg_motion_read(motion, &signal->value, t, motion->probe, &nudged));
         LG_TRY(lg_motion_project_sample(motion, t, motion->probe));
         LG_TRY(lg_motion_read(motion, &signal->value, t, motion->probe, &projected));
@@ -95,7 +90,7 @@ static bool starts_at_zero(lg_path *path, const lg_guard *guard)
 int lg_find_crossing(lg_motion *motion, const lg_signal *signal, double side, double from,
                      double *to, bool *found)
 {
-    if (has_enclosure(signal)) {
+    if (lg_has_enclosure(signal)) {
         LG_NEED_MEMORY(&motion->error, lg_search_reserve(&motion->trial.path, signal->value.tape));
         lg_guard guard = {
             signal->value.tape, signal->value.places, side, 0, &signal->magnitude, false, 0};
@@ -122,7 +117,7 @@ int lg_side_of_slope(lg_motion *motion, const lg_signal *signal, double s, doubl
 {
     bool held = false;
     *side = 0;
-    if (!has_enclosure(signal) || !lg_search_reserve(&motion->trial.path, signal->value.tape)) {
+    if (!lg_has_enclosure(signal) || !lg_search_reserve(&motion->trial.path, signal->value.tape)) {
         return LG_OK;
     }
     LG_TRY(is_held_at_zero(motion, signal, &held));

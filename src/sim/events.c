@@ -77,9 +77,8 @@ static int read_signal(lg_motion *motion, const lg_signal *signal, double t, con
 /* It reads the states that the signal's search does: projected ones if it has no enclosure. */
 static int read_on_path(lg_motion *motion, const lg_signal *signal, double s, reading *read)
 {
-    LG_TRY(signal->value.depends & (LG_SOLVED | LG_OPAQUE)
-               ? lg_motion_view(motion, s)
-               : lg_motion_state(motion, s, motion->probe));
+    LG_TRY(lg_has_enclosure(signal) ? lg_motion_state(motion, s, motion->probe)
+                                    : lg_motion_view(motion, s));
     return read_signal(motion, signal, lg_motion_time(motion, s), motion->probe, read);
 }
 
@@ -353,7 +352,7 @@ int lg_events_review(lg_motion *motion, double until)
         if (plan->events[k].owner != k || !has_side(motion, k)) {
             continue;
         }
-        if (when->depends & (LG_SOLVED | LG_OPAQUE)) {
+        if (!lg_has_enclosure(&plan->events[k].when)) {
             LG_TRY(has_state ? LG_OK : lg_motion_view(motion, s));
             has_state = true;
             LG_TRY(lg_motion_read(motion, when, t, motion->probe, &value));

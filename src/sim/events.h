@@ -33,11 +33,10 @@ typedef struct lg_event_watch {
     bool due;    /* it is to fire at this instant */
 } lg_event_watch;
 
-/* The first two are by event. events.c and clock.c own them. */
+/* Both are by event. events.c and clock.c own them. */
 typedef struct lg_events {
     lg_event_state *states;
     lg_event_watch *watches;
-    double *state; /* scratch for crossing.c */
 } lg_events;
 
 void lg_events_reset(lg_motion *motion);

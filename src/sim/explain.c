@@ -1,4 +1,4 @@
-/* The words for a motion that cannot go on. Whoever reports them adds the time. */
+/* Warnings, and the words for a motion that cannot go on. Whoever reports those adds the time. */
 #include "sim/loop.h"
 
 #include "base/text.h"
@@ -8,6 +8,18 @@
 #include "linear/vector.h"
 
 #define FAIL(...) LG_FAIL(&motion->error, LG_FAILED, __VA_ARGS__)
+
+void lg_motion_warn(const lg_motion *motion, const char *format, ...)
+{
+    if (motion->listener.warn) {
+        lg_error warning;
+        va_list arguments;
+        va_start(arguments, format);
+        lg_format_plain(warning.message, sizeof warning.message, format, arguments);
+        va_end(arguments);
+        motion->listener.warn(motion->listener.self, warning.message);
+    }
+}
 
 int lg_explain_undefined(lg_motion *motion)
 {

@@ -88,10 +88,9 @@ static int settle_contacts(lg_motion *motion, lg_settling why)
         lg_motion_break(motion);
     }
     if (why == LG_SETTLE_JERKED && impacts.count > 0 && motion->refraction.normal_impulse != 0) {
-        motion->method.problem.warn(motion,
-                                    "a step in the potential or a corner of a constraint has "
-                                    "pressed a body on a contact, which takes that as a plastic "
-                                    "impact and loses energy; smooth the switch with lg.tanh");
+        lg_motion_warn(motion, "a step in the potential or a corner of a constraint has "
+                               "pressed a body on a contact, which takes that as a plastic "
+                               "impact and loses energy; smooth the switch with lg.tanh");
     }
     return impacts.count > 0 ? lg_record_impacts(motion, &impacts, before) : LG_OK;
 }

@@ -63,6 +63,12 @@ void lg_warn_of_regrowth(lg_motion *motion, double t);
 
 /* ---- crossing.c ---- */
 
+/* Whether intervals can bound it. If not, it is searched by samples of projected states. */
+static inline bool lg_has_enclosure(const lg_signal *signal)
+{
+    return !(signal->value.depends & (LG_SOLVED | LG_OPAQUE));
+}
+
 /* If side * signal turns negative in (from, *to] of the step, sets *found and moves *to there. */
 int lg_find_crossing(lg_motion *motion, const lg_signal *signal, double side, double from,
                      double *to, bool *found);
@@ -161,8 +167,12 @@ int lg_now_act(lg_motion *motion, const lg_plan_action *action);
 /* Brings the derived parameters up to date with the writes so far. */
 int lg_now_follow_parameters(lg_now *now);
 
-/* ---- explain.c: each words why the motion cannot go on, and returns LG_FAILED ---- */
+/* ---- explain.c ---- */
 
+void lg_motion_warn(const lg_motion *motion, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Each of these words why the motion cannot go on, and returns LG_FAILED. */
 int lg_explain_undefined(lg_motion *motion);
 int lg_explain_conflict(lg_motion *motion);
 int lg_explain_stall(lg_motion *motion);

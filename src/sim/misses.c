@@ -17,18 +17,16 @@ static const char *name_of(const lg_motion *motion, int event, lg_names *names)
 
 void lg_warn_of_undefined(lg_motion *motion, int event, const char *field)
 {
-    lg_error warning;
-    lg_error_format(&warning,
-                    "the '%s' of %s is NaN on some of the motion, and it cannot fire there: that "
-                    "divides zero by zero or leaves a function's domain",
-                    field, name_of(motion, event, &(lg_names){0}));
-    motion->method.problem.warn(motion, warning.message);
+    lg_motion_warn(motion,
+                   "the '%s' of %s is NaN on some of the motion, and it cannot fire there: that "
+                   "divides zero by zero or leaves a function's domain",
+                   field, name_of(motion, event, &(lg_names){0}));
 }
 
 void lg_warn_of_leap(lg_motion *motion, int event)
 {
     const lg_plan_event *planned = &motion->setup->plan->events[event];
-    lg_error what, warning;
+    lg_error what;
     if (planned->response.part != LG_NONE) {
         lg_error_format(&what, "the length of %s jumps, and its damper",
                         name_of(motion, event, &(lg_names){0}));
@@ -39,11 +37,10 @@ void lg_warn_of_leap(lg_motion *motion, int event)
         lg_error_format(&what, "'%s' jumps, and lg.ddt of it", lg_text_string(&formula));
         lg_text_free(&formula);
     }
-    lg_error_format(&warning,
-                    "%s leaves out the impulse of that, so the motion may be wrong; give the step "
-                    "a slope, or smooth it with lg.tanh",
-                    what.message);
-    motion->method.problem.warn(motion, warning.message);
+    lg_motion_warn(motion,
+                   "%s leaves out the impulse of that, so the motion may be wrong; give the step "
+                   "a slope, or smooth it with lg.tanh",
+                   what.message);
 }
 
 static bool has_accumulated(const lg_bounces *bounces)
@@ -87,12 +84,10 @@ void lg_event_note_value(lg_motion *motion, int event, double value)
     }
     bounces->present = lg_larger(fabs(value), bounces->present);
     if (has_accumulated(bounces) && -bounces->side * value > DIED_AWAY * bounces->highest) {
-        lg_error warning;
-        lg_error_format(&warning,
-                        "the bounces that %s makes have died away, and the motion has then passed "
-                        "through it; use m:impact for what should come to rest",
-                        name_of(motion, event, &(lg_names){0}));
-        motion->method.problem.warn(motion, warning.message);
+        lg_motion_warn(motion,
+                       "the bounces that %s makes have died away, and the motion has then passed "
+                       "through it; use m:impact for what should come to rest",
+                       name_of(motion, event, &(lg_names){0}));
         *bounces = (lg_bounces){0};
     }
 }

@@ -25,7 +25,7 @@ int lg_motion_init(lg_motion *motion, const lg_setup *setup)
         *states[i] = LG_TAKE(pool, double, system->length);
     }
     motion->given = LG_TAKE(pool, bool, system->velocities);
-    motion->events.state = LG_TAKE(pool, double, system->length);
+    motion->spare = LG_TAKE(pool, double, system->length);
     motion->follows = LG_TAKE(pool, bool, system->parameter_count);
     const lg_pattern *pattern = &system->structure->pattern;
     motion->singular.gradient = LG_TAKE(pool, double, pattern->row_start[pattern->rows]);

@@ -136,7 +136,7 @@ struct lg_motion {
     bool *given;      /* by velocity: whether the script gave its initial value */
     bool *follows;    /* by parameter: whether it follows those that it is derived from */
     lg_posing start_pose;
-    double *probe; /* scratch for one state */
+    double *probe, *spare; /* scratch for a state each */
     lg_dynamics dynamics;
     lg_contacts *contacts; /* or null */
     int most_passed;       /* impacts, by one step */

@@ -339,15 +339,10 @@ int lg_check_ticks(const lg_tick_count *count, const lg_plan *plan, lg_error *er
                    count->ticks, LG_MOST_FIRINGS);
 }
 
-static int compare_parts(const void *part, const void *action)
-{
-    return *(const int *)part - ((const lg_plan_action *)action)->part;
-}
-
 const lg_plan_action *lg_plan_impact_action(const lg_plan *plan, int part)
 {
     return bsearch(&part, plan->impact_actions, (size_t)plan->impact_action_count,
-                   sizeof *plan->impact_actions, compare_parts);
+                   sizeof *plan->impact_actions, lg_compare_ints);
 }
 
 /* Whether dop853 gains by the halves of dynamics/pair.h. It needs so many operations that are done

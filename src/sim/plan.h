@@ -13,7 +13,7 @@
 enum { LG_MOST_FIRINGS = 20000000 };
 
 typedef struct lg_plan_action {
-    int part;
+    int part; /* first, since the actions are searched by it */
     lg_action action;
     lg_output values; /* of its assignments */
     lg_place *places; /* where they go */

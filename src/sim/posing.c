@@ -12,20 +12,12 @@ void lg_posing_release(lg_posing *posing)
     free(posing->given.at);
 }
 
-#define SERIALIZE_LIST(archive, list)                                                              \
-    do {                                                                                           \
-        LG_SERIALIZE(archive, (list).count);                                                       \
-        (archive)->failed |= !LG_RESERVE(list, (list).count);                                      \
-        (list).count = (archive)->failed ? 0 : (list).count;                                       \
-        LG_SERIALIZE_ARRAY(archive, (list).at, (list).count);                                      \
-    } while (0)
-
 void lg_posing_serialize(lg_posing *posing, lg_archive *archive)
 {
-    SERIALIZE_LIST(archive, posing->settings);
+    LG_SERIALIZE_LIST(archive, posing->settings);
     if (posing->settings.count > 0) {
-        SERIALIZE_LIST(archive, posing->recency);
-        SERIALIZE_LIST(archive, posing->before);
+        LG_SERIALIZE_LIST(archive, posing->recency);
+        LG_SERIALIZE_LIST(archive, posing->before);
     }
 }
 

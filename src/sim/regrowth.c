@@ -30,7 +30,7 @@ static bool emerges(const lg_motion *motion, int i, double level)
 static bool find_self_fed(lg_motion *motion, double t, const double *y, double level)
 {
     lg_dynamics *d = &motion->dynamics;
-    double *raised = motion->probe, *rates = motion->events.state;
+    double *raised = motion->probe, *rates = motion->spare;
     for (int i = 0; i < motion->system->length; i++) {
         raised[i] = y[i] * (is_below(motion, motion->y, i, level) ? 1 + RAISE : 1);
     }
@@ -51,12 +51,10 @@ static bool find_self_fed(lg_motion *motion, double t, const double *y, double l
 
 static void warn(lg_motion *motion, int i)
 {
-    lg_error warning;
-    lg_error_format(&warning,
-                    "%s sank below its error bound and grew back from there, so the rest of the "
-                    "motion may be wrong; give it 'scale = 0' to follow it relatively",
-                    lg_system_name_entry(motion->system, i, &(lg_names){0}));
-    motion->method.problem.warn(motion, warning.message);
+    lg_motion_warn(motion,
+                   "%s sank below its error bound and grew back from there, so the rest of the "
+                   "motion may be wrong; give it 'scale = 0' to follow it relatively",
+                   lg_system_name_entry(motion->system, i, &(lg_names){0}));
 }
 
 /* An entry that grows at the rate lambda, with an input f, has been no lower than f / lambda. So
@@ -66,7 +64,7 @@ static void warn(lg_motion *motion, int i)
 static void unmark_harmless(lg_motion *motion, double t, double *marks)
 {
     lg_dynamics *d = &motion->dynamics;
-    const double *y = motion->trial.y_new, *rates = motion->events.state;
+    const double *y = motion->trial.y_new, *rates = motion->spare;
     double allowed = lg_error_bound(motion->accuracy.tolerance) * lg_span_of(&motion->progress);
     for (int i = 0; i < motion->system->length; i++) {
         motion->probe[i] = motion->probe[i] == y[i] ? y[i] : 0;
@@ -134,13 +132,11 @@ static void warn_of_floors(lg_motion *motion)
         double from = fabs(motion->y[i]), to = fabs(motion->trial.y_new[i]);
         if (least[i] > few_digits * lg_larger(motion->accuracy.size[i], to) && from > 0 &&
             (to < from || starts)) {
-            lg_error warning;
-            lg_error_format(&warning,
-                            "%s is too small to be followed relatively: it is near 1e-300, or near "
-                            "the rounding of the terms of its equation; give it a larger 'scale' "
-                            "if that does not matter, or else follow its logarithm",
-                            lg_system_name_entry(system, i, &(lg_names){0}));
-            motion->method.problem.warn(motion, warning.message);
+            lg_motion_warn(motion,
+                           "%s is too small to be followed relatively: it is near 1e-300, or near "
+                           "the rounding of the terms of its equation; give it a larger 'scale' "
+                           "if that does not matter, or else follow its logarithm",
+                           lg_system_name_entry(system, i, &(lg_names){0}));
             return;
         }
     }

@@ -52,8 +52,7 @@ static int find_switch(lg_motion *motion, lg_stop *stop)
 static bool is_judged_too_loosely(lg_motion *motion, double s)
 {
     const lg_trial *trial = &motion->trial;
-    double *y = motion->events.state, *allowed = motion->probe,
-           tolerance = motion->accuracy.tolerance;
+    double *y = motion->spare, *allowed = motion->probe, tolerance = motion->accuracy.tolerance;
     double relative_error = trial->step.error * tolerance + ROUNDING;
     lg_path_state(&trial->path, s, y);
     lg_accuracy_allow(&motion->accuracy, &motion->dynamics, tolerance + ROUNDING, s * trial->step.h,

@@ -79,16 +79,16 @@ int lg_motion_read(lg_motion *motion, const lg_output *output, double t, const d
         LG_TRY(lg_without_retry(motion, lg_dynamics_reactions(dynamics, t, y)));
         if (dynamics->equations.factored && dynamics->rows.solver->saddle.singular &&
             dynamics->report.cancellation > LG_DAMPED_CANCELLATION) {
-            motion->method.problem.warn(
-                motion, "the mechanism is at a singular position, where reactions may be "
-                        "unbounded; those read there are not reliable");
+            lg_motion_warn(motion,
+                           "the mechanism is at a singular position, where reactions may be "
+                           "unbounded; those read there are not reliable");
         }
     }
     LG_TRY(lg_motion_show_loads(motion, output));
     if ((output->depends & LG_MULTIPLIER) && dynamics->rows.joints.redundant > 0) {
-        motion->method.problem.warn(
-            motion, "some constraints are redundant, so statics cannot determine all reactions; "
-                    "these are the least-norm ones");
+        lg_motion_warn(motion,
+                       "some constraints are redundant, so statics cannot determine all reactions; "
+                       "these are the least-norm ones");
     }
     if ((output->depends & LG_HELD) && dynamics->sliding.count > 0) {
         return lg_without_retry(motion, lg_sliding_read(dynamics, output, t, y, values));
