@@ -1,6 +1,7 @@
 /* Where two features of convex solids in space come nearest, and their common normal there.
  *
- * contact/feature_rows.c writes the same geometry as expressions, for its derivatives. */
+ * This finds the sites. contact/feature_rows.c writes the same geometry as expressions, for the
+ * derivatives of a site that has been found. A change here needs the same change there. */
 #pragma once
 
 #include "collide/scene.h"

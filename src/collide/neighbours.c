@@ -1,5 +1,6 @@
 #include "collide/neighbours.h"
 
+#include "collide/sites.h"
 #include "linear/vector.h"
 
 #include <stdlib.h>
@@ -16,6 +17,7 @@ typedef struct lg_span {
     int solid;
 } span;
 
+/* More slack means fewer rebuilds of the list, and more pairs in it. No result depends on it. */
 static const double SLACK_RADII = 0.5;
 
 static bool stays_inside(const lg_neighbours *list, const lg_scene *scene)

@@ -1,5 +1,4 @@
-/* Solids at one instant, and the sites at which balls touch: in the plane, on a wall, or on each
- * other. manifold.h has the rest. */
+/* Solids at one instant: where each is, and how it moves. */
 #pragma once
 
 #include "collide/solids.h"
@@ -35,17 +34,38 @@ typedef struct lg_scene {
     double band;                 /* the contact tolerance, before the allowance for rounding */
 } lg_scene;
 
-typedef LG_LIST(lg_site) lg_sites;
-
 /* Within this many bands of the end of a face, a vertex counts as being at the corner. */
-enum { LG_SKIN_BANDS = 64, LG_MAX_EXTENTS = 2 };
+enum { LG_SKIN_BANDS = 64 };
 
-typedef enum lg_site_verdict {
-    LG_SITE_MISSED,    /* the ball is beside the feature, or behind it */
-    LG_SITE_OUTRANKED, /* corner meets corner, and another normal closes more slowly */
-    LG_SITE_SPARE,     /* corner meets corner, and another normal does not close either */
-    LG_SITE_COUNTS
-} lg_site_verdict;
+static inline double lg_solid_read(const lg_solid *solid, int slot, const double *y)
+{
+    return solid->slots[slot] >= 0 ? y[solid->slots[slot]] : 0;
+}
+
+static inline void lg_vector_to_world(const lg_pose *pose, const double *local, double *world)
+{
+    double x = local[0], y = local[1], z = local[2];
+    world[0] = pose->turn[0][0] * x + pose->turn[0][1] * y + pose->turn[0][2] * z;
+    world[1] = pose->turn[1][0] * x + pose->turn[1][1] * y + pose->turn[1][2] * z;
+    world[2] = pose->turn[2][0] * x + pose->turn[2][1] * y + pose->turn[2][2] * z;
+}
+
+static inline void lg_point_to_world(const lg_pose *pose, const double *local, double *world)
+{
+    lg_vector_to_world(pose, local, world);
+    world[0] += pose->origin[0];
+    world[1] += pose->origin[1];
+    world[2] += pose->origin[2];
+}
+
+static inline void lg_point_to_body(const lg_pose *pose, const double *world, double *local)
+{
+    double x = world[0] - pose->origin[0], y = world[1] - pose->origin[1];
+    double z = world[2] - pose->origin[2];
+    local[0] = pose->turn[0][0] * x + pose->turn[1][0] * y + pose->turn[2][0] * z;
+    local[1] = pose->turn[0][1] * x + pose->turn[1][1] * y + pose->turn[2][1] * z;
+    local[2] = pose->turn[0][2] * x + pose->turn[1][2] * y + pose->turn[2][2] * z;
+}
 
 /* Sets the solids' bounds from their measures; see lg_solid. */
 void lg_scene_measure(lg_scene *scene, const double *measures);
@@ -79,25 +99,3 @@ static inline bool lg_scene_within(const lg_scene *scene, int a, int b, double r
     return lg_distance_squared(scene->poses[a].centre, scene->poses[b].centre) <= apart * apart ||
            scene->solids->at[a].hollow || scene->solids->at[b].hollow;
 }
-
-/* Appends the sites between two solids that may be within `reach` of touching, and gives their
- * lg_scene_overlap. */
-bool lg_scene_sites(const lg_scene *scene, int law, int a, int b, double reach, double *overlap,
-                    lg_sites *sites);
-/* A lower bound on the distance between a wall and a point. */
-double lg_scene_clearance(const lg_scene *scene, int wall, const double centre[3]);
-/* How deep a site's solids are in each other; 0 if they are apart or are not both polygons. */
-double lg_scene_overlap(const lg_scene *scene, lg_site site);
-/* The distances by which the ball is within the extent of a polygon's feature. Returns how many
- * there are. */
-int lg_scene_extents(const lg_scene *scene, lg_site site, double extents[LG_MAX_EXTENTS]);
-/* Whether the feature is a polygon's, and so has an extent. */
-bool lg_scene_is_bounded(const lg_scene *scene, lg_site site);
-/* Whether two sites between the same polygons are one corner-on-corner contact, seen twice. */
-bool lg_scene_mirrors(const lg_scene *scene, lg_site a, lg_site b, double overlap);
-/* Whether the site takes its tangents from its pole. If so, gives the squares of its normal's
- * components. */
-bool lg_scene_normal_squares(const lg_scene *scene, lg_site site, double squares[3]);
-/* Classifies a site whose gap is closed. `direction` is the sign of the time step. */
-lg_site_verdict lg_scene_judge(const lg_scene *scene, lg_site site, double overlap, const double *y,
-                               double direction);

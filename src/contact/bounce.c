@@ -10,29 +10,29 @@ enum { BISECTIONS = 50, STEPPED_BISECTIONS = 10 };
  * then still more than LG_ROUGHLY tolerances off gets up to MOST_SWEEPS more. */
 enum { SWEEPS = 16, VISITS = 200, MOST_SWEEPS = 2000 };
 /* Where sweeps stall, as in a tall stack, Newton's method takes over within a budget of
- * multiplications. Each step adds WAGE for each point, about half the cost of its sweeps, and the
- * budget holds at most SAVED_STEPS such additions. A solve is priced at FACTORIZATIONS. */
-static const double FACTORIZATIONS = 6, WAGE = 100, SAVED_STEPS = 2000;
+ * multiplications. Each step adds STEP_BUDGET for each point, about half the cost of its sweeps,
+ * and the budget holds at most SAVED_STEPS such additions. A solve is priced at FACTORIZATIONS. */
+static const double FACTORIZATIONS = 6, STEP_BUDGET = 100, SAVED_STEPS = 2000;
 /* A stack needs solves in consecutive steps: one to stop it, and more to find the forces that hold
  * it. So the first is made only if the budget covers this many. */
-static const double RUN = 4;
+static const double SOLVES_IN_A_ROW = 4;
 
 /* Improves the sweeps' impulses by Newton's method, and sets `miss` to 0 if that converges. A fine
  * step and a run's first step may cost a full budget, and are not charged. */
 static int polish(lg_contacts *contacts, int cluster, double *miss)
 {
     lg_stepper *stepper = &contacts->stepper;
-    double work, savings = SAVED_STEPS * WAGE * lg_cluster_size(contacts, cluster);
+    double work, full = SAVED_STEPS * STEP_BUDGET * lg_cluster_size(contacts, cluster);
     LG_TRY(lg_cluster_order(contacts, cluster, &work));
     bool is_needed = contacts->fine || stepper->steps == 0;
-    double solves = stepper->steps - stepper->polished > 1 ? RUN : 1;
-    if (FACTORIZATIONS * work > (is_needed ? savings : stepper->credit / solves)) {
+    double solves = stepper->steps - stepper->polished > 1 ? SOLVES_IN_A_ROW : 1;
+    if (FACTORIZATIONS * work > (is_needed ? full : stepper->budget / solves)) {
         return LG_OK;
     }
     stepper->polished = stepper->steps;
     LG_TRY(lg_cluster_prepare(contacts, cluster, false));
     *miss = lg_cluster_solve(contacts, cluster, true) ? 0 : *miss;
-    stepper->credit -= is_needed ? 0 : work * contacts->clusters.problem.factorizations;
+    stepper->budget -= is_needed ? 0 : work * contacts->clusters.problem.factorizations;
     return LG_OK;
 }
 
@@ -56,11 +56,11 @@ static int iterate(lg_contacts *contacts, int cluster, double *miss)
     return LG_OK;
 }
 
-void lg_bounce_earn(lg_contacts *contacts)
+void lg_bounce_add_budget(lg_contacts *contacts)
 {
-    double wage = WAGE * contacts->points.list.count;
-    double credit = contacts->stepper.steps == 0 ? INFINITY : contacts->stepper.credit + wage;
-    contacts->stepper.credit = lg_smaller(credit, SAVED_STEPS * wage);
+    double added = STEP_BUDGET * contacts->points.list.count;
+    double budget = contacts->stepper.steps == 0 ? INFINITY : contacts->stepper.budget + added;
+    contacts->stepper.budget = lg_smaller(budget, SAVED_STEPS * added);
 }
 
 /* Solves a cluster with all its restitutions multiplied by `factor`. */

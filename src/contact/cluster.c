@@ -223,13 +223,19 @@ bool lg_cluster_solve(lg_contacts *contacts, int cluster, bool warm)
 int lg_cluster_fail(lg_contacts *contacts, int cluster, const char *what)
 {
     lg_text names = {0};
-    const char *last = NULL;
-    for (int k = 0, count = 0; k < lg_cluster_size(contacts, cluster); k++) {
-        const char *name = lg_point_name(contacts, lg_cluster_point(contacts, cluster, k));
-        if (name != last && count++ <= MOST_NAMES) {
-            lg_text_format(&names, count > MOST_NAMES ? "%s..." : "%s'%s'", last ? ", " : "", name);
+    int laws[MOST_NAMES + 1], count = 0;
+    for (int k = 0; k < lg_cluster_size(contacts, cluster) && count <= MOST_NAMES; k++) {
+        const lg_contact_point *point = lg_cluster_point(contacts, cluster, k);
+        int seen = 0;
+        laws[count] = point->mode.site.law;
+        while (laws[seen] != laws[count]) {
+            seen++;
         }
-        last = name;
+        if (seen == count) {
+            lg_text_format(&names, count == MOST_NAMES ? "%s..." : "%s'%s'", count > 0 ? ", " : "",
+                           lg_point_name(contacts, point));
+            count++;
+        }
     }
     lg_error_format(contacts->dynamics->error, "the contacts of %s %s", lg_text_string(&names),
                     what);

@@ -41,7 +41,7 @@ typedef struct lg_bounce {
 int lg_cluster_bounce(lg_contacts *contacts, int cluster, const lg_bounce *bounce, double *miss);
 
 /* Once a time step: adds to the work that lg_cluster_bounce may spend on Newton's method. */
-void lg_bounce_earn(lg_contacts *contacts);
+void lg_bounce_add_budget(lg_contacts *contacts);
 
 #define LG_WEDGED                                                                                  \
     "cannot be kept from closing by any impulse: the mechanism is driven into a wall, or is "      \

@@ -12,7 +12,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { VECTORS = 8, NEWTON_STEPS = 16, LEVELS = 300, WARM_LEVELS = 12 };
+/* The workspace holds b, x and the six vectors of `solver`. */
+enum { VECTORS = 8 };
+/* Limits on the work: of one level, of a solve, and of one that only improves on sweeps. */
+enum { NEWTON_STEPS = 16, LEVELS = 300, WARM_LEVELS = 12 };
 
 static const double ROUNDING = 4e-15;     /* of a residual, relative to the size of its terms */
 static const double ACCEPTABLE = 1e-7;    /* a residual, relative to b */
@@ -302,10 +305,16 @@ bool lg_cone_solve(lg_cone_problem *problem, bool warm)
     for (int k = 1; k < VECTORS - 1; k++) {
         lg_copy(n, x + (size_t)k * n, x);
     }
-    solver s = {problem,   n,         warm ? LEAST_NORM_AT : SOFTEST,
-                x + n,     x + 2 * n, x + 3 * n,
-                x + 4 * n, x + 5 * n, x + 6 * n,
-                x + 7 * n};
+    solver s = {.problem = problem,
+                .n = n,
+                .softness = warm ? LEAST_NORM_AT : SOFTEST,
+                .centre = x + n,
+                .u = x + 2 * n,
+                .f = x + 3 * n,
+                .step = x + 4 * n,
+                .kept = x + 5 * n,
+                .best = x + 6 * n,
+                .jacobian = x + 7 * n};
     double load = norm(problem, problem->b, -1), noise = 0;
     for (int c = 0; c < problem->cones.count; c++) {
         const lg_cone *cone = &problem->cones.at[c];

@@ -14,6 +14,7 @@ static const double START_DEPTH = 4 * LG_SUNK, ACTION_DEPTH = 1e-4;
 /* Time stepping leaves overlaps, and one run may start where another ended. */
 static const double STEPPED_START_DEPTH = 2e-3;
 
+/* Limits on the choices of modes at one instant, and on the tunings of the preloads for each. */
 enum { MOST_PASSES = 8, MOST_TUNINGS = 60 };
 
 int lg_contacts_new(const lg_contact_set *set, lg_dynamics *dynamics, double tolerance,
@@ -53,7 +54,7 @@ int lg_contacts_new(const lg_contact_set *set, lg_dynamics *dynamics, double tol
     c->last_free_motion = LG_TAKE(pool, double, system->velocities);
     c->change = LG_TAKE(pool, double, system->velocities);
     c->log.impulses = LG_TAKE(pool, double, system->multiplier_count);
-    c->by_law.latest = LG_TAKE(pool, int, system->velocities);
+    c->loads.latest = LG_TAKE(pool, int, system->velocities);
     c->forces.applied = LG_TAKE(pool, double, system->velocities);
     c->forces.reported = LG_TAKE(pool, double, system->multiplier_count - system->row_count);
     if (pool->failed || !LG_RESERVE(c->points.list, 1)) {
@@ -74,7 +75,7 @@ void lg_contacts_free(lg_contacts *c)
                      c->points.gradients.at, c->response.shares.at, c->response.supports.at,
                      c->response.values.at,  c->clusters.room.at,   c->forces.start.at,
                      c->forces.column.at,    c->forces.part.at,     c->forces.holonomic.at,
-                     c->log.records.at,      c->loads.at,           c->iterates.at,
+                     c->log.records.at,      c->last_forces.at,     c->iterates.at,
                      c->clusters.links.at,   c->detector.nearest.at};
     for (size_t k = 0; k < sizeof lists / sizeof *lists; k++) {
         free(lists[k]);
@@ -82,7 +83,7 @@ void lg_contacts_free(lg_contacts *c)
     free(c->unrolling.key.at);
     lg_unrolled_release(c->set->store, c->unrolling.held);
     lg_neighbours_release(&c->detector.neighbours);
-    lg_loads_release(&c->by_law);
+    lg_loads_release(&c->loads);
     lg_sweeps_release(&c->sweeps);
     lg_cone_release(&c->clusters.problem);
     lg_pool_clear(&c->pool);
@@ -99,7 +100,7 @@ int lg_contacts_start(lg_contacts *c, double t, const double *y)
     lg_forces_clear(c);
     c->detector.measured = false;
     lg_points_clear(&c->points);
-    c->loads.count = c->log.records.count = 0;
+    c->last_forces.count = c->log.records.count = 0;
     lg_clear(c->set->law_count, c->detector.bands);
     lg_clear(c->set->branch_count, c->branches.values);
     LG_TRY(lg_forces_withdraw(c));

@@ -1,10 +1,9 @@
-
 #include "contact/state.h"
 
 #include <float.h>
 #include <stdlib.h>
 
-static const double ROUNDING = 16 * DBL_EPSILON;
+static const double ROUNDING = 16 * DBL_EPSILON; /* of a gap, relative to the size of its terms */
 /* Branches whose gradients differ by less than this fraction join smoothly, as in a spline. */
 static const double SMOOTH = 1e-6;
 /* A kinked gap that is this deep, relative to its size, has jumped below zero. */
@@ -90,20 +89,10 @@ static int fail_tight(const lg_contacts *contacts, lg_pair pair)
                    set->names[set->solids.at[pair.b].part]);
 }
 
-/* The point that a manifold has given for this site, if any. */
-static const lg_nearest *nearest_at(const lg_contacts *contacts, lg_site site)
-{
-    const lg_nearest_list *nearest = &contacts->detector.nearest;
-    return nearest->count == 0 ? NULL
-                               : bsearch(&site, nearest->at, (size_t)nearest->count,
-                                         sizeof *nearest->at, lg_site_compare);
-}
-
 /* Where two rims are all but tangent, their expressions may not find the point. It is then taken as
  * frozen too, which serves an impact or a time step, but no lasting contact. */
-static void evaluate(lg_contacts *contacts, lg_contact_point *point)
+static void evaluate(lg_contacts *contacts, lg_contact_point *point, const lg_nearest *nearest)
 {
-    const lg_nearest *nearest = nearest_at(contacts, point->mode.site);
     if (nearest && nearest->frozen) {
         lg_point_freeze(contacts, point, nearest);
         return;
@@ -120,19 +109,21 @@ static void evaluate(lg_contacts *contacts, lg_contact_point *point)
     }
 }
 
-/* Keeps the site as a point if it is closed. */
-static int try_site(lg_contacts *contacts, lg_site site, lg_pair pair, double depth)
+/* Keeps the site as a point if it is closed. `nearest` is null unless a manifold gave the site. */
+static int try_site(lg_contacts *contacts, lg_site site, const lg_nearest *nearest, lg_pair pair,
+                    double depth)
 {
     const lg_law *law = &contacts->set->laws[site.law];
     bool rough =
-        law->dry || contacts->detector.measures[contacts->set->first_law + 2 * site.law + 1] > 0;
+        law->dry || contacts->detector.measures[lg_friction_index(contacts->set, site.law)] > 0;
     lg_mode mode = {.site = site,
                     .slips = rough ? lg_site_kinematics(contacts->set, site)->slips : 0};
     lg_contact_point *point = lg_points_add(contacts, &mode);
     LG_NEED_MEMORY(contacts->dynamics->error, point);
-    evaluate(contacts, point);
+    evaluate(contacts, point, nearest);
     point->size = size_of(contacts, point);
-    point->extent = pair.a == LG_NONE ? point->size / 10 : lg_pair_extent(contacts, pair.a, pair.b);
+    point->extent = pair.a == LG_NONE ? point->size / LG_EXTENTS_A_SIZE
+                                      : lg_pair_extent(contacts, pair.a, pair.b);
     double rounding = ROUNDING * point->magnitude;
     double band = lg_larger(contacts->accuracy * point->size, rounding);
     if (site.feature == LG_NONE) {
@@ -169,7 +160,7 @@ static int try_second_branch(lg_contacts *contacts, int law, double direction)
 {
     int own = contacts->points.list.count - 1;
     double band = contacts->detector.bands[law];
-    LG_TRY(try_site(contacts, lg_second_site(law), (lg_pair){law, LG_NONE, LG_NONE}, 0));
+    LG_TRY(try_site(contacts, lg_second_site(law), NULL, (lg_pair){law, LG_NONE, LG_NONE}, 0));
     contacts->detector.bands[law] = band;
     if (contacts->points.list.count == own + 2) {
         const lg_contact_point *point = &contacts->points.list.at[own], *second = point + 1;
@@ -196,17 +187,17 @@ static int try_law(lg_contacts *contacts, int index, double direction, double de
     if (!lg_banks_enabled(&contacts->dynamics->banks, law->part)) {
         return LG_OK;
     }
-    if (depth == 0 && !law->dry &&
-        contacts->stepper.length == 0) { /* skip the full evaluation if the gap is clearly open */
+    /* A gap that is clearly open needs no full evaluation. */
+    if (depth == 0 && !law->dry && contacts->stepper.length == 0) {
         double gap;
         lg_site_read(contacts, site, &law->kinematics.gap, &gap);
-        if (!(gap <= 16 * (1 + lg_stepping_reach(contacts) / contacts->accuracy) *
+        if (!(gap <= LG_NEAR_BANDS * (1 + lg_stepping_reach(contacts) / contacts->accuracy) *
                          contacts->detector.bands[index])) {
             return LG_OK;
         }
     }
     int before = contacts->points.list.count;
-    LG_TRY(try_site(contacts, site, (lg_pair){index, LG_NONE, LG_NONE}, depth));
+    LG_TRY(try_site(contacts, site, NULL, (lg_pair){index, LG_NONE, LG_NONE}, depth));
     bool kinked =
         contacts->points.list.count > before && contacts->branches.bearing[index] > 0 && !law->dry;
     return kinked ? try_second_branch(contacts, index, direction) : LG_OK;
@@ -217,9 +208,9 @@ bool lg_detector_lists(const void *contacts, lg_site site)
     return lg_points_find(&((const lg_contacts *)contacts)->points, site) != NULL;
 }
 
-static bool bore(const void *contacts, lg_site site)
+static bool was_loaded(const void *contacts, lg_site site)
 {
-    return lg_stepping_bore(contacts, site);
+    return lg_stepping_was_loaded(contacts, site);
 }
 
 lg_manifold_query lg_detector_query(const lg_contacts *contacts, lg_pair pair, double reach,
@@ -236,20 +227,16 @@ lg_manifold_query lg_detector_query(const lg_contacts *contacts, lg_pair pair, d
                                .stepped = contacts->stepped,
                                .y = y,
                                .direction = direction,
-                               .holds = contacts->stepped ? bore : lg_detector_lists,
+                               .holds = contacts->stepped ? was_loaded : lg_detector_lists,
                                .self = contacts};
 }
 
 static int list_manifold(lg_contacts *contacts, const lg_manifold_query *query, double depth)
 {
     lg_detector *detector = &contacts->detector;
-    int first = detector->nearest.count;
     lg_axis widest;
-    bool room = lg_manifold_find(&detector->scene, query, &widest, &detector->nearest);
-    for (int k = first; room && k < detector->nearest.count; k++) {
-        room = LG_PUSH(detector->sites, detector->nearest.at[k].site);
-    }
-    LG_NEED_MEMORY(contacts->dynamics->error, room);
+    LG_NEED_MEMORY(contacts->dynamics->error,
+                   lg_manifold_find(&detector->scene, query, &widest, &detector->nearest));
     return depth > 0 && -widest.gap > depth * contacts->dynamics->scale.length
                ? fail_inside(contacts, query->pair, -widest.gap)
                : LG_OK;
@@ -260,7 +247,7 @@ static int list_sites(lg_contacts *contacts, lg_pair pair, const double *y, doub
                       double depth)
 {
     const lg_scene *scene = &contacts->detector.scene;
-    double reach = 16 * lg_scene_band(scene, pair.a, pair.b) +
+    double reach = LG_NEAR_BANDS * lg_scene_band(scene, pair.a, pair.b) +
                    lg_stepping_reach(contacts) * lg_pair_extent(contacts, pair.a, pair.b);
     reach +=
         contacts->stepper.length / 2 * (scene->poses[pair.a].speed + scene->poses[pair.b].speed);
@@ -282,7 +269,7 @@ static int list_sites(lg_contacts *contacts, lg_pair pair, const double *y, doub
     for (int first = kept, k = kept; k < sites->count; k++) {
         lg_site_verdict verdict = lg_scene_judge(scene, sites->at[k], overlap, y, direction);
         bool counts = verdict == LG_SITE_COUNTS ||
-                      (verdict != LG_SITE_MISSED && lg_stepping_bore(contacts, sites->at[k]));
+                      (verdict != LG_SITE_MISSED && lg_stepping_was_loaded(contacts, sites->at[k]));
         for (int other = first; counts && other < kept; other++) {
             counts = !lg_scene_mirrors(scene, sites->at[other], sites->at[k], overlap);
         }
@@ -319,7 +306,7 @@ static int list_shape_sites(lg_contacts *contacts, const double *y, double direc
         lg_scene_pose(scene, k, y);
         scene->poses[k].speed = contacts->stepper.length > 0 ? lg_scene_speed(scene, k, y) : 0;
         scene->poses[k].travel = contacts->stepper.length / 2 * scene->poses[k].speed +
-                                 16 * scene->poses[k].band +
+                                 LG_NEAR_BANDS * scene->poses[k].band +
                                  lg_stepping_reach(contacts) * contacts->dynamics->scale.length;
     }
     LG_NEED_MEMORY(contacts->dynamics->error,
@@ -338,11 +325,32 @@ static lg_site with_pole(const lg_scene *scene, lg_site site)
     return site;
 }
 
-static int try_shape_site(lg_contacts *contacts, lg_site site, double depth)
+/* How far the detector's two sorted lists have been read. */
+typedef struct cursor {
+    int site, nearest;
+} cursor;
+
+/* Tries the listed sites of the laws up to `last_law`, in order, by merging the two lists. */
+static int try_shape_sites(lg_contacts *contacts, cursor *at, int last_law, double depth)
 {
+    const lg_detector *detector = &contacts->detector;
     const lg_feature *features = contacts->set->solids.features.at;
-    lg_pair pair = {site.law, features[site.feature].solid, features[site.mate].solid};
-    return try_site(contacts, with_pole(&contacts->detector.scene, site), pair, depth);
+    for (;;) {
+        const lg_site *site =
+            at->site < detector->sites.count ? &detector->sites.at[at->site] : NULL;
+        const lg_nearest *nearest = NULL;
+        if (at->nearest < detector->nearest.count &&
+            (!site || lg_site_compare(&detector->nearest.at[at->nearest], site) < 0)) {
+            nearest = &detector->nearest.at[at->nearest];
+            site = &nearest->site;
+        }
+        if (!site || site->law > last_law) {
+            return LG_OK;
+        }
+        *(nearest ? &at->nearest : &at->site) += 1;
+        lg_pair pair = {site->law, features[site->feature].solid, features[site->mate].solid};
+        LG_TRY(try_site(contacts, with_pole(&detector->scene, *site), nearest, pair, depth));
+    }
 }
 
 int lg_points_detect_among(lg_contacts *contacts, const lg_meeting *meeting)
@@ -352,10 +360,7 @@ int lg_points_detect_among(lg_contacts *contacts, const lg_meeting *meeting)
     contacts->detector.sites.count = contacts->detector.nearest.count = 0;
     LG_TRY(list_pairs_sites(contacts, meeting->count, meeting->near, meeting->y, meeting->direction,
                             0));
-    for (int k = 0; k < contacts->detector.sites.count; k++) {
-        LG_TRY(try_shape_site(contacts, contacts->detector.sites.at[k], 0));
-    }
-    return LG_OK;
+    return try_shape_sites(contacts, &(cursor){0}, contacts->set->law_count - 1, 0);
 }
 
 int lg_points_detect(lg_contacts *contacts, double t, const double *y, double direction,
@@ -369,14 +374,10 @@ int lg_points_detect(lg_contacts *contacts, double t, const double *y, double di
     int status = set->solids.count > 0 ? list_shape_sites(contacts, y, direction, depth) : LG_OK;
     lg_points_clear(&contacts->points); /* only now, since the manifolds favour the last points */
     LG_TRY(status);
-    for (int law = 0, k = 0; law < set->law_count; law++) {
-        if (!set->laws[law].of_shapes) {
-            LG_TRY(try_law(contacts, law, direction, depth));
-        }
-        for (; k < contacts->detector.sites.count && contacts->detector.sites.at[k].law == law;
-             k++) {
-            LG_TRY(try_shape_site(contacts, contacts->detector.sites.at[k], depth));
-        }
+    cursor at = {0};
+    for (int law = 0; law < set->law_count; law++) {
+        LG_TRY(set->laws[law].of_shapes ? try_shape_sites(contacts, &at, law, depth)
+                                        : try_law(contacts, law, direction, depth));
     }
     return LG_OK;
 }

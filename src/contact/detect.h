@@ -2,7 +2,14 @@
 #pragma once
 
 #include "collide/manifold.h"
+#include "collide/sites.h"
 #include "contact/set.h"
+
+/* A site is evaluated in full if its gap may be within so many bands. That leaves room for a band
+ * that has grown since it was last measured. */
+enum { LG_NEAR_BANDS = 16 };
+/* A gap that the script gave has no shapes, so its extent is its size over this. */
+enum { LG_EXTENTS_A_SIZE = 10 };
 
 /* Written by detect.c. The scene's poses and the two lists are scratch. */
 typedef struct lg_detector {
@@ -11,8 +18,8 @@ typedef struct lg_detector {
     double *bands;    /* by law: the distance within which an m:impact's gap counts as closed */
     lg_scene scene;
     lg_neighbours neighbours;
-    lg_sites sites;
-    lg_nearest_list nearest; /* those of the sites that come from manifolds */
+    lg_sites sites;          /* those that may touch, of the pairs with no manifold */
+    lg_nearest_list nearest; /* and of the pairs with one */
 } lg_detector;
 
 /* Brings the measures and the scene up to date with the parameters, if they may have changed. */

@@ -1,5 +1,9 @@
 /* The kinematics of a site between two shapes, from the geometry of its two features. Each pairing
- * of types is written once, on stand-in bodies in a graph of its own. */
+ * of types is written once, on stand-in bodies in a graph of its own.
+ *
+ * collide/nearest.c has the same geometry in numbers. That searches for the sites, among all the
+ * branches and degenerate cases. This follows one site that it has found, with no branches, and so
+ * can be differentiated and unrolled. detect.c checks that the two agree at each point. */
 #include "contact/sketch.h"
 
 #include "collide/nearest.h"

@@ -49,9 +49,8 @@ bool lg_fine_may_fit(const lg_contacts *contacts)
 /* The pace is the time in which the largest acceleration moves a point by RATTLING extents. */
 void lg_fine_find_pace(lg_contacts *contacts)
 {
-    double most = 0, frequency = 0, pace = 0;
+    double most = lg_points_largest_acceleration(contacts), frequency = 0, pace = 0;
     LG_EACH_POINT (point, contacts) {
-        most = point->size > 0 ? lg_larger(most, point->mode.acceleration / point->size) : most;
         frequency = lg_larger(point->mode.frequency, frequency);
     }
     most = most > 0 ? most : frequency * frequency;
@@ -103,7 +102,7 @@ static double overshoot(lg_contacts *contacts, const lg_contact_point *point, co
 {
     lg_scene *scene = &contacts->detector.scene;
     lg_site site = point->mode.site;
-    double most = 0, extents[LG_MAX_EXTENTS], gap;
+    double most = 0, extents[2], gap;
     if (site.feature == LG_NONE) {
         lg_site_read(contacts, site, &lg_point_law(contacts, point)->kinematics.gap, &gap);
         return (fabs(gap) - fabs(point->gap)) / (8 * LG_DEPTH * point->extent);
@@ -115,9 +114,8 @@ static double overshoot(lg_contacts *contacts, const lg_contact_point *point, co
         most = lg_larger(-lg_nearest_extent(scene, &nearest) * nearest.steadiness, 0);
     } else if (lg_scene_is_bounded(scene, site)) {
         lg_scene_pose_site(scene, site, y);
-        for (int k = lg_scene_extents(scene, site, extents) - 1; k >= 0; k--) {
-            most = lg_larger(-extents[k], most);
-        }
+        lg_scene_extents(scene, site, extents);
+        most = lg_larger(-lg_smaller(extents[0], extents[1]), 0);
     }
     return most / (OVERSHOOT * point->extent);
 }
@@ -197,7 +195,7 @@ int lg_contacts_set_fine(lg_contacts *contacts, bool fine)
     contacts->stepper.leaving = !fine;
     contacts->stepper.calm = 0;
     contacts->stepper.miss = 0;
-    contacts->loads.count = 0;
+    contacts->last_forces.count = 0;
     lg_clear(contacts->set->system->velocities, contacts->last_free_motion);
     lg_points_clear(&contacts->points);
     lg_forces_clear(contacts);

@@ -9,14 +9,14 @@ void lg_forces_clear(lg_contacts *contacts)
 {
     lg_clear(contacts->set->system->velocities, contacts->forces.applied);
     lg_clear(reported_count(contacts), contacts->forces.reported);
-    contacts->by_law.forces.count = 0;
+    contacts->loads.forces.count = 0;
 }
 
 void lg_forces_serialize(lg_contacts *contacts, lg_archive *archive)
 {
     LG_SERIALIZE_ARRAY(archive, contacts->forces.applied, contacts->set->system->velocities);
     LG_SERIALIZE_ARRAY(archive, contacts->forces.reported, reported_count(contacts));
-    LG_SERIALIZE_LIST(archive, contacts->by_law.forces);
+    LG_SERIALIZE_LIST(archive, contacts->loads.forces);
 }
 
 void lg_forces_apply(lg_contacts *contacts, const lg_contact_point *point, int row, double size)

@@ -6,7 +6,7 @@
  * end are finished by one plastic impact (Vouga, Smith, Kaufman, Tamstorf and Grinspun 2017). */
 #include "contact/state.h"
 
-enum { SWEEPS = 100 };
+enum { SWEEPS = 100 }; /* at most, in lg_impacts_cut_off */
 
 /* The opening speed that a jam demands, relative to a point's speed: above solver tolerance. */
 static const double JAM_LIFT = 1e-6;
@@ -205,8 +205,8 @@ static double stop_row(lg_contacts *contacts, lg_contact_point *point, int row)
     return fabs(rate);
 }
 
-/* A bounce that is stopped on its way up is pulled back, which spares friction as much as a push
- * would cost it. */
+/* Dry friction whose limit reads reactions takes a share of the stopping impulses. Where those pull
+ * back a point that was leaving, the share is negative, so it is found for the opposite ones. */
 static void drag_dry_frictions(lg_contacts *contacts)
 {
     double push = 0;
@@ -253,7 +253,7 @@ void lg_impacts_cut_off(lg_contacts *contacts, double *y)
 int lg_log_impacts(lg_contacts *contacts, double t)
 {
     const lg_system *system = contacts->set->system;
-    lg_law_shares *shares = &contacts->by_law.impulses;
+    lg_law_shares *shares = &contacts->loads.impulses;
     if (contacts->log.records.count == 0) {
         memset(contacts->log.impulses, 0, (size_t)system->multiplier_count * sizeof(double));
         shares->count = 0;

@@ -1,4 +1,3 @@
-
 #include "contact/state.h"
 
 #include "derive/switches.h"

@@ -182,10 +182,11 @@ static void add_manifold_margins(margins *m, lg_scene *scene, const lg_mode *mod
     }
 }
 
-/* A mode ends when the point leaves its features, or the normal comes near the pole. */
+/* A mode ends when the point leaves its features, or the normal comes within 30 degrees of the
+ * pole, from which its tangents are made. */
 static void add_shape_margins(margins *m, lg_scene *scene, const lg_mode *mode, const double *y)
 {
-    double extents[LG_MAX_EXTENTS], squares[3];
+    double extents[2], squares[3];
     const lg_feature *features = scene->solids->features.at, *own = &features[mode->site.feature];
     if (own->type == LG_FEATURE_FACE && lg_solid_is_wall(&scene->solids->at[own->solid]) &&
         features[mode->site.mate].type == LG_FEATURE_BALL) {
@@ -199,9 +200,10 @@ static void add_shape_margins(margins *m, lg_scene *scene, const lg_mode *mode, 
     if (has_manifold) {
         add_manifold_margins(m, scene, mode);
     }
-    int count = bounded ? lg_scene_extents(scene, mode->site, extents) : 0;
-    for (int k = 0; k < count; k++) {
-        add_margin(m, extents[k], 2 * LG_SKIN_BANDS * mode->band);
+    if (bounded) {
+        lg_scene_extents(scene, mode->site, extents);
+        add_margin(m, extents[0], 2 * LG_SKIN_BANDS * mode->band);
+        add_margin(m, extents[1], 2 * LG_SKIN_BANDS * mode->band);
     }
     if (mode->slips > 0 && lg_scene_normal_squares(scene, mode->site, squares)) {
         const short *pole = mode->site.pole;

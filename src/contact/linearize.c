@@ -103,7 +103,7 @@ static void add_sliding_force(const linearizer *z, int equation, double factor, 
     if (point->first == 0) {
         lg_entries_add(&z->l->entries, equation, multiplier_of(z, 0), along * point->friction);
         add_measure(z, equation, along * point->force[0],
-                    z->contacts->set->first_law + 2 * point->mode.site.law + 1);
+                    lg_friction_index(z->contacts->set, point->mode.site.law));
     }
     for (int k = 0; point->first == 1 && k < limit->start[1]; k++) {
         add_variable(z, equation, along * z->limit_slopes[k], limit->by[k]);

@@ -60,7 +60,7 @@ void lg_loads_share(lg_contacts *contacts, const lg_contact_point *point, const 
     int law = point->mode.site.law;
     bool bears = point->first == 0 && lg_largest(point->end, force) > 0;
     for (int k = 0; bears && k < point->width; k++) {
-        int *at = &contacts->by_law.latest[columns[k]];
+        int *at = &contacts->loads.latest[columns[k]];
         if (*at >= shares->count || shares->at[*at].law != law ||
             shares->at[*at].column != columns[k]) {
             *at = shares->count++;
@@ -72,7 +72,7 @@ void lg_loads_share(lg_contacts *contacts, const lg_contact_point *point, const 
 
 static int share_lasting_forces(lg_contacts *contacts)
 {
-    lg_law_shares *shares = &contacts->by_law.forces;
+    lg_law_shares *shares = &contacts->loads.forces;
     LG_NEED_MEMORY(contacts->dynamics->error, LG_RESERVE(*shares, contacts->points.columns.count));
     shares->count = 0;
     LG_EACH_POINT (point, contacts) {
@@ -88,7 +88,7 @@ int lg_contacts_show_loads(lg_contacts *contacts)
     const lg_system *system = contacts->set->system;
     const lg_model *model = system->model;
     lg_banks *banks = &contacts->dynamics->banks;
-    lg_loads *loads = &contacts->by_law;
+    lg_loads *loads = &contacts->loads;
     const double *shown = banks->at[LG_BANK_MULTIPLIER];
     LG_TRY(shown == banks->multipliers && !contacts->stepped ? share_lasting_forces(contacts)
                                                              : LG_OK);

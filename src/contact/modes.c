@@ -31,17 +31,8 @@ static bool has_stopped(const lg_contacts *contacts, const lg_contact_point *poi
     return slip_of(point) <= STOPPED * lg_point_noise(contacts, point);
 }
 
-/* The largest acceleration / size of any point. It applies to all, as contacts transmit loads. */
-static double largest_acceleration(const lg_contacts *contacts)
-{
-    double most = 0;
-    LG_EACH_POINT (point, contacts) {
-        most = point->size > 0 ? lg_larger(most, point->mode.acceleration / point->size) : most;
-    }
-    return most;
-}
-
-/* The rate above which a point cannot stop within its band. */
+/* The rate above which a point cannot stop within its band, even at 16 times the largest
+ * acceleration: u^2 = 2 (16 a) band. Faster ones need no solve to show that they go on. */
 static double slow_rate(const lg_contact_point *point, double most)
 {
     return sqrt(32 * most * point->size * point->mode.band);
@@ -49,7 +40,7 @@ static double slow_rate(const lg_contact_point *point, double most)
 
 bool lg_modes_all_leave(const lg_contacts *contacts)
 {
-    double most = largest_acceleration(contacts);
+    double most = lg_points_largest_acceleration(contacts);
     LG_EACH_POINT (point, contacts) {
         if (!(fabs(point->rate[0]) > lg_point_noise(contacts, point) + slow_rate(point, most))) {
             return false;
@@ -79,7 +70,7 @@ static void follow_driven_slip(const lg_contacts *contacts, lg_contact_point *po
  * and returns whether there is one. */
 static bool mark_candidates(lg_contacts *contacts, bool resting)
 {
-    double most = largest_acceleration(contacts);
+    double most = lg_points_largest_acceleration(contacts);
     bool any = false;
     LG_EACH_POINT (point, contacts) {
         double slow = resting ? slow_rate(point, most) : 0;

@@ -118,10 +118,10 @@ lg_contact_point *lg_points_add(lg_contacts *contacts, const lg_mode *mode)
 
 static void read_law(const lg_contacts *contacts, lg_contact_point *point)
 {
-    const double *coefficients =
-        contacts->detector.measures + contacts->set->first_law + 2 * point->mode.site.law;
-    point->restitution = contacts->plastic ? 0 : coefficients[0];
-    point->friction = point->mode.slips > 0 ? coefficients[1] : 0;
+    const double *measures = contacts->detector.measures;
+    int law = point->mode.site.law;
+    point->restitution = contacts->plastic ? 0 : measures[lg_restitution_index(contacts->set, law)];
+    point->friction = point->mode.slips > 0 ? measures[lg_friction_index(contacts->set, law)] : 0;
 }
 
 void lg_point_evaluate(lg_contacts *contacts, lg_contact_point *point)
@@ -243,4 +243,13 @@ int lg_points_read_limits(lg_contacts *contacts)
         point->limit = lg_larger(limit, 0);
     }
     return LG_OK;
+}
+
+double lg_points_largest_acceleration(const lg_contacts *contacts)
+{
+    double most = 0;
+    LG_EACH_POINT (point, contacts) {
+        most = point->size > 0 ? lg_larger(most, point->mode.acceleration / point->size) : most;
+    }
+    return most;
 }

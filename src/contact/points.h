@@ -57,7 +57,7 @@ typedef struct lg_contact_point {
     int column; /* their offset in `columns`; LG_SITE_ROWS times this in `gradients` */
     double gap, magnitude, position[3];
     double size;       /* how much its gap changes when each coordinate moves a unit */
-    double extent;     /* the radius of the smaller of its shapes; else a tenth of its size */
+    double extent;     /* the radius of the smaller of its shapes; else see LG_EXTENTS_A_SIZE */
     double steadiness; /* that of its lg_nearest; infinite if it has none, or that is frozen */
     double restitution, friction, limit;
     double rate[LG_SITE_ROWS], gamma[LG_SITE_ROWS];
@@ -104,6 +104,8 @@ double lg_point_limit(lg_contacts *contacts, const lg_contact_point *point);
 /* Gives each point its limit, and checks those that no later pass will. */
 int lg_points_read_limits(lg_contacts *contacts);
 int lg_point_refuse_limit(const lg_contacts *contacts, const lg_contact_point *point, double limit);
+/* The largest acceleration / size of any point. It applies to all, as contacts transmit loads. */
+double lg_points_largest_acceleration(const lg_contacts *contacts);
 /* The velocity index of column k of a site's kinematics; LG_NONE if the body lacks that freedom. */
 int lg_site_column(const lg_contact_set *set, lg_site site, int k);
 

@@ -91,6 +91,17 @@ struct lg_contact_set {
     lg_pool pool;
 };
 
+/* Where a law's two coefficients are among the measures. */
+static inline int lg_restitution_index(const lg_contact_set *set, int law)
+{
+    return set->first_law + 2 * law;
+}
+
+static inline int lg_friction_index(const lg_contact_set *set, int law)
+{
+    return lg_restitution_index(set, law) + 1;
+}
+
 /* A gap with a kink may carry load on two branches. Its second site has this value as `mate`. */
 enum { LG_SECOND_BRANCH = 0 };
 

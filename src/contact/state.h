@@ -42,7 +42,7 @@ typedef struct lg_impact_log {
 /* What time stepping carries from one step to the next. */
 typedef struct lg_stepper {
     long long steps, polished; /* their number, and the last that used Newton's method */
-    double credit; /* the multiplications that Newton's method may spend; see bounce.c */
+    double budget; /* the multiplications that Newton's method may spend; see bounce.c */
     long long first_crushed, last_crushed; /* the latest steps in a row that crushed a point */
     double length;                         /* of the step that is being taken, or else 0 */
     double miss;                           /* the error of the last step's sweeps, in tolerances */
@@ -89,11 +89,11 @@ struct lg_contacts {
     lg_response response;
     lg_clusters clusters;
     lg_contact_forces forces;
-    lg_loads by_law;
+    lg_loads loads;
     lg_impact_log log;
-    lg_rounds *rounds;             /* if not null, impact.c lists those of each settling there */
-    LG_LIST(struct lg_load) loads; /* stepping.c: the last step's forces, to start the next from */
-    lg_doubles iterates;           /* scratch for feedback.c */
+    lg_rounds *rounds; /* if not null, impact.c lists those of each settling there */
+    LG_LIST(struct lg_last_force) last_forces; /* stepping.c starts each step from these */
+    lg_doubles iterates;                       /* scratch for feedback.c */
     lg_sweeps sweeps;
     lg_stepper stepper;
     lg_unrolling unrolling;
@@ -227,8 +227,8 @@ int lg_stepping_solve(lg_contacts *contacts, double h);
  * beyond its travel in half a step. */
 bool lg_stepping_keeps(const lg_contacts *contacts, const lg_contact_point *point);
 double lg_stepping_reach(const lg_contacts *contacts);
-/* Whether a site bore a load in the last step. */
-bool lg_stepping_bore(const lg_contacts *contacts, lg_site site);
+/* Whether a site carried a load in the last step. */
+bool lg_stepping_was_loaded(const lg_contacts *contacts, lg_site site);
 /* Takes the points' impulses, over h, as the lasting forces; if `split`, without the impacts. */
 void lg_stepping_hold_forces(lg_contacts *contacts, double h, bool split);
 /* Dry friction's limit in the last step, or 0. */

@@ -17,11 +17,11 @@
 #include <string.h>
 
 /* A site's impulse in the last step, over that step's length. */
-typedef struct lg_load {
+typedef struct lg_last_force {
     lg_site site;
     double force[LG_SITE_ROWS], limit;
     double reach; /* it stays listed up to this gap, so that a flicker does not drop its load */
-} lg_load;
+} lg_last_force;
 
 enum { SHIFT_SWEEPS = 10 };
 
@@ -36,24 +36,24 @@ static const double DEEP = 0.05;
 /* A crushed point ends the run when no impulses have stopped it for so many steps. */
 static const double CRUSHING_STEPS = 5;
 
-static const lg_load *last_load(const lg_contacts *contacts, lg_site site)
+static const lg_last_force *last_force(const lg_contacts *contacts, lg_site site)
 {
-    if (contacts->loads.count == 0) {
+    if (contacts->last_forces.count == 0) {
         return NULL;
     }
-    return bsearch(&site, contacts->loads.at, (size_t)contacts->loads.count, sizeof(lg_load),
-                   lg_site_compare);
+    return bsearch(&site, contacts->last_forces.at, (size_t)contacts->last_forces.count,
+                   sizeof(lg_last_force), lg_site_compare);
 }
 
 double lg_stepping_last_limit(const lg_contacts *contacts, const lg_contact_point *point)
 {
-    const lg_load *load = last_load(contacts, point->mode.site);
+    const lg_last_force *load = last_force(contacts, point->mode.site);
     return load ? load->limit : 0;
 }
 
-bool lg_stepping_bore(const lg_contacts *contacts, lg_site site)
+bool lg_stepping_was_loaded(const lg_contacts *contacts, lg_site site)
 {
-    const lg_load *load = last_load(contacts, site);
+    const lg_last_force *load = last_force(contacts, site);
     return load && load->force[0] > 0;
 }
 
@@ -83,7 +83,7 @@ bool lg_stepping_keeps(const lg_contacts *contacts, const lg_contact_point *poin
     if (point->gap > point->mode.band + lg_stepping_reach(contacts) * point->extent) {
         return false;
     }
-    const lg_load *load = contacts->fine ? NULL : last_load(contacts, point->mode.site);
+    const lg_last_force *load = contacts->fine ? NULL : last_force(contacts, point->mode.site);
     return contacts->fine || (load && point->gap <= load->reach);
 }
 
@@ -123,7 +123,7 @@ static bool is_crushed(const lg_contacts *contacts, const lg_contact_point *poin
 {
     double deepest =
         (point->response.mobility[0] > 0 ? LG_CRUSHED : 1) * allowed_overlap(contacts, point);
-    return -point->gap > deepest && point->rate[0] < 0 && last_load(contacts, point->mode.site);
+    return -point->gap > deepest && point->rate[0] < 0 && last_force(contacts, point->mode.site);
 }
 
 static int solve_cluster(lg_contacts *contacts, int cluster, double h, double *most_miss)
@@ -183,7 +183,8 @@ static void pose_point(lg_contacts *contacts, lg_contact_point *point, double h,
     bool is_overdue = contacts->fine && point->gap - h / 2 * point->rate[0] <= point->mode.band;
     point->problem.active = is_overdue || !(without_impacts && is_closing(contacts, point, h));
     point->problem.sliding = false;
-    const lg_load *load = point->problem.active ? last_load(contacts, point->mode.site) : NULL;
+    const lg_last_force *load =
+        point->problem.active ? last_force(contacts, point->mode.site) : NULL;
     for (int r = point->first; load && r < point->end; r++) {
         point->force[r] = h * load->force[r];
     }
@@ -236,7 +237,7 @@ static int add_impacts(lg_contacts *contacts, double h)
 static int find_impulses(lg_contacts *contacts, double h, bool reactions_are_read)
 {
     LG_TRY(lg_clusters_find(contacts));
-    lg_bounce_earn(contacts);
+    lg_bounce_add_budget(contacts);
     if (reactions_are_read) {
         LG_TRY(lg_feedback_solve(contacts, h));
         return contacts->fine ? LG_OK : add_impacts(contacts, h);
@@ -250,21 +251,21 @@ static int find_impulses(lg_contacts *contacts, double h, bool reactions_are_rea
 static int keep_results(lg_contacts *contacts, double t, double h)
 {
     LG_NEED_MEMORY(contacts->dynamics->error,
-                   LG_RESERVE(contacts->loads, contacts->points.list.count) &&
-                       LG_RESERVE(contacts->by_law.forces, contacts->points.columns.count));
-    contacts->loads.count = contacts->by_law.forces.count = 0;
+                   LG_RESERVE(contacts->last_forces, contacts->points.list.count) &&
+                       LG_RESERVE(contacts->loads.forces, contacts->points.columns.count));
+    contacts->last_forces.count = contacts->loads.forces.count = 0;
     bool struck = false;
     LG_EACH_POINT (point, contacts) {
         struck |= is_impact(contacts, point, h);
-        lg_load load = {.site = point->mode.site,
-                        .limit = point->limit / h,
-                        .reach = h * h * point->mode.acceleration};
+        lg_last_force load = {.site = point->mode.site,
+                              .limit = point->limit / h,
+                              .reach = h * h * point->mode.acceleration};
         for (int r = point->first; r < point->end; r++) {
             point->impulse[r] = point->force[r] - point->chosen[r];
             load.force[r] = point->chosen[r] / h;
         }
-        contacts->loads.at[contacts->loads.count++] = load;
-        lg_loads_share(contacts, point, load.force, &contacts->by_law.forces);
+        contacts->last_forces.at[contacts->last_forces.count++] = load;
+        lg_loads_share(contacts, point, load.force, &contacts->loads.forces);
     }
     contacts->stepper.struck = struck;
     return struck ? lg_log_impacts(contacts, t) : LG_OK;
@@ -351,7 +352,7 @@ int lg_contacts_step(lg_contacts *contacts, double t, double h, const double *mi
 
 void lg_stepping_serialize(lg_contacts *contacts, lg_archive *archive)
 {
-    LG_SERIALIZE_LIST(archive, contacts->loads);
+    LG_SERIALIZE_LIST(archive, contacts->last_forces);
     LG_SERIALIZE_ARRAY(archive, contacts->last_free_motion, contacts->set->system->velocities);
     lg_forces_serialize(contacts, archive);
 }

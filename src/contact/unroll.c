@@ -134,7 +134,7 @@ static void evaluate_point(drafting *d, lg_expr *out)
     const lg_contact_point *point = d->point;
     lg_site site = point->mode.site;
     const lg_kinematics *kinematics = lg_site_kinematics(set, site);
-    lg_place friction = lg_place_in(LG_BANK_CONTACT, set->first_law + 2 * site.law + 1);
+    lg_place friction = lg_place_in(LG_BANK_CONTACT, lg_friction_index(set, site.law));
     lift(d, site, &kinematics->rows, out);
     put(d, &point->gap, out[LG_OUT_GAP]);
     put(d, &point->friction, point->mode.slips > 0 ? read_place(d, friction) : LG_ZERO);
@@ -199,7 +199,7 @@ static void describe(void *contacts, lg_draft *draft)
     LG_EACH_POINT (point, d.contacts) {
         d.point = point;
         describe_point(&d, row, out);
-        row += point->mode.state == LG_IDLE ? 0 : lg_point_held_end(point) - point->first;
+        row += lg_point_held_end(point) - point->first;
     }
 }
 

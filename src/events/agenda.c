@@ -12,14 +12,12 @@ static const double FIRST_TRAVEL = 0.1;
  * then move by several radii. */
 enum { FEW_SOLIDS = 8 };
 static const double FIRST_TRAVEL_OF_FEW = 4;
-/* Windows double until one holds an impact for so many solids, which pay for posing them all. */
+/* A window poses every solid, so windows double until each has one impact for so many solids. */
 enum { SOLIDS_AN_IMPACT = 64 };
-/* Contact looks for sites within so many bands; see contact/detect.c. */
-enum { NEAR_BANDS = 16 };
 
 /* A solid within a window. */
 typedef struct lg_track {
-    double since, gone; /* by `since` it had gone no further than that */
+    double since, gone; /* at s = `since`, it had travelled at most `gone` */
     int revised;        /* the number of revisions when its path last changed */
     int link;           /* its first, or LG_NONE */
 } track;
@@ -70,9 +68,9 @@ int lg_agenda_open(lg_agenda *agenda, double to, bool keeps)
 }
 
 /* The pair's poses are those at `from`. */
-static int book(lg_agenda *agenda, lg_pair pair, double from)
+static int predict(lg_agenda *agenda, lg_pair pair, double from)
 {
-    lg_appointment made = {agenda->end, pair, agenda->revisions};
+    lg_prediction made = {agenda->end, pair, agenda->revisions};
     bool closes = false;
     LG_TRY(lg_pair_search(&(lg_pair_path){agenda->contacts, agenda->path, agenda->y}, pair, from,
                           &made.s, &closes));
@@ -80,7 +78,7 @@ static int book(lg_agenda *agenda, lg_pair pair, double from)
         return LG_OK;
     }
     LG_NEED_MEMORY(agenda->contacts->dynamics->error, LG_PUSH(agenda->ahead, made));
-    lg_appointment *place = agenda->ahead.at + agenda->ahead.count - 1;
+    lg_prediction *place = agenda->ahead.at + agenda->ahead.count - 1;
     for (; place > agenda->ahead.at && place[-1].s < made.s; place--) {
         place[0] = place[-1];
     }
@@ -126,8 +124,8 @@ static int open_window(lg_agenda *agenda)
         pose->travel = pose->speed * (agenda->end - from);
         if (agenda->keeps) {
             pose->travel += scene->solids->at[k].fixed ? 0 : spare * (agenda->end - from);
-            pose->travel += NEAR_BANDS * pose->band;
-            agenda->tracks.at[k] = (track){from, NEAR_BANDS * pose->band, 0, LG_NONE};
+            pose->travel += LG_NEAR_BANDS * pose->band;
+            agenda->tracks.at[k] = (track){from, LG_NEAR_BANDS * pose->band, 0, LG_NONE};
         }
     }
     LG_NEED_MEMORY(error, lg_neighbours_update(neighbours, scene));
@@ -137,27 +135,28 @@ static int open_window(lg_agenda *agenda)
         if (lg_scene_within(scene, pair.a, pair.b, reach + lg_scene_band(scene, pair.a, pair.b))) {
             LG_NEED_MEMORY(error, !agenda->keeps || (add_link(agenda, pair.a, pair) &&
                                                      add_link(agenda, pair.b, pair)));
-            LG_TRY(book(agenda, pair, from));
+            LG_TRY(predict(agenda, pair, from));
         }
     }
     return LG_OK;
 }
 
-static bool stands(const lg_agenda *agenda, const lg_appointment *appointment)
+/* A prediction is void once the path of either solid has been revised. */
+static bool is_valid(const lg_agenda *agenda, const lg_prediction *prediction)
 {
-    return !agenda->keeps || (agenda->tracks.at[appointment->pair.a].revised <= appointment->made &&
-                              agenda->tracks.at[appointment->pair.b].revised <= appointment->made);
+    return !agenda->keeps || (agenda->tracks.at[prediction->pair.a].revised <= prediction->made &&
+                              agenda->tracks.at[prediction->pair.b].revised <= prediction->made);
 }
 
-static const lg_appointment *first_of(const lg_agenda *agenda)
+static const lg_prediction *first_of(const lg_agenda *agenda)
 {
     return &agenda->ahead.at[agenda->ahead.count - 1];
 }
 
-int lg_agenda_next(lg_agenda *agenda, const lg_appointment **next)
+int lg_agenda_next(lg_agenda *agenda, const lg_prediction **next)
 {
     for (*next = NULL;;) {
-        while (agenda->ahead.count > 0 && !stands(agenda, first_of(agenda))) {
+        while (agenda->ahead.count > 0 && !is_valid(agenda, first_of(agenda))) {
             agenda->ahead.count--;
         }
         if (agenda->ahead.count > 0 && first_of(agenda)->s <= agenda->end) {
@@ -175,8 +174,8 @@ bool lg_agenda_is_alone(const lg_agenda *agenda)
 {
     const lg_scene *scene = scene_of(agenda);
     for (int k = agenda->ahead.count - 2; k >= 0; k--) {
-        const lg_appointment *other = &agenda->ahead.at[k];
-        if (stands(agenda, other)) {
+        const lg_prediction *other = &agenda->ahead.at[k];
+        if (is_valid(agenda, other)) {
             double speed = scene->poses[other->pair.a].speed + scene->poses[other->pair.b].speed;
             return speed * (other->s - first_of(agenda)->s) >
                    lg_scene_band(scene, other->pair.a, other->pair.b);
@@ -207,7 +206,7 @@ static bool gather_body(lg_agenda *agenda, int first, int listed)
 int lg_agenda_gather(lg_agenda *agenda)
 {
     lg_scene *scene = scene_of(agenda);
-    const lg_appointment *now = first_of(agenda);
+    const lg_prediction *now = first_of(agenda);
     agenda->near.count = 0;
     LG_NEED_MEMORY(agenda->contacts->dynamics->error,
                    gather_body(agenda, now->pair.a, LG_NONE) &&
@@ -242,12 +241,12 @@ static void retrack_body(lg_agenda *agenda, int first, double s)
 
 int lg_agenda_revise(lg_agenda *agenda)
 {
-    lg_appointment now = agenda->ahead.at[--agenda->ahead.count];
+    lg_prediction now = agenda->ahead.at[--agenda->ahead.count];
     agenda->revisions++;
     retrack_body(agenda, now.pair.a, now.s);
     retrack_body(agenda, now.pair.b, now.s);
     for (int k = 0; k < agenda->near.count && now.s < agenda->end; k++) {
-        LG_TRY(book(agenda, agenda->near.at[k], now.s));
+        LG_TRY(predict(agenda, agenda->near.at[k], now.s));
     }
     return LG_OK;
 }

@@ -9,11 +9,12 @@
 #include "contact/contacts.h"
 #include "events/search.h"
 
-typedef struct lg_appointment {
+/* A collision that will happen at s, unless one of its solids is struck first. */
+typedef struct lg_prediction {
     double s;
     lg_pair pair;
     int made; /* the number of revisions before it */
-} lg_appointment;
+} lg_prediction;
 
 /* It starts as {0}, with the first three set. */
 typedef struct lg_agenda {
@@ -25,7 +26,7 @@ typedef struct lg_agenda {
     bool ends_at_gap;                /* which may be where the gap of an m:impact closes */
     double end, length;              /* of the present window */
     int revisions, earlier;          /* in all, and before the window */
-    LG_LIST(lg_appointment) ahead;   /* the latest first */
+    LG_LIST(lg_prediction) ahead;    /* the latest first */
     LG_LIST(struct lg_track) tracks; /* by solid */
     LG_LIST(struct lg_agenda_link) links;
     LG_LIST(lg_pair) near;
@@ -36,7 +37,7 @@ void lg_agenda_release(lg_agenda *agenda);
 /* Begins a search of the path over (0, to]. */
 int lg_agenda_open(lg_agenda *agenda, double to, bool keeps);
 /* The next collision, or null. It is valid until the agenda is revised. */
-int lg_agenda_next(lg_agenda *agenda, const lg_appointment **next);
+int lg_agenda_next(lg_agenda *agenda, const lg_prediction **next);
 
 /* ---- About that collision, if the agenda keeps them ---- */
 

@@ -3,7 +3,8 @@
 
 #include "contact/state.h"
 
-/* Margins that take more samples than this are noise, and are left to fine steps. */
+/* A search of the margins may take FREE_SAMPLES, plus SAMPLES_A_PACE for each fine step that would
+ * cover the same time. Margins that need more are noise, and are left to fine steps. */
 static const double FREE_SAMPLES = 1000, SAMPLES_A_PACE = 10;
 
 typedef struct search {
@@ -26,13 +27,12 @@ static int search_impacts(search *s)
             continue;
         }
         double band = s->contacts->detector.bands[k];
-        lg_guard guard = {law->kinematics.gap.tape,
-                          law->kinematics.gap.places,
-                          1,
-                          band / 2 + lg_fine_band(s->contacts, band / s->contacts->accuracy / 10),
-                          NULL,
-                          true,
-                          0};
+        double extent = band / s->contacts->accuracy / LG_EXTENTS_A_SIZE;
+        lg_guard guard = {.tape = law->kinematics.gap.tape,
+                          .places = law->kinematics.gap.places,
+                          .side = 1,
+                          .band = band / 2 + lg_fine_band(s->contacts, extent),
+                          .is_gap = true};
         LG_NEED_MEMORY(s->contacts->dynamics->error, lg_search_reserve(s->path, guard.tape));
         s->found |= lg_search_crossing(s->path, &guard, 0, &s->to);
     }
@@ -57,7 +57,7 @@ static int sample_margins(void *self, double at, double *values, double *noise)
 
 static int search_shapes(search *s, lg_agenda *agenda)
 {
-    const lg_appointment *next;
+    const lg_prediction *next;
     LG_TRY(lg_agenda_next(agenda, &next));
     s->to = next ? next->s : s->to;
     s->found |= next != NULL;

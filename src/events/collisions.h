@@ -7,8 +7,7 @@ typedef enum lg_collision { LG_NO_COLLISION, LG_GAP_CLOSES, LG_MODE_ENDS } lg_co
 
 /* Finds the first gap that closes, or lasting contact that ends, in (0, *to], and moves *to there.
  * The dynamics is in the step's modes. The agenda `keeps` the later collisions, if no contact
- * lasts.
- */
+ * lasts. */
 int lg_collisions_search(lg_agenda *agenda, bool keeps, double *to, lg_collision *found);
 /* Goes on with such a search, after the agenda has been revised. */
 int lg_collisions_resume(lg_agenda *agenda, double *to, lg_collision *found);

@@ -42,19 +42,19 @@ typedef struct search {
 /* Adds to the squares of bounds on the first two derivatives of y[i] - y[j] over [0, to]. */
 static void add_bounds(const lg_path *path, int i, int j, double to, double squares[2])
 {
-    double slope = 0, bend = 0;
-    for (int power = path->terms - 1; power > 0; power--) {
-        double c = fabs((i != LG_NONE ? path->coefficients[(size_t)i * path->terms + power] : 0) -
-                        (j != LG_NONE ? path->coefficients[(size_t)j * path->terms + power] : 0));
-        bend = bend * to + slope;
-        slope = slope * to + power * c;
+    double c[LG_HIGHEST_DEGREE + 1];
+    for (int power = 1; power < path->terms; power++) {
+        c[power] = (i != LG_NONE ? path->coefficients[(size_t)i * path->terms + power] : 0) -
+                   (j != LG_NONE ? path->coefficients[(size_t)j * path->terms + power] : 0);
     }
-    squares[0] += slope * slope;
-    squares[1] += bend * bend;
+    lg_rate_bounds bounds = lg_bound_rates(path->terms, c, to);
+    squares[0] += bounds.slope * bounds.slope;
+    squares[1] += bounds.bend * bounds.bend;
 }
 
-/* A quaternion turns half as fast as its body. A wall that turns carries its surface at the other
- * solid, and its normal turns under that solid's velocity. */
+/* Bounds the relative speed and acceleration of the solids' points. A wall has no size, so its arm
+ * reaches to the other solid; and if it turns, that solid has a Coriolis acceleration in its axes.
+ */
 static void bound_motion(search *f, double to)
 {
     const lg_scene *scene = &f->along->contacts->detector.scene;
@@ -77,9 +77,9 @@ static void bound_motion(search *f, double to)
         for (int k = LG_SLOT_ATTITUDE; solids[side]->turns && k < LG_SLOT_ATTITUDE + 4; k++) {
             add_bounds(f->along->path, solids[side]->slots[k], LG_NONE, to, squares);
         }
-        double spin = 2.5 * sqrt(squares[0]);
+        double spin = LG_QUATERNION_TO_SPIN * sqrt(squares[0]);
         f->speed += arm * spin;
-        f->bend += arm * (2.5 * sqrt(squares[1]) + spin * spin);
+        f->bend += arm * (LG_QUATERNION_TO_SPIN * sqrt(squares[1]) + spin * spin);
         wall_spin += is_wall ? spin : 0;
     }
     f->bend += 2 * wall_spin * f->speed;

@@ -36,21 +36,17 @@ static double speed_of(const lg_path *path, const int *slots, int count, double 
     for (int k = 0; k < count; k++) {
         if (slots[k] != LG_NONE) {
             const double *c = path->coefficients + (size_t)slots[k] * path->terms;
-            double slope = 0;
-            for (int power = path->terms - 1; power > 0; power--) {
-                slope = slope * to + power * fabs(c[power]);
-            }
+            double slope = lg_bound_rates(path->terms, c, to).slope;
             sum += slope * slope;
         }
     }
     return sqrt(sum);
 }
 
-/* A quaternion turns half as fast as its body. */
 static double spin_of(const lg_scene *scene, const lg_path *path, const lg_solid *solid, double to)
 {
     double spin = solid->turns ? speed_of(path, solid->slots + LG_SLOT_ATTITUDE, 4, to) : 0;
-    return scene->solids->dimension == 3 ? 2.5 * spin : spin;
+    return scene->solids->dimension == 3 ? LG_QUATERNION_TO_SPIN * spin : spin;
 }
 
 double lg_solid_speed(const lg_scene *scene, const lg_path *path, int index, double to)
@@ -129,7 +125,7 @@ static double speed_to_plane(const lg_pair_path *s, int plane, int other, double
     const lg_scene *scene = &s->contacts->detector.scene;
     const lg_solid *solids[] = {&scene->solids->at[plane], &scene->solids->at[other]};
     const lg_pose *pose = &scene->poses[plane];
-    double rise[LG_HIGHEST_DEGREE + 1] = {0}, speed = 0;
+    double rise[LG_HIGHEST_DEGREE + 1] = {0};
     for (int i = 0; i < 3; i++) {
         double normal = lg_dot(3, pose->turn[i], scene->geometry[solids[0]->first].axes[0]);
         for (int side = 0; side < 2 && normal != 0; side++) {
@@ -140,9 +136,7 @@ static double speed_to_plane(const lg_pair_path *s, int plane, int other, double
             }
         }
     }
-    for (int power = s->path->terms - 1; power > 0; power--) {
-        speed = speed * to + power * fabs(rise[power]);
-    }
+    double speed = lg_bound_rates(s->path->terms, rise, to).slope;
     double arm = scene->bounds[other].arm, tilt = spin_of(scene, s->path, solids[0], to);
     speed += arm > 0 ? arm * spin_of(scene, s->path, solids[1], to) : 0;
     if (tilt > 0) {

@@ -11,6 +11,25 @@ typedef struct lg_pair_path {
     double *y; /* scratch for one state */
 } lg_pair_path;
 
+/* A body spins twice as fast as its unit quaternion moves. The rest allows for a path on which the
+ * quaternion is not quite unit. */
+static const double LG_QUATERNION_TO_SPIN = 2.5;
+
+/* Bounds on the first two derivatives of a polynomial over [0, to]. */
+typedef struct lg_rate_bounds {
+    double slope, bend;
+} lg_rate_bounds;
+
+static inline lg_rate_bounds lg_bound_rates(int terms, const double *c, double to)
+{
+    lg_rate_bounds bounds = {0, 0};
+    for (int power = terms - 1; power > 0; power--) {
+        bounds.bend = bounds.bend * to + bounds.slope;
+        bounds.slope = bounds.slope * to + power * fabs(c[power]);
+    }
+    return bounds;
+}
+
 /* Before the functions below. False when out of memory. */
 bool lg_pairs_prepare(lg_contacts *contacts, lg_path *path);
 /* Reads a solid's first `slots` variables from the path into y, and poses it. */

@@ -138,8 +138,8 @@ static bool stays_clear(const search *f)
     return true;
 }
 
-/* Samples [near, far] in order. If a function fires there,
- * moves *to to its root and returns true. */
+/* Samples [near, far] in order. If a function fires there, moves *to to its root, and returns
+ * whether that is earlier than any root so far. */
 static bool sample_span(search *f, double near, double far, double *to)
 {
     int fired = f->which;

@@ -8,12 +8,15 @@
 
 /* A band is this many epsilons of the guard's magnitude. */
 enum { BAND_EPSILONS = 8 };
+/* A guard counts as constant over a span of at most FLAT_WIDTH if three values of it agree within
+ * its band. That applies at zero, and for a gap, up to SNUG_BANDS above. */
+static const double FLAT_WIDTH = 1.0 / 16;
 enum { SNUG_BANDS = 1000 };
 /* A guard can be so ill-conditioned that its enclosures never clear. After this many, it is judged
  * by its values at steps of COARSE_WIDTH. */
 enum { MOST_ENCLOSURES = 100000 };
-static const double COARSE_WIDTH = 1.0 / 1024, FLAT_WIDTH = 1.0 / 16;
-/* This fraction of a whole number of periods is never a whole number, as a round one may be. */
+static const double COARSE_WIDTH = 1.0 / 1024;
+/* The third value is taken here. A periodic guard could have zeros at any rational fraction. */
 static const double GOLDEN_SECTION = 0.3819660112501051;
 
 bool lg_search_reserve(lg_path *path, const lg_tape *tape)

@@ -92,8 +92,10 @@ int lg_find_crossing(lg_motion *motion, const lg_signal *signal, double side, do
 {
     if (lg_has_enclosure(signal)) {
         LG_NEED_MEMORY(&motion->error, lg_search_reserve(&motion->trial.path, signal->value.tape));
-        lg_guard guard = {
-            signal->value.tape, signal->value.places, side, 0, &signal->magnitude, false, 0};
+        lg_guard guard = {.tape = signal->value.tape,
+                          .places = signal->value.places,
+                          .side = side,
+                          .magnitude = &signal->magnitude};
         double at = *to;
         bool held = false; /* asked first if likely, since searching a step's error is slow */
         bool likely =

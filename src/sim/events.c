@@ -11,7 +11,8 @@ static const double INSTANT = 1e-6, SETBACK = 1e-3;
  * of the edge's operand and of the time. */
 static const double LEAST_CLEARANCE = 1e-10, CLEARING_ROUNDINGS = 64;
 
-/* Branches that meet but for rounded constants differ by less than so many times their noise. */
+/* Two branches that were meant to meet, but were typed with rounded constants such as 0.33333333,
+ * differ by less than so many times their noise. */
 static const double ROUNDED_BRANCHES = 1e9;
 /* A step is reviewed this far along: late, but clear of the crossing that may end it. */
 static const double REVIEWED_AT = 0.9;

@@ -19,7 +19,7 @@ typedef struct lg_event_state {
     double before;              /* its value before a jump; of an edge, its operand's */
     double jumped;              /* 1 from a firing by a jump until the next search */
     double edge_time;           /* of the last edge at which it met zero, or NaN */
-    double spent;               /* 1 once an event with `once` has fired */
+    double spent;               /* 1 once an event with `once` has fired, or a leap has warned */
     lg_bounces bounces;
 } lg_event_state;
 

@@ -8,8 +8,9 @@
 
 #include "contact/set.h"
 
-/* A step passes at most one impact for so many solids. They share its cost, and a replay to one of
- * them repeats those before it. Among fewer than FEWEST_SOLIDS, a stop costs no more. */
+/* A step passes at most one impact for so many solids. That is enough to spread the step's cost,
+ * and a replay to one impact repeats those before it. Among fewer than FEWEST_SOLIDS, a stop costs
+ * no more. */
 enum { SOLIDS_A_PASS = 4, FEWEST_SOLIDS = 12 };
 enum { MOST_KICKS = 2 * (LG_BODY_SLOTS - LG_SLOT_VELOCITY) };
 
@@ -98,7 +99,7 @@ int lg_pass_impact(lg_motion *motion, double s, bool *passed)
 {
     lg_trial *trial = &motion->trial;
     lg_agenda *agenda = &trial->agenda;
-    const lg_appointment *next;
+    const lg_prediction *next;
     LG_TRY(lg_agenda_next(agenda, &next));
     if (trial->is_jointed || !next || !(s > 0 && s < agenda->to) ||
         agenda->revisions >= motion->most_passed || !lg_agenda_is_alone(agenda)) {

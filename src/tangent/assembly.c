@@ -144,7 +144,7 @@ void lg_add_bearing(const lg_assembly *a, const lg_bearer *b, lg_local rows)
 
 void lg_add_sliding(const lg_assembly *a, const lg_bearer *b, lg_local rows, const lg_local *limit)
 {
-    int friction = a->tangent->motion->contacts->set->first_law + 2 * b->site.law + 1;
+    int friction = lg_friction_index(a->tangent->motion->contacts->set, b->site.law);
     for (int r = b->held; r < b->end; r++) {
         int own = b->unknown + r;
         double along = b->along[r - 1];

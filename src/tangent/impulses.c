@@ -347,7 +347,7 @@ static int add_blow(const lg_assembly *a, const lg_blow *blow, int energy, bool 
         }
     }
     double share = b.omitted[0] ? 0 : share_of(t, blow);
-    int restitution = t->motion->contacts->set->first_law + 2 * b.site.law;
+    int restitution = lg_restitution_index(t->motion->contacts->set, b.site.law);
     lg_add_function(&known, b.unknown, share * point->restitution, before,
                     lg_rate_function(t, b.site, 0));
     lg_add_place(a, b.unknown, share * point->rate[0], lg_place_in(LG_BANK_CONTACT, restitution));
