@@ -23,6 +23,10 @@ local function drop(m, height, restitution)
 end
 
 describe("a sensitivity", function()
+  it("is to a variable, and not to a plain number", function()
+    raises(function() slope(1, 2) end, "a sensitivity is to a parameter")
+  end)
+
   for name, options in pairs{ dop853 = {}, radau = { tolerance = 1e-9 }, taylor = {} } do
     it("follows a body that a growing force lifts from rest, under " .. name, function()
       local m = lg.model()

@@ -39,6 +39,14 @@ describe("lg.ddt of what jumps #once", function()
     assert.same({}, warnings(spring .. "m:remove(s)"))
   end)
 
+  it("forgets the damper of a spring that was refused", function()
+    assert.same({}, warnings([[local k = m:parameter{ value = 1 }
+      local p = m:particle{ mass = 1, position = { 1, 0 } }
+      m:remove(k)
+      assert(not pcall(m.spring, m, { lg.vec(kerb, 0), p, stiffness = k, damping = 1 }))
+      m:force(p, { 1, 0 })]]))
+  end)
+
   it("is silent for what is continuous, never jumps in the run, or is only read", function()
     for _, integrator in ipairs{ "dop853{}", "radau{ tolerance = 1e-4 }", "rk4{ step = 0.07 }" } do
       assert.same({}, warnings([[

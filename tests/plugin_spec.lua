@@ -67,6 +67,15 @@ describe("loading a plugin", function()
     refused(probe_with(text_macro("PARTIAL", ("("):rep(5000))), "nesting")
   end)
 
+  it("lets a derivative call operations as a script does", function()
+    local path = probe_with(text_macro("PARTIAL", "max(-2, -3, cos(x)) * log(8, 2) / 3"))
+    local slope = support.script(([[local lg = require "lagrange"
+      local m = lg.model()
+      local x = m:coordinate{ value = 0.5 }
+      print(m:value(lg.diff(lg.plugin(%q).wave(x), x)))]]):format(path))
+    assert.near(math.cos(0.5), tonumber(slope), 1e-13)
+  end)
+
   it("searches LAGRANGE_PLUGIN_PATH before the shipped plugins", function()
     local folder = probe_with("", "tyre"):match("^(.*)/")
     local output = support.script('print(require("lagrange").plugin("tyre").root(9) + 0.5)',

@@ -251,8 +251,8 @@ int lg_part_member(lg_model *model, int part, const char *name, int count,
 /* ---- Variables, and quantities of the whole model ---- */
 
 lg_expr lg_model_time(const lg_model *model);
-/* "time", "parameter", "coordinate", "velocity", "acceleration", "state", "rate", "reaction" or
- * "flag"; null if e is no variable. */
+/* "time", "parameter", "coordinate", "velocity", "acceleration", "state", "rate", "reaction",
+ * "sensitivity" or "flag"; null if e is no variable. */
 const char *lg_variable_kind(const lg_model *model, lg_expr e);
 /* As it was given, or "bead.x", or "ddt(bead.x)"; null if e is no variable. It lasts until the next
  * call on the model. */
@@ -804,8 +804,7 @@ int lg_linear_regulator(lg_model *model, const lg_linear *linear, double step, c
 /* The outputs by the inputs at an angular frequency. At a pole they are NaN. */
 int lg_linear_response(lg_model *model, const lg_linear *linear, double step, double omega,
                        lg_complex *response);
-/* The sampled A and B of a continuous model whose inputs are held, and the eigenvalues of that A.
- */
+/* The sampled A and B of a continuous model whose inputs are held, and that A's eigenvalues. */
 int lg_linear_discretize(lg_model *model, const lg_linear *linear, double step, double *a,
                          double *b, lg_complex *eigenvalues);
 

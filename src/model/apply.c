@@ -17,7 +17,7 @@ typedef struct signature {
     const char *name;
     int least, most; /* arguments */
     bool takes_vectors;
-    lg_op op;
+    lg_op op; /* LG_OP_COUNT if no single node does it */
 } signature;
 
 static const signature operations[] = {
@@ -130,8 +130,13 @@ static lg_expr apply_to_scalars(lg_graph *graph, int operation, int count, const
         return count == 1 ? natural : lg_div(graph, natural, lg_unary(graph, op, x[1]));
     }
     case LG_FN_MIN:
-    case LG_FN_MAX:
-        return count == 1 ? x[0] : lg_binary(graph, op, x[0], x[1]);
+    case LG_FN_MAX: {
+        lg_expr extreme = x[0];
+        for (int k = 1; k < count; k++) {
+            extreme = lg_binary(graph, op, extreme, x[k]);
+        }
+        return extreme;
+    }
     case LG_FN_IFELSE:
         return lg_select(graph, x[0], x[1], x[2]);
     case LG_FN_DDT:
@@ -141,6 +146,19 @@ static lg_expr apply_to_scalars(lg_graph *graph, int operation, int count, const
     default:
         return count == 1 ? lg_unary(graph, op, x[0]) : lg_binary(graph, op, x[0], x[1]);
     }
+}
+
+lg_expr lg_apply_without_walk(lg_graph *graph, int operation, int count, const lg_expr *x)
+{
+    if (!lg_operation_name(operation)) {
+        return LG_NONE;
+    }
+    const signature *info = &operations[operation];
+    bool is_arithmetic =
+        info->op != LG_OP_COUNT || operation == LG_FN_MOD || operation == LG_FN_IFELSE;
+    return is_arithmetic && count >= info->least && count <= info->most
+               ? apply_to_scalars(graph, operation, count, x)
+               : LG_NONE;
 }
 
 /* A scalar operand serves every component. */
@@ -403,6 +421,7 @@ static int apply_to_numbers(lg_model *model, int operation, int count, const lg_
     }
     lg_graph_release(&spare.graph);
     free(spare.items.at);
+    lg_text_free(&spare.text);
     return status;
 }
 

@@ -196,7 +196,7 @@ static int build_body(lg_build *build)
     return LG_OK;
 }
 
-enum { X, Y, Z, CENTRE, SPEED, WEIGHT, TURN, SPIN, WORLD_SPIN, QUATERNION };
+enum { X, Y, Z, CENTRE, CENTRE_VELOCITY, BODY_MASS, TURN, SPIN, WORLD_SPIN, QUATERNION };
 
 static int read_motion(const lg_query *query)
 {
@@ -204,9 +204,9 @@ static int read_motion(const lg_query *query)
     switch (query->slot) {
     case CENTRE:
         return lg_give_point(query, lg_vec_of(body->position), query->part);
-    case SPEED:
+    case CENTRE_VELOCITY:
         return lg_give_vector(query, lg_vec_of(body->velocity));
-    case WEIGHT:
+    case BODY_MASS:
         return lg_give_scalar(query, body->mass);
     case TURN:
         return lg_give_scalar(query, body->angle);
@@ -277,8 +277,8 @@ static const lg_member members[] = {
     {.name = "y", .read = read_motion, .slot = Y},
     {.name = "z", .read = read_motion, .slot = Z, .flags = LG_SPATIAL_ONLY},
     {.name = "position", .read = read_motion, .slot = CENTRE},
-    {.name = "velocity", .read = read_motion, .slot = SPEED},
-    {.name = "mass", .read = read_motion, .slot = WEIGHT},
+    {.name = "velocity", .read = read_motion, .slot = CENTRE_VELOCITY},
+    {.name = "mass", .read = read_motion, .slot = BODY_MASS},
     {.name = "point", .read = call_point, .least = 1, .most = 1},
     {.name = "vector", .read = call_vector, .least = 1, .most = 1, .flags = LG_UNLABELLED},
     {.name = "to_local", .read = call_to_local, .least = 1, .most = 1},

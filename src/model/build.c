@@ -189,8 +189,8 @@ static int check_values_present(lg_model *model, int count, const lg_value *valu
     return LG_OK;
 }
 
-/* How many parts of the kind were made; copies of a kind share its name.
- * Null when out of memory. */
+/* How many parts of the kind were made; copies of a kind share its name. Null when out of memory.
+ */
 static int *tally_of(lg_model *model, const lg_part_kind *kind)
 {
     for (int i = 0; i < model->made.count; i++) {
@@ -206,7 +206,6 @@ static int open_part(lg_build *build, const lg_part_kind *kind, const lg_value *
                      const lg_value *enabled)
 {
     lg_model *model = build->model;
-
     if (name && (name->type != LG_VALUE_TEXT || !name->text)) {
         return lg_refuse_type(model, name, "name", "a string");
     }
@@ -240,7 +239,6 @@ static int build_part(lg_build *build, const lg_part_kind *kind, int count,
                       const lg_value *arguments)
 {
     lg_model *model = build->model;
-
     const lg_value *name = NULL, *enabled = NULL;
     LG_TRY(lg_build_match(build, kind, count, arguments, &name, &enabled));
     LG_TRY(open_part(build, kind, name, enabled));
@@ -263,20 +261,31 @@ static int build_part(lg_build *build, const lg_part_kind *kind, int count,
     return part->slots ? LG_OK : lg_no_memory(&model->error);
 }
 
-/* What a failed call returns to. */
+/* The lengths of the model's lists, to which a failed call cuts them back. */
 typedef struct extent {
     int variables, terms, rows, bodies, rotations, events, interfaces, shapes, bounds, latches,
-        dampers, links, freedoms, exclusions;
+        dampers, links, freedoms, exclusions, leaps_in_use;
     double length;
 } extent;
 
 static extent extent_of(const lg_model *model)
 {
-    return (extent){model->graph.variables.count, model->terms.count,      model->rows.count,
-                    model->bodies.count,          model->rotations.count,  model->events.count,
-                    model->interfaces.count,      model->shapes.count,     model->bounds.count,
-                    model->latches.count,         model->dampers.count,    model->links.count,
-                    model->freedoms.count,        model->exclusions.count, model->length};
+    return (extent){model->graph.variables.count,
+                    model->terms.count,
+                    model->rows.count,
+                    model->bodies.count,
+                    model->rotations.count,
+                    model->events.count,
+                    model->interfaces.count,
+                    model->shapes.count,
+                    model->bounds.count,
+                    model->latches.count,
+                    model->dampers.count,
+                    model->links.count,
+                    model->freedoms.count,
+                    model->exclusions.count,
+                    model->leaps.in_use,
+                    model->length};
 }
 
 static void take_back(const lg_build *build, const extent *before)
@@ -306,6 +315,7 @@ static void take_back(const lg_build *build, const extent *before)
     model->freedoms.count = before->freedoms;
     model->recency.count = LG_VALUE_AND_RATE * before->freedoms;
     model->length = before->length;
+    lg_leaps_take_back(&model->leaps, build->part, before->leaps_in_use);
 }
 
 static void allow_switching_by(lg_model *model, const lg_action *action)

@@ -7,6 +7,7 @@
 
 #include <math.h>
 
+/* Expanding products can take exponential time, so lg_tidy gives up after this much work. */
 enum { TIDYING_BUDGET = 1000000 };
 
 static lg_expr flag_now(lg_graph *graph, void *context, lg_expr e)

@@ -20,7 +20,8 @@ lg_vec lg_shape_normal(lg_graph *graph, const lg_shape *shape, int face)
     return lg_vec_div(graph, area, lg_vec_norm(graph, area));
 }
 
-/* No point may stand out of a face, and no corner may sink below it, by more than rounding. */
+/* No point may stand out of a face, and no corner may sink below it, by more than rounding,
+ * which is taken as 1e-11 of the hull's depth. */
 static int check_faces(lg_build *build, int count, const lg_vec *points, const lg_shape *shape)
 {
     lg_graph *graph = build->graph;
@@ -29,12 +30,14 @@ static int check_faces(lg_build *build, int count, const lg_vec *points, const l
     for (int f = 0; f < mesh->face_count; f++) {
         lg_vec normal = lg_shape_normal(graph, shape, f);
         lg_vec origin = points[mesh->corners[mesh->start[f]]];
-        for (int k = mesh->start[f] - count; k < mesh->start[f + 1]; k++) {
-            bool is_corner = k >= mesh->start[f];
-            lg_vec point = points[is_corner ? mesh->corners[k] : mesh->start[f] - 1 - k];
-            lg_expr height = lg_vec_dot(graph, normal, lg_vec_sub(graph, point, origin));
-            out = lg_binary(graph, LG_OP_MAX, out, is_corner ? lg_neg(graph, height) : height);
+        for (int i = 0; i < count; i++) {
+            lg_expr height = lg_vec_dot(graph, normal, lg_vec_sub(graph, points[i], origin));
+            out = lg_binary(graph, LG_OP_MAX, out, height);
             depth = lg_binary(graph, LG_OP_MAX, depth, lg_neg(graph, height));
+        }
+        for (int k = mesh->start[f]; k < mesh->start[f + 1]; k++) {
+            lg_vec side = lg_vec_sub(graph, points[mesh->corners[k]], origin);
+            out = lg_binary(graph, LG_OP_MAX, out, lg_neg(graph, lg_vec_dot(graph, normal, side)));
         }
     }
     return lg_build_check(build, lg_sub(graph, lg_scale(graph, 1e-11, depth), out),

@@ -5,7 +5,7 @@
 
 /* A flat body is at the limit of the triangle inequality, and rounded data may pass it by this. */
 static const double FLAT_SLACK = 5e-3;
-/* Below this, the solver would refine its answers for the cancellation. */
+/* A tensor whose pivots cancel to this fraction makes the solver refine its answers. */
 static const double SLENDER = 1e-5;
 
 /* Symmetric, with no negative principal minor, up to rounding. */

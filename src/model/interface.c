@@ -3,7 +3,6 @@
 #include "model/shape.h"
 
 #include <math.h>
-
 #include <stdlib.h>
 
 enum { RESTITUTION, FRICTION, ACTION, GAP, IMPACT_SLIP };
@@ -174,14 +173,9 @@ static int build_exclude(lg_build *build)
     return LG_OK;
 }
 
-static const lg_interface *interface_of(const lg_query *query)
-{
-    return &query->model->interfaces.at[query->model->parts.at[query->part].index];
-}
-
 static int read_force(const lg_query *query)
 {
-    const lg_interface *interface = interface_of(query);
+    const lg_interface *interface = lg_interface_of(query->model, query->part);
     int count = interface->limit == LG_NONE ? 1 : interface->slip_count;
     *query->result = lg_vector_value(lg_vec_of(interface->force), count);
     return LG_OK;
@@ -223,7 +217,7 @@ static int read_gap(const lg_query *query)
     enum { MOST_SHAPES = 300, MOST_TERMS = 1000000 };
     double terms = 0;
     lg_model *model = query->model;
-    const lg_interface *interface = interface_of(query);
+    const lg_interface *interface = lg_interface_of(query->model, query->part);
     if (interface->shape_count > MOST_SHAPES) {
         return LG_REFUSE(model, "'%s' has too many pairs for a 'gap'; it may have %d shapes",
                          model->parts.at[query->part].name, MOST_SHAPES);

@@ -22,6 +22,15 @@ typedef struct lg_leaps {
 /* Notes that the time derivative of e has been taken. A failure is kept in the graph. */
 void lg_leaps_note(lg_leaps *leaps, lg_graph *graph, lg_expr e, int part);
 
+/* Forgets those of the newest part, which could not be made. */
+static inline void lg_leaps_take_back(lg_leaps *leaps, int part, int in_use_before)
+{
+    while (leaps->all.count > 0 && leaps->all.at[leaps->all.count - 1].part == part) {
+        leaps->all.count--;
+    }
+    leaps->in_use = in_use_before;
+}
+
 /* Something is being added to the equations. */
 static inline void lg_leaps_use(lg_leaps *leaps)
 {

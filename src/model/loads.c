@@ -13,8 +13,7 @@
 
 #include <stdlib.h>
 
-/* The generalized forces of some parts on the velocities of bodies, as far as they bear on `body`.
- */
+/* The generalized forces of a part on the velocities of bodies, as far as they bear on `body`. */
 typedef struct tally {
     lg_model *model;
     lg_graph *graph;
@@ -200,17 +199,9 @@ static void add_contact(tally *t, const lg_interface *interface)
     free(velocities.at);
 }
 
-static const lg_interface *interface_of(const lg_model *model, int part)
-{
-    int index = model->parts.at[part].index;
-    bool is_one =
-        index >= 0 && index < model->interfaces.count && model->interfaces.at[index].part == part;
-    return is_one ? &model->interfaces.at[index] : NULL;
-}
-
 static void add_part(tally *t, int part)
 {
-    const lg_interface *interface = interface_of(t->model, part);
+    const lg_interface *interface = lg_interface_of(t->model, part);
     add_terms(t, part);
     add_rows(t, part);
     if (interface && interface->limit == LG_NONE) {
@@ -221,12 +212,12 @@ static void add_part(tally *t, int part)
     }
 }
 
-/* A joint's stops are a part of their own, the next one. */
 static void add_part_with_stops(tally *t, int part)
 {
     add_part(t, part);
-    if (part + 1 < t->model->parts.count && t->model->parts.at[part + 1].host == part) {
-        add_part(t, part + 1);
+    int limit = lg_limit_of(t->model, part);
+    if (limit != LG_NONE) {
+        add_part(t, limit);
     }
 }
 

@@ -63,7 +63,8 @@ typedef struct lg_event {
     lg_action action;
 } lg_event;
 
-/* What m:impact, m:friction, m:contact and m:contacts make. */
+/* A gap that may close, or a slip with dry friction: what m:impact, m:friction, m:contact,
+ * m:contacts and a joint's `friction` make. */
 typedef struct lg_interface {
     int part;
     lg_expr gap;                   /* LG_NONE for dry friction and for shapes */
@@ -169,7 +170,7 @@ typedef struct lg_part {
     int first_row, row_count;
     lg_expr flag; /* its LG_FLAG variable, or LG_NONE until lg_model_flag makes one */
     int index;    /* in bodies, shapes, interfaces or events, if it is one; else LG_NONE */
-    int host;     /* the part that made it, and with which it is removed; else LG_GROUND */
+    int host;     /* of end stops: their joint, with which they are removed; else LG_GROUND */
     const struct lg_slot *slots; /* what its members are built from; see model/kind.h */
 } lg_part;
 
@@ -185,10 +186,6 @@ typedef struct lg_tally {
     int count;
 } lg_tally;
 
-/* Each variable's `owner` is its part (LG_NONE for time and for placeholders), and goes when that
- * is removed. A position's rate is linear in the velocities, a velocity's is an LG_ACCELERATION
- * variable, and a state's is an LG_STATE_RATE variable whose `initial` is the definition (LG_ZERO
- * until there is one). */
 /* The variable that stands for the change of e with an unknown. */
 typedef struct lg_sensitivity {
     lg_expr variable, e, unknown;
@@ -201,6 +198,10 @@ lg_sensitivity lg_sensitivity_of(const lg_model *model, lg_expr variable);
 /* For any place that cannot read one. */
 int lg_refuse_sensitivity(lg_error *error);
 
+/* Each variable's `owner` is its part (LG_NONE for time and for placeholders), and goes when that
+ * is removed. A position's rate is linear in the velocities, a velocity's is an LG_ACCELERATION
+ * variable, and a state's is an LG_STATE_RATE variable whose `initial` is the definition (LG_ZERO
+ * until there is one). */
 struct lg_model {
     lg_graph graph;
     int references;
@@ -243,12 +244,12 @@ struct lg_model {
     lg_pool pool;              /* for what must stay in place */
     lg_observer observer;
     lg_error error;
-    /* The rest is for this folder alone. */
+    /* The rest is for this folder alone, but for `warned` and `text`, which the binding uses. */
     LG_LIST(lg_tally) made;       /* for default names */
     int absent_count;             /* removed parts and arguments not yet taken */
     bool all_switchable;          /* there is a function action, which may name any part */
     LG_LIST(lg_spline *) watched; /* that warn if read beyond their ends; the graph holds them */
-    lg_map is_rated;
+    lg_map is_rated;              /* by node: whether it is in `rated` */
     LG_LIST(lg_sensitivity) sensitivities;
     lg_map warned; /* hashes of warnings, for an observer that gives each once */
     lg_labels labels;
@@ -256,6 +257,22 @@ struct lg_model {
     LG_LIST(lg_value) items; /* of the latest result */
     lg_text text;            /* likewise */
 };
+
+/* The interface that a part has made, or null. */
+static inline const lg_interface *lg_interface_of(const lg_model *model, int part)
+{
+    int index = model->parts.at[part].index;
+    bool is_one =
+        index >= 0 && index < model->interfaces.count && model->interfaces.at[index].part == part;
+    return is_one ? &model->interfaces.at[index] : NULL;
+}
+
+/* The end stops of a joint are an impact of their own, the next part. LG_NONE if it has none. */
+static inline int lg_limit_of(const lg_model *model, int joint)
+{
+    int next = joint + 1;
+    return next < model->parts.count && model->parts.at[next].host == joint ? next : LG_NONE;
+}
 
 /* One more reference, for lg_model_free to drop. */
 lg_model *lg_model_retain(lg_model *model);
@@ -268,8 +285,7 @@ int lg_model_check_settable(lg_model *model, lg_expr variable);
 lg_expr lg_model_flag(lg_model *model, int part);
 /* Releases the cache, after a change to the description. */
 void lg_model_changed(lg_model *model);
-/* Comes before reading the `initial` of a position or a velocity. A failure is kept in the graph.
- */
+/* Call it before reading a position's or velocity's `initial`. A failure is kept in the graph. */
 static inline void lg_model_store_pose(lg_model *model)
 {
     if (model->pose.store) {

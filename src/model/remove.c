@@ -76,8 +76,8 @@ static void note_description(const user *u)
     if (at >= 0 && at < model->events.count && model->events.at[at].part == u->part) {
         note_action(u, &model->events.at[at].action);
     }
-    if (at >= 0 && at < model->interfaces.count && model->interfaces.at[at].part == u->part) {
-        const lg_interface *interface = &model->interfaces.at[at];
+    const lg_interface *interface = lg_interface_of(model, u->part);
+    if (interface) {
         note_action(u, &interface->action);
         for (int k = 0; k < interface->shape_count; k++) {
             note_part(u, model->shapes.at[interface->shapes[k]].part);
@@ -173,9 +173,8 @@ int lg_model_remove(lg_model *model, int part)
     lg_model_store_pose(model);
     LG_TRY(update_users(model));
     lg_ints users = {0};
-    int last = part; /* of the parts that go */
-    last += last + 1 < model->parts.count && model->parts.at[last + 1].host == part &&
-            !model->parts.at[last + 1].removed;
+    int limit = lg_limit_of(model, part); /* a joint's stops go with it */
+    int last = limit == LG_NONE || model->parts.at[limit].removed ? part : limit;
     int status =
         list_users(model, part, &users) && (last == part || list_users(model, last, &users))
             ? LG_OK

@@ -3,6 +3,8 @@
 
 #include "expr/print.h"
 
+#include <stdlib.h>
+
 enum { LONGEST_NAME = 200 };
 
 static lg_expr add(lg_model *model, lg_expr e, lg_expr unknown)
@@ -33,18 +35,14 @@ lg_expr lg_sensitivity_make(lg_model *model, lg_expr e, lg_expr unknown)
     return lg_is_constant(&model->graph, e) ? LG_ZERO : add(model, e, unknown);
 }
 
+/* They are in the order of their variables, with which they begin. */
 lg_sensitivity lg_sensitivity_of(const lg_model *model, lg_expr variable)
 {
-    int low = 0;
-    for (int high = model->sensitivities.count - 1; low < high;) {
-        int middle = low + (high - low) / 2;
-        if (model->sensitivities.at[middle].variable < variable) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return model->sensitivities.at[low];
+    const lg_sensitivity *found =
+        bsearch(&variable, model->sensitivities.at, (size_t)model->sensitivities.count,
+                sizeof *found, lg_compare_ints);
+    LG_ASSERT(found);
+    return *found;
 }
 
 int lg_refuse_sensitivity(lg_error *error)

@@ -32,8 +32,8 @@ struct lg_spline {
     lg_ends ends;
     double first, last; /* the ends */
     lg_spline_column columns[LG_SPLINE_COLUMNS];
-    /* index(x) runs straight through the points (places[i], levels[i]): the knots between pieces,
-     * and one point half a piece beyond the outermost ones, past which it is constant. */
+    /* index(x) runs straight through the points (places[i], lg_spline_level(i)): the knots between
+     * pieces, and one point half a piece beyond the outermost ones, past which it is constant. */
     int place_count;
     double *places;
     lg_spline_column slopes; /* of the index, below each place and above the last */
@@ -64,7 +64,8 @@ int lg_spline_fit_present(lg_model *model, const lg_spline_points *points, lg_sp
 /* lg_spline_through, with any ends. */
 lg_expr lg_spline_formula(lg_model *model, const lg_spline_points *points, lg_expr x);
 
-/* The index's level at place i. */
+/* The index at place i. It is half way into a piece at the outermost places, so that its floor
+ * never leaves the first or the last piece. */
 static inline double lg_spline_level(const lg_spline *spline, int i)
 {
     return i == 0 ? 0.5 : i == spline->place_count - 1 ? i - 0.5 : i;

@@ -40,6 +40,10 @@ int lg_read_point(lg_model *model, const lg_value *value, const char *what, lg_v
 int lg_read_part(lg_model *model, const lg_value *value, const char *what, int *part);
 int lg_read_body(lg_model *model, const lg_value *value, const char *what, int *part);
 
+/* An lg_operation on scalars, which may be called during a walk of the graph. LG_NONE if it takes
+ * another count, or is a derivative or an operation on vectors. */
+lg_expr lg_apply_without_walk(lg_graph *graph, int operation, int count, const lg_expr *x);
+
 lg_value lg_scalar_value(lg_expr e);
 /* A scalar where count is 1. */
 lg_value lg_vector_value(lg_vec v, int count);
@@ -53,6 +57,5 @@ void lg_list_push(lg_model *model, lg_value item);
 int lg_list_end(lg_model *model, lg_value *result);
 int lg_list_of_scalars(lg_model *model, int count, const lg_expr *scalars, lg_value *result);
 
-/* Ends a public call: a failure kept in the graph comes first,
- * since it may have caused `status`. */
+/* Ends a public call. A failure kept in the graph comes first, as it may have caused `status`. */
 int lg_model_finish(lg_model *model, int status);

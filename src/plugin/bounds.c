@@ -10,7 +10,10 @@
 #include <float.h>
 #include <stdlib.h>
 
-enum { MOST_SCRATCH = 512, ROUNDING_EPSILONS = 64 };
+enum {
+    MOST_SCRATCH = 512,    /* a tape's intervals are on the stack, so that threads can share it */
+    ROUNDING_EPSILONS = 64 /* the error allowed to a plugin's function, which is not known */
+};
 
 struct lg_bounds {
     lg_tape *partials;

@@ -76,37 +76,14 @@ static int check_count(const lg_plugin_function *table, int count, lg_error *err
                    table->argument_count, table->argument_count == 1 ? "" : "s", count);
 }
 
-/* LG_NONE if there is no such operation on so many scalars. */
+/* LG_NONE if there is no such operation on so many scalars. A run does not locate the jumps of an
+ * arc tangent within the plugin's function, so nor does it within the derivative. */
 static lg_expr operate(lg_graph *graph, int operation, int count, const lg_expr *x)
 {
-    static const struct {
-        int operation, count;
-        lg_op op;
-    } ops[] = {
-        {LG_FN_ADD, 2, LG_OP_ADD},     {LG_FN_SUB, 2, LG_OP_SUB},     {LG_FN_MUL, 2, LG_OP_MUL},
-        {LG_FN_DIV, 2, LG_OP_DIV},     {LG_FN_POW, 2, LG_OP_POW},     {LG_FN_ATAN, 2, LG_OP_ATAN2},
-        {LG_FN_MIN, 2, LG_OP_MIN},     {LG_FN_MAX, 2, LG_OP_MAX},     {LG_FN_NEG, 1, LG_OP_NEG},
-        {LG_FN_SIN, 1, LG_OP_SIN},     {LG_FN_COS, 1, LG_OP_COS},     {LG_FN_TAN, 1, LG_OP_TAN},
-        {LG_FN_ASIN, 1, LG_OP_ASIN},   {LG_FN_ACOS, 1, LG_OP_ACOS},   {LG_FN_SINH, 1, LG_OP_SINH},
-        {LG_FN_COSH, 1, LG_OP_COSH},   {LG_FN_TANH, 1, LG_OP_TANH},   {LG_FN_EXP, 1, LG_OP_EXP},
-        {LG_FN_LOG, 1, LG_OP_LOG},     {LG_FN_SQRT, 1, LG_OP_SQRT},   {LG_FN_ABS, 1, LG_OP_ABS},
-        {LG_FN_SIGN, 1, LG_OP_SIGN},   {LG_FN_FLOOR, 1, LG_OP_FLOOR}, {LG_FN_ASINH, 1, LG_OP_ASINH},
-        {LG_FN_ACOSH, 1, LG_OP_ACOSH}, {LG_FN_ATANH, 1, LG_OP_ATANH}, {LG_FN_ERF, 1, LG_OP_ERF},
-        {LG_FN_HYPOT, 2, LG_OP_HYPOT},
-    };
-    for (size_t i = 0; i < sizeof ops / sizeof *ops; i++) {
-        if (ops[i].operation == operation && ops[i].count == count) {
-            return count == 1 ? lg_unary(graph, ops[i].op, x[0])
-                              : lg_binary(graph, ops[i].op, x[0], x[1]);
-        }
+    if (operation == LG_FN_ATAN && count <= 2) {
+        return lg_binary(graph, LG_OP_ATAN2, x[0], count == 2 ? x[1] : LG_ONE);
     }
-    if (operation == LG_FN_ATAN && count == 1) {
-        return lg_binary(graph, LG_OP_ATAN2, x[0], LG_ONE);
-    }
-    if (operation == LG_FN_MOD && count == 2) {
-        return lg_mod(graph, x[0], x[1]);
-    }
-    return operation == LG_FN_IFELSE && count == 3 ? lg_select(graph, x[0], x[1], x[2]) : LG_NONE;
+    return lg_apply_without_walk(graph, operation, count, x);
 }
 
 static int call_in_partial(lg_scope *scope, const char *name, int count, const lg_value *arguments,

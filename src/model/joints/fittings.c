@@ -105,9 +105,7 @@ int lg_joint_add_limit(lg_model *model, int part)
 
 int lg_member_joint_limit(const lg_query *query)
 {
-    const lg_model *model = query->model;
-    int next = query->part + 1;
-    bool has_limit = next < model->parts.count && model->parts.at[next].host == query->part;
-    *query->result = has_limit ? lg_part_value(next) : (lg_value){.type = LG_VALUE_NONE};
+    int limit = lg_limit_of(query->model, query->part);
+    *query->result = limit == LG_NONE ? (lg_value){.type = LG_VALUE_NONE} : lg_part_value(limit);
     return LG_OK;
 }

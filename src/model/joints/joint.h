@@ -64,7 +64,8 @@ void lg_joint_lock_turning(lg_build *build, const lg_joint_frames *frames);
 /* The angle of b against a, about the axis in space, which is `start` now and counts whole turns.
  * LG_NONE for a joint to a particle. */
 lg_expr lg_joint_angle(lg_build *build, const lg_joint_frames *frames, lg_expr start);
-/* Last: lists the joint among the model's links, if it joins two rigid bodies, and returns that. */
+/* Lists the joint among the model's links and returns its entry, or null unless it joins two rigid
+ * bodies. A spatial hinge calls it just after lg_joint_angle, whose variable must be the newest. */
 lg_link *lg_joint_link(lg_build *build, lg_link_kind kind, const lg_joint_frames *frames);
 /* A member for a slot that holds such an angle. */
 int lg_member_joint_angle(const lg_query *query);
