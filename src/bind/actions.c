@@ -6,8 +6,7 @@
 
 static const char caller_key; /* in the registry */
 
-/* It lives in the model's pool, since a run made through the C interface can
- * outlast the Lua side. */
+/* It is in the model's pool, since a run made through the C interface can outlast the Lua side. */
 typedef struct action {
     bind_watch **watch;
     int function; /* its index among the model's actions */

@@ -19,7 +19,7 @@ typedef struct bind_mode {
     lg_vibration vibration;
 } bind_mode;
 
-static const bind_class result_class = {.name = "analysis"}, mode_class;
+static const bind_class mode_class;
 
 /* m:equilibrium() */
 static int model_equilibrium(lua_State *L)
@@ -52,10 +52,8 @@ void bind_push_complex(lua_State *L, int count, const lg_complex *values)
     lua_createtable(L, count, 0);
     for (int i = 0; i < count; i++) {
         lua_createtable(L, 0, 2);
-        lua_pushnumber(L, values[i].re);
-        lua_setfield(L, -2, "re");
-        lua_pushnumber(L, values[i].im);
-        lua_setfield(L, -2, "im");
+        bind_set_number(L, "re", values[i].re);
+        bind_set_number(L, "im", values[i].im);
         luaL_setmetatable(L, "lagrange.eigenvalue");
         lua_rawseti(L, -2, i + 1);
     }
@@ -147,7 +145,7 @@ static int model_modes(lua_State *L)
     bind_scope scope;
     bind_begin_model(&scope, L, 2);
     lg_spectrum_options options = read_spectrum_options(&scope);
-    bind_result *result = bind_new_holder(L, &result_class, sizeof *result, release_spectrum);
+    bind_result *result = bind_new_holder(L, &bind_hidden_class, sizeof *result, release_spectrum);
     int home = lua_gettop(L);
     result->owner = scope.owner;
     lua_pushvalue(L, 1);
@@ -222,7 +220,7 @@ static int model_linearize(lua_State *L)
     bind_scope scope;
     bind_begin_model(&scope, L, 2);
     lg_linear_options options = read_linear_options(&scope);
-    bind_result *result = bind_new_holder(L, &result_class, sizeof *result, release_linear);
+    bind_result *result = bind_new_holder(L, &bind_hidden_class, sizeof *result, release_linear);
     lg_linear *linear = NULL;
     bind_watch watch;
     bind_watch_begin(&watch, &scope);
@@ -276,7 +274,6 @@ void bind_open_analysis(lua_State *L)
         {"equilibrium", model_equilibrium, 0}, {"modes", model_modes, 0},
         {"lyapunov", model_lyapunov, 0},       {"linearize", model_linearize, 0},
         {"equations", model_equations, 0},     {0}};
-    bind_define_class(L, &result_class);
     bind_define_class(L, &mode_class);
     bind_add_methods(L, &bind_model_class, methods);
 }

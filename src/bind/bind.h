@@ -87,8 +87,10 @@ void bind_set_functions(lua_State *L, const char *prefix, const bind_function *f
 void bind_add_methods(lua_State *L, const bind_class *type, const bind_function *methods);
 /* Sets functions in the table BIND_MODULE or BIND_INTERNAL. */
 void bind_export(lua_State *L, int table, const bind_function *functions);
-/* Sets a field of the table on top of the stack to a whole number. */
+/* These set a field of the table on top of the stack. A count is a whole number. */
 void bind_set_count(lua_State *L, const char *key, double count);
+void bind_set_number(lua_State *L, const char *key, double value);
+void bind_set_flag(lua_State *L, const char *key, bool flag);
 void bind_append_string(lua_State *L, const char *string);
 
 /* ---- holders.c ---- */
@@ -116,6 +118,9 @@ typedef struct bind_holder {
 
 /* The slots of every home. Its owner may use those from BIND_HOME_OWN on. */
 enum { BIND_HOME_OBJECT = 1, BIND_HOME_GUARD, BIND_HOME_OWN };
+
+/* The class of holders that no script sees, such as that of a result while it is copied. */
+extern const bind_class bind_hidden_class;
 
 bind_state *bind_state_of(lua_State *L);
 /* Pushes an object that starts with an empty holder, and then its home. */
@@ -322,9 +327,9 @@ void bind_begin_within_run(bind_run_scope *call, lua_State *L, int arguments, bi
 /* These two go around each library call that computes on the run. */
 void bind_run_work(bind_run_scope *call);
 int bind_run_done(bind_run_scope *call, int status);
-/* Pushes run.impacts or run.events, brought up to date. */
+/* Pushes run.impacts, run.events or run.jumps, brought up to date. */
 void bind_push_records(bind_run_scope *call, int kind);
-/* Brings up to date those of the two that a script has seen. */
+/* Brings up to date those of the three that a script has seen. */
 void bind_refresh_records(bind_run_scope *call);
 
 typedef struct bind_buffer {
@@ -345,7 +350,7 @@ void bind_add_integrator(lua_State *L, const struct lg_integrator_ops *ops);
 enum { BIND_RUN_KEY_COUNT = 7 };
 /* Reads them from the stack, where bind_options has put them. */
 lg_run_options bind_read_run_options(bind_scope *scope, int first);
-/* The same from the table that is argument 2, whose keys have been checked; in unknowns.c. */
+/* The same from the table that is argument 2, whose keys have been checked. */
 lg_run_options bind_pick_run_options(bind_scope *scope, bool has_duration);
 
 /* Makes a run of the model that is argument 1, and pushes it. It is not the model's latest. */

@@ -87,6 +87,18 @@ void bind_set_count(lua_State *L, const char *key, double count)
     lua_setfield(L, -2, key);
 }
 
+void bind_set_number(lua_State *L, const char *key, double value)
+{
+    lua_pushnumber(L, value);
+    lua_setfield(L, -2, key);
+}
+
+void bind_set_flag(lua_State *L, const char *key, bool flag)
+{
+    lua_pushboolean(L, flag);
+    lua_setfield(L, -2, key);
+}
+
 void bind_append_string(lua_State *L, const char *string)
 {
     lua_pushstring(L, string);

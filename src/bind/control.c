@@ -206,8 +206,7 @@ static int linear_discretize(lua_State *L)
     copy_array(L, "states");
     copy_array(L, "inputs");
     copy_array(L, "outputs");
-    lua_pushnumber(L, step);
-    lua_setfield(L, -2, "step");
+    bind_set_number(L, "step", step);
     luaL_setmetatable(L, "lagrange.linear");
     return 1;
 }

@@ -14,6 +14,8 @@ static const char state_key, guards_key, guard_metatable_key;
 /* C memory may grow by this much before it is worth a collection. */
 static const double least_growth = 8e6;
 
+const bind_class bind_hidden_class = {.name = "hidden"};
+
 bind_state *bind_state_of(lua_State *L)
 {
     lua_rawgetp(L, LUA_REGISTRYINDEX, &state_key);
@@ -147,6 +149,7 @@ void bind_open_holders(lua_State *L)
         bind_error(L, "out of memory");
     }
 
+    bind_define_class(L, &bind_hidden_class);
     push_finalizing_metatable(L, guard_finalize);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &guard_metatable_key);
     bind_push_weak_table(L);

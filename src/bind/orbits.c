@@ -10,9 +10,6 @@
 enum { RUN_KEY_COUNT = 4, PERIOD = 5, SECTION, RETURNS, HOLD, DRIFT, PARAMETER, TO };
 enum { MOST_RETURNS = 1000 };
 
-/* It owns an lg_branch while that is copied, and no script sees it. */
-static const bind_class owner_class = {.name = "steady states"};
-
 static void release_branch(void *branch)
 {
     lg_branch_free(branch);
@@ -44,12 +41,6 @@ static lg_orbit_options read_options(bind_scope *scope, int first, lg_run_option
     return options;
 }
 
-static void set_number(lua_State *L, const char *key, double value)
-{
-    lua_pushnumber(L, value);
-    lua_setfield(L, -2, key);
-}
-
 static void push_steady(bind_scope *scope, const lg_steady *steady, const char *kind)
 {
     lua_State *L = scope->L;
@@ -57,19 +48,11 @@ static void push_steady(bind_scope *scope, const lg_steady *steady, const char *
     luaL_setmetatable(L, kind);
     bind_push_snapshot(scope, steady->settings, steady->setting_count);
     lua_setfield(L, -2, "values");
-    lua_pushboolean(L, steady->stable);
-    lua_setfield(L, -2, "stable");
-    lua_createtable(L, steady->multiplier_count, 0);
-    for (int k = 0; k < steady->multiplier_count; k++) {
-        lua_createtable(L, 0, 2);
-        luaL_setmetatable(L, "lagrange.eigenvalue");
-        set_number(L, "re", steady->multipliers[k].re);
-        set_number(L, "im", steady->multipliers[k].im);
-        lua_rawseti(L, -2, k + 1);
-    }
+    bind_set_flag(L, "stable", steady->stable);
+    bind_push_complex(L, steady->multiplier_count, steady->multipliers);
     lua_setfield(L, -2, steady->period > 0 ? "multipliers" : "eigenvalues");
     if (steady->period > 0) {
-        set_number(L, "period", steady->period);
+        bind_set_number(L, "period", steady->period);
     }
 }
 
@@ -79,7 +62,7 @@ static void push_points(bind_scope *scope, int count, const lg_steady *points)
     lua_createtable(L, count, 0);
     for (int i = 0; i < count; i++) {
         push_steady(scope, &points[i], "lagrange.branch_point");
-        set_number(L, "value", points[i].value);
+        bind_set_number(L, "value", points[i].value);
         if (points[i].kind) {
             lua_pushstring(L, points[i].kind);
             lua_setfield(L, -2, "kind");
@@ -99,7 +82,7 @@ static int model_periodic(lua_State *L)
     bind_begin_model(&scope, L, 2);
     lg_run_options run;
     lg_orbit_options options = read_options(&scope, bind_options(L, 2, keys), &run);
-    bind_holder *holder = bind_new_holder(L, &owner_class, sizeof *holder, release_branch);
+    bind_holder *holder = bind_new_holder(L, &bind_hidden_class, sizeof *holder, release_branch);
     lg_branch *orbit = NULL;
     bind_watch watch;
     bind_watch_begin(&watch, &scope);
@@ -126,7 +109,7 @@ static int model_continuation(lua_State *L)
     lg_orbit_options options = read_options(&scope, first, &run);
     lg_expr parameter = bind_expression(&scope, first + PARAMETER, "parameter");
     double to = bind_number(L, first + TO, "to");
-    bind_holder *holder = bind_new_holder(L, &owner_class, sizeof *holder, release_branch);
+    bind_holder *holder = bind_new_holder(L, &bind_hidden_class, sizeof *holder, release_branch);
     lg_branch *branch = NULL;
     bind_watch watch;
     bind_watch_begin(&watch, &scope);
@@ -195,7 +178,6 @@ void bind_open_orbits(lua_State *L)
 {
     static const bind_function methods[] = {
         {"periodic", model_periodic, 0}, {"continuation", model_continuation, 0}, {0}};
-    bind_define_class(L, &owner_class);
     bind_add_methods(L, &bind_model_class, methods);
     bind_export(L, BIND_INTERNAL,
                 (const bind_function[]){{"measure_point", internal_measure_point, 0}, {0}});

@@ -11,8 +11,6 @@
 
 enum { HOLDER = 2, HOME, PLUGIN, NAME };
 
-static const bind_class registry_class = {.name = "registry"};
-
 static void release_registry(void *registry)
 {
     lg_registry_free(registry);
@@ -90,7 +88,7 @@ static void set_entries(lua_State *L, lg_plugin *plugin,
 static const char *push_shipped_folder(lua_State *L)
 {
     Dl_info module;
-    const char *slash = dladdr(&registry_class, &module) ? strrchr(module.dli_fname, '/') : NULL;
+    const char *slash = dladdr(&bind_hidden_class, &module) ? strrchr(module.dli_fname, '/') : NULL;
     if (!slash) {
         return NULL;
     }
@@ -125,8 +123,7 @@ static int module_plugin(lua_State *L)
 
 void bind_open_plugin(lua_State *L)
 {
-    bind_define_class(L, &registry_class);
-    bind_holder *holder = bind_new_holder(L, &registry_class, sizeof *holder, release_registry);
+    bind_holder *holder = bind_new_holder(L, &bind_hidden_class, sizeof *holder, release_registry);
     holder->object = lg_registry_new();
     if (!holder->object) {
         bind_error(L, "out of memory");

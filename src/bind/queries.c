@@ -285,10 +285,11 @@ void bind_open_queries(lua_State *L)
         {"scan", run_scan, 0},
         {0},
     };
-    bind_export(L, BIND_INTERNAL, (const bind_function[]){{"scan", run_scan, 1}, {0}});
+    static const bind_function internal[] = {{"scan", run_scan, 1},
+                                             {"sample", internal_sample, 0},
+                                             {"scan_model", internal_scan_model, 0},
+                                             {0}};
     bind_define_class(L, &bind_buffer_class);
     bind_add_methods(L, &bind_run_class, methods);
-    bind_export(L, BIND_INTERNAL,
-                (const bind_function[]){
-                    {"sample", internal_sample, 0}, {"scan_model", internal_scan_model, 0}, {0}});
+    bind_export(L, BIND_INTERNAL, internal);
 }

@@ -99,6 +99,24 @@ lg_run_options bind_read_run_options(bind_scope *scope, int first)
     return options;
 }
 
+lg_run_options bind_pick_run_options(bind_scope *scope, bool has_duration)
+{
+    lua_State *L = scope->L;
+    int first = lua_gettop(L) + 1;
+    luaL_checkstack(L, BIND_RUN_KEY_COUNT + LUA_MINSTACK, NULL);
+    for (int i = 0; i < BIND_RUN_KEY_COUNT; i++) {
+        if (!has_duration && i == DURATION) {
+            lua_pushnumber(L, 0);
+        } else if (!lua_istable(L, 2)) {
+            lua_pushnil(L);
+        } else {
+            lua_pushstring(L, run_keys[i]);
+            lua_rawget(L, 2);
+        }
+    }
+    return bind_read_run_options(scope, first);
+}
+
 /* With `times` and no `duration`, the run ends at the last of the times. */
 static const double *read_times(bind_scope *scope, int first, int *count)
 {
@@ -149,18 +167,25 @@ static int finish(bind_run_scope *call, int status)
     return 1;
 }
 
+/* Pushes a run of the model that is argument 1, as yet empty, and then its home. */
+static bind_run *push_empty_run(const bind_scope *scope)
+{
+    lua_State *L = scope->L;
+    bind_run *self = bind_new_holder(L, &bind_run_class, sizeof *self, release_run);
+    self->owner = scope->owner;
+    lua_pushvalue(L, 1);
+    lua_rawseti(L, -2, BIND_RUN_MODEL);
+    return self;
+}
+
 /* m:run{ options } -> run */
 static int model_run(lua_State *L)
 {
     bind_run_scope call;
     bind_begin_model(&call.scope, L, 2);
     lg_run_options options = read_run_options(&call.scope, 2);
-    call.self = bind_new_holder(L, &bind_run_class, sizeof *call.self, release_run);
-    call.self->owner = call.scope.owner;
+    call.self = push_empty_run(&call.scope);
     call.home = lua_gettop(L);
-    lua_pushvalue(L, 1);
-    lua_rawseti(L, call.home, BIND_RUN_MODEL);
-
     call.run = NULL;
     bind_run_work(&call);
     int status = lg_run_new(call.scope.model, &options, &call.run);
@@ -171,10 +196,7 @@ static int model_run(lua_State *L)
 void bind_push_run(bind_scope *scope, const lg_run_options *options)
 {
     lua_State *L = scope->L;
-    bind_run *self = bind_new_holder(L, &bind_run_class, sizeof *self, release_run);
-    self->owner = scope->owner;
-    lua_pushvalue(L, 1);
-    lua_rawseti(L, -2, BIND_RUN_MODEL);
+    bind_run *self = push_empty_run(scope);
     lg_run *run = NULL;
     bind_watch watch;
     bind_watch_begin(&watch, scope);
@@ -221,12 +243,9 @@ static void push_stats(lua_State *L, const lg_run_info *info)
     bind_set_count(L, "steps", info->steps);
     bind_set_count(L, "rejected", info->rejected);
     bind_set_count(L, "evaluations", info->evaluations);
-    lua_pushboolean(L, info->native);
-    lua_setfield(L, -2, "native");
-    lua_pushnumber(L, info->stepped);
-    lua_setfield(L, -2, "stepped");
-    lua_pushnumber(L, info->seconds);
-    lua_setfield(L, -2, "seconds");
+    bind_set_flag(L, "native", info->native);
+    bind_set_number(L, "stepped", info->stepped);
+    bind_set_number(L, "seconds", info->seconds);
     luaL_setmetatable(L, "lagrange.stats");
 }
 

@@ -62,6 +62,7 @@ lg_model *bind_any_model(bind_scope *scope)
     return model;
 }
 
+/* A block has room to spare, up to 64 KiB, so that many small requests need few blocks. */
 static void add_block(bind_scope *scope, size_t bytes)
 {
     lua_State *L = scope->L;

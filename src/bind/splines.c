@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-static const bind_class spline_class = {.name = "spline"};
-
 static void release_spline(void *spline)
 {
     lg_spline_free(spline);
@@ -131,7 +129,7 @@ static void push_curve(bind_scope *scope, int degree, lg_ends ends, bool follows
             bind_error(L, "'xs' has %d numbers, but 'ys' has %d", points.count, y_count);
         }
     }
-    bind_holder *holder = bind_new_holder(L, &spline_class, sizeof *holder, release_spline);
+    bind_holder *holder = bind_new_holder(L, &bind_hidden_class, sizeof *holder, release_spline);
     lg_model *model = bind_any_model(scope);
     lg_spline *spline = NULL;
     int status = follows ? lg_spline_fit_present(model, &points, &spline)
@@ -163,6 +161,5 @@ void bind_open_splines(lua_State *L)
 {
     static const bind_function functions[] = {
         {"spline", new_spline, 3}, {"interpolate", new_spline, 1}, {0}};
-    bind_define_class(L, &spline_class);
     bind_export(L, BIND_MODULE, functions);
 }

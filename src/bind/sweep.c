@@ -189,10 +189,7 @@ static int model_sweep(lua_State *L)
         options.threads = bind_integer(L, first + THREADS, "threads", 1, MOST_THREADS);
     }
     read_shard(L, first + SHARD, &options);
-    if (!lua_isnil(L, first + CARRY) && !lua_isboolean(L, first + CARRY)) {
-        bind_refuse(L, first + CARRY, "carry", "true or false");
-    }
-    options.carry = lua_toboolean(L, first + CARRY);
+    options.carry = bind_flag(L, first + CARRY, "carry");
     lua_rawgeti(L, scope.home, BIND_MODEL_ACTIONS);
     uint64_t actions = bind_digest_functions(L, lua_gettop(L));
     lua_pop(L, 1);

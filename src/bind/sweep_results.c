@@ -141,10 +141,8 @@ static int sweep_stats(lua_State *L)
     bind_set_count(L, "not_run", info.not_run);
     bind_set_count(L, "steps", info.steps);
     bind_set_count(L, "threads", info.threads);
-    lua_pushboolean(L, info.native);
-    lua_setfield(L, -2, "native");
-    lua_pushnumber(L, info.seconds);
-    lua_setfield(L, -2, "seconds");
+    bind_set_flag(L, "native", info.native);
+    bind_set_number(L, "seconds", info.seconds);
     return 1;
 }
 
@@ -192,8 +190,7 @@ static void push_digest(lua_State *L, uint64_t digest)
     lua_pushstring(L, digits);
 }
 
-/* internal.sweep_layout(sweep) -> { axes, measures, firings, shard, shards, line, identity, code }
- */
+/* internal.sweep_layout(sweep) -> a lagrange.SweepLayout; see sweep_file.lua */
 static int internal_layout(lua_State *L)
 {
     const lg_sweep *sweep = hold_sweep(L);

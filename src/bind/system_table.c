@@ -72,12 +72,6 @@ static void push_cell(lua_State *L, const lg_cell *cell)
     luaL_pushresult(&text);
 }
 
-static void set_flag(lua_State *L, const char *key, bool flag)
-{
-    lua_pushboolean(L, flag);
-    lua_setfield(L, -2, key);
-}
-
 /* Pushes a lagrange.Row without its cells. */
 static void push_row(const pass *p, const lg_table_row *row, const char *begin)
 {
@@ -86,9 +80,9 @@ static void push_row(const pass *p, const lg_table_row *row, const char *begin)
     bind_set_count(p->L, "line", row->line);
     bind_set_count(p->L, "width", row->width);
     bind_set_count(p->L, "filled", row->filled);
-    set_flag(p->L, "comment", row->comment);
-    set_flag(p->L, "spaced", row->spaced);
-    set_flag(p->L, "broken", row->broken);
+    bind_set_flag(p->L, "comment", row->comment);
+    bind_set_flag(p->L, "spaced", row->spaced);
+    bind_set_flag(p->L, "broken", row->broken);
 }
 
 /* cell_kind(text) -> its name among kind_names */

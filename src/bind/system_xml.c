@@ -121,8 +121,7 @@ static void push_elements(lua_State *L, const char *next, int count)
     lua_settop(L, base + 1);
 }
 
-/* internal.parse_xml(bytes) -> { tag, line, attributes, children... }, or nil, a cause and a line
- */
+/* internal.parse_xml(bytes) -> { tag, line, attributes, children... } | nil, cause, line */
 static int parse_xml(lua_State *L)
 {
     size_t length;
@@ -143,15 +142,7 @@ static int parse_xml(lua_State *L)
     return 1;
 }
 
-/* internal.warn(message) */
-static int warn(lua_State *L)
-{
-    bind_warn(L, luaL_checkstring(L, 1));
-    return 0;
-}
-
 void bind_open_system_xml(lua_State *L)
 {
-    bind_export(L, BIND_INTERNAL,
-                (const bind_function[]){{"parse_xml", parse_xml, 0}, {"warn", warn, 0}, {0}});
+    bind_export(L, BIND_INTERNAL, (const bind_function[]){{"parse_xml", parse_xml, 0}, {0}});
 }

@@ -1,9 +1,6 @@
 /* run:spectrum. */
 #include "bind/bind.h"
 
-/* It owns an lg_tones while that is copied, and no script sees it. */
-static const bind_class tones_class = {.name = "tones"};
-
 static void release_tones(void *tones)
 {
     lg_tones_free(tones);
@@ -19,10 +16,8 @@ static void push_tones(lua_State *L, const lg_tones *tones)
     lua_createtable(L, tones->peak_count, 0);
     for (int i = 0; i < tones->peak_count; i++) {
         lua_createtable(L, 0, 2);
-        lua_pushnumber(L, tones->peaks[i].frequency);
-        lua_setfield(L, -2, "frequency");
-        lua_pushnumber(L, tones->peaks[i].amplitude);
-        lua_setfield(L, -2, "amplitude");
+        bind_set_number(L, "frequency", tones->peaks[i].frequency);
+        bind_set_number(L, "amplitude", tones->peaks[i].amplitude);
         luaL_setmetatable(L, "lagrange.peak");
         lua_rawseti(L, -2, i + 1);
     }
@@ -41,7 +36,7 @@ static int run_spectrum(lua_State *L)
     lg_run_info info = lg_run_describe(call.run);
     double from = bind_optional_number(L, first, "from", info.start_time);
     double to = bind_optional_number(L, first + 1, "to", info.end_time);
-    bind_holder *holder = bind_new_holder(L, &tones_class, sizeof *holder, release_tones);
+    bind_holder *holder = bind_new_holder(L, &bind_hidden_class, sizeof *holder, release_tones);
     lg_tones *tones = NULL;
     bind_run_work(&call);
     int status = lg_run_spectrum(call.run, e, from, to, &tones);
@@ -57,7 +52,6 @@ static int run_spectrum(lua_State *L)
 
 void bind_open_tones(lua_State *L)
 {
-    bind_define_class(L, &tones_class);
     bind_add_methods(L, &bind_run_class,
                      (const bind_function[]){{"spectrum", run_spectrum, 0}, {0}});
 }

@@ -4,8 +4,6 @@
 
 enum { MOST_PIXELS = 1 << 14 };
 
-static const bind_class trace_class = {.name = "trace"};
-
 static void release_trace(void *trace)
 {
     lg_trace_free(trace);
@@ -39,7 +37,7 @@ static int push_trace(bind_run_scope *call, int count, const lg_view_axis *axes,
     if (e.count < 2 || e.count != count) {
         bind_error(L, "a curve needs an x and a y, each with its axis");
     }
-    bind_holder *holder = bind_new_holder(L, &trace_class, sizeof *holder, release_trace);
+    bind_holder *holder = bind_new_holder(L, &bind_hidden_class, sizeof *holder, release_trace);
     lg_trace *trace = NULL;
     bind_run_work(call);
     int status = lg_run_trace(call->run, axes, times, e.count / 2, e.at, &trace);
@@ -87,7 +85,6 @@ static int internal_path(lua_State *L)
 
 void bind_open_trace(lua_State *L)
 {
-    bind_define_class(L, &trace_class);
     bind_export(
         L, BIND_INTERNAL,
         (const bind_function[]){{"trace", internal_trace, 0}, {"path", internal_path, 0}, {0}});

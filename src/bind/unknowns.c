@@ -4,7 +4,6 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 
 /* The options that both calls take. A start that is assembled has no derivative. */
 #define SHARED_KEYS "unknowns", "start", "integrator", "set", "disable", "native"
@@ -12,8 +11,7 @@ enum { UNKNOWNS, OWN_KEYS = 6 };
 
 static const char *const bound_keys[] = {"min", "max", NULL};
 
-/* Pushes the item of a table { item, key = value, ... }, and then its options. Returns its index.
- */
+/* Pushes the item of a table { item, key = value, ... }, then its options. Returns its index. */
 static int push_item(lua_State *L, int index, const char *what, const char *form,
                      const char *const *keys)
 {
@@ -48,25 +46,6 @@ static const lg_unknown *read_unknowns(bind_scope *scope, int index, int *count)
         unknowns[j].variable = bind_expression(scope, item, "unknowns");
     }
     return unknowns;
-}
-
-lg_run_options bind_pick_run_options(bind_scope *scope, bool has_duration)
-{
-    static const char *const keys[] = {BIND_RUN_KEYS};
-    lua_State *L = scope->L;
-    int first = lua_gettop(L) + 1;
-    luaL_checkstack(L, BIND_RUN_KEY_COUNT + LUA_MINSTACK, NULL);
-    for (int i = 0; i < BIND_RUN_KEY_COUNT; i++) {
-        if (!has_duration && strcmp(keys[i], "duration") == 0) {
-            lua_pushnumber(L, 0);
-        } else if (!lua_istable(L, 2)) {
-            lua_pushnil(L);
-        } else {
-            lua_pushstring(L, keys[i]);
-            lua_rawget(L, 2);
-        }
-    }
-    return bind_read_run_options(scope, first);
 }
 
 /* Appends settings to those of a run, in place of any of the same variables. */
@@ -251,8 +230,7 @@ static int model_fit(lua_State *L)
     push_result(&scope, "lagrange.fit", n, options.unknowns, values, &run);
     bind_set_matrix(L, "covariance", n, n, covariance);
     bind_set_count(L, "dof", dof);
-    lua_pushnumber(L, chi2);
-    lua_setfield(L, -2, "chi2");
+    bind_set_number(L, "chi2", chi2);
     set_data(&scope, &options);
     return 1;
 }
@@ -308,8 +286,7 @@ static int model_optimize(lua_State *L)
     bind_watch_begin(&watch, &scope);
     bind_watch_end(&watch, lg_model_optimize(scope.model, &options, values, &value));
     push_result(&scope, "lagrange.optimum", options.unknown_count, options.unknowns, values, &run);
-    lua_pushnumber(L, value);
-    lua_setfield(L, -2, "value");
+    bind_set_number(L, "value", value);
     bind_push_run(&scope, &run);
     lua_setfield(L, -2, "run");
     return 1;

@@ -227,10 +227,18 @@ int bind_watch_end(bind_watch *watch, int status)
     return bind_watch_check(watch, status);
 }
 
+/* internal.warn(message) */
+static int internal_warn(lua_State *L)
+{
+    bind_warn(L, luaL_checkstring(L, 1));
+    return 0;
+}
+
 void bind_open_watch(lua_State *L)
 {
     lua_pushboolean(L, 0);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &error_key);
     lua_pushcfunction(L, do_nothing);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &nothing_key);
+    bind_export(L, BIND_INTERNAL, (const bind_function[]){{"warn", internal_warn, 0}, {0}});
 }
