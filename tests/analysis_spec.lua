@@ -436,6 +436,20 @@ describe("m:linearize", function()
     assert.matches("states: x, theta, ddt%(x%), ddt%(theta%)", tostring(linear))
   end)
 
+  it("prints rounding error as ~0 with its size, and entries of other scales in full", function()
+    local m = lg.model()
+    local x = m:coordinate{ name = "x" }
+    m:lagrangian(ddt(x)^2 / 2 - 1e16 * x^2 / 2)
+    local linear = m:linearize{ outputs = { x, math.cos(math.pi / 2) * x } }
+    local function printed(matrix)
+      return (tostring(matrix):gsub(" +", " "))
+    end
+    assert.equal("2 by 2 matrix\n 0 1\n -1e+16 0", printed(linear.A))
+    assert.equal("2 by 2 matrix\n 1 0\n ~0 0\n (~0: of size 6.1e-17 or less)", printed(linear.C))
+    assert.matches("C 1 0\n ~0 0\n (~0: of size 6.1e-17", printed(linear), 1, true)
+    assert.equal(math.cos(math.pi / 2), linear.C[2][1])
+  end)
+
   it("works on named states away from rest, with a reaction as an output", function()
     local m, bob, rods = chain(1, 0.5, 2)
     m:set(bob.velocity, { 6 * math.cos(0.5), 6 * math.sin(0.5) })

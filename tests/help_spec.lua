@@ -43,6 +43,27 @@ describe("lg.help", function()
     holds(help("wire.multiplier"), ".multiplier")
   end)
 
+  it("finds the methods of parts, expressions, records and results, and the results", function()
+    local m = lg.model{ gravity = { 0, 0, -1 } }
+    local b = m:particle{ mass = 1, position = { 0, 0, -1 } }
+    local rod = m:rod{ m.ground, b }
+    m:event{ every = 1 }
+    local run, linear = m:run{ duration = 1 }, m:linearize()
+    local fit = m:fit{ unknowns = { b.velocity.x },
+      data = { { b.x, t = { 0.1, 0.2 }, y = { 0.01, 0.02 } } } }
+    for start, topic in pairs{
+      ["body:sphere{"] = b.sphere, ["body:point("] = b.point, ["constraint:force("] = rod.force,
+      ["loading_part:force_on("] = rod.force_on, ["e:label("] = b.x.label,
+      ["v:dot("] = b.position.dot, ["firing:before("] = run.events[1].before,
+      ["mode:shape("] = m:modes()[1].shape, ["linear:lqr{"] = linear.lqr,
+      ["linear:bode{"] = linear.bode, ["fit:error("] = fit.error, ["m:urdf("] = m.urdf,
+      ["run:draw{"] = run.draw, ["lg.integrator.rk4{"] = lg.integrator.rk4, ["Linear\n"] = linear,
+    } do
+      assert.equal(start, help(topic):sub(1, #start))
+    end
+    holds(help(fit), "Fit\n", ".covariance")
+  end)
+
   it("suggests the nearest name", function()
     holds(help("revolut"), "did you mean 'revolute'")
     support.raises(function() lg.help(print) end, "help_spec.lua:", "expected a name")
@@ -57,7 +78,7 @@ describe("lg.help", function()
     assert.same({}, missing)
   end)
 
-  it("has the text of docs/reference.md, which `make gallery` rewrites", function()
+  it("has the text of docs/reference.md, which `make reference` rewrites", function()
     assert(support.read("docs/reference.md") == reference.markdown(), "the reference is stale")
   end)
 

@@ -101,6 +101,10 @@ m:energy()
 ]]), "1/2*ddt(x)^2 + x^4")
   end)
 
+  it("cuts a long string short, though it is not UTF-8", function()
+    holds(typed('{ "\\176" .. ("x"):rep(100) }\n'), ("x"):rep(77) .. '..."')
+  end)
+
   it("shows tables by their contents and objects by their summary", function()
     holds(typed([[
 { 1, "a", k = { 0.5 } }

@@ -17,6 +17,15 @@ function M.type(value)
   return core.type(value) or type(value)
 end
 
+---The same, where a result that is a table has the kind that its metatable names, such as "fit".
+---@param value any
+---@return string
+function M.kind(value)
+  local kind = M.type(value)
+  local meta = kind == "table" and getmetatable(value)
+  return type(meta) == "table" and tostring(meta.__name):match("^lagrange%.(.*)") or kind
+end
+
 ---A value as an error message shows it.
 ---@param value any
 ---@return string
@@ -71,9 +80,11 @@ end
 
 ---@param value any
 ---@return boolean
-local function is_finite(value)
-  return type(value) == "number" and value - value == 0
+function M.is_finite(value)
+  return type(value) == "number" and math.abs(value) < math.huge
 end
+
+local is_finite = M.is_finite
 
 ---@type table<string, lagrange.Rule>
 M.is = {

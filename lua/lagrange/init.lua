@@ -37,29 +37,26 @@ for kind, summary in pairs(require "lagrange.summary") do
   debug.getregistry()["lagrange." .. kind] = { __name = "lagrange." .. kind, __tostring = summary }
 end
 
+local methods = core.internal.methods
 for kind, names in pairs {
   branch = { "get", "plot" },
   fit = { "get", "error", "plot" },
+  linear = { "bode" },
   optimum = { "get" },
   spectrum = { "plot" },
 } do
-  local own = {}
+  methods[kind] = methods[kind] or {}
   for _, name in ipairs(names) do
-    own[name] = lazy("results", kind .. "_" .. name)
+    methods[kind][name] = lazy("results", kind .. "_" .. name)
   end
-  debug.getregistry()["lagrange." .. kind].__index = own
+  debug.getregistry()["lagrange." .. kind].__index = methods[kind]
 end
 
-debug.getregistry()["lagrange.matrix"] = {} -- marks an array of rows
-
-local methods = core.internal.methods
 for kind, name in pairs { model = "m", run = "run", sweep = "sweep" } do
   methods[kind].plot = function(result, options)
     return require("lagrange.plot.figure").plot_result(name, result, options)
   end
 end
-methods.linear.bode = lazy("results", "linear_bode")
-debug.getregistry()["lagrange.linear"].__index = methods.linear
 methods.model.urdf = lazy("urdf.build", "add")
 methods.run.draw = lazy("draw.picture", "draw")
 methods.run.animate = lazy("draw.picture", "animate")

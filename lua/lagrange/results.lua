@@ -26,19 +26,28 @@ local function index_of(caller, result, unknown)
   return 0
 end
 
+---@param fit lagrange.Fit
+---@param unknown lagrange.Expression
+---@return number
 function M.fit_get(fit, unknown)
   local i = index_of("fit:get", fit, unknown)
-  return fit.values[fit.unknowns[i]]
+  return fit.values[fit.unknowns[i]] --[[@as number]]
 end
 
+---@param fit lagrange.Fit
+---@param unknown lagrange.Expression
+---@return number
 function M.fit_error(fit, unknown)
   local i = index_of("fit:error", fit, unknown)
   return math.sqrt(fit.covariance[i][i])
 end
 
+---@param optimum lagrange.Optimum
+---@param unknown lagrange.Expression
+---@return number
 function M.optimum_get(optimum, unknown)
   local i = index_of("optimum:get", optimum, unknown)
-  return optimum.values[optimum.unknowns[i]]
+  return optimum.values[optimum.unknowns[i]] --[[@as number]]
 end
 
 ---Sorts the options of a plot of one result into its entry, that entry's panel, and the page.
@@ -72,6 +81,8 @@ local function under(above, panel)
 end
 
 ---The data and the curves, above their residuals.
+---@param fit lagrange.Fit
+---@param options? table
 function M.fit_plot(fit, options)
   local figure, layer = require "lagrange.plot.figure", require "lagrange.layers.fit"
   local entry, panel, page = sort_options("fit:plot", "fit", layer, fit, options)
@@ -88,6 +99,8 @@ function M.fit_plot(fit, options)
 end
 
 ---The magnitude of the frequency response, above its phase.
+---@param linear lagrange.Linear
+---@param options? table
 function M.linear_bode(linear, options)
   local figure, layer = require "lagrange.plot.figure", require "lagrange.layers.linear"
   local entry, panel, page = sort_options("linear:bode", "linear model", layer, linear, options)
@@ -100,6 +113,8 @@ function M.linear_bode(linear, options)
   figure.show("linear:bode", { panel, below }, page)
 end
 
+---@param spectrum lagrange.Spectrum
+---@param options? table
 function M.spectrum_plot(spectrum, options)
   require("lagrange.plot.figure").plot_result("spectrum", spectrum, options)
 end
@@ -121,10 +136,16 @@ function M.measure(caller, branch, measure, point)
   return check.call(caller, core.internal.measure_point, branch.model, options, measure)
 end
 
+---@param branch lagrange.Branch
+---@param measure any
+---@param point lagrange.BranchPoint
+---@return number
 function M.branch_get(branch, measure, point)
   return M.measure("branch:get", branch, measure, point)
 end
 
+---@param branch lagrange.Branch
+---@param options? table
 function M.branch_plot(branch, options)
   require("lagrange.plot.figure").plot_result("branch", branch, options)
 end

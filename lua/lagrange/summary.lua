@@ -1,10 +1,12 @@
 -- How the results that are plain tables print. Each is the `__tostring` of a metatable that the C
 -- module finds by name. A script may have edited the table.
+local check = require "lagrange.check"
 local core = require "lagrange.core"
 
 local M = {}
 
 local MOST_ROWS, MOST_COLUMNS, LONGEST_ITEM = 12, 8, 80
+local ROUNDING = 1e-14 -- the relative error that some tens of operations leave
 
 ---@param value any
 ---@return any[]
@@ -64,6 +66,52 @@ function M.conserved(kept)
   return "conserved: " .. (#names > 0 and list(names, "", ", ") or "nothing")
 end
 
+---The largest size in each row of a matrix, and in each column.
+---@param rows any[]
+---@return number[], number[]
+local function largest_sizes(rows)
+  local of_row, of_column = {}, {}
+  for i, row in ipairs(rows) do
+    for j, value in ipairs(array(row)) do
+      local size = check.is_finite(value) and math.abs(value) or 0
+      of_row[i] = math.max(of_row[i] or 0, size)
+      of_column[j] = math.max(of_column[j] or 0, size)
+    end
+  end
+  return of_row, of_column
+end
+
+---The first rows and columns of a matrix, aligned. An entry as small as the rounding error of
+---another in its row or column is shown as ~0. It may be real, so a last line gives its size.
+---@param rows any[]
+---@return string[] lines
+local function matrix_lines(rows)
+  local lines, negligible, of_row, of_column = {}, 0, largest_sizes(rows)
+  for i = 1, math.min(#rows, MOST_ROWS) do
+    local row, cells = array(rows[i]), {}
+    for j = 1, math.min(#row, MOST_COLUMNS) do
+      local size = check.is_finite(row[j]) and math.abs(row[j]) or 0
+      if size > 0 and size < ROUNDING * math.max(of_row[i] or 0, of_column[j] or 0) then
+        cells[j], negligible = ("%12s"):format("~0"), math.max(negligible, size)
+      else
+        cells[j] = number(" %11.5g", row[j])
+      end
+    end
+    lines[i] = table.concat(cells) .. (#row > MOST_COLUMNS and " ..." or "")
+  end
+  lines[#lines + 1] = #rows > MOST_ROWS and ("%12s"):format("...") or nil
+  lines[#lines + 1] = negligible > 0 and number("  (~0: of size %.2g or less)", negligible) or nil
+  return lines
+end
+
+---@param rows number[][]
+---@return string
+function M.matrix(rows)
+  local lines = matrix_lines(rows)
+  table.insert(lines, 1, ("%d by %d matrix"):format(#rows, #array(rows[1])))
+  return table.concat(lines, "\n")
+end
+
 ---Some lists of a result, each on a line, and then those of its matrices that are small.
 ---@param result table
 ---@param lists string[]
@@ -77,11 +125,8 @@ local function details(result, lists, matrices)
   for _, key in ipairs(matrices) do
     local rows = array(result[key])
     local width = #array(rows[1])
-    for i = 1, #rows <= MOST_ROWS and width > 0 and width <= MOST_COLUMNS and #rows or 0 do
-      pieces[#pieces + 1] = "\n  " .. (i == 1 and key or " ")
-      for _, value in ipairs(array(rows[i])) do
-        pieces[#pieces + 1] = " " .. number("%11.5g", value)
-      end
+    if #rows <= MOST_ROWS and width > 0 and width <= MOST_COLUMNS then
+      pieces[#pieces + 1] = "\n  " .. key .. table.concat(matrix_lines(rows), "\n   ")
     end
   end
   return table.concat(pieces)

@@ -11,6 +11,7 @@ local M = {}
 local FORMAT = 2 -- the latest; a sweep that needs nothing of it is written in format 1
 local NO_CODE = ("0"):rep(16)
 local BYTE_ORDER_MARK = "\239\187\191"
+local QUOTE, COMMA, NEWLINE, APOSTROPHE = ("\",\n'"):byte(1, 4)
 local MOST_NAMED = 10 -- missing shards in one message
 
 local HEADING = "# lagrange sweep format %d\n# identity %s\n# shard %d of %d\n# axes %s\n"
@@ -182,18 +183,18 @@ local function read_row(shard)
   local text, position, cells = shard.text, shard.position, {}
   repeat
     local cell, after = text:match('^([^",\n]*)()', position)
-    while text:byte(after) == 34 do -- two quoted pieces in a row stand for a quotation mark
+    while text:byte(after) == QUOTE do -- two quoted pieces in a row stand for a quotation mark
       local piece, beyond = text:match('^"([^"]*)"()', after)
       if not piece then
         malformed(shard, "a quotation mark does not close")
       end
       cell, after = cell .. (after > position and '"' or "") .. piece, beyond
     end
-    if text:byte(after) ~= 44 and text:byte(after) ~= 10 then
+    if text:byte(after) ~= COMMA and text:byte(after) ~= NEWLINE then
       malformed(shard, "a row is incomplete")
     end
     cells[#cells + 1], position = cell, after + 1
-  until text:byte(after) == 10
+  until text:byte(after) == NEWLINE
   shard.position = position
   return cells
 end
@@ -201,7 +202,7 @@ end
 ---@param cell string
 ---@return string
 local function text_of(cell)
-  return cell:byte(1) == 39 and cell:sub(2) or cell
+  return cell:byte(1) == APOSTROPHE and cell:sub(2) or cell
 end
 
 ---@param shard lagrange.Shard
@@ -224,7 +225,8 @@ local function read_checked(path)
   local text = files.read("lg.read_sweep", path)
   text = text:sub(1, #BYTE_ORDER_MARK) == BYTE_ORDER_MARK and text:sub(#BYTE_ORDER_MARK + 1) or text
   local format, ending = text:match("^# lagrange sweep format (%d+)(\r?)\n")
-  if HEADING:find((text:gsub("%d$", "")), 1, true) == 1 and not format then
+  local ends_in_first_line = HEADING:find((text:gsub("%d$", "")), 1, true) == 1
+  if ends_in_first_line and not format then
     refuse(path, "is cut off: it has %d bytes", #text)
   elseif not format and text:find('^"?# lagrange sweep format ') then
     refuse(path, "was edited, or saved by a spreadsheet; use the file that sweep:write_csv wrote")
@@ -357,7 +359,7 @@ end
 local function begin_member(whole, shard, member, cells)
   for a, index in ipairs(indices_of(shard.sizes, member)) do
     local values, value = whole.axes[a].values, number_of(shard, cells[a + 1])
-    if value - value ~= 0 or (values[index] or value) ~= value then
+    if not check.is_finite(value) or (values[index] or value) ~= value then
       malformed(shard, "a member is off the grid")
     end
     values[index] = value

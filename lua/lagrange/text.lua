@@ -5,8 +5,6 @@ local M = {}
 
 M.CHARACTER = 0.4 -- the width of a digit, in lines
 
-local CHARACTER = "[^\128-\191][\128-\191]*" -- of UTF-8
-
 ---The text itself if it is UTF-8, else read as Latin-1 (Windows-1252).
 ---@param text string
 ---@return string
@@ -44,7 +42,11 @@ function M.shorten(text, width)
   if M.width(text) <= width then
     return text
   end
-  return text:match("^" .. CHARACTER:rep(width - 3)) .. "..."
+  local starts = text:gmatch("()[^\128-\191]") -- of its characters
+  for _ = 1, width - 3 do
+    starts()
+  end
+  return text:sub(1, starts() - 1) .. "..."
 end
 
 ---@param text string

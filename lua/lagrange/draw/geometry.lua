@@ -1,4 +1,6 @@
 -- Plane figures for drawings. A place is { x, y }, and in space has its nearness to the eye too.
+local check = require "lagrange.check"
+
 local M = {}
 
 ---@alias lagrange.Place number[]
@@ -72,7 +74,7 @@ end
 function M.hull(places)
   local sorted, hull = {}, {}
   for _, place in ipairs(places) do
-    sorted[#sorted + 1] = place[1] + place[2] == place[1] + place[2] and place or nil
+    sorted[#sorted + 1] = check.is_finite(place[1] + place[2]) and place or nil
   end
   table.sort(sorted, function(a, b)
     return a[1] < b[1] or a[1] == b[1] and a[2] < b[2]

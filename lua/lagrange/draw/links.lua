@@ -1,7 +1,8 @@
 -- Painters of what has no shape in space: bodies, joints and supports.
 local meshes = require "lagrange.draw.meshes"
+local vectors = require "lagrange.vectors"
 
-local add = meshes.add
+local add = vectors.add
 
 local M = {}
 
@@ -45,7 +46,7 @@ end
 local function depth_along(direction, axes, halves, round)
   local inverse = 0
   for a = 1, 3 do
-    local along = math.abs(meshes.dot(direction, axes[round or a]))
+    local along = math.abs(vectors.dot(direction, axes[round or a]))
     along = round and a ~= round and math.sqrt(math.max(1 - along ^ 2, 0)) or along
     inverse = math.max(inverse, along / halves[a])
   end
@@ -93,7 +94,7 @@ function M.add_body(scene, body, anchors, scale)
       stage:solid("body", meshes.box(place, axes, sizes))
     end
     for _, anchor in ipairs(anchors) do
-      local direction, length = meshes.unit(add(scene:place(anchor, stage.frame), place, -1))
+      local direction, length = vectors.unit(add(scene:place(anchor, stage.frame), place, -1))
       length = length - (anchor.pinned and 2.3 * thin or 0)
       local depth = halves and depth_along(direction, axes, sizes, round) or 1.7 * thin
       if length > depth then
@@ -115,7 +116,7 @@ function M.add_pin(scene, part, pin, scale)
     ---@cast stage lagrange.Stage
     local place, size = scene:place(pin, stage.frame), 1.1 * stage.unit * scale
     if axis then
-      local direction = meshes.unit(scene:place(axis, stage.frame))
+      local direction = vectors.unit(scene:place(axis, stage.frame))
       stage:solid("pin", meshes.cylinder(place, direction, 2.6 * size, 1.2 * size))
     else
       stage:circle(part.kind == "weld" and "body" or "pin", place, size)
@@ -139,7 +140,7 @@ end
 ---@param axis number[]
 function M.paint_slider(stage, place, axis)
   local unit, u, v = stage.unit, meshes.across(axis)
-  stage:solid("pin", meshes.box(place, { meshes.unit(axis), u, v }, { 2 * unit, unit, unit }))
+  stage:solid("pin", meshes.box(place, { vectors.unit(axis), u, v }, { 2 * unit, unit, unit }))
 end
 
 return M

@@ -1,45 +1,19 @@
 -- The vertices and faces of the convex solids that drawings use. A face lists its vertices in turn.
+local vectors = require "lagrange.vectors"
+
+local add, cross, unit = vectors.add, vectors.cross, vectors.unit
+
 local M = {}
 
 local SIDES, CAP_RINGS = 32, 5
-
----@param a number[]
----@param b number[]
----@param factor number
----@return number[] # a + factor b
-function M.add(a, b, factor)
-  return { a[1] + factor * b[1], a[2] + factor * b[2], a[3] + factor * b[3] }
-end
-
----@param a number[]
----@param b number[]
----@return number
-function M.dot(a, b)
-  return a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
-end
-
----@param a number[]
----@param b number[]
----@return number[]
-function M.cross(a, b)
-  return { a[2] * b[3] - a[3] * b[2], a[3] * b[1] - a[1] * b[3], a[1] * b[2] - a[2] * b[1] }
-end
-
----@param a number[]
----@return number[] direction along x if a is zero
----@return number length
-function M.unit(a)
-  local length = math.sqrt(M.dot(a, a))
-  return length > 0 and { a[1] / length, a[2] / length, a[3] / length } or { 1, 0, 0 }, length
-end
 
 ---Two unit vectors at right angles to each other and to a direction.
 ---@param direction number[]
 ---@return number[], number[]
 function M.across(direction)
-  local axis = M.unit(direction)
-  local u = M.unit(M.cross(math.abs(axis[3]) < 0.9 and { 0, 0, 1 } or { 0, 1, 0 }, axis))
-  return u, M.cross(axis, u)
+  local axis = unit(direction)
+  local u = unit(cross(math.abs(axis[3]) < 0.9 and { 0, 0, 1 } or { 0, 1, 0 }, axis))
+  return u, cross(axis, u)
 end
 
 ---Points round a circle.
@@ -53,7 +27,7 @@ function M.ring(center, axis, radius, count)
   count = count or SIDES
   for k = 1, count do
     local angle = 2 * math.pi * k / count
-    points[k] = M.add(M.add(center, u, radius * math.cos(angle)), v, radius * math.sin(angle))
+    points[k] = add(add(center, u, radius * math.cos(angle)), v, radius * math.sin(angle))
   end
   return points
 end
@@ -73,7 +47,7 @@ function M.box(center, axes, halves)
     vertices[i] = center
     for a, bit in ipairs { 1, 2, 4 } do
       local sign = math.floor((i - 1) / bit) % 2 * 2 - 1
-      vertices[i] = M.add(vertices[i], axes[a], sign * halves[a])
+      vertices[i] = add(vertices[i], axes[a], sign * halves[a])
     end
   end
   return vertices, M.box_faces
@@ -111,7 +85,7 @@ function M.turned(origin, axis, profile, sides)
   local vertices, faces = {}, { {}, {} }
   for r, ring in ipairs(profile) do
     local base = #vertices
-    for k, point in ipairs(M.ring(M.add(origin, axis, ring[1]), axis, ring[2], sides)) do
+    for k, point in ipairs(M.ring(add(origin, axis, ring[1]), axis, ring[2], sides)) do
       local here, beside = base + k, base + k % sides + 1
       vertices[here], faces[1][k], faces[2][k] = point, k, here
       faces[#faces + 1] = r > 1 and { here - sides, beside - sides, beside, here } or nil

@@ -95,13 +95,13 @@ local function compose(canvas, run, times, options)
   }
 end
 
----The room inside a panel's margins and beside its readouts, and 5 by 4 lines more.
+---The room for the scene: a panel without its axes, its legend and its readouts.
 ---@param drawing lagrange.Drawing
 ---@param cell lagrange.Cell
 ---@return lagrange.Cell
 local function room_in(drawing, cell)
-  return {
-    width = cell.width - 0.4 * drawing.readout_width + (drawing.ruled and 0 or 3),
+  return frames.inside {
+    width = cell.width - text.CHARACTER * drawing.readout_width + (drawing.ruled and 0 or 3),
     height = cell.height - math.min(#drawing.labels, 1) + (drawing.ruled and -0.5 or 2),
   }
 end
@@ -116,7 +116,7 @@ local function trim_page(canvas, drawing, columns, rows)
   local width = box.right - box.left
   local room = room_in(drawing, { width = canvas.width / columns / line, height = 0 })
   local aspect = (box.top - box.bottom + 2 * MARGIN * width) / ((1 + 2 * MARGIN) * width)
-  local lines = math.max((room.width - 5) * aspect, 2.6 * #drawing.readouts, 5) + 4 - room.height
+  local lines = math.max(room.width * aspect, 2.6 * #drawing.readouts, 5) - room.height
   local is_free = not (drawing.options.size or drawing.options.yrange or drawing.scene.spatial)
   if is_free and width > 0 then
     canvas.height = math.min(canvas.height, rows * lines * line + (rows > 1 and line or 0))
@@ -171,7 +171,6 @@ end
 local function choose_view(drawing, cell)
   local scene, options, box = drawing.scene, drawing.options, drawing.scene.box
   local room = room_in(drawing, cell)
-  room = { width = room.width - 5, height = room.height - 4 }
   local size = math.max(box.right - box.left, box.top - box.bottom)
   local margin = size > 0 and MARGIN * size or 1
   local xrange = options.xrange or { box.left - margin, box.right + margin }

@@ -189,7 +189,7 @@ end
 function Scene:include(place, radius)
   local box, x, y = self.box, place[1], place[2]
   radius = radius or 0
-  if (x + y) - (x + y) == 0 then
+  if check.is_finite(x + y) then
     box.left, box.right = math.min(box.left, x - radius), math.max(box.right, x + radius)
     box.bottom, box.top = math.min(box.bottom, y - radius), math.max(box.top, y + radius)
     for a, ends in ipairs(self.camera and self.room or {}) do

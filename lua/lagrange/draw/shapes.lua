@@ -1,6 +1,7 @@
 -- Painters of shapes: circles, spheres, polygons, solids, planes and rolling discs.
 local geometry = require "lagrange.draw.geometry"
 local meshes = require "lagrange.draw.meshes"
+local vectors = require "lagrange.vectors"
 
 local M = {}
 
@@ -18,10 +19,10 @@ local function paint_wall(scene, stage, origin, normal)
   for _, face in ipairs(meshes.box_faces) do
     for k, vertex in ipairs(face) do
       local a, b = corners[vertex], corners[face[k % 4 + 1]]
-      local from = meshes.dot(normal, meshes.add(a, origin, -1))
-      local to = meshes.dot(normal, meshes.add(b, origin, -1))
+      local from = vectors.dot(normal, vectors.add(a, origin, -1))
+      local to = vectors.dot(normal, vectors.add(b, origin, -1))
       if from < 0 and to > 0 then
-        local point = meshes.add(a, meshes.add(b, a, -1), from / (from - to))
+        local point = vectors.add(a, vectors.add(b, a, -1), from / (from - to))
         rim[#rim + 1] = scene:project(point[1], point[2], point[3])
       end
     end
@@ -213,12 +214,12 @@ function M.rolling(scene, part)
     ---@cast stage lagrange.Stage
     local place, size = scene:place(center, stage.frame), scene.values[radius][stage.frame]
     local along = scene:place(normal, stage.frame)
-    local out = meshes.unit(scene:place(spoke, stage.frame))
+    local out = vectors.unit(scene:place(spoke, stage.frame))
     stage.part = part -- so that the body's bars stay out of it
     stage:solid("body", meshes.cylinder(place, along, 0.1 * size, size))
     for side = -1, 1, 2 do
-      local hub = meshes.add(place, along, 0.05 * side * size)
-      stage:line("outline", { hub, meshes.add(hub, out, size) })
+      local hub = vectors.add(place, along, 0.05 * side * size)
+      stage:line("outline", { hub, vectors.add(hub, out, size) })
     end
   end)
 end

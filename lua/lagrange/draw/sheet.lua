@@ -1,4 +1,5 @@
 -- One frame of a drawing: strokes gathered pen by pen, so that gnuplot gets a few long curves.
+local check = require "lagrange.check"
 local geometry = require "lagrange.draw.geometry"
 local Script = require "lagrange.plot.script"
 
@@ -76,8 +77,8 @@ end
 ---@param place lagrange.Place
 ---@return string?
 local function position(place)
-  local sum = place[1] + place[2]
-  return sum - sum == 0 and Script.format("%s,%s", place[1], place[2]) or nil
+  local is_finite = check.is_finite(place[1] + place[2])
+  return is_finite and Script.format("%s,%s", place[1], place[2]) or nil
 end
 
 ---@param fill "body"|"ground"
@@ -100,7 +101,7 @@ function Sheet:arrow(from, to, color, width)
     table.insert(
       self.commands,
       Script.format(
-        "set arrow from %s to %s front filled size first %s,20 " .. "lc rgb '%s' lw %s",
+        "set arrow from %s to %s front filled size first %s,20 lc rgb '%s' lw %s",
         position(from),
         position(to),
         1.8 * self.unit,
@@ -120,7 +121,7 @@ function Sheet:label(place, label, color, offset)
     table.insert(
       self.commands,
       Script.format(
-        "set label %s at %s center front offset %s tc rgb '%s' " .. "noenhanced",
+        "set label %s at %s center front offset %s tc rgb '%s' noenhanced",
         self.script:text(label),
         position(place),
         offset,

@@ -2,6 +2,7 @@
 -- at which it is held.
 local geometry = require "lagrange.draw.geometry"
 local meshes = require "lagrange.draw.meshes"
+local vectors = require "lagrange.vectors"
 
 local M = {}
 
@@ -41,7 +42,7 @@ end
 ---@param shapes any[]
 ---@param radius number
 local function paint_bar(stage, ends, gaps, shapes, radius)
-  local direction, length = meshes.unit(meshes.add(ends[2], ends[1], -1))
+  local direction, length = vectors.unit(vectors.add(ends[2], ends[1], -1))
   local spans, reached = { { length - gaps[2], length } }, gaps[1]
   for _, shape in ipairs(shapes) do
     local solid = stage.solid_of[shape]

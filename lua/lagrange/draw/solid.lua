@@ -1,11 +1,11 @@
 -- A convex solid as the eye sees it: its shaded faces, what it hides, and its order with another.
 -- A place is { across, up, nearness }.
 local geometry = require "lagrange.draw.geometry"
-local meshes = require "lagrange.draw.meshes"
+local vectors = require "lagrange.vectors"
 
-local add, dot = meshes.add, meshes.dot
+local add, dot = vectors.add, vectors.dot
 
-local LIGHT = meshes.unit { -0.4, 0.6, 0.7 }
+local LIGHT = vectors.unit { -0.4, 0.6, 0.7 }
 local CREASE = math.cos(math.rad(30)) -- faces that meet at a greater angle have a line between them
 local SHADES = 12 -- of a ball
 
@@ -46,10 +46,10 @@ function Solid.new(vertices, faces, color)
     local first, area, copy = vertices[face[1]], { 0, 0, 0 }, { face[1], face[2] }
     for k = 3, #face do
       local a, b = add(vertices[face[k - 1]], first, -1), add(vertices[face[k]], first, -1)
-      area, copy[k] = add(area, meshes.cross(a, b), 1), face[k]
+      area, copy[k] = add(area, vectors.cross(a, b), 1), face[k]
     end
     local outward = dot(area, add(first, center, -1)) < 0 and -1 or 1
-    local normal, size = meshes.unit(add({ 0, 0, 0 }, area, outward))
+    local normal, size = vectors.unit(add({ 0, 0, 0 }, area, outward))
     copy.normal, copy.offset = normal, dot(normal, first)
     own[#own + 1] = size > 0 and copy or nil
   end
@@ -135,7 +135,7 @@ end
 ---@param other lagrange.Solid
 ---@return boolean
 function Solid:is_behind(other)
-  local towards = meshes.unit(add(other.center, self.center, -1))
+  local towards = vectors.unit(add(other.center, self.center, -1))
   local widest = other:least(towards) + self:least(add({ 0, 0, 0 }, towards, -1))
   local behind = towards[3] > 0
   for side, solid in ipairs { self, other } do

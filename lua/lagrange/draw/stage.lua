@@ -1,9 +1,11 @@
 -- One frame of a spatial drawing. Solids are painted from the back to the front, over their
 -- shadows, and then the parts of lines that no solid hides.
+local check = require "lagrange.check"
 local geometry = require "lagrange.draw.geometry"
 local meshes = require "lagrange.draw.meshes"
 local Sheet = require "lagrange.draw.sheet"
 local Solid = require "lagrange.draw.solid"
+local vectors = require "lagrange.vectors"
 
 local colors = {
   body = { 110, 175, 225 },
@@ -40,7 +42,7 @@ end
 ---@param solid lagrange.Solid
 function Stage:add(solid)
   local sum = solid.center[1] + solid.center[2] + solid.center[3]
-  self.solids[#self.solids + 1] = sum - sum == 0 and solid or nil
+  self.solids[#self.solids + 1] = check.is_finite(sum) and solid or nil
   if self.part then
     self.solid_of[self.part] = solid
   end
@@ -70,7 +72,7 @@ end
 ---@param place lagrange.Place
 ---@return lagrange.Place
 function Stage:dropped(place)
-  return meshes.add(place, self.vertical, self.floor - meshes.dot(place, self.vertical))
+  return vectors.add(place, self.vertical, self.floor - vectors.dot(place, self.vertical))
 end
 
 ---@param elements lagrange.Element[]
@@ -172,7 +174,7 @@ function Stage:visible(element)
   end
   for i, x in ipairs(columns[1]) do
     local place = { x, columns[2][i], columns[3][i] }
-    local drawn, shown = x + place[2] + place[3] == x + place[2] + place[3], 0
+    local drawn, shown = check.is_finite(x + place[2] + place[3]), 0
     local from = joined and last or place
     for _, span in ipairs(drawn and self:hidden_spans(from, place) or {}) do
       if span[1] > shown then

@@ -57,10 +57,7 @@ function M.add_contour(scene, part, expression, owners)
     local box, count = scene.box, moving and MOVING_GRID or STILL_GRID
     local xs, ys =
       core.linspace(box.left, box.right, count), core.linspace(box.bottom, box.top, count)
-    local all_x, all_y = {}, {}
-    for k = 0, count * count - 1 do
-      all_x[k + 1], all_y[k + 1] = xs[k % count + 1], ys[math.floor(k / count) + 1]
-    end
+    local all_x, all_y = contours.nodes(xs, ys)
     local run, grid = scene.run, { [body.x] = all_x, [body.y] = all_y }
     local values = check.call(scene.caller, core.internal.scan, run, time, expression, grid)
     return contours.lines(xs, ys, values, 0)

@@ -9,7 +9,7 @@ local WIDTH = 100
 local OPENING = [[
 # Reference
 
-`lg.help(name)` shows the same text at the prompt. `make gallery` makes this page from the type
+`lg.help(name)` shows the same text at the prompt. `make reference` makes this page from the type
 stubs in `lua/lagrange/types`. A `?` marks what may be left out, and `[1]` or `[i]` an entry that
 has no key.
 ]]

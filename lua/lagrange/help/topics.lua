@@ -65,18 +65,19 @@ local function overview(sections)
   return table.concat(lines, "\n")
 end
 
----The name of one of the module's functions or methods.
+---The name of one of the module's functions or methods. One that is written in C keeps it as its
+---first upvalue, for its errors. One that is written in Lua is found in its owner.
 ---@param topic function
 ---@return string?
 local function function_name(topic)
-  local lg, methods = require "lagrange", core.internal.methods
-  local owners = {
-    ["lg."] = lg,
-    ["lg.integrator."] = lg.integrator,
-    ["m:"] = methods.model,
-    ["run:"] = methods.run,
-    ["sweep:"] = methods.sweep,
-  }
+  if debug.getinfo(topic, "S").what == "C" then
+    local _, name = debug.getupvalue(topic, 1)
+    return type(name) == "string" and name:match("^[%w_.]+[.:][%w_]+$") or nil
+  end
+  local owners = { ["lg."] = require "lagrange" }
+  for kind, methods in pairs(core.internal.methods) do
+    owners[kind .. ":"] = methods
+  end
   for prefix, owner in pairs(owners) do
     for name, value in pairs(owner) do
       if value == topic then
@@ -91,13 +92,13 @@ end
 ---@param topic any
 ---@return string
 local function query_of(topic)
-  local kind = check.type(topic)
+  local kind = check.kind(topic)
   local query = kind == "string" and topic
     or kind == "function" and function_name(topic)
     or kind == "part" and topic.kind
     or kind == "integrator" and topic.name
     or rawequal(topic, core.integrator) and "lg.integrator"
-    or core.type(topic)
+    or kind ~= type(topic) and kind
   if not query then
     check.fail(
       "lg.help: expected a name, or one of lagrange's functions or objects, not %s",
@@ -154,6 +155,13 @@ function M.text(topic)
     return overview(sections)
   end
   local query = query_of(topic)
+  if query:find("^part%.") then -- part:force is not m:force
+    for i = #sections, 1, -1 do
+      if sections[i].name == "Model" then
+        table.remove(sections, i)
+      end
+    end
+  end
   local found, known = search(sections, query)
   if #found == 0 and query:find(".", 1, true) then -- the script's own name for an object
     found = search(sections, query:match("[^.]*$"))

@@ -114,8 +114,9 @@ local function trace(job)
     for k, channel in ipairs(job.channels) do
       local value = rows[channel[1]][channel[2]]
       local size = math.log(value.re ^ 2 + value.im ^ 2) / 2
-      point.size[k] = size + (size - size)
-      point.angle[k] = atan2(value.im, value.re) + (size - size)
+      local is_drawn = check.is_finite(size)
+      point.size[k] = is_drawn and size or 0 / 0
+      point.angle[k] = is_drawn and atan2(value.im, value.re) or 0 / 0
     end
     return point
   end

@@ -3,7 +3,9 @@
 local axes = require "lagrange.plot.axis"
 local check = require "lagrange.check"
 local columns = require "lagrange.columns"
+local contours = require "lagrange.plot.contours"
 local core = require "lagrange.core"
+local frames = require "lagrange.plot.frame"
 local layers = require "lagrange.plot.layers"
 local style = require "lagrange.plot.style"
 
@@ -88,15 +90,13 @@ local function grid_of(model, entry, context, x, scalars)
   end
   local series = { x = {}, y = {}, xname = x.label, yname = y.label, style = kind }
   function series.within(xrange, yrange)
-    local field, all_x, all_y = kind == "field", {}, {}
+    local field, room = kind == "field", frames.inside(context.cell)
     local function count(lines)
       return field and math.min(math.max(math.floor(lines / ARROW_PITCH), 7), 61) or GRID_LINES
     end
-    local xs = spread(context, "x", xrange, count(context.cell.width - 5), kind ~= "contour")
-    local ys = spread(context, "y", yrange, count(context.cell.height - 4), kind ~= "contour")
-    for k = 0, #xs * #ys - 1 do
-      all_x[k + 1], all_y[k + 1] = xs[k % #xs + 1], ys[math.floor(k / #xs) + 1]
-    end
+    local xs = spread(context, "x", xrange, count(room.width), kind ~= "contour")
+    local ys = spread(context, "y", yrange, count(room.height), kind ~= "contour")
+    local all_x, all_y = contours.nodes(xs, ys)
     local values = check.call(
       caller,
       core.internal.scan_model,

@@ -1,4 +1,6 @@
 -- Level lines of a function that is sampled on a grid, by marching squares.
+local check = require "lagrange.check"
+
 local M = {}
 
 -- The corners of a cell, counter-clockwise and back to the first.
@@ -41,13 +43,25 @@ local function link_crossings(xs, ys, values, level)
       local below = a < level
       if below ~= (b < level) or below ~= (c < level) or below ~= (d < level) then
         local middle = (a + b + c + d) / 4
-        if middle - middle == 0 then
+        if check.is_finite(middle) then
           cross_cell(i, j, middle)
         end
       end
     end
   end
   return starts, successors, places
+end
+
+---The x and the y of every node of a grid, row by row, x running fastest.
+---@param xs number[]
+---@param ys number[]
+---@return number[], number[]
+function M.nodes(xs, ys)
+  local all_x, all_y = {}, {}
+  for k = 0, #xs * #ys - 1 do
+    all_x[k + 1], all_y[k + 1] = xs[k % #xs + 1], ys[math.floor(k / #xs) + 1]
+  end
+  return all_x, all_y
 end
 
 ---The lines on which the function has one value.

@@ -23,6 +23,13 @@ local M = {}
 ---@field key? lagrange.Key the legend, once measured
 ---@field margins? table<string, number> left, right, top and bottom, once measured
 
+---About how much of a panel is left within its axes, whose numbers and labels take the rest.
+---@param cell lagrange.Cell
+---@return lagrange.Cell
+function M.inside(cell)
+  return { width = cell.width - 5, height = cell.height - 4 }
+end
+
 ---Widens the axes that the script left free, so that equal scales fill so many lines.
 ---@param x lagrange.Axis
 ---@param y lagrange.Axis
@@ -65,8 +72,9 @@ end
 ---@param cell lagrange.Cell
 function M.measure(canvas, frame, cell)
   local x, y, plain = frame.x, frame.y, canvas.format == "txt"
-  local width = math.max(cell.width - 5 - (frame.cb and 4 or 0) - (frame.y2 and 3 or 0), 1)
-  local height = math.max(cell.height - 4, 1)
+  local inside = M.inside(cell)
+  local width = math.max(inside.width - (frame.cb and 4 or 0) - (frame.y2 and 3 or 0), 1)
+  local height = math.max(inside.height, 1)
   if frame.equal then
     local aspect = math.abs((x.high - x.low) / (y.high - y.low))
     width, height = math.min(width, height * aspect), math.min(height, width / aspect)

@@ -187,7 +187,7 @@ local function choose_levels(grid)
   local given, values, levels = grid.range or grid.values, {}, {}
   for k = 1, #given, #given > 5000 and 7 or 1 do
     local value = grid.log and math.log(given[k], 10) or given[k]
-    values[#values + 1] = value - value == 0 and value or nil
+    values[#values + 1] = check.is_finite(value) and value or nil
   end
   table.sort(values)
   local low, high = values[math.ceil(0.02 * #values)], values[math.ceil(0.98 * #values)]

@@ -62,9 +62,7 @@ local kinds = {
 ---@param value any
 ---@return lagrange.Layer?
 function M.of(value)
-  local kind = check.type(value)
-  local meta = kind == "table" and getmetatable(value)
-  kind = type(meta) == "table" and tostring(meta.__name):match("^lagrange%.(.*)") or kind
+  local kind = check.kind(value)
   return kinds[kind] and require("lagrange.layers." .. kind) or nil
 end
 

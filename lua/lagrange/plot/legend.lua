@@ -49,7 +49,7 @@ local function enters(series, frame, box)
   local last_x, last_y
   for i = 1, #series.y do
     local x, y = axes.share(frame.x, series.x[i]), axes.share(axis, series.y[i])
-    local drawn, bar = x + y - (x + y) == 0, series.error and series.error[i]
+    local drawn, bar = check.is_finite(x + y), series.error and series.error[i]
     local from_x, from_y = joined and last_x or x, joined and last_y or y
     if bar then
       from_x, from_y = x, math.max(0, axes.share(axis, series.y[i] - bar))

@@ -50,7 +50,7 @@ end
 ---@return number[]
 local function heights_within(curve, range)
   local low, high = math.min(range[1], range[2]), math.max(range[1], range[2])
-  local joined = curve.style ~= "points" and curve.style ~= "dots"
+  local joined = not style.is_marked(curve)
   local heights, last_x, last_y = {}, nil, nil
   for i = 1, #curve.y do
     local x, y, bar = curve.x[i], curve.y[i], curve.error and curve.error[i]
@@ -256,7 +256,7 @@ local function frame_of(canvas, list, options, cell)
   local y2 = #right > 0 and fit_y(canvas, "y2", right, options, {}, cell) or nil
   local equal, boxed = options.equal and not (x.log or y.log), common(list, "boxed")
   if equal and not boxed then
-    frames.equalize(x, y, options, { width = cell.width - 5, height = cell.height - 4 })
+    frames.equalize(x, y, options, frames.inside(cell))
   end
   axes.factor(x)
   if equal then

@@ -24,7 +24,7 @@ end
 ---@param cell string
 ---@return string
 function M.unmark(cell)
-  return cell:byte(1) == 39 and M.needs_mark(cell) and cell:sub(2) or cell
+  return cell:sub(1, 1) == "'" and M.needs_mark(cell) and cell:sub(2) or cell
 end
 
 return M

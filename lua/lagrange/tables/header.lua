@@ -16,7 +16,7 @@ do
   units[unit] = true
 end
 
----@class lagrange.Layout
+---@class lagrange.TableLayout
 ---@field header? integer the index of the header among the sample's rows
 ---@field first integer the index of the first row of data
 ---@field doubt? "rival"|"data"|"title" what else the header may be: one of two, data, or a title
@@ -123,7 +123,7 @@ end
 
 ---A table of text begins with its header, under any title.
 ---@param sample lagrange.Sample
----@return lagrange.Layout
+---@return lagrange.TableLayout
 local function head_text(sample)
   local header, best = 1, 0
   for i, row in ipairs(sample.rows) do
@@ -146,7 +146,7 @@ end
 ---@param sample lagrange.Sample
 ---@param first integer
 ---@param comment? integer the comment that could be the header
----@return lagrange.Layout
+---@return lagrange.TableLayout
 local function without_names(sample, first, comment)
   for i = first - 1, 1, -1 do
     local row = sample.rows[i]
@@ -165,7 +165,7 @@ local function without_names(sample, first, comment)
 end
 
 ---@param sample lagrange.Sample
----@return lagrange.Layout
+---@return lagrange.TableLayout
 function M.find(sample)
   local rows, candidates, first = sample.rows, find_names(sample)
   local header, above = candidates[#candidates], candidates[#candidates - 1]
@@ -197,7 +197,7 @@ end
 
 ---The layout where the script has named the first row as the header. Lines of words may follow it.
 ---@param sample lagrange.Sample
----@return lagrange.Layout
+---@return lagrange.TableLayout
 function M.under_first(sample)
   for i = 2, #sample.rows do
     local found = survey(sample, sample.rows[i])

@@ -107,7 +107,7 @@ end
 ---Whether a file may be one column, whose numbers hold what was taken for the separator: each row
 ---reads as one number, under a line that is one cell or reads as prose.
 ---@param sample lagrange.Sample
----@param layout lagrange.Layout
+---@param layout lagrange.TableLayout
 ---@return boolean
 local function may_be_one_column(sample, layout)
   local above, first = sample.rows[layout.first - 1], sample.rows[layout.first]
@@ -126,7 +126,7 @@ end
 ---Whether tabs only line the columns up: the rows differ in their number of tabs, and each has
 ---just one value for each name in the header.
 ---@param sample lagrange.Sample
----@param layout lagrange.Layout
+---@param layout lagrange.TableLayout
 ---@return boolean
 local function is_aligned_by_tabs(sample, layout)
   local header, uneven, names = sample.rows[layout.header], false, nil
@@ -155,7 +155,7 @@ local doubts = {
 ---@param source string
 ---@param options lagrange.ReadOptions
 ---@return lagrange.Sample
----@return lagrange.Layout
+---@return lagrange.TableLayout
 local function find_layout(path, source, options)
   local sample, start = take_sample(path, source, options)
   if options.header == false then
@@ -319,7 +319,7 @@ end
 
 ---@param sheet lagrange.Sheet
 ---@param sample lagrange.Sample
----@param layout lagrange.Layout
+---@param layout lagrange.TableLayout
 ---@return table
 local function read_columns(sheet, sample, layout)
   local function cursor_at(row)

@@ -84,7 +84,7 @@ end
 local function csv_cell(value, column)
   if type(value) == "string" then
     return M.field(value)
-  elseif column.digits and value - value == 0 then
+  elseif column.digits and check.is_finite(value) then
     return text.number("%." .. math.floor(column.digits) .. "g", value)
   end
   return system.format_number(value)
@@ -111,7 +111,7 @@ end
 local function latex_number(value, digits)
   if value ~= value then
     return "--"
-  elseif value - value ~= 0 then
+  elseif not check.is_finite(value) then
     return value > 0 and "$\\infty$" or "$-\\infty$"
   end
   local whole = value % 1 == 0 and math.abs(value) < 1e9
@@ -203,7 +203,7 @@ local function column_of(entry, index, options)
   check.options("lg.write_table", entry, column_rules)
   local values = entry[1]
   if #entry ~= 1 or not is_array(values) then
-    check.fail('write_table: write column %d as { array, label = "text" }', index)
+    check.fail('lg.write_table: write column %d as { array, label = "text" }', index)
   end
   local numeric = true
   for i = 1, check.type(values) == "table" and #values or 0 do

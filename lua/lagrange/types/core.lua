@@ -17,7 +17,7 @@ local lg = {}
 function lg.model(options) end
 
 ---The kind of one of this module's objects, such as "expression", "vector", "model", "part", "run",
----"buffer", "integrator", "hit", "firing" or "now".
+---"sweep", "mode", "buffer", "integrator", "hit", "firing", "jump" or "now".
 ---@param value any anything
 ---@return string? # the kind, or nil for any other value
 function lg.type(value) end
@@ -243,7 +243,7 @@ local core = {}
 
 ---What the C module gives to the library's own Lua modules. It may change in any release.
 ---@class lagrange.Internal
----@field methods table<string, table<string, function>> those of `model`, `run`, `sweep`, `linear`
+---@field methods table<string, table<string, function>> by kind, such as `model` or `fit`
 local internal = {}
 
 ---The name that a word most likely misspells.

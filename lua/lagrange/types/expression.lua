@@ -20,7 +20,7 @@
 ---@class lagrange.Expression
 ---@field name? string a variable's name; nil for any other expression
 ---@field kind? string of a variable: "time", "parameter", "coordinate", "velocity", "acceleration",
----"state", "rate", "reaction" or "flag"
+---"state", "rate", "reaction", "sensitivity" or "flag"
 ---@field id integer its `lg_expr`, for the C interface
 ---@operator add(lagrange.Scalar): lagrange.Expression
 ---@operator sub(lagrange.Scalar): lagrange.Expression

@@ -4,6 +4,9 @@ local check = require "lagrange.check"
 local document = require "lagrange.urdf.document"
 local read = require "lagrange.urdf.read"
 local rigid = require "lagrange.urdf.rigid"
+local vectors = require "lagrange.vectors"
+
+local add = vectors.add
 
 local M = {}
 
@@ -43,7 +46,7 @@ end
 ---@param place number[]
 ---@return lagrange.Point
 function Builder:point(link, place)
-  return self.robot.bodies[link.name]:point(rigid.add(place, -1, link.centre))
+  return self.robot.bodies[link.name]:point(add(place, link.centre, -1))
 end
 
 ---@param link lagrange.UrdfLink
@@ -53,7 +56,7 @@ function Builder:add_link(link, root)
   if joint then
     local slides = joint.type == "prismatic"
     placement = rigid.compose(rigid.compose(self.placements[joint.parent], joint.origin), {
-      position = rigid.add(ZERO, slides and joint.start or 0, joint.axis),
+      position = add(ZERO, joint.axis, slides and joint.start or 0),
       orientation = rigid.turn(joint.axis, slides and 0 or joint.start),
     })
   end
@@ -63,7 +66,7 @@ function Builder:add_link(link, root)
     or link.element, self.model, "body", link.name, {
     mass = link.mass,
     inertia = link.inertia,
-    position = rigid.add(placement.position, 1, rigid.rotate(placement.orientation, link.centre)),
+    position = add(placement.position, rigid.rotate(placement.orientation, link.centre), 1),
     orientation = placement.orientation,
   })
   self.robot.frames[link.name] = self:point(link, ZERO)
@@ -74,7 +77,7 @@ function Builder:add_shapes(link)
   for _, shape in ipairs(link.shapes) do
     local kind, turn = shape.element.tag, shape.origin.orientation
     local options = check.merge(shape.measures, {
-      center = rigid.add(shape.origin.position, -1, link.centre),
+      center = add(shape.origin.position, link.centre, -1),
       orientation = kind == "box" and turn or nil,
       axis = shape.measures.length and rigid.rotate(turn, { 0, 0, 1 }),
     })
@@ -122,8 +125,8 @@ function Builder:add_planar(joint, from, to)
   end
   local first = { 0, 0, 0 }
   first[nearest % 3 + 1] = 1 -- so a normal along z gives x and y
-  first = rigid.unit(rigid.add(first, -normal[nearest % 3 + 1], normal)) --[[@as number[] ]]
-  local axes = { rigid.rotate(joint.origin.orientation, first), rigid.cross(normal, first) }
+  first = rigid.unit(add(first, normal, -normal[nearest % 3 + 1])) --[[@as number[] ]]
+  local axes = { rigid.rotate(joint.origin.orientation, first), vectors.cross(normal, first) }
   for i, axis in ipairs(axes) do
     local carriage = self:add(joint.element, self.model, "body", joint.name .. ".carriage" .. i,
       check.merge(frame, { mass = 0, inertia = 0 }))

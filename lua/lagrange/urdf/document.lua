@@ -151,7 +151,7 @@ end
 ---@return number?
 local function decimal(word)
   local value = #word < 100 and not word:find("[^%d.eE+-]") and tonumber(word)
-  return value and value - value == 0 and value + 0.0 or nil
+  return check.is_finite(value) and value + 0.0 or nil
 end
 
 ---An attribute's numbers. With no default, it must be there.

@@ -4,6 +4,7 @@ local check = require "lagrange.check"
 local document = require "lagrange.urdf.document"
 local rigid = require "lagrange.urdf.rigid"
 local system = require("lagrange.core").internal
+local vectors = require "lagrange.vectors"
 
 local M = {}
 
@@ -94,8 +95,8 @@ local function measure_inertia(tensor)
     largest = math.max(largest, math.abs(tensor[math.floor(n / 3) + 1][n % 3 + 1]))
   end
   for i = 1, largest > 0 and 3 or 0 do
-    local row, minors = tensor[i], rigid.cross(tensor[i % 3 + 1], tensor[(i + 1) % 3 + 1])
-    local determinant = row[1] * minors[1] + row[2] * minors[2] + row[3] * minors[3]
+    local row, minors = tensor[i], vectors.cross(tensor[i % 3 + 1], tensor[(i + 1) % 3 + 1])
+    local determinant = vectors.dot(row, minors)
     least = math.min(least, row[i] / largest, minors[i] / largest ^ 2, determinant / largest ^ 3)
   end
   return largest, least > -1e-12

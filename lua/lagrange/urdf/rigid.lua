@@ -1,25 +1,13 @@
 -- Rigid placements in plain numbers. A quaternion is { w, x, y, z }.
+local vectors = require "lagrange.vectors"
+
+local add, cross = vectors.add, vectors.cross
+
 local M = {}
 
 ---@class lagrange.Placement
 ---@field position number[]
 ---@field orientation number[]
-
----@param a number[]
----@param b number[]
----@return number[]
-function M.cross(a, b)
-  return { a[2] * b[3] - a[3] * b[2], a[3] * b[1] - a[1] * b[3], a[1] * b[2] - a[2] * b[1] }
-end
-
----a + factor b.
----@param a number[]
----@param factor number
----@param b number[]
----@return number[]
-function M.add(a, factor, b)
-  return { a[1] + factor * b[1], a[2] + factor * b[2], a[3] + factor * b[3] }
-end
 
 ---The vector or quaternion with a length of 1, or nil if it is zero.
 ---@param a number[]
@@ -43,8 +31,8 @@ end
 ---@return number[]
 function M.rotate(q, v)
   local u = { q[2], q[3], q[4] }
-  local across = M.cross(u, v)
-  return M.add(M.add(v, 2 * q[1], across), 2, M.cross(u, across))
+  local across = cross(u, v)
+  return add(add(v, across, 2 * q[1]), cross(u, across), 2)
 end
 
 ---@param a number[]
@@ -52,7 +40,7 @@ end
 ---@return number[]
 local function product(a, b)
   local u, v = { a[2], a[3], a[4] }, { b[2], b[3], b[4] }
-  local w = M.add(M.add(M.cross(u, v), a[1], v), b[1], u)
+  local w = add(add(cross(u, v), v, a[1]), u, b[1])
   return { a[1] * b[1] - u[1] * v[1] - u[2] * v[2] - u[3] * v[3], w[1], w[2], w[3] }
 end
 
@@ -78,7 +66,7 @@ end
 ---@return lagrange.Placement
 function M.compose(outer, inner)
   return {
-    position = M.add(outer.position, 1, M.rotate(outer.orientation, inner.position)),
+    position = add(outer.position, M.rotate(outer.orientation, inner.position), 1),
     orientation = product(outer.orientation, inner.orientation),
   }
 end
