@@ -448,6 +448,7 @@ describe("m:linearize", function()
     assert.equal("2 by 2 matrix\n 1 0\n ~0 0\n (~0: of size 6.1e-17 or less)", printed(linear.C))
     assert.matches("C 1 0\n ~0 0\n (~0: of size 6.1e-17", printed(linear), 1, true)
     assert.equal(math.cos(math.pi / 2), linear.C[2][1])
+    assert.equal("2 by 0 matrix", printed(linear.B))
   end)
 
   it("works on named states away from rest, with a reaction as an output", function()

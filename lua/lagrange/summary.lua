@@ -107,8 +107,9 @@ end
 ---@param rows number[][]
 ---@return string
 function M.matrix(rows)
-  local lines = matrix_lines(rows)
-  table.insert(lines, 1, ("%d by %d matrix"):format(#rows, #array(rows[1])))
+  local width = #array(rows[1])
+  local lines = width > 0 and matrix_lines(rows) or {}
+  table.insert(lines, 1, ("%d by %d matrix"):format(#rows, width))
   return table.concat(lines, "\n")
 end
 
