@@ -114,7 +114,11 @@ describe("a narrow feature in space", function()
     for _, width in ipairs{ 1e-3, 1e-4, 1e-5, 1e-6 } do
       local m, x = slider(1)
       m:potential(2 * lg.exp(-lg.abs((x - 30) / width)))
-      assert.near(-1, m:run{ duration = 100, samples = 2 }:final(lg.ddt(x)), 1e-7)
+      -- From one start in a hundred, only a stage of the interpolant meets the overflow.
+      for k = 0, 149 do
+        local run = m:run{ duration = 100, samples = 2, set = { [x] = -0.137 * k } }
+        assert.near(-1, run:final(lg.ddt(x)), 1e-7)
+      end
     end
   end)
 

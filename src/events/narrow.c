@@ -94,7 +94,7 @@ static double size_at(const search *f, int end)
 }
 
 /* A path may have stages of its own, which no error estimate has seen. If one has met a feature,
- * the path swings far out between its ends, and cannot be searched. */
+ * the path swings far out between its ends, or overflows, and cannot be searched. */
 static bool swings_out(const search *f)
 {
     const lg_narrow_step *step = f->step;
@@ -105,7 +105,7 @@ static bool swings_out(const search *f)
         int i = lg_place_index(f->node->places[k]);
         double start = lg_path_value(step->path, i, 0);
         double size = fabs(start) + step->allowed[i] / step->tolerance;
-        if (fabs(lg_path_value(step->path, i, 0.5) - start) > PEAK * size) {
+        if (!(fabs(lg_path_value(step->path, i, 0.5) - start) <= PEAK * size)) {
             return true;
         }
     }
@@ -114,15 +114,15 @@ static bool swings_out(const search *f)
 
 static bool find_peak(search *f, double *s)
 {
+    if (swings_out(f)) {
+        *s = 0.5;
+        return true;
+    }
     lg_enclosure whole = enclose(f, 0, f->step->until);
     double least_slope =
         f->step->joins[0] || f->step->joins[1] ? lg_interval_abs(whole.slope).lo : 0;
     if (!may_exceed(whole, PEAK * (lg_interval_abs(whole.value).lo + least_slope))) {
         return false;
-    }
-    if (swings_out(f)) {
-        *s = 0.5;
-        return true;
     }
     f->level = PEAK * (size_at(f, 0) + size_at(f, 1));
     f->open[0] = (span){0, f->step->until, 0};
