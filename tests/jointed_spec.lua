@@ -273,6 +273,15 @@ describe("joint coordinates with kept rows", function()
     end
   end)
 
+  -- In one run of thirty, a stage of the interpolant comes closer than any of the step's own.
+  it("keep the energy between steps that pass over a singular position", function()
+    for k = 1, 100 do
+      local m = parallelogram(11 + k / 25)
+      local run = m:run{ duration = 3, integrator = lg.integrator.dop853{ tolerance = 1e-6 } }
+      near(0, run:drift(m:energy()) / run:at(0, m:kinetic_energy()), 1e-4)
+    end
+  end)
+
   it("hold the kept rows to rounding, even in coarse steps", function()
     local m, bodies = tree(2, 3, 8, KINDS)
     local gap = ADDED.rod(m, bodies).residual

@@ -36,6 +36,32 @@ local function mean_cosine_power(n)
   return mean
 end
 
+describe("a step of dop853 is seldom refused", function()
+  local function refused(m, duration, tolerance)
+    local run = m:run{ duration = duration, integrator = lg.integrator.dop853{ tolerance = tolerance } }
+    return run.stats.rejected / attempts(run)
+  end
+
+  it("where its error estimate dips, as in a wide swing", function()
+    local m, x = particle(2.5, 0)
+    m:potential(-lg.cos(x))
+    assert.is_true(refused(m, 200, 1e-8) < 0.03)
+  end)
+
+  it("where the motion quickens, as toward a comet's perihelion", function()
+    local m = lg.model()
+    local comet = m:particle{ mass = 1, position = { 0.1, 0 }, velocity = { 0, math.sqrt(19) } }
+    m:potential(-1 / comet.position:norm())
+    assert.is_true(refused(m, 100, 1e-8) < 0.08)
+  end)
+
+  it("where stability limits it", function()
+    local m, x, v = oscillator(1)
+    m:force(x, 100 * (1 - x ^ 2) * v)
+    assert.is_true(refused(m, 200, 1e-6) < 0.03)
+  end)
+end)
+
 describe("a step", function()
   it("does not grow past a force that is yet to set in", function()
     local m, x, v = particle(0, 1)
@@ -404,7 +430,7 @@ describe("a random scene", function()
     { "a fixed step from a singular position keeps its grid", "parallelograms", 155 },
     { "the projection of velocities is refined", "driven_parallelograms", 229 },
     { "DRIFT", "coupling_rod", 126 },
-    { "redundant rows keep the error of rounded geometry", "coupling_rod", 190, within = 220 },
+    { "redundant rows keep the error of rounded geometry", "coupling_rod", 190, within = 255 },
     { "jitter grows with the contacts, and moves the positions", "stack", 14, within = 40 },
     { "gaps that close slowly come to rest", "heap", 58, within = 1500 },
     { "STOPPED", "hinged_boxes", 5, within = 500 },

@@ -1,5 +1,6 @@
 /* The default integrator: Dormand and Prince's explicit Runge-Kutta method of order 8. */
 #include "dynamics/pair.h"
+#include "integrate/dop853_control.h"
 #include "integrate/dop853_stages.h"
 #include "integrate/lane_method.h"
 #include "integrate/path.h"
@@ -10,16 +11,11 @@
 /* Stiffness is reported when the positive tests outnumber the negative ones by so many. */
 enum { STIFFNESS_PATIENCE = 100 };
 
-/* The next step is (SAFETY - caution) times the longest that the error estimate allows. A rejection
- * sets caution to CAUTION, and each accepted step multiplies it by FADING. Where the error
- * fluctuates, this avoids many rejections and saves 10 to 20% of the evaluations. */
-static const double SAFETY = 0.9, CAUTION = 0.2, FADING = 0.99;
-
 typedef struct dop853 {
     const lg_problem *problem;
     lg_stages stages;
     double *error5, *error3, *allowed;
-    double caution; /* CAUTION itself just after a refusal */
+    double memory[DOP853_MEMORY];
     /* After an attempt in lanes, its stage rates in the lanes' workspace; else null. */
     const double *lane_rates;
     double *lane_terms; /* likewise the four terms of its interpolant, if it has them */
@@ -114,28 +110,6 @@ LG_INLINE void weigh_own_errors(const dop853 *method, double *fifth, double *thi
                  third);
 }
 
-/* The estimate of order 5, made smaller where that of order 3 shows it to be pessimistic; and the
- * factor on h that would make it 1. It has no branch, so that lanes can take it as vectors. */
-LG_INLINE void estimate(double fifth, double third, double *error, double *factor)
-{
-    *error = fifth * fifth / sqrt(fifth * fifth + 0.01 * third * third + 1e-300);
-    *factor = 1 / sqrt(sqrt(sqrt(*error)));
-}
-
-/* The next step, and the caution after this one. */
-LG_INLINE double next_step(double h, double error, double factor, double caution, double *after)
-{
-    double faded = FADING * caution + 1e-100; /* never subnormal */
-    *after = error <= 1 ? faded : CAUTION;
-    return h * lg_smaller(lg_larger((SAFETY - *after) * factor, 0.2), caution == CAUTION ? 1 : 6);
-}
-
-LG_INLINE void judge(dop853 *method, lg_step *step, double error, double factor)
-{
-    step->error = error;
-    step->h_next = next_step(step->h, error, factor, method->caution, &method->caution);
-}
-
 LG_INLINE void begin_attempt(dop853 *method, const lg_step *step)
 {
     if (++method->attempts % LG_STIFFNESS_INTERVAL == 0 && !step->restart &&
@@ -162,11 +136,11 @@ LG_VECTORIZED static int attempt(void *self, lg_step *step)
     combine(stages, DOP853_WEIGHTS[DOP853_STAGES], DOP853_STAGES, step->y, step->h, step->y_new);
     combine(stages, DOP853_ERROR5, DOP853_STAGES, NULL, step->h, method->error5);
     combine(stages, DOP853_ERROR3, DOP853_STAGES, NULL, step->h, method->error3);
-    double fifth, third, error, factor;
+    double fifth, third;
     filter_and_allow(method, step);
     weigh_own_errors(method, &fifth, &third);
-    estimate(fifth, third, &error, &factor);
-    judge(method, step, error, factor);
+    step->error = estimate_error(fifth, third);
+    step->h_next = next_step(step->h, step->error, third, 1, method->memory, method->memory);
     return LG_OK;
 }
 
@@ -240,7 +214,8 @@ LG_INLINE void scatter(dop853 *method, lg_step *step, const lg_lane_step *lanes,
 LG_VECTORIZED static void deliver(const lg_lane_step *lanes, void *const *selves,
                                   lg_step *const *steps)
 {
-    double fifth[LG_LANES] = {0}, third[LG_LANES] = {0}, error[LG_LANES], factor[LG_LANES];
+    double fifth[LG_LANES] = {0}, third[LG_LANES] = {0}, h_next[LG_LANES], error[LG_LANES];
+    double memory[DOP853_MEMORY * LG_LANES] = {0};
     for (int l = 0; l < LG_LANES; l++) {
         if (steps[l]) {
             scatter(selves[l], steps[l], lanes, l);
@@ -250,14 +225,18 @@ LG_VECTORIZED static void deliver(const lg_lane_step *lanes, void *const *selves
     for (int l = 0; l < LG_LANES; l++) {
         if (steps[l]) {
             weigh_own_errors(selves[l], &fifth[l], &third[l]);
+            lg_lane_put(DOP853_MEMORY, memory + l, ((dop853 *)selves[l])->memory);
         }
     }
-    for (int l = 0; l < LG_LANES; l++) {
-        estimate(fifth[l], third[l], &error[l], &factor[l]);
+    LG_FOR_LANES (l, LG_LANES) {
+        error[l] = estimate_error(fifth[l], third[l]);
+        h_next[l] = next_step(lanes->h[l], error[l], third[l], LG_LANES, memory + l, memory + l);
     }
     for (int l = 0; l < LG_LANES; l++) {
         if (steps[l]) {
-            judge(selves[l], steps[l], error[l], factor[l]);
+            steps[l]->error = error[l];
+            steps[l]->h_next = h_next[l];
+            lg_lane_get(DOP853_MEMORY, ((dop853 *)selves[l])->memory, memory + l);
         }
     }
 }
@@ -268,11 +247,9 @@ LG_LANE_VECTORIZED static void judge_lanes(lg_lane_step *lanes)
     weigh_errors(lanes->length, LG_LANES, lane_array(lanes, LANE_ERROR5),
                  lane_array(lanes, LANE_ERROR3), lanes->allowed, fifth, third);
     LG_FOR_LANES (l, LG_LANES) {
-        double error, factor, caution;
-        estimate(fifth[l], third[l], &error, &factor);
-        lanes->h_next[l] = next_step(lanes->h[l], error, factor, lanes->memory[l], &caution);
-        lanes->error[l] = error;
-        lanes->next_memory[l] = caution;
+        lanes->error[l] = estimate_error(fifth[l], third[l]);
+        lanes->h_next[l] = next_step(lanes->h[l], lanes->error[l], third[l], LG_LANES,
+                                     lanes->memory + l, lanes->next_memory + l);
     }
 }
 
@@ -381,12 +358,23 @@ LG_VECTORIZED static int interpolate_alone(const dop853 *own, const lg_step *ste
     /* The last stage stays as it is for the test of stiffness; the errors' arrays are free. */
     method->stages.state = method->error5;
     method->stages.k[DOP853_STAGES] = step->dydt_new;
-    LG_TRY(evaluate_stages(&method->stages, step, DOP853_STAGES + 1, DOP853_ALL_STAGES));
+    int status = evaluate_stages(&method->stages, step, DOP853_STAGES + 1, DOP853_ALL_STAGES);
+    if (status < 0) {
+        return status;
+    }
     double *terms[DENSE_TERMS] = {method->error5, method->error3, method->stages.rates,
                                   method->stages.rates + (size_t)DOP853_STAGES * (size_t)n};
+    if (status == LG_OK) {
 #pragma GCC unroll 4
-    for (int row = 0; row < DENSE_TERMS; row++) {
-        combine(&method->stages, DOP853_DENSE[row], DOP853_ALL_STAGES, NULL, step->h, terms[row]);
+        for (int row = 0; row < DENSE_TERMS; row++) {
+            combine(&method->stages, DOP853_DENSE[row], DOP853_ALL_STAGES, NULL, step->h,
+                    terms[row]);
+        }
+    } else { /* a further stage has left the equations' domain, or has met a singular position */
+        for (int row = 0; row < DENSE_TERMS; row++) {
+            combine(&method->stages, DOP853_FREE_DENSE[row], DOP853_STAGES + 1, NULL, step->h,
+                    terms[row]);
+        }
     }
     expand_path(n, step, terms, 1, coefficients);
     return LG_OK;
@@ -409,8 +397,8 @@ static int interpolate(void *self, const lg_step *step, double *coefficients)
 static void *memory(void *self, int *bytes)
 {
     dop853 *method = self;
-    *bytes = sizeof method->caution;
-    return &method->caution;
+    *bytes = sizeof method->memory;
+    return method->memory;
 }
 
 static const lg_option options[] = {

@@ -1,6 +1,6 @@
 /* The coefficients of Dormand and Prince's method of order 8, with its error estimates of orders 5
  * and 3 and its dense output of order 7 (Hairer, Norsett and Wanner, Solving Ordinary Differential
- * Equations I, section II.10). The numbers are those that SciPy lists. */
+ * Equations I, section II.10). Those numbers are the ones that SciPy lists. */
 #pragma once
 
 /* Stages 0 to 11 make a step, 12 is the rate at its end, and the rest serve the dense output. */
@@ -94,4 +94,19 @@ static const double DOP853_DENSE[4][DOP853_ALL_STAGES] = {
     {-25.69393346270375, 0, 0, 0, 0, -154.18974869023643, -231.5293791760455, 357.6391179106141,
      93.40532418362432, -37.45832313645163, 104.0996495089623, 29.8402934266605, -43.53345659001114,
      96.32455395918828, -39.17726167561544, -149.72683625798564},
+};
+
+/* A dense output of order 6, in the same form, that needs no further stage. Of the weights that
+ * meet its order conditions, these have the least sum of squares. */
+static const double DOP853_FREE_DENSE[4][DOP853_STAGES + 1] = {
+    {-3.9714368992220854, 0, 0, 0, 0, -22.45453227484207, 34.3272325964959, -15.114566825995963,
+     -25.303438012405113, 30.91747346698516, 0.8148358891224651, 1.1177653931900018,
+     -0.3333333333282939},
+    {2.5467896452469443, 0, 0, 0, 0, 12.359492006000147, -18.93547147298174, 5.026492716248391,
+     0.4814064079744704, 1.719335300730065, -6.442352882083803, -3.755691721123722,
+     6.999999999989246},
+    {5.15911272253599, 0, 0, 0, 0, 61.86034988095873, -86.20509636396092, 51.13642523657352,
+     97.99260606416289, -128.88140460433675, 1.6318190950524945, 0.4172990801304033,
+     -3.111111111116356},
+    {0},
 };

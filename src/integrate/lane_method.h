@@ -8,6 +8,8 @@
 
 /* An explicit method tests for stiffness once in so many attempts. */
 enum { LG_STIFFNESS_INTERVAL = 16 };
+/* A method with an `attempt` keeps at most so many numbers from step to step. */
+enum { LG_LANE_MEMORY = 2 };
 
 typedef struct lg_lane_step {
     int length;
@@ -15,9 +17,9 @@ typedef struct lg_lane_step {
     double *y, *dydt;
     /* The step's end, once it is projected. */
     double t_new[LG_LANES], *y_new, *dydt_new;
-    /* For `judge`: the errors allowed and the method's one number of memory, and its results. */
-    double *allowed, memory[LG_LANES];
-    double error[LG_LANES], h_next[LG_LANES], next_memory[LG_LANES];
+    /* For `judge`: the errors allowed and the method's memory, and its results. */
+    double *allowed, memory[LG_LANE_MEMORY * LG_LANES];
+    double error[LG_LANES], h_next[LG_LANES], next_memory[LG_LANE_MEMORY * LG_LANES];
     double *work; /* the method's */
     /* The method's first program, and what it runs on. */
     const lg_program *program;

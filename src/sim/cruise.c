@@ -42,13 +42,14 @@ static bool may_board(const lg_motion *motion, double horizon)
            lg_accuracy_is_ordinary(&motion->accuracy, motion->system);
 }
 
-/* Null for a method that has none. */
-static double *memory_of(const lg_motion *motion)
+/* The method's memory, and how many numbers it holds. */
+static double *memory_of(const lg_motion *motion, int *count)
 {
-    int bytes = sizeof(double);
+    int bytes = 0;
     const lg_method *method = &motion->method;
     double *memory = method->ops->memory ? method->ops->memory(method->self, &bytes) : NULL;
-    LG_ASSERT(bytes == sizeof(double));
+    *count = bytes / (int)sizeof(double);
+    LG_ASSERT(*count <= LG_LANE_MEMORY);
     return memory;
 }
 
@@ -75,8 +76,9 @@ bool lg_cruise_board(lg_cruise *c, int l, lg_motion *motion)
     c->cancellation[l] = motion->singular.at_start;
     c->may_refuse[l] = lg_accuracy_is_noiseless(&motion->accuracy, &motion->dynamics, c->span[l]);
     step->t[l] = progress->t;
-    const double *memory = memory_of(motion);
-    step->memory[l] = memory ? *memory : 0;
+    int count;
+    const double *memory = memory_of(motion, &count);
+    lg_lane_put(count, step->memory + l, memory);
     lg_lane_put(system->length, step->y + l, motion->y);
     lg_lane_put(system->length, step->dydt + l, motion->dydt);
     lg_lane_put(system->row_count, step->banks[LG_BANK_ROUNDING] + l,
@@ -100,10 +102,9 @@ void lg_cruise_leave(lg_cruise *c, lg_lane_set set)
         progress->steps += c->steps[l];
         motion->watchdog.steps += (int)c->steps[l];
         motion->singular.at_start = c->cancellation[l];
-        double *memory = memory_of(motion);
-        if (memory) {
-            *memory = step->memory[l];
-        }
+        int count;
+        double *memory = memory_of(motion, &count);
+        lg_lane_get(count, memory, step->memory + l);
         lg_lane_get(step->length, motion->y, step->y + l);
         lg_lane_get(step->length, motion->dydt, step->dydt + l);
         lg_lane_accuracy_take(&c->accuracy, (int)l, &motion->accuracy, motion->system);
@@ -252,9 +253,9 @@ LG_INLINE void move_to(lg_cruise *c, const verdict *v)
     }
     LG_FOR_LANES (l, LG_LANES) {
         c->h[l] = step->h_next[l];
-        step->memory[l] = step->next_memory[l];
         tells[l] = moves[l] | lg_pace_is_telling(step->error[l], c->accuracy.tolerance);
     }
+    memcpy(step->memory, step->next_memory, sizeof step->memory);
     memcpy(c->moved, step->y, (size_t)step->length * sizeof c->h);
     lg_lanes_take(step->length, c->moved, step->y_new, tells);
     lg_lane_accuracy_end_step(&c->accuracy, c->setup->plan->system, c->moved, c->is_aboard, moves);

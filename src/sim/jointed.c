@@ -37,6 +37,7 @@ static void expand(lg_motion *motion, double *z, double *y)
     run_on(motion, LG_PROGRAM_FROM_JOINTS, z, LG_BANK_OUT, y);
 }
 
+/* It declines a stage near a singular position, whether of the step or of its path. */
 static int derivative(void *host, double t, const double *z, double *dzdt)
 {
     lg_motion *motion = host;
@@ -49,7 +50,8 @@ static int derivative(void *host, double t, const double *z, double *dzdt)
         jointed->latest = motion->dynamics.banks.health[LG_HEALTH_CANCELLATION];
         jointed->most = lg_larger(jointed->latest, jointed->most);
         jointed->least = lg_smaller(jointed->latest, jointed->least);
-        if (!(jointed->latest < LG_CANCELLATION_LIMIT)) {
+        if (!(jointed->latest < LG_CANCELLATION_LIMIT) ||
+            lg_singular_rises(jointed->most, jointed->least)) {
             return LG_RETRY;
         }
     }
@@ -204,6 +206,8 @@ bool lg_jointed_prepare(lg_motion *motion)
         jointed->is_current = find_coordinates(motion);
     }
     if (jointed->is_current && !jointed->has_rate) {
+        jointed->most = 0;
+        jointed->least = INFINITY;
         jointed->has_rate =
             derivative(motion, motion->progress.t, jointed->z, jointed->dzdt) == LG_OK;
         jointed->at_start = jointed->latest;
@@ -261,9 +265,6 @@ int lg_jointed_attempt(lg_motion *motion)
     jointed->has_path = jointed->has_end = false;
     jointed->most = jointed->least = jointed->at_start;
     LG_TRY(motion->setup->integrator.ops->attempt(jointed->self, step));
-    if (lg_singular_rises(jointed->most, jointed->least)) {
-        return LG_RETRY;
-    }
     if (motion->system->joints.kept_count > 0 && step->error <= 1) {
         LG_TRY(project(motion));
         jointed->has_end = false;
@@ -280,9 +281,11 @@ int lg_jointed_attempt(lg_motion *motion)
     }
     motion->dynamics.report.cancellation = motion->singular.at_start;
     lg_banks_look(&motion->dynamics.banks, motion->trial.end, full->y_new);
-    return full->error <= 1
-               ? derivative(motion, motion->trial.end, jointed->z_new, jointed->dzdt_new)
-               : LG_OK;
+    if (full->error <= 1) {
+        LG_TRY(derivative(motion, motion->trial.end, jointed->z_new, jointed->dzdt_new));
+        jointed->at_end = jointed->latest;
+    }
+    return LG_OK;
 }
 
 int lg_jointed_path(lg_motion *motion, lg_path *path)
@@ -328,6 +331,6 @@ void lg_jointed_move(lg_jointed *jointed, bool to_end)
     jointed->z_new = z;
     jointed->dzdt_new = dzdt;
     jointed->is_current = jointed->has_rate = to_end;
-    jointed->at_start = jointed->latest;
+    jointed->at_start = jointed->at_end;
     jointed->is_declined = false;
 }

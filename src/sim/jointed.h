@@ -20,12 +20,12 @@ typedef struct lg_jointed {
     bool is_current;  /* z is the motion's y */
     bool is_declined; /* the step is to be tried again in y */
     bool has_rate, has_path, has_end;
-    double latest, at_start; /* the kept rows' cancellation: as last evaluated, and at z */
-    double most, least;      /* and its extremes over the step */
-    int degree;              /* of the integrator's own path */
-    double *path;            /* in z */
-    double *point, *fit;     /* scratch: one z, and y at each point of a step */
-    double most_turn; /* the angle that a body may turn in a step, for the path in y to hold */
+    /* The kept rows' cancellation: as last evaluated, at z and z_new, and its extremes between. */
+    double latest, at_start, at_end, most, least;
+    int degree;          /* of the integrator's own path */
+    double *path;        /* in z */
+    double *point, *fit; /* scratch: one z, and y at each point of a step */
+    double most_turn;    /* the angle that a body may turn in a step, for the path in y to hold */
 } lg_jointed;
 
 int lg_jointed_create(struct lg_motion *motion);
