@@ -38,7 +38,8 @@ end
 
 describe("a step of dop853 is seldom refused", function()
   local function refused(m, duration, tolerance)
-    local run = m:run{ duration = duration, integrator = lg.integrator.dop853{ tolerance = tolerance } }
+    local integrator = lg.integrator.dop853{ tolerance = tolerance }
+    local run = m:run{ duration = duration, integrator = integrator }
     return run.stats.rejected / attempts(run)
   end
 
