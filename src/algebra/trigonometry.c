@@ -1,10 +1,12 @@
 #include "algebra/trigonometry.h"
 
+#include "base/number.h"
+
 #include <float.h>
 #include <math.h>
 
 static const lg_polynomial zero = {0, NULL};
-static const double RIGHT_ANGLE = 1.57079632679489661923;
+static const double RIGHT_ANGLE = LG_PI / 2;
 
 bool lg_is_right_angles(double angle)
 {

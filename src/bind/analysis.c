@@ -1,4 +1,5 @@
 /* m:equilibrium, m:modes, m:linearize and m:equations. */
+#include "base/number.h"
 #include "bind/bind.h"
 
 #include <limits.h>
@@ -67,7 +68,7 @@ static int mode_field(lua_State *L)
     if (bind_tag(L) == EIGENVALUES) {
         bind_push_complex(L, 2, mode->eigenvalues);
     } else if (bind_tag(L) == FREQUENCY) {
-        lua_pushnumber(L, mode->omega / (2 * acos(-1)));
+        lua_pushnumber(L, mode->omega / (2 * LG_PI));
     } else {
         lua_pushnumber(L, bind_tag(L) == OMEGA ? mode->omega : mode->damping_ratio);
     }

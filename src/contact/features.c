@@ -1,6 +1,7 @@
 /* The geometry of a shape's features, as expressions of the parameters; see lg_geometry. */
 #include "contact/set.h"
 
+#include "base/number.h"
 #include "model/shape.h"
 
 #include <math.h>
@@ -145,7 +146,7 @@ static void describe_end(const describer *d, int end)
     memcpy(slots_of(d, lg_solid_rims(solid) - solid->first + end), disc,
            LG_GEOMETRY_SLOTS * sizeof *disc);
     for (int k = 0; k < LG_RIM_BALLS; k++) {
-        double angle = 2 * acos(-1) * k / LG_RIM_BALLS;
+        double angle = 2 * LG_PI * k / LG_RIM_BALLS;
         lg_vec arm = lg_vec_add(g, lg_vec_mul(g, lg_scale(g, cos(angle), disc[HALF]), first),
                                 lg_vec_mul(g, lg_scale(g, sin(angle), disc[HALF]), second));
         put(slots_of(d, end * LG_RIM_BALLS + k), lg_vec_add(g, vertex(d, end), arm));

@@ -62,7 +62,7 @@ static void add_to_loads(lg_deriver *b, int j, lg_expr force)
 /* M[i][j] += value, for i >= j. */
 static void add_mass(lg_deriver *b, int i, int j, lg_expr value)
 {
-    int *entry = i == j ? &i : lg_map_entry(&b->mass_entries, (uint64_t)i << 32U | (unsigned)j);
+    int *entry = i == j ? &i : lg_map_entry(&b->mass_entries, lg_pair_key(i, j));
     if (entry && *entry == LG_NONE && LG_PUSH(b->mass_row, i) && LG_PUSH(b->mass_column, j)) {
         *entry = b->mass_row.count - 1;
     }

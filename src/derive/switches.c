@@ -52,10 +52,8 @@ lg_expr lg_switch_hold(lg_graph *graph, lg_expr e, lg_switch_holder holder, void
         live_op = LG_OP_FLOOR;
         break;
     case LG_OP_MIN:
-        x = lg_sub(graph, b, a);
-        break;
     case LG_OP_MAX:
-        x = lg_sub(graph, a, b);
+        x = lg_lead(graph, e);
         break;
     case LG_OP_SELECT:
         a = lg_operand(graph, e, 1);

@@ -368,7 +368,7 @@ static int build(lg_deriver *deriver, lg_pool *scratch, const lg_system_options 
     return list_scales(deriver);
 }
 
-static void release_builder(lg_deriver *deriver)
+static void release_deriver(lg_deriver *deriver)
 {
     for (int id = 0; id < LG_PROGRAM_COUNT; id++) {
         free(deriver->pending[id].at);
@@ -396,7 +396,7 @@ static int make_system(lg_model *model, const lg_system_options *options, lg_bal
     lg_deriver deriver = {.system = *system, .graph = &model->graph};
     lg_pool scratch = {0};
     int status = build(&deriver, &scratch, options, balances);
-    release_builder(&deriver);
+    release_deriver(&deriver);
     lg_pool_clear(&scratch);
     if (status != LG_OK) {
         lg_system_free(*system);

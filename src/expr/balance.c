@@ -55,8 +55,7 @@ static int reach_of(const balancer *b, lg_expr e)
 
 static lg_expr balanced(const balancer *b, lg_expr e)
 {
-    int at = lg_walk_find(b->graph, &b->walk, e);
-    return at == LG_NONE ? e : b->walk.values.at[at];
+    return lg_walk_value(b->graph, &b->walk, e, e);
 }
 
 static int inverse_reach(int reach)
@@ -315,9 +314,8 @@ static lg_expr rebuilt(const balancer *b, lg_expr e)
     case LG_OP_ABS:
         return lg_mul(g, lg_unary(g, LG_OP_SIGN, was[0]), now[0]);
     case LG_OP_MAX:
-        return lg_select(g, lg_sub(g, was[0], was[1]), now[0], now[1]);
     case LG_OP_MIN:
-        return lg_select(g, lg_sub(g, was[1], was[0]), now[0], now[1]);
+        return lg_select(g, lg_lead(g, e), now[0], now[1]);
     case LG_OP_SELECT:
         return lg_select(g, was[0], now[1], now[2]);
     default:

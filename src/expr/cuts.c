@@ -1,8 +1,8 @@
 #include "expr/cuts.h"
 
+#include "base/number.h"
 #include "expr/walk.h"
 
-static const double PI = 3.14159265358979323846;
 /* The half plane about the negative x axis is tilted, so that nothing is likely to rest on its rim.
  */
 static const double TILT = 0.381966;
@@ -68,7 +68,7 @@ lg_expr lg_cut_open(lg_graph *g, lg_expr e, lg_chooser choose, void *context)
     }
     lg_expr is_left = lg_sub(g, lg_scale(g, TILT, y), x), down = lg_neg(g, y);
     lg_expr is_below = choose(context, is_left, down, lg_constant(g, -1));
-    lg_expr half_turn = lg_constant(g, PI);
+    lg_expr half_turn = lg_constant(g, LG_PI);
     lg_expr turn = choose(context, is_below, lg_neg(g, half_turn), half_turn);
     lg_expr left = lg_add(g, opposite_angle(g, y, x), turn);
     return choose(context, is_left, left, lg_binary(g, LG_OP_ATAN2, y, x));

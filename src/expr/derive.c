@@ -2,13 +2,12 @@
  * Evaluating Derivatives). */
 #include "expr/derive.h"
 
+#include "base/number.h"
 #include "expr/balance.h"
 #include "expr/walk.h"
 
 #include <float.h>
 #include <stdlib.h>
-
-static const double TWO_OVER_ROOT_PI = 1.12837916709551257390;
 
 static lg_expr call_partial(lg_graph *graph, lg_expr e, int k)
 {
@@ -75,7 +74,7 @@ static lg_expr chain_unary(lg_graph *g, lg_expr e, lg_expr seed)
         return lg_div(g, seed, one_minus_square(g, a));
     case LG_OP_ERF: {
         lg_expr bell = lg_unary(g, LG_OP_EXP, lg_neg(g, lg_mul(g, a, a)));
-        return lg_mul(g, bell, lg_scale(g, TWO_OVER_ROOT_PI, seed));
+        return lg_mul(g, bell, lg_scale(g, LG_TWO_OVER_ROOT_PI, seed));
     }
     case LG_OP_LOGISTIC: { /* e (1 - e) would lose the tail where e is near 1 */
         lg_expr root = lg_unary(g, LG_OP_SECH, lg_scale(g, 0.5, a));
@@ -147,27 +146,19 @@ static bool is_branch(const lg_graph *graph, lg_expr e)
     return op == LG_OP_SELECT || op == LG_OP_MIN || op == LG_OP_MAX;
 }
 
-static lg_expr value_at(const lg_graph *graph, const lg_walk *walk, lg_expr e)
-{
-    int at = lg_walk_find(graph, walk, e);
-    return at == LG_NONE ? LG_ZERO : walk->values.at[at];
-}
-
 /* The derivative of e from those of its operands, which are the walk's values. */
 static lg_expr tangent(lg_graph *graph, const lg_walk *walk, lg_expr e)
 {
     int arity = graph->nodes.at[e].arity;
     lg_expr of[LG_MAX_ARITY] = {LG_ZERO}, sum = LG_ZERO;
     for (int k = 0; k < arity; k++) {
-        of[k] = value_at(graph, walk, lg_operand(graph, e, k));
+        of[k] = lg_walk_value(graph, walk, lg_operand(graph, e, k), LG_ZERO);
     }
     if (lg_op_of(graph, e) == LG_OP_SELECT) {
         return lg_select(graph, lg_operand(graph, e, 0), of[1], of[2]);
     }
     if (is_branch(graph, e)) {
-        lg_expr a = lg_operand(graph, e, 0), b = lg_operand(graph, e, 1);
-        lg_expr lead = lg_op_of(graph, e) == LG_OP_MAX ? lg_sub(graph, a, b) : lg_sub(graph, b, a);
-        return lg_select(graph, lead, of[0], of[1]);
+        return lg_select(graph, lg_lead(graph, e), of[0], of[1]);
     }
     for (int k = 0; k < arity; k++) {
         sum = lg_add(graph, sum, chain(graph, e, k, of[k]));
@@ -219,7 +210,7 @@ static void differentiate_in_time(lg_graph *graph, int count, lg_expr *expressio
         }
     }
     for (int i = 0; i < count; i++) {
-        expressions[i] = value_at(graph, &walk, expressions[i]);
+        expressions[i] = lg_walk_value(graph, &walk, expressions[i], LG_ZERO);
     }
     lg_walk_free(&walk);
 }
@@ -251,7 +242,7 @@ lg_expr lg_diff(lg_graph *graph, lg_expr e, lg_expr variable)
         lg_expr node = walk.nodes.at[i];
         walk.values.at[i] = node == variable ? LG_ONE : tangent(graph, &walk, node);
     }
-    lg_expr derivative = value_at(graph, &walk, e);
+    lg_expr derivative = lg_walk_value(graph, &walk, e, LG_ZERO);
     lg_walk_free(&walk);
     return derivative;
 }

@@ -219,6 +219,8 @@ lg_expr lg_sub(lg_graph *graph, lg_expr a, lg_expr b);
 lg_expr lg_mul(lg_graph *graph, lg_expr a, lg_expr b);
 lg_expr lg_div(lg_graph *graph, lg_expr a, lg_expr b);
 lg_expr lg_scale(lg_graph *graph, double factor, lg_expr a);
+/* For a min or a max: what is positive where it takes its first operand. */
+lg_expr lg_lead(lg_graph *graph, lg_expr extreme);
 /* a - b floor(a / b), as in Lua. */
 lg_expr lg_mod(lg_graph *graph, lg_expr a, lg_expr b);
 

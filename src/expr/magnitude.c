@@ -2,11 +2,6 @@
 #include "expr/derive.h"
 #include "expr/walk.h"
 
-static lg_expr value_at(const lg_graph *graph, const lg_walk *walk, lg_expr e)
-{
-    return walk->values.at[lg_walk_find(graph, walk, e)];
-}
-
 static lg_expr node_magnitude(lg_graph *g, const lg_walk *walk, lg_expr e)
 {
     lg_op op = lg_op_of(g, e);
@@ -15,7 +10,7 @@ static lg_expr node_magnitude(lg_graph *g, const lg_walk *walk, lg_expr e)
         return lg_unary(g, LG_OP_ABS, e);
     }
     lg_expr a = lg_operand(g, e, 0), b = lg_operand(g, e, arity - 1);
-    lg_expr of_a = value_at(g, walk, a), of_b = value_at(g, walk, b);
+    lg_expr of_a = lg_walk_value(g, walk, a, LG_ZERO), of_b = lg_walk_value(g, walk, b, LG_ZERO);
     switch (op) {
     case LG_OP_NEG:
     case LG_OP_ABS:
@@ -39,7 +34,7 @@ static lg_expr node_magnitude(lg_graph *g, const lg_walk *walk, lg_expr e)
     case LG_OP_COS:
         return lg_add(g, lg_unary(g, LG_OP_ABS, e), of_a);
     case LG_OP_SELECT:
-        return lg_select(g, a, value_at(g, walk, lg_operand(g, e, 1)), of_b);
+        return lg_select(g, a, lg_walk_value(g, walk, lg_operand(g, e, 1), LG_ZERO), of_b);
     default:
         return lg_unary(g, LG_OP_ABS, e);
     }
@@ -52,7 +47,7 @@ lg_expr lg_magnitude(lg_graph *graph, lg_expr e)
     for (int i = 0; i < walk.nodes.count; i++) {
         walk.values.at[i] = node_magnitude(graph, &walk, walk.nodes.at[i]);
     }
-    lg_expr magnitude = walk.nodes.count > 0 ? value_at(graph, &walk, e) : LG_ZERO;
+    lg_expr magnitude = lg_walk_value(graph, &walk, e, LG_ZERO);
     lg_walk_free(&walk);
     return magnitude;
 }
@@ -64,8 +59,8 @@ static lg_expr as_choice(lg_graph *g, void *context, lg_expr e)
     if (op != LG_OP_MIN && op != LG_OP_MAX) {
         return e;
     }
-    lg_expr a = lg_operand(g, e, 0), b = lg_operand(g, e, 1);
-    return lg_select(g, op == LG_OP_MAX ? lg_sub(g, a, b) : lg_sub(g, b, a), a, b);
+    lg_expr lead = lg_lead(g, e);
+    return lg_select(g, lead, lg_operand(g, e, 0), lg_operand(g, e, 1));
 }
 
 lg_expr lg_branch_magnitude(lg_graph *graph, lg_expr e)

@@ -2,6 +2,8 @@
  * The text form is Lua's syntax. */
 #include "expr/print.h"
 
+#include "base/number.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -113,7 +115,7 @@ typedef struct unit {
 
 static const unit units[] = {
     {1, {NULL}, {NULL}},
-    {3.14159265358979323846, {"pi", "\\pi"}, {NULL}},
+    {LG_PI, {"pi", "\\pi"}, {NULL}},
     {9.86960440108935861883, {"pi^2", "\\pi^{2}"}, {NULL}},
     {0.31830988618379067154, {NULL}, {"pi", "\\pi"}},
     {0.10132118364233777144, {NULL}, {"pi^2", "\\pi^{2}"}},

@@ -1,9 +1,8 @@
 /* The constructors. Each folds constants and identities by looking one level down; none expands. */
+#include "base/number.h"
 #include "expr/graph.h"
 
 #include <math.h>
-
-static const double PI = 3.14159265358979323846;
 
 static lg_expr pair(lg_graph *graph, lg_op op, lg_expr a, lg_expr b)
 {
@@ -196,6 +195,12 @@ lg_expr lg_div(lg_graph *graph, lg_expr a, lg_expr b)
     return a == LG_ZERO ? LG_ZERO : signed_pair(graph, LG_OP_DIV, a, b);
 }
 
+lg_expr lg_lead(lg_graph *graph, lg_expr extreme)
+{
+    lg_expr a = lg_operand(graph, extreme, 0), b = lg_operand(graph, extreme, 1);
+    return lg_op_of(graph, extreme) == LG_OP_MAX ? lg_sub(graph, a, b) : lg_sub(graph, b, a);
+}
+
 lg_expr lg_mod(lg_graph *graph, lg_expr a, lg_expr b)
 {
     return lg_sub(graph, a, lg_mul(graph, b, lg_unary(graph, LG_OP_FLOOR, lg_div(graph, a, b))));
@@ -223,11 +228,11 @@ static lg_expr power(lg_graph *graph, lg_expr a, lg_expr b)
 /* asin(sin(u)), which is u - k pi for even k and its negative for odd k. */
 static lg_expr triangle_wave(lg_graph *graph, lg_expr u)
 {
-    lg_expr half_turns = lg_add(graph, lg_scale(graph, 1 / PI, u), lg_constant(graph, 0.5));
+    lg_expr half_turns = lg_add(graph, lg_scale(graph, 1 / LG_PI, u), lg_constant(graph, 0.5));
     lg_expr k = lg_unary(graph, LG_OP_FLOOR, half_turns);
     lg_expr odd = lg_mod(graph, k, lg_constant(graph, 2));
     lg_expr side = lg_sub(graph, LG_ONE, lg_scale(graph, 2, odd));
-    return lg_mul(graph, side, lg_sub(graph, u, lg_scale(graph, PI, k)));
+    return lg_mul(graph, side, lg_sub(graph, u, lg_scale(graph, LG_PI, k)));
 }
 
 /* A function of what it inverts may have kinks. They are written as switches, which a run locates.
@@ -243,7 +248,7 @@ static lg_expr show_kinks(lg_graph *graph, lg_op op, lg_expr a)
         return triangle_wave(graph, lg_operand(graph, a, 0));
     }
     if (op == LG_OP_ACOS && inner == LG_OP_COS) {
-        lg_expr quarter = lg_constant(graph, PI / 2);
+        lg_expr quarter = lg_constant(graph, LG_PI / 2);
         lg_expr u = lg_sub(graph, lg_operand(graph, a, 0), quarter);
         return lg_add(graph, quarter, triangle_wave(graph, u));
     }

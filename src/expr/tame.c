@@ -48,8 +48,7 @@ bool lg_is_tame(lg_graph *graph, lg_expr e)
         lg_expr node = walk.nodes.at[i];
         int of[3] = {0};
         for (int k = 0; k < graph->nodes.at[node].arity && k < 3; k++) {
-            int at = lg_walk_find(graph, &walk, lg_operand(graph, node, k));
-            of[k] = at == LG_NONE ? 0 : walk.values.at[at];
+            of[k] = lg_walk_value(graph, &walk, lg_operand(graph, node, k), 0);
         }
         degree = walk.values.at[i] = degree_of(graph, node, of);
     }

@@ -130,12 +130,6 @@ void lg_walk_resume(lg_graph *graph, const lg_walk *walk)
     }
 }
 
-static lg_expr rewritten(const lg_graph *graph, const lg_walk *walk, lg_expr e)
-{
-    int at = lg_walk_find(graph, walk, e);
-    return at == LG_NONE ? e : walk->values.at[at];
-}
-
 bool lg_any_depends(const lg_graph *graph, int count, const lg_expr *roots, unsigned kinds)
 {
     for (int i = 0; i < count; i++) {
@@ -158,13 +152,14 @@ void lg_rewrite(lg_graph *graph, int count, lg_expr *expressions, unsigned kinds
         lg_expr e = walk.nodes.at[i], operands[LG_MAX_ARITY];
         bool changed = false;
         for (int k = 0; k < graph->nodes.at[e].arity; k++) {
-            operands[k] = rewritten(graph, &walk, lg_operand(graph, e, k));
-            changed = changed || operands[k] != lg_operand(graph, e, k);
+            lg_expr was = lg_operand(graph, e, k);
+            operands[k] = lg_walk_value(graph, &walk, was, was);
+            changed = changed || operands[k] != was;
         }
         walk.values.at[i] = replace(graph, context, changed ? lg_rebuild(graph, e, operands) : e);
     }
     for (int i = 0; i < count; i++) {
-        expressions[i] = rewritten(graph, &walk, expressions[i]);
+        expressions[i] = lg_walk_value(graph, &walk, expressions[i], expressions[i]);
     }
     lg_walk_free(&walk);
 }

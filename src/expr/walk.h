@@ -30,6 +30,13 @@ static inline int lg_walk_find(const lg_graph *graph, const lg_walk *walk, lg_ex
     return at >= 0 && at < walk->nodes.count && walk->nodes.at[at] == e ? at : LG_NONE;
 }
 
+/* The walk's value for e, or `absent` if e is not in the walk. */
+static inline int lg_walk_value(const lg_graph *graph, const lg_walk *walk, lg_expr e, int absent)
+{
+    int at = lg_walk_find(graph, walk, e);
+    return at == LG_NONE ? absent : walk->values.at[at];
+}
+
 void lg_walk_resume(lg_graph *graph, const lg_walk *walk);
 
 bool lg_any_depends(const lg_graph *graph, int count, const lg_expr *roots, unsigned kinds);

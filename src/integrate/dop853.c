@@ -8,9 +8,6 @@
 
 #include <stdlib.h>
 
-/* Stiffness is reported when the positive tests outnumber the negative ones by so many. */
-enum { STIFFNESS_PATIENCE = 100 };
-
 typedef struct dop853 {
     const lg_problem *problem;
     lg_stages stages;
@@ -70,12 +67,7 @@ static void test_stiffness(dop853 *method, double h, size_t stride, const double
         states += state * state;
     }
     bool at_limit = h * h * rates > 4.5 * 4.5 * states;
-    method->stiff_tests += at_limit ? 1 : -(method->stiff_tests > 0);
-    if (method->stiff_tests == STIFFNESS_PATIENCE) {
-        method->problem->warn(method->problem->host,
-                              "the model is stiff, so dop853 takes very short steps; "
-                              "lg.integrator.radau will be quicker");
-    }
+    lg_count_stiffness_test(method->problem, "dop853", at_limit, &method->stiff_tests);
 }
 
 LG_INLINE void filter_and_allow(dop853 *method, const lg_step *step)

@@ -103,3 +103,18 @@ int lg_integrator_check(const lg_integrator *integrator, lg_error *error)
     }
     return LG_OK;
 }
+
+void lg_count_stiffness_test(const lg_problem *problem, const char *method, bool at_limit,
+                             int *excess)
+{
+    enum { PATIENCE = 100 };
+    *excess += at_limit ? 1 : -(*excess > 0);
+    if (*excess == PATIENCE) {
+        lg_error warning;
+        lg_error_format(&warning,
+                        "the model is stiff, so %s takes very short steps; "
+                        "lg.integrator.radau will be quicker",
+                        method);
+        problem->warn(problem->host, warning.message);
+    }
+}

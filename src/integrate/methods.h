@@ -32,5 +32,9 @@ int lg_integrator_flags(const lg_integrator_ops *ops);
 int lg_integrator_degree(const lg_integrator_ops *ops, void *self);
 /* The integrator's value of an option, or `fallback` if its method has no such option. */
 double lg_integrator_option(const lg_integrator *integrator, const char *name, double fallback);
+/* Counts a test of whether an explicit method's step is at its limit of stability, and warns once
+ * those that say so have come to outnumber the others. */
+void lg_count_stiffness_test(const lg_problem *problem, const char *method, bool at_limit,
+                             int *excess);
 /* Checks the table and that each option is set and in its range. */
 int lg_integrator_check(const lg_integrator *integrator, lg_error *error);

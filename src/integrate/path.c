@@ -1,5 +1,6 @@
 #include "integrate/path.h"
 
+#include "base/number.h"
 #include "kernel/processor.h"
 #include "linear/vector.h"
 
@@ -83,7 +84,7 @@ int lg_path_interpolate(lg_path *path, const lg_integrator_ops *ops, void *self,
 
 double lg_path_point(int terms, int k)
 {
-    return k == terms - 1 ? 1 : (1 - cos(acos(-1) * k / (terms - 1))) / 2;
+    return k == terms - 1 ? 1 : (1 - cos(LG_PI * k / (terms - 1))) / 2;
 }
 
 /* Newton's divided differences, then his nested form multiplied out. */

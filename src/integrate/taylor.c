@@ -17,8 +17,6 @@ static const double LEAST_REACH = 1e-3;
 /* Where pivots cancel this much, a singular position is near, and amplifies the rounding of each
  * term in the next. */
 static const double MOST_CANCELLATION = 1e3;
-/* Stiffness is reported when the positive tests outnumber the negative ones by so many. */
-enum { STIFFNESS_PATIENCE = 100 };
 
 typedef struct taylor {
     const lg_problem *problem;
@@ -254,12 +252,7 @@ __attribute__((noinline)) static void test_stiffness(taylor *method)
 {
     int half = method->order / 2;
     bool at_limit = size_of_terms(method, half) < ldexp(size_of_terms(method, 2 * half), half);
-    method->stiff_tests += at_limit ? 1 : -(method->stiff_tests > 0);
-    if (method->stiff_tests == STIFFNESS_PATIENCE) {
-        method->problem->warn(method->problem->host,
-                              "the model is stiff, so taylor takes very short steps; "
-                              "lg.integrator.radau will be quicker");
-    }
+    lg_count_stiffness_test(method->problem, "taylor", at_limit, &method->stiff_tests);
 }
 
 /* Takes the step from its series. */

@@ -1,9 +1,8 @@
 /* The enclosure of each elementary function. */
 #include "kernel/enclosure.h"
 
+#include "base/number.h"
 #include "kernel/elementary.h"
-
-#define PI 3.14159265358979323846
 
 /* Past this, an angle's quadrant is lost in rounding. */
 #define LARGEST_ANGLE 1e12
@@ -24,7 +23,7 @@ static lg_interval clip(lg_interval x, double lo, double hi)
     if (!(x.hi >= lo && x.lo <= hi)) {
         return LG_UNDEFINED;
     }
-    return (lg_interval){lg_greater(x.lo, lo) + 0.0, lg_lesser(x.hi, hi) + 0.0};
+    return (lg_interval){lg_larger(x.lo, lo) + 0.0, lg_smaller(x.hi, hi) + 0.0};
 }
 
 static lg_enclosure negative(const lg_enclosure *a)
@@ -51,7 +50,7 @@ static lg_enclosure quotient(const lg_enclosure *a, const lg_enclosure *b)
 
 static void sine_and_cosine(lg_interval x, lg_interval *sine, lg_interval *cosine)
 {
-    bool narrow = x.hi - x.lo < 2 * PI && fabs(x.lo) < LARGEST_ANGLE;
+    bool narrow = x.hi - x.lo < 2 * LG_PI && fabs(x.lo) < LARGEST_ANGLE;
     if (!narrow && !(x.lo == x.hi && isfinite(x.lo))) {
         *sine = *cosine = lg_interval_undefined(x) ? x : (lg_interval){-1, 1};
         return;
@@ -64,7 +63,7 @@ static void sine_and_cosine(lg_interval x, lg_interval *sine, lg_interval *cosin
         return;
     }
     /* The extremes are at the multiples of pi/2 inside. */
-    double first = x.lo * (2 / PI), last = x.hi * (2 / PI);
+    double first = x.lo * (2 / LG_PI), last = x.hi * (2 / LG_PI);
     for (long long k = (long long)first; (double)k <= last; k++) {
         if ((double)k >= first) {
             lg_interval *extreme = k & 1 ? sine : cosine;
@@ -152,7 +151,7 @@ static lg_enclosure saturating(int op, const lg_enclosure *a)
     lg_interval x = a->value;
     if (op == LG_OP_ERF) {
         lg_interval bell = rising(exp, lg_interval_neg(lg_interval_square(x)));
-        return lg_chain(rising(erf, x), lg_interval_mul(point(2 / sqrt(PI)), bell), a);
+        return lg_chain(rising(erf, x), lg_interval_mul(point(2 / sqrt(LG_PI)), bell), a);
     }
     if (op == LG_OP_SECH) {
         lg_interval value = hyperbolic_secant(x);
@@ -207,7 +206,7 @@ static lg_enclosure minimum(lg_enclosure a, lg_enclosure b)
     if (b.value.hi <= a.value.lo) {
         return b;
     }
-    return (lg_enclosure){{lg_lesser(a.value.lo, b.value.lo), lg_lesser(a.value.hi, b.value.hi)},
+    return (lg_enclosure){{lg_smaller(a.value.lo, b.value.lo), lg_smaller(a.value.hi, b.value.hi)},
                           lg_interval_hull(a.slope, b.slope)};
 }
 
@@ -260,7 +259,8 @@ static lg_enclosure angle(const lg_enclosure *a, const lg_enclosure *b)
 {
     lg_interval y = a->value, x = b->value;
     if (x.lo <= 0 && lg_interval_holds(y, 0)) {
-        return lg_jumping((lg_interval){-PI, PI}); /* the cut, where even the sign of zero counts */
+        return lg_jumping(
+            (lg_interval){-LG_PI, LG_PI}); /* the cut, where even the sign of zero counts */
     }
     lg_interval scale =
         positive_inverse(lg_interval_add(lg_interval_square(x), lg_interval_square(y)));

@@ -39,7 +39,7 @@ LG_INLINE double apply(int op, double a, double b, double c)
     case LG_OP_ABS:
         return fabs(a);
     case LG_OP_MAX:
-        return isnan(a) ? a : lg_greater(a, b);
+        return isnan(a) ? a : lg_larger(a, b);
     case LG_OP_SELECT:
         return lg_choose(a, b, c);
     default:

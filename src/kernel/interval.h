@@ -1,22 +1,13 @@
 /* Interval arithmetic, rounded to nearest. An interval is (NaN, NaN) or holds no NaN. */
 #pragma once
 
+#include "base/number.h"
 #include "expr/graph.h"
 
 #include <math.h>
 
 #define LG_WHOLE_LINE ((lg_interval){-INFINITY, INFINITY})
 #define LG_UNDEFINED ((lg_interval){NAN, NAN})
-
-static inline double lg_lesser(double a, double b)
-{
-    return a < b ? a : b;
-}
-
-static inline double lg_greater(double a, double b)
-{
-    return a > b ? a : b;
-}
 
 static inline bool lg_interval_undefined(lg_interval a)
 {
@@ -35,12 +26,12 @@ static inline bool lg_interval_holds(lg_interval a, double x)
 
 static inline lg_interval lg_interval_between(double a, double b)
 {
-    return (lg_interval){lg_lesser(a, b), lg_greater(a, b)};
+    return (lg_interval){lg_smaller(a, b), lg_larger(a, b)};
 }
 
 static inline lg_interval lg_interval_hull(lg_interval a, lg_interval b)
 {
-    return (lg_interval){lg_lesser(a.lo, b.lo), lg_greater(a.hi, b.hi)};
+    return (lg_interval){lg_smaller(a.lo, b.lo), lg_larger(a.hi, b.hi)};
 }
 
 static inline lg_interval lg_interval_neg(lg_interval a)
@@ -80,7 +71,7 @@ static inline lg_interval lg_interval_mul(lg_interval a, lg_interval b)
 
 static inline lg_interval lg_interval_abs(lg_interval a)
 {
-    return (lg_interval){lg_greater(0, lg_greater(a.lo, -a.hi)), lg_greater(-a.lo, a.hi)};
+    return (lg_interval){lg_larger(0, lg_larger(a.lo, -a.hi)), lg_larger(-a.lo, a.hi)};
 }
 
 static inline lg_interval lg_interval_square(lg_interval a)

@@ -1,9 +1,9 @@
 /* The term of order k of each operation. */
 #include "kernel/recurrence.h"
 
-#include <stdlib.h>
+#include "base/number.h"
 
-static const double TWO_OVER_ROOT_PI = 1.1283791670955125739;
+#include <stdlib.h>
 
 void lg_recurrence_release(lg_recurrence *r)
 {
@@ -101,7 +101,7 @@ static lg_expr history(lg_recurrence *r, lg_expr a, bool weighted, lg_expr b)
     }
     lg_expr scale = LG_ONE;
     int x = 2 * strip(r, a, &scale) + weighted, y = 2 * strip(r, b, &scale);
-    uint64_t key = x < y ? (uint64_t)x << 32 | (uint64_t)y : (uint64_t)y << 32 | (uint64_t)x;
+    uint64_t key = x < y ? lg_pair_key(x, y) : lg_pair_key(y, x);
     lg_expr sum = lg_map_find(&r->product_of, key);
     if (sum == LG_NONE) {
         sum = lg_recurrence_input(r, LG_BY_ORDER, LG_NONE);
@@ -167,7 +167,7 @@ static lg_expr slope_of(lg_graph *g, lg_expr f, lg_expr u)
     case LG_OP_LOGISTIC:
         return lg_mul(g, f, lg_unary(g, LG_OP_LOGISTIC, lg_neg(g, u)));
     case LG_OP_ERF:
-        return lg_scale(g, TWO_OVER_ROOT_PI, lg_unary(g, LG_OP_EXP, lg_neg(g, lg_mul(g, u, u))));
+        return lg_scale(g, LG_TWO_OVER_ROOT_PI, lg_unary(g, LG_OP_EXP, lg_neg(g, lg_mul(g, u, u))));
     case LG_OP_ASINH:
         return lg_div(g, LG_ONE, lg_unary(g, LG_OP_COSH, f));
     case LG_OP_ASIN:

@@ -1,6 +1,8 @@
 /* Small operations on arrays, each summed in one fixed order. */
 #pragma once
 
+#include "base/number.h"
+
 #include <math.h>
 #include <stdbool.h>
 #include <string.h>
@@ -41,17 +43,6 @@ static inline void lg_copy(int count, double *to, const double *from)
 static inline void lg_clear(int count, double *values)
 {
     memset(values, 0, (size_t)count * sizeof *values);
-}
-
-/* The larger of two numbers, or b if either is NaN; unlike fmax, it is one instruction. */
-static inline double lg_larger(double a, double b)
-{
-    return a > b ? a : b;
-}
-
-static inline double lg_smaller(double a, double b)
-{
-    return a < b ? a : b;
 }
 
 /* The largest absolute value; NaN is passed over. */

@@ -1,6 +1,7 @@
 /* Shapes that bodies carry, for contacts and for pictures. */
 #include "model/shape.h"
 
+#include "base/number.h"
 #include "model/body.h"
 
 #include <math.h>
@@ -107,7 +108,7 @@ static lg_expr turn_at(lg_graph *graph, int count, const lg_vec *vertices, int i
 /* A convex outline turns one way only, never straight back, and once around in all. */
 static int wind_convex(lg_build *build, int count, lg_vec *vertices)
 {
-    const double rounding = 1e-9, half_turn = acos(-1);
+    const double rounding = 1e-9, half_turn = LG_PI;
     lg_graph *graph = build->graph;
     double total = 0;
     for (int i = 0; i < count; i++) {

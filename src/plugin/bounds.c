@@ -103,7 +103,7 @@ void lg_bounds_enclose(const lg_bounds *bounds, const lg_plugin_function *functi
                               lg_interval_between(first, last));
     /* Corners beyond that reach show a jump, of which the derivatives know nothing. */
     double rounding = ROUNDING_EPSILONS * DBL_EPSILON * (fabs(centre) + reach);
-    if (lg_greater(fabs(first - centre), fabs(last - centre)) > 2 * reach + rounding) {
+    if (lg_larger(fabs(first - centre), fabs(last - centre)) > 2 * reach + rounding) {
         for (int k = 0; k < function->argument_count; k++) {
             partials[k] = LG_WHOLE_LINE;
         }

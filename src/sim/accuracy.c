@@ -2,11 +2,8 @@
 
 #include "linear/vector.h"
 
-#include <float.h>
-
 /* An entry's size counts as at least this fraction of the largest, lengths and angles in units. */
 static const double BORROWED = 1e-3;
-static const double ROUNDING = 2 * DBL_EPSILON;
 /* An absolute floor, so that a motion that starts as t^30 can pass a relative test. */
 static const double NEGLIGIBLE = 1e-100, NEGLIGIBLE_WITH_SCALE = 1e-300;
 /* This far above its rounding, a motion's floors change slowly, and serve for some steps. */
@@ -121,100 +118,9 @@ void lg_accuracy_forgive_rounding(lg_accuracy *accuracy, const lg_dynamics *dyna
     const lg_system *system = dynamics->system;
     for (int i = 0; i < system->positions + system->velocities; i++) {
         double size =
-            BORROWED * ROUNDING * lg_scales_unit_of(&dynamics->scale, i) / accuracy->tolerance;
+            BORROWED * LG_ROUNDING * lg_scales_unit_of(&dynamics->scale, i) / accuracy->tolerance;
         accuracy->size[i] =
             lg_larger(i < system->positions ? size : size / span, accuracy->size[i]);
-    }
-}
-
-double lg_fill_with_maxima(lg_dynamics *dynamics)
-{
-    const lg_system *system = dynamics->system;
-    double *acceleration = dynamics->banks.at[LG_BANK_RATE] + system->positions, quickest = 0;
-    double strongest = lg_largest(system->first_load, dynamics->banks.multipliers);
-    for (int j = 0; j < system->velocities; j++) {
-        quickest = lg_larger(fabs(acceleration[j]) / dynamics->scale.unit[j], quickest);
-    }
-    for (int j = 0; j < system->velocities; j++) {
-        acceleration[j] = quickest * dynamics->scale.unit[j];
-    }
-    for (int r = 0; r < system->row_count; r++) {
-        dynamics->banks.multipliers[r] = strongest;
-    }
-    for (int r = system->first_load; r < system->multiplier_count; r++) {
-        dynamics->banks.multipliers[r] = strongest;
-    }
-    return strongest;
-}
-
-/* A load that sets in from rest may be far below its own rounding, as 1 + tanh(u) is at first. That
- * counts only while the motion is too slow to cover the model's size in `span` of time. */
-static bool load_noise_counts(const lg_accuracy *accuracy, const lg_dynamics *dynamics, double span)
-{
-    return dynamics->system->programs[LG_PROGRAM_LOADS] &&
-           lg_scales_speed(&dynamics->scale, accuracy->size) * span < 1;
-}
-
-static void measure_load_noise(lg_accuracy *accuracy, lg_dynamics *dynamics, double t,
-                               const double *y, double span)
-{
-    const lg_system *system = dynamics->system;
-    double *noise = accuracy->noise + system->positions;
-    accuracy->has_load_noise = load_noise_counts(accuracy, dynamics, span);
-    if (!accuracy->has_load_noise) {
-        return;
-    }
-    lg_dynamics_evaluate(dynamics, &dynamics->rows.joints, t, y, dynamics->banks.rate);
-    lg_clear(system->velocities, noise);
-    lg_banks_run_with(&dynamics->banks, LG_PROGRAM_LOADS, LG_BANK_OUT, noise);
-    for (int j = 0; j < system->velocities; j++) {
-        double acceleration = noise[j] / dynamics->equations.matrix.at[j];
-        noise[j] = acceleration > 0 && isfinite(acceleration) ? 4 * ROUNDING * acceleration : 0;
-    }
-}
-
-/* A velocity that the constraints hold at zero is the rounding of the others, and so is a rate that
- * reads only that. Moving each velocity by such a rounding shows how much. */
-static void add_velocity_noise(const lg_accuracy *accuracy, lg_dynamics *dynamics, const double *y,
-                               double *of_states)
-{
-    const lg_system *system = dynamics->system;
-    double *moved = accuracy->scratch, *before = moved + system->length;
-    double *rates = dynamics->banks.at[LG_BANK_RATE] + system->length - system->states;
-    double blur = 64 * ROUNDING * lg_scales_speed(&dynamics->scale, accuracy->size);
-    lg_copy(system->length, moved, y);
-    for (int j = 0; j < system->velocities; j++) {
-        moved[system->positions + j] += blur * dynamics->scale.unit[j] * (1 + sin(j * j));
-    }
-    lg_banks_run(&dynamics->banks, LG_PROGRAM_STATE_RATES);
-    lg_copy(system->states, before, rates);
-    lg_banks_run_with(&dynamics->banks, LG_PROGRAM_STATE_RATES, LG_BANK_STATE, moved);
-    for (int i = 0; i < system->states; i++) {
-        double change = fabs(rates[i] - before[i]);
-        of_states[i] += isfinite(change) ? change : 0;
-    }
-}
-
-void lg_accuracy_measure_noise(lg_accuracy *accuracy, lg_dynamics *dynamics, double t,
-                               const double *y, double span)
-{
-    const lg_system *system = dynamics->system;
-    double *of_states = accuracy->noise + system->length - system->states;
-    measure_load_noise(accuracy, dynamics, t, y, span);
-    accuracy->floors_left = 0;
-    accuracy->free_acceleration =
-        dynamics->rows.solver->rows > 0 ? lg_dynamics_free_acceleration(dynamics, t, y) : 0;
-    if (system->states == 0 || lg_dynamics_reactions(dynamics, t, y) != LG_OK) {
-        return;
-    }
-    lg_fill_with_maxima(dynamics);
-    lg_banks_run(&dynamics->banks, LG_PROGRAM_MAGNITUDES);
-    for (int i = 0; i < system->states; i++) {
-        double magnitude = dynamics->banks.out[system->row_count + i];
-        of_states[i] = isfinite(magnitude) ? 16 * ROUNDING * magnitude : 0;
-    }
-    if (dynamics->rows.solver->rows > 0) {
-        add_velocity_noise(accuracy, dynamics, y, of_states);
     }
 }
 
@@ -280,7 +186,7 @@ static inline by_dimension borrow_across(by_dimension own, double length, double
 LG_INLINE double jitter_of(double contacts, double free_acceleration, double h, double speed)
 {
     contacts = lg_smaller(contacts, 32);
-    double jitter = 64 * ROUNDING * (1 + contacts * contacts) * fabs(h) * free_acceleration;
+    double jitter = 64 * LG_ROUNDING * (1 + contacts * contacts) * fabs(h) * free_acceleration;
     return contacts > 0 || speed < 100 * jitter ? jitter : 0;
 }
 
@@ -297,7 +203,7 @@ LG_INLINE void find_floors(magnitudes g, const double *h, const double *y, doubl
         double length = g.length[l], per_length = 1 / length;
         /* `blur` is the positions' rounding as a fraction of their range, and so that of the
          * forces. */
-        double rounding = ROUNDING * lg_larger(extent.length * per_length, extent.angle);
+        double rounding = LG_ROUNDING * lg_larger(extent.length * per_length, extent.angle);
         double blur = rounding / (lg_larger(range.length * per_length, range.angle) + rounding / 2 +
                                   NEGLIGIBLE);
         range = borrow_across(range, length, per_length, BORROWED);
@@ -307,11 +213,11 @@ LG_INLINE void find_floors(magnitudes g, const double *h, const double *y, doubl
                                   lg_larger(speed.length * per_length, speed.angle));
         floors[LG_FLOOR_LENGTH * g.width + l] =
             of_range * lg_smaller(range.length, length) +
-            ROUNDING * (extent.length + lg_smaller(extent.angle, 1) * length) + NEGLIGIBLE +
+            LG_ROUNDING * (extent.length + lg_smaller(extent.angle, 1) * length) + NEGLIGIBLE +
             fabs(h[l]) * jitter * length;
         floors[LG_FLOOR_ANGLE * g.width + l] =
             of_range * lg_smaller(range.angle, 1) +
-            ROUNDING * (extent.angle + lg_smaller(extent.length * per_length, 1)) + NEGLIGIBLE +
+            LG_ROUNDING * (extent.angle + lg_smaller(extent.length * per_length, 1)) + NEGLIGIBLE +
             fabs(h[l]) * jitter;
         floors[LG_FLOOR_SPEED * g.width + l] =
             of_speed * speed.length + jitter * length + NEGLIGIBLE;
@@ -366,14 +272,14 @@ static void allow_scaled(const lg_accuracy *accuracy, const lg_system *system, d
     double brevity = h == 0 ? 0 : INSTANT * accuracy->shortest_step / h;
     for (int k = 0; k < system->scaled.count; k++) {
         int i = system->scaled.at[k];
-        allowed[i] = (tolerance + ROUNDING + brevity * brevity) *
+        allowed[i] = (tolerance + LG_ROUNDING + brevity * brevity) *
                          lg_larger(fabs(y_new[i]), accuracy->size[i]) +
                      (i < moving ? 0 : fabs(h) * accuracy->noise[i]) + NEGLIGIBLE_WITH_SCALE;
     }
     for (int j = 0; j < system->velocities; j++) {
         int i = system->position_of[j];
         if (i != LG_NONE && system->has_scale[i]) {
-            double own = (tolerance + ROUNDING) * fabs(y_new[nq + j]) + allowed[i] / fabs(h);
+            double own = (tolerance + LG_ROUNDING) * fabs(y_new[nq + j]) + allowed[i] / fabs(h);
             allowed[nq + j] = lg_smaller(own, allowed[nq + j]);
         }
     }
@@ -413,7 +319,7 @@ LG_INLINE void allow(magnitudes g, const double *floors, const double *h, const 
     for (int i = moving; i < g.system->length; i++) {
         LG_FOR_LANES (l, g.width) {
             size_t at = i * g.width + l;
-            allowed[at] = (g.tolerance + ROUNDING) * other_size(g, y_new, at) +
+            allowed[at] = (g.tolerance + LG_ROUNDING) * other_size(g, y_new, at) +
                           fabs(h[l]) * g.noise[at] + NEGLIGIBLE;
         }
     }
@@ -473,13 +379,6 @@ bool lg_accuracy_is_ordinary(const lg_accuracy *accuracy, const lg_system *syste
     return !accuracy->has_load_noise && !memchr(accuracy->is_suspect, true, (size_t)system->length);
 }
 
-/* Sizes only grow, so the noise of the loads does not come back. */
-bool lg_accuracy_is_noiseless(const lg_accuracy *accuracy, const lg_dynamics *dynamics, double span)
-{
-    const lg_system *system = dynamics->system;
-    return system->row_count + system->states == 0 && !load_noise_counts(accuracy, dynamics, span);
-}
-
 void lg_lane_accuracy_put(lg_lane_accuracy *lanes, int lane, const lg_accuracy *accuracy,
                           const lg_dynamics *dynamics)
 {
@@ -503,7 +402,7 @@ void lg_lane_accuracy_take(lg_lane_accuracy *lanes, int lane, lg_accuracy *accur
     lanes->floors_left[lane] = INFINITY; /* an empty lane asks for no work */
 }
 
-LG_INLINE magnitudes gauge_of_lanes(const lg_lane_accuracy *lanes, const lg_system *system)
+LG_INLINE magnitudes magnitudes_of_lanes(const lg_lane_accuracy *lanes, const lg_system *system)
 {
     return (magnitudes){system,
                         LG_LANES,
@@ -530,7 +429,7 @@ LG_LANE_VECTORIZED static void lane_accuracy_allow(lg_lane_accuracy *lanes, cons
                                                    const double *h, const double *y_new,
                                                    double *allowed)
 {
-    magnitudes g = gauge_of_lanes(lanes, system);
+    magnitudes g = magnitudes_of_lanes(lanes, system);
     lg_lane_flag due[LG_LANES];
     double lasts[LG_LANES];
     LG_FOR_LANES (l, LG_LANES) {
@@ -551,7 +450,7 @@ LG_LANE_VECTORIZED static void lane_accuracy_check(const lg_lane_accuracy *lanes
                                                    const double *y_new, const double *h_next,
                                                    lg_lane_flag *is_ordinary)
 {
-    magnitudes g = gauge_of_lanes(lanes, system);
+    magnitudes g = magnitudes_of_lanes(lanes, system);
     double bound = lg_error_bound(g.tolerance);
     for (int i = 0, length = system->length; i < length; i++) {
         LG_FOR_LANES (l, LG_LANES) {
@@ -580,7 +479,7 @@ LG_LANE_VECTORIZED static void lane_accuracy_end_step(lg_lane_accuracy *lanes,
                                                       const lg_lane_flag *moved)
 {
     static const double no_step[LG_LANES];
-    magnitudes g = gauge_of_lanes(lanes, system);
+    magnitudes g = magnitudes_of_lanes(lanes, system);
     lg_lane_flag due[LG_LANES];
     double lasts[LG_LANES] = {0};
     record(g, y);

@@ -10,6 +10,11 @@
 #include "dynamics/dynamics.h"
 #include "kernel/lanes.h"
 
+#include <float.h>
+
+/* The relative error of a number that a few operations have made. */
+static const double LG_ROUNDING = 2 * DBL_EPSILON;
+
 /* The errors that are allowed whatever an entry's own size: in a length and an angle, and then in
  * their velocities. */
 enum { LG_FLOOR_LENGTH, LG_FLOOR_ANGLE, LG_FLOOR_SPEED, LG_FLOOR_SPIN, LG_FLOOR_COUNT };

@@ -1,11 +1,11 @@
 #include "sim/edges.h"
 
+#include "base/number.h"
 #include "expr/walk.h"
 
 /* Each edge costs a search of every step. An expression with more branches than this is taken for a
  * table whose points follow parameters, and a table does not jump. */
 enum { MOST_BRANCHES = 100 };
-static const double PI = 3.14159265358979323846;
 
 static bool may_jump(const lg_graph *graph, lg_expr e)
 {
@@ -38,7 +38,7 @@ static void add_edge(lg_graph *graph, lg_expr node, lg_edges *edges)
     }
     lg_expr u = lg_operand(graph, node, 0);
     lg_edge edge = {u, lg_op_of(graph, node) == LG_OP_FLOOR, u};
-    edge.signal = edge.repeats ? lg_unary(graph, LG_OP_SIN, lg_scale(graph, PI, u)) : u;
+    edge.signal = edge.repeats ? lg_unary(graph, LG_OP_SIN, lg_scale(graph, LG_PI, u)) : u;
     if (!LG_PUSH(*edges, edge)) {
         lg_graph_no_memory(graph);
     }

@@ -3,6 +3,7 @@
  * It follows the motion, not the run's samples. Two counts of readings over one span have the same
  * bins, and fold a tone that is too fast for them onto different ones. So the count grows until two
  * spectra agree. */
+#include "base/number.h"
 #include "linear/vector.h"
 #include "run/run.h"
 
@@ -19,7 +20,6 @@ int lg_run_spectrum(lg_run *run, lg_expr e, double from, double to, lg_tones **t
 #else
 #include <kissfft/kiss_fftr.h>
 
-static const double PI = 3.14159265358979323846;
 /* Shares of the strongest bin. The transform is in single precision, and rounds at 1e-7. */
 static const double AGREEMENT = 1e-5, WORTH_A_WARNING = 1e-2;
 /* A motion with jumps never reaches agreement. It gets ENOUGH readings, or so many for each step.
@@ -38,7 +38,7 @@ typedef struct analysis {
 
 static double hann(int i, int count)
 {
-    return 0.5 - 0.5 * cos(2 * PI * (i + 0.5) / count);
+    return 0.5 - 0.5 * cos(2 * LG_PI * (i + 0.5) / count);
 }
 
 static int read_values(analysis *a, int count, double *times, double *values)
@@ -130,7 +130,8 @@ static bool is_peak(const analysis *a, int k)
 static lg_tone refine(const double *at, int k, double spacing)
 {
     double d = 2 * (at[k + 1] - at[k - 1]) / (at[k - 1] + 2 * at[k] + at[k + 1]);
-    return (lg_tone){(k + d) * spacing, at[k] * (1 - d * d) * (d == 0 ? 1 : PI * d / sin(PI * d))};
+    return (lg_tone){(k + d) * spacing,
+                     at[k] * (1 - d * d) * (d == 0 ? 1 : LG_PI * d / sin(LG_PI * d))};
 }
 
 static int compare_tones(const void *first, const void *second)
