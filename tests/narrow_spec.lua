@@ -157,3 +157,28 @@ describe("a narrow feature in space", function()
     assert.is_true(run.stats.steps < 40)
   end)
 end)
+
+describe("a train of narrow loads on a block that sticks", function()
+  -- Each peak is 1.01 times the limit, and gives the block a speed of 4e-4 width * period.
+  local function count_slips(hold, width, period)
+    local m = lg.model{ gravity = { 0, -1 } }
+    local block = m:particle{ mass = 1, position = { 0, 0 } }
+    local slip = lg.ddt(block.x)
+    m:force(block.x, 1.01 * lg.exp(-(lg.sin(pi * (m.time / period - 0.37)) / width)^2))
+    hold(m, block, slip)
+    m:event{ when = slip - 1e-5 * width * period, direction = "rising" }
+    return #m:run{ duration = 50 * period }.events
+  end
+
+  for name, hold in pairs{
+    ["a rough floor"] = function(m, p, slip) m:impact{ gap = p.y, friction = 1, slip = slip } end,
+    ["dry friction"] = function(m, _, slip) m:friction{ slip = slip, limit = 1 } end,
+    ["a switch"] = function(m, p, slip) m:force(p.x, -lg.sign(slip)) end,
+  } do
+    it("makes it slip at every peak, on " .. name, function()
+      for k = 1, 12 do
+        assert.equal(50, count_slips(hold, 10^(-1 - k / 4), 1 + k % 3))
+      end
+    end)
+  end
+end)

@@ -85,12 +85,13 @@ static span take_widest(search *f)
 }
 
 /* How large the node is at an end, with its slope if that counts and has not overflowed. */
-static double size_at(const search *f, int end)
+static double size_at(const search *f, int end, bool with_slope)
 {
     double until = f->step->until;
     lg_enclosure e = enclose(f, end * until, end * until);
     double slope = lg_interval_abs(e.slope).lo;
-    return fabs(e.value.lo) / until + (f->step->joins[end] && isfinite(slope) ? slope : 0);
+    return fabs(e.value.lo) / until +
+           (with_slope && f->step->joins[end] && isfinite(slope) ? slope : 0);
 }
 
 /* A path may have stages of its own, which no error estimate has seen. If one has met a feature,
@@ -124,7 +125,10 @@ static bool find_peak(search *f, double *s)
     if (!may_exceed(whole, PEAK * (lg_interval_abs(whole.value).lo + least_slope))) {
         return false;
     }
-    f->level = PEAK * (size_at(f, 0) + size_at(f, 1));
+    /* A step that ends on the flank of one peak may hide another as steep. Its error would refuse
+     * it for that flank, unless the load is held. */
+    bool with_slopes = !f->step->is_held || whole.slope.lo >= 0 || whole.slope.hi <= 0;
+    f->level = PEAK * (size_at(f, 0, with_slopes) + size_at(f, 1, with_slopes));
     f->open[0] = (span){0, f->step->until, 0};
     f->count = isfinite(f->level) && may_exceed(whole, f->level);
     for (int splits = 0; f->count > 0 && splits < MOST_SPLITS; splits++) {

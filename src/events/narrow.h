@@ -23,6 +23,9 @@ typedef struct lg_narrow_step {
     /* Whether the motion goes on smoothly through its start, and its end. Where it does not, a
      * steep slope there has not been felt by a neighbouring step. */
     bool joins[2];
+    /* Whether contacts or sliding switches may take up a load, so that no error estimate feels it.
+     */
+    bool is_held;
 } lg_narrow_step;
 
 /* Whether the step hides a feature. If so, *s is a place on its flank. */

@@ -247,7 +247,8 @@ static int check_for_narrow_features(lg_motion *motion, double until, bool *agai
                            motion->probe,
                            tolerance,
                            until,
-                           {!trial->step.restart, !trial->lands && until == 1}};
+                           {!trial->step.restart, !trial->lands && until == 1},
+                           motion->dynamics.rows.extra.react || motion->dynamics.sliding.count > 0};
     *again = lg_narrow_is_hidden(nodes, &step, &s);
     return *again ? lg_step_refuse(motion, APPROACH * s * h, lg_explain_stall) : LG_OK;
 }
