@@ -116,6 +116,20 @@ describe("symplectic", function()
     end
   end)
 
+  it("keeps its branch from a start that is all but singular", function()
+    local bar = require("tests.support.scenes").bar
+    for k = 0, 40 do
+      local m, angle = lg.model{ gravity = { 3, -g } }, math.pi / 2 + (-1)^k * 10^(-4 - k / 16)
+      local pin = lg.vec(math.cos(angle), math.sin(angle))
+      local crank, foot, tip = bar(m, lg.vec(0, 0), pin, 4)
+      local _, top, slider = bar(m, pin, { 2 * pin.x, 0 }, -4)
+      m:revolute{ { 0, 0 }, foot }
+      m:revolute{ tip, top }
+      m:constraint(slider.y)
+      near(0, run(m, 0.2, 0.01 * (1 + k % 2)):drift(slider.x - 2 * lg.cos(crank.angle)), 1e-6)
+    end
+  end)
+
   it("runs on when a controlled motion has died down to rounding", function()
     local m = lg.model{ gravity = { 0, -g } }
     local bob, sum = m:particle{ mass = 1.3, position = { 0.3, -1 } }, m:state{}

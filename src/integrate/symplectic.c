@@ -29,11 +29,16 @@ static const composition COMPOSITIONS[] = {
 /* Orders 4 and 6 fit their interpolant to the rates this far from the middle of the step. */
 static const double FITTED_AT = 0.35;
 
+/* The velocities of two branches differ by about their size. A step along one changes them as its
+ * first accelerations say, well within this fraction. */
+static const double SWERVE = 0.1;
+
 typedef struct symplectic {
     const lg_problem *problem;
     lg_dynamics *dynamics;
     int order;
     lg_rattle rattle;
+    void *rk4;                      /* for a step that starts at a singular position */
     double *from, *rate, *rate_new; /* of one substep */
     double *sizes;                  /* by state: the largest that it has been */
     lg_pool pool;
@@ -43,6 +48,9 @@ static void destroy(void *self)
 {
     symplectic *method = self;
     lg_rattle_release(&method->rattle);
+    if (method->rk4) {
+        lg_rk4.destroy(method->rk4);
+    }
     lg_pool_clear(&method->pool);
     free(method);
 }
@@ -60,6 +68,7 @@ static int create(const lg_problem *problem, const double *options, void **self)
     method->rate = LG_TAKE(&method->pool, double, problem->length);
     method->rate_new = LG_TAKE(&method->pool, double, problem->length);
     method->sizes = LG_TAKE(&method->pool, double, method->dynamics->system->states);
+    LG_TRY(lg_rk4.create(problem, options, &method->rk4));
     return lg_rattle_init(&method->rattle, method->dynamics) && !method->pool.failed ? LG_OK
                                                                                      : LG_NO_MEMORY;
 }
@@ -150,6 +159,17 @@ static void look_for_culprit(symplectic *method, const lg_step *step)
     problem->derivative(problem->host, step->t + step->h, y, method->rate_new);
 }
 
+static bool has_swerved(symplectic *method, const lg_step *step)
+{
+    const lg_scales *scale = &method->dynamics->scale;
+    double *miss = method->rate_new;
+    for (int i = 0; i < method->problem->length; i++) {
+        miss[i] = step->y_new[i] - step->y[i] - step->h * step->dydt[i];
+    }
+    return lg_scales_speed(scale, miss) >
+           SWERVE * lg_larger(lg_scales_speed(scale, step->y), lg_scales_speed(scale, step->y_new));
+}
+
 static int attempt(void *self, lg_step *step)
 {
     symplectic *method = self;
@@ -159,7 +179,13 @@ static int attempt(void *self, lg_step *step)
             lg_larger(fabs(step->y[system->length - system->states + i]), method->sizes[i]);
     }
     bool by_rattle = lg_rattle_applies(method->dynamics);
+    /* At a singular position, the reactions of the start cannot steer the end onto its own branch,
+     * so RATTLE may fail or find the other one. An explicit step follows the velocity. */
+    bool starts_singular = *method->problem->engine->most > LG_DAMPED_CANCELLATION;
     int status = compose(method, step, by_rattle);
+    if (starts_singular && (status == LG_RETRY || (status == LG_OK && has_swerved(method, step)))) {
+        return lg_rk4.attempt(method->rk4, step);
+    }
     if (status == LG_RETRY && by_rattle && !method->dynamics->report.met_singularity) {
         look_for_culprit(method, step);
     }
