@@ -299,6 +299,16 @@ describe("an event with an action", function()
     end
   end)
 
+  it("fires at a zero that is just beside a pole, however long the step", function()
+    for _, level in ipairs{ -1e5, -30, 30, 1e5 } do
+      for _, integrator in ipairs{ lg.integrator.radau{}, lg.integrator.rk4{ step = 1000 } } do
+        local m, x = wheel(0.1, 1)
+        local count = counter(m, { when = lg.tan(x) - level })
+        assert.equal(400, m:run{ duration = 200 * pi, integrator = integrator }:final(count))
+      end
+    end
+  end)
+
   it("fires at each of thousands of wraps within the length of a step", function()
     local m, x = wheel(0.1, 1)
     local count = counter(m, { when = (x % 1) * ((x + 0.5) % 1) })

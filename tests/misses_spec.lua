@@ -110,7 +110,32 @@ describe("a ball that an action bounces #once", function()
     end
   end)
 
-  it("is silent until then", function()
+  it("fails as soon as they are lost in rounding, however little of the run is left", function()
+    local output = support.script('local lg = require "lagrange" ' .. script(1, 0.2, 0.7))
+    assert.matches("'floor' fires without end", output)
+  end)
+
+  it("warns if it is stopped dead and then falls through", function()
+    for _, floor in ipairs{ 0, 1 } do
+      local given = support.warnings(script(floor, 0, 2))
+      assert.equal(1, #given)
+      assert.matches("^script.lua:6: 'floor' has stopped the motion dead.*use m:impact", given[1])
+    end
+  end)
+
+  it("is silent if it is stopped dead and stays, turns back, or is sent on", function()
+    for _, parts in ipairs{ "", "m:force(x, -0.1)", "m:force(x, -0.5 * lg.cos(m.time))",
+      "m:event{ when = m.time - 3, action = { set = { [v] = 1 } } }" } do
+      assert.same({}, support.warnings([[local m = lg.model()
+        local x = m:coordinate{ rate = 2 }
+        local v = lg.ddt(x)
+        m:lagrangian(v^2 / 2)
+        m:event{ when = x - 1, action = { set = { [v] = 0 } } }
+        ]] .. parts .. " m:run{ duration = 3.5 }"))
+    end
+  end)
+
+  it("is silent until its bounces have accumulated", function()
     assert.same({}, support.warnings(script(1, 0.8, 4.063)))
   end)
 end)

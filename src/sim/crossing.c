@@ -115,18 +115,22 @@ int lg_find_crossing(lg_motion *motion, const lg_signal *signal, double side, do
     return status == LG_NO_MEMORY ? lg_no_memory(&motion->error) : status;
 }
 
-int lg_side_of_slope(lg_motion *motion, const lg_signal *signal, double s, double *side)
+double lg_signal_rate(lg_motion *motion, const lg_signal *signal, double s)
 {
-    bool held = false;
-    *side = 0;
-    if (!lg_has_enclosure(signal) || !lg_search_reserve(&motion->trial.path, signal->value.tape)) {
-        return LG_OK;
+    lg_path *path = &motion->trial.path;
+    if (!lg_has_enclosure(signal) || !lg_search_reserve(path, signal->value.tape)) {
+        return NAN;
     }
-    LG_TRY(is_held_at_zero(motion, signal, &held));
     lg_interval slope =
-        lg_search_enclose(&motion->trial.path, signal->value.tape, signal->value.places, s, s)
-            .slope;
-    *side = held ? 0 : (slope.lo > 0) - (slope.hi < 0);
+        lg_search_enclose(path, signal->value.tape, signal->value.places, s, s).slope;
+    return (slope.lo > 0 ? slope.lo : slope.hi < 0 ? slope.hi : 0) / fabs(path->h);
+}
+
+int lg_leaving_rate(lg_motion *motion, const lg_signal *signal, double s, double *rate)
+{
+    bool held = true;
+    LG_TRY(lg_has_enclosure(signal) ? is_held_at_zero(motion, signal, &held) : LG_OK);
+    *rate = held ? NAN : lg_signal_rate(motion, signal, s);
     return LG_OK;
 }
 

@@ -83,10 +83,12 @@ static int read_on_path(lg_motion *motion, const lg_signal *signal, double s, re
     return read_signal(motion, signal, lg_motion_time(motion, s), motion->probe, read);
 }
 
-/* Whether the crossing at s is a jump. The cut of atan is steep behind, and not ahead. A pole is
- * further from zero than either side. */
-static int is_jump(lg_motion *motion, const lg_signal *signal, double s, bool *jumps)
+/* Whether a crossing is a jump. One that goes against the slope must be. Besides, the cut of atan
+ * is steep behind, and not ahead, and a pole is further from zero than either side. */
+static int is_jump(lg_motion *motion, const lg_signal *signal, const lg_event_watch *crossing,
+                   bool *jumps)
 {
+    double s = crossing->at;
     reading behind, here, ahead;
     *jumps = false;
     if (signal->value.depends & LG_SOLVED) {
@@ -96,11 +98,12 @@ static int is_jump(lg_motion *motion, const lg_signal *signal, double s, bool *j
     LG_TRY(read_on_path(motion, signal, s - INSTANT, &behind));
     LG_TRY(read_on_path(motion, signal, s + INSTANT, &ahead));
     double size = fabs(here.value), change = fabs(ahead.value - here.value);
-    bool is_cut = size > FIRED_CHANGE * here.noise && size > change &&
-                  fabs(here.value - behind.value) > 10 * change;
+    bool is_off_zero = size > FIRED_CHANGE * here.noise;
+    bool is_against = is_off_zero && lg_signal_rate(motion, signal, s) * crossing->side < 0;
+    bool is_cut = is_off_zero && size > change && fabs(here.value - behind.value) > 10 * change;
     bool is_pole =
         behind.side * ahead.side < 0 && size > fmax(fabs(behind.value), fabs(ahead.value));
-    *jumps = is_cut || is_pole;
+    *jumps = is_against || is_cut || is_pole;
     return LG_OK;
 }
 
@@ -114,9 +117,11 @@ static int pass_jump_again(lg_motion *motion, int k, double *from)
     state->jumped = 0;
     LG_TRY(read_on_path(motion, when, *from, &read));
     if (read.side == -state->side && read.side != 0) {
-        *from += SETBACK;
-        LG_TRY(read_on_path(motion, when, *from, &read));
-        state->side = read.side;
+        double to = *from + SETBACK;
+        bool found;
+        LG_TRY(lg_find_crossing(motion, when, read.side, *from, &to, &found));
+        *from = found ? to : *from;
+        state->side = found ? state->side : read.side;
     }
     return LG_OK;
 }
@@ -161,8 +166,10 @@ int lg_event_search(lg_motion *motion, int k, double from, double to)
         return LG_OK;
     }
     if (*side == LG_SIDE_OF_SLOPE) {
-        LG_TRY(lg_side_of_slope(motion, &event->when, from, side));
-        lg_bounces_note_slope(&motion->events.states[k].bounces, *side);
+        double rate;
+        LG_TRY(lg_leaving_rate(motion, &event->when, from, &rate));
+        *side = (rate > 0) - (rate < 0);
+        lg_bounces_note_rate(&motion->events.states[k].bounces, rate);
     }
     LG_TRY(motion->events.states[k].jumped != 0 ? pass_jump_again(motion, k, &from) : LG_OK);
     if (from == 0 && motion->contacts && lg_contacts_are_stepped(motion->contacts)) {
@@ -310,7 +317,8 @@ static int prepare_for_action(lg_motion *motion, int k)
     const lg_plan_event *event = &motion->setup->plan->events[k];
     bool jumped = true;
     if (event->owner == k) {
-        LG_TRY(is_jump(motion, &event->when, motion->events.watches[k].at, &jumped));
+        LG_TRY(is_jump(motion, &event->when, &motion->events.watches[k], &jumped));
+        lg_event_note_approach(motion, k, motion->events.watches[k].at);
     } else {
         motion->events.states[k].side = LG_SIDE_OF_SLOPE;
     }
@@ -432,6 +440,7 @@ int lg_events_follow_jump(lg_motion *motion, bool may_fire)
         bool keeps_side = may_fire && (event->has_edges || event->owner != k) &&
                           !(event->when.value.depends & (LG_VELOCITY | LG_SOLVED));
         LG_TRY(has_side(motion, k) && !keeps_side ? follow_jump(motion, k, may_fire) : LG_OK);
+        lg_bounces_note_jump(&motion->events.states[k].bounces);
     }
     return LG_OK;
 }

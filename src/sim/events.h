@@ -10,6 +10,8 @@ typedef struct lg_bounces {
     double came_from; /* its side before the last action */
     double side;      /* the one to which an action first turned it back, or 0 */
     double present, last, highest;
+    double approach; /* the size of its rate before the last action, if it is a gap; else 0 */
+    double stopped;  /* 1 if that action stopped it dead */
 } lg_bounces;
 
 /* What a checkpoint keeps of an event. */
@@ -68,10 +70,16 @@ void lg_warn_of_undefined(lg_motion *motion, int event, const char *field);
 void lg_warn_of_leap(lg_motion *motion, int event);
 /* Takes a value of `when`. Warns if it is NaN, or has fallen through after its last bounce. */
 void lg_event_note_value(lg_motion *motion, int event, double value);
-/* The action has run on a crossing to `side`; and then the slope has given the side anew. */
+/* In their order: the event is to act at s; it has, on a crossing to `side`; and `when` then leaves
+ * at this rate, which may be NaN. */
+void lg_event_note_approach(lg_motion *motion, int event, double s);
 void lg_bounces_note_action(lg_bounces *bounces, double side);
-void lg_bounces_note_slope(lg_bounces *bounces, double side);
-bool lg_bounces_have_accumulated(const lg_motion *motion, int part);
+void lg_bounces_note_rate(lg_bounces *bounces, double rate);
+/* After any jump of the motion. */
+void lg_bounces_note_jump(lg_bounces *bounces);
+/* Whether the part is an event whose bounces have died away, and either are `too_many` for the rest
+ * of the run or are lost in rounding. */
+int lg_bounces_are_endless(lg_motion *motion, int part, bool too_many, bool *endless);
 
 /* ---- clock.c ---- */
 

@@ -72,8 +72,11 @@ static inline bool lg_has_enclosure(const lg_signal *signal)
 /* If side * signal turns negative in (from, *to] of the step, sets *found and moves *to there. */
 int lg_find_crossing(lg_motion *motion, const lg_signal *signal, double side, double from,
                      double *to, bool *found);
-/* The side to which a signal that is at zero leaves at s; 0 if that cannot be told. */
-int lg_side_of_slope(lg_motion *motion, const lg_signal *signal, double s, double *side);
+/* A signal's rate at s, as the run proceeds; 0 if its sign is in doubt, and NaN with no enclosure.
+ */
+double lg_signal_rate(lg_motion *motion, const lg_signal *signal, double s);
+/* The same for one that is at zero. It is NaN also if the constraints hold it there. */
+int lg_leaving_rate(lg_motion *motion, const lg_signal *signal, double s, double *rate);
 
 /* ---- search.c and stop.c ---- */
 

@@ -5,8 +5,11 @@
 #include "base/text.h"
 #include "expr/print.h"
 
-/* Bounces have accumulated once one is below this fraction of the highest. */
-static const double DIED_AWAY = 1e-6;
+/* Bounces have accumulated once one is below this fraction of the highest. A height goes as the
+ * square of a rate, so an action has stopped the motion dead if it leaves STOPPED of the rate. */
+static const double DIED_AWAY = 1e-6, STOPPED = 1e-3;
+/* What has been stopped is still at rest within this fraction of the highest bounce. */
+static const double AT_REST = 1e-12;
 enum { LONGEST_FORMULA = 100 };
 
 static const char *name_of(const lg_motion *motion, int event, lg_names *names)
@@ -48,30 +51,52 @@ static bool has_accumulated(const lg_bounces *bounces)
     return bounces->side != 0 && bounces->last < DIED_AWAY * bounces->highest;
 }
 
-bool lg_bounces_have_accumulated(const lg_motion *motion, int part)
+int lg_bounces_are_endless(lg_motion *motion, int part, bool too_many, bool *endless)
 {
     const lg_plan *plan = motion->setup->plan;
+    *endless = false;
     for (int k = 0; k < plan->event_count; k++) {
-        if (plan->events[k].response.part == part &&
-            has_accumulated(&motion->events.states[k].bounces)) {
-            return true;
+        const lg_bounces *bounces = &motion->events.states[k].bounces;
+        if (plan->events[k].response.part == part && has_accumulated(bounces)) {
+            double floor;
+            LG_TRY(lg_signal_floor(motion, &plan->events[k].when, &floor));
+            *endless |= too_many || bounces->last <= floor;
         }
     }
-    return false;
+    return LG_OK;
+}
+
+/* Only a function of the positions can stand for a wall. A speed or a state may well level off. */
+void lg_event_note_approach(lg_motion *motion, int event, double s)
+{
+    const lg_signal *when = &motion->setup->plan->events[event].when;
+    bool is_gap = (when->value.depends & (LG_POSITION | LG_VELOCITY)) == LG_POSITION;
+    motion->events.states[event].bounces.approach =
+        is_gap ? fabs(lg_signal_rate(motion, when, s)) : 0;
 }
 
 void lg_bounces_note_action(lg_bounces *bounces, double side)
 {
     bounces->highest = lg_larger(bounces->present, bounces->highest);
     bounces->last = bounces->present;
-    bounces->present = 0;
+    bounces->present = bounces->stopped = 0;
     bounces->came_from = -side;
 }
 
-void lg_bounces_note_slope(lg_bounces *bounces, double side)
+void lg_bounces_note_rate(lg_bounces *bounces, double rate)
 {
-    if (bounces->side == 0 && side == bounces->came_from) {
-        bounces->side = side;
+    if (bounces->side == 0 && rate * bounces->came_from > 0) {
+        bounces->side = bounces->came_from;
+    }
+    bounces->stopped = fabs(rate) < STOPPED * bounces->approach;
+    bounces->approach = 0;
+}
+
+/* A motion that has stayed at rest may be sent on by another action, or by an impact. */
+void lg_bounces_note_jump(lg_bounces *bounces)
+{
+    if (bounces->present <= AT_REST * bounces->highest) {
+        bounces->stopped = 0;
     }
 }
 
@@ -83,11 +108,19 @@ void lg_event_note_value(lg_motion *motion, int event, double value)
         return;
     }
     bounces->present = lg_larger(fabs(value), bounces->present);
-    if (has_accumulated(bounces) && -bounces->side * value > DIED_AWAY * bounces->highest) {
+    double deep = DIED_AWAY * bounces->highest;
+    if (has_accumulated(bounces) && -bounces->side * value > deep) {
         lg_motion_warn(motion,
                        "the bounces that %s makes have died away, and the motion has then passed "
                        "through it; use m:impact for what should come to rest",
                        name_of(motion, event, &(lg_names){0}));
         *bounces = (lg_bounces){0};
+    } else if (bounces->stopped != 0 && -bounces->came_from * value > deep) {
+        lg_motion_warn(motion,
+                       "%s has stopped the motion dead, and the forces have then pushed it "
+                       "through; use m:impact for what should stay at rest",
+                       name_of(motion, event, &(lg_names){0}));
+        *bounces = (lg_bounces){0};
     }
+    bounces->stopped = bounces->came_from * value > deep ? 0 : bounces->stopped;
 }

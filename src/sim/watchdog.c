@@ -91,8 +91,9 @@ int lg_watchdog_count_stop(lg_motion *motion, bool only_contacts)
     dog->stops_since = t;
     /* Bounces that an action makes can go on within the rounding of a position, at a steady pace.
      */
-    bool is_endless = covered * LG_MOST_FIRINGS < SWITCHES * fabs(motion->progress.end - t) &&
-                      lg_bounces_have_accumulated(motion, dog->last_part);
+    bool too_many = covered * LG_MOST_FIRINGS < SWITCHES * fabs(motion->progress.end - t),
+         is_endless;
+    LG_TRY(lg_bounces_are_endless(motion, dog->last_part, too_many, &is_endless));
     bool chatters =
         covered < least || is_endless ||
         (dog->last_switch != LG_NONE && rests_on(motion, dog->last_switch, covered / SWITCHES));
