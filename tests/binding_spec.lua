@@ -284,8 +284,11 @@ describe("a run", function()
 
   it("scans an expression over values of a variable", function()
     local m, x = oscillator()
-    local values = m:run { duration = 1 }:scan(0.5, x * m.time, { [x] = { 2, 4 } })
-    assert.same({ 1, 2 }, values)
+    local run = m:run { duration = 1 }
+    assert.same({ 1, 2 }, run:scan(0.5, x * m.time, { [x] = { 2, 4 } }))
+    raises(function()
+      run:scan(0.5, x, { [2 * x] = { 2, 4 } })
+    end, "over variables")
   end)
 
   it("warns once, with the script's line, and shows no progress in a pipe #once", function()

@@ -85,6 +85,40 @@ describe("a clock's tick", function()
   end)
 end)
 
+describe("a window of an extreme", function()
+  it("is after the ticks on both its ends, in a run, a sweep and an optimum", function()
+    local m = wheel(0, 1)
+    local gain = m:parameter{ value = 1 }
+    local count = counter(m, { every = 0.1 })
+    local run = m:run{ duration = 1 }
+    for first = 0, 7 do
+      local from, to = first / 10, (first + 2) / 10
+      for reduce, ticks in pairs{ min = first + 1, max = first + 3 } do
+        local measure = { gain * count, reduce = reduce, from = from, to = to }
+        local sweep = m:sweep{ over = { { gain, { 1, 2, 3, 4 } } }, measure = { n = measure },
+                               duration = 1, threads = 1 }
+        local best = m:optimize{ unknowns = { gain }, maximize = gain, duration = 1,
+                                 subject_to = { { measure, max = 30 } } }
+        assert.equal(ticks, (run[reduce](run, count, { from = from, to = to })))
+        assert.equal(4 * ticks, sweep:get("n", 4))
+        assert.near(30 / ticks, best:get(gain), 1e-8)
+      end
+    end
+  end)
+
+  it("that begins at an impact's time holds nothing from before it", function()
+    local m, x = wheel(1, 0)
+    m:potential(9.81 * x)
+    m:impact{ gap = x, restitution = 0.9 }
+    for i = 1, 100 do
+      local run = m:run{ duration = 2, samples = 2, set = { [x] = 1 + i / 77 } }
+      local time = run.impacts[1].time
+      assert.near(9.81 * (0.9 * time - 0.1), run:min(lg.ddt(x), { from = time, to = time + 0.1 }),
+        1e-9)
+    end
+  end)
+end)
+
 describe("an event at a time", function()
   it("is seen by the sample at that time", function()
     for i = 1, 30 do

@@ -104,6 +104,12 @@ describe("an optimum", function()
     end)
   end)
 
+  it("takes the RMS at one instant as a size", function()
+    check(1, 2, 1e-8, 3, 1, function(a, b)
+      return { minimize = { -1 - (a - 1)^2 - (b - 2)^2, reduce = "rms", from = 1 } }
+    end)
+  end)
+
   it("takes a shorter step where the run fails", function()
     check(0.01, 2, 1e-9, 3, 0.1, function(a, b)
       return { minimize = a - 0.01 * lg.log(a) + (b - 2)^2 }

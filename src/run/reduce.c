@@ -7,6 +7,7 @@
 #include "events/chebyshev.h"
 #include "linear/vector.h"
 #include "run/comb.h"
+#include "run/piece.h"
 #include "run/quadrature.h"
 #include "run/run.h"
 
@@ -37,12 +38,13 @@ lg_reducer lg_reducer_new(const lg_signal *signal, int reduction, double from, d
                         .from = from,
                         .to = to,
                         .best = -INFINITY,
-                        .best_time = NAN};
+                        .best_time = NAN,
+                        .closing = -INFINITY};
 }
 
 static bool seeks_extreme(const lg_reducer *reducer)
 {
-    return reducer->reduction == LG_REDUCE_MAX || reducer->reduction == LG_REDUCE_MIN;
+    return lg_is_extreme(reducer->reduction);
 }
 
 /* A minimum is sought as the maximum of -e. */
@@ -88,8 +90,11 @@ static bool enclose(const lg_reducer *reducer, lg_motion *motion, double near, d
 
 typedef struct span {
     double near, far;
-    double values[DEGREE + 1], noise, jitter, shift;
-    double slack; /* by which its enclosure is taken to be too wide */
+    double values[DEGREE + 1];
+    double noise;  /* the rounding of the expression itself */
+    double jitter; /* what the rounding of the state adds to that */
+    double shift;  /* how far projection moves the values from the step's path */
+    double slack;  /* by which its enclosure is taken to be too wide */
     lg_fit fit;
     bool enclosed;
     lg_interval bounds;
@@ -135,6 +140,7 @@ static int add_projection_noise(const lg_reducer *reducer, lg_motion *motion, sp
         LG_TRY(lg_motion_read_noise(motion, reducer->signal, &noise));
         p->noise = lg_larger(noise, p->noise);
         double change = fabs(sign_of(reducer) * value - p->values[DEGREE]);
+        /* A change far beyond any rounding is a switch that the move has crossed. */
         bool jumped = change > 1e-3 * reducer->largest + 1e-6 * p->noise / DBL_EPSILON + 1e-12;
         p->jitter = jumped ? p->jitter : lg_larger(change, p->jitter);
     }
@@ -178,6 +184,7 @@ static bool is_resolved(const lg_reducer *reducer, const lg_motion *motion, cons
                         (!seeks_extreme(reducer) && p->bounds.lo < middle - room))) {
         return false;
     }
+    /* A rough fit is enough to show that a span stays well below the extreme so far. */
     return tail <= allowed || (seeks_extreme(reducer) && tail < 1e-2 * swing &&
                                middle + swing + 10 * tail < reducer->best);
 }
@@ -206,11 +213,10 @@ static int take_span(lg_reducer *reducer, lg_motion *motion, span *p)
 
 static int fit_piece(lg_reducer *reducer, lg_motion *motion, double from, double to)
 {
-    const lg_step *step = &motion->trial.step;
     span p = {.near = from};
     bool is_singular = motion->dynamics.rows.solver->rows > 0 && lg_singular_is_near(motion);
     double widest = 0;
-    double width = to - from, narrowest = 16 * DBL_EPSILON * (1 + fabs(step->t / step->h));
+    double width = to - from, narrowest = lg_piece_narrowest(&motion->trial.step);
     for (int fits = 0; p.near < to && !isnan(reducer->best); fits++) {
         p.far = lg_smaller(p.near + width, to);
         width = p.far - p.near;
@@ -268,7 +274,9 @@ static int try_quadrature(lg_reducer *reducer, lg_motion *motion, double from, d
 {
     lg_rule_result result;
     double centre = 0, projected;
-    for (int r = motion->trial.path.terms > LG_PATH_TERMS; r < LG_RULE_COUNT && !*done; r++) {
+    /* The long steps of a method of higher degree need the longer rule. */
+    int first = motion->trial.path.terms > LG_PATH_TERMS ? 1 : 0;
+    for (int r = first; r < LG_RULE_COUNT && !*done; r++) {
         LG_TRY(apply_rule(reducer, motion, &lg_rules[r], from, to, &centre, &result));
         *done = result.is_true[0];
     }
@@ -291,13 +299,7 @@ static int try_quadrature(lg_reducer *reducer, lg_motion *motion, double from, d
 
 int lg_reducer_piece(lg_reducer *reducer, lg_motion *motion, double from, double to)
 {
-    const lg_step *step = &motion->trial.step;
-    from = lg_larger((reducer->from - step->t) / step->h, from);
-    /* A window that ends with the piece gives the same bits as one that goes on past a stop. */
-    if ((lg_motion_time(motion, to) - reducer->to) * motion->progress.direction > 0) {
-        to = lg_smaller((reducer->to - step->t) / step->h, to);
-    }
-    if (!(from < to)) {
+    if (!lg_piece_clip(motion, reducer->from, reducer->to, &from, &to)) {
         return LG_OK;
     }
     LG_TRY(lg_motion_interpolate(motion));
@@ -307,6 +309,21 @@ int lg_reducer_piece(lg_reducer *reducer, lg_motion *motion, double from, double
         LG_TRY(try_quadrature(reducer, motion, from, to, &done));
     }
     return done ? LG_OK : fit_piece(reducer, motion, from, to);
+}
+
+int lg_reducer_jump(lg_reducer *reducer, lg_motion *motion, double t, const double *y)
+{
+    const lg_progress *progress = &motion->progress;
+    double rounding = lg_time_rounding(progress->start, t);
+    double late = (t - reducer->from) * progress->direction;
+    if (late > 0 && late <= rounding) {
+        *reducer = lg_reducer_new(reducer->signal, reducer->reduction, t, reducer->to);
+    }
+    if (seeks_extreme(reducer) && fabs(t - reducer->to) <= rounding) {
+        LG_TRY(lg_motion_read(motion, &reducer->signal->value, t, y, &reducer->closing));
+        reducer->closing *= sign_of(reducer);
+    }
+    return LG_OK;
 }
 
 int lg_reducer_state(lg_reducer *reducer, lg_motion *motion, double t, const double *y)
@@ -319,7 +336,7 @@ int lg_reducer_state(lg_reducer *reducer, lg_motion *motion, double t, const dou
 
 double lg_reducer_result(const lg_reducer *reducer)
 {
-    if (isnan(reducer->best) || isnan(reducer->best_time)) {
+    if (isnan(reducer->best) || isnan(reducer->best_time) || isnan(reducer->closing)) {
         return NAN;
     }
     switch (reducer->reduction) {
@@ -330,7 +347,7 @@ double lg_reducer_result(const lg_reducer *reducer)
     case LG_REDUCE_RMS:
         return reducer->covered > 0 ? sqrt(reducer->sum / reducer->covered) : fabs(reducer->best);
     default:
-        return sign_of(reducer) * reducer->best;
+        return sign_of(reducer) * lg_larger(reducer->closing, reducer->best);
     }
 }
 
@@ -338,9 +355,7 @@ static int replay_piece(void *self, lg_motion *motion, double from, double to)
 {
     lg_reducer *reducer = self;
     LG_TRY(lg_reducer_piece(reducer, motion, from, to));
-    return (lg_motion_time(motion, to) - reducer->to) * motion->progress.direction >= 0
-               ? LG_REPLAY_DONE
-               : LG_OK;
+    return lg_piece_beyond(motion, to, reducer->to) >= 0 ? LG_REPLAY_DONE : LG_OK;
 }
 
 static int visit_state(void *reducer, lg_motion *motion, int index, double t, const double *y,

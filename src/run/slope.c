@@ -4,6 +4,7 @@
 
 #include "events/chebyshev.h"
 #include "linear/vector.h"
+#include "run/piece.h"
 
 #include <stdlib.h>
 
@@ -16,11 +17,12 @@ int lg_slope_reducer_init(lg_slope_reducer *r, lg_motion *motion, lg_directions 
     *r = (lg_slope_reducer){.reducer = lg_reducer_new(&observable->signal, reduction, from, to),
                             .tangent = tangent,
                             .observable = observable,
-                            .slopes = calloc((DEGREE + 3) * k + 1, sizeof(double))};
+                            .slopes = calloc((DEGREE + 4) * k + 1, sizeof(double))};
     LG_NEED_MEMORY(&motion->error, r->slopes);
     r->covered = r->slopes + k;
-    r->work = r->covered + k;
-    if (observable->slopes.steps && reduction > LG_REDUCE_MIN) {
+    r->closing = r->covered + k;
+    r->work = r->closing + k;
+    if (observable->slopes.steps && !lg_is_extreme(reduction)) {
         return LG_FAIL(&motion->error, LG_INVALID,
                        "the mean or integral of an expression with sign, floor or ifelse in it has "
                        "no derivative here; make it the rate of a state");
@@ -36,7 +38,7 @@ void lg_slope_reducer_release(lg_slope_reducer *reducer)
 
 static bool seeks_extreme(const lg_slope_reducer *r)
 {
-    return r->reducer.reduction <= LG_REDUCE_MIN;
+    return lg_is_extreme(r->reducer.reduction);
 }
 
 /* What is integrated, at s, and its derivatives. */
@@ -116,16 +118,36 @@ int lg_slope_reducer_piece(lg_slope_reducer *r, lg_motion *motion, double from, 
         lg_add_multiple(lg_directions_count(r->tangent), r->slopes, r->rate, delays);
     }
     LG_TRY(lg_reducer_piece(&r->reducer, motion, from, to));
-    bool goes_on = (r->reducer.to - end) * motion->progress.direction > 0;
-    from = lg_larger((r->reducer.from - step->t) / step->h, from);
-    to = goes_on ? to : lg_smaller((r->reducer.to - step->t) / step->h, to);
-    r->has_last = from < to && goes_on;
+    bool goes_on = lg_piece_beyond(motion, to, r->reducer.to) < 0;
+    bool is_in_range = lg_piece_clip(motion, r->reducer.from, r->reducer.to, &from, &to);
+    r->has_last = is_in_range && goes_on;
     r->is_best_last = seeks_extreme(r) && r->reducer.best > best &&
                       fabs(r->reducer.best_time - end) <= lg_time_rounding(step->h, end);
-    return !(from < to)             ? LG_OK
+    return !is_in_range             ? LG_OK
            : !seeks_extreme(r)      ? take_integral(r, motion, from, to, delays)
            : r->reducer.best > best ? take_extreme(r, motion, from, delays)
                                     : LG_OK;
+}
+
+int lg_slope_reducer_jump(lg_slope_reducer *r, lg_motion *motion, double t, const double *y)
+{
+    double closing = r->reducer.closing;
+    LG_TRY(lg_reducer_jump(&r->reducer, motion, t, y));
+    return r->reducer.closing != closing && r->reducer.closing > r->reducer.best
+               ? lg_directions_read(r->tangent, r->observable, t, y, r->closing, NULL)
+               : LG_OK;
+}
+
+/* The derivatives of a result that is the value at the motion's end, or for an RMS its size. */
+static int read_last(lg_slope_reducer *r, lg_motion *motion, double *derivatives)
+{
+    LG_TRY(lg_directions_read(r->tangent, r->observable, motion->progress.t, motion->y, derivatives,
+                              NULL));
+    bool is_turned = r->reducer.reduction == LG_REDUCE_RMS && r->reducer.best < 0;
+    for (int l = 0; is_turned && l < lg_directions_count(r->tangent); l++) {
+        derivatives[l] = -derivatives[l];
+    }
+    return LG_OK;
 }
 
 int lg_slope_reducer_finish(lg_slope_reducer *r, lg_motion *motion, double *value,
@@ -136,18 +158,21 @@ int lg_slope_reducer_finish(lg_slope_reducer *r, lg_motion *motion, double *valu
     double t = motion->progress.t, best = reducer->best, direction = motion->progress.direction;
     const double *delays = r->has_last ? lg_directions_delays(r->tangent) : NULL;
     LG_TRY(lg_reducer_state(reducer, motion, t, motion->y));
+    *value = lg_reducer_result(reducer);
+    if (reducer->closing > reducer->best) {
+        lg_copy(k, derivatives, r->closing);
+        return LG_OK;
+    }
     if (seeks_extreme(r) ? reducer->best > best
                          : reducer->covered == 0 && reducer->best > best &&
                                reducer->reduction != LG_REDUCE_INTEGRAL) {
-        *value = lg_reducer_result(reducer);
-        return lg_directions_read(r->tangent, r->observable, t, motion->y, derivatives, NULL);
+        return read_last(r, motion, derivatives);
     }
     if (delays) {
         lg_add_multiple(k, r->slopes,
                         seeks_extreme(r) ? r->is_best_last * r->rate : direction * r->last, delays);
         lg_add_multiple(k, r->covered, direction, delays);
     }
-    *value = lg_reducer_result(reducer);
     for (int l = 0; l < k; l++) {
         double mean =
             (r->slopes[l] - reducer->sum / reducer->covered * r->covered[l]) / reducer->covered;

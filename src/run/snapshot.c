@@ -114,10 +114,11 @@ static int list_variables(scan *s, lg_model *model, const lg_expr *variables)
     s->variables = plain;
     for (int k = 0; k < s->variable_count; k++) {
         plain[k] = lg_plain(&model->graph, variables[k]);
-        if (lg_joint_variable(model, variables[k]) != LG_NONE &&
-            !lg_variable_of(&model->graph, plain[k])) {
-            return LG_FAIL(&model->error, LG_INVALID,
-                           "a scan cannot move a joint; use m:sweep, or m:plot{ x = ... }");
+        if (!lg_variable_of(&model->graph, plain[k])) {
+            return LG_FAIL(&model->error, LG_INVALID, "%s",
+                           lg_joint_variable(model, variables[k]) != LG_NONE
+                               ? "a scan cannot move a joint; use m:sweep, or m:plot{ x = ... }"
+                               : "a scan goes over variables, and one of its keys is a formula");
         }
     }
     return LG_OK;
@@ -130,6 +131,7 @@ int lg_run_scan(lg_run *run, double time, lg_expr e, int variable_count, const l
     s.values = values;
     LG_TRY(lg_run_check_idle(run));
     LG_TRY(lg_check_expressions(run->setup.model, 1, &e));
+    LG_TRY(lg_check_expressions(run->setup.model, variable_count, variables));
     LG_TRY(lg_run_clamp_time(run, &time));
     int status = list_variables(&s, run->setup.model, variables);
     status = status == LG_OK ? lg_output_init(&s.output, run->motion.system, 1, &e) : status;

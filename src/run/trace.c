@@ -7,6 +7,7 @@
 #include "linear/vector.h"
 #include "run/comb.h"
 #include "run/crowd.h"
+#include "run/piece.h"
 #include "run/verdict.h"
 
 #include <stdlib.h>
@@ -179,7 +180,7 @@ static int trace_span(lg_tracer *t, double from, double to)
     double share = fabs(step->h / (t->to - t->from));
     bool is_singular = (t->output.depends & LG_SOLVED) && motion->dynamics.rows.solver->rows > 0 &&
                        lg_singular_is_near(motion);
-    t->narrowest = is_singular ? SINGULAR_WIDTH : 16 * DBL_EPSILON * (1 + fabs(step->t / step->h));
+    t->narrowest = is_singular ? SINGULAR_WIDTH : lg_piece_narrowest(step);
     t->subpixel = 1 / (share * t->pixels);
     t->taken = 0;
     LG_TRY(lg_motion_interpolate(motion));
@@ -206,12 +207,9 @@ static int trace_span(lg_tracer *t, double from, double to)
 static int trace_piece(void *self, lg_motion *motion, double from, double to)
 {
     lg_tracer *t = self;
-    const lg_step *step = &motion->trial.step;
-    double beyond = (lg_motion_time(motion, to) - t->to) * motion->progress.direction;
-    from = lg_larger((t->from - step->t) / step->h, from);
-    to = beyond > 0 ? lg_smaller((t->to - step->t) / step->h, to) : to;
-    LG_TRY(from < to ? trace_span(t, from, to) : LG_OK);
-    return beyond >= 0 ? LG_REPLAY_DONE : LG_OK;
+    bool is_last = lg_piece_beyond(motion, to, t->to) >= 0;
+    LG_TRY(lg_piece_clip(motion, t->from, t->to, &from, &to) ? trace_span(t, from, to) : LG_OK);
+    return is_last ? LG_REPLAY_DONE : LG_OK;
 }
 
 static int trace_end(void *self, lg_motion *motion, int index, double time, const double *y,

@@ -96,8 +96,10 @@ static int on_record(void *self, lg_motion *motion, const lg_record *record, con
 {
     lg_measures *m = self;
     for (int k = 0; k < m->count; k++) {
-        if (lg_measure_counts(&m->criteria[k].measure, &m->criteria[k].reducer.reducer, motion,
-                              record)) {
+        if (m->criteria[k].measure.kind == LG_MEASURE_REDUCED) {
+            LG_TRY(lg_slope_reducer_jump(&m->criteria[k].reducer, motion, record->time, y));
+        } else if (lg_measure_counts(&m->criteria[k].measure, &m->criteria[k].reducer.reducer,
+                                     motion, record)) {
             m->criteria[k].firings++;
             LG_TRY(read_state(m, k, motion, record->time, y));
         }

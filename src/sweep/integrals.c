@@ -15,8 +15,8 @@ typedef struct lane_integral {
 static bool suits_lanes(const lg_job *job, int k)
 {
     const lg_sweep_measure *measure = &job->table->measures[k];
-    return measure->kind == LG_MEASURE_REDUCED && measure->reduction != LG_REDUCE_MAX &&
-           measure->reduction != LG_REDUCE_MIN && job->signals[k].is_tame &&
+    return measure->kind == LG_MEASURE_REDUCED && !lg_is_extreme(measure->reduction) &&
+           job->signals[k].is_tame &&
            !(job->signals[k].value.depends & (LG_SOLVED | LG_OPAQUE | LG_SENSITIVITY));
 }
 

@@ -37,10 +37,14 @@ static int on_record(void *self, lg_motion *motion, int kind, const lg_record *r
     lg_sweep_member *member = self;
     const lg_sweep *table = member->job->table;
     (void)before;
-    for (int k = 0; k < table->measure_count && kind != LG_RECORD_JUMP; k++) {
+    for (int k = 0; k < table->measure_count; k++) {
         lg_doubles *firings = &member->gathered[k].firings;
         double value;
-        if (!lg_measure_counts(&table->measures[k], &member->gathered[k].reducer, motion, record)) {
+        if (table->measures[k].kind == LG_MEASURE_REDUCED) {
+            LG_TRY(lg_reducer_jump(&member->gathered[k].reducer, motion, record->time, y));
+        }
+        if (kind == LG_RECORD_JUMP ||
+            !lg_measure_counts(&table->measures[k], &member->gathered[k].reducer, motion, record)) {
             continue;
         }
         if (firings->count >= MOST_FIRINGS) {

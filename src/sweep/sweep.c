@@ -5,7 +5,6 @@
 #include "base/sized.h"
 #include "linear/vector.h"
 
-#include <float.h>
 #include <stdlib.h>
 
 void lg_sweep_options_init(lg_sweep_options *options, int size)
@@ -35,7 +34,7 @@ static int settle_time(const char *measure, double start, double end, double *t,
                        lg_error *error)
 {
     double first = lg_smaller(start, end), last = lg_larger(start, end);
-    double rounding = 16 * DBL_EPSILON * (fabs(first) + fabs(last));
+    double rounding = lg_time_rounding(first, last);
     *t = isnan(*t) ? fallback : *t;
     if (*t < first - rounding || *t > last + rounding) {
         return LG_FAIL(error, LG_INVALID,
