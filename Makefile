@@ -206,11 +206,12 @@ $(TREE)/%.o: %.c $(TREE)/flags
 	@mkdir -p $(@D); echo "cc $< for $(LUA_NAME)"
 	$(Q)$(COMPILE_OBJECT) $(LUA_CFLAGS) -DLG_LUA_VERSION=$(subst .,0,$(LUA_VERSION)) $< -o $@
 
-$(TREE_LIB)/lagrange/core.so: $(CORE_OBJECTS) $(BIND_OBJECTS) $(CORE)/objects $(TREE)/objects
+$(TREE_LIB)/lagrange/core.so: $(CORE_OBJECTS) $(BIND_OBJECTS) $(CORE)/objects $(TREE)/objects \
+                              src/exports.map
 	@mkdir -p $(@D)
 	$(Q)$(LINK) $(MODULE_FLAGS) $(filter %.o,$^) $(LIBS) -o $@
 
-$(LIBRARY): $(CORE_OBJECTS) $(CORE)/objects
+$(LIBRARY): $(CORE_OBJECTS) $(CORE)/objects src/exports.map
 	$(Q)$(LINK) $(LIBRARY_FLAGS) $(CORE_OBJECTS) $(LIBS) -o $@
 
 $(CORE)/liblagrange.a: $(CORE_OBJECTS) $(CORE)/objects

@@ -3,6 +3,9 @@
 
 #include <time.h>
 
+/* Long work asks its observer this often whether to go on, so that Ctrl-C seems immediate. */
+static const double LG_POLL_SECONDS = 0.02;
+
 static inline double lg_seconds(void)
 {
     struct timespec now;

@@ -4,7 +4,10 @@
 
 #include <string.h>
 
-enum { FEWEST = 8, MOST = 1024, BUDGET_BYTES = 16 << 20, FIRST_BYTES = 32 << 10 };
+/* They are thinned at MOST, or once they pass the budget, but a large model still keeps FEWEST. */
+enum { FEWEST = 8, MOST = 1024, BUDGET_BYTES = 16 << 20 };
+/* Room that is reserved ahead, so that the steps of a short run allocate nothing. */
+enum { FIRST_BYTES = 32 << 10, SPARE = 64 };
 
 static void thin_out(lg_run *run)
 {
@@ -51,7 +54,6 @@ int lg_checkpoint_load(lg_run *run, lg_archive *archive, int offset)
     archive->loading = true;
     archive->failed = run->at_end = false;
     archive->cursor = offset;
-
     return lg_motion_serialize(&run->motion, archive);
 }
 
@@ -60,7 +62,7 @@ static int take(lg_run *run, bool opens_leg, int setting_count)
     lg_checkpoint checkpoint;
     LG_NEED_MEMORY(&run->motion.error,
                    LG_RESERVE(run->archive.bytes, FIRST_BYTES) &&
-                       LG_RESERVE(run->checkpoints, run->checkpoints.count + 64));
+                       LG_RESERVE(run->checkpoints, run->checkpoints.count + SPARE));
     LG_TRY(lg_checkpoint_save(&run->motion, &run->archive, &checkpoint));
     checkpoint.opens_leg = opens_leg;
     checkpoint.first_setting = run->extensions.count - setting_count;

@@ -1,4 +1,5 @@
-/* Reading expressions at several places of a step at once, on its path and with no projection. */
+/* A comb: the values of expressions at LG_LANES places of a step, computed at once in vector lanes.
+ * They are read on the step's path, with no projection. */
 #pragma once
 
 #include "sim/motion.h"

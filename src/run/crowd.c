@@ -34,7 +34,7 @@ static lg_reach bound_comb(const double *y)
         bend = lg_larger(fabs(y[l - 1] + y[l + 1] - 2 * y[l]), bend);
         sum += y[l];
     }
-    bend = bend / 4 + (sum - sum);
+    bend = bend / 4 + (sum - sum); /* which is NaN unless all are finite */
     return (lg_reach){reach.low - bend, reach.high + bend};
 }
 

@@ -1,4 +1,5 @@
-/* Curves against time, where several steps share a column of pixels. Only their extremes show. */
+/* Curves against time, where several steps share a column of pixels: a crowd. Only their extremes
+ * show there. */
 #pragma once
 
 #include "kernel/program.h"

@@ -1,6 +1,7 @@
-/* The mean of a tame expression over a piece of a step, by a rule of Kronrod's. The rule of Gauss
- * within it shows the error (Piessens et al., QUADPACK). The formulas are written for `width`
- * lanes, so that a member of a sweep gets the bits of a single run. */
+/* The mean of a smooth expression (see lg_is_tame) over a piece of a step, by Gauss-Kronrod
+ * quadrature. The Gauss rule within each Kronrod rule estimates the error (Piessens et al.,
+ * QUADPACK). The formulas are written for `width` lanes, so that a member of a sweep gets the bits
+ * of a single run. */
 #pragma once
 
 #include "kernel/lanes.h"
@@ -32,7 +33,7 @@ static inline double lg_rule_place(const lg_rule *rule, int point, double from, 
 /* What a rule finds in each lane. */
 typedef struct lg_rule_result {
     double mean[LG_LANES], largest[LG_LANES];
-    lg_lane_flag is_true[LG_LANES];
+    lg_lane_flag is_accurate[LG_LANES];
 } lg_rule_result;
 
 /* `largest` is the size of the values so far. The rules must agree as well as the step's path is
@@ -60,7 +61,7 @@ LG_INLINE void lg_rule_apply(const lg_rule *rule, size_t width, const double *va
         double size = lg_larger(lg_larger(ends, fabs(values[l])), largest[l]);
         result->mean[l] = base[l] + fine[l] / 2;
         result->largest[l] = size;
-        result->is_true[l] =
+        result->is_accurate[l] =
             fabs(fine[l] - coarse[l]) <= 2 * tolerance * size * (squares ? size : 1);
     }
 }

@@ -3,6 +3,7 @@
 
 #include "linear/vector.h"
 
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,19 +29,29 @@ int lg_run_clamp_time(lg_run *run, double *t)
     return LG_OK;
 }
 
-/* The later of t and the last join of two legs that a reading at t sees. */
-static double past_joins(const lg_run *run, double t)
+/* How many entries of a list in time order a reading at t sees. Each begins with its time. */
+static int count_seen(const lg_run *run, const void *entries, size_t size, int count, double t)
 {
-    const lg_checkpoint *checkpoints = run->checkpoints.at;
+    _Static_assert(offsetof(lg_checkpoint, t) == 0 && offsetof(lg_stored_record, record.time) == 0,
+                   "an entry begins with its time");
     int seen = 0;
-    for (int unseen = run->checkpoints.count; seen < unseen;) {
+    for (int unseen = count; seen < unseen;) {
         int middle = seen + (unseen - seen) / 2;
-        if (lg_run_has_happened(run, checkpoints[middle].t, t)) {
+        const double *time = (const double *)((const char *)entries + (size_t)middle * size);
+        if (lg_run_has_happened(run, *time, t)) {
             seen = middle + 1;
         } else {
             unseen = middle;
         }
     }
+    return seen;
+}
+
+/* The later of t and the last join of two legs that a reading at t sees. */
+static double past_joins(const lg_run *run, double t)
+{
+    const lg_checkpoint *checkpoints = run->checkpoints.at;
+    int seen = count_seen(run, checkpoints, sizeof *checkpoints, run->checkpoints.count, t);
     while (seen-- > 0 && (checkpoints[seen].t - t) * run->direction > 0) {
         if (checkpoints[seen].opens_leg) {
             return checkpoints[seen].t;
@@ -54,15 +65,7 @@ double lg_run_instant(const lg_run *run, double t)
     double instant = past_joins(run, t);
     for (size_t kind = 0; kind < LG_RECORD_KINDS; kind++) {
         const lg_stored_record *records = run->records[kind].at;
-        int seen = 0;
-        for (int unseen = run->records[kind].count; seen < unseen;) {
-            int middle = seen + (unseen - seen) / 2;
-            if (lg_run_has_happened(run, records[middle].record.time, t)) {
-                seen = middle + 1;
-            } else {
-                unseen = middle;
-            }
-        }
+        int seen = count_seen(run, records, sizeof *records, run->records[kind].count, t);
         if (seen > 0 && (records[seen - 1].record.time - instant) * run->direction > 0) {
             instant = records[seen - 1].record.time;
         }
@@ -76,7 +79,7 @@ typedef struct reading {
     lg_output output;
     double *values;
     const uint64_t *keys; /* of the states' frames, if those are to be kept */
-    bool rides;
+    bool rides;           /* lg_run_ride has been called */
     lg_pool pool;
 } reading;
 
@@ -387,7 +390,7 @@ static int read_moment(reading *r, long long moment, long long last)
          count++) {
         moments[count] = moment + count;
     }
-    r->values = LG_TAKE(&r->pool, double, (size_t)count *(size_t)outputs);
+    r->values = lg_pool_take(&r->pool, (size_t)count, (size_t)outputs * sizeof *values);
     LG_TRY(read_states(r, count, NULL, moments));
     lg_copy(outputs, values, r->values);
     return LG_OK;

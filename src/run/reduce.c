@@ -25,8 +25,8 @@ static const double SHRUNK = 1e-2;
 /* A fit resolves the expression to this fraction of the tolerance, times the expression's size. */
 static const double RESOLUTION = 0.3;
 
-/* A step's path is as true along the constraints as it is across them, where it is off by a few
- * tolerances. An expression that projection moves by more is one that measures that. */
+/* Quadrature reads the step's path, which is off the constraints by a few tolerances. If projection
+ * moves an expression by more than so many, as it does a residual, the path will not do for it. */
 static const double MOST_SHIFT = 10;
 /* That is a trait of the expression, so one comparison that passes stands for so many pieces. */
 enum { TRUSTED_PIECES = 64 };
@@ -278,7 +278,7 @@ static int try_quadrature(lg_reducer *reducer, lg_motion *motion, double from, d
     int first = motion->trial.path.terms > LG_PATH_TERMS ? 1 : 0;
     for (int r = first; r < LG_RULE_COUNT && !*done; r++) {
         LG_TRY(apply_rule(reducer, motion, &lg_rules[r], from, to, &centre, &result));
-        *done = result.is_true[0];
+        *done = result.is_accurate[0];
     }
     if (*done && (isnan(reducer->best_time) ||
                   (motion->dynamics.rows.solver->rows > 0 && reducer->trusted <= 0))) {

@@ -151,6 +151,8 @@ static int remember_place(const replay *r)
     return lg_checkpoint_save(&run->motion, &run->recent, &run->recent_checkpoint);
 }
 
+/* Whether the goal may lie in the next step or two. Saving the place at every step would cost as
+ * much as the steps; a wrong guess only makes the next reading start from a checkpoint. */
 static bool is_near_goal(const replay *r)
 {
     const lg_progress *progress = &r->run->motion.progress;
@@ -182,9 +184,7 @@ static int follow(replay *r)
             return status == LG_REPLAY_DONE || as_before ? LG_OK : status;
         }
         if (count % ATTEMPTS_BETWEEN_POLLS == 0) {
-            double done = (motion->progress.t - run->info.start_time) /
-                          (run->info.end_time - run->info.start_time);
-            LG_TRY(lg_run_poll(run, lg_seconds(), done));
+            LG_TRY(lg_run_poll_replay(run, lg_seconds()));
             count = 0;
         }
     }
@@ -213,10 +213,11 @@ typedef struct goal {
     int index;
 } goal;
 
+/* One replay that visits several goals in order. */
 typedef struct tour {
     lg_run *run;
     lg_visitor visitor;
-    double direction;
+    double direction;    /* the run's; zero if the goals are moments */
     const double *times; /* as they were asked for, or null */
     goal *goals;
     int count, done;
@@ -299,6 +300,7 @@ static int foresee_moment(void *self, lg_motion *motion, double time, const doub
     return t->done < t->count ? LG_OK : LG_REPLAY_DONE;
 }
 
+/* A sensitivity before an impact needs the impact's delays, so a first pass finds them. */
 static int foresee(lg_run *run, tour *t)
 {
     size_t numbers = (size_t)t->count * (size_t)lg_directions_count(run->riding.tangent);

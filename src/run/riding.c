@@ -2,9 +2,8 @@
  * with the run, so that a later reading along the same directions goes on from the last. */
 #include "run/run.h"
 
-#include "linear/vector.h"
-
 #include <stdlib.h>
+#include <string.h>
 
 enum { PIECES_BETWEEN_POLLS = 64 };
 
@@ -64,9 +63,7 @@ int lg_riding_poll(lg_run *run)
         run->motion.error = run->setup.model->error;
         return status;
     }
-    return lg_run_poll(run, riding->counted,
-                       (run->motion.progress.t - run->info.start_time) /
-                           (run->info.end_time - run->info.start_time));
+    return lg_run_poll_replay(run, riding->counted);
 }
 
 void lg_run_dismount(lg_run *run)

@@ -10,9 +10,9 @@
 #include <xxhash.h>
 
 enum { FIRST_CHECKPOINT_INTERVAL = 32 };
-static const double POLL_SECONDS = 0.02;
-/* The clock is read after about this many evaluations of an entry of y. */
-enum { WORK_BETWEEN_POLLS = 4000 };
+/* The clock is read after about this many evaluations of an entry of y. A step counts as 12 for
+ * each entry and 50 besides. With contacts or events its cost is unknown, so steps are counted. */
+enum { WORK_BETWEEN_POLLS = 4000, SEARCHED_STEPS_BETWEEN_POLLS = 4 };
 
 int lg_run_report(lg_run *run, int status)
 {
@@ -41,7 +41,7 @@ int lg_run_poll(lg_run *run, double now, double fraction)
     if (now < run->next_poll || !observer->poll) {
         return LG_OK;
     }
-    run->next_poll = now + POLL_SECONDS;
+    run->next_poll = now + LG_POLL_SECONDS;
     return observer->poll(observer->context, fraction) == 0
                ? LG_OK
                : LG_FAIL(&run->motion.error, LG_INTERRUPTED, "interrupted");
@@ -115,9 +115,9 @@ static int advance_to_end(lg_run *run, bool *clean)
     const lg_progress *progress = &motion->progress;
     double from = progress->t, since = lg_seconds();
     int between_polls = motion->contacts || run->setup.plan->event_count > 0
-                            ? 4
+                            ? SEARCHED_STEPS_BETWEEN_POLLS
                             : 1 + WORK_BETWEEN_POLLS / (12 * motion->system->length + 50);
-    run->next_poll = since + POLL_SECONDS;
+    run->next_poll = since + LG_POLL_SECONDS;
     for (int countdown = between_polls; !lg_motion_is_over(motion);) {
         *clean = false;
         LG_TRY(lg_motion_advance(motion));
@@ -174,8 +174,8 @@ static int run_leg(lg_run *run, double began, int setting_count)
     run->broken = status != LG_OK && !clean;
     lg_error cause = motion->error;
     describe_leg(run, began, evaluations);
-    int saved = lg_samples_finish(run, motion->progress.t != motion->progress.end);
-    saved = saved == LG_OK ? lg_run_save_end(run) : saved;
+    lg_samples_finish(run, motion->progress.t != motion->progress.end);
+    int saved = lg_run_save_end(run);
     motion->listener = (lg_listener){.self = run, .warn = on_warning};
     if (status != LG_OK) {
         return LG_FAIL(&run->setup.model->error, status, "at t = %.10g: %s", motion->progress.t,

@@ -7,7 +7,7 @@
 
 typedef struct lg_checkpoint {
     double t;
-    long long attempts, moments;
+    long long attempts, moments;      /* the motion's counts; see lg_progress */
     int offset, size;                 /* in the run's archive */
     int first_setting, setting_count; /* with which its leg went on, among the run's `extensions` */
     bool opens_leg; /* the start, or where `extend` went on; it is never thinned out */
@@ -15,12 +15,12 @@ typedef struct lg_checkpoint {
 
 typedef struct lg_stored_record {
     lg_record record;
-    long long before, after; /* moments */
+    long long before, after; /* the numbers of the moments on its two sides */
 } lg_stored_record;
 
 /* What one call of a function action did. */
 typedef struct lg_call_log {
-    int end; /* of its writes */
+    int end; /* of its writes, among the run's `written` */
     bool stops;
 } lg_call_log;
 
@@ -32,8 +32,8 @@ typedef struct lg_sample {
 typedef struct lg_samples {
     lg_doubles times;
     double origin, spacing; /* of the even ones */
-    int taken;
-    bool stored; /* false once they would need too much memory; they are then replayed */
+    int taken;              /* how many the motion has passed */
+    bool stored;            /* false once they would need too much memory; they are then replayed */
     lg_doubles states;
     LG_LIST(lg_sample) notes;
     lg_archive modes;
@@ -48,9 +48,9 @@ typedef struct lg_riding {
     lg_directions *tangent; /* only while some are being read */
     lg_archive place;       /* of the motion and the tangent, at which the latest replay stopped */
     lg_checkpoint checkpoint;
-    int next; /* the checkpoint that follows it */
-    unsigned pieces;
-    double counted; /* the time on the clock until which its work has been */
+    int next;        /* the checkpoint that follows it */
+    unsigned pieces; /* replayed so far */
+    double counted;  /* when the time spent was last counted towards compiling */
 } lg_riding;
 
 struct lg_run {
@@ -59,11 +59,12 @@ struct lg_run {
     lg_run_info info;
     double direction;
     double end_rounding; /* the sum of the legs' durations, less the time that they cover */
-    bool busy, broken;
+    bool busy;           /* it is being made or replayed */
+    bool broken;         /* it failed within a step, and cannot be extended */
     lg_samples samples;
     LG_LIST(lg_checkpoint) checkpoints;
     lg_archive archive;
-    long long checkpoint_interval, next_checkpoint;
+    long long checkpoint_interval, next_checkpoint; /* in attempts and passed impacts */
     lg_archive end, recent; /* the last state; and the step at which the latest replay stopped */
     lg_checkpoint recent_checkpoint;
     int recent_next; /* the checkpoint that follows it */
@@ -72,7 +73,7 @@ struct lg_run {
     bool at_end; /* whether the motion holds the last state */
     LG_LIST(lg_stored_record) records[LG_RECORD_KINDS];
     LG_LIST(lg_call_log) calls;
-    lg_writes written, extensions;
+    lg_writes written, extensions; /* by function actions; and by the `set` of each `extend` */
     lg_riding riding;
     lg_frames frames; /* of the states that were read last; see lg_frame_key */
     lg_ints warned;   /* hashes of the warnings shown */
@@ -100,6 +101,13 @@ void lg_run_warn(lg_run *run, const char *message);
 /* Asks the observer whether to go on, if it is time to. */
 int lg_run_poll(lg_run *run, double now, double fraction);
 
+/* The same during a replay. */
+static inline int lg_run_poll_replay(lg_run *run, double now)
+{
+    double start = run->info.start_time, length = run->info.end_time - start;
+    return lg_run_poll(run, now, length != 0 ? (run->motion.progress.t - start) / length : 0);
+}
+
 /* The same after each of many states that are read. It seldom looks at the clock. */
 static inline int lg_run_poll_reading(lg_run *run, int done, int count)
 {
@@ -114,7 +122,7 @@ int lg_samples_take(lg_run *run, double from, double to);
 /* Something has happened at t, so samples within rounding of it are taken again, after it. */
 void lg_samples_retake(lg_run *run, double t);
 /* Takes those at the end, after a last one there if the run ended early. */
-int lg_samples_finish(lg_run *run, bool ended_early);
+void lg_samples_finish(lg_run *run, bool ended_early);
 int lg_samples_read(lg_run *run, const lg_output *output, double *values);
 void lg_samples_release(lg_samples *samples);
 

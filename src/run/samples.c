@@ -96,6 +96,8 @@ int lg_samples_plan_more(lg_run *run, double end)
         samples->spacing =
             (end - from) / (samples->times.count > 1 ? samples->times.count - 1 : 1000);
     }
+    /* The even times between the ends. One within a millionth of a spacing of either is that end.
+     */
     double first = floor((from - samples->origin) / samples->spacing + 1e-6) + 1;
     double between = lg_larger(ceil((end - samples->origin) / samples->spacing - 1e-6) - first, 0);
     LG_TRY(reserve(run, samples->times.count + between + 1));
@@ -166,7 +168,7 @@ void lg_samples_retake(lg_run *run, double t)
     }
 }
 
-int lg_samples_finish(lg_run *run, bool ended_early)
+void lg_samples_finish(lg_run *run, bool ended_early)
 {
     lg_samples *samples = &run->samples;
     const lg_motion *motion = &run->motion;
@@ -176,17 +178,14 @@ int lg_samples_finish(lg_run *run, bool ended_early)
         samples->times.count = samples->taken + 1;
         samples->times.at[samples->taken] = end;
     }
-    int status = LG_OK;
     for (; samples->taken < samples->times.count; samples->taken++) {
         if (samples->stored) {
             lg_copy(motion->system->length, state_of(run, samples->taken), motion->y);
-            status = note_modes(run, true);
-        }
-        if (status != LG_OK) {
-            stop_storing(samples);
+            if (note_modes(run, true) != LG_OK) {
+                stop_storing(samples);
+            }
         }
     }
-    return LG_OK;
 }
 
 int lg_samples_read(lg_run *run, const lg_output *output, double *values)
@@ -220,6 +219,6 @@ int lg_samples_read(lg_run *run, const lg_output *output, double *values)
         }
         LG_TRY(lg_run_poll_reading(run, i + 1, samples->times.count));
     }
-    samples->epoch = motion->dynamics.epoch - 1;
+    samples->epoch = motion->dynamics.epoch - 1; /* so that a further leg notes its modes anew */
     return LG_OK;
 }

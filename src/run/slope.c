@@ -8,6 +8,7 @@
 
 #include <stdlib.h>
 
+/* A piece is fitted as in reduce.c, and halved at most DEEPEST times. */
 enum { DEGREE = 12, DEEPEST = 10 };
 
 int lg_slope_reducer_init(lg_slope_reducer *r, lg_motion *motion, lg_directions *tangent,

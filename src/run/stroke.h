@@ -3,7 +3,6 @@
 #pragma once
 
 #include "base/memory.h"
-
 #include "linear/vector.h"
 
 /* One axis of a panel. */
@@ -54,8 +53,7 @@ static inline double lg_stroke_pixel(const lg_stroke *stroke, int axis)
 
 /* Whether a part of the curve within these bounds would add nothing to the picture. */
 bool lg_stroke_covers(const lg_stroke *stroke, const lg_reach bounds[2]);
-/* The same for a timed stroke on a linear axis, whose part ends at a time, and has these heights.
- */
+/* The same for a timed stroke on a linear axis, given the time and the heights of the part. */
 static inline bool lg_stroke_column_covers(const lg_stroke *stroke, double time, lg_reach heights,
                                            double margin)
 {

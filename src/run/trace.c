@@ -22,7 +22,8 @@ enum { POINTS_BEFORE_DOUBT = 48 };
  * closer than this fraction of a step. */
 static const double SINGULAR_WIDTH = 1.0 / 16;
 
-/* With so many pieces in a column of pixels, they are a crowd. */
+/* With so many pieces in a column of pixels, they are a crowd. A curve's rounding, and its shift by
+ * projection, change slowly, so they are measured at only some of its combs. */
 enum { CROWD = 2, COMBS_BETWEEN_FLOORS = 256, COMBS_BETWEEN_SHIFTS = 16 };
 
 /* Each frame of an animation draws a path again, so that is thinned from so few points on. */
@@ -108,6 +109,7 @@ static int refine(lg_tracer *t, const lg_traced_span *p, size_t depth)
     return refine(t, &halves[1], depth + 1);
 }
 
+/* Draws each smooth curve of a crowded piece from its comb, or else leaves it open. */
 static int comb_span(lg_tracer *t, double from, double to)
 {
     lg_motion *motion = t->motion;
@@ -141,8 +143,7 @@ static int comb_span(lg_tracer *t, double from, double to)
     return LG_OK;
 }
 
-/* Draws the open curves from points. A step that goes on from the last has its first point already.
- */
+/* Draws the open curves from points. A step that continues the last shares its first point. */
 static int follow_span(lg_tracer *t, double from, double to)
 {
     lg_motion *motion = t->motion;

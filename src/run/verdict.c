@@ -103,7 +103,7 @@ static bool may_hide(const lg_tracer *t, const lg_traced_span *p, int k, const c
 }
 
 /* A bend falls to a quarter with each split, so one that has fallen much faster than that is small
- * only by chance. */
+ * only by chance. So a bend of up to a pixel passes only if its parent's was at most 8. */
 lg_verdict lg_tracer_judge(const lg_tracer *t, const lg_traced_span *p, int curve,
                            const lg_verdict *parent)
 {

@@ -1,4 +1,5 @@
-/* The state of a trace, and the tests of whether a span of a curve is drawn truly. */
+/* The state of a trace, and the tests of whether straight lines draw a span of a curve to within a
+ * pixel. Such a span is called true. */
 #pragma once
 
 #include "run/run.h"
@@ -10,7 +11,7 @@ static const double LG_SPLIT = 0.4618034;
 /* What one curve asks of one span. */
 typedef struct lg_verdict {
     double bend;      /* in pixels: how far the middle is off the chord */
-    double allowance; /* of points within it */
+    double allowance; /* how many more points may be taken within it */
     bool open;        /* the curve is yet to be drawn there */
     bool cleared;     /* its enclosures have shown that nothing hides there */
     bool has_pole, is_true;
@@ -25,13 +26,12 @@ typedef struct lg_tracer {
     int width;                /* numbers in a point: the x and y of each curve */
     lg_output output;         /* all of them */
     lg_signal *signals;       /* each of them; with no tape for time */
-    /* The curves that are tame and against time, on linear axes: which, their y, and a comb of it.
-     */
+    /* The smooth curves against time on linear axes (see lg_is_tame), their y and its comb. */
     int tame_count, *tame;
     lg_output tame_output;
     double *comb;
     double *shifts;       /* by tame curve: the most that projection has been seen to move it */
-    double *floors;       /* of each: its rounding, once measured */
+    double *floors;       /* by number of a point: its rounding, once measured */
     lg_verdict *verdicts; /* by curve: for the piece, then two for each depth */
     double *points;       /* the ends and the middle of the piece, then two for each depth */
     double from, to;      /* the times to trace, in the run's direction */

@@ -40,7 +40,7 @@ bool lg_lane_integrals_init(lg_lane_integrals *integrals, const lg_job *job,
     }
     integrals->measures = LG_TAKE(&integrals->pool, lane_integral, job->table->measure_count);
     integrals->registers =
-        LG_TAKE(&integrals->pool, double, scratch *LG_MOST_RULE_POINTS *LG_LANES);
+        lg_pool_take(&integrals->pool, scratch, sizeof(double[LG_MOST_RULE_POINTS][LG_LANES]));
     return !integrals->pool.failed;
 }
 
@@ -164,7 +164,7 @@ LG_INLINE void integrate(const lg_lane_integrals *integrals, const lg_cruise *cr
     lg_lane_flag is_open[LG_LANES];
     apply_rule(integrals, cruise, k, &lg_rules[0], &own->step);
     LG_FOR_LANES (l, LG_LANES) {
-        is_open[l] = own->is_inside[l] & moves[l] & (own->step.is_true[l] ^ 1);
+        is_open[l] = own->is_inside[l] & moves[l] & (own->step.is_accurate[l] ^ 1);
     }
     for (int r = 1; r < LG_RULE_COUNT && lg_lane_set_of(is_open); r++) {
         lg_rule_result next;
@@ -172,7 +172,7 @@ LG_INLINE void integrate(const lg_lane_integrals *integrals, const lg_cruise *cr
         lg_lanes_take(1, own->step.mean, next.mean, is_open);
         lg_lanes_take(1, own->step.largest, next.largest, is_open);
         LG_FOR_LANES (l, LG_LANES) {
-            is_open[l] &= next.is_true[l] ^ 1;
+            is_open[l] &= next.is_accurate[l] ^ 1;
         }
     }
     lg_lane_flag has_rows = integrals->job->setup.plan->system->row_count > 0;
@@ -182,6 +182,8 @@ LG_INLINE void integrate(const lg_lane_integrals *integrals, const lg_cruise *cr
     }
 }
 
+/* Adds the step to the integrals of the lanes that keep it. Both values of each choice are loaded
+ * first, so that the loop becomes vector code. */
 LG_INLINE void keep(lane_integral *own, const double *h, const lg_lane_flag *moves,
                     const lg_lane_flag *stays)
 {

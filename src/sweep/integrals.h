@@ -1,6 +1,6 @@
-/* The integrals and means of a sweep's members, taken while those cruise in lanes. It is the
- * quadrature of run/reduce.c, with the same bits. A step that needs more than that is not ordinary.
- */
+/* The integrals and means of a sweep's members, taken while those stay in the lanes (sim/cruise.h).
+ * It is the quadrature of run/reduce.c, with the same bits. A member whose step needs more than
+ * that leaves the lanes, and takes the step by itself. */
 #pragma once
 
 #include "sweep/sweep.h"

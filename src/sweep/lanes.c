@@ -195,7 +195,7 @@ static lg_lane_set deliver(lg_lanes *lanes, lg_lane_set set)
 static lg_lane_set evaluate_ends(lg_lanes *lanes, lg_lane_set set)
 {
     lg_lane_step *step = &lanes->step;
-    memcpy(step->y_new, step->y, (size_t)step->length * ROW_BYTES); /* tame, for the others */
+    memcpy(step->y_new, step->y, (size_t)step->length * ROW_BYTES); /* finite, in the other lanes */
     LG_FOR_LANES_OF (l, set) {
         gather_modes(lanes, l);
         step->t_new[l] = lanes->motions[l]->trial.end;
@@ -295,9 +295,8 @@ bool lg_lanes_advance(lg_lanes *lanes)
     }
     if (cruise->aboard) {
         lg_cruise_prepare(cruise);
-    } else {
-        lg_clear(LG_LANES,
-                 lanes->step.h); /* idle lanes stand still, where their numbers are tame */
+    } else { /* idle lanes stand still, so that their numbers stay finite */
+        lg_clear(LG_LANES, lanes->step.h);
     }
     lg_lane_set stepping = prepare(lanes, taken & ~cruise->aboard, &unrolled);
     lg_lane_set attempted = cruise->aboard ? unrolled : worth_joining(lanes, unrolled);

@@ -25,10 +25,8 @@ typedef union lg_result {
 struct lg_sweep {
     lg_sweep_info info;
     int axis_count, measure_count, row_count;
-    int line; /* so many members in a row follow one from another, in one shard; 1 without `carry`
-               */
-    uint64_t
-        code; /* a digest of what the identity cannot see, such as plugins; 0 if there is none */
+    int line;      /* with `carry`, so many members each start where the last ended; else 1 */
+    uint64_t code; /* a digest of what the identity cannot see, such as plugins; or 0 */
     lg_sweep_axis *axes;
     lg_sweep_measure *measures;
     unsigned char *outcomes; /* by row: lg_outcome */

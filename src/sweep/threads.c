@@ -12,8 +12,8 @@
 #include <time.h>
 #include <unistd.h>
 
-static const double POLL_SECONDS = 0.02;
-/* The clock is read after about this many attempts on an entry of y. */
+/* The clock is read after about this many attempts on an entry of y. A round of the lanes counts as
+ * 30 besides. Where a step may take any time, as with contacts, it is read after every round. */
 enum { WORK_BETWEEN_CLOCKS = 2000 };
 
 typedef struct worker {
@@ -151,7 +151,7 @@ static void oversee(overseer *o, const worker *own)
     lg_job *job = o->job;
     lg_model *model = job->setup.model;
     double now = lg_seconds();
-    if (now < o->last_poll + POLL_SECONDS || atomic_load(&job->halted)) {
+    if (now < o->last_poll + LG_POLL_SECONDS || atomic_load(&job->halted)) {
         return;
     }
     double fraction = fraction_done(o, own);
@@ -286,7 +286,7 @@ static bool await_threads(lg_job *job)
 {
     struct timespec until;
     clock_gettime(CLOCK_REALTIME, &until);
-    until.tv_nsec += (long)(POLL_SECONDS * 1e9);
+    until.tv_nsec += (long)(LG_POLL_SECONDS * 1e9);
     until.tv_sec += until.tv_nsec / 1000000000;
     until.tv_nsec %= 1000000000;
     pthread_mutex_lock(&job->lock);
