@@ -3,11 +3,8 @@
 #include "include/lagrange.h"
 
 #include "base/error.h"
+#include "support.h"
 
-#include <math.h>
-#include <stdbool.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 static long calls, live, doomed = -1;
@@ -59,11 +56,6 @@ void __wrap_free(void *block)
     __real_free(block);
 }
 
-static lg_value scalar(const char *key, lg_expr e, double number)
-{
-    return (lg_value){.key = key, .type = LG_VALUE_SCALAR, .at = {{e, number}}};
-}
-
 static lg_value pair(const char *key, double x, double y)
 {
     return (lg_value){key, LG_VALUE_VECTOR, .count = 2, .at = {{LG_PLAIN, x}, {LG_PLAIN, y}}};
@@ -80,13 +72,13 @@ static int add(lg_model *model, const char *kind, int count, const lg_value *arg
 static int build_pendulum(lg_model *model, bool wall, lg_expr *tension)
 {
     lg_value bob, rod, x, member;
-    lg_value options[] = {scalar("mass", LG_PLAIN, 1), pair("position", 1, 0)};
+    lg_value options[] = {number("mass", 1), pair("position", 1, 0)};
     LG_TRY(add(model, "particle", 2, options, &bob));
     LG_TRY(add(model, "rod", 2, (lg_value[]){pair(NULL, 0, 0), bob}, &rod));
     LG_TRY(lg_part_member(model, rod.part, "tension", 0, NULL, &member));
     LG_TRY(lg_part_member(model, bob.part, "x", 0, NULL, &x));
     *tension = member.at[0].e;
-    return wall ? add(model, "impact", 1, (lg_value[]){scalar("gap", x.at[0].e, 0)}, NULL) : LG_OK;
+    return wall ? add(model, "impact", 1, (lg_value[]){scalar("gap", x.at[0].e)}, NULL) : LG_OK;
 }
 
 /* It is 3 m g. */
@@ -135,6 +127,42 @@ static int find_speeds(lg_model *model, lg_run **run, double *sum)
     return LG_OK;
 }
 
+/* The pendulum is thrown down at speeds v, in the lanes of a sweep. Its peak tension is
+ * 30 + v^2, and the mean of x over a swing is taken beside that. */
+static int find_peak_in_sweep(lg_model *model, lg_run **run, double *peak)
+{
+    lg_expr tension = 0;
+    lg_value x, velocity;
+    (void)run;
+    LG_TRY(build_pendulum(model, false, &tension));
+    LG_TRY(lg_part_member(model, LG_GROUND + 1, "x", 0, NULL, &x));
+    LG_TRY(lg_part_member(model, LG_GROUND + 1, "velocity", 0, NULL, &velocity));
+    lg_run_options each = lg_run_defaults();
+    each.duration = 0.7;
+    each.native = LG_NATIVE_NEVER;
+    lg_sweep_axis axis = {
+        .variable = velocity.at[1].e, .count = 3, .values = (double[]){0, -1, -2}};
+    lg_sweep_measure measures[] = {{"peak", .e = tension, .kind = LG_MEASURE_REDUCED,
+                                    .reduction = LG_REDUCE_MAX, .from = 0.4, .to = NAN},
+                                   {"mean", .e = x.at[0].e, .kind = LG_MEASURE_REDUCED,
+                                    .reduction = LG_REDUCE_MEAN, .to = NAN}};
+    lg_sweep_options options = lg_sweep_defaults();
+    options.run = &each;
+    options.axis_count = options.threads = 1;
+    options.axes = &axis;
+    options.measure_count = 2;
+    options.measures = measures;
+    lg_sweep *sweep;
+    const double *values;
+    int status = lg_sweep_new(model, &options, &sweep);
+    if (status == LG_OK) {
+        lg_sweep_values(sweep, 0, 1, &values);
+        *peak = *values - 1;
+    }
+    lg_sweep_free(sweep);
+    return status;
+}
+
 /* The orbit of dx/dt = 30 - x. */
 static int find_orbit(lg_model *model, lg_run **run, double *level)
 {
@@ -159,16 +187,9 @@ static int find_orbit(lg_model *model, lg_run **run, double *level)
     return LG_OK;
 }
 
-static lg_value triple(const char *key, double x, double y, double z)
-{
-    return (lg_value){key, LG_VALUE_VECTOR, .count = 3,
-                      .at = {{LG_PLAIN, x}, {LG_PLAIN, y}, {LG_PLAIN, z}}};
-}
-
 static int add_solid(lg_model *model, double mass, double x, double z, lg_value *body)
 {
-    lg_value options[] = {scalar("mass", LG_PLAIN, mass), scalar("inertia", LG_PLAIN, 1),
-                          triple("position", x, 0, z)};
+    lg_value options[] = {number("mass", mass), number("inertia", 1), triple("position", x, 0, z)};
     return add(model, "body", 3, options, body);
 }
 
@@ -180,8 +201,7 @@ static int find_torques(lg_model *model, lg_run **run, double *sum)
     (void)run;
     LG_TRY(add_solid(model, 1, 1, 0, &link));
     lg_value limits = {"limits", LG_VALUE_LIST, .count = 2,
-                       .items =
-                           (lg_value[]){scalar(NULL, LG_PLAIN, -1), scalar(NULL, LG_PLAIN, 1)}};
+                       .items = (lg_value[]){number(NULL, -1), number(NULL, 1)}};
     lg_value options[] = {triple(NULL, 0, 0, 0), link, triple("axis", 0, -1, 0), limits};
     LG_TRY(lg_part_member(model, link.part, "point", 1, (lg_value[]){triple(NULL, -1, 0, 0)},
                           &options[1]));
@@ -214,14 +234,13 @@ static int find_weight(lg_model *model, lg_run **run, double *weight)
     lg_value cube, ghost, shapes[3], contacts, force;
     LG_TRY(add_solid(model, 3, 0, 0.5, &cube));
     LG_TRY(add_solid(model, 1, 0, 0.5, &ghost));
-    lg_value box[] = {cube, scalar("width", LG_PLAIN, 1), scalar("height", LG_PLAIN, 1),
-                      scalar("depth", LG_PLAIN, 1)};
+    lg_value box[] = {cube, number("width", 1), number("height", 1), number("depth", 1)};
     lg_value hull[] = {{.type = LG_VALUE_PART, .part = LG_GROUND},
                        triple(NULL, 4, 0, 0),
                        triple(NULL, -4, 4, 0),
                        triple(NULL, -4, -4, 0),
                        triple(NULL, 0, 0, -1)};
-    lg_value sphere[] = {ghost, scalar("radius", LG_PLAIN, 0.1)};
+    lg_value sphere[] = {ghost, number("radius", 0.1)};
     LG_TRY(add(model, "box", 4, box, &shapes[0]));
     LG_TRY(add(model, "hull", 5, hull, &shapes[1]));
     LG_TRY(add(model, "sphere", 2, sphere, &shapes[2]));
@@ -320,6 +339,7 @@ int main(void)
 {
     setvbuf(stdout, NULL, _IONBF, 0);
     int failures = fail_each_allocation(find_peak_tension, 2);
+    failures += fail_each_allocation(find_peak_in_sweep, 2);
     failures += fail_each_allocation(find_speeds, 2) + fail_each_allocation(find_orbit, 2);
     failures += fail_each_allocation(find_torques, 3) + fail_each_allocation(find_weight, 3);
     failures += count_allocations_of_steps();

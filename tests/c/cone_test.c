@@ -3,21 +3,12 @@
 #include "contact/cone.h"
 
 #include "linear/vector.h"
-
-#include <stdio.h>
-#include <stdlib.h>
+#include "support.h"
 
 enum { MOST_ROWS = 30, MOST_FREEDOMS = 12 };
 
-static double uniform(unsigned long long *seed)
-{
-    *seed = *seed * 6364136223846793005ULL + 1442695040888963407ULL;
-    return (double)(*seed >> 11) / 9007199254740992.0;
-}
-
 /* Every normal leans along the first freedom, so that no problem is wedged. */
-static void draw_rows(double g[][MOST_FREEDOMS], int rows, int slips, int freedoms,
-                      unsigned long long *seed)
+static void draw_rows(double g[][MOST_FREEDOMS], int rows, int slips, int freedoms, uint64_t *seed)
 {
     for (int i = 0; i < rows; i++) {
         for (int j = 0; j < freedoms; j++) {
@@ -27,8 +18,7 @@ static void draw_rows(double g[][MOST_FREEDOMS], int rows, int slips, int freedo
     }
 }
 
-static bool draw(lg_cone_problem *p, int cones, int slips, double friction,
-                 unsigned long long *seed)
+static bool draw(lg_cone_problem *p, int cones, int slips, double friction, uint64_t *seed)
 {
     int n = cones * (1 + slips), freedoms = 2 + (int)(uniform(seed) * (MOST_FREEDOMS - 2));
     double g[MOST_ROWS][MOST_FREEDOMS], v[MOST_FREEDOMS], mass[MOST_FREEDOMS];
@@ -95,7 +85,7 @@ static double breach(const lg_cone_problem *p)
 int main(int argc, char **argv)
 {
     lg_cone_problem problem = {0};
-    unsigned long long seed = 1;
+    uint64_t seed = 1;
     long trials = argc > 1 ? strtol(argv[1], NULL, 10) : 600;
     int failures = 0;
     for (int trial = 0; trial < trials; trial++) {

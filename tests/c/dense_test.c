@@ -1,7 +1,7 @@
 /* The order of dop853's interpolant, with its further stages and when those fail. */
 #include "integrate/methods.h"
 #include "integrate/path.h"
-#include "kernel_support.h"
+#include "support.h"
 
 /* x' = -y r^2 and y' = x r^2, so a point on the unit circle turns at unit speed. */
 static int derivative(void *host, double t, const double *y, double *dydt)

@@ -1,6 +1,6 @@
 /* The sine and cosine against the C library's in long double, whose error is far smaller. */
 #include "kernel/elementary.h"
-#include "kernel_support.h"
+#include "support.h"
 
 #include <float.h>
 

@@ -1,38 +1,8 @@
-/* For the kernel tests: checks, and seeded random expressions over every operation. */
+/* For the kernel tests: seeded random expressions over every operation. */
 #pragma once
 
 #include "native/native.h"
-
-#include <math.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-
-#define CHECK(condition)                                                                           \
-    do {                                                                                           \
-        if (!(condition)) {                                                                        \
-            (void)fprintf(stderr, "%s:%d: failed: %s\n", __FILE__, __LINE__, #condition);          \
-            abort();                                                                               \
-        }                                                                                          \
-    } while (0)
-
-/* From 0 up to 1, by Knuth's linear congruential generator for MMIX. */
-static inline double uniform(uint64_t *seed)
-{
-    *seed = *seed * 6364136223846793005U + 1442695040888963407U;
-    return (double)(*seed >> 11) * 0x1p-53;
-}
-
-static inline int below(uint64_t *seed, int limit)
-{
-    return (int)(uniform(seed) * limit);
-}
-
-/* The same bits, or both NaN. */
-static inline bool identical(double a, double b)
-{
-    return (a == b && !signbit(a) == !signbit(b)) || (isnan(a) && isnan(b));
-}
+#include "support.h"
 
 static inline void check_graph(lg_graph *graph)
 {

@@ -1,7 +1,7 @@
 /* Describes a model through the public interface, with each allocation failing in turn. A call that
  * fails must say so and leave the model as it was, so that the same call then succeeds. */
 #include "include/lagrange.h"
-#include "kernel_support.h"
+#include "support.h"
 
 #include <string.h>
 
@@ -34,19 +34,6 @@ void *realloc(void *block, size_t size)
 /* Makes a call again if it ran out of memory. */
 #define RETRY(call) CHECK((status = (call)) >= 0 || (status == LG_NO_MEMORY && (call) >= 0))
 
-static lg_value number(const char *key, double x)
-{
-    return (lg_value){.key = key, .type = LG_VALUE_SCALAR, .at = {{LG_PLAIN, x}}};
-}
-
-static lg_value vector(const char *key, double x, double y, double z)
-{
-    return (lg_value){.key = key,
-                      .type = LG_VALUE_VECTOR,
-                      .count = 3,
-                      .at = {{LG_PLAIN, x}, {LG_PLAIN, y}, {LG_PLAIN, z}}};
-}
-
 static lg_value keyed(const char *key, lg_value value)
 {
     value.key = key;
@@ -72,14 +59,14 @@ static size_t describe(lg_model *model)
     lg_value ground = {.type = LG_VALUE_PART, .part = LG_GROUND}, tip, load, size, list;
     lg_value mass = keyed("mass", ADD(model, "parameter", number("value", 2)));
     lg_value arm =
-        ADD(model, "body", mass, vector("inertia", 1, 2, 3), vector("position", 1, 0, 0));
-    lg_value bob = ADD(model, "particle", mass, vector("position", 2, 0, -1));
-    RETRY(lg_part_member(model, arm.part, "point", 1, (lg_value[]){vector(NULL, 1, 0, 0)}, &tip));
-    lg_value hinge = ADD(model, "revolute", ground, arm, vector("axis", 0, 1, 1));
+        ADD(model, "body", mass, triple("inertia", 1, 2, 3), triple("position", 1, 0, 0));
+    lg_value bob = ADD(model, "particle", mass, triple("position", 2, 0, -1));
+    RETRY(lg_part_member(model, arm.part, "point", 1, (lg_value[]){triple(NULL, 1, 0, 0)}, &tip));
+    lg_value hinge = ADD(model, "revolute", ground, arm, triple("axis", 0, 1, 1));
     lg_value rod = ADD(model, "rod", tip, bob);
     lg_value spring =
         ADD(model, "spring", ground, tip, number("stiffness", 3), number("damping", 1));
-    lg_value floor = ADD(model, "plane", ground, vector("normal", 0, 0, 1));
+    lg_value floor = ADD(model, "plane", ground, triple("normal", 0, 0, 1));
     ADD(model, "contact", floor, ADD(model, "sphere", bob, number("radius", 1)));
     RETRY(lg_part_member(model, hinge.part, "torque", 1, &tip, &load));
     RETRY(lg_apply(model, LG_FN_NORM, 1, &load, &size));

@@ -1,6 +1,6 @@
 /* The order of an unrolled solve. */
 #include "derive/pivots.h"
-#include "kernel_support.h"
+#include "support.h"
 
 enum { BODIES = 8, JOINTS = BODIES + 1, VARIABLES = 3 * BODIES, ROWS = 2 * JOINTS };
 

@@ -1,8 +1,8 @@
 /* The derivatives of reductions, against differences. A ball bounces until an event stops it, so
  * its velocity has its extremes at jumps, and the end of each integral moves. */
 #include "expr/derive.h"
-#include "kernel_support.h"
 #include "run/slope.h"
+#include "support.h"
 
 #include <math.h>
 
@@ -12,16 +12,6 @@ typedef struct reading {
     lg_slope_reducer reducers[REDUCTIONS];
     double values[REDUCTIONS], slopes[REDUCTIONS][UNKNOWNS];
 } reading;
-
-static lg_value number(const char *key, double x)
-{
-    return (lg_value){.key = key, .type = LG_VALUE_SCALAR, .at = {{LG_PLAIN, x}}};
-}
-
-static lg_value scalar(const char *key, lg_expr e)
-{
-    return (lg_value){.key = key, .type = LG_VALUE_SCALAR, .at = {{e, 0}}};
-}
 
 static lg_expr add(lg_model *model, const char *kind, int count, const lg_value *arguments)
 {

@@ -1,6 +1,6 @@
 /* The ends of splines, through the public interface. */
 #include "include/lagrange.h"
-#include "kernel_support.h"
+#include "support.h"
 
 enum { COUNT = 3 };
 /* On the parabola x (3 - x). */
