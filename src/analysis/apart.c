@@ -50,9 +50,13 @@ static int receive(lg_model *model, int socket, lg_region result)
     return LG_OK;
 }
 
-int lg_run_apart(lg_model *model, void (*work)(void *context), void *context, int count,
-                 const lg_region *results)
+int lg_run_apart(lg_model *model, bool is_long, void (*work)(void *context), void *context,
+                 int count, const lg_region *results)
 {
+    if (!is_long || !model->observer.poll) {
+        work(context);
+        return LG_OK;
+    }
     int ends[2] = {-1, -1};
     pid_t child = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
     if (child == 0) { /* it takes no signal of the host's, and does not outlive the host */

@@ -9,6 +9,7 @@ typedef struct lg_region {
 } lg_region;
 
 /* As work(context), where all that the caller needs of it is what it writes to `results`. Meanwhile
- * the model's observer is polled. Failures go to the model's error. */
-int lg_run_apart(lg_model *model, void (*work)(void *context), void *context, int count,
-                 const lg_region *results);
+ * the model's observer is polled. With no observer, or unless it `is_long`, the work is done in
+ * this process. Failures go to the model's error. */
+int lg_run_apart(lg_model *model, bool is_long, void (*work)(void *context), void *context,
+                 int count, const lg_region *results);

@@ -17,9 +17,10 @@ static quaternion conjugate(lg_graph *g, quaternion a)
 
 static quaternion product(lg_graph *g, quaternion a, quaternion b)
 {
-    lg_vec v = lg_vec_add(g, lg_vec_mul(g, a.w, b.v), lg_vec_mul(g, b.w, a.v));
-    return (quaternion){lg_sub(g, lg_mul(g, a.w, b.w), lg_vec_dot(g, a.v, b.v)),
-                        lg_vec_add(g, v, lg_vec_cross(g, a.v, b.v))};
+    lg_expr ab[4];
+    lg_quaternion_product(g, (lg_expr[]){a.w, a.v.c[0], a.v.c[1], a.v.c[2]},
+                          (lg_expr[]){b.w, b.v.c[0], b.v.c[1], b.v.c[2]}, ab);
+    return (quaternion){ab[0], lg_vec_of(ab + 1)};
 }
 
 static quaternion rotate(lg_graph *g, quaternion by, quaternion vector)
@@ -75,9 +76,8 @@ static void list_rotation(const lg_motion *motion, const int *index, lg_expr *ca
         omega.v.c[c] = system->variables[system->positions + spin[c]];
         e[c] = motion->y[system->positions + spin[c]];
     }
-    double speed = sqrt(lg_dot(3, e, e));
+    double speed = lg_normalize(3, e);
     for (int c = 0; c < 3 && speed > 0; c++) {
-        e[c] /= speed;
         axis.v.c[c] = lg_constant(g, e[c]);
     }
     lg_vec angles;
@@ -110,9 +110,8 @@ int lg_chart_list(lg_tangent *tangent, lg_expr *candidates)
         candidates[nv + i] = system->variables[system->positions + i];
     }
     motion->dynamics.error = &system->model->error;
-    if (lg_dynamics_factor(&motion->dynamics, motion->dynamics.rows.solver, 0, motion->y) < 0) {
-        return LG_FAILED;
-    }
+    int status = lg_dynamics_factor(&motion->dynamics, motion->dynamics.rows.solver, 0, motion->y);
+    LG_TRY(status == LG_RETRY ? LG_OK : status);
     for (int k = 0; k < system->rotation_count; k++) {
         list_rotation(motion, system->rotations + (size_t)k * LG_ROTATION_SIZE, candidates);
     }

@@ -6,12 +6,13 @@
 
 #include <stdlib.h>
 
-/* Fewer freedoms are solved at once as dense equations. A part 1 / FEW of the modes is few. */
+/* A model with fewer freedoms is quicker as dense equations. Lanczos' method pays for up to one
+ * mode in FEW. */
 enum { LEAST_FREEDOMS = 100, FEW = 8 };
-/* The entries times the modes of a search that is too short to need interrupting. */
+/* A search need not be interruptible if its entries times its modes are fewer than this. */
 static const double SHORT_SEARCH = 3e4;
-/* Parts of the largest eigenvalue. Those below the first have lost four digits to its rounding, and
- * are found again with their shapes. The shapes of two within the second are found together. */
+/* Fractions of the largest eigenvalue. Those below the first have lost four digits to its rounding,
+ * and are found again with their shapes. The shapes of two within the second are found together. */
 static const double SOFT = 1e-4, CLOSE = 1e-9;
 
 /* A row that follows time may push on a displaced body though nothing moves yet. */
@@ -122,14 +123,11 @@ static int solve(lg_conservative *c, task t)
     const lg_eigenproblem *p = &c->problem;
     double entries = (double)p->stiffness.count + p->mass.count + p->gradient.count;
     size_t bytes = (size_t)t.count * sizeof(double);
-    if (entries * t.count < SHORT_SEARCH || !c->model->observer.poll) {
-        perform(&t);
-    } else {
-        const lg_region results[] = {{&t.status, sizeof t.status},
-                                     {t.values, bytes},
-                                     {t.vectors, t.vectors ? p->size * bytes : 0}};
-        LG_TRY(lg_run_apart(c->model, perform, &t, sizeof results / sizeof *results, results));
-    }
+    const lg_region results[] = {{&t.status, sizeof t.status},
+                                 {t.values, bytes},
+                                 {t.vectors, t.vectors ? p->size * bytes : 0}};
+    LG_TRY(lg_run_apart(c->model, entries * t.count >= SHORT_SEARCH, perform, &t,
+                        sizeof results / sizeof *results, results));
     return t.status == LG_NO_MEMORY ? lg_no_memory(&c->model->error) : t.status;
 }
 

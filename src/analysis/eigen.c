@@ -6,6 +6,7 @@
 #include <complex.h>
 #include <float.h>
 #include <lapack.h> /* not LAPACKE's wrappers, which add a millisecond to every start */
+#include <stdlib.h>
 
 enum { WORK_PER_ROW = 130 }; /* 2 + twice LAPACK's block size; any number from 4 up is correct */
 
@@ -35,16 +36,12 @@ static int solve(problem *p, lg_model *model)
     size_t row = (size_t)p->n * sizeof(double);
     p->work = malloc(WORK_PER_ROW * row);
     LG_NEED_MEMORY(&model->error, p->work);
-    int status = LG_OK;
-    if (p->n < LONG_PROBLEM || !model->observer.poll) {
-        call_lapack(p);
-    } else {
-        const lg_region results[] = {{&p->info, sizeof p->info},
-                                     {p->re, row},
-                                     {p->im, p->im ? row : 0},
-                                     {p->vectors, p->vectors ? p->n * row : 0}};
-        status = lg_run_apart(model, call_lapack, p, sizeof results / sizeof *results, results);
-    }
+    const lg_region results[] = {{&p->info, sizeof p->info},
+                                 {p->re, row},
+                                 {p->im, p->im ? row : 0},
+                                 {p->vectors, p->vectors ? p->n * row : 0}};
+    int status = lg_run_apart(model, p->n >= LONG_PROBLEM, call_lapack, p,
+                              sizeof results / sizeof *results, results);
     free(p->work);
     return status;
 }

@@ -20,9 +20,12 @@
 typedef enum method { NEWTON, FOLLOWING, DESCENDING, METHODS } method;
 
 static const int MOST_STEPS[METHODS] = {150, 400, 4000};
+/* Bodies come to rest on their contacts one after another, so each adds steps to the limit. */
 enum { STEPS_A_BODY = 20, MOST_STIFFENINGS = 80 };
 /* softness = sigma / pace; see statics.h. At SOFT, rounding cannot move a neutral direction. */
 static const double SOFT = 1e-4;
+/* The most that a step turns an angle; and the distance, in units, at which a search has run off.
+ */
 static const double LONGEST_TURN = 0.5, FARTHEST = 1e30;
 
 typedef struct seeker {

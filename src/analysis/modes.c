@@ -141,8 +141,8 @@ static int find_unsteady(lg_spectrum *s, double *coasting, lg_entries *slope, in
         fastest = lg_larger(omega, fastest);
         slowest = omega > 1e-4 * tangent->frequency ? lg_smaller(omega, slowest) : slowest;
     }
-    /* That of a stiff spring's stretch. The rounding of loads also adds up along a chain of rows.
-     */
+    /* The rounding of a stiff spring's stretch gives an acceleration of epsilon omega^2. Along a
+     * chain of constraints, such errors add up. */
     double gathered =
         fmin(motion->dynamics.report.cancellation, motion->dynamics.rows.solver->rows);
     double rounding = fmax(16, gathered) * DBL_EPSILON * fastest * fastest;

@@ -15,6 +15,5 @@ typedef struct lg_improper {
  * gives S, and the B and D of those states. It warns of what the matrices then cannot say. */
 void lg_make_proper(lg_tangent *tangent, const lg_improper *model, const lg_expr *states,
                     double *shift, double *b, double *d);
-/* Warns of the rates that were lost as the model was made, where an input moves what they are of.
- */
+/* lg.ddt and a damper's tension take parameters as constant. This warns where one is an input. */
 int lg_warn_of_lost_rates(lg_tangent *tangent, const lg_linear_options *options);

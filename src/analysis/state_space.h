@@ -3,6 +3,7 @@
 
 #include "analysis/tangent.h"
 
+/* The states of a linear model. */
 typedef struct lg_axes {
     int count;
     const lg_expr *states;

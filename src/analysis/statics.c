@@ -29,7 +29,6 @@ int lg_statics_init(lg_statics *s, lg_motion *motion)
     s->step = LG_TAKE(&s->pool, double, n);
     s->mass = LG_TAKE(&s->pool, double, nv);
     s->settles = LG_TAKE(&s->pool, bool, system->states);
-
     LG_NEED_MEMORY(&system->model->error, !s->pool.failed);
     for (int j = 0; j < n; j++) {
         double value = fabs(motion->y[system->positions + j]);
@@ -42,7 +41,6 @@ int lg_statics_init(lg_statics *s, lg_motion *motion)
 void lg_statics_release(lg_statics *statics)
 {
     lg_variation_release(&statics->variation);
-
     free(statics->matrix.at);
     free(statics->solution.at);
     lg_pool_clear(&statics->pool);

@@ -1,4 +1,5 @@
-/* Small departures from a model's initial state, and what they do to any expression.
+/* The tangent space at a model's initial state: small departures from it, and what they do to any
+ * expression. Departures that follow a motion in time are in the folder `tangent`.
  *
  * A departure is a vector over the free columns of analysis/variation.h. The tangent keeps a basis
  * of those that the constraints allow, and transforms it by Gauss-Jordan elimination until each

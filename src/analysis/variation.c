@@ -105,11 +105,6 @@ int lg_variation_evaluate(lg_variation *v, lg_dynamics *dynamics, unsigned kinds
     return failed ? lg_no_memory(dynamics->error) : LG_OK;
 }
 
-static int read_output(lg_banks *banks, const void *output, double *values)
-{
-    return lg_banks_read(banks, output, values);
-}
-
 /* `places` has the row and the column of each partial. */
 static int evaluate_partials(lg_variation *v, const lg_ints *partials, const lg_entries *places,
                              lg_entries *entries)
@@ -119,8 +114,8 @@ static int evaluate_partials(lg_variation *v, const lg_ints *partials, const lg_
     int status = lg_output_init(&output, l->dynamics->system, partials->count, partials->at);
     if (status == LG_OK) {
         status = LG_RESERVE(l->values, partials->count)
-                     ? lg_evaluate_limits(&l->dynamics->banks, read_output, &output,
-                                          partials->count, l->values.at, &l->work)
+                     ? lg_evaluate_limits(&l->dynamics->banks, &output, partials->count,
+                                          l->values.at, &l->work)
                      : lg_no_memory(l->dynamics->error);
     }
     for (int k = 0; status == LG_OK && k < partials->count; k++) {

@@ -83,12 +83,6 @@ static void add_output(const linearizer *z, int equation, double factor, int out
     }
 }
 
-/* Where a row's rate is among those outputs. Its gamma and its gradient follow. */
-static int rate_output(const linearizer *z, int row)
-{
-    return LG_OUT_ROWS + row * (2 + z->kinematics->width);
-}
-
 static int multiplier_of(const linearizer *z, int row)
 {
     return z->contacts->set->system->length + z->row + row - z->point->first;
@@ -111,7 +105,7 @@ static void add_sliding_force(const linearizer *z, int equation, double factor, 
     for (int r = 1; point->end > 2 && r < point->end; r++) {
         double across = (r == row) - u[row - 1] * u[r - 1];
         add_output(z, equation, -factor * lg_point_bound(point) * turning * across,
-                   rate_output(z, r));
+                   lg_rate_output(z->kinematics, r));
     }
 }
 
@@ -131,7 +125,7 @@ static void add_row(const linearizer *z, int row)
     const double *gradient = lg_point_gradient(&z->contacts->points, point, row);
     const double *rates = z->contacts->dynamics->banks.at[LG_BANK_RATE];
     bool held = row < lg_point_held_end(point);
-    int rate = rate_output(z, row), own = multiplier_of(z, row);
+    int rate = lg_rate_output(z->kinematics, row), own = multiplier_of(z, row);
     for (int k = 0; k < z->kinematics->width; k++) {
         int j = lg_site_column(z->contacts->set, point->mode.site, k), i = system->positions + j;
         if (j == LG_NONE) {

@@ -46,6 +46,12 @@ typedef struct lg_kinematics {
     lg_output switches; /* LG_KINK_OUTPUTS for each */
 } lg_kinematics;
 
+/* Where a row's rate is among the outputs of `rows`. Its gamma and its gradient follow. */
+static inline int lg_rate_output(const lg_kinematics *kinematics, int row)
+{
+    return LG_OUT_ROWS + row * (2 + kinematics->width);
+}
+
 /* An m:impact, m:friction, m:contact or m:contacts. */
 typedef struct lg_law {
     int part;                 /* first, since the laws are searched by it */

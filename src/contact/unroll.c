@@ -139,7 +139,7 @@ static void evaluate_point(drafting *d, lg_expr *out)
     put(d, &point->gap, out[LG_OUT_GAP]);
     put(d, &point->friction, point->mode.slips > 0 ? read_place(d, friction) : LG_ZERO);
     for (int r = point->first; r < point->end && point->mode.state != LG_IDLE; r++) {
-        const lg_expr *row = out + LG_OUT_ROWS + r * (2 + kinematics->width);
+        const lg_expr *row = out + lg_rate_output(kinematics, r);
         put(d, &point->rate[r], row[0]);
         if (r < lg_point_held_end(point)) {
             put(d, &point->gamma[r], row[1]);

@@ -13,8 +13,7 @@ enum { LONG_PROBLEM = 50 };
 static const double WEIGHT_ROUNDING = 1e-13;
 /* An entry of a linearization that is this far below its neighbours is the rounding of a zero. */
 static const double ENTRY_ROUNDING = 1e-15;
-/* A motion neither grows nor decays if it does so by less than this fraction of the model's rates.
- */
+/* A rate of growth or decay below this fraction of the model's rates counts as zero. */
 static const double NEUTRAL = 1e-13;
 
 typedef struct design {
@@ -199,10 +198,9 @@ static int regulate(lg_model *model, design *d, const lg_linear *linear, lg_comp
                                  {&d->error, sizeof d->error},
                                  {d->gain, m * row},
                                  {d->cost, n * row}};
-    if (d->status == LG_OK && (n < LONG_PROBLEM || !model->observer.poll)) {
-        work(d);
-    } else if (d->status == LG_OK) {
-        LG_TRY(lg_run_apart(model, work, d, sizeof results / sizeof *results, results));
+    if (d->status == LG_OK) {
+        LG_TRY(lg_run_apart(model, n >= LONG_PROBLEM, work, d, sizeof results / sizeof *results,
+                            results));
     }
     if (d->status != LG_OK) {
         model->error = d->error;

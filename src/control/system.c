@@ -142,7 +142,7 @@ static int find_hold(lg_model *model, lg_matrix a, lg_matrix b, double step, hol
     return LG_OK;
 }
 
-/* A swing that outlasts the step must keep six digits of its phase. */
+/* An oscillation that has not died out within the step must keep six digits of its phase. */
 static int check_phases(lg_model *model, int n, const lg_complex *rates, double step)
 {
     for (int k = 0; k < n; k++) {
@@ -165,7 +165,7 @@ static int discretize(lg_model *model, lg_pool *pool, const lg_linear *linear, d
     lg_matrix drive = lg_matrix_of_rows(pool, n, m, linear->b);
     hold result = {lg_matrix_zero(pool, n, n), lg_matrix_zero(pool, n, m)};
     LG_NEED_MEMORY(&model->error, !pool->failed);
-    LG_TRY(lg_list_eigenvalues(model, pool, lg_matrix_of_rows(pool, n, n, linear->a), eigenvalues));
+    LG_TRY(lg_list_eigenvalues(model, pool, rates, eigenvalues));
     LG_TRY(check_phases(model, n, eigenvalues, step));
     LG_TRY(find_hold(model, rates, drive, step, result));
     if (!lg_matrix_is_finite(result.e) || !lg_matrix_is_finite(result.f)) {

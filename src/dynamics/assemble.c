@@ -95,7 +95,6 @@ static bool rows_hold(const lg_assembler *a, double looseness, lg_names *names)
     return hold;
 }
 
-/* The fraction of the step that LONGEST_TURN allows. */
 double lg_assembler_allowed_fraction(const lg_assembler *a)
 {
     const lg_system *system = a->d->system;
@@ -227,7 +226,6 @@ static int refuse(const lg_assembler *a)
                    has_goal ? ". What 'set' asks for may be out of reach" : "");
 }
 
-/* Puts y near the origin, in a direction of no symmetry that depends on `seed`. */
 void lg_assembler_nudge(const lg_assembler *a, int seed, double units)
 {
     lg_copy(a->d->system->length, a->y, a->origin);
@@ -262,6 +260,8 @@ static int assemble_positions(lg_assembler *a)
     return status == LG_RETRY ? refuse(a) : status;
 }
 
+/* The velocities that were left out are left for a run to solve for, unless a `hold` fixes them.
+ * Those that were given keep their bits if they have only yielded to LEFT_OUT_WEIGHT. */
 static int assemble_velocities(lg_assembler *a, bool *given)
 {
     const lg_system *system = a->d->system;

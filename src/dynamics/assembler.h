@@ -9,7 +9,7 @@ typedef struct lg_assembler {
     lg_level level;
     const bool *given;
     bool *omit;
-    double *target; /* by row: a hold's value, else 0 */
+    double *target; /* by row: the value that it must take; 0, except for those of `hold` */
     double *values; /* K with the metric in place of M */
     double *origin, *trial, *kept, *step;
     /* The goals are the rows of `set` that hold positions. */
@@ -21,6 +21,7 @@ typedef struct lg_assembler {
 
 /* ---- assemble.c ---- */
 
+/* Evaluates the rows' errors at y. */
 void lg_assembler_measure(const lg_assembler *a, const double *y);
 /* The weight of velocity j in a distance. */
 double lg_assembler_metric(const lg_assembler *a, int j);
@@ -28,7 +29,9 @@ double lg_assembler_metric(const lg_assembler *a, int j);
 int lg_assembler_linearize(const lg_assembler *a);
 /* Moves y by `factor` times the step. */
 void lg_assembler_move(const lg_assembler *a, double *y, double factor);
+/* The fraction of the step that turns no angle so far that a linkage could change its branch. */
 double lg_assembler_allowed_fraction(const lg_assembler *a);
+/* Puts y so many units from the origin, in a direction of no symmetry that depends on `seed`. */
 void lg_assembler_nudge(const lg_assembler *a, int seed, double units);
 /* Newton's method on the rows that are not omitted. The second tries again from nudged starts. */
 int lg_assembler_reach(const lg_assembler *a);

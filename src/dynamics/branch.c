@@ -39,13 +39,11 @@ static void find_misses(const search *s)
         x[i] = solver->omit[i] ? 0 : d->equations.vector.at[i];
     }
     lg_saddle_solve(&d->rows.solver->saddle, x);
-    lg_clear(solver->rows, x + nv);
-    lg_pattern_multiply(&solver->structure->pattern, d->equations.matrix.at, x, d->work.targets.at);
+    lg_dynamics_multiply(d, x, x);
     for (int r = 0; r < solver->rows; r++) {
         double scale = d->rows.scale.at[r] * s->speed * s->speed;
         bool counts = solver->dropped[r] && lg_rows_enabled(&d->rows, r) && scale > 0;
-        s->misses[r] =
-            counts ? (d->work.targets.at[nv + r] - d->equations.vector.at[nv + r]) / scale : 0;
+        s->misses[r] = counts ? (x[nv + r] - d->equations.vector.at[nv + r]) / scale : 0;
     }
 }
 
@@ -97,13 +95,10 @@ static bool keeps_rows(const search *s)
 {
     lg_dynamics *d = s->d;
     int nv = d->system->velocities;
-    lg_copy(nv, d->work.solution.at, s->direction);
-    lg_clear(d->rows.solver->rows, d->work.solution.at + nv);
-    lg_pattern_multiply(&d->rows.solver->structure->pattern, d->equations.matrix.at,
-                        d->work.solution.at, d->work.targets.at);
+    lg_dynamics_multiply(d, s->direction, d->work.solution.at);
     bool keeps = true;
     for (int r = 0; r < d->rows.solver->rows; r++) {
-        keeps &= fabs(d->work.targets.at[nv + r]) <= LG_LOOSE_ROW * d->rows.scale.at[r] * s->speed;
+        keeps &= fabs(d->work.solution.at[nv + r]) <= LG_LOOSE_ROW * d->rows.scale.at[r] * s->speed;
     }
     return keeps;
 }

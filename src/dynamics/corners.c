@@ -5,9 +5,10 @@
 #include <float.h>
 
 /* A branch may be undefined beyond its surface, as the root in an orifice's flow is, or on it, as
- * v / abs(v) is. So a corner lies this far on its own side: a part of psi's magnitude, and a floor.
- */
+ * v / abs(v) is. So a corner lies on its own side, by a fraction of the size of psi's terms,
+ * and by LEAST_OFFSET where those are zero. */
 static const double OFFSET = 64 * DBL_EPSILON, LEAST_OFFSET = 1e-100;
+/* The rounding of a sum, and a pivot that counts as zero, as fractions of their terms. */
 static const double ROUNDING = 64 * DBL_EPSILON, CANCELLED = 1e-9;
 
 const lg_normal *lg_sliding_normal(const lg_switch *known)
@@ -68,12 +69,6 @@ void lg_corners_take(lg_dynamics *d, int corner)
     lg_corners_follow(d);
 }
 
-static double *take(double **next, long long count)
-{
-    *next += count;
-    return *next - count;
-}
-
 /* Lays out the workspace, and reads the surfaces' slopes into it. */
 static bool prepare(lg_dynamics *d)
 {
@@ -87,20 +82,20 @@ static bool prepare(lg_dynamics *d)
         return false;
     }
     double *next = sliding->work.at;
-    c->states = take(&next, (m + 2) * length);
-    c->results = take(&next, (m + 2) * c->width);
-    c->system = take(&next, m * (m + LG_SIDES));
-    c->offsets = take(&next, m * (2 * m + 1));
-    c->noise = take(&next, m);
-    c->shares = take(&next, m);
-    c->diagonal = take(&next, m);
-    c->dense = take(&next, length);
+    c->states = lg_carve(&next, (m + 2) * length);
+    c->results = lg_carve(&next, (m + 2) * c->width);
+    c->system = lg_carve(&next, m * (m + LG_SIDES));
+    c->offsets = lg_carve(&next, m * (2 * m + 1));
+    c->noise = lg_carve(&next, m);
+    c->shares = lg_carve(&next, m);
+    c->diagonal = lg_carve(&next, m);
+    c->dense = lg_carve(&next, length);
     lg_clear(d->system->length, c->dense);
     for (int k = 0; k < m; k++) {
         const lg_normal *normal =
             lg_sliding_normal(&d->system->switches.at[sliding->surfaces[k].leader]);
         c->slopes[k] = lg_slope_read(&d->banks, normal,
-                                     take(&next, LG_NORMAL_PARTIALS + normal->entries.count));
+                                     lg_carve(&next, LG_NORMAL_PARTIALS + normal->entries.count));
     }
     return true;
 }
@@ -110,14 +105,9 @@ double lg_corners_offset(lg_slope slope)
     return OFFSET * slope.at[LG_NORMAL_MAGNITUDE] + LEAST_OFFSET;
 }
 
-static double *state_at(const lg_dynamics *d, int corner)
-{
-    return d->sliding.corners->states + (size_t)(corner + 1) * (size_t)d->system->length;
-}
-
 double *lg_corners_spare(const lg_dynamics *d)
 {
-    return state_at(d, d->sliding.corners->count);
+    return lg_corners_state(d, d->sliding.corners->count);
 }
 
 double lg_corners_drift(lg_dynamics *d, int k)
@@ -151,10 +141,11 @@ static void place_corners(lg_dynamics *d, const double *y)
     }
     lg_eliminate(m, width, c->offsets, sliding->pivots, c->diagonal);
     for (int corner = LG_ALL_LOW; corner < m; corner++) {
-        lg_copy(length, state_at(d, corner), corner == LG_ALL_LOW ? y : state_at(d, LG_ALL_LOW));
+        lg_copy(length, lg_corners_state(d, corner),
+                corner == LG_ALL_LOW ? y : lg_corners_state(d, LG_ALL_LOW));
         for (int k = 0; k < m; k++) {
             double factor = sliding->pivots[k] ? c->offsets[(size_t)k * width + m + 1 + corner] : 0;
-            lg_slope_add(c->slopes[k], factor, state_at(d, corner));
+            lg_slope_add(c->slopes[k], factor, lg_corners_state(d, corner));
         }
     }
 }
@@ -165,9 +156,9 @@ static int solve_corner(lg_dynamics *d, double t, int corner, int place, bool le
     const lg_system *system = d->system;
     double *result = lg_corners_result(d->sliding.corners, place);
     lg_copy(system->switches.count, d->sliding.saved, lg_held(d));
-    lg_banks_look(&d->banks, t, state_at(d, place));
+    lg_banks_look(&d->banks, t, lg_corners_state(d, place));
     lg_corners_take(d, corner);
-    int status = lg_dynamics_solve_held(d, t, state_at(d, place), result, least_norm);
+    int status = lg_dynamics_solve_held(d, t, lg_corners_state(d, place), result, least_norm);
     lg_copy(system->switches.count, lg_held(d), d->sliding.saved);
     if (status == LG_OK) {
         lg_copy(d->rows.solver->rows, result + system->length, d->equations.multipliers);
@@ -214,13 +205,13 @@ int lg_corners_evaluate(lg_dynamics *d, double t, const double *y, bool least_no
 
 int lg_corners_evaluate_far(lg_dynamics *d, double t)
 {
-    const double *y = d->banks.at[LG_BANK_STATE], *low = state_at(d, LG_ALL_LOW);
+    const double *y = d->banks.at[LG_BANK_STATE], *low = lg_corners_state(d, LG_ALL_LOW);
     int m = d->sliding.count;
     double *far = lg_corners_spare(d);
     lg_copy(d->system->length, far, low);
     for (int k = 0; k < m; k++) {
         for (int i = 0; i < d->system->length; i++) {
-            far[i] += state_at(d, k)[i] - low[i];
+            far[i] += lg_corners_state(d, k)[i] - low[i];
         }
     }
     int status = solve_corner(d, t, LG_ALL_HIGH, m, false);

@@ -1,5 +1,4 @@
-/* The equations at the corners around the surfaces of sliding.h, and the system for their shares.
- */
+/* The equations at the corners of sliding.h, and the linear system for their shares. */
 #pragma once
 
 #include "dynamics/switches.h"
@@ -15,9 +14,8 @@ typedef struct lg_corners {
     int width;       /* of a result: dy/dt, then the multipliers of the rows in force */
     double *states;  /* all low, and then by surface: a state just on that side */
     double *results; /* likewise, and room for one more */
-    /* By surface, a row of W, then `drive` and `drift`. In the direction of time,
-     * d psi/dt = drive - W share, and drift is psi. So W has a positive diagonal where it attracts.
-     */
+    /* By surface: a row of W, then `drive`, then `drift`, which is psi. In the direction of time,
+     * d psi/dt = drive - W share. So W's diagonal is positive for a surface that attracts. */
     double *system;
     double *diagonal, *noise; /* by surface: that of W, and the rounding of d psi/dt */
     double *shares;           /* by surface, for the caller */
@@ -49,6 +47,11 @@ double lg_corners_offset(lg_slope slope);
 static inline double *lg_corners_row(const lg_corners *corners, int k)
 {
     return corners->system + (size_t)k * (size_t)(corners->count + LG_SIDES);
+}
+
+static inline double *lg_corners_state(const lg_dynamics *dynamics, int corner)
+{
+    return dynamics->sliding.corners->states + (size_t)(corner + 1) * dynamics->system->length;
 }
 
 static inline double *lg_corners_result(const lg_corners *corners, int corner)

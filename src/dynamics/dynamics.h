@@ -90,8 +90,7 @@ int lg_dynamics_use_unrolled(lg_dynamics *dynamics, const lg_unrolled *unrolled)
 /* dydt = f(t, y). The banks then show y, dydt and the multipliers, which are zero for redundant
  * rows. LG_RETRY if the result is not finite. */
 int lg_dynamics_derivative(lg_dynamics *dynamics, double t, const double *y, double *dydt);
-/* The same into banks.rate, with least-norm multipliers: the state as a user sees it.
- */
+/* The same into banks.rate, with least-norm multipliers: the state as a user sees it. */
 int lg_dynamics_reactions(lg_dynamics *dynamics, double t, const double *y);
 /* Leaves the dynamics as lg_dynamics_derivative would have, for a caller that has run the unrolled
  * program itself and has written the multipliers. */
@@ -118,6 +117,8 @@ void lg_dynamics_solve(lg_dynamics *dynamics, lg_solver *solver, double *x);
 void lg_solver_least_norm(lg_solver *solver, double *x);
 /* Solves for the accelerations, and shows them and the multipliers in the banks. It spoils x. */
 void lg_dynamics_respond(lg_dynamics *dynamics, double *x, bool least_norm);
+/* product = (M v, G v), with the matrix of the latest evaluation. It uses work.targets. */
+void lg_dynamics_multiply(lg_dynamics *dynamics, const double *v, double *product);
 /* Evaluates each row's error at the state, for lg_rows_error. */
 void lg_dynamics_residuals(lg_dynamics *dynamics, double t, const double *y);
 /* The largest acceleration, in units, that the forces would give with no constraints. */

@@ -8,7 +8,7 @@
 
 #include <float.h>
 
-enum { DAMPED_STEPS = 1000, DETOURS = 12 };
+enum { DAMPED_STEPS = 1000, RETRIES = 12 };
 
 void lg_assembler_omit_goals(const lg_assembler *a, bool omitted)
 {
@@ -75,8 +75,8 @@ static void find_damped_step(const lg_assembler *a, double damping)
         lg_saddle_solve(&a->d->rows.solver->saddle, a->step);
         double square = 0, length = 0;
         for (int j = 0; j < nv; j++) {
-            a->residual[j] =
-                lg_assembler_metric(a, j) * a->step[j]; /* less what the constraints bear */
+            /* This is the residual less the part that the constraints bear. */
+            a->residual[j] = lg_assembler_metric(a, j) * a->step[j];
             square += a->residual[j] * a->step[j];
         }
         first = lg_larger(square, first);
@@ -138,8 +138,9 @@ static int steer(const lg_assembler *a, double *after)
     return LG_OK;
 }
 
-/* The misfit has hollows, as with an arm stretched away from its goal. A detour by other values of
- * the goals leaves them, and moves nothing that the goals do not. */
+/* The misfit has local minima, as with an arm stretched away from its goal. So each retry first
+ * steers to other values of the goals. Unlike a random start, that moves nothing that the goals do
+ * not. */
 int lg_assembler_pursue_goals(const lg_assembler *a)
 {
     int length = a->d->system->length;
@@ -148,14 +149,14 @@ int lg_assembler_pursue_goals(const lg_assembler *a)
     lg_assembler_nudge(a, 0, 0.5); /* a cosine has no gradient at 1, but has one nearby */
     int measured = measure_goals(a);
     LG_TRY(measured == LG_RETRY ? LG_OK : measured);
-    for (int detour = 0; detour <= DETOURS; detour++) {
+    for (int retry = 0; retry <= RETRIES; retry++) {
         lg_copy(length, a->y, a->origin);
         lg_assembler_omit_goals(a, true);
         LG_TRY(lg_assembler_close(a));
-        for (int leg = detour == 0; leg < 2; leg++) {
+        for (int leg = retry == 0; leg < 2; leg++) {
             for (int k = 0; k < a->goals.count; k++) {
                 int r = a->goals.at[k];
-                a->target[r] = leg == 0 ? a->sizes[r] * sin(detour * (2.0 + k * k)) / 4 : 0;
+                a->target[r] = leg == 0 ? a->sizes[r] * sin(retry * (2.0 + k * k)) / 4 : 0;
             }
             LG_TRY(steer(a, &left));
         }

@@ -91,14 +91,14 @@ int lg_initial_positions(lg_dynamics *d, double t, double *y)
 int lg_initial_factor_left_out(lg_dynamics *d, double t, const double *y, const bool *given)
 {
     lg_solver *solver = d->rows.solver;
-    int nv = d->system->velocities, dropped = 0;
+    int nv = d->system->velocities;
     bool *omit = d->work.omit.at;
     for (int i = 0; i < solver->structure->size; i++) {
         omit[i] = i < nv ? given[i] : solver->omit[i];
     }
     lg_dynamics_evaluate(d, solver, t, y, d->banks.rate);
     LG_NEED_MEMORY(d->error, lg_saddle_drop_dependent(&solver->saddle, d->equations.matrix.at, omit,
-                                                      d->scale.unit, &dropped) == LG_OK);
+                                                      d->scale.unit));
     return lg_dynamics_factor_matrix(d, solver, d->equations.matrix.at, omit);
 }
 
@@ -110,9 +110,7 @@ static int solve_left_out(lg_dynamics *d, double t, double *y, const bool *given
     double *v = y + d->system->positions, *x = d->work.solution.at;
     const bool *omit = d->work.omit.at;
     LG_TRY(lg_initial_factor_left_out(d, t, y, given));
-    lg_copy(nv, d->work.targets.at, v);
-    lg_clear(solver->rows, d->work.targets.at + nv);
-    lg_pattern_multiply(&solver->structure->pattern, d->equations.matrix.at, d->work.targets.at, x);
+    lg_dynamics_multiply(d, v, x);
     for (int r = 0; r < solver->rows; r++) {
         x[nv + r] = omit[nv + r] ? 0 : lg_rows_error(&d->rows, LG_VELOCITIES, r);
     }
@@ -144,10 +142,7 @@ int lg_initial_velocities(lg_dynamics *d, double t, double *y, const bool *given
     }
     if (moves && left_out) {
         int status = solve_left_out(d, t, y, given);
-        if (status <
-            0) { /* LG_RETRY: the equations are undefined, and the first step will say where */
-            return status;
-        }
+        LG_TRY(status == LG_RETRY ? LG_OK : status); /* the first step will say what is undefined */
         lg_dynamics_residuals(d, t, y);
     }
     if (d->rows.solver->rows == 0) {

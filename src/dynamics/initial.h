@@ -18,7 +18,7 @@ int lg_initial_left_out(lg_dynamics *dynamics, double t, double *y, const bool *
 int lg_initial_assemble(lg_dynamics *dynamics, double t, double *y, bool *given);
 
 /* For lg_initial_velocities. The first factors the velocities left out, and the rows that they can
- * still meet, as `chosen` then shows. The second, at a singular position, moves those velocities
- * onto the nearest branch of the motion, and refuses a start that is on none. */
+ * still meet, which work.omit then marks false. The second, at a singular position, moves those
+ * velocities onto the nearest branch of the motion, and refuses a start that is on none. */
 int lg_initial_factor_left_out(lg_dynamics *dynamics, double t, const double *y, const bool *given);
 int lg_initial_branch(lg_dynamics *dynamics, double t, double *y, const bool *given);

@@ -8,10 +8,19 @@
  * numbers, and far enough above underflow for their fourth powers. */
 static const double DISTANCES[] = {1e-40, 1e-60};
 
-int lg_evaluate_limits(lg_banks *banks, lg_evaluation evaluate, const void *context, int count,
-                       double *values, lg_doubles *work)
+static int evaluate(lg_banks *banks, const lg_output *output, double *values)
 {
-    LG_TRY(evaluate(banks, context, values));
+    if (output) {
+        return lg_banks_read(banks, output, values);
+    }
+    lg_banks_run_with(banks, LG_PROGRAM_JACOBIAN, LG_BANK_OUT, values);
+    return LG_OK;
+}
+
+int lg_evaluate_limits(lg_banks *banks, const lg_output *output, int count, double *values,
+                       lg_doubles *work)
+{
+    LG_TRY(evaluate(banks, output, values));
     if (lg_first_not_finite(count, values) < 0) {
         return LG_OK;
     }
@@ -22,7 +31,7 @@ int lg_evaluate_limits(lg_banks *banks, lg_evaluation evaluate, const void *cont
             beside[i] = y[i] == 0 ? DISTANCES[side] * (2 + sin(i + 1.0)) : y[i];
         }
         banks->at[LG_BANK_STATE] = beside;
-        int status = evaluate(banks, context, work->at + side * count);
+        int status = evaluate(banks, output, work->at + side * count);
         banks->at[LG_BANK_STATE] = y;
         LG_TRY(status);
     }
@@ -32,13 +41,6 @@ int lg_evaluate_limits(lg_banks *banks, lg_evaluation evaluate, const void *cont
             values[k] = nearer < near / 2 ? 0 : nearer <= 1.01 * near ? work->at[count + k] : NAN;
         }
     }
-    return LG_OK;
-}
-
-static int run_jacobian(lg_banks *banks, const void *context, double *values)
-{
-    (void)context;
-    lg_banks_run_with(banks, LG_PROGRAM_JACOBIAN, LG_BANK_OUT, values);
     return LG_OK;
 }
 
@@ -79,7 +81,7 @@ int lg_linearize(lg_linearization *l, lg_dynamics *dynamics)
     l->unknowns = first_force + system->multiplier_count - system->row_count;
     LG_NEED_MEMORY(dynamics->error, LG_RESERVE(l->values, count) &&
                                         LG_RESERVE(l->entries, (long long)count + l->unknowns));
-    LG_TRY(lg_evaluate_limits(&dynamics->banks, run_jacobian, NULL, count, l->values.at, &l->work));
+    LG_TRY(lg_evaluate_limits(&dynamics->banks, NULL, count, l->values.at, &l->work));
     lg_entry *entry = l->entries.at;
     for (int i = 0; i < system->length; i++) {
         if (i < system->positions || i >= system->length - system->states) {

@@ -1,5 +1,6 @@
-/* The one linearization: the exact sparse derivative of the equations of motion at a state, with
- * the modes held and the contacts included. Radau, statics, modes and linear models all use it.
+/* The exact sparse derivative of the equations of motion at a state, with the modes held and the
+ * contacts included. Radau, statics, modes and linear models all use it. Derivatives along a motion
+ * do not; tangent/equations.c says why.
  *
  * The unknowns are y, the multipliers of the rows in force, and the forces that contacts report.
  * Each has one equation, in the same order, of F(y, dy/dt, lambda, parameters) = 0:
@@ -54,8 +55,8 @@ static inline int lg_linearization_error(const lg_linearization *linearization, 
     return linearization->unknowns + (int)level * linearization->dynamics->rows.solver->rows + row;
 }
 
-/* Calls `evaluate` for `count` derivatives on the banks. Where a formula gives 0/0, as that of
- * |v| v does at rest, the value becomes its limit, or stays NaN if it has none. */
-typedef int (*lg_evaluation)(lg_banks *banks, const void *context, double *values);
-int lg_evaluate_limits(lg_banks *banks, lg_evaluation evaluate, const void *context, int count,
-                       double *values, lg_doubles *work);
+/* Evaluates `count` derivatives on the banks: those of `output`, or if that is null, those of
+ * LG_PROGRAM_JACOBIAN. Where a formula gives 0/0, as that of |v| v does at rest, the value becomes
+ * its limit, or stays NaN if it has none. */
+int lg_evaluate_limits(lg_banks *banks, const lg_output *output, int count, double *values,
+                       lg_doubles *work);

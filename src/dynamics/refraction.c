@@ -9,8 +9,7 @@
 /* A row may jump by this fraction of its scale, as one written with rounded constants does. */
 static const double ROUNDED_JUMP = 1e-6;
 static const double ROUNDING = 64 * DBL_EPSILON;
-/* Newton's method ends at this fraction of the speed. What it leaves is of the order of the square.
- */
+/* Newton's method ends with a step of this fraction of the speed, and leaves about its square. */
 static const double CONVERGED = 1e-10;
 enum { MOST_ITERATIONS = 50 };
 
@@ -65,27 +64,22 @@ bool lg_refraction_find(lg_refraction *r, lg_dynamics *d, double t, const double
     return changed;
 }
 
-static double *take(double **next, int count)
-{
-    *next += count;
-    return *next - count;
-}
-
 static void lay_out(crossing *c)
 {
     const lg_system *system = c->d->system;
     double *next = c->result->numbers;
-    for (branch *b = &c->old; b; b = b == &c->old ? &c->now : NULL) {
-        b->momenta = take(&next, system->velocities + LG_LAGRANGIAN_SUMS);
-        b->force = take(&next, system->velocities);
-        b->gradient = take(&next, gradient_count(system));
-        b->residuals = take(&next, 2 * system->row_count);
+    for (int k = 0; k < 2; k++) {
+        branch *b = k == 0 ? &c->old : &c->now;
+        b->momenta = lg_carve(&next, system->velocities + LG_LAGRANGIAN_SUMS);
+        b->force = lg_carve(&next, system->velocities);
+        b->gradient = lg_carve(&next, gradient_count(system));
+        b->residuals = lg_carve(&next, 2 * system->row_count);
     }
-    c->momenta = take(&next, system->velocities + LG_LAGRANGIAN_SUMS);
-    c->normal = take(&next, system->velocities);
-    c->x = take(&next, system->velocities + system->row_count);
-    c->probe = take(&next, system->length);
-    c->rate = take(&next, system->length);
+    c->momenta = lg_carve(&next, system->velocities + LG_LAGRANGIAN_SUMS);
+    c->normal = lg_carve(&next, system->velocities);
+    c->x = lg_carve(&next, system->velocities + system->row_count);
+    c->probe = lg_carve(&next, system->length);
+    c->rate = lg_carve(&next, system->length);
 }
 
 static int refuse(const crossing *c, int part, const char *why)
@@ -122,8 +116,7 @@ static bool read_branch(lg_dynamics *d, double t, const double *y, const branch 
            lg_first_not_finite(gradient_count(system), b->gradient) < 0;
 }
 
-/* The old branch may be undefined beyond its switch, as x^2.5 is. Then it is read a little earlier.
- */
+/* The old branch may be undefined beyond its switch, as x^2.5 is. It is then read just before. */
 static int read_branches(crossing *c, double lateness)
 {
     lg_dynamics *d = c->d;
@@ -179,7 +172,7 @@ static int check_positions(const crossing *c, double lateness, double tolerance)
     return LG_OK;
 }
 
-/* x += factor * the change in row r of G. Returns the size of that change, in units. */
+/* x += factor * the jump of row r of G at the switch. Returns the size of that change, in units. */
 static double add_turn(const crossing *c, int r, double factor, double *x)
 {
     const lg_pattern *pattern = &c->d->system->structure->pattern;

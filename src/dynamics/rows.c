@@ -207,11 +207,10 @@ static bool drop_dependent(lg_row_set *rows, lg_solver *solver, const double *ma
                            const double *unit)
 {
     bool *omit = solver->omit + rows->banks->system->velocities;
-    int count = 0;
     for (int r = 0; r < solver->rows; r++) {
         omit[r] = !lg_rows_enabled(rows, r) || lg_rows_is_degenerate(rows, r);
     }
-    if (lg_saddle_drop_dependent(&solver->saddle, matrix, solver->omit, unit, &count) != LG_OK) {
+    if (!lg_saddle_drop_dependent(&solver->saddle, matrix, solver->omit, unit)) {
         return false;
     }
     memcpy(solver->dropped, omit, (size_t)solver->rows);

@@ -127,8 +127,7 @@ static int read_corner(lg_dynamics *d, const lg_output *output, double t, int co
 {
     int count = d->system->switches.count;
     lg_copy(count, d->sliding.saved, lg_held(d));
-    lg_banks_look(&d->banks, t,
-                  d->sliding.corners->states + (size_t)(corner + 1) * (size_t)d->system->length);
+    lg_banks_look(&d->banks, t, lg_corners_state(d, corner));
     lg_corners_take(d, corner);
     int status = lg_banks_read(&d->banks, output, values);
     lg_copy(count, lg_held(d), d->sliding.saved);

@@ -12,11 +12,11 @@ static const double ARRIVING = 10, STAYING = 1e3;
 /* The sweeps of the box problem end when no share changes by more than this. */
 static const double SETTLED = 1e-14;
 enum { MOST_SWEEPS = 100000 };
-/* A share this near to a bound is at it, and a rate that this much of a share would cancel is zero.
- */
+/* A share within this of 0 or 1 is at that bound. Likewise d psi/dt counts as zero if so small a
+ * change of the share would cancel it. */
 static const double BALANCED = 1e-12;
-/* The corners' differences must add up to this fraction of their size, or to this one of the
- * largest rate. */
+/* The effects of several switches must add up, to within ADDITIVE times their size plus NOISE
+ * times the largest rate. */
 static const double ADDITIVE = 1e-6, NOISE = 1e-10;
 /* Marks a candidate while the surfaces are being listed. */
 enum { CANDIDATE = -3 };
@@ -307,7 +307,8 @@ static void release_surfaces(const choice *c)
     mark_followers(d);
 }
 
-/* Otherwise the limit depends on how each switch is smoothed. */
+/* Refuses switches whose effects on dy/dt do not add up. The motion would then depend on how each
+ * is smoothed. */
 static int check_additive(const choice *c)
 {
     lg_dynamics *d = c->d;

@@ -210,6 +210,15 @@ void lg_dynamics_solve(lg_dynamics *dynamics, lg_solver *solver, double *x)
     }
 }
 
+void lg_dynamics_multiply(lg_dynamics *d, const double *v, double *product)
+{
+    int nv = d->system->velocities;
+    lg_copy(nv, d->work.targets.at, v);
+    lg_clear(d->rows.solver->rows, d->work.targets.at + nv);
+    lg_pattern_multiply(&d->rows.solver->structure->pattern, d->equations.matrix.at,
+                        d->work.targets.at, product);
+}
+
 void lg_solver_least_norm(lg_solver *solver, double *x)
 {
     if (solver->redundant > 0) {

@@ -3,7 +3,7 @@
 
 #include "dynamics/dynamics.h"
 
-/* A normal, with the numbers that its output gave. */
+/* The function of a surface (lg_normal), with its value and its gradient at one state. */
 typedef struct lg_slope {
     const lg_normal *normal;
     const double *at;
@@ -34,7 +34,8 @@ double lg_switch_stair(lg_banks *banks, int k);
 
 /* Evaluates a normal into `numbers`, which has room for LG_NORMAL_PARTIALS and each entry. */
 lg_slope lg_slope_read(lg_banks *banks, const lg_normal *normal, double *numbers);
-/* The sum of partial * x[entry] over the entries from `first`, and of its terms' sizes. */
+/* The sum of partial * x[entry] over the entries from `first`; and the sum of those terms' sizes.
+ */
 double lg_slope_dot(lg_slope slope, int first, const double *x);
 double lg_slope_weigh(lg_slope slope, int first, const double *x);
 /* x += factor * the partials by velocities and states. */

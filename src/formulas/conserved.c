@@ -3,6 +3,7 @@
  */
 #include "formulas/conserved.h"
 
+#include "base/random.h"
 #include "derive/lagrange.h"
 #include "initial/initial.h"
 #include "linear/vector.h"
@@ -27,15 +28,9 @@ typedef struct trial {
     double *rows;           /* by row, then by state */
     double *start;          /* by variable of the graph: its initial value, or 0 */
     bool keeps_energy;
-    unsigned long long random;
+    uint64_t seed;
     lg_pool pool;
 } trial;
-
-static double next_random(trial *t)
-{
-    t->random = t->random * 6364136223846793005ULL + 1442695040888963407ULL;
-    return (double)(t->random >> 11) * 0x1p-52 - 1;
-}
 
 /* By variable of the graph: parameters and flags as they are, and anything else at random. A state
  * that is `near` has the sizes of the initial one. What starts at zero has no size, so in every
@@ -53,11 +48,11 @@ static void scatter(trial *t, int state, bool near, double *inputs)
         if (!(kind & LG_MOVING)) {
             inputs[i] = start;
         } else if (near && start != 0) {
-            inputs[i] = start * (1 + next_random(t) / 4);
+            inputs[i] = start * (1 + lg_random(&t->seed) / 4);
             *size = state % 2 ? fabs(start) : 1;
         } else {
             bool rests = near && kind == LG_VELOCITY && state % 3 == 0;
-            inputs[i] = rests ? 0 : (near ? *size / 2 : 2) * next_random(t);
+            inputs[i] = rests ? 0 : (near ? *size / 2 : 2) * lg_random(&t->seed);
         }
     }
     for (int r = 0; r < t->model->rotations.count; r++) {

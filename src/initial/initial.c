@@ -86,11 +86,10 @@ lg_expr lg_given_value(lg_graph *graph, void *context, lg_expr e)
  * equations, so it works on an unfinished model. */
 static bool fold_given(lg_model *model, int count, lg_expr *expressions, double *values)
 {
-    enum { DEEPEST_DEFINITION = 16 };
     lg_graph *graph = &model->graph;
     bool folded = false;
     lg_graph_mark(graph);
-    for (int pass = 0; pass < DEEPEST_DEFINITION && !folded; pass++) {
+    for (int pass = 0; pass < LG_DEEPEST_DEFINITION && !folded; pass++) {
         bool stuck = false;
         lg_rewrite(graph, count, expressions, LG_ANY_VARIABLE, lg_posed_value, model);
         folded = true;

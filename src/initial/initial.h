@@ -18,6 +18,9 @@ void lg_initial_close(lg_initial_state *state);
 int lg_initial_settle(lg_initial_state *state);
 /* Copies a failure of the motion to the model, and returns the status. */
 int lg_initial_report(lg_initial_state *state, int status);
+/* A value may be given by others, and those by others again. Past this depth they are solved for,
+ * as at the start of a run. */
+enum { LG_DEEPEST_DEFINITION = 16 };
 /* A replacer whose context is the model: what the script gave for a variable. Anything that must be
  * solved for stays as it is. */
 lg_expr lg_given_value(lg_graph *graph, void *context, lg_expr e);

@@ -80,7 +80,7 @@ static void solve(const lg_machine_formula *f, double *speeds)
 }
 
 /* Finds B, by columns. */
-static int factor(lg_model *model, lg_machine_formula *f, double length_unit)
+static int factor(lg_model *model, lg_machine_formula *f, const lg_linkage *linkage)
 {
     int n = f->speeds, count = f->question.count;
     f->basis.count = 0;
@@ -88,8 +88,7 @@ static int factor(lg_model *model, lg_machine_formula *f, double length_unit)
         for (int j = 0; j < n; j++) {
             f->work[j] = f->rows[(size_t)r * n + j] * f->units[j];
         }
-        /* A row that the linkage meets by itself has a gradient of rounding alone. */
-        double size = lg_larger(lg_length(n, f->work), 1e-3 * lg_smaller(length_unit, 1));
+        double size = lg_linkage_gradient_size(linkage, lg_length(n, f->work));
         if (lg_basis_add(&f->basis, f->work, INDEPENDENT * size)) {
             f->taken[f->basis.count - 1] = r;
         } else if (r >= f->constraints) {
@@ -136,7 +135,7 @@ static int evaluate(lg_model *model, const lg_machine_query *q, const double *ac
     LG_TRY(f->reads_speeds ? run(model, f, &k->own_speeds, x, x + k->speeds) : LG_OK);
     if (!f->is_factored) {
         LG_TRY(run(model, f, &f->system, x, f->rows));
-        LG_TRY(factor(model, f, k->length_unit));
+        LG_TRY(factor(model, f, k));
     }
     if (accelerations) {
         const double *drift = f->rows + (size_t)(f->constraints + q->count) * n;

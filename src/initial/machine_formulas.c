@@ -112,7 +112,7 @@ static int list_speeds(deriver *d)
         for (int i = s->first; i < s->first + s->count; i++) {
             d->column_of[i] = d->takes_part[s->tree] ? f->speeds : LG_NONE;
             if (d->takes_part[s->tree]) {
-                f->units[f->speeds] = k->is_turn[i] || s->body == LG_NONE ? 1 : k->length_unit;
+                f->units[f->speeds] = lg_linkage_unit(k, s, i);
                 f->speed_at[f->speeds++] = i;
             }
         }

@@ -40,8 +40,7 @@ static bool follows_parameters(const lg_posture *p, const lg_graph *graph)
     return follows && p->settings.count > 0;
 }
 
-/* What lg_pose_joints does in a tree, on formulas. x is zero, and has room for any output after it.
- */
+/* What lg_pose_joints does in a tree, on formulas. x is zero, with room for an output after it. */
 static void pose_formulas(const lg_posture *p, lg_graph *graph, lg_expr *x)
 {
     const lg_linkage *k = p->linkage;
@@ -61,7 +60,7 @@ static void pose_formulas(const lg_posture *p, lg_graph *graph, lg_expr *x)
     }
     lift(graph, &k->moved, x, out);
     memcpy(x, out, (size_t)k->positions * sizeof *x);
-    lift(graph, &k->sped, x, out);
+    lift(graph, &k->body_rates, x, out);
     for (int j = 0; j < k->velocities; j++) {
         x[k->positions + j] = p->written[j] ? out[j] : x[k->positions + j];
     }

@@ -24,8 +24,7 @@ typedef struct lg_posture {
 } lg_posture;
 
 /* The model's, with x on the constraints and every velocity known. It lasts until the model
- * changes.
- */
+ * changes. */
 int lg_posture_settled(lg_model *model, lg_posture **posture);
 /* A replacer whose context is the model: lg_given_value, but for a pose that is not stored yet. */
 lg_expr lg_posed_value(lg_graph *graph, void *model, lg_expr e);

@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-enum { DEEPEST_DEFINITION = 16, ROWS_BETWEEN_POLLS = 256 };
+enum { ROWS_BETWEEN_POLLS = 256 };
 
 typedef struct model_scan {
     lg_model *model;
@@ -74,7 +74,7 @@ static int scan_given(model_scan *s, const lg_expr *expressions, bool *done)
         copies[i] = expressions[i];
     }
     lg_graph_mark(graph);
-    for (int pass = 0; pass < DEEPEST_DEFINITION; pass++) {
+    for (int pass = 0; pass < LG_DEEPEST_DEFINITION; pass++) {
         lg_rewrite(graph, s->count, copies, LG_ANY_VARIABLE, given_unless_scanned, s);
     }
     lg_tape *tape = lg_tape_new(graph, s->count, copies);

@@ -32,7 +32,7 @@ static bool remember(lg_anderson *m)
         lg_add_multiple(2 * n, q, -lg_dot(n, q, older), older);
     }
     double after = lg_dot(n, q, q);
-    if (!(after > 1e-12 * before)) {
+    if (!(after > 1e-12 * before)) { /* it would lose six digits or more */
         return false;
     }
     for (int j = 0; j < 2 * n; j++) {

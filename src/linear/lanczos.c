@@ -8,17 +8,16 @@
 #include "linear/eigenproblem.h"
 
 #include "base/error.h"
+#include "base/random.h"
 #include "kernel/processor.h"
 #include "linear/vector.h"
 
 #include <float.h>
 #include <lapack.h>
-#include <stdint.h>
 #include <stdlib.h>
 
 enum { MOST_STEPS = 100, STEPS_BETWEEN_TESTS = 4, MOST_IDLE_PASSES = 24 };
-/* The first shift is this far below the centre, as a part of the scale: the centre may be a root.
- */
+/* The centre may be a root, so the first shift is this fraction of the scale below it. */
 static const double OFFSET = 1e-12;
 /* The residual of a converged pair, and the difference within which two values are one. */
 static const double CONVERGED = 1e-13, TIED = 1e-9;
@@ -44,7 +43,7 @@ typedef struct search {
     /* The inner product is x' (M + G' diag(weight) G) y, which is positive for every x. */
     double *weight, *spread; /* by row; and by variable, the size of a random start */
     double *image, *work, *ritz;
-    uint64_t draws;
+    uint64_t seed;
     /* The pass's tridiagonal matrix, and its eigenpairs. */
     int steps;
     double alpha[MOST_STEPS], beta[MOST_STEPS], theta[MOST_STEPS], *shares;
@@ -208,8 +207,7 @@ static bool has_converged(const search *s, int i)
     return residual_of(s, i) <= CONVERGED * fabs(s->theta[i]);
 }
 
-/* Solves the tridiagonal problem and widens the bounds. *ends says if the pass has done its work.
- */
+/* Solves the tridiagonal problem and widens the bounds. *ends says if the pass may end. */
 static int review(search *s, bool *ends)
 {
     int info, wanted = 0, converged = 0;
@@ -235,8 +233,7 @@ static int run_pass(search *s, bool *ends)
 {
     int n = s->problem->size, first = s->found.count;
     for (int j = 0; j < n; j++) {
-        s->draws = s->draws * 6364136223846793005U + 1442695040888963407U;
-        vector_at(s, first)[j] = s->spread[j] * ((double)(s->draws >> 11U) / 0x1p52 - 1);
+        vector_at(s, first)[j] = s->spread[j] * lg_random(&s->seed);
     }
     double length = orthonormalize(s, first, &(double){0});
     for (s->steps = 0, *ends = false; !*ends && s->steps < MOST_STEPS && length > 0;) {
@@ -301,7 +298,7 @@ static int choose_pairs(const search *s, int *chosen)
 }
 
 /* Keeps the pass's results. A pair that has not converged counts if it is exact for a K within
- * rounding, since roots that only rounding parts can never be resolved. */
+ * rounding, since roots that differ only by rounding can never be resolved. */
 static int harvest(search *s)
 {
     int n = s->problem->size, first = s->found.count, chosen[MOST_STEPS];

@@ -27,10 +27,9 @@ static bool use_plain_metric(lg_saddle *saddle, const double *values, const doub
 }
 
 /* Drops the rows that act almost only on omitted variables; they would seem independent. */
-static int drop_empty_rows(const lg_saddle *saddle, bool *omit)
+static void drop_empty_rows(const lg_saddle *saddle, bool *omit)
 {
     const lg_pattern *pattern = &saddle->factor.structure->pattern;
-    int count = 0;
     for (int r = 0; r < pattern->rows; r++) {
         double kept = 0;
         for (int p = pattern->row_start[r]; p < pattern->row_start[r + 1]; p++) {
@@ -38,12 +37,8 @@ static int drop_empty_rows(const lg_saddle *saddle, bool *omit)
             double entry = omit[j] ? 0 : saddle->values[pattern->mass_count + p] * saddle->unit[j];
             kept += entry * entry;
         }
-        bool drops = !omit[pattern->variables + r] &&
-                     kept <= LG_DEPENDENT * LG_DEPENDENT * saddle->row_norm[r];
-        omit[pattern->variables + r] |= drops;
-        count += drops;
+        omit[pattern->variables + r] |= kept <= LG_DEPENDENT * LG_DEPENDENT * saddle->row_norm[r];
     }
-    return count;
 }
 
 /* Gram-Schmidt with pivoting on what each doubtful row adds to the kept ones. Those that add
@@ -85,24 +80,24 @@ static void keep_independent(lg_saddle *saddle, bool *omit)
     }
 }
 
-int lg_saddle_drop_dependent(lg_saddle *saddle, const double *values, bool *omit,
-                             const double *unit, int *dropped)
+bool lg_saddle_drop_dependent(lg_saddle *saddle, const double *values, bool *omit,
+                              const double *unit)
 {
     lg_factor *factor = &saddle->factor;
     int n = factor->structure->pattern.variables;
     if (!use_plain_metric(saddle, values, unit)) {
-        return LG_NO_MEMORY;
+        return false;
     }
     saddle->omit = omit;
     lg_saddle_measure_rows(saddle);
-    *dropped = drop_empty_rows(saddle, omit);
+    drop_empty_rows(saddle, omit);
     lg_factor_compute(factor, saddle->values, omit, DOUBTFUL_LIMIT);
     if (factor->passed_count > MOST_COMPARED) {
         lg_factor_compute(factor, saddle->values, omit, SURE_LIMIT);
     }
     bool compares = factor->passed_count > 0 && factor->passed_count <= MOST_COMPARED;
     if (compares && !LG_RESERVE(saddle->basis, (long long)factor->passed_count * n)) {
-        return LG_NO_MEMORY;
+        return false;
     }
     for (int a = 0; a < factor->passed_count; a++) {
         omit[factor->passed[a]] = true;
@@ -110,10 +105,7 @@ int lg_saddle_drop_dependent(lg_saddle *saddle, const double *values, bool *omit
     if (compares) {
         keep_independent(saddle, omit);
     }
-    for (int a = 0; a < factor->passed_count; a++) {
-        *dropped += omit[factor->passed[a]];
-    }
-    return LG_OK;
+    return true;
 }
 
 /* out = Z c: multipliers with G' out = 0 that equal c at the dropped rows. */
@@ -172,7 +164,7 @@ static void remove_listed(const lg_saddle *saddle, double *lambda)
 {
     int rows = saddle->factor.structure->pattern.rows;
     for (int k = 0; k < saddle->listed; k++) {
-        const double *z = saddle->idle + (size_t)k * rows;
+        const double *z = saddle->null_basis + (size_t)k * rows;
         lg_add_multiple(rows, lambda, -lg_dot(rows, z, lambda), z);
     }
 }
@@ -190,7 +182,7 @@ static void list_null_basis(lg_saddle *saddle, const bool *dropped)
             pick[n + r] = 0;
             remove_listed(saddle, z + n);
             lg_normalize(rows, z + n);
-            lg_copy(rows, saddle->idle + (size_t)saddle->listed++ * rows, z + n);
+            lg_copy(rows, saddle->null_basis + (size_t)saddle->listed++ * rows, z + n);
         }
     }
 }

@@ -18,6 +18,7 @@ static const double NEARLY_DEPENDENT = 3e3, ORDINARY = 3e4;
 static const double PIVOT_LIMIT = 1e6;
 /* Past LARGEST_CHEAP_BLOCK, pivots are kept up to this cancellation; refinement repairs them. */
 static const double LENIENT_LIMIT = 1e11;
+/* A motion has no inertia if its eigenvalue is below this, where the pivots have the size one. */
 static const double NO_INERTIA = 1e-13;
 /* Rows this dependent are so but for rounding, and their eigenvalue holds no digits. */
 static const double WHOLLY_DEPENDENT = 1e-26;
@@ -28,7 +29,7 @@ bool lg_saddle_init(lg_saddle *saddle, const lg_structure *structure)
     *saddle = (lg_saddle){.damping = DAMPING};
     saddle->row_norm = LG_TAKE(&saddle->pool, double, structure->pattern.rows);
     saddle->free_mode = LG_TAKE(&saddle->pool, double, structure->size);
-    saddle->idle = LG_TAKE(&saddle->pool, double, LG_MOST_LISTED * structure->pattern.rows);
+    saddle->null_basis = LG_TAKE(&saddle->pool, double, LG_MOST_LISTED * structure->pattern.rows);
     for (size_t i = 0; i < sizeof saddle->work / sizeof *saddle->work; i++) {
         saddle->work[i] = LG_TAKE(&saddle->pool, double, structure->size);
     }
@@ -151,7 +152,7 @@ static int weigh_directions(lg_saddle *saddle, const double *columns, const doub
         }
         lg_pattern_multiply(&structure->pattern, saddle->values, w, saddle->work[1]);
         double eigenvalue = lg_dot(size, w, saddle->work[1]);
-        bool moves = of_variables > 1e-3;
+        bool moves = of_variables > 1e-3; /* else it is a combination of rows, but for rounding */
         if (moves && fabs(eigenvalue) < NO_INERTIA) {
             lg_copy(size, saddle->free_mode, w);
             return LG_FAILED;

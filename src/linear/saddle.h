@@ -35,8 +35,10 @@ typedef struct lg_saddle {
     double damping;      /* for the caller to lower; see lg_saddle_damping */
     bool singular;       /* whether the rows are nearly dependent */
     int refinements;
-    double *idle; /* that list, orthonormal, each by row; rank.c makes it when it is first needed */
-    int listed;   /* its length, or 0 since the last factorization */
+    /* An orthonormal basis of the multipliers that give no force, G' z = 0, each by row. rank.c
+     * lists it when it is first needed after a factorization. Until then `listed` is 0. */
+    double *null_basis;
+    int listed;
     double *work[7];
     lg_doubles metric;
     lg_pool pool;
@@ -63,10 +65,10 @@ void lg_saddle_measure_rows(lg_saddle *saddle);
 void lg_saddle_complete(const lg_saddle *saddle, int unknown, double *z);
 double lg_saddle_independence(const lg_saddle *saddle, const double *z, double *force);
 
-/* Marks in `omit` a set of dependent rows that leaves the others well conditioned, and counts them.
- * It reads G alone, and overwrites the factorization. */
-int lg_saddle_drop_dependent(lg_saddle *saddle, const double *values, bool *omit,
-                             const double *unit, int *dropped);
+/* Marks in `omit` a set of dependent rows that leaves the others well conditioned. It reads G
+ * alone, and overwrites the factorization. False when out of memory. */
+bool lg_saddle_drop_dependent(lg_saddle *saddle, const double *values, bool *omit,
+                              const double *unit);
 
 /* Spreads the rows' part of the solution x over the `dropped` rows too (by row), so that it has the
  * least norm with the same G' x. */

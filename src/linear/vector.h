@@ -45,6 +45,13 @@ static inline void lg_clear(int count, double *values)
     memset(values, 0, (size_t)count * sizeof *values);
 }
 
+/* Takes the next `count` numbers of a workspace. */
+static inline double *lg_carve(double **next, long long count)
+{
+    *next += count;
+    return *next - count;
+}
+
 /* The largest absolute value; NaN is passed over. */
 static inline double lg_largest(int count, const double *values)
 {

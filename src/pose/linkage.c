@@ -163,8 +163,7 @@ static void reach_variables(builder *b, lg_expr e)
     }
 }
 
-/* `carried` is the segment that the part carries, or LG_NONE. No other changes what the part holds.
- */
+/* `carried` is the segment that the part carries, or LG_NONE. It alone then moves the dial. */
 static void add_dial(builder *b, int part, int carried, lg_expr value)
 {
     lg_linkage *k = b->linkage;
@@ -270,7 +269,7 @@ static int add_outputs(builder *b, lg_expr *work)
     lg_linkage_move(k, b->model, work);
     LG_TRY(add_output(b, k->positions, work, &k->moved));
     lg_linkage_velocities(k, b->model, work);
-    LG_TRY(add_output(b, k->velocities, work, &k->sped));
+    LG_TRY(add_output(b, k->velocities, work, &k->body_rates));
     lg_linkage_speeds(k, b->model, work);
     LG_TRY(add_output(b, k->coordinate_count, work, &k->own_speeds));
     for (int i = 0; i < lg_tape_input_count(k->own_speeds.tape); i++) {
@@ -332,7 +331,7 @@ void lg_linkage_free(lg_linkage *linkage)
         return;
     }
     lg_output *outputs[] = {&linkage->values, &linkage->rates, &linkage->moved,
-                            &linkage->own_speeds, &linkage->sped};
+                            &linkage->own_speeds, &linkage->body_rates};
     for (size_t i = 0; i < sizeof outputs / sizeof(lg_output *); i++) {
         lg_output_release(outputs[i]);
     }

@@ -11,6 +11,8 @@
 
 #include "derive/system.h"
 
+#include <math.h>
+
 typedef struct lg_segment {
     int body;         /* its part, or LG_NONE for a coordinate of the script's */
     lg_expr variable; /* that coordinate */
@@ -24,7 +26,8 @@ typedef struct lg_segment {
     int first, count; /* its coordinates: turns, then translations */
 } lg_segment;
 
-/* The value of a joint's freedom, or of a row. The freedoms come first, as the model lists them. */
+/* A dial is a function of the pose that may be given a value: a joint's angle or offset, or the
+ * value of a row. The joints' freedoms come first, as the model lists them. */
 typedef struct lg_dial {
     int part;       /* LG_NONE for a freedom of a part that is absent */
     int coordinate; /* the one that it is, or LG_NONE */
@@ -52,7 +55,7 @@ typedef struct lg_linkage {
     lg_output values, rates; /* of the dials */
     lg_output moved;         /* the positions after the steps d */
     lg_output own_speeds;    /* u, from the velocities */
-    lg_output sped;          /* the velocities, from u */
+    lg_output body_rates;    /* the velocities, from u */
     int scratch;             /* for any of those */
     lg_pool pool;
 } lg_linkage;
@@ -76,6 +79,20 @@ static inline int lg_linkage_index(const lg_linkage *linkage, const lg_graph *gr
 {
     int index = graph->nodes.at[variable].variable;
     return index < linkage->index_of.count ? linkage->index_of.at[index] : linkage->size - 1;
+}
+
+/* The size of a natural step of a segment's coordinate i. */
+static inline double lg_linkage_unit(const lg_linkage *linkage, const lg_segment *segment, int i)
+{
+    return linkage->is_turn[i] || segment->body == LG_NONE ? 1 : linkage->length_unit;
+}
+
+/* The size against which a gradient of this length, in such steps, is judged independent of others.
+ * A row that the coordinates meet by themselves has a gradient of rounding alone, hence the floor.
+ */
+static inline double lg_linkage_gradient_size(const lg_linkage *linkage, double length)
+{
+    return fmax(length, 1e-3 * fmin(linkage->length_unit, 1));
 }
 
 /* ---- segments.c ---- */

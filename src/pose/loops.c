@@ -11,21 +11,21 @@
 #include <stdlib.h>
 
 enum { MOST_COLUMNS = 300, ITERATIONS = 60, HALVINGS = 14, NUDGES = 3 };
-/* The most that one step turns a coordinate, so that a linkage stays on its branch. It divides
- * no round angle, where the number of steps would change. */
+/* The most that one step turns a coordinate, so that a linkage stays on its branch. The number of
+ * steps changes at its multiples, so it is chosen to divide no angle that a script would give. */
 static const double LONGEST_TURN = 0.2371;
 /* A step that reverses the determinant has crossed a branch point, or has leapt to a branch that
  * passes close by. It is taken for a crossing once it is this short. */
 static const double CROSSING_TURN = 1e-3;
 /* In units: the move off a dead centre, where the joint that is set cannot lead. */
 static const double NUDGE = 0.05;
-/* A row or a setting counts if this fraction of it is independent of the earlier ones. Keeping
- * something takes more, so that it is let go before it locks the linkage. A first round
- * over the coordinates asks for more yet, lest an idle coupler whirl to keep one of them. */
+/* The fraction of an equation's gradient that must be independent of the earlier ones for it to be
+ * taken. The first is for rows and settings. The second is for what merely keeps its value, which
+ * is so let go before it locks the linkage. The coordinates are tried twice, and at first with the
+ * third; otherwise a coupler that is free to spin might whirl round to keep one of them. */
 static const double INDEPENDENT = 1e-6, KEEPABLE = 1e-2, WELL_KEPT = 0.4;
 /* Errors, in units: rounding, what Newton's method must reach, and what a dependent equation may be
- * left with.
- */
+ * left with. */
 static const double ROUNDING = 3e-14, CONVERGED = 1e-11, MET = 1e-8;
 /* About as many operations as take some seconds. */
 static const double MOST_WORK = 4e9;
@@ -115,7 +115,7 @@ static int open_closer(closer *c, lg_poser *p, bool rates)
     for (int s = 0; s < k->segment_count; s++) {
         const lg_segment *segment = &k->segments[s];
         for (int i = segment->first; i < segment->first + segment->count && p->is_moving[s]; i++) {
-            c->units[c->columns] = k->is_turn[i] || segment->body == LG_NONE ? 1 : k->length_unit;
+            c->units[c->columns] = lg_linkage_unit(k, segment, i);
             c->coordinates[c->columns++] = i;
         }
     }
@@ -148,7 +148,7 @@ static void probe_rates(const closer *c, double *rates)
 {
     const lg_linkage *k = c->k;
     double *out = c->p->out.value;
-    lg_tape_run(k->sped.tape, k->sped.places, &c->probe, out, c->p->scratch);
+    lg_tape_run(k->body_rates.tape, k->body_rates.places, &c->probe, out, c->p->scratch);
     lg_copy(k->velocities, c->probe + k->positions, out);
     lg_tape_run(k->rates.tape, k->rates.places, &c->probe, rates, c->p->scratch);
 }
@@ -178,9 +178,7 @@ static void choose_equations(closer *c)
     c->basis.count = 0;
     for (int i = 0; i < c->count; i++) {
         equation *e = &c->equations[i];
-        /* A row that the coordinates meet by themselves has a gradient of rounding alone. */
-        e->size = lg_larger(lg_length(c->columns, gradient_of(c, i)),
-                            1e-3 * lg_smaller(c->k->length_unit, 1));
+        e->size = lg_linkage_gradient_size(c->k, lg_length(c->columns, gradient_of(c, i)));
         bool is_choosy = e->dial == LG_NONE && i < c->count - c->columns;
         double least = i < c->required ? INDEPENDENT : is_choosy ? WELL_KEPT : KEEPABLE;
         e->is_taken = lg_basis_add(&c->basis, gradient_of(c, i), least * e->size);

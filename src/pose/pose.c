@@ -38,7 +38,7 @@ void lg_poser_read(const lg_poser *p, const lg_output *output, lg_duals results)
 void lg_poser_apply(const lg_poser *p, bool rates)
 {
     const lg_linkage *k = p->linkage;
-    lg_poser_read(p, rates ? &k->sped : &k->moved, p->out);
+    lg_poser_read(p, rates ? &k->body_rates : &k->moved, p->out);
     lg_duals_copy(p->x, rates ? k->positions : 0, p->out, 0, rates ? k->velocities : k->positions);
 }
 

@@ -54,8 +54,7 @@ typedef struct lg_poser {
 lg_duals lg_duals_new(lg_poser *poser, int count);
 void lg_duals_copy(lg_duals to, int to_first, lg_duals from, int from_first, int count);
 void lg_poser_read(const lg_poser *poser, const lg_output *output, lg_duals results);
-/* Replaces the positions of x by those after its steps, or its velocities by those of its speeds.
- */
+/* Moves x's positions by its steps; or with `rates`, gives its velocities those of its speeds. */
 void lg_poser_apply(const lg_poser *poser, bool rates);
 /* loops.c: meets the settings of one level, and the bound rows. `before` has the dials' rates that
  * are to be kept. LG_RETRY if the positions broke those rows from the start, and still do. */

@@ -1,6 +1,4 @@
-/* Choosing the joints that carry the bodies: a spanning forest, with hinges, slides and welds
- * first.
- */
+/* Choosing the joints that carry the bodies: a spanning forest, hinges, slides and welds first. */
 #include "pose/linkage.h"
 
 #include "expr/walk.h"

@@ -9,12 +9,7 @@ lg_assembly lg_assembly_begin(lg_directions *tangent, lg_bundle_solver *solver, 
     solver->entries.count = solver->shifts.count = 0;
     solver->known = tangent->known;
     solver->size = size;
-    return (lg_assembly){tangent, &solver->entries, 0, LG_KNOWN, false};
-}
-
-static int run_output(lg_banks *banks, const void *output, double *values)
-{
-    return lg_banks_read(banks, output, values);
+    return lg_assembly_of(tangent, &solver->entries);
 }
 
 static int expand(lg_directions *t, const lg_slopes *slopes, lg_site site, int room,
@@ -34,8 +29,7 @@ static int expand(lg_directions *t, const lg_slopes *slopes, lg_site site, int r
         output.places = (lg_place *)lg_site_places(contacts->set, site, &output, places);
     }
     return count == 0 ? LG_OK
-                      : lg_evaluate_limits(banks, run_output, &output, count, t->rooms[room].at,
-                                           &t->limits);
+                      : lg_evaluate_limits(banks, &output, count, t->rooms[room].at, &t->limits);
 }
 
 int lg_localize(lg_directions *t, const lg_slopes *slopes, int room, lg_local *expansion)
@@ -51,6 +45,18 @@ int lg_localize_site(lg_directions *t, lg_site site, int room, lg_local *expansi
                       ? &d->laws[site.law].rows
                       : &d->features[lg_site_pairing(t->motion->contacts->set, site)],
                   site, room, expansion);
+}
+
+int lg_localize_with(lg_directions *t, const lg_slopes *slopes, int room, double *rates,
+                     double *multipliers, lg_local *expansion)
+{
+    lg_banks *banks = &t->motion->dynamics.banks;
+    banks->at[LG_BANK_RATE] = rates;
+    banks->at[LG_BANK_MULTIPLIER] = multipliers;
+    int status = lg_localize(t, slopes, room, expansion);
+    banks->at[LG_BANK_RATE] = banks->rate;
+    banks->at[LG_BANK_MULTIPLIER] = banks->multipliers;
+    return status;
 }
 
 int lg_localize_measures(lg_directions *t)
@@ -117,8 +123,7 @@ void lg_add_function(const lg_assembly *a, int equation, double factor, lg_local
 
 int lg_rate_function(const lg_directions *tangent, lg_site site, int row)
 {
-    return LG_OUT_ROWS +
-           row * (2 + lg_site_kinematics(tangent->motion->contacts->set, site)->width);
+    return lg_rate_output(lg_site_kinematics(tangent->motion->contacts->set, site), row);
 }
 
 void lg_add_share(const lg_assembly *a, int equation, double factor, const lg_bearer *b,
@@ -163,7 +168,7 @@ void lg_add_sliding(const lg_assembly *a, const lg_bearer *b, lg_local rows, con
     }
 }
 
-lg_bearer lg_bearer_of(const lg_directions *t, const lg_contact_point *point, int *row)
+static lg_bearer describe(const lg_directions *t, const lg_contact_point *point, int *row)
 {
     const bool *omit = t->motion->dynamics.rows.solver->omit + t->system->velocities;
     lg_bearer b = {.site = point->mode.site,
@@ -178,4 +183,24 @@ lg_bearer lg_bearer_of(const lg_directions *t, const lg_contact_point *point, in
     }
     b.turning = b.held < b.end ? lg_lasting_direction(t->motion->contacts, point, b.along) : 0;
     return b;
+}
+
+lg_bearers lg_bearers_begin(const lg_directions *t)
+{
+    return (lg_bearers){.row = t->system->row_count, .unknowns = lg_directions_bank_unknowns(t)};
+}
+
+bool lg_bearers_next(const lg_directions *t, lg_bearers *walk)
+{
+    const lg_contacts *contacts = t->motion->contacts;
+    while (t->motion->dynamics.rows.extra.react && walk->index < contacts->points.list.count) {
+        const lg_contact_point *point = walk->point = &contacts->points.list.at[walk->index++];
+        if (point->mode.state >= LG_STICK) {
+            walk->bearer = describe(t, point, &walk->row);
+            walk->bearer.unknown = walk->unknowns - point->first;
+            walk->unknowns += point->end - point->first;
+            return true;
+        }
+    }
+    return false;
 }

@@ -1,29 +1,31 @@
 /* The directions along a piece of the motion. Their equations are linear, with coefficients that
  * are read from the motion's path. They take steps of their own within it, under their own control
- * of the error, since a motion at rest takes long steps while its neighbours swing. */
+ * of the error, since a motion at rest takes long steps while a disturbance of it oscillates. */
 #include "tangent/state.h"
 
 #include "linear/vector.h"
 
 #include <stdlib.h>
 
-/* An entry's size counts as at least this fraction of its direction's. Of a direction that is kept
- * orthonormal, only the whole counts. */
-static const double BORROWED = 1e-3;
-/* The rounding of a direction, relative to the motion, for a change of unit size. */
+/* An entry's error is judged against its own size, but against no less than this fraction of the
+ * largest entry of its direction. For a direction that is kept orthonormal, the fraction is 1. */
+static const double LEAST_SIZE = 1e-3;
+/* A direction is no more exact than the motion: ROUNDING times that, for a relative change of 1 in
+ * the parameters. NEGLIGIBLE keeps the allowed error of a zero direction positive. */
 static const double ROUNDING = 256 * DBL_EPSILON, NEGLIGIBLE = 1e-100;
 /* A step may err by so many times the rounding of its equations. */
 static const double BLURS = 100;
-/* What is left of a piece is tried in one step up to this many times the length that is wanted. */
+/* The rest of a piece is tried as one step if it is within this factor of the proposed length. */
 static const double STRETCH = 1.2;
-/* The neighbours of a motion often swing a little quicker than it does, and would double its steps.
- * So an explicit step that covers a whole piece may err by so many times the tolerance, up to its
- * square root. The second is for directions that only give the mean rates of their growth. */
+/* The directions often need slightly shorter steps than the motion, and would then take two for
+ * each of its own. So an explicit step that covers a whole piece may err by so many times the
+ * tolerance, but by no more than its square root. The second is for Lyapunov exponents, which are
+ * means. */
 static const double LENIENCE = 256, LENIENCE_OF_GROWTH = 4096;
 /* A step near the rounding of the time is kept whatever its error, but not so many in a row. */
 enum { MOST_FORCED = 64 };
-/* A step leaves the constraints by no more than its error. Whole steps are put back once in so
- * many. */
+/* A step leaves the constraints by no more than its error. So those that cover a whole piece are
+ * projected only once in so many. */
 enum { DRIFTING_STEPS = 4 };
 /* Positions, velocities and states are each sized among their own kind. */
 enum { KINDS = 3 };
@@ -97,7 +99,7 @@ static void allowance(void *self, double h, const double *x, double *allowed)
         weights[l] = relative_size(t, (int)l) + largest[0];
         largest[k] = lg_larger(largest[k], largest[0] / lg_span_of(&motion->progress));
         for (size_t kind = 0; kind < KINDS; kind++) {
-            largest[kind * k] *= (int)l < t->first_growing ? BORROWED : 1;
+            largest[kind * k] *= (int)l < t->first_growing ? LEAST_SIZE : 1;
         }
     }
     for (int kind = 0, i = 0; kind < KINDS; kind++) {
@@ -112,6 +114,7 @@ static void allowance(void *self, double h, const double *x, double *allowed)
     }
 }
 
+/* The directions have no constraints of their own to take out of an error. */
 static void filter(void *self, double *error)
 {
     (void)self, (void)error;
@@ -175,15 +178,23 @@ static int project(lg_directions *t, double end)
     LG_TRY(lg_carrier_locate(t, end, &time));
     if (!run_code(t, LG_CODE_PROJECT, time, c->to, c->to)) {
         lg_copy(c->problem.length, t->x.at, c->to);
-        LG_TRY(lg_constrain_positions(t, time, c->y, t->x));
-        LG_TRY(lg_constrain_velocities(t, time, c->y, t->x));
-        LG_TRY(lg_directions_slide(t, time, c->y, t->x));
+        LG_TRY(lg_constrain_fully(t, time, c->y, t->x));
         lg_copy(c->problem.length, c->to, t->x.at);
     }
     return LG_OK;
 }
 
-/* Takes one step from `start` toward `end`. */
+static int explain_failed_step(lg_directions *t, double start)
+{
+    return lg_largest(t->carrier.problem.length, t->carrier.from) < sqrt(DBL_MAX)
+               ? LG_RETRY
+               : LG_FAIL(&t->motion->error, LG_FAILED,
+                         "near t = %.10g the derivatives have grown beyond the range of numbers",
+                         t->motion->trial.step.t + start);
+}
+
+/* Takes one step from `start` toward `end`. The error goes as the eighth power of the step, so the
+ * lenience makes a step `longer` by its eighth root. That is the `license` of one that uses it. */
 static int take_step(lg_directions *t, double start, double end, bool is_first)
 {
     lg_carrier *c = &t->carrier;
@@ -211,15 +222,11 @@ static int take_step(lg_directions *t, double start, double end, bool is_first)
         int status = c->is_stiff ? lg_stiff_attempt(t) : lg_dop853.attempt(c->method, &c->step);
         double h = fabs(c->step.h);
         bool is_accurate = status == LG_OK && c->step.error <= 1;
-        if (status < 0 ||
-            (h <= shortest && !is_accurate && (status != LG_OK || ++c->forced > MOST_FORCED))) {
-            return status < 0 ? status
-                   : lg_largest(c->problem.length, c->from) < sqrt(DBL_MAX)
-                       ? LG_RETRY
-                       : LG_FAIL(&t->motion->error, LG_FAILED,
-                                 "near t = %.10g the derivatives have grown beyond the range of "
-                                 "numbers",
-                                 whole->t + start);
+        if (status < 0) {
+            return status;
+        }
+        if (h <= shortest && !is_accurate && (status != LG_OK || ++c->forced > MOST_FORCED)) {
+            return explain_failed_step(t, start);
         }
         double next =
             status == LG_OK && !isnan(c->step.h_next) ? fabs(c->step.h_next) / license : h / 4;

@@ -6,7 +6,8 @@
 
 /* Delays agree within this fraction of their terms, and so many times the errors of a step. */
 static const double AGREEING = 1e-7, ERRORS = 1e3;
-/* Crossings within this fraction of a step are one; and g is read this far back for its bend. */
+/* Fractions of a step: crossings within the first are simultaneous, and g is read the second
+ * earlier for its curvature. */
 static const double TOGETHER = 1e-9, BEHIND = 1e-3;
 /* A crossing is a graze if it turns back within so many tolerances of zero. */
 static const double GRAZING = 100;
@@ -14,6 +15,7 @@ static const double GRAZING = 100;
  * comes, the same rest follows. */
 static const double FAINT = 1e-3;
 
+/* Notes why the stop has no one delay. That is a failure only if a delay turns out to be needed. */
 static int doubt(lg_directions *t, const char *cause, int part)
 {
     lg_error kept = t->motion->error;
@@ -52,7 +54,7 @@ static int add_crossing(lg_directions *t, lg_cause cause)
     return LG_OK;
 }
 
-/* Likewise. `bend` is the second derivative of g. */
+/* Whether that g only touches zero. `bend` is its second derivative by time. */
 static bool grazes(const lg_directions *t, double rate, double bend)
 {
     double h = t->motion->trial.step.h, size = fabs(bend) * h * h;
@@ -143,12 +145,12 @@ static int add_slip(lg_directions *t, const lg_contact_point *point)
     lg_local rows;
     double along = 0;
     LG_TRY(lg_localize_site(t, site, LG_ROOM_FIRST, &rows));
+    lg_assembly a = lg_assembly_of(t, &t->terms);
     t->terms.count = 0;
     for (int r = 1; r < point->end; r++) {
         int rate = lg_rate_function(t, site, r);
         along += point->mode.heading[r - 1] * rows.at[rate];
-        lg_add_function(&(lg_assembly){t, &t->terms, 0, LG_KNOWN, false}, 0,
-                        point->mode.heading[r - 1], rows, rate);
+        lg_add_function(&a, 0, point->mode.heading[r - 1], rows, rate);
     }
     LG_TRY(lg_directions_sum(t, t->halt.x, t->numbers, t->sizes));
     bool stops = along <= 8 * lg_point_noise(t->motion->contacts, point) &&

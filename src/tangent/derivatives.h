@@ -15,9 +15,6 @@ typedef struct lg_observable {
     struct lg_observable *next;
 } lg_observable;
 
-/* Where the functions of `rows` begin, in units of the row count. The positions' rates follow. */
-enum { LG_ROW_VALUES, LG_ROW_RATES, LG_POSITION_RATES };
-
 typedef struct lg_event_slopes {
     lg_slopes when, values;
 } lg_event_slopes;
@@ -39,7 +36,7 @@ typedef struct lg_derivatives {
     lg_slopes inertia; /* by velocity: M dv/dt - G' lambda */
     /* By entry of y, then by row: -N v, -f, -r and G dv/dt - gamma. */
     lg_slopes forces;
-    lg_slopes rows;
+    lg_slopes rows;       /* the value of each row, then the rate of each, then dq/dt = N v */
     lg_slopes row_rates;  /* by row: G dv/dt */
     lg_slopes lagrangian; /* LG_PROGRAM_LAGRANGIAN */
     lg_slopes initial, *derived, latches, measures;

@@ -1,7 +1,13 @@
 /* The equations of motion, linearized in the present modes:
  *
  *     dq/dt - N v     M dv/dt - f - G' lambda     ds/dt - r     G dv/dt - gamma     force - its law
- */
+ *
+ * These are the equations of dynamics/linearization.h, but a motion's derivatives need them in
+ * another form. That one is derived with the model, on request. This one comes from the programs of
+ * a run that may be long over (slopes.h). It has the derivative by time. It keeps M dv/dt - G'
+ * lambda apart from the forces, and each contact force as an unknown, so that impulses.c can write
+ * a jump with the same terms. And where rows are redundant, it follows the least-norm multipliers
+ * that a run reports, where the other holds those of the dropped rows. */
 #include "tangent/state.h"
 
 #include "contact/state.h"
@@ -58,25 +64,18 @@ static int add_point(const lg_assembly *a, const lg_bearer *b)
     return LG_OK;
 }
 
-/* The points' forces are numbered as in lg_add_equations. */
 void lg_add_late_load(const lg_assembly *a, int equation, double factor, int slot)
 {
     lg_directions *t = a->tangent;
     const lg_system *system = t->system;
     const lg_contacts *contacts = t->motion->contacts;
     lg_contact_load load = system->model->contact_loads.at[slot];
-    int row = system->row_count, next = system->length + system->multiplier_count;
-    LG_EACH_POINT (point, contacts) {
-        if (!t->motion->dynamics.rows.extra.react || point->mode.state < LG_STICK) {
-            continue;
-        }
-        lg_bearer b = lg_bearer_of(t, point, &row);
-        b.unknown = next - b.first;
-        next += b.end - b.first;
+    for (lg_bearers walk = lg_bearers_begin(t); lg_bearers_next(t, &walk);) {
+        lg_bearer b = walk.bearer;
         for (int k = 0; k < lg_site_kinematics(contacts->set, b.site)->width; k++) {
             int j = lg_site_column(contacts->set, b.site, k);
             if (j == LG_NONE || system->variables[system->positions + j] != load.velocity ||
-                lg_point_law(contacts, point)->part != load.part) {
+                lg_point_law(contacts, walk.point)->part != load.part) {
                 continue;
             }
             lg_local rows;
@@ -125,18 +124,6 @@ static int find_spread(lg_directions *t)
     return LG_OK;
 }
 
-/* Evaluates slopes with w and mu in place of the rates and the multipliers. */
-static int localize_spread(lg_directions *t, const lg_slopes *slopes, int room, lg_local *local)
-{
-    lg_banks *banks = &t->motion->dynamics.banks;
-    banks->at[LG_BANK_RATE] = t->spread.at;
-    banks->at[LG_BANK_MULTIPLIER] = t->spread.at + t->system->length;
-    int status = lg_localize(t, slopes, room, local);
-    banks->at[LG_BANK_RATE] = banks->rate;
-    banks->at[LG_BANK_MULTIPLIER] = banks->multipliers;
-    return status;
-}
-
 /* The equation, in the copy's count, that a row's lambda - G w goes to. It adds lambda. */
 static int begin_spread_row(const lg_assembly *a, const lg_assembly *copy, int own, bool omitted)
 {
@@ -149,10 +136,11 @@ static int spread_joints(const lg_assembly *a, const lg_assembly *copy)
     lg_directions *t = a->tangent;
     const lg_row_set *rows = &t->motion->dynamics.rows;
     int n = t->system->length, nq = t->system->positions, nv = t->system->velocities;
+    double *w = t->spread.at, *mu = w + n;
     lg_local inertia, rates;
-    LG_TRY(localize_spread(t, &t->derivatives->inertia, LG_ROOM_FIRST, &inertia));
-    LG_TRY(localize_spread(t, &t->derivatives->row_rates, LG_ROOM_SECOND, &rates));
-    for (int i = 0; i < n + t->system->multiplier_count; i++) {
+    LG_TRY(lg_localize_with(t, &t->derivatives->inertia, LG_ROOM_FIRST, w, mu, &inertia));
+    LG_TRY(lg_localize_with(t, &t->derivatives->row_rates, LG_ROOM_SECOND, w, mu, &rates));
+    for (int i = 0; i < lg_directions_bank_unknowns(t); i++) {
         int r = i - n;
         if (i >= nq && i < nq + nv) {
             lg_add_function(copy, i, 1, inertia, i - nq);
@@ -190,20 +178,12 @@ static int spread(const lg_assembly *a, int size)
 {
     lg_directions *t = a->tangent;
     lg_assembly copy = *a;
-    int row = t->system->row_count, next = t->system->length + t->system->multiplier_count;
     copy.base += size;
     LG_TRY(find_spread(t));
     LG_TRY(spread_joints(a, &copy));
-    for (int k = 0;
-         t->motion->dynamics.rows.extra.react && k < t->motion->contacts->points.list.count; k++) {
-        const lg_contact_point *point = &t->motion->contacts->points.list.at[k];
-        const double *mu = t->spread.at + t->system->length + row;
-        if (point->mode.state >= LG_STICK) {
-            lg_bearer b = lg_bearer_of(t, point, &row);
-            b.unknown = next - b.first;
-            next += b.end - b.first;
-            LG_TRY(spread_point(a, &copy, b, mu));
-        }
+    for (lg_bearers walk = lg_bearers_begin(t); lg_bearers_next(t, &walk);) {
+        int first_row = walk.row - (walk.bearer.held - walk.bearer.first);
+        LG_TRY(spread_point(a, &copy, walk.bearer, t->spread.at + t->system->length + first_row));
     }
     return LG_OK;
 }
@@ -215,15 +195,16 @@ int lg_add_equations(const lg_assembly *a, int *size)
     lg_directions *t = a->tangent;
     const lg_system *system = t->system;
     const lg_solver *solver = t->motion->dynamics.rows.solver;
-    int n = system->length, nq = system->positions, row = system->row_count;
+    int n = system->length, nq = system->positions;
     bool reads_reactions = system->reads_reactions || t->reads_reactions;
     lg_local inertia, forces;
     LG_TRY(lg_localize(t, &t->derivatives->inertia, LG_ROOM_FIRST, &inertia));
     LG_TRY(lg_localize(t, &t->derivatives->forces, LG_ROOM_SECOND, &forces));
-    *size = n + system->multiplier_count;
+    *size = lg_directions_bank_unknowns(t);
     for (int i = 0; i < *size; i++) {
         bool is_velocity = i >= nq && i < nq + system->velocities;
-        bool is_row = i >= n && i < n + row && !solver->omit[system->velocities + i - n];
+        bool is_row =
+            i >= n && i < n + system->row_count && !solver->omit[system->velocities + i - n];
         if (is_velocity) {
             lg_add_function(a, i, 1, inertia, i - nq);
         } else if (!is_row) {
@@ -233,22 +214,17 @@ int lg_add_equations(const lg_assembly *a, int *size)
             lg_add_function(a, i, 1, forces, i);
         }
     }
-    if (t->motion->dynamics.rows.extra.react) {
-        LG_TRY(lg_localize_measures(t));
-        LG_EACH_POINT (point, t->motion->contacts) {
-            if (point->mode.state >= LG_STICK) {
-                lg_bearer b = lg_bearer_of(t, point, &row);
-                /* The heading of a slip that is about to stop is no better than its rounding. */
-                t->carrier.blur =
-                    lg_larger(fabs(b.turning) * point->mode.speed * DBL_EPSILON, t->carrier.blur);
-                b.unknown = *size - b.first;
-                *size += b.end - b.first;
-                reads_reactions |=
-                    b.held < b.end &&
-                    (b.friction > 0 || lg_point_shares_impacts(t->motion->contacts, point));
-                LG_TRY(add_point(a, &b));
-            }
-        }
+    LG_TRY(t->motion->dynamics.rows.extra.react ? lg_localize_measures(t) : LG_OK);
+    for (lg_bearers walk = lg_bearers_begin(t); lg_bearers_next(t, &walk);) {
+        const lg_bearer *b = &walk.bearer;
+        /* The heading of a slip that is about to stop is no better than its rounding. */
+        t->carrier.blur =
+            lg_larger(fabs(b->turning) * walk.point->mode.speed * DBL_EPSILON, t->carrier.blur);
+        reads_reactions |=
+            b->held < b->end &&
+            (b->friction > 0 || lg_point_shares_impacts(t->motion->contacts, walk.point));
+        *size = walk.unknowns;
+        LG_TRY(add_point(a, b));
     }
     if (reads_reactions && solver->redundant > 0) {
         LG_TRY(spread(a, *size));
@@ -320,7 +296,7 @@ int lg_directions_sum(lg_directions *t, lg_bundle x, double *sums, double *sizes
 static lg_assembly begin_terms(lg_directions *t)
 {
     t->terms.count = 0;
-    return (lg_assembly){t, &t->terms, 0, LG_KNOWN, false};
+    return lg_assembly_of(t, &t->terms);
 }
 
 int lg_directions_apply(lg_directions *t, lg_local expansion, int function, lg_bundle x,

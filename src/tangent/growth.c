@@ -2,6 +2,7 @@
  * and Strelcyn 1980). */
 #include "tangent/state.h"
 
+#include "base/random.h"
 #include "linear/vector.h"
 
 /* A jump has wiped a direction out if it leaves no more than this fraction across the others. */
@@ -100,13 +101,6 @@ void lg_directions_renormalize(lg_directions *t, double time, bool has_jumped)
     }
 }
 
-/* The same numbers in (-1/2, 1/2) each time (Knuth's linear congruence). */
-static double scatter(uint64_t *seed)
-{
-    *seed = *seed * 6364136223846793005U + 1442695040888963407U;
-    return (double)(*seed >> 11U) * 0x1p-53 - 0.5;
-}
-
 /* Replaces the directions from `fresh` on, and makes those from `first` on orthonormal. */
 static int span_at(lg_directions *t, int first, int fresh, double time, const double *y)
 {
@@ -116,17 +110,18 @@ static int span_at(lg_directions *t, int first, int fresh, double time, const do
     uint64_t seed = 1 + (uint64_t)(fresh - first); /* unlike the directions that are kept */
     for (int l = fresh; l < t->count; l++) {
         for (int j = 0; j < nv; j++) {
-            t->change[j] = scatter(&seed) * d->scale.unit[j];
+            t->change[j] = lg_random(&seed) / 2 * d->scale.unit[j];
         }
         lg_banks_look(&d->banks, time, y);
         lg_banks_run_with(&d->banks, LG_PROGRAM_DISPLACE, LG_BANK_VECTOR, t->change);
         for (int i = 0; i < system->length; i++) {
             t->state[i] = i < nq ? d->banks.out[i]
-                                 : scatter(&seed) * (i < nq + nv ? d->scale.unit[i - nq] : 1);
+                                 : lg_random(&seed) / 2 * (i < nq + nv ? d->scale.unit[i - nq] : 1);
         }
         lg_directions_set(t, l, t->state);
     }
-    LG_TRY(lg_directions_explain(t, time, lg_directions_constrain(t, time, y)));
+    t->carrier.has_rate = false;
+    LG_TRY(lg_directions_explain(t, time, lg_constrain_fully(t, time, y, t->x)));
     for (int pass = 0; pass < 2; pass++) {
         orthonormalize(t, first, t->x, false, VANISHED, NULL);
     }

@@ -11,36 +11,22 @@
 #include "dynamics/project.h"
 #include "dynamics/switches.h"
 
-/* The rows of a round may be dependent. This fraction of their mobility tells them apart. */
+/* The rows of simultaneous impacts may be dependent. This fraction of their mobility is added to
+ * the diagonal, which gives the impulses of least norm; see linear/bundle.h. */
 static const double SHIFT = 1e-8;
 /* Restitutions that differ by less than this fraction are the same. */
 static const double SAME = 1e-6;
 
-static int first_free(const lg_directions *t)
-{
-    return t->system->length + t->system->multiplier_count;
-}
-
-/* Evaluates slopes with the jump and its impulses in place of the rates and the multipliers. */
-static int expand_jump(lg_directions *t, const lg_slopes *slopes, lg_local *expansion)
-{
-    lg_banks *banks = &t->motion->dynamics.banks;
-    banks->at[LG_BANK_RATE] = t->change;
-    banks->at[LG_BANK_MULTIPLIER] = t->impulses;
-    int status = lg_localize(t, slopes, LG_ROOM_FIRST, expansion);
-    banks->at[LG_BANK_RATE] = banks->rate;
-    banks->at[LG_BANK_MULTIPLIER] = banks->multipliers;
-    return status;
-}
-
-/* The balance of momenta at the banks' state, but for the velocities that `omit` marks. */
+/* The balance of momenta at the banks' state, for the jump in `change` and the joints' `impulses`.
+ * The velocities that `omit` marks do not jump. */
 static int add_momenta(const lg_assembly *a, const bool *omit)
 {
     lg_directions *t = a->tangent;
     const lg_system *system = t->system;
     lg_local inertia;
-    LG_TRY(expand_jump(t, &t->derivatives->inertia, &inertia));
-    for (int i = 0; i < first_free(t); i++) {
+    LG_TRY(lg_localize_with(t, &t->derivatives->inertia, LG_ROOM_FIRST, t->change, t->impulses,
+                            &inertia));
+    for (int i = 0; i < lg_directions_bank_unknowns(t); i++) {
         int j = i - system->positions;
         bool is_velocity = j >= 0 && j < system->velocities;
         if (is_velocity && !omit[j]) {
@@ -56,8 +42,8 @@ static int add_momenta(const lg_assembly *a, const bool *omit)
 static void add_row(lg_assembly a, int equation, lg_level level, lg_local e, int value, int rate)
 {
     if (level == LG_POSITIONS && value != LG_NONE) {
-        lg_add_function(&(lg_assembly){a.tangent, a.entries, 0, LG_KNOWN, false}, equation, 1, e,
-                        value);
+        lg_assembly known = lg_assembly_of(a.tangent, a.entries);
+        lg_add_function(&known, equation, 1, e, value);
     }
     a.lacks_known = level == LG_POSITIONS;
     lg_add_function(&a, equation, 1, e, rate);
@@ -110,8 +96,7 @@ static int add_lasting_point(const lg_assembly *a, lg_level level, lg_bearer b)
 static int solve_constraints(lg_directions *t, lg_level level, lg_bundle x, lg_local *rows)
 {
     const lg_dynamics *d = &t->motion->dynamics;
-    lg_assembly a = lg_assembly_begin(t, &t->jumps, first_free(t));
-    int row = t->system->row_count;
+    lg_assembly a = lg_assembly_begin(t, &t->jumps, lg_directions_bank_unknowns(t));
     lg_clear(t->system->length, t->change);
     lg_clear(t->system->multiplier_count, t->impulses);
     LG_TRY(add_momenta(&a, d->rows.solver->omit));
@@ -122,11 +107,11 @@ static int solve_constraints(lg_directions *t, lg_level level, lg_bundle x, lg_l
         LG_EACH_POINT (point, t->motion->contacts) {
             if (point->mode.state >= LG_STICK) {
                 lg_point_evaluate(t->motion->contacts, point);
-                lg_bearer b = lg_bearer_of(t, point, &row);
-                b.unknown = t->jumps.size - b.first;
-                t->jumps.size += b.end - b.first;
-                LG_TRY(add_lasting_point(&a, level, b));
             }
+        }
+        for (lg_bearers walk = lg_bearers_begin(t); lg_bearers_next(t, &walk);) {
+            t->jumps.size = walk.unknowns;
+            LG_TRY(add_lasting_point(&a, level, walk.bearer));
         }
     }
     return lg_bundle_solve(&t->jumps, x);
@@ -166,7 +151,7 @@ int lg_constrain_positions(lg_directions *t, double time, const double *y, lg_bu
     t->terms.count = 0;
     for (int i = 0; i < t->system->positions; i++) { /* N times the step */
         lg_add_function(&(lg_assembly){t, &t->terms, 0, LG_UNKNOWN, true}, i, 1, rows,
-                        LG_POSITION_RATES * t->system->row_count + i);
+                        2 * t->system->row_count + i);
     }
     for (const lg_entry *e = t->terms.at; e < t->terms.at + t->terms.count; e++) {
         lg_add_multiple(x.width, lg_bundle_row(x, e->row), e->value,
@@ -186,6 +171,13 @@ int lg_constrain_velocities(lg_directions *t, double time, const double *y, lg_b
     return LG_OK;
 }
 
+int lg_constrain_fully(lg_directions *t, double time, const double *y, lg_bundle x)
+{
+    LG_TRY(lg_constrain_positions(t, time, y, x));
+    LG_TRY(lg_constrain_velocities(t, time, y, x));
+    return lg_directions_slide(t, time, y, x);
+}
+
 /* This is a jump from rest, in which the given velocities are driven. */
 int lg_solve_left_out(lg_directions *t, const bool *given)
 {
@@ -194,16 +186,13 @@ int lg_solve_left_out(lg_directions *t, const bool *given)
     int nq = t->system->positions, nv = t->system->velocities, rows = t->system->row_count;
     double *x = d->work.solution.at;
     LG_TRY(lg_initial_factor_left_out(d, motion->progress.t, motion->y, given));
-    lg_copy(nv, d->work.targets.at, motion->y + nq);
-    lg_clear(rows, d->work.targets.at + nv);
-    lg_pattern_multiply(&t->system->structure->pattern, d->equations.matrix.at, d->work.targets.at,
-                        x);
+    lg_dynamics_multiply(d, motion->y + nq, x);
     lg_clear(rows, x + nv);
     lg_saddle_solve(&d->rows.solver->saddle, x);
     lg_copy(t->system->length, t->change, motion->y);
     lg_copy(rows, t->impulses, x + nv);
 
-    lg_assembly a = lg_assembly_begin(t, &t->jumps, first_free(t));
+    lg_assembly a = lg_assembly_begin(t, &t->jumps, lg_directions_bank_unknowns(t));
     for (int j = 0; j < nv; j++) {
         lg_add_place(&a, nq + j, -given[j], lg_place_in(LG_BANK_STATE, nq + j));
     }
@@ -240,7 +229,7 @@ static int respond(lg_directions *t, bool meets_rows)
 static int begin_jump(lg_directions *t, lg_assembly *a)
 {
     lg_dynamics *d = &t->motion->dynamics;
-    *a = lg_assembly_begin(t, &t->jumps, first_free(t));
+    *a = lg_assembly_begin(t, &t->jumps, lg_directions_bank_unknowns(t));
     lg_banks_look(&d->banks, t->halt.t, t->halt.y);
     LG_TRY(add_momenta(a, d->rows.joints.omit));
     a->velocities = LG_SUM;
@@ -273,7 +262,7 @@ static bool bears(const lg_blow *blow)
     return blow->point.force[0] > 0;
 }
 
-/* The part of its restitution that a point has had; see contact/bounce.c. */
+/* The fraction of its restitution with which a point has bounced; see contact/bounce.c. */
 static double share_of(const lg_directions *t, const lg_blow *blow)
 {
     const lg_contact_point *point = &blow->point;
@@ -313,13 +302,15 @@ static lg_bearer bearer_of(const lg_directions *t, const lg_blow *blow)
     return b;
 }
 
-/* `energy` is the unknown of its cluster's share, or LG_NONE. Its equation is P . (u- + u+) = 0. */
+/* The equations of one point's impulse P. Where the restitutions of its cluster were cut so that it
+ * gains no energy, the common factor is the unknown `energy`, whose equation is that the sum of
+ * P . (u- + u+) is zero, with the points' rates u. Otherwise `energy` is LG_NONE. */
 static int add_blow(const lg_assembly *a, const lg_blow *blow, int energy, bool is_alone)
 {
     lg_directions *t = a->tangent;
     lg_banks *banks = &t->motion->dynamics.banks;
     const lg_contact_point *point = &blow->point;
-    const lg_assembly known = {t, a->entries, 0, LG_KNOWN, false};
+    const lg_assembly known = lg_assembly_of(t, a->entries);
     lg_bearer b = bearer_of(t, blow);
     lg_local before, after;
     t->jumps.size += b.end;
@@ -383,7 +374,7 @@ static int gather_impulses(lg_directions *t, int count, const lg_blow *blows)
     return LG_OK;
 }
 
-/* The blows of a cluster are together. */
+/* The blows of each cluster are neighbours in the list. */
 int lg_follow_round(lg_directions *t, int count, const lg_blow *blows)
 {
     lg_assembly a;
@@ -409,7 +400,7 @@ static int add_crossing(lg_assembly *a, int mu, bool has_normal)
     lg_directions *t = a->tangent;
     const lg_refraction *r = &t->motion->refraction;
     const lg_normal *normal = &t->system->switches.at[r->leader].rate;
-    const lg_assembly known = {t, a->entries, 0, LG_KNOWN, false};
+    const lg_assembly known = lg_assembly_of(t, a->entries);
     lg_dynamics *d = &t->motion->dynamics;
     int nq = t->system->positions, nv = t->system->velocities;
     lg_local old, now, phi;

@@ -14,7 +14,8 @@ const double *lg_directions_delays(const lg_directions *t)
     return t->halt.is_open || t->halt.is_recent ? lg_causes_delays(t, LG_NONE) : NULL;
 }
 
-/* Puts the directions in the view, then the flow if that is known. It has them follow a firing. */
+/* Puts the directions in the view, then the flow if that is known. At a firing they are the changes
+ * at its own time, which is delayed, and not at a fixed time. */
 static int view(lg_directions *t, double time)
 {
     const lg_halt *halt = &t->halt;
@@ -24,7 +25,7 @@ static int view(lg_directions *t, double time)
     for (int i = t->carrier.is_showing ? n : 0; i < t->known; i++) {
         double *row = lg_bundle_row(t->view, i);
         lg_copy(k + halt->is_open, row, lg_bundle_row(halt->is_open ? halt->x : t->x, i));
-        row[k] = halt->is_open ? row[k] : i < n ? halt->flow[i] : i == n;
+        row[k] = halt->is_open ? row[k] : lg_directions_flow(t, halt->flow, i);
     }
     if (!follows_firing(t)) {
         return LG_OK;
@@ -68,9 +69,8 @@ static int read(lg_directions *t, const lg_observable *observable, double time, 
     LG_TRY(view(t, time));
     LG_TRY(with_rate ? lg_dynamics_derivative(d, time, y, d->banks.rate) : LG_OK);
     for (int i = 0; i < t->known; i++) {
-        lg_bundle_row(t->view, i)[t->count] = !with_rate              ? 0
-                                              : i < t->system->length ? d->banks.rate[i]
-                                                                      : i == t->system->length;
+        lg_bundle_row(t->view, i)[t->count] =
+            with_rate ? lg_directions_flow(t, d->banks.rate, i) : 0;
     }
     return lg_directions_differentiate(t, &observable->slopes, 0, time, y, t->view, t->numbers,
                                        t->sizes);

@@ -7,8 +7,7 @@
 
 static double *row_at(const lg_directions *t, lg_bundle x, lg_place place)
 {
-    int first = lg_place_bank(place) == LG_BANK_STATE ? 0 : t->system->length;
-    return lg_bundle_row(x, first + lg_place_index(place));
+    return lg_bundle_row(x, lg_directions_row(t, place));
 }
 
 /* The number at a place follows a formula, except along the direction whose unknown it is. */
@@ -215,14 +214,6 @@ void lg_directions_set(lg_directions *t, int direction, const double *change)
     }
     t->unknowns[direction] = LG_NONE;
     t->carrier.has_rate = t->halt.is_recent = false;
-}
-
-int lg_directions_constrain(lg_directions *t, double time, const double *y)
-{
-    t->carrier.has_rate = false;
-    LG_TRY(lg_constrain_positions(t, time, y, t->x));
-    LG_TRY(lg_constrain_velocities(t, time, y, t->x));
-    return lg_directions_slide(t, time, y, t->x);
 }
 
 int lg_directions_resume(lg_directions *t, int count, const lg_write *writes)

@@ -1,5 +1,6 @@
 /* The linearized equations along switches that the motion slides on. Each corner has a copy of
- * those of equations.c, and the blend of dynamics/sliding.h joins the copies. */
+ * those of equations.c, and the blend of dynamics/sliding.h joins the copies. The unknowns are
+ * those of the blend, then the shares, and then those of each corner. */
 #include "tangent/state.h"
 
 #include "dynamics/corners.h"
@@ -13,21 +14,10 @@ static double weight_of(const lg_corners *c, int corner)
     return corner == LG_ALL_LOW ? rest : c->shares[corner];
 }
 
-/* The blend comes first among the unknowns, then the shares, then the corners. */
-static int blend_width(const lg_directions *t)
-{
-    return t->system->length + t->system->multiplier_count;
-}
-
-static const double *corner_state(const lg_directions *t, int corner)
-{
-    return t->motion->dynamics.sliding.corners->states + (size_t)(corner + 1) * t->system->length;
-}
-
 /* dy/dt and the multipliers at a corner; and after the last, the held values and the blend. */
 static double *corner_result(const lg_directions *t, int corner)
 {
-    return t->corners.at + (size_t)(corner + 1) * (size_t)blend_width(t);
+    return t->corners.at + (size_t)(corner + 1) * (size_t)lg_directions_bank_unknowns(t);
 }
 
 static double *kept_held(const lg_directions *t)
@@ -39,7 +29,7 @@ static void take_corner(lg_directions *t, double time, int corner)
 {
     lg_dynamics *d = &t->motion->dynamics;
     lg_copy(t->system->switches.count, kept_held(t), lg_held(d));
-    lg_banks_look(&d->banks, time, corner_state(t, corner));
+    lg_banks_look(&d->banks, time, lg_corners_state(d, corner));
     lg_corners_take(d, corner);
 }
 
@@ -60,12 +50,12 @@ static int add_corner(lg_assembly a, double time, int corner)
     lg_directions *t = a.tangent;
     lg_dynamics *d = &t->motion->dynamics;
     int size = 0;
-    for (int i = 0; i < blend_width(t); i++) {
+    for (int i = 0; i < lg_directions_bank_unknowns(t); i++) {
         lg_add_unknown(&a, i, -weight_of(d->sliding.corners, corner), t->rates.size + i);
     }
     a.base = t->rates.size;
     take_corner(t, time, corner);
-    int status = lg_dynamics_solve_held(d, time, corner_state(t, corner), d->banks.rate, true);
+    int status = lg_dynamics_solve_held(d, time, lg_corners_state(d, corner), d->banks.rate, true);
     keep_result(t, corner_result(t, corner));
     status = status == LG_OK ? lg_add_equations(&a, &size) : status;
     leave_corner(t);
@@ -89,10 +79,10 @@ static int add_surface(const lg_assembly *a, int k)
     lg_directions *t = a->tangent;
     const lg_sliding *sliding = &t->motion->dynamics.sliding;
     const double *blend = corner_result(t, sliding->count);
-    int own = blend_width(t) + k;
+    int own = lg_directions_bank_unknowns(t) + k;
     const lg_normal *normal;
     lg_local psi;
-    for (int i = 0; i < blend_width(t); i++) {
+    for (int i = 0; i < lg_directions_bank_unknowns(t); i++) {
         lg_add_unknown(a, i, corner_result(t, LG_ALL_LOW)[i] - corner_result(t, k)[i], own);
     }
     if (!sliding->pivots[k]) {
@@ -111,7 +101,7 @@ static int add_surface(const lg_assembly *a, int k)
 int lg_linearize_sliding(lg_directions *t, double time, const double *y)
 {
     lg_dynamics *d = &t->motion->dynamics;
-    int m = d->sliding.count, width = blend_width(t);
+    int m = d->sliding.count, width = lg_directions_bank_unknowns(t);
     lg_assembly a = lg_assembly_begin(t, &t->rates, width + m);
     LG_NEED_MEMORY(d->error, LG_RESERVE(t->corners, (m + 2LL) * width + t->system->switches.count));
     LG_TRY(lg_sliding_derivative(d, time, y, d->banks.rate, true));
@@ -132,7 +122,7 @@ int lg_linearize_sliding(lg_directions *t, double time, const double *y)
     return LG_OK;
 }
 
-/* The switches' own forces bring a direction back, each for a moment. */
+/* A direction is put back on the surfaces by impulses of the switches' own forces. */
 int lg_directions_slide(lg_directions *t, double time, const double *y, lg_bundle x)
 {
     const lg_sliding *sliding = &t->motion->dynamics.sliding;
@@ -180,7 +170,7 @@ int lg_add_blend(const lg_assembly *a, const lg_slopes *slopes, int function, do
         if (corner == LG_ALL_LOW) {
             low = e.at[function];
         } else {
-            lg_add_unknown(a, 0, e.at[function] - low, blend_width(t) + corner);
+            lg_add_unknown(a, 0, e.at[function] - low, lg_directions_bank_unknowns(t) + corner);
         }
     }
     return LG_OK;

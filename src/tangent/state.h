@@ -5,17 +5,23 @@
  *     carry.c      steps them along a piece of the motion; stiff.c does so implicitly
  *     impulses.c   the linearized jumps of the velocities, and the constraints
  *     stops.c      follows a stop; causes.c finds how it is delayed
+ *     seed.c       the directions at the start; poses.c, where joints are set
+ *     growth.c     keeps them orthonormal, for exponents.c
+ *     read.c       the derivatives of expressions along them
  *
- * A direction has a row for each entry of y, then the time, the parameters, and by event the time
- * of a clock's next tick. The unknowns of its equations are dy/dt and the multipliers, as the banks
- * order them, and then any others. */
+ * A direction is a column of numbers: the changes of y, of the time and of the parameters, and then
+ * by event that of the time of a clock's next tick. The first three are `known` in the linearized
+ * equations. The unknowns are the changes of dy/dt and of the multipliers, as the banks order them,
+ * and then any others, such as the forces of contact points. */
 #pragma once
 
 #include "contact/rounds.h"
 #include "sim/loop.h"
 #include "tangent/tangent.h"
 
-/* The last step that the directions took. Its time counts from the start of the motion's step. */
+/* The integrator of the directions, and its last step, whose time counts from the start of the
+ * motion's step. carry.c and stiff.c take the steps. The other files only void what they outdate.
+ */
 typedef struct lg_carrier {
     lg_problem problem;
     void *method;
@@ -28,19 +34,23 @@ typedef struct lg_carrier {
     double *largest;                     /* workspace, a few numbers for each direction */
     double tolerance;                    /* of the step that is being tried */
     double blur; /* the relative rounding of the latest equations, where that may be large */
-    bool is_stiff, has_rate, has_path, is_showing;
-    int forced;   /* steps in a row that were too short to refuse */
-    double *room; /* for the linear codes */
+    bool is_stiff, has_rate, has_path;
+    bool is_showing; /* the listener is reading within the step */
+    int forced;      /* steps in a row that were too short to refuse */
+    double *room;    /* for the linear codes */
     lg_bundle_solver stages, errors;
 } lg_carrier;
 
+/* Something that the motion has stopped for: an impact, an event, a switch or the end of a slide.
+ */
 typedef struct lg_cause {
-    int island; /* whose velocities alone it changes, or LG_NONE */
-    bool is_faint;
+    int island;    /* whose velocities alone it changes, or LG_NONE */
+    bool is_faint; /* one of the last bounces before rest, whose delay does not matter */
 } lg_cause;
 
-/* The directions during a stop, each at the unchanged time, and then one more: the flow. A stop
- * that is late by tau changes a direction x to x + tau flow. */
+/* The directions during a stop, each at the unchanged time, and then one more: the flow dy/dt. A
+ * stop that is late by tau changes a direction x to x + tau flow. stops.c owns it, and causes.c
+ * adds the causes. */
 typedef struct lg_halt {
     bool is_open;
     bool is_timed;    /* it is no start, so it may be delayed */
@@ -58,7 +68,7 @@ typedef struct lg_halt {
     lg_rounds rounds;
 } lg_halt;
 
-/* Room for the numbers of slopes that are in use together. */
+/* Buffers for the values of slopes. Those that are in use at the same time need one each. */
 enum { LG_ROOM_FIRST, LG_ROOM_SECOND, LG_ROOM_THIRD, LG_ROOM_MEASURES, LG_ROOMS };
 
 struct lg_directions {
@@ -79,12 +89,12 @@ struct lg_directions {
     const lg_questions *questions;
     lg_doubles answers; /* LG_BANK_SENSITIVITY, then its magnitudes */
     /* Workspace. */
-    lg_bundle_solver rates, jumps;
-    lg_entries terms;
-    lg_bundle view;              /* as wide as a halt's */
-    double *numbers, *sizes;     /* each one of its rows */
-    double *change, *impulses;   /* as y, and as the multipliers */
-    double *state, *multipliers; /* likewise */
+    lg_bundle_solver rates, jumps; /* for the equations of motion, and for those of a jump */
+    lg_entries terms;              /* the change of one function, for lg_directions_sum */
+    lg_bundle view;                /* as wide as a halt's */
+    double *numbers, *sizes;       /* each one of its rows */
+    double *change, *impulses;     /* as y, and as the multipliers */
+    double *state, *multipliers;   /* likewise */
     lg_doubles rooms[LG_ROOMS], limits, corners, spread, assigned;
     bool reads_reactions; /* the solve is for something that does */
     lg_pool pool;
@@ -96,6 +106,25 @@ static inline double lg_directions_unit(const lg_directions *tangent, int i)
     return i < tangent->system->length - tangent->system->states
                ? lg_scales_unit_of(&tangent->motion->dynamics.scale, i)
                : 1;
+}
+
+/* The number of unknowns that the banks hold: dy/dt and the multipliers. */
+static inline int lg_directions_bank_unknowns(const lg_directions *tangent)
+{
+    return tangent->system->length + tangent->system->multiplier_count;
+}
+
+/* A direction's row for a place among the state or the data. */
+static inline int lg_directions_row(const lg_directions *tangent, lg_place place)
+{
+    return lg_place_index(place) +
+           (lg_place_bank(place) == LG_BANK_STATE ? 0 : tangent->system->length);
+}
+
+/* A known row of the direction that is the motion itself: dy/dt, 1 for the time, and else 0. */
+static inline double lg_directions_flow(const lg_directions *tangent, const double *dydt, int row)
+{
+    return row < tangent->system->length ? dydt[row] : row == tangent->system->length;
 }
 
 /* ---- tangent.c ---- */
@@ -114,11 +143,11 @@ typedef struct lg_local {
     lg_site site;
 } lg_local;
 
-/* What the velocities in a function are. */
+/* What the change of a velocity in a function is: that of the direction; an unknown, such as a
+ * jump; or their sum, as after that jump. */
 typedef enum lg_velocities { LG_KNOWN = 1, LG_UNKNOWN = 2, LG_SUM = 3 } lg_velocities;
 
-/* Equations that are being written. Their numbers, and those of their unknowns, count from `base`.
- */
+/* Equations that are being written. They and their unknowns are numbered from `base`. */
 typedef struct lg_assembly {
     lg_directions *tangent;
     lg_entries *entries;
@@ -137,12 +166,34 @@ typedef struct lg_bearer {
     double along[LG_MAX_SLIPS], turning; /* see lg_lasting_direction */
 } lg_bearer;
 
+/* A walk over the lasting contact points that bear a force. */
+typedef struct lg_bearers {
+    const lg_contact_point *point; /* the latest */
+    lg_bearer bearer;              /* its description */
+    int index;                     /* of the next point to look at */
+    int row;                       /* the first of the dynamics' rows that later points hold */
+    int unknowns;                  /* so far: the banks', and the forces of the points up to here */
+} lg_bearers;
+
+lg_bearers lg_bearers_begin(const lg_directions *tangent);
+/* False after the last. */
+bool lg_bearers_next(const lg_directions *tangent, lg_bearers *walk);
+
+/* For entries in which the velocities are the direction's own. */
+static inline lg_assembly lg_assembly_of(lg_directions *tangent, lg_entries *entries)
+{
+    return (lg_assembly){tangent, entries, 0, LG_KNOWN, false};
+}
+
 /* Empties a solver, for equations in the tangent's directions. */
 lg_assembly lg_assembly_begin(lg_directions *tangent, lg_bundle_solver *solver, int size);
 /* Evaluates slopes on the banks; the second, those of a site's rows. */
 int lg_localize(lg_directions *tangent, const lg_slopes *slopes, int room, lg_local *expansion);
 int lg_localize_site(lg_directions *tangent, lg_site site, int room, lg_local *expansion);
-/* Comes before the last, once the parameters are in the banks. */
+/* The first of those, with other numbers in place of dy/dt and of the multipliers. */
+int lg_localize_with(lg_directions *tangent, const lg_slopes *slopes, int room, double *rates,
+                     double *multipliers, lg_local *expansion);
+/* Evaluates the slopes of the contacts' measures by the parameters, which a site's rows need. */
 int lg_localize_measures(lg_directions *tangent);
 
 /* Each adds `factor` times the change of something to an equation. */
@@ -162,8 +213,6 @@ void lg_add_sliding(const lg_assembly *a, const lg_bearer *bearer, lg_local rows
                     const lg_local *limit);
 /* The function of a row's rate, among a site's. Its gamma and its gradient follow. */
 int lg_rate_function(const lg_directions *tangent, lg_site site, int row);
-/* Describes a lasting point. *row is its first held row among the dynamics', and moves past it. */
-lg_bearer lg_bearer_of(const lg_directions *tangent, const lg_contact_point *point, int *row);
 
 /* ---- equations.c ---- */
 
@@ -209,9 +258,11 @@ int lg_stiff_attempt(lg_directions *tangent);
 
 /* ---- impulses.c ---- */
 
-/* Puts directions on the constraints in force at a state that is on them. */
+/* Puts directions on the constraints in force at a state that is on them. The third does both
+ * levels, and then the surfaces that the motion slides along. */
 int lg_constrain_positions(lg_directions *tangent, double t, const double *y, lg_bundle x);
 int lg_constrain_velocities(lg_directions *tangent, double t, const double *y, lg_bundle x);
+int lg_constrain_fully(lg_directions *tangent, double t, const double *y, lg_bundle x);
 /* Solves for the velocities that are not `given`, by least kinetic energy. It leaves their changes
  * in the solution of `jumps`. */
 int lg_solve_left_out(lg_directions *tangent, const bool *given);
@@ -236,7 +287,7 @@ int lg_causes_refuse(lg_directions *tangent);
 
 /* ---- poses.c ---- */
 
-/* Takes directions through a pose. `slopes` has a row for each of the places; see there. */
+/* Takes directions through a pose. `slopes` has the changes of the settings at the places. */
 int lg_follow_pose(lg_directions *tangent, lg_posing *posing, lg_bundle x, int count,
                    const lg_place *places, lg_bundle slopes);
 /* Gives the directions whose unknowns are joint variables that the start did not set. By direction,
@@ -253,7 +304,5 @@ int lg_follow_latches(lg_directions *tangent, lg_bundle x, const lg_writes *writ
 void lg_directions_renormalize(lg_directions *tangent, double t, bool has_jumped);
 /* After that, at the end of a stop: replaces those that have vanished, if the modes leave room. */
 int lg_directions_revive(lg_directions *tangent, double t, const double *y);
-/* Puts the directions on the constraints in force at this state. */
-int lg_directions_constrain(lg_directions *tangent, double t, const double *y);
 int lg_directions_read_sensitivities(void *tangent, const lg_output *output, double t,
                                      const double *y);

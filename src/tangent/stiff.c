@@ -6,9 +6,6 @@
 #include "integrate/radau_tableau.h"
 #include "linear/vector.h"
 
-static const double ERROR_WEIGHTS[STAGES] = {(-13 - 7 * ROOT6) / 3, (-13 + 7 * ROOT6) / 3,
-                                             -1.0 / 3};
-
 static void add_stage(lg_directions *t, int stage)
 {
     lg_entries *all = &t->carrier.stages.entries;
@@ -31,7 +28,7 @@ static void add_stage(lg_directions *t, int stage)
     all->failed |= own->failed;
 }
 
-/* Replaces w, in the view, by the solution of (gamma / h - J) e = w, in that of `errors`. */
+/* Solves (gamma / h - J) e = w, which damps the stiff part of an error, into `errors`. */
 static int filter_error(lg_directions *t, lg_bundle w)
 {
     const lg_entries *own = &t->rates.entries;
@@ -76,7 +73,7 @@ int lg_stiff_attempt(lg_directions *t)
             powers[1 + k] = lg_dot(STAGES, TO_POWERS[k], increments);
         }
         step->y_new[i] = step->y[i] + increments[STAGES - 1];
-        w[i] = step->dydt[i] + lg_dot(STAGES, ERROR_WEIGHTS, increments) / step->h;
+        w[i] = step->dydt[i] - powers[1] / step->h;
     }
     LG_TRY(filter_error(t, (lg_bundle){w, t->count}));
     c->problem.allowance(t, step->h, step->y_new, w);
@@ -84,6 +81,7 @@ int lg_stiff_attempt(lg_directions *t)
     for (int i = 0; i < c->problem.length; i++) {
         step->error = lg_larger(fabs(c->errors.solution.at[i]) / w[i], step->error);
     }
+    /* The usual control for an estimate of order 3 (Hairer and Wanner, IV.8). */
     step->h_next = step->h * lg_smaller(lg_larger(0.9 / sqrt(sqrt(step->error)), 0.2), 6);
     return LG_OK;
 }

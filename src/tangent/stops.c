@@ -37,7 +37,7 @@ static int arrive(lg_directions *t, const lg_change *change)
     }
     for (int i = 0; i < t->rows; i++) {
         lg_copy(t->count, lg_bundle_row(halt->x, i), lg_bundle_row(t->x, i));
-        *flow_at(t, i) = i < n ? halt->flow[i] : i == n && halt->is_timed;
+        *flow_at(t, i) = halt->is_timed ? lg_directions_flow(t, halt->flow, i) : 0;
     }
     return halt->is_timed ? lg_causes_find(t, change->stop) : LG_OK;
 }
@@ -65,11 +65,6 @@ static int settle(lg_directions *t, const double *y)
     return constrain(t, y);
 }
 
-static int row_of(const lg_directions *t, lg_place place)
-{
-    return lg_place_index(place) + (lg_place_bank(place) == LG_BANK_STATE ? 0 : t->system->length);
-}
-
 /* A table action reads all its values before it sets any. */
 static int act(lg_directions *t, const lg_plan_action *action, const int *event)
 {
@@ -87,7 +82,7 @@ static int act(lg_directions *t, const lg_plan_action *action, const int *event)
     }
     for (int i = 0; i < count; i++) {
         if (!lg_is_joint_place(action->places[i])) {
-            lg_copy(x.width, lg_bundle_row(x, row_of(t, action->places[i])),
+            lg_copy(x.width, lg_bundle_row(x, lg_directions_row(t, action->places[i])),
                     lg_bundle_row(assigned, i));
         }
     }
@@ -98,7 +93,8 @@ static int follow_action(lg_directions *t, const lg_plan_action *action)
 {
     const lg_writes *writes = &t->motion->now.writes;
     for (int i = action->action.set_count; i < writes->count; i++) {
-        if (lg_is_joint_place(writes->at[i].place) || row_of(t, writes->at[i].place) < t->known) {
+        if (lg_is_joint_place(writes->at[i].place) ||
+            lg_directions_row(t, writes->at[i].place) < t->known) {
             return lg_directions_refuse(
                 t, t->halt.t,
                 "the action of '%s' is a function that sets a value; write it "
@@ -113,7 +109,8 @@ static int follow_action(lg_directions *t, const lg_plan_action *action)
                           action->places, (lg_bundle){t->assigned.at, t->halt.x.width});
 }
 
-/* The place at which a far projection ends depends on its way there, except for a balance. */
+/* A projection from far off the constraints has no simple derivative, since its end depends on
+ * Newton's path. A coordinate with no inertia may move far, since its balance fixes the end. */
 static int project(lg_directions *t)
 {
     const lg_system *system = t->system;
@@ -141,7 +138,7 @@ static int project(lg_directions *t)
     return lg_follow_projection(t);
 }
 
-/* The next tick follows this one by the period. */
+/* A clock's next tick is late by the delay of this one, plus the change of its period. */
 static int wind(lg_directions *t, int event)
 {
     double *delay = lg_bundle_row(t->halt.x, t->known + event);
@@ -241,8 +238,7 @@ static int delay_apart(lg_directions *t)
     speed = lg_larger(CONTINUOUS * acceleration * fabs(t->motion->trial.step.h), speed);
     bool are_apart = halt->causes.count > 1 && are_islands_apart(t);
     for (int i = 0; i < t->known; i++) {
-        double jump =
-            *flow_at(t, i) - (i < t->system->length ? halt->flow[i] : i == t->system->length);
+        double jump = *flow_at(t, i) - lg_directions_flow(t, halt->flow, i);
         int island = are_apart ? island_of_entry(t, i) : LG_NONE;
         const double *delays = island == LG_NONE ? NULL : lg_causes_delays(t, island);
         if (delays) {
@@ -257,9 +253,8 @@ static int delay_apart(lg_directions *t)
 static int leave(lg_directions *t, const double *y)
 {
     lg_halt *halt = &t->halt;
-    int n = t->system->length;
     const double *delays = lg_causes_delays(t, LG_NONE);
-    lg_copy(n, halt->y, y);
+    lg_copy(t->system->length, halt->y, y);
     if (halt->has_changed) {
         LG_TRY(t->motion->contacts ? LG_OK : constrain(t, y));
         LG_TRY(lg_directions_slide(t, halt->t, y, halt->x));
@@ -268,7 +263,7 @@ static int leave(lg_directions *t, const double *y)
         LG_TRY(lg_dynamics_derivative(&t->motion->dynamics, halt->t, y, halt->flow));
         for (int i = 0; delays && i < t->known; i++) {
             lg_add_multiple(t->count, lg_bundle_row(halt->x, i),
-                            *flow_at(t, i) - (i < n ? halt->flow[i] : i == n), delays);
+                            *flow_at(t, i) - lg_directions_flow(t, halt->flow, i), delays);
         }
         LG_TRY(delays ? LG_OK : delay_apart(t));
     }

@@ -199,9 +199,8 @@ static void test_redundant_rows(void)
     add_row(s, 2, (int[]){0, 1}, (double[]){6, 8});
     analyse(s);
     bool omit[4] = {0};
-    int dropped = 0;
-    lg_saddle_drop_dependent(&s->saddle, s->values, omit, s->unit, &dropped);
-    expect(dropped == 1 && omit[2] != omit[3], "one of two like rows is dropped", dropped);
+    lg_saddle_drop_dependent(&s->saddle, s->values, omit, s->unit);
+    expect(omit[2] != omit[3], "one of two like rows is dropped", omit[2] + omit[3]);
     double x[4] = {15, 20, 0, 0};
     lg_saddle_factor(&s->saddle, s->values, omit, s->unit);
     lg_saddle_solve(&s->saddle, x);
