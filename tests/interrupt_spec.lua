@@ -83,3 +83,24 @@ describe("a large eigenproblem", function()
     assert.equal(300, m:degrees_of_freedom())
   end)
 end)
+
+describe("a fit of a model at rest", function()
+  -- The motion crosses the data in a few steps, and its derivatives need 1e12 of their own.
+  it("stops at an interruption within a step", function()
+    local m = lg.model()
+    local x = m:coordinate{}
+    m:lagrangian(lg.ddt(x)^2 / 2 - x^2 / 2)
+    local data = { { x, t = { 0, 1, 1e12 }, y = { 1, 0.5, 0 } } }
+    local start = os.clock()
+    debug.sethook(function()
+      if os.clock() > start + 0.3 then
+        debug.sethook()
+        error("interrupted!")
+      end
+    end, "c")
+    local ok, message = pcall(m.fit, m, { unknowns = { x }, data = data, native = false })
+    debug.sethook()
+    assert.is_false(ok)
+    assert.matches("interrupted", message)
+  end)
+end)

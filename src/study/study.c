@@ -6,14 +6,16 @@
 #include <stdlib.h>
 
 static const double POLL_SECONDS = 0.02;
-enum { ADVANCES_BETWEEN_POLLS = 8, MOST_UNKNOWNS = 1000 };
+enum { WORK_BETWEEN_POLLS = 16, MOST_UNKNOWNS = 1000 };
 /* A long step can reach values at which the model is so stiff that its run would never end. So a
  * trial fails once it needs this many times the work of the guess, and the allowance besides. */
-static const double WORK_GROWTH = 100, WORK_ALLOWANCE = 1e5;
+static const double WORK_GROWTH = 100, WORK_ALLOWANCE = 2e5;
 
 typedef struct trial {
     lg_study *study;
     lg_study_reader reader;
+    bool is_guess;
+    long long work;
 } trial;
 
 const char *lg_study_name(const lg_study *study, int j)
@@ -151,10 +153,26 @@ static int poll(lg_study *study)
                : LG_FAIL(&study->motion.error, LG_INTERRUPTED, "interrupted");
 }
 
+/* Counts an attempt at a step, or a piece of one. Within one long step of a motion at rest, the
+ * directions may take any number of their own, and each is a piece. */
+static int count_work(trial *t)
+{
+    lg_study *study = t->study;
+    double work = (double)++t->work;
+    study->guess_work = lg_larger(study->guess_work, t->is_guess ? work : 0);
+    if (work > WORK_GROWTH * study->guess_work + WORK_ALLOWANCE) {
+        return LG_FAIL(&study->motion.error, LG_FAILED,
+                       "the run needs far more steps than with the guess; if the answer lies "
+                       "there, guess nearer to it");
+    }
+    return t->work % WORK_BETWEEN_POLLS == 0 ? poll(study) : LG_OK;
+}
+
 static int on_piece(void *self, lg_motion *motion, double from, double to)
 {
-    const trial *t = self;
-    return t->reader.piece(t->reader.self, motion, from, to);
+    trial *t = self;
+    LG_TRY(t->reader.piece ? t->reader.piece(t->reader.self, motion, from, to) : LG_OK);
+    return count_work(t);
 }
 
 static int on_record(void *self, lg_motion *motion, int kind, const lg_record *record,
@@ -174,12 +192,24 @@ static int on_action(void *self, const lg_action *action, lg_now *now)
     return status;
 }
 
+static void on_warning(void *self, const char *message)
+{
+    lg_study *study = ((const trial *)self)->study;
+    if (study->warns && strcmp(study->warning.message, message) != 0) {
+        lg_error_format(&study->warning, "%s", message);
+        lg_model_warn(study->setup.model, "%s", message);
+    }
+}
+
 int lg_study_begin(lg_study *study, int count, const lg_write *writes)
 {
     LG_TRY(lg_motion_init(&study->motion, &study->setup));
     lg_motion_use_native(&study->motion);
     LG_TRY(poll(study));
-    return lg_motion_begin(&study->motion, count, writes);
+    study->motion.listener = (lg_listener){.self = &(trial){.study = study}, .warn = on_warning};
+    int status = lg_motion_begin(&study->motion, count, writes);
+    study->motion.listener = (lg_listener){0};
+    return status;
 }
 
 static int seed(lg_study *study, const double *x, const lg_writes *settings)
@@ -195,35 +225,28 @@ static int seed(lg_study *study, const double *x, const lg_writes *settings)
     return lg_directions_seed(study->tangent, n, study->places, count, writes->at);
 }
 
-static int follow(trial *t, bool is_guess)
+static int follow(trial *t)
 {
-    lg_study *study = t->study;
-    lg_motion *motion = &study->motion;
-    double limit = is_guess ? INFINITY : WORK_GROWTH * study->guess_work + WORK_ALLOWANCE;
-    for (long long work = 0; !lg_motion_is_over(motion); work++) {
-        study->guess_work = lg_larger(study->guess_work, is_guess ? (double)work : 0);
+    lg_motion *motion = &t->study->motion;
+    while (!lg_motion_is_over(motion)) {
         LG_TRY(lg_motion_advance(motion));
-        LG_TRY(work % ADVANCES_BETWEEN_POLLS == 0 ? poll(study) : LG_OK);
-        if ((double)work > limit) {
-            return LG_FAIL(&motion->error, LG_FAILED,
-                           "the run needs far more steps than with the guess; if the answer lies "
-                           "there, guess nearer to it");
-        }
+        LG_TRY(count_work(t));
     }
     return t->reader.end ? t->reader.end(t->reader.self, motion) : LG_OK;
 }
 
 int lg_study_follow(lg_study *study, lg_study_reader reader, bool is_guess)
 {
-    trial t = {study, reader};
+    trial t = {study, reader, is_guess, 0};
     lg_motion *motion = &study->motion;
     motion->listener = (lg_listener){.self = &t,
-                                     .piece = reader.piece ? on_piece : NULL,
+                                     .piece = reader.piece || study->tangent ? on_piece : NULL,
                                      .record = reader.record ? on_record : NULL,
-                                     .act = on_action};
+                                     .act = on_action,
+                                     .warn = on_warning};
     int status = reader.begin ? reader.begin(reader.self, motion) : LG_OK;
     bool has_begun = status == LG_OK;
-    status = has_begun ? follow(&t, is_guess) : status;
+    status = has_begun ? follow(&t) : status;
     motion->listener = (lg_listener){0};
     if (has_begun && status != LG_OK && status != LG_NO_MEMORY && status != LG_INTERRUPTED &&
         !study->is_halted && !strstr(motion->error.message, " t = ")) {

@@ -15,11 +15,13 @@ typedef struct lg_study {
     lg_motion motion;
     lg_directions *tangent;
     lg_writes writes;
-    bool is_halted;
-    double guess_work; /* the attempts at a step that the guess has needed */
+    bool is_halted;    /* by a failure that ends the study */
+    double guess_work; /* the steps and pieces that the guess has needed */
     lg_error failure;  /* the cause of the latest trial that failed */
     double fraction;   /* done, for the observer; the caller sets it */
-    double polled;
+    bool warns;        /* set by the caller, to pass on the motions' warnings */
+    lg_error warning;  /* the latest of those */
+    double polled;     /* when the observer was last asked, in seconds */
     lg_pool pool;
 } lg_study;
 
