@@ -89,8 +89,7 @@ static double test(const tracer *t, const lg_guess *g, int k, double level)
 }
 
 /* Leaves the probe at the zero of a test, by the Illinois method, and gives mode k as it is on the
- * side where it grows. A mode that is neutral on the other side is flat there, so it is bisected.
- */
+ * side where it grows. If it is neutral on the other side, the test is flat there: so bisect. */
 static int locate(tracer *t, int k, lg_complex *mode)
 {
     double level = 0, u[2] = {0, 1};
@@ -268,7 +267,7 @@ static int advance(tracer *t)
         t->result->points.count >= MOST_POINTS) {
         return LG_REJECT(s, "it leads away without end");
     }
-    LG_TRY(lg_orbit_review(s, t->here, &moved));
+    LG_TRY(lg_nodes_review(s, t->here, &moved));
     LG_TRY(moved ? lg_newton_solve(s, t->here, NULL, false) : LG_OK);
     return moved ? head(t, way) : LG_OK;
 }

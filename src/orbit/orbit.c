@@ -1,4 +1,4 @@
-/* The first equilibrium or orbit: its options, its nodes, and the search for it. */
+/* The first equilibrium or orbit: its options, and the search for it. */
 #include "orbit/shooting.h"
 
 #include "analysis/equilibrium.h"
@@ -9,8 +9,6 @@
 
 /* The most entries of all the nodes, for the dense algebra; and the nodes of a second attempt. */
 enum { MOST_ENTRIES = 600, SPARE_NODES = 16 };
-/* The motion from a node may magnify a change so much. New nodes aim at the root of that. */
-static const double MOST_GROWTH = 1e3;
 /* A solution no larger than this, on the model's scale, is zero. */
 static const double ROUNDING = 1e-14;
 /* The search for a section gives up after so many steps, or at this time. */
@@ -127,17 +125,6 @@ static int take_memory(lg_shooting *s)
     return LG_OK;
 }
 
-/* Takes a node, and its modes, from the study's motion. */
-static int take_node(lg_shooting *s, double *z, lg_writes *modes, int k)
-{
-    lg_motion *motion = &s->study.motion;
-    modes[k].count = 0;
-    LG_NEED_MEMORY(&motion->error, lg_motion_hand_on(motion, motion->y, &modes[k]));
-    modes[k].count -= s->n;
-    lg_copy(s->n, lg_z_node(s, z, k), motion->y);
-    return LG_OK;
-}
-
 static int read_initial(lg_shooting *s, lg_guess *g)
 {
     lg_motion *motion = &s->study.motion;
@@ -145,7 +132,7 @@ static int read_initial(lg_shooting *s, lg_guess *g)
     int nq = s->system->positions, moving = nq + s->system->velocities;
     LG_TRY(lg_study_begin(&s->study, 0, NULL));
     LG_NEED_MEMORY(&motion->error, lg_motion_hand_on(motion, motion->y, &s->initial));
-    LG_TRY(take_node(s, g->z, s->modes, 0));
+    LG_TRY(lg_nodes_take(s, g->z, s->modes, 0));
     for (int i = 0; i < s->n; i++) {
         double speed = i < nq ? 1 : lg_larger(lg_scales_speed(scale, motion->y), 1);
         s->weight[i] =
@@ -180,105 +167,6 @@ static int mark_drift(lg_shooting *s)
         }
     }
     return LG_OK;
-}
-
-/* ---- The nodes ---- */
-
-/* How far, in gaps between nodes, the nearest jump is from one. */
-static double clearance(const lg_marks *marks, double origin, double gap, double offset)
-{
-    double least = 0.5;
-    for (int i = 0; i < marks->count; i++) {
-        least = lg_smaller(fabs(remainder((marks->times[i] - origin) / gap - offset, 1)), least);
-    }
-    return least;
-}
-
-/* The offset, in such gaps, that is clearest of the jumps. */
-static double clearest(const lg_marks *marks, double origin, double gap)
-{
-    enum { CHOICES = 2 * LG_MOST_MARKS };
-    double best = 0;
-    for (int i = 1; i < CHOICES; i++) {
-        double offset = (double)i / CHOICES;
-        best = clearance(marks, origin, gap, offset) > clearance(marks, origin, gap, best) ? offset
-                                                                                           : best;
-    }
-    return best;
-}
-
-static int follow_to_node(lg_shooting *s, double *z, lg_writes *modes, int k)
-{
-    LG_TRY(lg_study_follow(&s->study, (lg_study_reader){0}, true));
-    LG_TRY(lg_shooting_check_going(s));
-    return take_node(s, z, modes, k);
-}
-
-/* Lays nodes along the motion from the initial state, whose phase 0 is at the time `origin`. */
-static int lay_along(lg_shooting *s, lg_guess *g, double origin)
-{
-    s->study.setup.start_time = s->start;
-    s->study.setup.duration = origin - s->start + g->z[LG_Z_PERIOD];
-    LG_TRY(lg_study_begin(&s->study, 0, NULL));
-    for (int k = 0; k < s->nodes; k++) {
-        double t = origin + lg_node_phase(s, k) * g->z[LG_Z_PERIOD];
-        LG_TRY(lg_motion_resume(&s->study.motion, t, 0, NULL));
-        LG_TRY(t > s->start ? follow_to_node(s, g->z, s->modes, k)
-                            : take_node(s, g->z, s->modes, k));
-    }
-    return LG_OK;
-}
-
-/* Puts every node at the initial state, which a very unstable motion soon leaves. */
-static int lay_still(lg_shooting *s, lg_guess *g)
-{
-    s->study.setup.start_time = s->start;
-    LG_TRY(lg_study_begin(&s->study, 0, NULL));
-    for (int k = 0; k < s->nodes; k++) {
-        LG_TRY(take_node(s, g->z, s->modes, k));
-    }
-    return LG_OK;
-}
-
-static int node_before(const lg_shooting *s, double phase)
-{
-    return (int)fmin(floor((phase - s->offset) * s->nodes), s->nodes - 1);
-}
-
-/* Each new node is reached from the old one before it. */
-static int lay_anew(lg_shooting *s, lg_guess *g, int nodes, double offset)
-{
-    lg_writes modes[LG_MOST_NODES] = {0};
-    int status = LG_OK;
-    for (int k = 0; k < nodes && status == LG_OK; k++) {
-        double phase = offset + (double)k / nodes;
-        phase += phase < s->offset;
-        int from = node_before(s, phase);
-        status = lg_shooting_begin(s, g, from, fmax(phase, lg_node_phase(s, from)));
-        status = lg_study_end(&s->study,
-                              status == LG_OK ? follow_to_node(s, s->change, modes, k) : status);
-    }
-    for (int k = 0; k < LG_MOST_NODES; k++) {
-        free(status == LG_OK ? s->modes[k].at : modes[k].at);
-        s->modes[k] = status == LG_OK ? modes[k] : s->modes[k];
-    }
-    LG_TRY(status);
-    s->nodes = nodes;
-    s->offset = offset;
-    lg_copy(nodes * s->n, lg_z_node(s, g->z, 0), lg_z_node(s, s->change, 0));
-    return lg_shooting_evaluate(s, g);
-}
-
-int lg_orbit_review(lg_shooting *s, lg_guess *g, bool *moved)
-{
-    double wanted =
-        s->nodes * (g->growth > MOST_GROWTH ? 2 * log(g->growth) / log(MOST_GROWTH) : 1);
-    int nodes = (int)fmin(ceil(wanted), s->most_nodes);
-    double gap = g->z[LG_Z_PERIOD] / nodes, offset = clearest(&g->marks, s->start, gap);
-    *moved = s->is_orbit && !s->has_clocks &&
-             (nodes != s->nodes || clearance(&g->marks, s->start, gap, s->offset * nodes) <
-                                       clearance(&g->marks, s->start, gap, offset) / 3);
-    return *moved ? lay_anew(s, g, nodes, offset / nodes) : LG_OK;
 }
 
 /* ---- The first solution ---- */
@@ -392,12 +280,14 @@ static int attempt(const watch *w, lg_guess *g, int nodes, bool is_still)
     lg_shooting *s = w->s;
     bool moved = true;
     s->nodes = nodes;
-    s->offset = s->is_free ? clearest(&w->marks, w->origin, s->period_unit / nodes) / nodes : 0;
+    s->offset =
+        s->is_free ? lg_nodes_offset(&w->marks, w->origin, s->period_unit / nodes) / nodes : 0;
     g->z[LG_Z_PERIOD] = s->period_unit;
-    LG_TRY(lg_study_end(&s->study, is_still ? lay_still(s, g) : lay_along(s, g, w->origin)));
+    LG_TRY(lg_study_end(&s->study,
+                        is_still ? lg_nodes_lay_still(s, g) : lg_nodes_lay_along(s, g, w->origin)));
     LG_TRY(lg_shooting_evaluate(s, g));
     LG_TRY(lg_orbit_fit_units(s, g, g->misfit));
-    if (nodes == 1 && s->most_nodes > 1 && g->growth > MOST_GROWTH) {
+    if (nodes == 1 && s->most_nodes > 1 && g->growth > LG_MOST_GROWTH) {
         return LG_REJECT(s, "the motion is too unstable");
     }
     double extent = lg_z_extent(s, g->z);
@@ -405,7 +295,7 @@ static int attempt(const watch *w, lg_guess *g, int nodes, bool is_still)
     if (is_resonant(s, g, extent)) {
         return LG_REJECT(s, "the response grows without bound, as at a resonance");
     }
-    LG_TRY(lg_orbit_review(s, g, &moved));
+    LG_TRY(lg_nodes_review(s, g, &moved));
     return moved ? lg_newton_solve(s, g, NULL, true) : LG_OK;
 }
 
@@ -420,7 +310,7 @@ static int find_orbit(lg_shooting *s, lg_guess *g)
     }
     int status = attempt(&w, g, 1, false), nodes = (int)fmin(SPARE_NODES, s->most_nodes);
     lg_error cause = s->study.failure;
-    bool is_unstable = g->growth > MOST_GROWTH;
+    bool is_unstable = g->growth > LG_MOST_GROWTH;
     for (int k = 0; k < (s->is_free ? 1 : 2) && status == LG_RETRY && nodes > 1; k++) {
         status = attempt(&w, g, nodes, !s->is_free && k == 0);
     }

@@ -2,7 +2,8 @@
  *
  *     shooting.c      the equations and their slopes at one guess
  *     newton.c        solves them, and finds the stability
- *     orbit.c         checks the options, lays the nodes and finds the first solution
+ *     orbit.c         checks the options and finds the first solution
+ *     nodes.c         lays the nodes
  *     steady.c        describes a solution to the script
  *     continuation.c  follows a branch, and locates its bifurcations
  *
@@ -22,18 +23,22 @@
 enum { LG_Z_PERIOD, LG_Z_PARAMETER, LG_Z_NODES };
 enum { LG_MOST_NODES = 32, LG_MOST_MARKS = 64, LG_GUESSES = 4 };
 
+/* The most that the motion from one node may magnify a change. New nodes aim at its square root. */
+#define LG_MOST_GROWTH 1e3
+
 /* What happens in one period. */
 typedef struct lg_marks {
     int jumps, firings; /* impacts and actions; and firings of the section */
     int count;
-    double times[LG_MOST_MARKS]; /* of the first of both */
+    double times[LG_MOST_MARKS]; /* of the first jumps and firings */
 } lg_marks;
 
 typedef struct lg_guess {
     double *z;
     double *heading; /* as z: the unit tangent of the branch */
-    /* By node, for the period, the parameter and each of its own unknowns: the changes of the node,
-     * of its motion's end, of the period's equation, and of the holds. */
+    /* The Jacobian. Each node has a column, or ray, for the period, for the parameter and for each
+     * of its own unknowns. A ray has the changes of the node, of its motion's end, of the period's
+     * equation, and of the holds. */
     double *rays;
     int first[LG_MOST_NODES + 1]; /* by node: its first unknown; then the count of all */
     double *flow;                 /* dy/dt at node 0 */
@@ -145,8 +150,20 @@ int lg_shooting_open(lg_shooting *s, lg_model *model, const lg_orbit_options *op
 void lg_shooting_release(lg_shooting *s);
 /* Shrinks the units of y to the size of an evaluated guess, or of a change that it expects. */
 int lg_orbit_fit_units(lg_shooting *s, lg_guess *g, double change);
+
+/* ---- nodes.c ---- */
+
+/* Takes node k, and its modes, from the study's motion. */
+int lg_nodes_take(lg_shooting *s, double *z, lg_writes *modes, int k);
+/* For nodes that are `gap` apart from the time `origin`: the offset, as a fraction of the gap, that
+ * keeps them farthest from the jumps. */
+double lg_nodes_offset(const lg_marks *marks, double origin, double gap);
+/* Lays the nodes along the motion from the initial state, whose phase 0 is at the time `origin`. */
+int lg_nodes_lay_along(lg_shooting *s, lg_guess *g, double origin);
+/* Puts every node at the initial state, for a motion so unstable that it soon leaves the orbit. */
+int lg_nodes_lay_still(lg_shooting *s, lg_guess *g);
 /* Lays a solution's nodes anew if they are too few or near a jump, and then sets *moved. */
-int lg_orbit_review(lg_shooting *s, lg_guess *g, bool *moved);
+int lg_nodes_review(lg_shooting *s, lg_guess *g, bool *moved);
 
 /* ---- steady.c ---- */
 

@@ -5,45 +5,13 @@
  * must then show that the point is an optimum. */
 #include "base/sized.h"
 #include "linear/vector.h"
-#include "study/measures.h"
+#include "study/optimum.h"
 
-#include <nlopt.h>
 #include <stdlib.h>
 
-enum { MOST_ROUNDS = 12, TRIALS = 100, TRIALS_PER_UNKNOWN = 30, BALANCE_SWEEPS = 5000 };
+enum { MOST_ROUNDS = 12, TRIALS = 100, TRIALS_PER_UNKNOWN = 30 };
 /* The length of a round's first step, in the unknowns' scales. */
 static const double FIRST_STEP = 0.25;
-
-typedef struct optimum optimum;
-
-/* One side of a requirement, or both if they are equal: sign (measure - bound) <= 0. */
-typedef struct side {
-    optimum *owner;
-    int measure;
-    double sign, bound;
-    bool is_equality;
-} side;
-
-/* A point is its unknowns, then each measure's value and gradient. */
-struct optimum {
-    lg_measures measures;
-    lg_study *study;
-    int n, width;
-    double sign, tolerance;
-    int side_count;
-    side *sides;
-    double *best, *origin; /* points */
-    bool *matters;         /* by unknown: some measure has changed with it */
-    /* One round. The unknowns move as x = origin + scale z. */
-    double *scale, *units; /* a measure's unit is the length of its gradient by z at the origin */
-    double *z, *low, *high, *x;
-    lg_doubles points; /* those that it has tried with success */
-    lg_doubles failed; /* the unknowns of the others */
-    int round, trials, status;
-    nlopt_opt solver;
-    lg_doubles balance;
-    lg_pool pool;
-};
 
 void lg_optimum_options_init(lg_optimum_options *options, int size)
 {
@@ -51,81 +19,17 @@ void lg_optimum_options_init(lg_optimum_options *options, int size)
     lg_give_sized(options, size, &defaults, sizeof defaults);
 }
 
-static lg_error *error_of(const optimum *o)
+static lg_error *error_of(const lg_optimum *o)
 {
     return &o->study->setup.model->error;
 }
 
-/* ---- Points ---- */
-
-static const double *measure_at(const optimum *o, const double *point, int k)
-{
-    return point + o->n + (size_t)k * (size_t)(o->n + 1);
-}
-
-static double cost(const optimum *o, const double *point)
-{
-    return o->sign * *measure_at(o, point, 0);
-}
-
-/* The length of a measure's gradient by z. */
-static double steepness(const optimum *o, const double *point, int k)
-{
-    double length = 0;
-    for (int j = 0; j < o->n; j++) {
-        length = hypot(length, measure_at(o, point, k)[1 + j] * o->scale[j]);
-    }
-    return length;
-}
-
-static double distance(const optimum *o, const double *a, const double *b)
-{
-    double length = 0;
-    for (int j = 0; j < o->n; j++) {
-        length = hypot(length, (a[j] - b[j]) / o->scale[j]);
-    }
-    return length;
-}
-
-static double excess(const side *s, const double *point)
-{
-    double over = s->sign * (*measure_at(s->owner, point, s->measure) - s->bound);
-    return s->is_equality ? fabs(over) : over;
-}
-
-/* What the integrator's own error may add to a measure of this size. */
-static double noise(const optimum *o, int k, double size)
-{
-    return o->tolerance * (fabs(size) + o->units[k]);
-}
-
-/* By how much a point misses the requirements, in their units; and the side that it misses most. */
-static double violation(const optimum *o, const double *point, const side **worst)
-{
-    double most = 0;
-    for (const side *s = o->sides; s < o->sides + o->side_count; s++) {
-        double miss = (excess(s, point) - noise(o, s->measure, s->bound)) / o->units[s->measure];
-        if (miss > most && worst) {
-            *worst = s;
-        }
-        most = lg_larger(miss, most);
-    }
-    return most;
-}
-
-static bool is_better(const optimum *o, const double *a, const double *b, double margin)
-{
-    double missed_a = violation(o, a, NULL), missed_b = violation(o, b, NULL);
-    return missed_b > 0 ? missed_a < missed_b * (margin > 0 ? 0.99 : 1)
-                        : missed_a == 0 && cost(o, a) < cost(o, b) - margin;
-}
-
 /* Fills in a point whose unknowns are set. */
-static int evaluate(optimum *o, double *point)
+static int evaluate(lg_optimum *o, double *point)
 {
     LG_TRY(lg_measures_evaluate(&o->measures, point, point + o->n));
     for (int k = 0; k < o->measures.count; k++) {
-        double *measure = (double *)measure_at(o, point, k);
+        double *measure = (double *)lg_optimum_measure(o, point, k);
         for (int j = 0; j < o->n; j++) {
             measure[1 + j] =
                 lg_slope_is_rounding(measure[1 + j], point[j], *measure) ? 0 : measure[1 + j];
@@ -134,18 +38,18 @@ static int evaluate(optimum *o, double *point)
     return LG_OK;
 }
 
-static void note_slopes(optimum *o, const double *point)
+static void note_slopes(lg_optimum *o, const double *point)
 {
     for (int k = 0; k < o->measures.count; k++) {
         for (int j = 0; j < o->n; j++) {
-            o->matters[j] |= measure_at(o, point, k)[1 + j] != 0;
+            o->matters[j] |= lg_optimum_measure(o, point, k)[1 + j] != 0;
         }
     }
 }
 
 /* ---- One round ---- */
 
-static int try_point(optimum *o)
+static int try_point(lg_optimum *o)
 {
     lg_doubles *points = &o->points, *failed = &o->failed;
     LG_NEED_MEMORY(error_of(o), LG_RESERVE(*points, (long long)points->count + o->width) &&
@@ -165,7 +69,7 @@ static int try_point(optimum *o)
 }
 
 /* The point at z, or null if the run fails there. */
-static const double *visit(optimum *o, const double *z)
+static const double *visit(lg_optimum *o, const double *z)
 {
     for (int j = 0; j < o->n; j++) {
         const lg_unknown *unknown = &o->study->unknowns[j];
@@ -190,27 +94,27 @@ static const double *visit(optimum *o, const double *z)
 }
 
 /* factor (measure - offset), and its gradient by z. NLopt halves a step that meets an infinity. */
-static double answer(optimum *o, const double *z, int k, double factor, double offset,
+static double answer(lg_optimum *o, const double *z, int k, double factor, double offset,
                      double *gradient)
 {
     const double *point = visit(o, z);
     for (int j = 0; j < o->n && gradient; j++) {
-        gradient[j] = point ? factor * measure_at(o, point, k)[1 + j] * o->scale[j] : 0;
+        gradient[j] = point ? factor * lg_optimum_measure(o, point, k)[1 + j] * o->scale[j] : 0;
     }
-    return point ? factor * (*measure_at(o, point, k) - offset) : INFINITY;
+    return point ? factor * (*lg_optimum_measure(o, point, k) - offset) : INFINITY;
 }
 
 static double answer_objective(unsigned n, const double *z, double *gradient, void *self)
 {
-    optimum *o = self;
+    lg_optimum *o = self;
     (void)n;
-    return answer(o, z, 0, o->sign * FIRST_STEP / o->units[0], *measure_at(o, o->origin, 0),
+    return answer(o, z, 0, o->sign * FIRST_STEP / o->units[0], *lg_optimum_measure(o, o->origin, 0),
                   gradient);
 }
 
 static double answer_side(unsigned n, const double *z, double *gradient, void *self)
 {
-    const side *s = self;
+    const lg_optimum_side *s = self;
     (void)n;
     return answer(s->owner, z, s->measure, s->sign / s->owner->units[s->measure], s->bound,
                   gradient);
@@ -218,7 +122,7 @@ static double answer_side(unsigned n, const double *z, double *gradient, void *s
 
 /* A scale is the size of the unknown, within the width of its bounds. An unknown that nears zero
  * keeps the scale that it had, which only a huge guess loses, round by round. */
-static void choose_scales(optimum *o)
+static void choose_scales(lg_optimum *o)
 {
     for (int j = 0; j < o->n; j++) {
         const lg_unknown *unknown = &o->study->unknowns[j];
@@ -228,7 +132,7 @@ static void choose_scales(optimum *o)
     }
 }
 
-static bool configure(optimum *o)
+static bool configure(lg_optimum *o)
 {
     nlopt_opt solver = o->solver;
     for (int j = 0; j < o->n; j++) {
@@ -240,8 +144,8 @@ static bool configure(optimum *o)
                    nlopt_set_upper_bounds(solver, o->high) > 0 &&
                    nlopt_set_xtol_abs1(solver, 0.01 * o->tolerance) > 0 &&
                    nlopt_set_maxeval(solver, TRIALS + TRIALS_PER_UNKNOWN * o->n) > 0;
-    for (side *s = o->sides; s < o->sides + o->side_count && is_done; s++) {
-        double slack = noise(o, s->measure, s->bound) / o->units[s->measure];
+    for (lg_optimum_side *s = o->sides; s < o->sides + o->side_count && is_done; s++) {
+        double slack = lg_optimum_noise(o, s->measure, s->bound) / o->units[s->measure];
         is_done =
             (s->is_equality ? nlopt_add_equality_constraint
                             : nlopt_add_inequality_constraint)(solver, answer_side, s, slack) > 0;
@@ -249,14 +153,14 @@ static bool configure(optimum *o)
     return is_done;
 }
 
-static int run_round(optimum *o)
+static int run_round(lg_optimum *o)
 {
     double unused;
     if (o->round > 0) {
         choose_scales(o);
     }
     for (int k = 0; k < o->measures.count; k++) {
-        double unit = steepness(o, o->best, k);
+        double unit = lg_optimum_steepness(o, o->best, k);
         o->units[k] = unit > 0 ? unit : 1;
     }
     LG_NEED_MEMORY(error_of(o), LG_RESERVE(o->points, o->width));
@@ -272,148 +176,44 @@ static int run_round(optimum *o)
     LG_TRY(o->status);
     LG_NEED_MEMORY(error_of(o), result != NLOPT_OUT_OF_MEMORY);
     for (int i = 0; i < o->points.count; i += o->width) {
-        if (is_better(o, o->points.at + i, o->best, 0)) {
+        if (lg_optimum_is_better(o, o->points.at + i, o->best, 0)) {
             lg_copy(o->width, o->best, o->points.at + i);
         }
     }
     o->units[0] = DBL_MIN; /* at an optimum its gradient is rounding, so the slopes around serve */
     for (int i = 0; i < o->points.count; i += o->width) {
-        if (distance(o, o->points.at + i, o->best) <= 2 * FIRST_STEP) {
-            o->units[0] = lg_larger(steepness(o, o->points.at + i, 0), o->units[0]);
+        if (lg_optimum_distance(o, o->points.at + i, o->best) <= 2 * FIRST_STEP) {
+            o->units[0] = lg_larger(lg_optimum_steepness(o, o->points.at + i, 0), o->units[0]);
         }
     }
     return LG_OK;
 }
 
-/* ---- The test of an optimum ----
- *
- * There the requirements and bounds that are in force balance the objective's gradient, with
- * multipliers that are not negative. On a kink, as where two peaks are equal, that holds for some
- * mean of the gradients on its sides (Clarke, 1975). */
-
-/* The distance within which points count as one: values cannot tell them apart. */
-static double reach(const optimum *o)
-{
-    return 10 * sqrt(o->tolerance);
-}
-
-/* Appends a vector: n components, its share in the mean, and its multiplier. */
-static double *add_vector(optimum *o)
-{
-    if (!LG_RESERVE(o->balance, o->balance.count + o->n + 2LL)) {
-        o->status = lg_no_memory(error_of(o));
-        return NULL;
-    }
-    double *vector = o->balance.at + o->balance.count;
-    lg_clear(o->n + 2, vector);
-    o->balance.count += o->n + 2;
-    return vector;
-}
-
-static void add_gradient(optimum *o, const double *point, int k, double factor)
-{
-    double *vector = add_vector(o);
-    for (int j = 0; j <= o->n && vector; j++) {
-        vector[j] = j < o->n ? factor * measure_at(o, point, k)[1 + j] * o->scale[j] : k == 0;
-    }
-}
-
-static void add_point(optimum *o, const double *point)
-{
-    add_gradient(o, point, 0, o->sign / o->units[0]);
-    for (const side *s = o->sides; s < o->sides + o->side_count; s++) {
-        double length = steepness(o, point, s->measure);
-        if (length > 0 && excess(s, point) >= -reach(o) * length) {
-            add_gradient(o, point, s->measure, s->sign / length);
-            if (s->is_equality) {
-                add_gradient(o, point, s->measure, -s->sign / length);
-            }
-        }
-    }
-    for (int j = 0; j < o->n; j++) {
-        const lg_unknown *unknown = &o->study->unknowns[j];
-        double outward = (unknown->max - point[j] <= o->tolerance * o->scale[j]) -
-                         (point[j] - unknown->min <= o->tolerance * o->scale[j]);
-        double *vector = outward != 0 ? add_vector(o) : NULL;
-        if (vector) {
-            vector[j] = outward;
-        }
-    }
-}
-
-/* The least |sum of multiplier vector - (0, ..., 0, 1)|, by one multiplier at a time. */
-static double imbalance(optimum *o)
-{
-    int n = o->n;
-    double *left = o->x, last = INFINITY;
-    lg_clear(n, left);
-    left[n] = -1;
-    for (int sweep = 0; sweep < BALANCE_SWEEPS && lg_length(n + 1, left) < last; sweep++) {
-        last = lg_length(n + 1, left);
-        for (double *v = o->balance.at; v < o->balance.at + o->balance.count; v += n + 2) {
-            double change = lg_larger(-lg_dot(n + 1, v, left) / lg_dot(n + 1, v, v), -v[n + 1]);
-            v[n + 1] += change;
-            lg_add_multiple(n + 1, left, change, v);
-        }
-    }
-    o->balance.count = 0;
-    return lg_length(n + 1, left);
-}
-
-/* The cost is flat at an optimum, and shows only half the digits of the unknowns. So among the
- * points that are as good as the best, this takes the one that is nearest to balance. Returns the
- * imbalance of all the near ones together, as a share of the slopes around. */
-static double settle(optimum *o)
-{
-    const double *first = o->points.at, *end = first + o->points.count, *chosen = o->best;
-    double least = INFINITY;
-    for (const double *point = first; point < end; point += o->width) {
-        if (distance(o, point, o->best) <= reach(o) &&
-            !is_better(o, o->best, point, noise(o, 0, cost(o, o->best)))) {
-            add_point(o, point);
-            double left = imbalance(o);
-            for (const side *s = o->sides; s < o->sides + o->side_count; s++) {
-                double gap = fabs(excess(s, point)) / o->units[s->measure];
-                left += gap <= reach(o) ? gap : 0;
-            }
-            chosen = left < least ? point : chosen;
-            least = lg_smaller(left, least);
-        }
-    }
-    memmove(o->best, chosen, (size_t)o->width * sizeof *chosen);
-    for (const double *point = first; point < end; point += o->width) {
-        if (distance(o, point, o->best) <= reach(o)) {
-            add_point(o, point);
-        }
-    }
-    return imbalance(o);
-}
-
 /* ---- The search ---- */
 
-static int refuse(const optimum *o, bool is_stuck)
+static int refuse(const lg_optimum *o, bool is_stuck)
 {
     lg_error place = lg_study_describe(o->study, o->best);
-    const side *missed = NULL;
+    const lg_optimum_side *missed = NULL;
     is_stuck &= lg_largest(o->n, o->best) < 1e100; /* else it has run off */
     for (int i = 0; i < o->failed.count && is_stuck; i += o->n) {
-        if (distance(o, o->failed.at + i, o->best) <= 10 * reach(o)) {
+        if (lg_optimum_distance(o, o->failed.at + i, o->best) <= 10 * lg_optimum_reach(o)) {
             return LG_FAIL(error_of(o), LG_FAILED,
                            "the search did not converge; just beyond %s, the run fails: %s",
                            place.message, o->study->failure.message);
         }
     }
-    violation(o, o->best, &missed);
+    lg_optimum_violation(o, o->best, &missed);
     if (missed) {
         return LG_FAIL(error_of(o), LG_FAILED,
                        "the search did not converge: it cannot bring '%s' to %.9g, and the nearest "
                        "is %.9g, at %s",
                        o->measures.criteria[missed->measure].measure.name, missed->bound,
-                       *measure_at(o, o->best, missed->measure), place.message);
+                       *lg_optimum_measure(o, o->best, missed->measure), place.message);
     }
     return LG_FAIL(error_of(o), LG_FAILED,
                    "the search did not converge: at %s, '%s' is %.9g and %s", place.message,
-                   o->measures.criteria[0].measure.name, *measure_at(o, o->best, 0),
+                   o->measures.criteria[0].measure.name, *lg_optimum_measure(o, o->best, 0),
                    is_stuck ? "no step improves it, though it has a slope; it may jump there, or "
                               "have no optimum"
                             : "still improves; the unknowns may need bounds");
@@ -421,7 +221,7 @@ static int refuse(const optimum *o, bool is_stuck)
 
 /* A guess with no slope by an unknown may be the worst point as well as the best, so the search
  * starts beside it. */
-static int start(optimum *o)
+static int start(lg_optimum *o)
 {
     lg_copy(o->n, o->best, o->study->guess);
     int status = evaluate(o, o->best);
@@ -446,15 +246,16 @@ static int start(optimum *o)
     return status == LG_RETRY ? LG_OK : status;
 }
 
-static int search(optimum *o)
+static int search(lg_optimum *o)
 {
     bool has_gained = true;
     double left = 0;
     LG_TRY(start(o));
     for (; has_gained && o->round < MOST_ROUNDS; o->round++) {
         LG_TRY(run_round(o));
-        has_gained = is_better(o, o->best, o->origin, 10 * noise(o, 0, cost(o, o->best)));
-        left = settle(o);
+        has_gained = lg_optimum_is_better(o, o->best, o->origin,
+                                          10 * lg_optimum_noise(o, 0, lg_optimum_cost(o, o->best)));
+        left = lg_optimum_settle(o);
         LG_TRY(o->status);
     }
     for (int j = 0; j < o->n; j++) {
@@ -464,11 +265,12 @@ static int search(optimum *o)
                            lg_study_name(o->study, j));
         }
     }
-    bool is_balanced = !has_gained && violation(o, o->best, NULL) == 0 && left <= 10 * reach(o);
+    bool is_balanced = !has_gained && lg_optimum_violation(o, o->best, NULL) == 0 &&
+                       left <= 10 * lg_optimum_reach(o);
     return is_balanced ? LG_OK : refuse(o, !has_gained);
 }
 
-static int list_sides(optimum *o)
+static int list_sides(lg_optimum *o)
 {
     int equalities = 0;
     for (int k = 1; k < o->measures.count; k++) {
@@ -476,10 +278,10 @@ static int list_sides(optimum *o)
         equalities += criterion->min == criterion->max;
         if (isfinite(criterion->max)) {
             o->sides[o->side_count++] =
-                (side){o, k, 1, criterion->max, criterion->min == criterion->max};
+                (lg_optimum_side){o, k, 1, criterion->max, criterion->min == criterion->max};
         }
         if (isfinite(criterion->min) && criterion->min < criterion->max) {
-            o->sides[o->side_count++] = (side){o, k, -1, criterion->min, false};
+            o->sides[o->side_count++] = (lg_optimum_side){o, k, -1, criterion->min, false};
         }
     }
     return equalities <= o->n ? LG_OK
@@ -489,7 +291,7 @@ static int list_sides(optimum *o)
                                         equalities);
 }
 
-static int prepare(optimum *o, lg_model *model, const lg_optimum_options *options)
+static int prepare(lg_optimum *o, lg_model *model, const lg_optimum_options *options)
 {
     LG_TRY(lg_measures_init(&o->measures, model, options));
     o->study = &o->measures.study;
@@ -503,7 +305,7 @@ static int prepare(optimum *o, lg_model *model, const lg_optimum_options *option
         *vectors[i] = LG_TAKE(&o->pool, double, o->width);
     }
     o->matters = LG_TAKE(&o->pool, bool, o->n);
-    o->sides = LG_TAKE(&o->pool, side, 2 * o->measures.count);
+    o->sides = LG_TAKE(&o->pool, lg_optimum_side, 2 * o->measures.count);
     LG_NEED_MEMORY(&model->error, !o->pool.failed);
     return list_sides(o);
 }
@@ -513,13 +315,13 @@ int lg_model_optimize(lg_model *model, const lg_optimum_options *options, double
 {
     lg_optimum_options known = lg_optimum_defaults();
     LG_TRY(lg_take_options(&known, options, "lg_optimum_defaults", &model->error));
-    optimum *o = calloc(1, sizeof *o);
+    lg_optimum *o = calloc(1, sizeof *o);
     LG_NEED_MEMORY(&model->error, o);
     int status = prepare(o, model, &known);
     status = status == LG_OK ? search(o) : status;
     if (status == LG_OK) {
         lg_copy(o->n, values, o->best);
-        *objective = *measure_at(o, o->best, 0);
+        *objective = *lg_optimum_measure(o, o->best, 0);
     }
     free(o->points.at);
     free(o->failed.at);
