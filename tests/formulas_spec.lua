@@ -163,6 +163,37 @@ describe("m:conserved", function()
     ["a drive"] = { "conjugate(y)", function()
       return plane(function(x, _, m) return x * lg.sin(m.time) end)
     end },
+    ["a bead on a driven rod"] = { "energy - 3*angular_momentum", function()
+      local m = lg.model()
+      local rod = m:body{ mass = 1, inertia = 1 }
+      local bead = m:particle{ mass = 1, position = { 1, 0 } }
+      m:revolute{ m.ground, rod }
+      m:constraint(rod.angle - 3 * m.time)
+      m:constraint(bead.y * lg.cos(rod.angle) - bead.x * lg.sin(rod.angle))
+      m:potential(8 * bead.position:dot(bead.position))
+      return m
+    end },
+    ["the restricted three-body problem"] = { "energy - 0.7*angular_momentum(x, y)", function()
+      return plane(function(x, y, m)
+        local moon = 3 * lg.vec(lg.cos(0.7 * m.time), lg.sin(0.7 * m.time))
+        return -1 / lg.hypot(x, y) - 0.1 / (lg.vec(x, y) - moon):norm()
+      end)
+    end },
+    ["a travelling wave"] = { "energy - 2.5*conjugate(x), conjugate(y)", function()
+      return plane(function(x, _, m) return lg.tanh(2 * x - 5 * m.time) end)
+    end },
+    ["two waves of different speeds"] = { "conjugate(y)", function()
+      return plane(function(x, _, m) return lg.tanh(x - m.time) + 1e-9 * lg.sin(x - 2 * m.time) end)
+    end },
+    ["a wave that speeds up"] = { "conjugate(y)", function()
+      return plane(function(x, _, m) return lg.tanh(x - m.time^2) end)
+    end },
+    ["a ball on a rising floor"] = { "energy - 0.5*momentum.y, momentum.x", function()
+      local m = lg.model()
+      local p = m:particle{ mass = 1, position = { 0, 1 }, velocity = { 1, -1 } }
+      m:impact{ gap = p.y - 0.5 * m.time, restitution = 1 }
+      return m
+    end },
     ["a damper between free masses"] = { "momentum.x, momentum.y, angular_momentum", function()
       local m, a, b = pair()
       m:spring{ a, b, stiffness = 3, damping = 1 }

@@ -27,7 +27,7 @@ typedef struct trial {
     double *values, *sizes; /* column by column; the sizes are those of the terms */
     double *rows;           /* by row, then by state */
     double *start;          /* by variable of the graph: its initial value, or 0 */
-    bool keeps_energy;
+    lg_expr energy;         /* or LG_NONE if it cannot be kept */
     uint64_t seed;
     lg_pool pool;
 } trial;
@@ -67,26 +67,21 @@ static void scatter(trial *t, int state, bool near, double *inputs)
     }
 }
 
-/* `outputs` has the entries and the powers, then the size of each, and then the rows. Those that
- * are literal come from a near state, and say nothing if they have no value there. */
+/* `outputs` has the entries, then the size of each, and then the rows. The literal entries come
+ * from a near state, and say nothing if they have no value there. */
 static void record(trial *t, int state, bool near, const double *outputs)
 {
     const lg_symmetry *s = &t->symmetry;
-    int count = s->entries.count + s->powers.count;
+    int count = s->entries.count;
     for (int i = 0; i < count; i++) {
-        bool is_power = i >= s->entries.count;
-        bool is_literal = i >= s->entries.count + (is_power ? s->first_literal_power : -s->count);
+        bool is_literal = i >= count - s->count;
         double value = outputs[i], size = outputs[count + i];
         if (is_literal != near || (near && !(isfinite(value) && isnormal(VANISHING * size)))) {
             continue;
         }
-        if (is_power) {
-            t->keeps_energy &= fabs(value) <= VANISHING * size;
-        } else {
-            size_t at = i % s->count * t->height + (size_t)(i / s->count) * t->states + state;
-            t->values[at] = value;
-            t->sizes[at] = size;
-        }
+        size_t at = i % s->count * t->height + (size_t)(i / s->count) * t->states + state;
+        t->values[at] = value;
+        t->sizes[at] = size;
     }
     for (int r = 0; r < s->rows.count && !near; r++) {
         t->rows[(size_t)r * t->states + state] = outputs[2 * count + r];
@@ -125,7 +120,7 @@ static int fill_columns(trial *t)
 {
     const lg_symmetry *s = &t->symmetry;
     lg_graph *graph = &t->model->graph;
-    int count = s->entries.count + s->powers.count;
+    int count = s->entries.count;
     t->states = s->count + SPARE_STATES;
     t->height = (size_t)s->conditions.count * t->states;
     t->values = LG_TAKE(&t->pool, double, t->height * s->count);
@@ -134,7 +129,7 @@ static int fill_columns(trial *t)
     lg_expr *outputs = LG_TAKE(&t->pool, lg_expr, 2 * count + s->rows.count);
     LG_NEED_MEMORY(&t->model->error, !t->pool.failed);
     for (int i = 0; i < count; i++) {
-        outputs[i] = i < s->entries.count ? s->entries.at[i] : s->powers.at[i - s->entries.count];
+        outputs[i] = s->entries.at[i];
         outputs[count + i] = lg_magnitude(graph, outputs[i]);
     }
     for (int r = 0; r < s->rows.count; r++) {
@@ -255,7 +250,8 @@ static void add_momentum(const trial *t, const lg_partials *momenta, int last, d
 {
     const lg_symmetry *s = &t->symmetry;
     lg_graph *graph = &t->model->graph;
-    lg_expr sum = LG_ZERO;
+    bool has_energy = last == s->count - 1;
+    lg_expr sum = has_energy ? t->energy : LG_ZERO;
     for (int g = 0; g < last; g++) {
         weights[g] = snapped(weights[g]);
     }
@@ -268,9 +264,11 @@ static void add_momentum(const trial *t, const lg_partials *momenta, int last, d
         }
         sum = lg_add(graph, sum, lg_mul(graph, momenta->at[i].value, xi));
     }
-    if (!lg_is_constant(graph, sum)) {
-        write_name(s, last, weights, kept->at[kept->count].name);
-        kept->at[kept->count++].expression = sum;
+    if (has_energy || !lg_is_constant(graph, sum)) {
+        int at = has_energy ? 0 : kept->count; /* the energy is found last, and listed first */
+        memmove(kept->at + at + 1, kept->at + at, (size_t)(kept->count++ - at) * sizeof *kept->at);
+        write_name(s, last, weights, kept->at[at].name);
+        kept->at[at].expression = sum;
     }
 }
 
@@ -285,7 +283,7 @@ static int find_momenta(trial *t, const lg_partials *momenta, lg_conserved *kept
     for (int c = 0; c < t->symmetry.conditions.count; c++) {
         reduce_condition(t, c);
     }
-    for (size_t g = 0; g < count; g++) {
+    for (size_t g = 0; g < count - (t->energy == LG_NONE); g++) {
         double *column = left + g * t->height, *sum = sums + g * count;
         LG_TRY(lg_analysis_poll(t->model, (double)g / (double)count));
         memcpy(column, t->values + g * t->height, t->height * sizeof *column);
@@ -336,13 +334,11 @@ static int find_all(trial *t, lg_expr lagrangian, lg_conserved *kept)
     lg_graph *graph = &t->model->graph;
     lg_symmetry_derive(&t->symmetry);
     LG_TRY(lg_graph_check(graph, &t->model->error));
-    t->keeps_energy = !t->symmetry.loses_energy && lagrangian != LG_ZERO;
     LG_TRY(fill_columns(t));
-    if (t->keeps_energy) {
+    if (!t->symmetry.loses_energy && lagrangian != LG_ZERO) {
         lg_value energy;
         LG_TRY(lg_model_quantity(t->model, LG_QUANTITY_ENERGY, NULL, &energy));
-        (void)snprintf(kept->at[0].name, LG_GENERATOR_NAME, "energy");
-        kept->at[kept->count++].expression = energy.at[0].e;
+        t->energy = energy.at[0].e;
     }
     lg_partials momenta = {0};
     lg_gradient(graph, 1, &lagrangian, NULL, LG_VELOCITY, &momenta);
@@ -366,7 +362,7 @@ int lg_model_conserved(lg_model *model, lg_conserved *kept)
     lg_expr lagrangian = lg_model_lagrangian(model);
     lg_system *system = NULL;
     LG_TRY(lg_system_new(model, &(lg_system_options){0}, &system));
-    trial t = {.model = model, .symmetry.system = system};
+    trial t = {.model = model, .symmetry.system = system, .energy = LG_NONE};
     int status = find_all(&t, lagrangian, kept);
     lg_symmetry_release(&t.symmetry);
     lg_pool_clear(&t.pool);

@@ -238,6 +238,15 @@ static void add_work(lg_symmetry *s, int count, const lg_partial *forces, bool o
     }
 }
 
+/* Adds to the rate of the energy in the newest condition. */
+static void add_power(lg_symmetry *s, lg_expr power)
+{
+    if (graph_of(s)->status == LG_OK) {
+        lg_expr *entry = &s->entries.at[s->entries.count - 1];
+        *entry = lg_add(graph_of(s), *entry, power);
+    }
+}
+
 static lg_expr power_of(lg_graph *graph, const lg_partials *forces)
 {
     lg_expr power = LG_ZERO;
@@ -266,12 +275,12 @@ static void add_forces(lg_symmetry *s, bool is_literal)
     s->loses_energy |= lg_any_depends(graph, lagrangian->count, lagrangian->at, LG_STATE);
     lg_gradient(graph, lagrangian->count, lagrangian->at, terms.lagrangian.weights.at, LG_TIME,
                 &partials);
-    keep(s, &s->powers, partials.count > 0 ? partials.at[0].value : LG_ZERO);
-    partials.count = 0;
     begin_condition(s, (lg_condition){0});
+    add_power(s, partials.count > 0 ? lg_neg(graph, partials.at[0].value) : LG_ZERO);
+    partials.count = 0;
     lg_terms_forces(system, &terms, &partials);
     add_work(s, partials.count, partials.at, false);
-    keep(s, &s->powers, power_of(graph, &partials));
+    add_power(s, power_of(graph, &partials));
     lg_terms_momenta(system, &terms, &partials);
     add_work(s, partials.count, partials.at, true);
     for (int i = 0; i < partials.count; i++) {
@@ -284,7 +293,7 @@ static void add_forces(lg_symmetry *s, bool is_literal)
     free(partials.at);
 }
 
-/* A reaction acts along the gradient of a rate. It works if the rate is not zero at rest. */
+/* A reaction acts along the gradient of a rate. Its power is minus that rate at rest. */
 static void add_reaction(lg_symmetry *s, lg_expr e, bool is_rate, lg_condition condition)
 {
     lg_graph *graph = graph_of(s);
@@ -296,9 +305,8 @@ static void add_reaction(lg_symmetry *s, lg_expr e, bool is_rate, lg_condition c
     lg_gradient(graph, 1, &rate, NULL, LG_VELOCITY, &gradient);
     begin_condition(s, condition);
     add_work(s, gradient.count, gradient.at, false);
-    keep(s, &s->powers,
-         is_rate ? lg_sub(graph, rate, power_of(graph, &gradient))
-                 : lg_diff(graph, e, s->system->model->time));
+    add_power(s, is_rate ? lg_sub(graph, power_of(graph, &gradient), rate)
+                         : lg_neg(graph, lg_diff(graph, e, s->system->model->time)));
     free(gradient.at);
 }
 
@@ -406,6 +414,7 @@ void lg_symmetry_derive(lg_symmetry *s)
         add_rigid_motions(s);
     }
     add_coordinates(s, first_body);
+    (void)snprintf(begin_generator(s), LG_GENERATOR_NAME, "energy");
     add_forces(s, false);
     add_rows(s);
     for (int k = 0; k < model->interfaces.count; k++) {
@@ -413,12 +422,11 @@ void lg_symmetry_derive(lg_symmetry *s)
             add_interface(s, &model->interfaces.at[k]);
         }
     }
-    lg_ints *lists[] = {&s->entries, &s->powers, &s->rows};
-    for (int k = 0; k < 3; k++) {
+    lg_ints *lists[] = {&s->entries, &s->rows};
+    for (int k = 0; k < 2; k++) {
         lg_rewrite(graph_of(s), lists[k]->count, lists[k]->at, LG_MOVING, fix_unknown,
                    system->model);
     }
-    s->first_literal_power = s->powers.count;
     add_forces(s, true);
 }
 
@@ -429,5 +437,4 @@ void lg_symmetry_release(lg_symmetry *s)
     free(s->conditions.at);
     free(s->entries.at);
     free(s->rows.at);
-    free(s->powers.at);
 }

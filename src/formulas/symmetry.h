@@ -2,11 +2,12 @@
  *
  * A generator is a field of velocities xi(q), and its momentum is p . xi. The rate of that is
  * f . xi + p . dxi/dt with the forces f, and it is zero for every motion if that vanishes and no
- * constraint or contact resists xi. A failure is kept in the graph.
+ * constraint or contact resists xi. The last generator is the shift of time, and its momentum is
+ * the energy. A sum of it and others is a Jacobi integral. A failure is kept in the graph.
  *
  * The conditions are written for any functions of the model's arguments, so that they hold
  * everywhere. There a weak force may be lost in the rounding of one that is strong only in its
- * units. So the last condition and the last powers are literal: they have the forces as they are,
+ * units. So the last condition is literal: it has the forces as they are,
  * for states near the model's own. */
 #pragma once
 
@@ -35,11 +36,9 @@ typedef struct lg_symmetry {
     int *first_shift; /* by velocity */
     LG_LIST(lg_shift) shifts;
     LG_LIST(lg_condition) conditions;
-    lg_ints entries; /* condition by condition */
-    lg_ints rows;    /* the value of each row of the system */
-    lg_ints powers;  /* what must vanish for the energy to be kept */
-    int first_literal_power;
-    bool loses_energy; /* whatever those are */
+    lg_ints entries;   /* condition by condition */
+    lg_ints rows;      /* the value of each row of the system */
+    bool loses_energy; /* by what the conditions do not show, such as a plastic impact */
 } lg_symmetry;
 
 void lg_symmetry_derive(lg_symmetry *symmetry);

@@ -68,7 +68,7 @@ function Model:conjugate(q) end
 
 ---The energy, and the momenta of cyclic coordinates, translations and rotations, that the model
 ---conserves with its present parameters and enabled parts.
----@return lagrange.Conserved[] # the energy first, if it is conserved
+---@return lagrange.Conserved[] # first the energy or a Jacobi integral, if one is conserved
 function Model:conserved() end
 
 ---The kinetic energy.
