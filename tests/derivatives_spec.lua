@@ -240,6 +240,24 @@ describe("where no derivative exists, the error names", function()
   end)
 end)
 
+describe("the two linearizations", function()
+  it("agree on a particle that slides with friction", function()
+    local m = lg.model{ gravity = { 0, 0, -g } }
+    local p = m:particle{ mass = 2, position = { 0.3, 0.2, 0.1 }, velocity = { 1, -2, 0 } }
+    m:spring{ p, { 1, 2, 3 }, stiffness = 2, length = 1, damping = 0.4 }
+    m:contact{ p:sphere{ radius = 0.1 }, m.ground:plane{ point = { 0, 0, 0 }, normal = { 0, 0, 1 } },
+               friction = 0.3 }
+    local states = { p.x, p.y, p.velocity.x, p.velocity.y }
+    local A, run = m:linearize{ states = states }.A, m:run{ duration = 0.01 }
+    for i = 3, 4 do
+      for j, state in ipairs(states) do
+        assert.is_true(math.abs(A[i][j]) > 1e-3)
+        near(A[i][j], run:at(0, slope(ddt(states[i]), state)), 1e-9)
+      end
+    end
+  end)
+end)
+
 describe("Lyapunov exponents", function()
   it("of an equilibrium are its eigenvalues", function()
     local m, _, _, c = oscillator(4, 5, 0)
