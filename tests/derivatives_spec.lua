@@ -245,7 +245,8 @@ describe("the two linearizations", function()
     local m = lg.model{ gravity = { 0, 0, -g } }
     local p = m:particle{ mass = 2, position = { 0.3, 0.2, 0.1 }, velocity = { 1, -2, 0 } }
     m:spring{ p, { 1, 2, 3 }, stiffness = 2, length = 1, damping = 0.4 }
-    m:contact{ p:sphere{ radius = 0.1 }, m.ground:plane{ point = { 0, 0, 0 }, normal = { 0, 0, 1 } },
+    m:contact{ p:sphere{ radius = 0.1 },
+               m.ground:plane{ point = { 0, 0, 0 }, normal = { 0, 0, 1 } },
                friction = 0.3 }
     local states = { p.x, p.y, p.velocity.x, p.velocity.y }
     local A, run = m:linearize{ states = states }.A, m:run{ duration = 0.01 }

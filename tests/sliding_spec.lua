@@ -291,6 +291,58 @@ describe("a coordinate with no inertia", function()
     assert.near(math.tan(1), m:run{ duration = 1 }:final(y), 1e-12)
   end)
 
+  it("follows its force to a stable balance", function()
+    local function balance(value, force, of)
+      local m = lg.model()
+      local y = m:coordinate{ value = value, rate = value }
+      m:force(y, force(of(y)))
+      return m:run{ duration = 1 }:at(0, of(y))
+    end
+    for _, of in ipairs{ function(y) return y end, lg.ddt } do
+      for _, value in ipairs{ 0.001, 0.1, 0.5, -0.3, -3 } do
+        local well = value > 0 and 1 or -1
+        assert.near(well, balance(value, function(u) return u - u^3 end, of), 1e-12)
+      end
+      for _, value in ipairs{ 1.4, 2, 3, -3 } do
+        assert.near(0, balance(value, function(u) return -lg.sin(u) end, of), 1e-12)
+      end
+    end
+  end)
+
+  it("leaves a saddle that no one coordinate shows", function()
+    local m = lg.model()
+    local a, b = m:coordinate{ value = 0.1 }, m:coordinate{ value = 0.05 }
+    m:potential((a^2 + b^2) / 2 - 2 * a * b + (a^4 + b^4) / 4)
+    local run = m:run{ duration = 1 }
+    assert.near(1, run:final(a), 1e-12)
+    assert.near(1, run:final(b), 1e-12)
+  end)
+
+  it("buckles when an action takes its support away, with the right derivative", function()
+    local m = lg.model()
+    local y, load = m:coordinate{}, m:parameter{ value = 4 }
+    m:potential(y^4 / 4 - load * y^2 / 2)
+    local prop = m:potential(50 * (y - 0.1)^2)
+    m:event{ when = m.time - 1, action = { disable = { prop } } }
+    local run = m:run{ duration = 2 }
+    assert.near(2, run:final(y), 1e-12)
+    assert.near(1 / 4, run:final(lg.sensitivity(y, load)), 1e-9)
+  end)
+
+  it("warns where it stays on an unstable balance, and only there", function()
+    local function warnings(forces)
+      return support.warnings([[
+        local m = lg.model()
+        local a, b = m:coordinate{ name = "a" }, m:coordinate{ name = "b", value = 1 }
+        ]] .. forces .. " m:run{ duration = 1 }")
+    end
+    assert.matches("'a' has no inertia and is on an unstable balance",
+                   warnings("m:potential((a^2 - 1)^2 + b^2)")[1])
+    assert.matches("'b' has no inertia", warnings("m:potential(a^2 - b^2)")[1])
+    assert.same({}, warnings("m:force(a, 1 - a) m:force(b, 50 * a - b)"))
+    assert.same({}, warnings("m:lagrangian(b * lg.ddt(a) - a^2 - b^2)"))
+  end)
+
   it("does not creep through a step in the potential", function()
     local m = lg.model()
     local y = m:coordinate{ value = 1 }

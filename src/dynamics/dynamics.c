@@ -14,7 +14,8 @@ int lg_dynamics_init(lg_dynamics *d, const lg_system *system, lg_error *error)
     d->equations.fixed_vector = LG_TAKE(&d->pool, double, system->structure->size);
     bool ok = lg_banks_init(&d->banks, system, &d->pool, error) &&
               lg_rows_init(&d->rows, &d->banks, &d->pool) &&
-              lg_sliding_init(&d->sliding, system, &d->pool) && lg_equations_reserve(d);
+              lg_sliding_init(&d->sliding, system, &d->pool) && lg_equations_reserve(d) &&
+              lg_massless_init(d);
     return ok ? LG_OK : lg_no_memory(error);
 }
 
@@ -26,6 +27,7 @@ void lg_dynamics_release(lg_dynamics *d)
     free(d->work.targets.at);
     free(d->work.omit.at);
     free(d->work.iterates.at);
+    lg_stiffness_release(&d->massless.stiffness);
     lg_sliding_release(&d->sliding);
     lg_rows_release(&d->rows);
     lg_banks_release(&d->banks);

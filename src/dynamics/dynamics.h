@@ -8,6 +8,7 @@
 
 #include "dynamics/rows.h"
 #include "dynamics/sliding.h"
+#include "dynamics/stiffness.h"
 #include "dynamics/unrolled.h"
 #include "linear/vector.h"
 
@@ -33,6 +34,14 @@ typedef struct lg_solve_report {
     double evaluations;   /* since the dynamics was made */
 } lg_solve_report;
 
+/* The coordinates with no inertia. massless.c owns it. */
+typedef struct lg_massless {
+    lg_stiffness stiffness;
+    int unstable; /* the velocity of one that was left on an unstable balance, or LG_NONE */
+    double *start, *found; /* as y: before Newton's method, and after */
+    double *forces, *step; /* by balance */
+} lg_massless;
+
 /* Scratch for the files of this folder. Nothing in it lasts from one call to the next. */
 typedef struct lg_workspace {
     lg_doubles solution, targets; /* a number for each velocity and row */
@@ -51,6 +60,7 @@ typedef struct lg_dynamics {
     lg_workspace work;
     unsigned epoch; /* rises when a mode changes */
     lg_error *error;
+    lg_massless massless;
     lg_pool pool;
 } lg_dynamics;
 
@@ -156,6 +166,8 @@ static inline void lg_equations_run(lg_dynamics *d, lg_unrolled_id id, double *o
     d->banks.at[LG_BANK_OUT] = d->banks.out;
 }
 
+/* False when out of memory. */
+bool lg_massless_init(lg_dynamics *dynamics);
 /* Makes room for the rows in force. False when out of memory. */
 bool lg_equations_reserve(lg_dynamics *dynamics);
 /* Follows a change of modes. `parameters` says that the fixed terms may have changed. */

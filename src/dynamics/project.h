@@ -29,8 +29,9 @@ int lg_dynamics_project(lg_dynamics *dynamics, double t, double *y, lg_projectio
                         bool *drifted);
 /* Moves the positions alone as near to the rows as they come. */
 int lg_dynamics_project_positions(lg_dynamics *dynamics, double t, double *y);
-/* Moves the coordinates with no inertia, and their velocities, to where their forces balance. What
- * is left of their rows' errors is for the caller to judge. */
+/* Moves the coordinates with no inertia, and their velocities, to where their forces balance:
+ * stably, or else it sets massless.unstable. What is left of their rows' errors is for the caller
+ * to judge. */
 int lg_dynamics_balance(lg_dynamics *dynamics, double t, double *y);
 /* The same for a start, where the switches take the branches on which the balance lies. */
 int lg_dynamics_balance_anew(lg_dynamics *dynamics, double t, double *y);

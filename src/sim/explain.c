@@ -21,6 +21,20 @@ void lg_motion_warn(const lg_motion *motion, const char *format, ...)
     }
 }
 
+void lg_warn_of_unstable_balance(const lg_motion *motion)
+{
+    const lg_system *system = motion->system;
+    int j = motion->dynamics.massless.unstable;
+    if (j != LG_NONE) {
+        lg_motion_warn(
+            motion,
+            "%s has no inertia and is on an unstable balance, which the least disturbance "
+            "would make it leave at once; start it nearer to a stable one, or give it a "
+            "small mass",
+            lg_system_name_variable(system, system->position_of[j], &(lg_names){0}));
+    }
+}
+
 int lg_explain_undefined(lg_motion *motion)
 {
     const lg_dynamics *dynamics = &motion->dynamics;

@@ -207,6 +207,7 @@ int lg_jump(lg_motion *motion, lg_jump_cause cause)
     LG_TRY(may_move ? lg_events_note_values(motion) : LG_OK);
     if (cause.stop) {
         LG_TRY(follow_stop(motion, cause.stop));
+        lg_warn_of_unstable_balance(motion);
         return may_move ? lg_events_follow_jump(motion, true) : LG_OK;
     }
     if (cause.action) {
@@ -222,5 +223,6 @@ int lg_jump(lg_motion *motion, lg_jump_cause cause)
         }
     }
     LG_TRY(cause.action ? follow_writes(motion) : follow_start(motion, cause.written));
+    lg_warn_of_unstable_balance(motion);
     return lg_events_follow_jump(motion, false);
 }

@@ -162,6 +162,7 @@ static int begin(lg_motion *motion, int count, const lg_write *writes)
     }
     LG_TRY(lg_accuracy_reset(&motion->accuracy, &motion->dynamics, motion->y));
     lg_sliding_reset(&motion->dynamics.sliding, motion->system, lg_held(&motion->dynamics));
+    lg_warn_of_unstable_balance(motion);
     lg_events_reset(motion);
     forget(motion->method.ops, motion->method.self);
     forget(motion->method.ops, motion->jointed.self);
