@@ -115,14 +115,6 @@ local function build(describe, tree)
   return m, input, readings, coordinates
 end
 
-local function final(run, readings)
-  local values = {}
-  for i, e in ipairs(readings) do
-    values[i] = run:final(e)
-  end
-  return values
-end
-
 local function flattened(linear)
   local entries = {}
   for _, matrix in ipairs{ linear.A, linear.B, linear.C, linear.D } do
@@ -144,7 +136,7 @@ for dimension = 2, 3 do
           local m, input, readings, coordinates = build(description, tree)
           local run = m:run{ duration = math.pi / 2, samples = 2, native = false,
                              integrator = lg.integrator.dop853{ tolerance = 1e-12 } }
-          motions[k] = final(run, readings)
+          motions[k] = run:final(readings)
           -- The base is then at rest where it began, so this state serves at t = 0.
           m:set(run:snapshot(run.end_time))
           local states = { readings[6] }
@@ -175,7 +167,7 @@ for dimension = 2, 3 do
           m:event{ when = m.time - 0.3 - readings[7] / 100, action = { set = { [input] = -2 } } }
           local function outcome(integrator)
             local run = m:run{ duration = 1, samples = 2, native = false, integrator = integrator }
-            return final(run, readings)
+            return run:final(readings)
           end
           local expected = outcome(lg.integrator.dop853{ tolerance = 1e-12 })
           for name, method in pairs(methods) do

@@ -115,7 +115,9 @@ local function agrees_with_stops(kind, side, duration, options, add)
   assert.is_true(#runs[2].impacts > 30 and runs[2].stats.steps > 2 * runs[1].stats.steps)
   assert.same({ #runs[2].impacts, #runs[2].events }, { #runs[1].impacts, #runs[1].events })
   near(times_of(runs[2].impacts), times_of(runs[1].impacts), 1e-7)
-  near(times_of(runs[2].events), times_of(runs[1].events), 1e-7)
+  if #runs[2].events > 0 then
+    near(times_of(runs[2].events), times_of(runs[1].events), 1e-7)
+  end
   near(ends[2], ends[1], 1e-6)
 end
 

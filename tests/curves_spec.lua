@@ -13,6 +13,7 @@ end
 
 -- Calls visit(x, y) at both ends and the middle of each segment.
 local function walk(line, visit)
+  assert.is_true(#line > 1)
   for i = 2, #line do
     local a, b = line[i - 1], line[i]
     for share = 0, a[2] == a[2] and b[2] == b[2] and 1 or -1, 0.5 do

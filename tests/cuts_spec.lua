@@ -8,12 +8,7 @@ local integrators = {
   rk4 = { lg.integrator.rk4{ step = 0.003 }, 1e-7 },
 }
 
-local function rotor(value, rate)
-  local m = lg.model()
-  local u = m:coordinate{ value = value, rate = rate }
-  m:lagrangian(lg.ddt(u)^2 / 2)
-  return m, u
-end
+local rotor = require("tests.support.mechanics").slider
 
 -- Each is u, wrapped to one period about zero.
 local wraps = {

@@ -55,6 +55,7 @@ describe("run:draw", function()
     for _, time in ipairs({ run.end_time, { 3000, 6001 } }) do
       local _, curves = figures.of(run, "draw",
         { time = time, trace = { { bob, color = "#123456" } } })
+      local circles = 0
       for _, curve in ipairs(curves) do
         local length = 0
         for i = 2, #curve do
@@ -66,7 +67,9 @@ describe("run:draw", function()
           end
         end
         assert.is_true(length == 0 or length > 6.28)
+        circles = circles + (length > 0 and 1 or 0)
       end
+      assert.equal(type(time) == "table" and #time or 1, circles)
     end
   end)
 

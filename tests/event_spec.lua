@@ -3,7 +3,7 @@ local support = require "tests.support"
 
 local pi, g = math.pi, 9.81
 
--- x = sin(t / period_scale) * amplitude
+-- x = sin(t / time_scale) * amplitude
 local function oscillator(amplitude, time_scale)
   local m = lg.model()
   local x = m:coordinate{ name = "x", rate = (amplitude or 1) / (time_scale or 1) }
@@ -11,12 +11,7 @@ local function oscillator(amplitude, time_scale)
   return m, x
 end
 
-local function free_slider(speed)
-  local m = lg.model()
-  local x = m:coordinate{ name = "x", rate = speed }
-  m:lagrangian(lg.ddt(x)^2 / 2)
-  return m, x
-end
+local slider = require("tests.support.mechanics").slider
 
 describe("an event", function()
   it("finds both sides of a graze, forward and backward, in any units", function()
@@ -35,7 +30,7 @@ describe("an event", function()
   end)
 
   it("finds a thin bump in free flight", function()
-    local m, x = free_slider(1)
+    local m, x = slider(0, 1)
     m:event{ when = lg.exp(-((x - 700) / 1e-4)^2) - 0.5 }
     local events = m:run{ duration = 1e4, samples = 2 }.events
     assert.equal(2, #events)
@@ -63,7 +58,7 @@ describe("an event", function()
   end)
 
   it("fires on a fixed step's very end, once", function()
-    local m = free_slider(1)
+    local m = slider(0, 1)
     m:event{ when = m.time - 0.5 }
     local events = m:run{ duration = 1, integrator = lg.integrator.rk4{ step = 0.25 } }.events
     assert.equal(1, #events)
@@ -79,7 +74,7 @@ describe("an event", function()
   end)
 
   it("counts its own jump and an impact's, but not an action's", function()
-    local m, x = free_slider(1)
+    local m, x = slider(0, 1)
     local level = m:state{ value = -1 }
     local stair, rebound = m:event{ when = lg.floor(x) - 0.5 }, m:event{ when = lg.ddt(x) }
     local pushed = m:event{ when = level }
@@ -94,7 +89,7 @@ end)
 
 describe("an action", function()
   it("reads every value before it sets any", function()
-    local m = free_slider(0)
+    local m = slider(0, 0)
     local a, b = m:state{ value = 1 }, m:state{ value = 2 }
     m:event{ when = m.time - 1, action = { set = { [a] = b, [b] = a } } }
     local run = m:run{ duration = 2 }
@@ -114,7 +109,7 @@ describe("an action", function()
   end)
 
   it("is called once a tick, and its settings are replayed", function()
-    local m, x = free_slider(0)
+    local m, x = slider(0, 0)
     local push, calls = m:parameter{ value = 0 }, 0
     m:force(x, push)
     m:event{ every = 0.25, action = function(now)
@@ -139,13 +134,13 @@ end)
 
 describe("a switch", function()
   it("gives each pulse of a train its whole impulse", function()
-    local m, x = free_slider(0)
+    local m, x = slider(0, 0)
     m:force(x, lg.ifelse(1e-4 - (m.time + 0.5) % 1, 1e4, 0))
     assert.near(20, m:run{ duration = 20, samples = 2 }:final(lg.ddt(x)), 1e-8)
   end)
 
   it("is reached though its branch is undefined beyond it", function()
-    local m, x = free_slider(1)
+    local m, x = slider(0, 1)
     m:force(x, -1000 * lg.max(x - 1, 0)^1.5)
     local run = m:run{ duration = 3 }
     assert.near(-1, run:final(lg.ddt(x)), 1e-8)
@@ -153,7 +148,7 @@ describe("a switch", function()
   end)
 
   it("costs no accuracy at a kink", function()
-    local m, x = free_slider(1)
+    local m, x = slider(0, 1)
     m:potential(lg.abs(x))
     assert.near(0.5, m:run{ duration = 41 }:final(x), 1e-11) -- parabolas, with period 4
   end)
@@ -188,7 +183,7 @@ end)
 
 describe("an event that an impact makes due", function()
   it("fires after the impact's own action, and sees what that set", function()
-    local m, x = free_slider(1)
+    local m, x = slider(0, 1)
     local count, seen = m:state{}, m:state{}
     m:impact{ gap = 1 - x, action = { set = { [count] = count + 1 } } }
     m:event{ when = lg.ddt(x), action = { set = { [seen] = 10 * count } } }

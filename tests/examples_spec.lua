@@ -150,7 +150,6 @@ local checks = {
   -- Over a turn, inertia does no work.
   slider_crank = [[near(said "asks for a mean of (%S+)",
                         said "1500 rpm: torque mean (%S+)", 1e-3)]],
-  -- The pyramid stands until it is struck, and the blow adds no energy.
   -- Until it strikes the second, the first domino turns about its edge and keeps its energy.
   dominoes = [[
     near(said "closed form (%S+)%)", said "strikes at (%S+) rad/s", 1e-4)
@@ -158,6 +157,7 @@ local checks = {
   geneva = [[
     near(-90, said "turn: (%S+) degrees", 1e-4)
     near(said "closed form (%S+)%)", said "rate: (%S+)", 1e-4)]],
+  -- The pyramid stands until it is struck, and the blow adds no energy.
   stack = [[
     near(0, said "has moved (%S+)", 1e-3 * side)
     assert(said "energy lost: (%S+)" > 0 and run:final(top.y) < side * (rows - 1))]],

@@ -216,6 +216,7 @@ describe("a failed run", function()
     local integrator = lg.integrator.rk4{ step = 1e168 }
     support.raises(function() m:run{ duration = 1e170, integrator = integrator } end, "'a'")
   end)
+
   it("names the time and the variable, and keeps what came before", function()
     local m = lg.model()
     local z = m:state { name = "soaring", value = 1 }
@@ -400,8 +401,8 @@ describe("the collector", function()
   end)
 
   it("keeps memory flat while ten thousand models and runs are dropped", function()
-    if support.sanitizer then
-      return pending("a sanitizer holds freed memory back")
+    if support.sanitizer or not support.exists("/proc/self/status") then
+      return pending("needs the process's own peak memory")
     end
     local output = support.script([[
 local lg = require "lagrange"

@@ -1,10 +1,10 @@
 -- m:fit, against linear least squares and against records made from closed forms.
 local figures = require "tests.support.figures"
 local lg = require "lagrange"
-local near = require("tests.support.mechanics").near
+local mechanics = require "tests.support.mechanics"
 local support = require "tests.support"
 
-local g, raises = 9.81, support.raises
+local g, near, slider, raises = 9.81, mechanics.near, mechanics.slider, support.raises
 
 local function record(motion, count, step, scatter)
   local t, y = {}, {}
@@ -18,14 +18,6 @@ end
 local function readings(e, ...)
   local t, y = record(...)
   return { e, t = t, y = y }
-end
-
--- x = x0 + v t
-local function drift()
-  local m = lg.model()
-  local x = m:coordinate{ name = "x", value = 0, rate = 0 }
-  m:lagrangian(lg.ddt(x)^2 / 2)
-  return m, x, lg.ddt(x)
 end
 
 local function oscillator(stiffness, damping)
@@ -64,7 +56,7 @@ end
 describe("a fit of a straight line", function()
   for _, weighted in ipairs{ false, true } do
     it("has the values and covariance of the normal equations, " .. tostring(weighted), function()
-      local m, x, v = drift()
+      local m, x, v = slider(0, 0)
       local t, y = record(line, 20, 0.5, 0.4)
       local errors = weighted and select(2, record(math.sqrt, 20, 0.01)) or nil
       local fit = m:fit{ unknowns = { x, v }, data = { { x, t = t, y = y, error = errors } } }
@@ -87,7 +79,7 @@ describe("a fit of a straight line", function()
   end
 
   it("stops on a bound, and leaves one on which it starts", function()
-    local m, x, v = drift()
+    local m, x, v = slider(0, 0)
     local data = readings(x, line, 20, 0.5)
     local fit = m:fit{ unknowns = { x, { v, max = 2.5 } }, data = { data } }
     assert.equal(2.5, fit:get(v))
@@ -97,7 +89,7 @@ describe("a fit of a straight line", function()
   end)
 
   it("skips NaN, and takes repeated times in any order from any start", function()
-    local m, x, v = drift()
+    local m, x, v = slider(0, 0)
     local data = { x, t = { 7, 5, 0 / 0, 6, 7, 9 }, y = { 9, 2, 1, 5, 7, 0 / 0 } }
     local fit = m:fit{ unknowns = { x, v }, data = { data }, start = 5 }
     near(2, fit:get(x), 1e-12)
@@ -106,7 +98,7 @@ describe("a fit of a straight line", function()
   end)
 
   it("lets an experiment set an unknown", function()
-    local m, x, v = drift()
+    local m, x, v = slider(0, 0)
     local other = readings(x, function(t) return 3 * t - 1 end, 5, 3)
     other.set = { [x] = -1 }
     local fit = m:fit{ unknowns = { x, v }, data = { readings(x, line, 1, 1), other } }
@@ -165,7 +157,7 @@ describe("a fit", function()
   end)
 
   it("prints, and draws its data, curve and residuals", function()
-    local m, x, v = drift()
+    local m, x, v = slider(0, 0)
     local data = { x, t = { 0, 1, 2 }, y = { 0, 4, 2 } }
     local fit = m:fit{ unknowns = { x, v }, data = { data } }
     assert.equal("fit with chi2 = 6 and dof = 1\n  x = 1 +- 2.24\n  ddt(x) = 1 +- 1.73",
@@ -215,15 +207,8 @@ describe("a fit", function()
   it("ends at an action's error, and at Ctrl-C", function()
     local m, x, k = oscillator(4, 0)
     local options = { unknowns = { k }, data = { { x, t = { 1e9 }, y = { 0 } } } }
-    local calls = 0
-    raises(function()
-      debug.sethook(function()
-        calls = calls + 1
-        if calls == 4 then error("interrupted!") end
-      end, "c")
-      m:fit(options)
-    end, "interrupted")
-    debug.sethook()
+    local message = support.interrupt(support.at_call(4), function() m:fit(options) end)
+    assert.matches("interrupted", message)
     m:event{ when = m.time - 1, action = function() error("my own fault") end }
     raises(function() m:fit(options) end, "my own fault")
   end)

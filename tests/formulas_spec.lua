@@ -291,7 +291,7 @@ describe("a name", function()
 
   it("compiles, in formulas, tables and figures, where LaTeX is installed #once", function()
     if select(2, support.shell("command -v pdflatex")) ~= 0 then
-      return
+      return pending("needs pdflatex")
     end
     local folder, m, all, words = support.folder(), lg.model(), {}, {}
     for name in pairs(names) do

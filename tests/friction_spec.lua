@@ -4,12 +4,7 @@ local support = require "tests.support"
 
 local g, near, read = rig.g, rig.near, rig.read
 
-local function slider(value, rate)
-  local m = lg.model()
-  local x = m:coordinate{ name = "x", value = value, rate = rate }
-  m:lagrangian(lg.ddt(x) ^ 2 / 2)
-  return m, x
-end
+local slider = require("tests.support.mechanics").slider
 
 describe("dry friction", function()
   it("takes twice its limit off each swing, and then holds", function()

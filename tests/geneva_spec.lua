@@ -1,16 +1,13 @@
 -- A Geneva drive whose pin fits its slots exactly must still turn the wheel a slot at a time.
 local lg = require "lagrange"
 local contact = require "tests.support.contact"
+local pick = require("tests.support.mechanics").pick
 
 local near, pi = contact.near, math.pi
 
 -- In 34 and 96, the pin comes onto a wall with a gap of zero that never changes sign. In 8, it
 -- bounces between the slot's corners until both touch it.
 local SEEDS = require("tests.support").sanitizer and { 8 } or { 1, 2, 3, 8, 34, 96 }
-
-local function pick(random, choices)
-  return choices[math.floor(random(1, #choices + 1))]
-end
 
 -- The crank turns about the origin, and the wheel about (1, 0). The pin enters each slot along it.
 local function drive(random, dimension, slots, clearance)

@@ -6,11 +6,7 @@ local support = require "tests.support"
 
 local help = require("lagrange.help.topics").text
 
-local function holds(text, ...)
-  for _, part in ipairs({ ... }) do
-    assert(text:find(part, 1, true), ("missing %q in:\n%s"):format(part, text))
-  end
-end
+local holds = support.holds
 
 -- Every function that a script can reach from the module, a model, a run or a sweep, by name.
 local function public_functions()
@@ -21,8 +17,8 @@ local function public_functions()
       found[prefix .. name] = type(value) == "function" and value or nil
     end
   end
-  for _, name in ipairs({ "dop853", "rk4", "symplectic", "radau", "moreau" }) do
-    found["lg.integrator." .. name] = lg.integrator[name]
+  for name, make in pairs(lg.integrator) do
+    found["lg.integrator." .. name] = make
   end
   return found
 end

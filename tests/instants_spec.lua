@@ -4,12 +4,7 @@ local support = require "tests.support"
 
 local pi = math.pi
 
-local function wheel(angle, speed)
-  local m = lg.model()
-  local turn = m:coordinate{ name = "turn", value = angle, rate = speed }
-  m:lagrangian(lg.ddt(turn)^2 / 2)
-  return m, turn
-end
+local wheel = require("tests.support.mechanics").slider
 
 local function counter(m, options)
   local count = m:state{}

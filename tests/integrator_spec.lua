@@ -19,9 +19,7 @@ local methods = {
   { "symplectic", order = 6, steps = 30, accuracy = 1e-6, takes_order = true },
   { "moreau", order = 2, steps = 400, accuracy = 1e-3, steps_over_impacts = true },
 }
-local plugin = io.open(support.core .. "/plugins/bdf.so")
-if plugin then
-  plugin:close()
+if support.has_bdf then
   lg.plugin("bdf")
   methods[#methods + 1] = { "bdf", order = 5, tolerances = { 1e-7, 1e-11 }, accuracy = 2e-8 }
 end

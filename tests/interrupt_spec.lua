@@ -12,22 +12,14 @@ describe("a long derivation", function()
       lagrangian = lagrangian + (lg.ddt(x)^2 + lg.ddt(y)^2) / 2 - y
     end
     m:lagrangian(lagrangian)
-    local last, ok, modes = 2, false, nil
-    while not ok do
-      local calls = 0
+    local last, interruptions, modes = 2, 0, nil
+    while not modes do
       last = last + 1 + math.floor(last / 8)
-      ok, modes = pcall(function()
-        debug.sethook(function()
-          calls = calls + 1
-          if calls == last then error("interrupted!") end
-        end, "c")
-        local found = m:modes()
-        debug.sethook()
-        return found
-      end)
-      debug.sethook()
-      assert(ok or modes:find("interrupted"), modes)
+      local message = support.interrupt(support.at_call(last), function() modes = m:modes() end)
+      assert(modes or message:find("interrupted"), message)
+      interruptions = interruptions + (message and 1 or 0)
     end
+    assert.is_true(interruptions > 0)
     -- The squared frequencies are the zeros of a Laguerre polynomial, whose sum is n^2.
     local sum = 0
     for _, mode in ipairs(modes) do
@@ -64,22 +56,8 @@ describe("a large eigenproblem", function()
 
   it("stops at an interruption inside LAPACK, and leaves the model sound", function()
     local m = string_of_beads(300, 0.01)
-    local function children() return support.read("/proc/thread-self/children") end
-    for _, call in ipairs{ m.modes, m.linearize } do
-      local usual = children()
-      -- The hook runs at each poll, as the interpreter's does after Ctrl-C.
-      debug.sethook(function()
-        if children() ~= usual then
-          debug.sethook()
-          error("interrupted!")
-        end
-      end, "c")
-      local ok, message = pcall(call, m)
-      debug.sethook()
-      assert.is_false(ok)
-      assert.matches("interrupted", message)
-      assert.equal(usual, children())
-    end
+    support.interrupt_child(function() m:modes() end)
+    support.interrupt_child(function() m:linearize() end)
     assert.equal(300, m:degrees_of_freedom())
   end)
 end)

@@ -47,8 +47,8 @@ describe("a planar joint between two unlike bodies", function()
       assert.same({ 1 + freedoms, 0 }, { m:degrees_of_freedom() })
 
       local run = m:run{ duration = 1, samples = 21 }
-      mechanics.closes(m, run, a, 0.3, { pivot, joint }, 1e-9)
-      mechanics.closes(m, run, b, 0.11, { pivot, joint }, 1e-9)
+      mechanics.closes(run, a, 0.3, { pivot, joint }, 1e-9)
+      mechanics.closes(run, b, 0.11, { pivot, joint }, 1e-9)
       near({ 0, 0 }, { run:drift(kept), worst(run, joint.residual) }, 1e-9)
       near(0, run:drift(m:energy()), 1e-7)
       -- What the ground gives is all that changes the momentum, apart from the weight.

@@ -13,12 +13,7 @@ local integrators = {
   moreau = { lg.integrator.moreau{ step = 0.0007 }, 2e-3 },
 }
 
-local function slider(value, speed)
-  local m = lg.model()
-  local x = m:coordinate{ name = "x", value = value, rate = speed }
-  m:lagrangian(lg.ddt(x)^2 / 2)
-  return m, x
-end
+local slider = require("tests.support.mechanics").slider
 
 local function near_vector(expected, actual, tolerance)
   for i, value in ipairs(expected) do assert.near(value, actual[i], tolerance) end

@@ -166,18 +166,7 @@ describe("m:modes{ count }", function()
 
   it("stops at an interruption of its search", function()
     local m = row_of_masses(2100, 1)
-    local function children() return support.read("/proc/thread-self/children") end
-    local usual = children()
-    debug.sethook(function() -- it runs at each poll, as the interpreter's does after Ctrl-C
-      if children() ~= usual then
-        debug.sethook()
-        error("interrupted!")
-      end
-    end, "c")
-    local _, message = pcall(m.modes, m, { count = 20 })
-    debug.sethook()
-    assert.matches("interrupted", message)
-    assert.equal(usual, children())
+    support.interrupt_child(function() m:modes{ count = 20 } end)
     near(1, m:modes{ count = 1 }[1].omega)
   end)
 

@@ -14,6 +14,7 @@ local function pendulum(rate)
 end
 
 local function each_point(curve, visit)
+  assert.is_true(#curve > 0)
   for _, row in ipairs(curve) do
     if row[2] == row[2] then
       visit(row[1], row[2], row[3], row[4])

@@ -20,15 +20,8 @@ local function slope(friction)
   return m, block, m:contact{ name = "slope", box, plane, friction = mu, restitution = 0 }, mu
 end
 
--- The largest errors of m a = m g + sum F and dH/dt = sum M. `moments` are the principal ones.
-local function imbalance(m, run, body, moments, parts)
-  local spin = m.dimension == 2 and moments * body.angular_velocity
-    or body:vector{ moments[1] * body.spin.x, moments[2] * body.spin.y, moments[3] * body.spin.z }
-  local newton, euler = body.mass * (lg.ddt(body.velocity) - m.gravity), lg.ddt(spin)
-  for _, part in ipairs(parts) do
-    newton, euler = newton - part:force_on(body), euler - part:torque_on(body)
-  end
-  return { worst(run, newton), worst(run, euler) }
+local function diagonal(a, b, d)
+  return { { a, 0, 0 }, { 0, b, 0 }, { 0, 0, d } }
 end
 
 describe("the load of a contact", function()
@@ -138,7 +131,7 @@ describe("the load of a contact", function()
       for _ = 1, 2 do
         local run = m:run{ duration = 2, integrator = integrator, samples = 50 }
         for _, body in ipairs(bodies) do
-          near({ 0, 0 }, imbalance(m, run, body, 0.45 / 12, parts), 1e-6)
+          mechanics.loads_close(run, body, 0.45 / 12, parts, 1e-6)
         end
       end
     end
@@ -151,7 +144,7 @@ describe("the load of a contact", function()
     local part = m:contact{ ball:sphere{ radius = 0.2 }, floor, friction = 0.2, restitution = 0 }
     for _ = 1, 2 do
       local run = m:run{ duration = 1, integrator = precise() }
-      near({ 0, 0 }, imbalance(m, run, ball, { 0.02, 0.03, 0.04 }, { part }), 1e-8)
+      mechanics.loads_close(run, ball, diagonal(0.02, 0.03, 0.04), { part }, 1e-8)
       local below = m.ground:point{ 0, 0, 0 }
       near(0, worst(run, part:torque_on(below) + part:torque_on(ball)
         + ball.position:cross(part:force_on(ball))), 1e-10)
@@ -185,7 +178,7 @@ describe("the load of any other part", function()
   end)
 
   it("closes the laws of motion in space, with every kind at once", function()
-    local m, moments = lg.model{ gravity = { 0, 0, -g } }, { 0.1, 0.2, 0.25 }
+    local m, moments = lg.model{ gravity = { 0, 0, -g } }, diagonal(0.1, 0.2, 0.25)
     local a = m:body{ mass = 2, inertia = moments, position = { 1, 0, 0 } }
     local b = m:body{ mass = 1, inertia = moments, position = { 2, 0, 0 } }
     local tip = b:point{ 0.5, 0.1, 0 }
@@ -203,8 +196,8 @@ describe("the load of any other part", function()
       m:friction{ lg.ddt(hinge.angle), limit = 0.2 },
     }
     local run = m:run{ duration = 1, integrator = precise(), samples = 30 }
-    near({ 0, 0 }, imbalance(m, run, a, moments, parts), 1e-8)
-    near({ 0, 0 }, imbalance(m, run, b, moments, parts), 1e-8)
+    mechanics.loads_close(run, a, moments, parts, 1e-8)
+    mechanics.loads_close(run, b, moments, parts, 1e-8)
     for _, inner in ipairs{ hinge, parts[3], parts[4], parts[10] } do
       near(0, worst(run, inner:force_on(m.ground)) + worst(run, inner:torque_on(m.ground)), 1e-9)
     end
@@ -217,7 +210,7 @@ describe("the load of any other part", function()
       local hinge = m:revolute{ { 0, 0 }, foot, limits = { -0.5, 1 }, stiffness = 3, damping = 0.4,
         friction = 0.2 }
       local run = m:run{ duration = 2, integrator = integrator }
-      near({ 0, 0 }, imbalance(m, run, bar, 2 / 12, { hinge }), 1e-9)
+      mechanics.loads_close(run, bar, 2 / 12, { hinge }, 1e-9)
       near(g * math.cos(run:final(hinge.angle)), run:final(hinge:torque_on(foot)), 1e-5)
       near({ -0.5, 0 }, run:final{ hinge.angle, hinge:torque(foot) }, 2e-3)
     end

@@ -4,12 +4,7 @@ local lg = require "lagrange"
 
 local pi = math.pi
 
-local function slider(speed)
-  local m = lg.model()
-  local x = m:coordinate{ name = "x", rate = speed }
-  m:lagrangian(lg.ddt(x)^2 / 2)
-  return m, x
-end
+local slider = require("tests.support.mechanics").slider
 
 local function logistic(u) return 1 / (1 + lg.exp(-u)) end
 
@@ -29,7 +24,7 @@ describe("a smooth pulse", function()
     it("gives its whole impulse, however narrow: " .. name, function()
       for _, integrator in ipairs{ lg.integrator.dop853{}, lg.integrator.radau{} } do
         for _, width in ipairs{ 0.01, 1e-4, 1e-6 } do
-          local m, x = slider(0)
+          local m, x = slider(0, 0)
           local total = m:state{}
           m:force(x, pulse[1]((m.time - 61.3) / width) / width)
           m:rate(total, pulse[1]((m.time - 23.1) / width) / width)
@@ -49,7 +44,7 @@ describe("a smooth pulse", function()
   end)
 
   it("counts among any number of others, on an oscillator", function()
-    local m, x = slider(0)
+    local m, x = slider(0, 0)
     local expected = 0
     m:potential(x^2 / 2)
     for i = 1, 200 do
@@ -60,7 +55,7 @@ describe("a smooth pulse", function()
   end)
 
   it("is felt where it is a high power of a sine", function()
-    local m, x = slider(0)
+    local m, x = slider(0, 0)
     local mean = 1
     for k = 2, 20000, 2 do mean = mean * (k - 1) / k end -- Wallis
     m:force(x, lg.sin(m.time)^20000)
@@ -68,13 +63,13 @@ describe("a smooth pulse", function()
   end)
 
   it("is felt in every period of a remainder", function()
-    local m, x = slider(0)
+    local m, x = slider(0, 0)
     m:force(x, lg.exp(-((m.time % 1 - 0.37) / 1e-4)^2) / (1e-4 * math.sqrt(pi)))
     assert.near(20, m:run{ duration = 20 }:final(lg.ddt(x)), 1e-6)
   end)
 
   it("is felt where it begins at a switch, or ends with the run", function()
-    local m, x = slider(0)
+    local m, x = slider(0, 0)
     local u, last = (m.time - 40) / 1e-5, m:state{}
     m:force(x, lg.ifelse(u, u * lg.exp(-u), 0) / 1e-5)
     local w = (100 - m.time) / 1e-5
@@ -91,7 +86,7 @@ describe("a load that rises out of its own rounding", function()
     if pcall(lg.plugin, "bdf") then integrators[2] = lg.integrator.bdf{} end
     for _, integrator in ipairs(integrators) do
       for _, width in ipairs{ 0.2, 1e-3 } do
-        local m, x = slider(0)
+        local m, x = slider(0, 0)
         m:force(x, 1 + lg.tanh((m.time - 5) / width))
         local run = m:run{ duration = 10, integrator = integrator }
         assert.near(10, run:final(lg.ddt(x)), 1e-6)
@@ -104,7 +99,7 @@ end)
 describe("a narrow feature in space", function()
   for name, pulse in pairs(pulses) do
     it("turns back a particle in free flight: " .. name, function()
-      local m, x = slider(1)
+      local m, x = slider(0, 1)
       m:potential(pulse[1]((x - 30) / 1e-4))
       assert.near(-1, m:run{ duration = 100, samples = 2 }:final(lg.ddt(x)), 1e-7)
     end)
@@ -112,7 +107,7 @@ describe("a narrow feature in space", function()
 
   it("turns one back where it is a cusp, whose near side overflows beyond it", function()
     for _, width in ipairs{ 1e-3, 1e-4, 1e-5, 1e-6 } do
-      local m, x = slider(1)
+      local m, x = slider(0, 1)
       m:potential(2 * lg.exp(-lg.abs((x - 30) / width)))
       -- From one start in a hundred, only a stage of the interpolant meets the overflow.
       for k = 0, 149 do
@@ -123,7 +118,7 @@ describe("a narrow feature in space", function()
   end)
 
   it("slows one that climbs it", function()
-    local m, x = slider(1)
+    local m, x = slider(0, 1)
     m:potential(0.32 * logistic((x - 30) / 1e-4))
     assert.near(0.6, m:run{ duration = 100, samples = 2 }:final(lg.ddt(x)), 1e-7)
   end)

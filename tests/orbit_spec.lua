@@ -1,9 +1,9 @@
 -- m:periodic and m:continuation, against closed forms and published values.
 local lg = require "lagrange"
 local near = require("tests.support.mechanics").near
-local raises = require("tests.support").raises
+local support = require "tests.support"
 
-local pi, g, ddt = math.pi, 9.81, lg.ddt
+local pi, g, ddt, raises = math.pi, 9.81, lg.ddt, support.raises
 
 local function kinds(branch)
   local names = {}
@@ -276,17 +276,9 @@ describe("m:continuation", function()
 
   it("can be interrupted", function()
     local m, _, f = forced(1e4, 0.2)
-    local calls = 0
-    -- The hook runs at each poll, as the interpreter's does after Ctrl-C.
-    local ok, message = pcall(function()
-      debug.sethook(function()
-        calls = calls + 1
-        if calls == 3 then error("interrupted!") end
-      end, "c")
+    local message = support.interrupt(support.at_call(3), function()
       m:continuation{ parameter = f, to = 2, period = 2000 * pi }
     end)
-    debug.sethook()
-    assert.is_false(ok)
     assert.matches("interrupted", message)
     assert.equal(1, m:value(f))
   end)

@@ -1,18 +1,14 @@
 -- A run in pieces equals the run in one, on seeded random models. SEEDS=n tries more of them.
 local lg = require "lagrange"
+local mechanics = require "tests.support.mechanics"
 
 local SEEDS = tonumber(os.getenv("SEEDS")) or 4
 local DURATION, GRID = 4, 0.01 -- the clocks' periods and the round joins are multiples of GRID
 
--- Park and Miller's generator, so that both interpreters draw the same numbers.
 local function generator(seed)
-  local state = seed * 7919 + 1
-  local function draw(low, high)
-    state = state * 16807 % 2147483647
-    return low + (high - low) * state / 2147483647
-  end
+  local draw = mechanics.generator(seed)
   for _ = 1, 3 do draw(0, 1) end
-  return draw, function(list) return list[math.floor(draw(1, #list + 1))] end
+  return draw, function(list) return mechanics.pick(draw, list) end
 end
 
 -- Each adds a mechanism, and returns a position of it.

@@ -5,11 +5,7 @@ local support = require "tests.support"
 local folder = support.folder()
 local line = { x = { 1, 2, 3 }, y = { 1, 4, 9 }, label = "squares" }
 
-local function holds(text, ...)
-  for _, part in ipairs({ ... }) do
-    assert(text:find(part, 1, true), "missing: " .. part)
-  end
-end
+local holds = support.holds
 
 local function dropped_ball()
   local m = lg.model({ gravity = { 0, -2 } })
@@ -111,7 +107,7 @@ describe("a figure", function()
     local probe = "command -v Xvfb && command -v xdotool && command -v xwd && "
       .. "gnuplot -e 'print GPVAL_TERMINALS' 2>&1 | grep -Ew 'qt|wxt|x11'"
     if select(2, support.shell(probe)) ~= 0 then
-      return
+      return pending("needs Xvfb, xdotool, xwd and a gnuplot with windows")
     end
     local place = support.folder()
     support.write(place .. "/with_display", [[

@@ -529,8 +529,8 @@ describe("a joint's fittings", function()
   end
 
   it("load the body through the joint and its limit", function()
-    local m, hinge,
-      body = wheel(2, { friction = 1, damping = 0.5, stiffness = 2, limits = { -math.huge, 1 } })
+    local m, hinge, body =
+      wheel(2, { friction = 1, damping = 0.5, stiffness = 2, limits = { -math.huge, 1 } })
     m:torque(body, 9)
     near(-3, m:value(hinge:torque_on(body)), 1e-12)
     local run = m:run{ duration = 2 }
@@ -549,8 +549,8 @@ describe("a joint's fittings", function()
   end)
 
   it("go with the joint when it is disabled or removed", function()
-    local m, hinge,
-      body = wheel(2, { friction = 1, damping = 1, stiffness = 1, limits = { -1, 1 } })
+    local m, hinge, body =
+      wheel(2, { friction = 1, damping = 1, stiffness = 1, limits = { -1, 1 } })
     near(8, m:run{ duration = 2, disable = { hinge } }:final(body.angle), 1e-9)
     m:remove(hinge)
     near({ 1, 8 }, { #m:parts(), m:run{ duration = 2 }:final(body.angle) }, 1e-9)

@@ -3,11 +3,7 @@ local support = require "tests.support"
 
 local folder = support.folder()
 
-local function holds(text, ...)
-  for _, part in ipairs({ ... }) do
-    assert(text:find(part, 1, true), ("missing %q in:\n%s"):format(part, text))
-  end
-end
+local holds = support.holds
 
 local function command(words, script)
   support.write(folder .. "/script.lua", script or "")

@@ -72,7 +72,7 @@ for dimension = 2, 3 do
         for _, joint in ipairs(joints) do
           assert.near(0, mechanics.worst(run, joint.residual), 1e-12)
         end
-        for i = 1, 5 do mechanics.closes(m, run, bodies[i], inertias[i], joints, 1e-8) end
+        for i = 1, 5 do mechanics.closes(run, bodies[i], inertias[i], joints, 1e-8) end
       end
     end)
 

@@ -5,6 +5,7 @@ local support = require "tests.support"
 local INTEGRATORS = {
   dop853 = {},
   radau = {},
+  taylor = {},
   rk4 = { step = 0.01 },
   symplectic = { step = 0.01 },
   moreau = { step = 0.01 },

@@ -151,7 +151,7 @@ end)
 
 describe("a long run", function()
   it("takes no more memory for more steps #slow #once", function()
-    if support.sanitizer or not io.open("/proc/self/status") then
+    if support.sanitizer or not support.exists("/proc/self/status") then
       return pending("needs the process's own peak memory")
     end
     local output = support.script([[

@@ -86,7 +86,9 @@ describe("an entry that sinks below its error bound #once", function()
   end)
 
   it("is named too where an error has lifted it to its bound", function()
-    if not pcall(lg.plugin, "bdf") then return end
+    if not support.has_bdf then
+      return pending("needs SUNDIALS 6 or 7")
+    end
     assert.matches("'prey' sank below", output[[
       lg.plugin("bdf")
       local prey, fox = m:state{ name = "prey", value = 40 }, m:state{ value = 1 }

@@ -1,6 +1,7 @@
 -- The five scenarios, against closed forms, invariants and orders of convergence.
 local lg = require "lagrange"
 local mechanics = require "tests.support.mechanics"
+local motions = require "tests.support.motions"
 local support = require "tests.support"
 local near, worst = mechanics.near, mechanics.worst
 
@@ -77,13 +78,9 @@ describe("a pendulum of several links", function()
   end
 
   it("of one link has the period that the arithmetic-geometric mean gives", function()
-    local a, b = 1, math.cos(1)
-    for _ = 1, 8 do
-      a, b = (a + b) / 2, math.sqrt(a * b)
-    end
     for _, form in ipairs{ in_angles, of_rods } do
       local m, places = form{ 2 }
-      local run = m:run{ duration = 1.25 * 2 * math.pi / (a * math.sqrt(g)), integrator = precise }
+      local run = m:run{ duration = 1.25 * motions.period(1, g, 2), integrator = precise }
       near({ 0, -1 }, run:final(places[1]), 1e-10)
     end
   end)

@@ -90,7 +90,7 @@ describe("lugre", function()
 end)
 
 describe("bdf", function()
-  if not io.open(support.core .. "/plugins/bdf.so") and not os.getenv("LAGRANGE_NEED_BDF") then
+  if not support.has_bdf then
     pending("needs SUNDIALS 6 or 7")
     return
   end

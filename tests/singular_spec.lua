@@ -1,5 +1,6 @@
 local lg = require "lagrange"
 local contact = require "tests.support.contact"
+local machines = require "tests.support.machines"
 local scenes = require "tests.support.scenes"
 local support = require "tests.support"
 
@@ -98,16 +99,9 @@ describe("a singular position", function()
   end)
 
   it("is passed where the whole gradient of a row vanishes", function()
-    -- A crank and a rod of one length, in their angles, with the rod's end held on the axis.
     for seed = 1, 40 do
-      local m, random = lg.model(), contact.random(seed)
-      local angle, spin = random(-3, 3), random(-9, 9)
-      local crank = m:coordinate{ value = angle, rate = spin }
-      local rod = m:coordinate{ value = -angle, rate = -spin }
-      local pin = lg.vec(lg.cos(crank), lg.sin(crank))
-      local slider = pin + lg.vec(lg.cos(rod), lg.sin(rod))
-      m:lagrangian(lg.ddt(pin):norm()^2 / 2 + lg.ddt(slider):norm()^2 - g * pin.y)
-      m:constraint(slider.y)
+      local random = contact.random(seed)
+      local m, crank, rod = machines.isosceles(random(-3, 3), random(-9, 9))
       local run = m:run{ duration = 5, samples = 51, native = false }
       assert.near(0, run:drift(crank + rod), 1e-7)
       assert.near(0, run:drift(m:energy()) / run:max(m:kinetic_energy()), 1e-6)

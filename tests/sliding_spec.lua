@@ -4,12 +4,7 @@ local support = require "tests.support"
 
 local sin, cos, exp, sqrt, pi = math.sin, math.cos, math.exp, math.sqrt, math.pi
 
-local function slider(value, speed)
-  local m = lg.model()
-  local x = m:coordinate{ name = "x", value = value, rate = speed }
-  m:lagrangian(lg.ddt(x)^2 / 2)
-  return m, x, lg.ddt(x)
-end
+local slider = require("tests.support.mechanics").slider
 
 for name, integrator in pairs{
   dop853 = lg.integrator.dop853{}, radau = lg.integrator.radau{ tolerance = 1e-10 },

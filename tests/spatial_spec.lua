@@ -91,8 +91,8 @@ describe("a spatial joint between two unlike bodies", function()
       assert.same({ 3 + row[1], 0 }, { m:degrees_of_freedom() })
 
       local run = m:run{ duration = 1, samples = 11 }
-      mechanics.closes(m, run, a, tensor_a, { pivot, joint }, 1e-8)
-      mechanics.closes(m, run, b, tensor_b, { pivot, joint }, 1e-8)
+      mechanics.closes(run, a, tensor_a, { pivot, joint }, 1e-8)
+      mechanics.closes(run, b, tensor_b, { pivot, joint }, 1e-8)
       for i = 3, 5 do
         local kept = row[i] and row[i](m, a, b) or lg.vec(0, 0, 0) * m.time
         near(0, worst(run, kept - m:value(kept)), 1e-9)
@@ -168,7 +168,7 @@ describe("an overconstrained mechanism", function()
     assert.same({ 1, 5 }, { m:degrees_of_freedom() })
     local run = m:run{ duration = 5, samples = 11 }
     near({ 10, 10 }, { run:final(hinges[1].angle), run:final(hinges[2].angle) }, 1e-8)
-    mechanics.closes(m, run, door, inertia, hinges, 1e-7)
+    mechanics.closes(run, door, inertia, hinges, 1e-7)
   end)
 
   -- Closes a loop of hinges at `places`, with a link of 1 kg between neighbours. The ground is the
@@ -254,7 +254,7 @@ describe("rolling", function()
     local floor = m:rolling{ disc, radius = 0.5, axis = { 0, 1, 0 } }
     assert.same({ 3, 0 }, { m:degrees_of_freedom() })
     local run = m:run{ duration = 4, samples = 41 }
-    mechanics.closes(m, run, disc, inertia, { floor }, 1e-8)
+    mechanics.closes(run, disc, inertia, { floor }, 1e-8)
     near({ 0, 0 }, { worst(run, floor:torque(floor.b)), worst(run, floor.b.z) }, 1e-8)
     near(0, run:drift(m:energy()), 1e-7)
   end)

@@ -1,5 +1,6 @@
 -- What is special to Taylor's method. integrator_spec.lua has what it shares with the others.
 local lg = require "lagrange"
+local machines = require "tests.support.machines"
 local mechanics = require "tests.support.mechanics"
 
 local near = mechanics.near
@@ -85,14 +86,8 @@ describe("taylor", function()
 
   it("passes a position at which a row's whole gradient vanishes", function()
     for seed = 1, 30 do
-      local m, draw = lg.model(), mechanics.generator(seed)
-      local angle, spin = draw(-3, 3), draw(-9, 9)
-      local crank = m:coordinate{ value = angle, rate = spin }
-      local rod = m:coordinate{ value = -angle, rate = -spin }
-      local pin = lg.vec(lg.cos(crank), lg.sin(crank))
-      local slider = pin + lg.vec(lg.cos(rod), lg.sin(rod))
-      m:lagrangian(lg.ddt(pin):norm()^2 / 2 + lg.ddt(slider):norm()^2 - 9.81 * pin.y)
-      m:constraint(slider.y)
+      local draw = mechanics.generator(seed)
+      local m = machines.isosceles(draw(-3, 3), draw(-9, 9))
       local r = run(m, 5)
       near(0, r:drift(m:energy()) / r:max(m:kinetic_energy()), 1e-7)
     end

@@ -4,15 +4,10 @@ local contact = require "tests.support.contact"
 local scenes = require "tests.support.scenes"
 local support = require "tests.support"
 
-local function particle(value, rate)
-  local m = lg.model()
-  local x = m:coordinate{ name = "x", value = value, rate = rate }
-  m:lagrangian(lg.ddt(x) ^ 2 / 2)
-  return m, x, lg.ddt(x)
-end
+local slider = require("tests.support.mechanics").slider
 
 local function oscillator(omega)
-  local m, x, v = particle(1, 0)
+  local m, x, v = slider(1, 0)
   m:potential((omega * x) ^ 2 / 2)
   return m, x, v
 end
@@ -44,7 +39,7 @@ describe("a step of dop853 is seldom refused", function()
   end
 
   it("where its error estimate dips, as in a wide swing", function()
-    local m, x = particle(2.5, 0)
+    local m, x = slider(2.5, 0)
     m:potential(-lg.cos(x))
     assert.is_true(refused(m, 200, 1e-8) < 0.03)
   end)
@@ -65,7 +60,7 @@ end)
 
 describe("a step", function()
   it("does not grow past a force that is yet to set in", function()
-    local m, x, v = particle(0, 1)
+    local m, x, v = slider(0, 1)
     m:force(x, lg.cos(math.pi * (m.time - 47) / 100) ^ 4000)
     assert.near(1 + 100 * mean_cosine_power(2000), m:run{ duration = 90 }:final(v), 1e-7)
   end)
@@ -105,13 +100,13 @@ describe("a step", function()
   end)
 
   it("passes a smooth edge that is narrower than the time can resolve", function()
-    local m, x, v = particle(0, 1)
+    local m, x, v = slider(0, 1)
     m:force(x, 1 + lg.tanh(1e30 * (m.time - 1 / 3)))
     assert.near(1 + 4 / 3, m:run{ duration = 1 }:final(v), 1e-8)
   end)
 
   it("is not refused for the relative error of a motion that starts as t^30", function()
-    local m, x, v = particle(0, 0)
+    local m, x, v = slider(0, 0)
     m:force(x, 31 * m.time ^ 30)
     local s = m:state{ value = 0 }
     m:rate(s, 31 * m.time ^ 30)
@@ -137,14 +132,14 @@ describe("a run that would never end", function()
   end)
 
   it("is refused if its impacts are too close, though t is near zero", function()
-    local m, x = particle(0, 1e20)
+    local m, x = slider(0, 1e20)
     m:impact{ gap = 1 - x }
     m:impact{ gap = 1 + x }
     support.raises(function() m:run{ duration = 1 } end, "without end")
   end)
 
   it("is refused if an impact's action causes the same impact", function()
-    local m, x, v = particle(1, -1)
+    local m, x, v = slider(1, -1)
     m:impact{ gap = x, action = { set = { [v] = -1 } }, name = "wall" }
     support.raises(function() m:run{ duration = 2 } end, "'wall'", "without end")
   end)
@@ -153,7 +148,7 @@ end)
 describe("an event", function()
   it("fires though a clock's action falls just before its crossing", function()
     for _, early in ipairs { 0, 2e-16, 4e-16, 1e-15 } do
-      local m, x = particle(0, 1)
+      local m, x = slider(0, 1)
       local count = m:parameter{ value = 0 }
       m:event{ every = 1 - early, action = { set = { [count] = count + 1 } } }
       local crossing = m:event{ when = x - 1 }
@@ -223,13 +218,13 @@ end)
 
 describe("a start", function()
   it("is corrected if it is off by the digits that a script gives", function()
-    local m, x = particle(1 + 1e-8, 0)
+    local m, x = slider(1 + 1e-8, 0)
     m:constraint(x - 1)
     assert.near(1, m:run{ duration = 1 }:at(0, x), 1e-14)
   end)
 
   it("at rest suits a driver whose rate is zero only to rounding", function()
-    local m, x = particle(-1, 0)
+    local m, x = slider(-1, 0)
     m:constraint(x - lg.cos(m.time + math.pi))
     assert.near(-math.cos(1), m:run{ duration = 1 }:final(x), 1e-9)
   end)
@@ -237,7 +232,7 @@ end)
 
 describe("a gap", function()
   local function dropped(height, restitution)
-    local m, x, v = particle(height, 0)
+    local m, x, v = slider(height, 0)
     m:potential(x)
     return m, x, v, m:impact{ gap = x, restitution = restitution }
   end
@@ -314,7 +309,7 @@ describe("a run near the limits of rounding or of its solvers", function()
   end)
 
   it("closes a gap whose terms are far larger than the model", function()
-    local m, x = particle(1, 0)
+    local m, x = slider(1, 0)
     m:force(x, -2)
     local far = m:parameter{ value = 1e9 }
     local gap = lg.sqrt((x + far) ^ 2 + 1) - lg.sqrt(far ^ 2 + 1)
@@ -323,7 +318,7 @@ describe("a run near the limits of rounding or of its solvers", function()
   end)
 
   it("refuses rolling constraints that come to contradict each other", function()
-    local m, _, v = particle(0, 1)
+    local m, _, v = slider(0, 1)
     m:constraint(v - 1)
     m:constraint(v - 1 - m.time ^ 4)
     support.raises(function() m:run{ duration = 1 } end, "cannot be met")
@@ -415,11 +410,12 @@ describe("a run near the limits of rounding or of its solvers", function()
 end)
 
 -- Each scene checks its own invariants. Without the rule, it breaks one or needs more attempts.
+-- A name in capitals is a constant of src/sim, src/dynamics or src/contact.
 describe("a random scene", function()
   for _, case in ipairs {
     { "sizes are not taken from a trial near a singular position", "coupling_rod", 74 },
     { "the step after a stop is shortened", "hinged_boxes", 20 },
-    { "NEAR, and the cap on the filtered error", "driven_parallelograms", 1, within = 70 },
+    { "LG_NEAR_SINGULAR, and the filtered error's cap", "driven_parallelograms", 1, within = 70 },
     { "STAGE_RISE", "driven_parallelograms", 5, within = 250 },
     { "OFF_TOLERANCES", "parallelograms", 81, within = 130 },
     { "JAM_STEPS", "parallelograms", 43 },

@@ -2,7 +2,7 @@
 local lg = require "lagrange"
 local mechanics = require "tests.support.mechanics"
 
-local SEEDS = tonumber(os.getenv("LAGRANGE_SEEDS") or 6)
+local SEEDS = tonumber(os.getenv("SEEDS")) or 6
 local ddt = lg.ddt
 
 -- A step and a ramp of width w, and a small mass.

@@ -56,8 +56,8 @@ return function(bench)
   local top
   local seconds = bench.least_of(2, function() top = own() end)
   local remark = ("%.2f high"):format(top)
-  local peer = support.glob(support.core .. "/mujoco")[1]
-  for _, solver in ipairs(peer and { "CG", "Newton" } or {}) do
+  local peer = support.core .. "/mujoco"
+  for _, solver in ipairs(support.exists(peer) and { "CG", "Newton" } or {}) do
     local path = support.folder() .. "/boxes.xml"
     support.write(path, description(solver))
     local taken, height = support.succeed(("%s %s %.0f"):format(

@@ -33,9 +33,7 @@ local function report(bench, method, m, tip, exact)
 end
 
 return function(bench)
-  local plugin = io.open(support.core .. "/plugins/bdf.so")
-  if plugin then
-    plugin:close()
+  if support.has_bdf then
     lg.plugin("bdf")
     methods[#methods + 1] = { "bdf", tolerance = tolerances }
   end

@@ -1,10 +1,10 @@
--- Runs the benchmarks: `make bench`, or `make bench BENCH="small sweep"` for some.
+-- Runs the benchmarks: `make bench`, or `make bench BENCH="small grid"` for some.
 -- Each tests/bench/NAME_bench.lua returns a function of `bench`, the table below.
 local lg = require "lagrange"
 local support = require "tests.support"
 
 local baseline = arg[1]
-local bench = { lua = support.lua }
+local bench = {}
 
 -- The least processor time of a call, after one call that may compile.
 function bench.best(call)
@@ -25,6 +25,18 @@ function bench.least_of(count, call)
     local began = os.clock()
     call()
     least = math.min(least, os.clock() - began)
+  end
+  return least
+end
+
+-- The same in elapsed time, for work that other processes do.
+function bench.least_elapsed(count, call)
+  local function now() return tonumber(support.succeed("date +%s.%N")) end
+  local least = math.huge
+  for _ = 1, count do
+    local began = now()
+    call()
+    least = math.min(least, now() - began)
   end
   return least
 end

@@ -7,7 +7,7 @@ return function(bench)
     { "chain", 10000 }, { "chain", 100000 }, { "cloth", 100 }, { "hub", 1000 }, { "spatial", 1000 },
   }
   for _, case in ipairs(cases) do
-    local command = ("%s tests/bench/large.lua %s %d"):format(bench.lua, case[1], case[2])
+    local command = ("%s tests/bench/large.lua %s %d"):format(support.lua, case[1], case[2])
     local name, set_up, step, bytes, parts =
       support.succeed(command):match("(.-)\t(%S+) (%S+) (%S+) (%S+)")
     bench.report(name .. ", step", tonumber(step), nil,

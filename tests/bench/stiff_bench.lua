@@ -37,9 +37,7 @@ local function compare(bench, name, m, duration, e)
   local function miss(run) return math.abs(run:final(e) - exact) end
   local seconds, remark = bench.to_accuracy(1e-6, solve, miss, "radau")
   local peer = support.core .. "/cvode"
-  local built = io.open(peer)
-  if built then
-    built:close()
+  if support.exists(peer) then
     local command = ("%s %s %.17g"):format(support.quote(peer), name, exact)
     local taken = tonumber(support.succeed(command))
     remark = ("%s; %.2f of CVODE's %.3g ms"):format(remark, seconds / taken, 1e3 * taken)

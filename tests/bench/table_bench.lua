@@ -42,7 +42,7 @@ return function(bench)
   for _, shape in ipairs(shapes) do
     local rows = write_file(folder .. "/in.csv", shape[2], shape[3], shape[4])
     local seconds, megabytes, count =
-      support.succeed(bench.lua .. " read.lua in.csv", folder):match("(%S+)%s+(%S+)%s+(%S+)")
+      support.succeed(support.lua .. " read.lua in.csv", folder):match("(%S+)%s+(%S+)%s+(%S+)")
     assert(tonumber(count) == rows and tonumber(megabytes) <= GOAL_MEGABYTES, megabytes .. " MB")
     bench.report(shape[1], tonumber(seconds), time_awk(folder, shape[4]),
       ("awk; 57 MB read in %.0f MB"):format(megabytes))

@@ -1,7 +1,8 @@
 -- Helpers for the specs of contact.
 local lg = require "lagrange"
+local mechanics = require "tests.support.mechanics"
 
-local contact = { g = 9.81, near = require("tests.support.mechanics").near }
+local contact = { g = 9.81, near = mechanics.near }
 
 -- The values of some expressions at the run's end, or at `time`.
 function contact.read(run, expressions, time)
@@ -12,14 +13,13 @@ function contact.read(run, expressions, time)
   return values
 end
 
--- Uniform numbers in (low, high) that are the same under every interpreter.
+-- Every third number of mechanics.generator, whose first ones are alike for neighbouring seeds.
 function contact.random(seed)
-  local state = seed * 7919 + 1
+  local draw = mechanics.generator(seed)
   return function(low, high)
-    for _ = 1, 3 do
-      state = state * 16807 % 2147483647
-    end
-    return low + (high - low) * state / 2147483647
+    draw(0, 1)
+    draw(0, 1)
+    return draw(low, high)
   end
 end
 

@@ -1,11 +1,11 @@
 -- What the specs share: `local support = require "tests.support"`. `make test` sets the scene.
 local support = {}
 
-support.build = assert(os.getenv("LAGRANGE_BUILD"), "run the specs with `make test`")
-support.root = support.build:match("^(.*)/build/[^/]+$")
-support.sanitizer = support.build:match("%-(address)$") or support.build:match("%-(thread)$")
+local build = assert(os.getenv("LAGRANGE_BUILD"), "run the specs with `make test`")
+support.root = build:match("^(.*)/build/[^/]+$")
+support.sanitizer = build:match("%-(address)$") or build:match("%-(thread)$")
 -- The folder of what the interpreters share: the library, the plugins and the C tests.
-local variant = support.build:match("%-%a+$") or ""
+local variant = build:match("%-%a+$") or ""
 support.core = support.root .. "/build/core" .. variant
 
 -- A word for the shell, whatever it holds.
@@ -14,8 +14,8 @@ function support.quote(text)
 end
 
 -- The interpreter under test and the `lagrange` command, ready for a shell line.
-support.lua = support.quote(support.build .. "/bin/lua")
-support.command = support.quote(support.build .. "/bin/lagrange")
+support.lua = support.quote(build .. "/bin/lua")
+support.command = support.quote(build .. "/bin/lagrange")
 
 -- Runs a shell line, in `folder` if given. Returns its output, errors included, and its status.
 function support.shell(line, folder)
@@ -50,6 +50,15 @@ function support.glob(pattern)
   end
   return paths
 end
+
+function support.exists(path)
+  local file = io.open(path)
+  return file ~= nil and file:close()
+end
+
+-- CI sets LAGRANGE_NEED_BDF, so that a build which leaves the plugin out fails there.
+support.has_bdf = support.exists(support.core .. "/plugins/bdf.so")
+  or os.getenv("LAGRANGE_NEED_BDF") ~= nil
 
 function support.read(path)
   local file = assert(io.open(path, "rb"))
@@ -86,6 +95,48 @@ function support.warnings(source)
     warnings[#warnings + 1] = text
   end
   return warnings
+end
+
+-- Asserts that a text holds each plain part.
+function support.holds(text, ...)
+  for _, part in ipairs({ ... }) do
+    if not text:find(part, 1, true) then
+      error(("missing %q in:\n%s"):format(part, text), 2)
+    end
+  end
+end
+
+-- Calls `action`, and interrupts it once `is_due()`. Returns its error, or nil if it finished.
+-- A hook runs at each poll of the C module, as the interpreter's does after Ctrl-C.
+function support.interrupt(is_due, action)
+  local ok, message = pcall(function()
+    debug.sethook(function()
+      if is_due() then
+        debug.sethook()
+        error("interrupted!")
+      end
+    end, "c")
+    action()
+  end)
+  debug.sethook()
+  return not ok and message or nil
+end
+
+-- For `interrupt`: due once the hook has run so many times.
+function support.at_call(count)
+  return function()
+    count = count - 1
+    return count == 0
+  end
+end
+
+-- Asserts that a call can be interrupted while a child process works for it, and leaves no child.
+function support.interrupt_child(action)
+  local function children() return support.read("/proc/thread-self/children") end
+  local usual = children()
+  local message = support.interrupt(function() return children() ~= usual end, action)
+  support.holds(message or "it finished", "interrupted")
+  assert(children() == usual, "a child process is left")
 end
 
 -- Calls `action`, which must raise an error that holds each plain text. Returns the message.

@@ -5,8 +5,7 @@ local mechanics = require "tests.support.mechanics"
 local machines = { g = 9.81 }
 
 -- Bars of unit mass along x, hinged to the origin and to each other. The length may be a
--- parameter's
--- value. Returns the model, the tip, the hinges' angles, the bars and the length.
+-- parameter. Returns the model, the tip, the hinges' angles, the bars and the length.
 function machines.chain(count, as_parameter)
   local m = lg.model{ gravity = { 0, -machines.g } }
   local length = as_parameter and m:parameter{ name = "length", value = 1 } or 1
@@ -30,6 +29,19 @@ function machines.slider_crank()
   m:revolute{ far, piston }
   return m, crank.angle, m:prismatic{ { 0, 0 }, piston, axis = { 1, 0 }, name = "slide" }.offset,
     elbow.angle
+end
+
+-- A crank and a rod of one length, in their angles, with the rod's end held on the axis. The whole
+-- gradient of that row vanishes twice a turn. Returns the model and the two angles.
+function machines.isosceles(angle, spin)
+  local m = lg.model()
+  local crank = m:coordinate{ value = angle, rate = spin }
+  local rod = m:coordinate{ value = -angle, rate = -spin }
+  local pin = lg.vec(lg.cos(crank), lg.sin(crank))
+  local slider = pin + lg.vec(lg.cos(rod), lg.sin(rod))
+  m:lagrangian(lg.ddt(pin):norm()^2 / 2 + lg.ddt(slider):norm()^2 - machines.g * pin.y)
+  m:constraint(slider.y)
+  return m, crank, rod
 end
 
 -- A random tree of hinges, slides and welds, with some joints written from the child to the parent.

@@ -8,12 +8,21 @@ function mechanics.near(expected, actual, tolerance)
   if type(expected) == "number" then
     expected, actual = { expected }, { actual }
   end
+  assert(expected[1], "nothing is expected")
   for i, value in ipairs(expected) do
     local within = math.abs(actual[i] - value) <= tolerance
     if not within then
       error(("entry %d: expected %.17g +- %g, got %.17g"):format(i, value, tolerance, actual[i]), 2)
     end
   end
+end
+
+-- A free unit mass on a line: the model, its coordinate x and its velocity.
+function mechanics.slider(value, rate)
+  local m = lg.model()
+  local x = m:coordinate{ name = "x", value = value, rate = rate }
+  m:lagrangian(lg.ddt(x) ^ 2 / 2)
+  return m, x, lg.ddt(x)
 end
 
 -- x = cos t
@@ -33,6 +42,11 @@ function mechanics.generator(seed)
   end
 end
 
+-- One of some choices, by such a generator.
+function mechanics.pick(draw, choices)
+  return choices[math.floor(draw(1, #choices + 1))]
+end
+
 -- The size of a scalar or vector expression.
 local function size(e)
   return lg.type(e) == "expression" and lg.abs(e) or e:norm()
@@ -47,21 +61,31 @@ function mechanics.worst(run, e)
   return worst
 end
 
--- Asserts m a = m g + sum F and dH/dt = sum M for a body on which only the joints act. `inertia`
--- is a number in the plane, and three rows in space.
-function mechanics.closes(m, run, body, inertia, joints, tolerance)
+-- The largest errors of m a = m g + sum F and of dH/dt = sum M, where `force` and `torque` name the
+-- methods that give the parts' loads. `inertia` is a number in the plane, and three rows in space.
+local function imbalance(run, body, inertia, parts, force, torque)
   local spin
-  if m.dimension == 2 then
+  if run.model.dimension == 2 then
     spin = inertia * body.angular_velocity
   else
     local w = body.spin
     spin = body:vector{ w:dot(inertia[1]), w:dot(inertia[2]), w:dot(inertia[3]) }
   end
-  local newton, euler = body.mass * (lg.ddt(body.velocity) - m.gravity), lg.ddt(spin)
-  for _, joint in ipairs(joints) do
-    newton, euler = newton - joint:force(body), euler - joint:torque(body)
+  local newton, euler = body.mass * (lg.ddt(body.velocity) - run.model.gravity), lg.ddt(spin)
+  for _, part in ipairs(parts) do
+    newton, euler = newton - part[force](part, body), euler - part[torque](part, body)
   end
-  mechanics.near({ 0, 0 }, { mechanics.worst(run, newton), mechanics.worst(run, euler) }, tolerance)
+  return { mechanics.worst(run, newton), mechanics.worst(run, euler) }
+end
+
+-- Asserts both laws for a body on which only these joints' reactions act.
+function mechanics.closes(run, body, inertia, joints, tolerance)
+  mechanics.near({ 0, 0 }, imbalance(run, body, inertia, joints, "force", "torque"), tolerance)
+end
+
+-- The same for the whole loads of parts of any kind.
+function mechanics.loads_close(run, body, inertia, parts, tolerance)
+  mechanics.near({ 0, 0 }, imbalance(run, body, inertia, parts, "force_on", "torque_on"), tolerance)
 end
 
 -- A uniform planar bar between two places, and its two ends.

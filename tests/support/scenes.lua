@@ -4,6 +4,7 @@
 -- invariant fails, and returns the run.
 local lg = require "lagrange"
 local contact = require "tests.support.contact"
+local pick = require("tests.support.mechanics").pick
 local solids = require "tests.support.solids"
 
 local g = contact.g
@@ -12,10 +13,6 @@ local families = {}
 
 local function whole(random, low, high)
   return math.floor(random(low, high + 1))
-end
-
-local function pick(random, choices)
-  return choices[whole(random, 1, #choices)]
 end
 
 local function at_most(value, limit, what)
@@ -409,7 +406,7 @@ function families.terrain(random, step)
 end
 
 -- `scenes.run("heap", 3)`; with a `step`, a scene with contact runs under `moreau`.
-local scenes = { families = families, bar = bar }
+local scenes = { bar = bar }
 
 function scenes.run(family, seed, step)
   return families[family](contact.random(seed), step)
