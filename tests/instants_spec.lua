@@ -101,6 +101,19 @@ describe("a window of an extreme", function()
     end
   end)
 
+  it("is after a driver's kink on its end, likewise", function()
+    local m, x = wheel(0)
+    local speed = m:parameter{ value = 1 }
+    m:constraint(x - speed * lg.max(m.time - 0.1 * 3, 0))
+    local measure = { lg.ddt(x), reduce = "max", to = 0.3 }
+    local sweep = m:sweep{ over = { { speed, { 2 } } }, measure = { v = measure }, duration = 1 }
+    local best = m:optimize{ unknowns = { speed }, maximize = speed, duration = 1,
+                             subject_to = { { measure, max = 5 } } }
+    assert.near(1, m:run{ duration = 1 }:max(lg.ddt(x), { to = 0.3 }), 1e-12)
+    assert.near(2, sweep:get("v", 1), 1e-12)
+    assert.near(5, best:get(speed), 1e-8)
+  end)
+
   it("that begins at an impact's time holds nothing from before it", function()
     local m, x = wheel(1, 0)
     m:potential(9.81 * x)

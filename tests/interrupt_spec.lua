@@ -70,15 +70,9 @@ describe("a fit of a model at rest", function()
     m:lagrangian(lg.ddt(x)^2 / 2 - x^2 / 2)
     local data = { { x, t = { 0, 1, 1e12 }, y = { 1, 0.5, 0 } } }
     local start = os.clock()
-    debug.sethook(function()
-      if os.clock() > start + 0.3 then
-        debug.sethook()
-        error("interrupted!")
-      end
-    end, "c")
-    local ok, message = pcall(m.fit, m, { unknowns = { x }, data = data, native = false })
-    debug.sethook()
-    assert.is_false(ok)
+    local message = support.interrupt(function() return os.clock() > start + 0.3 end, function()
+      m:fit{ unknowns = { x }, data = data, native = false }
+    end)
     assert.matches("interrupted", message)
   end)
 end)

@@ -209,8 +209,8 @@ static int search_section(watch *w)
     LG_TRY(lg_study_begin(&s->study, 0, NULL));
     for (int doublings = 0; ldexp(1, doublings) < LONGEST_WAIT; doublings++) {
         LG_TRY(lg_motion_resume(motion, s->start + ldexp(1, doublings), 0, NULL));
-        LG_TRY(lg_study_follow(&s->study, (lg_study_reader){w, NULL, end_search, note_return, NULL},
-                               true));
+        LG_TRY(lg_study_follow(
+            &s->study, (lg_study_reader){w, .piece = end_search, .record = note_return}, true));
         LG_TRY(lg_shooting_check_going(s));
     }
     return LG_FAIL(&motion->error, LG_FAILED, "by t = %.6g", motion->progress.t);

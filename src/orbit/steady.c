@@ -43,8 +43,8 @@ static int reach_start(lg_shooting *s, const lg_guess *g, lg_writes *state)
     int k = s->offset > 0 ? s->nodes - 1 : 0;
     LG_TRY(lg_shooting_begin(s, g, k, s->is_free ? 1 + s->offset : 1));
     if (s->is_free) {
-        return lg_study_follow(&s->study, (lg_study_reader){&w, NULL, take_start, note_start, NULL},
-                               true);
+        return lg_study_follow(
+            &s->study, (lg_study_reader){&w, .piece = take_start, .record = note_start}, true);
     }
     LG_TRY(s->offset > 0 ? lg_study_follow(&s->study, (lg_study_reader){0}, true) : LG_OK);
     LG_NEED_MEMORY(&motion->error, lg_motion_hand_on(motion, motion->y, state));

@@ -96,12 +96,21 @@ static int on_record(void *self, lg_motion *motion, const lg_record *record, con
 {
     lg_measures *m = self;
     for (int k = 0; k < m->count; k++) {
-        if (m->criteria[k].measure.kind == LG_MEASURE_REDUCED) {
-            LG_TRY(lg_slope_reducer_jump(&m->criteria[k].reducer, motion, record->time, y));
-        } else if (lg_measure_counts(&m->criteria[k].measure, &m->criteria[k].reducer.reducer,
-                                     motion, record)) {
+        if (lg_measure_counts(&m->criteria[k].measure, &m->criteria[k].reducer.reducer, motion,
+                              record)) {
             m->criteria[k].firings++;
             LG_TRY(read_state(m, k, motion, record->time, y));
+        }
+    }
+    return LG_OK;
+}
+
+static int on_jump(void *self, lg_motion *motion, double t, const double *y)
+{
+    lg_measures *m = self;
+    for (lg_criterion *g = m->criteria; g < m->criteria + m->count; g++) {
+        if (g->measure.kind == LG_MEASURE_REDUCED) {
+            LG_TRY(lg_slope_reducer_jump(&g->reducer, motion, t, y));
         }
     }
     return LG_OK;
@@ -135,7 +144,7 @@ int lg_measures_evaluate(lg_measures *m, const double *x, double *results)
 {
     m->results = results;
     int status = lg_study_try(&m->study, x, NULL, m->duration,
-                              (lg_study_reader){m, on_begin, on_piece, on_record, on_end});
+                              (lg_study_reader){m, on_begin, on_piece, on_record, on_end, on_jump});
     for (int k = 0; k < m->count; k++) {
         lg_slope_reducer_release(&m->criteria[k].reducer);
     }

@@ -5,7 +5,6 @@
 
 #include <stdlib.h>
 
-static const double POLL_SECONDS = 0.02;
 enum { WORK_BETWEEN_POLLS = 16, MOST_UNKNOWNS = 1000 };
 /* A long step can reach values at which the model is so stiff that its run would never end. So a
  * trial fails once it needs this many times the work of the guess, and the allowance besides. */
@@ -136,7 +135,7 @@ static int poll(lg_study *study)
 {
     lg_model *model = study->setup.model;
     double now = lg_seconds();
-    if (now < study->polled + POLL_SECONDS) {
+    if (now < study->polled + LG_POLL_SECONDS) {
         return LG_OK;
     }
     int status = lg_derivatives_compile(study->derivatives, now - study->polled);
@@ -180,7 +179,10 @@ static int on_record(void *self, lg_motion *motion, int kind, const lg_record *r
 {
     const trial *t = self;
     (void)before;
-    return kind == LG_RECORD_JUMP ? LG_OK : t->reader.record(t->reader.self, motion, record, y);
+    LG_TRY(t->reader.jump ? t->reader.jump(t->reader.self, motion, record->time, y) : LG_OK);
+    return kind != LG_RECORD_JUMP && t->reader.record
+               ? t->reader.record(t->reader.self, motion, record, y)
+               : LG_OK;
 }
 
 /* A function that fails is a fault of the script, not of one trial. */
@@ -241,7 +243,7 @@ int lg_study_follow(lg_study *study, lg_study_reader reader, bool is_guess)
     lg_motion *motion = &study->motion;
     motion->listener = (lg_listener){.self = &t,
                                      .piece = reader.piece || study->tangent ? on_piece : NULL,
-                                     .record = reader.record ? on_record : NULL,
+                                     .record = reader.record || reader.jump ? on_record : NULL,
                                      .act = on_action,
                                      .warn = on_warning};
     int status = reader.begin ? reader.begin(reader.self, motion) : LG_OK;

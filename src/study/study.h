@@ -32,6 +32,8 @@ typedef struct lg_study_reader {
     int (*piece)(void *self, lg_motion *motion, double from, double to);
     int (*record)(void *self, lg_motion *motion, const lg_record *record, const double *y);
     int (*end)(void *self, lg_motion *motion);
+    /* The state after each impact or firing, and after a jump at a switch, which `record` omits. */
+    int (*jump)(void *self, lg_motion *motion, double t, const double *y);
 } lg_study_reader;
 
 /* Checks the unknowns and finds their guesses. It must stay in place. Release it in any case. */
