@@ -304,6 +304,19 @@ describe("a coordinate with no inertia", function()
     end
   end)
 
+  it("settles on a stable balance at which rounding leaves some force", function()
+    for _, middle in ipairs{ 0, 100 } do
+      local m = lg.model()
+      local y, load = m:coordinate{ value = middle + 0.4 }, m:parameter{ value = 0 }
+      m:force(y, load + (y - middle) - (y - middle)^3)
+      for _, force in ipairs(lg.linspace(-0.3, 0.3, 20)) do
+        local largest_root = 2 / math.sqrt(3) * math.cos(math.acos(force * math.sqrt(27) / 2) / 3)
+        local run = m:run{ duration = 1, set = { [load] = force } }
+        assert.near(middle + largest_root, run:final(y), 1e-12)
+      end
+    end
+  end)
+
   it("leaves a saddle that no one coordinate shows", function()
     local m = lg.model()
     local a, b = m:coordinate{ value = 0.1 }, m:coordinate{ value = 0.05 }

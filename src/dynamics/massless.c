@@ -69,8 +69,8 @@ static void retreat(lg_dynamics *d, double t, double *y, lg_level level, double 
     }
 }
 
-/* Newton's method, until a step is rounding, or is small and no smaller than the one before.
- * *converged says whether it came to that. */
+/* Newton's method, until a step is rounding, or is small and no smaller than the one before. Both
+ * are judged by the whole way from massless.start. *converged says whether it came to that. */
 static int iterate(lg_dynamics *d, double t, double *y, lg_level level, bool *converged)
 {
     *converged = false;
@@ -78,6 +78,9 @@ static int iterate(lg_dynamics *d, double t, double *y, lg_level level, bool *co
     int nv = d->system->velocities;
     const bool *omit = choose_balances(d);
     double *x = d->work.solution.at, previous = INFINITY, travelled = 0;
+    for (int i = 0; i < d->system->length; i++) {
+        travelled += fabs(y[i] - d->massless.start[i]);
+    }
     for (int iteration = 0; iteration < MOST_ITERATIONS; iteration++) {
         lg_dynamics_evaluate(d, solver, t, y, d->banks.rate);
         LG_TRY(lg_dynamics_factor_matrix(d, solver, d->equations.matrix.at, omit));
