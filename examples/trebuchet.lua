@@ -24,7 +24,7 @@ m:rod{ arm:point{ (long + short) / 2, 0 }, weight }
 local sling = m:impact{
   name = "sling", gap = rope - (stone.position - arm_tip):norm(), restitution = 0,
 }
-m:impact{ name = "ground", gap = stone.y, slip = stone.velocity.x, friction = 0.2, restitution = 0 }
+m:impact{ name = "soil", gap = stone.y, slip = stone.velocity.x, friction = 0.2, restitution = 0 }
 
 local aim = math.rad(42)
 local release = m:event{
