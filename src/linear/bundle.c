@@ -94,7 +94,7 @@ static void solve_dense(const lg_bundle_solver *s, lg_bundle b)
     }
 }
 
-/* Notes the places of K's entries, as pairs of a column and a row. True if they are as before. */
+/* Notes the places of K's entries. True if they are as before. */
 static bool keep_pattern(lg_bundle_solver *s)
 {
     bool same = s->symbolic && s->symbolic->n == s->size;
@@ -102,48 +102,28 @@ static bool keep_pattern(lg_bundle_solver *s)
     for (int k = 0; k < s->entries.count + s->shifts.count; k++) {
         lg_entry entry = entry_at(s, k);
         if (entry.column >= s->known) {
-            int *pair = s->pattern.at + count;
-            same = same && count < s->pattern.count && pair[0] == entry.column - s->known &&
-                   pair[1] == entry.row;
-            pair[0] = entry.column - s->known;
-            pair[1] = entry.row;
-            count += 2;
+            int column = entry.column - s->known;
+            same = same && count < s->entry_rows.count && s->entry_rows.at[count] == entry.row &&
+                   s->entry_columns.at[count] == column;
+            s->entry_rows.at[count] = entry.row;
+            s->entry_columns.at[count++] = column;
         }
     }
-    same = same && count == s->pattern.count;
-    s->pattern.count = count;
+    same = same && count == s->entry_rows.count;
+    s->entry_rows.count = s->entry_columns.count = count;
     return same;
 }
 
-/* Lays the pattern out by columns, with one home for the entries at one place. */
 static int analyze(lg_bundle_solver *s)
 {
-    int n = s->size, count = s->pattern.count / 2, kept = 0;
+    int n = s->size, count = s->entry_rows.count;
     klu_free_symbolic(&s->symbolic, &s->common);
     if (!LG_RESERVE(s->home, count) || !LG_RESERVE(s->rows, count) ||
-        !LG_RESERVE(s->start, n + 1) || !LG_RESERVE(s->pivots, 2LL * n + count)) {
+        !LG_RESERVE(s->start, n + 1) ||
+        !lg_compress_columns(n, count, s->entry_rows.at, s->entry_columns.at, s->start.at,
+                             s->rows.at, s->home.at)) {
         return LG_NO_MEMORY;
     }
-    int *first = s->pivots.at, *latest = first + n, *next = latest + n;
-    for (int i = 0; i < 2 * n; i++) {
-        first[i] = -1;
-    }
-    for (size_t k = 0; k < (size_t)count; k++) {
-        next[k] = first[s->pattern.at[2 * k]];
-        first[s->pattern.at[2 * k]] = (int)k;
-    }
-    for (int column = 0; column < n; column++) {
-        s->start.at[column] = kept;
-        for (int k = first[column]; k >= 0; k = next[k]) {
-            int row = s->pattern.at[2 * k + 1];
-            if (latest[row] < s->start.at[column]) {
-                latest[row] = kept;
-                s->rows.at[kept++] = row;
-            }
-            s->home.at[k] = latest[row];
-        }
-    }
-    s->start.at[n] = kept;
     klu_defaults(&s->common);
     s->common.ordering = 1; /* COLAMD, since a saddle's pivots leave the diagonal */
     s->common.tol = 0.5;
@@ -155,8 +135,8 @@ static int factor_sparse(lg_bundle_solver *s)
 {
     int count = s->entries.count + s->shifts.count;
     klu_free_numeric(&s->numeric, &s->common);
-    if (!LG_RESERVE(s->pattern, 2LL * count) || !LG_RESERVE(s->values, count) ||
-        (!keep_pattern(s) && analyze(s) != LG_OK)) {
+    if (!LG_RESERVE(s->entry_rows, count) || !LG_RESERVE(s->entry_columns, count) ||
+        !LG_RESERVE(s->values, count) || (!keep_pattern(s) && analyze(s) != LG_OK)) {
         return LG_NO_MEMORY;
     }
     lg_clear(s->start.at[s->size], s->values.at);
@@ -219,9 +199,9 @@ int lg_bundle_solve(lg_bundle_solver *s, lg_bundle x)
 
 void lg_bundle_solver_release(lg_bundle_solver *s)
 {
-    void *lists[] = {s->entries.at,  s->shifts.at,  s->solution.at, s->values.at,
-                     s->residual.at, s->columns.at, s->pattern.at,  s->home.at,
-                     s->start.at,    s->rows.at,    s->pivots.at};
+    void *lists[] = {s->entries.at,  s->shifts.at,  s->solution.at,   s->values.at,
+                     s->residual.at, s->columns.at, s->entry_rows.at, s->entry_columns.at,
+                     s->home.at,     s->start.at,   s->rows.at,       s->pivots.at};
     for (size_t k = 0; k < sizeof lists / sizeof *lists; k++) {
         free(lists[k]);
     }

@@ -26,7 +26,8 @@ typedef struct lg_bundle_solver {
     lg_doubles solution;
     /* The rest is its own. */
     lg_doubles values, residual, columns;
-    lg_ints pattern, home, start, rows, pivots;
+    lg_ints entry_rows, entry_columns; /* of K, as it was last analyzed */
+    lg_ints start, rows, home, pivots;
     klu_common common;
     klu_symbolic *symbolic;
     klu_numeric *numeric;

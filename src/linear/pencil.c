@@ -8,44 +8,6 @@
 /* How much the pivot growth may worsen before the pivots are chosen again. */
 static const double GROWTH_MARGIN = 1e4;
 
-/* Lists the entries by columns in `sorted`, and leaves in ends[c] where column c ends. */
-static void sort_by_column(int size, int count, const int *columns, int *ends, int *sorted)
-{
-    for (int k = 0; k < count; k++) {
-        ends[columns[k] + 1]++;
-    }
-    for (int c = 0; c < size; c++) {
-        ends[c + 1] += ends[c];
-    }
-    for (int k = 0; k < count; k++) {
-        sorted[ends[columns[k]]++] = k;
-    }
-}
-
-static bool compress(lg_pencil *p, int count, const int *rows, const int *columns)
-{
-    lg_pool scratch = {0};
-    int *ends = LG_TAKE(&scratch, int, p->size + 1), *sorted = LG_TAKE(&scratch, int, count);
-    int *after = LG_TAKE(&scratch, int, p->size); /* by row: one past its latest nonzero */
-    bool ok = !scratch.failed;
-    if (ok) {
-        sort_by_column(p->size, count, columns, ends, sorted);
-    }
-    for (int c = 0, k = 0, nonzeros = 0; ok && c < p->size; c++) {
-        for (; k < ends[c]; k++) {
-            int r = rows[sorted[k]];
-            if (after[r] <= p->start[c]) {
-                p->row[nonzeros] = r;
-                after[r] = ++nonzeros;
-            }
-            p->home[sorted[k]] = after[r] - 1;
-        }
-        p->start[c + 1] = nonzeros;
-    }
-    lg_pool_clear(&scratch);
-    return ok;
-}
-
 bool lg_pencil_init(lg_pencil *p, int size, int count, const int *rows, const int *columns)
 {
     *p = (lg_pencil){.size = size};
@@ -55,7 +17,8 @@ bool lg_pencil_init(lg_pencil *p, int size, int count, const int *rows, const in
     p->start = LG_TAKE(&p->pool, int, size + 1);
     p->row = LG_TAKE(&p->pool, int, count);
     p->home = LG_TAKE(&p->pool, int, count);
-    if (p->pool.failed || !compress(p, count, rows, columns)) {
+    if (p->pool.failed ||
+        !lg_compress_columns(size, count, rows, columns, p->start, p->row, p->home)) {
         return false;
     }
     size_t nonzeros = (size_t)p->start[size];

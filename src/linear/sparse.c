@@ -33,39 +33,73 @@ void lg_entries_apply(const lg_entries *entries, bool transposed, const double *
     }
 }
 
-static int compare_places(const void *left, const void *right)
+/* Lists the entries by columns in `sorted`, and leaves in ends[c] where column c ends. */
+static void sort_by_column(int size, int count, const int *columns, int *ends, int *sorted)
 {
-    const lg_entry *a = left, *b = right;
-    return a->column != b->column ? a->column - b->column : a->row - b->row;
+    for (int k = 0; k < count; k++) {
+        ends[columns[k] + 1]++;
+    }
+    for (int c = 0; c < size; c++) {
+        ends[c + 1] += ends[c];
+    }
+    for (int k = 0; k < count; k++) {
+        sorted[ends[columns[k]]++] = k;
+    }
 }
 
-static int factor_sorted(lg_lu *lu, lg_pool *pool)
+bool lg_compress_columns(int size, int count, const int *rows, const int *columns, int *start,
+                         int *row, int *home)
 {
-    const lg_entry *sorted = lu->block;
-    int count = lu->count;
-    int *start = LG_TAKE(pool, int, lu->size + 1), *rows = LG_TAKE(pool, int, count), kept = 0;
+    lg_pool scratch = {0};
+    int *ends = LG_TAKE(&scratch, int, size + 1), *sorted = LG_TAKE(&scratch, int, count);
+    int *after = LG_TAKE(&scratch, int, size); /* by row: one past its latest nonzero */
+    bool ok = !scratch.failed;
+    if (ok) {
+        sort_by_column(size, count, columns, ends, sorted);
+        start[0] = 0;
+    }
+    for (int c = 0, k = 0, nonzeros = 0; ok && c < size; c++) {
+        for (; k < ends[c]; k++) {
+            int r = rows[sorted[k]];
+            if (after[r] <= start[c]) {
+                row[nonzeros] = r;
+                after[r] = ++nonzeros;
+            }
+            home[sorted[k]] = after[r] - 1;
+        }
+        start[c + 1] = nonzeros;
+    }
+    lg_pool_clear(&scratch);
+    return ok;
+}
+
+static int factor_block(lg_lu *lu, lg_pool *pool)
+{
+    int count = lu->count, *start = LG_TAKE(pool, int, lu->size + 1);
+    int *rows = LG_TAKE(pool, int, count), *columns = LG_TAKE(pool, int, count);
+    int *row = LG_TAKE(pool, int, count), *home = LG_TAKE(pool, int, count);
     double *values = LG_TAKE(pool, double, count);
     if (pool->failed) {
         return LG_NO_MEMORY;
     }
     for (int k = 0; k < count; k++) {
-        if (!isfinite(sorted[k].value)) {
+        if (!isfinite(lu->block[k].value)) {
             return LG_RETRY;
         }
-        if (k == 0 || compare_places(&sorted[k - 1], &sorted[k]) != 0) {
-            rows[kept++] = sorted[k].row;
-            start[sorted[k].column + 1]++;
-        }
-        values[kept - 1] += sorted[k].value;
+        rows[k] = lu->block[k].row;
+        columns[k] = lu->block[k].column;
     }
-    for (int c = 0; c < lu->size; c++) {
-        start[c + 1] += start[c];
+    if (!lg_compress_columns(lu->size, count, rows, columns, start, row, home)) {
+        return LG_NO_MEMORY;
+    }
+    for (int k = 0; k < count; k++) {
+        values[home[k]] += lu->block[k].value;
     }
     lu->common.ordering = 1; /* COLAMD, since a saddle's pivots leave the diagonal */
     lu->common.tol = 0.5;
     lu->common.maxwork = LG_MATCHING_WORK;
-    lu->symbolic = klu_analyze(lu->size, start, rows, &lu->common);
-    lu->numeric = lu->symbolic ? klu_factor(start, rows, values, lu->symbolic, &lu->common) : NULL;
+    lu->symbolic = klu_analyze(lu->size, start, row, &lu->common);
+    lu->numeric = lu->symbolic ? klu_factor(start, row, values, lu->symbolic, &lu->common) : NULL;
     return lu->numeric ? LG_OK : lu->common.status == KLU_SINGULAR ? LG_RETRY : LG_NO_MEMORY;
 }
 
@@ -90,9 +124,8 @@ int lg_lu_new(const lg_entries *entries, int first_column, int size, lg_lu **mad
             lu->block[lu->count++] = entry;
         }
     }
-    qsort(lu->block, (size_t)lu->count, sizeof *lu->block, compare_places);
     lg_pool scratch = {0};
-    int status = size > 0 ? factor_sorted(lu, &scratch) : LG_OK;
+    int status = size > 0 ? factor_block(lu, &scratch) : LG_OK;
     lg_pool_clear(&scratch);
     return status;
 }

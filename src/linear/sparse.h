@@ -24,6 +24,13 @@ static inline void lg_entries_add(lg_entries *entries, int row, int column, doub
 /* y += A x, or A' x. */
 void lg_entries_apply(const lg_entries *entries, bool transposed, const double *x, double *y);
 
+/* Lays out the places of `count` entries of a square matrix by columns, as KLU takes them: column c
+ * has the rows from row[start[c]] to before row[start[c + 1]]. Entry k belongs at home[k] among
+ * those, which it shares with the other entries at its place. `start` has room for size + 1
+ * numbers, and `row` and `home` for `count`. False when out of memory. */
+bool lg_compress_columns(int size, int count, const int *rows, const int *columns, int *start,
+                         int *row, int *home);
+
 /* KLU seeks a block triangular form for so many passes over the entries. On a chain with
  * constraints, a full search takes quadratic time. */
 enum { LG_MATCHING_WORK = 20 };
