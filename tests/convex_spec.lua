@@ -210,6 +210,21 @@ describe("a box on a box", function()
 end)
 
 describe("a cylinder", function()
+  -- The search round the rim finds one site at two depths. A checked build asserts that it is kept
+  -- once.
+  it("falls freely towards a rim to which its own is nearly tangent", function()
+    local m, half, heading = lg.model{ gravity = { 0, 0, -g } }, 0.0016, 0.37
+    local base = m.ground:cylinder{ radius = 0.1, length = 0.1 }
+    local body, shape = solids.cylinder(m, 0.1, 0.1, {
+      position = { 0.19999938, 0, 0.099922 },
+      orientation = { math.cos(half), math.sin(half) * math.cos(heading),
+                      math.sin(half) * math.sin(heading), 0 },
+    })
+    m:contact{ base, shape, friction = 0.3 }
+    local run = m:run{ duration = 2e-3, integrator = moreau(1e-3) }
+    near(0.099922 - g * 2e-3 ^ 2 / 2, run:final(body.z), 1e-12)
+  end)
+
   for name, step in pairs{ ["by default"] = false, ["under moreau"] = 1e-3 } do
     for _, width in ipairs{ 1, 0.5, 0.2 } do
       it(("rolls on a beam %g wide without bumps %s"):format(width, name), function()

@@ -1,5 +1,7 @@
 #include "collide/manifold.h"
 
+#include "base/error.h"
+
 /* The sine of the angle of LG_FLAT. */
 static const double LEANING = 0.1;
 
@@ -136,8 +138,18 @@ static bool is_repeated(const manifold *m, const lg_nearest *nearest, int first,
     return false;
 }
 
+/* The first point from `first` to before `end` that has this site, or else `end`. */
+static int find_site(const lg_nearest *at, int first, int end, lg_site site)
+{
+    while (first < end && lg_site_compare(&at[first].site, &site) != 0) {
+        first++;
+    }
+    return first;
+}
+
 /* Keeps one point at each place: one that holds already, or else the first that is steady. An
- * unsteady one stays only if it is the deepest. */
+ * unsteady one stays only if it is the deepest. Where two rims are nearly tangent, one site can be
+ * found at several depths, and the deepest then takes the place of the one that was kept. */
 static void sift(manifold *m, int first)
 {
     enum { HELD, STEADY, DEEPEST };
@@ -153,14 +165,18 @@ static void sift(manifold *m, int first)
                                            : at[k].gap < deepest - query->band;
             if (is_due && !is_repeated(m, &at[k], pass == DEEPEST ? end : first, end)) {
                 deepest = lg_smaller(at[k].gap, deepest);
-                if (k > end) {
-                    lg_nearest nearest = at[k];
+                lg_nearest nearest = at[k];
+                int place = find_site(at, first, end, nearest.site);
+                if (place == end) {
                     memmove(at + end + 1, at + end, (size_t)(k - end) * sizeof *at);
-                    at[end] = nearest;
+                    end++;
                 }
-                end++;
+                at[place] = nearest;
             }
         }
+    }
+    for (int k = first; k < end; k++) {
+        LG_ASSERT(find_site(at, first, k, at[k].site) == k);
     }
     m->points->count = end;
 }
