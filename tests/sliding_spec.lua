@@ -351,6 +351,24 @@ describe("a coordinate with no inertia", function()
     assert.same({}, warnings("m:lagrangian(b * lg.ddt(a) - a^2 - b^2)"))
   end)
 
+  -- The stiffness at y = 0 is pi / 3 - t.
+  it("warns where its balance has become unstable by the end of the run", function()
+    local function warnings(script)
+      return support.warnings([[
+        local m = lg.model()
+        local y = m:coordinate{ name = "y" }
+        m:potential(y^4 / 4 + (math.pi / 3 - m.time) * y^2 / 2)
+        ]] .. script)
+    end
+    for _, script in ipairs{ "m:run{ duration = 1.1 }", "m:run{ duration = 0.9 }:extend(0.2)" } do
+      local said = warnings(script)
+      assert.equal(1, #said)
+      assert.matches("'y' has no inertia and has stayed on a balance that became unstable", said[1])
+    end
+    assert.same({}, warnings("m:run{ duration = 0.9 }"))
+    assert.same({}, warnings("m:force(y, 1e-3) m:run{ duration = 2 }"))
+  end)
+
   it("does not creep through a step in the potential", function()
     local m = lg.model()
     local y = m:coordinate{ value = 1 }

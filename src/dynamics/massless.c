@@ -235,6 +235,16 @@ int lg_dynamics_balance(lg_dynamics *dynamics, double t, double *y)
     return status;
 }
 
+int lg_dynamics_find_unstable_balance(lg_dynamics *dynamics, double t, const double *y)
+{
+    if (dynamics->system->balance_count == 0) {
+        return LG_NONE;
+    }
+    lg_dynamics_evaluate(dynamics, dynamics->rows.solver, t, y, dynamics->banks.rate);
+    int unstable = find_unstable(dynamics, LG_POSITIONS, LEAST_SHIFT);
+    return unstable == LG_NONE ? LG_NONE : velocity_of(dynamics, unstable);
+}
+
 int lg_dynamics_balance_anew(lg_dynamics *dynamics, double t, double *y)
 {
     const lg_system *system = dynamics->system;

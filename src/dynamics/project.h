@@ -35,6 +35,9 @@ int lg_dynamics_project_positions(lg_dynamics *dynamics, double t, double *y);
 int lg_dynamics_balance(lg_dynamics *dynamics, double t, double *y);
 /* The same for a start, where the switches take the branches on which the balance lies. */
 int lg_dynamics_balance_anew(lg_dynamics *dynamics, double t, double *y);
+/* The velocity of a coordinate with no inertia or damper whose balance at y is unstable, or
+ * LG_NONE. */
+int lg_dynamics_find_unstable_balance(lg_dynamics *dynamics, double t, const double *y);
 /* Whether the velocities break some row by more than `allowed`, as a fraction of their size. */
 bool lg_dynamics_breaks_rows(lg_dynamics *dynamics, double t, const double *y, double allowed);
 /* Takes from the position and velocity parts of an error what projection would remove, all but the

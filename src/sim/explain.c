@@ -35,6 +35,19 @@ void lg_warn_of_unstable_balance(const lg_motion *motion)
     }
 }
 
+void lg_warn_of_lost_stability(lg_motion *motion)
+{
+    const lg_system *system = motion->system;
+    int j = lg_dynamics_find_unstable_balance(&motion->dynamics, motion->progress.t, motion->y);
+    if (j != LG_NONE && motion->dynamics.massless.unstable == LG_NONE) {
+        lg_motion_warn(
+            motion,
+            "%s has no inertia and has stayed on a balance that became unstable during the run, "
+            "as a straight strut does past buckling; give it a small imperfection",
+            lg_system_name_variable(system, system->position_of[j], &(lg_names){0}));
+    }
+}
+
 int lg_explain_undefined(lg_motion *motion)
 {
     const lg_dynamics *dynamics = &motion->dynamics;

@@ -176,6 +176,8 @@ void lg_motion_warn(const lg_motion *motion, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 /* Warns if a coordinate with no inertia has been left on an unstable balance. */
 void lg_warn_of_unstable_balance(const lg_motion *motion);
+/* At the end of a motion: warns if such a balance has become unstable on the way. */
+void lg_warn_of_lost_stability(lg_motion *motion);
 
 /* Each of these words why the motion cannot go on, and returns LG_FAILED. */
 int lg_explain_undefined(lg_motion *motion);

@@ -351,6 +351,9 @@ static int keep(lg_motion *motion, int status)
     if (progress->t == progress->end && progress->phase == LG_PHASE_MOVING) {
         progress->phase = LG_PHASE_DONE;
     }
+    if (lg_motion_is_over(motion)) {
+        lg_warn_of_lost_stability(motion);
+    }
     LG_TRY(stop.s == 1 ? lg_watchdog_count_step(motion) : LG_OK);
     return lg_singular_review_rows(motion);
 }
