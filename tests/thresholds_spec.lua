@@ -411,6 +411,21 @@ end)
 
 -- Each scene checks its own invariants. Without the rule, it breaks one or needs more attempts.
 -- A name in capitals is a constant of src/sim, src/dynamics or src/contact.
+describe("a search for an equilibrium", function()
+  it("needs BLOCKED to settle a pile of boxes", function()
+    local random, m, floor = contact.random(52), contact.room(2)
+    local shapes = { floor, friction = 0.5 }
+    for i = 1, 3 do
+      shapes[i + 1] = select(2, contact.box(m, 0.3, 0.2, { random(-0.2, 0.2), 0.5 * i },
+                                            { angle = random(-1, 1) }))
+    end
+    m:contacts(shapes)
+    m:equilibrium()
+    local run = m:run{ duration = 0.1 }
+    contact.near(0, run:final(m:kinetic_energy()), 1e-16)
+  end)
+end)
+
 describe("a random scene", function()
   for _, case in ipairs {
     { "sizes are not taken from a trial near a singular position", "coupling_rod", 74 },

@@ -27,6 +27,27 @@ static const double SOFT = 1e-4;
 /* The most that a step turns an angle; and the distance, in units, at which a search has run off.
  */
 static const double LONGEST_TURN = 0.5, FARTHEST = 1e30;
+/* A move below this, in units, is too short to judge: its work and its direction may be rounding,
+ * and two equilibria so close are one. */
+static const double SLIGHT = 1e-6;
+/* The factors on the softness. It rises by STIFFENING until a step is fit to take, and by BLOCKED
+ * when a contact stops a step at its very start; a pile of boxes otherwise takes twice the solves.
+ * It falls by EASING between steps, or by NEWTON_EASING, as that search has no path to follow.
+ * Stiffening by 1.5 or easing by 10 takes 40 to 80 % more solves. */
+static const double STIFFENING = 3, BLOCKED = 30, EASING = 4, NEWTON_EASING = 10;
+/* Steps that shrink by less than this factor are not converging as Newton's do. */
+static const double QUICKLY = 0.1;
+/* The rounding of a sum of forces, relative to the model's own scales. */
+static const double FORCE_ROUNDING = 256 * DBL_EPSILON;
+/* A step below STALLED extents, and at least UNSHRUNK of the last, is the noise of the solve. */
+static const double STALLED = 1e-7, UNSHRUNK = 0.9;
+/* A step bounces if it is within 45 degrees of undoing the last, and over half as long. */
+static const double BOUNCE_COSINE = -0.7, BOUNCE_LENGTH = 0.5;
+/* The third search is long, and cures only wandering. So it is skipped unless so many steps of the
+ * second have turned back, which they do not where a body just falls for ever. */
+enum { WANDERING = 20 };
+/* A row's velocity error above this fraction of its terms is not rounding. */
+static const double DRIVEN = 1e-13;
 
 typedef struct seeker {
     lg_initial_state state;
@@ -69,12 +90,12 @@ static int find_step(seeker *k)
     for (int attempt = 0; attempt < MOST_STIFFENINGS; attempt++) {
         int status = lg_statics_solve(s, k->softness);
         LG_TRY(status == LG_RETRY ? LG_OK : status);
-        bool climbs = size_of(k, 0, nv) > 1e-6 && lg_dot(nv, s->force, s->step) < 0 &&
+        bool climbs = size_of(k, 0, nv) > SLIGHT && lg_dot(nv, s->force, s->step) < 0 &&
                       size_of(k, nv, s->freedoms) == 0;
         if (status == LG_OK && (k->method == NEWTON || (!climbs && excess_of(k) <= 1))) {
             return LG_OK;
         }
-        k->softness *= 3;
+        k->softness *= STIFFENING;
     }
     return LG_RETRY;
 }
@@ -105,13 +126,13 @@ static bool is_held_back(const seeker *k)
         double force = k->softness * s->pace * s->mass[j] * fabs(s->step[j]);
         left = lg_larger(force * s->unit[j] / s->work, left);
     }
-    return left > 256 * DBL_EPSILON;
+    return left > FORCE_ROUNDING;
 }
 
 static bool has_converged(const seeker *k, double size)
 {
     double extent = extent_of(k);
-    bool stalls = size < 1e-7 * (1 + extent) && size >= 0.9 * k->last_size;
+    bool stalls = size < STALLED * (1 + extent) && size >= UNSHRUNK * k->last_size;
     return size == 0 || (k->softness <= SOFT && !is_held_back(k) &&
                          (size <= 4 * DBL_EPSILON * extent || stalls));
 }
@@ -130,9 +151,10 @@ static void adapt_radius(seeker *k)
         k->culprit = fabs(x) > most ? j : k->culprit;
         most = lg_larger(fabs(x), most);
     }
-    bool bounces = across < -0.7 * sqrt(now * before) && now > 0.25 * before;
+    bool bounces =
+        across < BOUNCE_COSINE * sqrt(now * before) && now > BOUNCE_LENGTH * BOUNCE_LENGTH * before;
     k->reversals += across < 0;
-    if (k->method != DESCENDING && bounces && k->advance.length > 1e-6) {
+    if (k->method != DESCENDING && bounces && k->advance.length > SLIGHT) {
         k->radius = k->advance.length / 2;
     } else if (k->method == DESCENDING || across > 0) {
         k->radius = lg_larger(2 * k->advance.length, k->radius);
@@ -150,7 +172,7 @@ static bool has_climbed(const seeker *k)
 {
     const lg_statics *s = &k->statics;
     int nv = k->state.motion.system->velocities;
-    return k->advance.length > 1e-6 && size_of(k, nv, s->freedoms) == 0 &&
+    return k->advance.length > SLIGHT && size_of(k, nv, s->freedoms) == 0 &&
            lg_dot(nv, k->last_force, s->step) + lg_dot(nv, s->force, s->step) < 0;
 }
 
@@ -175,7 +197,7 @@ static int take_step(seeker *k)
         return k->radius > DBL_EPSILON ? evaluate(k) : LG_RETRY;
     }
     if (status == LG_OK && part < 1) {
-        k->softness *= part < 1e-6 ? 30 : 1;
+        k->softness *= part < SLIGHT ? BLOCKED : 1;
         k->last_size = INFINITY;
         k->radius = lg_smaller(lg_larger(2 * part * k->advance.length, LONGEST_TURN), k->radius);
         return k->method == NEWTON ? LG_RETRY : LG_OK;
@@ -221,8 +243,8 @@ static int search(seeker *k, method how)
             return finish(k);
         }
         if (k->softness > SOFT ||
-            (is_held_back(k) && size > 0.1 * k->last_size && excess_of(k) <= 1)) {
-            k->softness /= follows ? 4 : 10;
+            (is_held_back(k) && size > QUICKLY * k->last_size && excess_of(k) <= 1)) {
+            k->softness /= follows ? EASING : NEWTON_EASING;
         }
         k->last_size = size;
         LG_TRY(take_step(k));
@@ -255,16 +277,16 @@ static int find_nearest(seeker *k)
     int length = motion->system->length, newton = search(k, NEWTON);
     LG_TRY(newton == LG_RETRY ? LG_OK : newton);
     double distance = newton == LG_OK ? distance_from_guess(k, motion->y) : INFINITY;
-    if (distance < 1e-6) {
+    if (distance < SLIGHT) {
         return LG_OK;
     }
     lg_copy(length, k->found, motion->y);
     int followed = search(k, FOLLOWING);
-    if (followed == LG_RETRY && newton == LG_RETRY && k->reversals > MOST_STEPS[FOLLOWING] / 20) {
+    if (followed == LG_RETRY && newton == LG_RETRY && k->reversals > WANDERING) {
         followed = search(k, DESCENDING);
     }
     LG_TRY(followed == LG_RETRY ? LG_OK : followed);
-    if (followed == LG_OK && distance_from_guess(k, motion->y) < (1 - 1e-6) * distance) {
+    if (followed == LG_OK && distance_from_guess(k, motion->y) < (1 - SLIGHT) * distance) {
         return LG_OK;
     }
     lg_copy(length, motion->y, k->found);
@@ -281,7 +303,7 @@ static void free_driven_velocities(seeker *k)
     lg_dynamics_residuals(d, 0, motion->y);
     for (int r = 0; r < system->row_count; r++) {
         if (lg_rows_enabled(&d->rows, r) &&
-            fabs(lg_rows_error(&d->rows, LG_VELOCITIES, r)) > 1e-13 * d->rows.scale.at[r]) {
+            fabs(lg_rows_error(&d->rows, LG_VELOCITIES, r)) > DRIVEN * d->rows.scale.at[r]) {
             lg_system_name_part(system, system->rows[r].part, &names);
         }
     }

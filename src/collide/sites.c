@@ -1,5 +1,18 @@
 #include "collide/sites.h"
 
+/* Two speeds that differ by less than this fraction of their terms are equal but for noise. */
+static const double SPEED_NOISE = 1e-9;
+/* Polygons overlap in a time step, which puts a vertex about that far from where it would touch. So
+ * the skin is at least SKIN_OVERLAPS times the overlap, or a box that is pressed hard would lose
+ * its contacts. The two vertices of a corner on a corner each have such a skin. */
+static const double SKIN_OVERLAPS = 2;
+/* An edge may lean behind a face by a slope that grows with the skin. This limit, 17 degrees, keeps
+ * the two faces of a corner distinct in a deep overlap. */
+static const double STEEPEST = 0.3;
+/* The sine below which two faces are parallel. At a greater angle, the two sites of a corner on a
+ * corner have different normals, and are different constraints. */
+static const double PARALLEL = 0.1 / LG_SKIN_BANDS / LG_SKIN_BANDS;
+
 static int solid_index(const lg_scene *scene, int feature)
 {
     return scene->solids->features.at[feature].solid;
@@ -243,8 +256,8 @@ static lg_site_verdict judge_corner(const lg_scene *scene, lg_site site, int cor
 {
     double normal[3], velocity[3] = {0};
     lg_vector_to_world(pose_of(scene, site.feature), scene->geometry[site.feature].axes[0], normal);
-    double noise = 1e-9 * (add_velocity(scene, site.mate, y, direction, velocity) +
-                           add_velocity(scene, corner, y, -direction, velocity));
+    double noise = SPEED_NOISE * (add_velocity(scene, site.mate, y, direction, velocity) +
+                                  add_velocity(scene, corner, y, -direction, velocity));
     double own = lg_dot(3, velocity, normal), rival = -INFINITY;
     for (int k = 0; k < 4; k++) {
         int vertex = k < 2 ? corner : site.mate, other = k < 2 ? site.mate : corner;
@@ -253,6 +266,8 @@ static lg_site_verdict judge_corner(const lg_scene *scene, lg_site site, int cor
         double side = k < 2 ? 1 : -1, axis[3];
         lg_vector_to_world(pose_of(scene, vertex),
                            scene->geometry[lg_solid_faces(solid) + face].axes[0], axis);
+        /* A rival is turned from the site's face by over twice the slope: cos 2a = 1 - 2 sin^2 a.
+         */
         if (side * lg_dot(3, axis, normal) < 1 - 2 * slope * slope &&
             stands_on(scene, other, axis, slope)) {
             rival = lg_larger(rival, side * lg_dot(3, velocity, axis));
@@ -278,7 +293,7 @@ lg_site_verdict lg_scene_judge(const lg_scene *scene, lg_site site, double overl
     if (scene->solids->features.at[site.feature].type != LG_FEATURE_FACE) {
         return extent >= -skin ? LG_SITE_COUNTS : LG_SITE_MISSED;
     }
-    skin = lg_larger(skin, 2 * overlap);
+    skin = lg_larger(skin, SKIN_OVERLAPS * overlap);
     double deepest = height_above(scene, site.feature, centre) + skin;
     if (extent < -skin || height_outside(scene, solid, centre, deepest) > deepest) {
         return LG_SITE_MISSED;
@@ -288,7 +303,7 @@ lg_site_verdict lg_scene_judge(const lg_scene *scene, lg_site site, double overl
     }
     double size = lg_smaller(scene->bounds[solid_index(scene, site.mate)].radius,
                              scene->bounds[solid_index(scene, site.feature)].radius);
-    double normal[3], slope = lg_smaller(sqrt(skin / size), 0.3);
+    double normal[3], slope = lg_smaller(sqrt(skin / size), STEEPEST);
     lg_vector_to_world(pose_of(scene, site.feature), scene->geometry[site.feature].axes[0], normal);
     if (!stands_on(scene, site.mate, normal, slope)) {
         return LG_SITE_MISSED;
@@ -306,11 +321,11 @@ bool lg_scene_mirrors(const lg_scene *scene, lg_site a, lg_site b, double overla
     if (solid_index(scene, a.feature) != solid_index(scene, b.mate)) {
         return false;
     }
-    double p[3], q[3], skin = lg_larger(LG_SKIN_BANDS * lg_scene_site_band(scene, a), 4 * overlap);
+    double p[3], q[3],
+        skin = lg_larger(LG_SKIN_BANDS * lg_scene_site_band(scene, a), 2 * SKIN_OVERLAPS * overlap);
     lg_vector_to_world(pose_of(scene, a.feature), scene->geometry[a.feature].axes[0], p);
     lg_vector_to_world(pose_of(scene, b.feature), scene->geometry[b.feature].axes[0], q);
-    bool parallel = lg_dot(3, p, q) < 0 &&
-                    fabs(p[0] * q[1] - p[1] * q[0]) < 0.1 / LG_SKIN_BANDS / LG_SKIN_BANDS;
+    bool parallel = lg_dot(3, p, q) < 0 && fabs(p[0] * q[1] - p[1] * q[0]) < PARALLEL;
     lg_point_to_world(pose_of(scene, a.mate), scene->geometry[a.mate].point, p);
     lg_point_to_world(pose_of(scene, b.mate), scene->geometry[b.mate].point, q);
     return parallel && lg_distance_squared(p, q) <= skin * skin;

@@ -22,6 +22,16 @@ static const double ACCEPTABLE = 1e-7;    /* a residual, relative to b */
 static const double LEAST_NORM_AT = 2e-6; /* the softness at which the centre begins to move */
 
 static const double SOFTEST = 0.03; /* the first softness, and the factor from one to the next */
+/* A level is only the start of the next, so it ends once its residual has fallen by this factor. */
+static const double REDUCTION = 1e-9;
+/* After Newton fails, the softness rises by SOFTENING, and then falls only by CAUTIOUS a level: at
+ * the first rate, nearly twice as many levels fail. A warm solve has few levels, so it backs off
+ * further at once, which saves a third of its failures. */
+static const double SOFTENING = 6, WARM_SOFTENING = 100, CAUTIOUS = 0.3;
+/* A residual within AMPLY of the acceptable one is final if a level cannot cut it to PROGRESS. */
+static const double AMPLY = 0.01, PROGRESS = 0.5;
+/* The work on a row that does not grow with the band, as a width of band. It is an estimate. */
+static const double OVERHEAD = 8;
 
 typedef struct solver {
     lg_cone_problem *problem;
@@ -39,8 +49,9 @@ double lg_cone_measure(lg_cone_problem *problem)
         int rows = cone->normals + cone->slips, ahead = cone->to - cone->first;
         int behind = cone->first + rows - cone->from, reach = ahead > behind ? ahead : behind;
         problem->band = reach > problem->band ? reach : problem->band;
-        work += rows * (ahead + 8.0) * (ahead + 8.0);
+        work += rows * (ahead + OVERHEAD) * (ahead + OVERHEAD);
     }
+    /* A row spans the band on each side, and one more band that pivoting fills. */
     problem->stride = 3 * problem->band < problem->size ? 3 * problem->band : problem->size;
     return work;
 }
@@ -222,7 +233,7 @@ static bool newton(const solver *s, double *x, double load)
     double error = residual(s, x, false), first = error;
     for (int k = 0; k < NEWTON_STEPS; k++) {
         double goal = ROUNDING * (load + norm(s->problem, x, 1)) * (1 + s->softness);
-        if (error <= goal || (k > 0 && error <= 1e-9 * first)) {
+        if (error <= goal || (k > 0 && error <= REDUCTION * first)) {
             return true;
         }
         residual(s, x, true);
@@ -257,12 +268,12 @@ static double descend(solver *s, double *x, double load, double acceptable, bool
             memcpy(x, s->kept, bytes);
             memcpy(s->centre, x, bytes);
             centred = true;
-            s->softness *= warm ? 100 : 6;
-            shrink = 0.3;
+            s->softness *= warm ? WARM_SOFTENING : SOFTENING;
+            shrink = CAUTIOUS;
             continue;
         }
         double error = true_residual(s, x);
-        if (centred && least <= 0.01 * acceptable && error > 0.5 * least) {
+        if (centred && least <= AMPLY * acceptable && error > PROGRESS * least) {
             break; /* redundant rows disagree within tolerance; more levels only make x drift */
         }
         memcpy(s->kept, x, bytes);

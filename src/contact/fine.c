@@ -22,6 +22,18 @@ enum { CALM_STEPS = 3 };
 static const double SHORTEST = 1e-3;
 /* A point that bears a load may pass the end of its face by this much of its extent. */
 static const double OVERSHOOT = 1e-3;
+/* A gap of the script's has no face, but may curve. It may stray by this many depths in a step. */
+static const double STRAY = 8;
+/* Sweeps that miss by this many times LG_ROUGHLY count as a step's whole error, so that a step
+ * which they cannot solve is shortened. */
+static const double UNSOLVED = 10;
+/* The integrator aims at this error, the square of its safety factor of 0.9. So an error of
+ * AIM (h / pace)^2 asks for a step of one pace. */
+static const double AIM = 0.8;
+/* Friction within this fraction of its bound is on it, but for rounding, and so slides. */
+static const double ON_BOUND = 1e-9;
+/* A slip creeps if the typical acceleration could stop it, or turn it round, in so many steps. */
+static const double CREEP_STEPS = 10;
 
 double lg_fine_band(const lg_contacts *contacts, double extent)
 {
@@ -85,7 +97,7 @@ static unsigned digest_states(const lg_contacts *contacts)
         bool bears =
             (point->force[0] + point->limit) * lg_largest(point->end, point->response.mobility) >
             LG_ROUGHLY * point->problem.tolerance;
-        int state = friction < bound * (1 - 1e-9)            ? 1
+        int state = friction < bound * (1 - ON_BOUND)        ? 1
                     : point->end == 2 && point->force[1] > 0 ? 2
                                                              : 3;
         digest =
@@ -105,7 +117,7 @@ static double overshoot(lg_contacts *contacts, const lg_contact_point *point, co
     double most = 0, extents[2], gap;
     if (site.feature == LG_NONE) {
         lg_site_read(contacts, site, &lg_point_law(contacts, point)->kinematics.gap, &gap);
-        return (fabs(gap) - fabs(point->gap)) / (8 * LG_DEPTH * point->extent);
+        return (fabs(gap) - fabs(point->gap)) / (STRAY * LG_DEPTH * point->extent);
     }
     if (lg_site_has_manifold(scene->solids, site)) {
         lg_scene_pose_site(scene, site, y);
@@ -144,7 +156,7 @@ lg_fine_errors lg_contacts_judge(lg_contacts *contacts, double t, double h, cons
     const lg_dynamics *dynamics = contacts->dynamics;
     const lg_system *system = dynamics->system;
     double size = lg_contacts_smallest_size(contacts), moved = 0,
-           rest = stepper->miss / (10 * LG_ROUGHLY);
+           rest = stepper->miss / (UNSOLVED * LG_ROUGHLY);
     for (int j = 0; j < system->velocities; j++) {
         double unit = system->is_angle[system->positions + j] ? 1 : size;
         double free = contacts->response.free_motion[j];
@@ -165,7 +177,7 @@ lg_fine_errors lg_contacts_judge(lg_contacts *contacts, double t, double h, cons
     double now = lg_larger(moved / RATTLING, rest), next = moved / SMOOTH;
     /* While points change, the stricter error never asks for a step shorter than the pace. */
     if (stepper->calm < CALM_STEPS && stepper->pace > 0) {
-        next = lg_smaller(0.8 * h * h / (stepper->pace * stepper->pace), next);
+        next = lg_smaller(AIM * h * h / (stepper->pace * stepper->pace), next);
     }
     return (lg_fine_errors){now, lg_larger(now, next)};
 }
@@ -177,9 +189,9 @@ lg_contact_pace lg_contacts_pace(const lg_contacts *contacts, double h)
                             .calm = contacts->stepper.calm,
                             .points = contacts->points.list.count};
     LG_EACH_POINT (point, contacts) {
-        pace.creeps |=
-            point->mode.state == LG_SLIDE && point->end > 2 &&
-            lg_length(point->end - 1, point->rate + 1) < 10 * fabs(h) * point->mode.acceleration;
+        pace.creeps |= point->mode.state == LG_SLIDE && point->end > 2 &&
+                       lg_length(point->end - 1, point->rate + 1) <
+                           CREEP_STEPS * fabs(h) * point->mode.acceleration;
     }
     return pace;
 }

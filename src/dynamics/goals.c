@@ -9,6 +9,20 @@
 #include <float.h>
 
 enum { DAMPED_STEPS = 1000, RETRIES = 12 };
+/* The damping is relative to the metric. It starts low, falls after a step that gains and rises
+ * after one that does not. If it falls tenfold, an arm misses far goals that it can reach. At
+ * MOST_DAMPING a step is a short one down the gradient, so if that gains nothing, the misfit is at
+ * a minimum. */
+static const double FIRST_DAMPING = 1e-2, AFTER_GAIN = 0.25, AFTER_LOSS = 8, MOST_DAMPING = 1e3;
+/* A step that leaves this much of the misfit has come no nearer. At 0.99, an arm gives up on a far
+ * goal that it can reach. */
+static const double NO_NEARER = 0.9999;
+/* The goals are also weighed at a pose so many units away: a cosine has no gradient at 1, but has
+ * one nearby. */
+static const double NEARBY = 0.5;
+/* A retry first steers each goal off by up to this fraction of its size. It is found by trial: with
+ * 1 or 1/16, an arm misses far goals that it can reach. */
+static const double DETOUR = 0.25;
 
 void lg_assembler_omit_goals(const lg_assembler *a, bool omitted)
 {
@@ -110,7 +124,7 @@ static int measure_goals(const lg_assembler *a)
 static int steer(const lg_assembler *a, double *after)
 {
     int length = a->d->system->length;
-    double damping = 1e-2;
+    double damping = FIRST_DAMPING;
     bool has_overshot = false; /* until then, a small gain may be the fault of the damping */
     for (int iteration = 0; iteration < DAMPED_STEPS; iteration++) {
         LG_TRY(measure_goals(a));
@@ -128,10 +142,10 @@ static int steer(const lg_assembler *a, double *after)
             lg_copy(length, a->y, a->kept);
             *after = before;
         }
-        damping *= gains ? 0.25 : 8;
+        damping *= gains ? AFTER_GAIN : AFTER_LOSS;
         has_overshot |= !gains;
         if (*after < DBL_EPSILON * DBL_EPSILON ||
-            (gains ? has_overshot && *after > 0.9999 * before : damping > 1e3)) {
+            (gains ? has_overshot && *after > NO_NEARER * before : damping > MOST_DAMPING)) {
             break;
         }
     }
@@ -146,7 +160,7 @@ int lg_assembler_pursue_goals(const lg_assembler *a)
     int length = a->d->system->length;
     double least = INFINITY, left = 0;
     lg_assembler_omit_goals(a, true);
-    lg_assembler_nudge(a, 0, 0.5); /* a cosine has no gradient at 1, but has one nearby */
+    lg_assembler_nudge(a, 0, NEARBY);
     int measured = measure_goals(a);
     LG_TRY(measured == LG_RETRY ? LG_OK : measured);
     for (int retry = 0; retry <= RETRIES; retry++) {
@@ -156,7 +170,8 @@ int lg_assembler_pursue_goals(const lg_assembler *a)
         for (int leg = retry == 0; leg < 2; leg++) {
             for (int k = 0; k < a->goals.count; k++) {
                 int r = a->goals.at[k];
-                a->target[r] = leg == 0 ? a->sizes[r] * sin(retry * (2.0 + k * k)) / 4 : 0;
+                double scatter = sin(retry * (2.0 + k * k)); /* differs by goal and by retry */
+                a->target[r] = leg == 0 ? DETOUR * a->sizes[r] * scatter : 0;
             }
             LG_TRY(steer(a, &left));
         }

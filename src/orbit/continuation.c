@@ -10,6 +10,19 @@ static const double PARAMETER_STEP = 0.02, LONGEST = 0.05, SHORTEST = 1e-10;
 static const double MOST_TURN = 0.2; /* radians a step */
 /* A branch has run away at so many units of the parameter, or of the state. */
 static const double FARTHEST_PARAMETER = 10, FARTHEST_STATE = 1e8;
+/* The first step is short, since no turn is known yet. One that turns little lets the next grow. */
+static const double FIRST_STEP = 0.005, GROWTH = 1.5;
+/* An orbit is known to its tolerance, so lengths below this many tolerances mean nothing. An
+ * equilibrium is known to rounding, so its bifurcations are bracketed to FINEST of a step. */
+static const double RESOLVED = 10, FINEST = 1e-12;
+/* One refinement in so many bisects, so a bracket shrinks however lopsided its test is. */
+enum { BISECT_EVERY = 4 };
+/* A branch nears a grazing in ever shorter steps, some of which succeed. So a grazing that a trial
+ * has met is forgotten only after a step of this length. */
+static const double CLEAR_OF_GRAZING = 1e-4;
+/* A point on a step's arc is no further from its start than the chord is long. This factor on the
+ * chord leaves room for the bend. */
+static const double WITHIN_STEP = 1.1;
 
 typedef LG_LIST(lg_steady) steadies;
 
@@ -101,9 +114,10 @@ static int locate(tracer *t, int k, lg_complex *mode)
     double f[2] = {test(t, t->here, k, level), test(t, t->next, k, level)};
     lg_clear(lg_z_length(&t->s), t->miss[0]);
     lg_clear(lg_z_length(&t->s), t->miss[1]);
-    double close = t->s.is_orbit ? 10 * t->s.tolerance : 1e-12;
+    double close = t->s.is_orbit ? RESOLVED * t->s.tolerance : FINEST;
     for (int i = 0, last = LG_NONE; i < MOST_REFINEMENTS && u[1] - u[0] > close; i++) {
-        double part = level == 0 && f[0] * f[1] < 0 && i % 4 < 3 ? f[0] / (f[0] - f[1]) : 0.5;
+        bool interpolates = level == 0 && f[0] * f[1] < 0 && (i + 1) % BISECT_EVERY != 0;
+        double part = interpolates ? f[0] / (f[0] - f[1]) : 0.5;
         double at = u[0] + part * (u[1] - u[0]);
         LG_TRY(probe(t, at, (double[]){1 - part, part}, false));
         if (k >= t->probe->order) {
@@ -209,7 +223,7 @@ static bool has_closed(const tracer *t)
         miss = hypot(miss, w * (first->settings[first->setting_count - i].value - x));
         span = hypot(span, w * (b->settings[b->setting_count - i].value - x));
     }
-    return miss <= 1.1 * span;
+    return miss <= WITHIN_STEP * span;
 }
 
 /* Names the place from which no step succeeds. As a smooth orbit shrinks to a Hopf point, a
@@ -246,13 +260,13 @@ static int advance(tracer *t)
         t->result->bifurcations.count = found;
         t->length /= 2;
         is_first = false;
-        if (t->length < fmax(SHORTEST, s->is_orbit ? 10 * s->tolerance : 0) * extent) {
+        if (t->length < fmax(SHORTEST, s->is_orbit ? RESOLVED * s->tolerance : 0) * extent) {
             return meet_end(t);
         }
     }
     LG_TRY(status);
-    s->has_grazed &= t->length < 1e-4;
-    t->length *= is_first && turn < MOST_TURN / 2 ? 1.5 : 1;
+    s->has_grazed &= t->length < CLEAR_OF_GRAZING;
+    t->length *= is_first && turn < MOST_TURN / 2 ? GROWTH : 1;
     swap(&t->here, &t->next);
     LG_TRY(record(t, t->here, NULL));
     double value = t->here->z[LG_Z_PARAMETER], way = t->here->heading[LG_Z_PARAMETER];
@@ -277,7 +291,7 @@ static int trace(tracer *t, lg_expr parameter)
     lg_shooting *s = &t->s;
     result *r = t->result;
     t->from = t->here->z[LG_Z_PARAMETER];
-    t->length = PARAMETER_STEP / 4;
+    t->length = FIRST_STEP;
     s->jumps = t->here->marks.jumps;
     s->has_grazed = false;
     int status = set_out(t);
