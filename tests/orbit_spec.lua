@@ -261,6 +261,24 @@ describe("m:continuation", function()
     near(math.sqrt(9.04), branch.bifurcations[1].value, 1e-6)
   end)
 
+  it("finds no grazing in the name of a part that fails", function()
+    local m, x, f = forced(4, 0.2)
+    m:force(x, 1e-9 * lg.sqrt(2 - f), { name = "it grazes the stop" })
+    local branch = m:continuation{ parameter = f, to = 4, period = 2 * pi }
+    assert.equal("", kinds(branch))
+    assert.matches("in 'it grazes the stop', sqrt", branch.ending)
+  end)
+
+  it("gives the time of a failure once, whatever the names in it", function()
+    local m, x = forced(4, 0.2)
+    m:force(x, lg.sqrt(1 - m.time), { name = "load at t = 0" })
+    raises(function() m:lyapunov{ duration = 2 } end, "m:lyapunov: at t = 1: the ", "load at t = 0")
+    m = forced(4, 0.2)
+    m:event{ when = m.time - 1, action = "stop" }
+    local _, message = pcall(m.periodic, m, { period = 2 * pi })
+    assert.equal(1, select(2, message:gsub("at t = 1", "")))
+  end)
+
   -- Luck and Mehta, Phys. Rev. E 48 (1993) 3988. The impact passes the start of the period.
   it("finds the flip of a bouncing ball", function()
     local m, e = lg.model(), 0.5

@@ -12,4 +12,5 @@ void lg_error_format(lg_error *error, const char *format, ...)
     lg_format_plain(message, sizeof message, format, arguments);
     va_end(arguments);
     memcpy(error->message, message, strlen(message) + 1);
+    error->has_time = error->is_grazing = false;
 }

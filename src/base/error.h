@@ -4,6 +4,7 @@
 #include "include/lagrange.h"
 
 #include <assert.h>
+#include <stdbool.h>
 
 /* An invariant of our own, never a check of input. Only checked builds evaluate it, so it may be
  * costly. The Makefile says which builds those are. */
@@ -15,14 +16,23 @@
 
 typedef struct lg_error {
     char message[1024];
+    /* What callers need to know of the failure. The message cannot tell them, as it may quote any
+     * name of the user's. */
+    bool has_time;   /* the message says when in a motion it happened */
+    bool is_grazing; /* no derivative exists, since the motion only touches a surface */
 } lg_error;
 
-/* Writes the message, with a decimal point in any locale. An argument may be the old message. */
+/* Writes the message, with a decimal point in any locale, and clears the flags. An argument may be
+ * the old message. */
 void lg_error_format(lg_error *error, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 /* Sets the message and gives the status. */
 #define LG_FAIL(error, status, ...) (lg_error_format((error), __VA_ARGS__), (status))
+
+/* The same, for a message that gives its own time. */
+#define LG_FAIL_TIMED(error, status, ...)                                                          \
+    (lg_error_format((error), __VA_ARGS__), (error)->has_time = true, (status))
 
 static inline int lg_no_memory(lg_error *error)
 {

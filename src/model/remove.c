@@ -148,7 +148,7 @@ static int refuse_users(lg_model *model, int part, const lg_ints *users)
 {
     enum { MOST_NAMED = 20 };
     int count = 0;
-    lg_error names = {""};
+    lg_error names = {0};
     qsort(users->at, (size_t)users->count, sizeof *users->at, lg_compare_ints);
     for (int i = 0; i < users->count; i++) {
         int by = users->at[i];

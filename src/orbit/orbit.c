@@ -197,7 +197,7 @@ static int end_search(void *self, lg_motion *motion, double from, double to)
     (void)from;
     (void)to;
     return w->marks.firings > w->s->options.returns || (double)motion->progress.steps > MOST_STEPS
-               ? LG_FAIL(&motion->error, LG_FAILED, "by t = %.6g", motion->progress.t)
+               ? LG_FAIL_TIMED(&motion->error, LG_FAILED, "by t = %.6g", motion->progress.t)
                : LG_OK;
 }
 
@@ -213,7 +213,7 @@ static int search_section(watch *w)
             &s->study, (lg_study_reader){w, .piece = end_search, .record = note_return}, true));
         LG_TRY(lg_shooting_check_going(s));
     }
-    return LG_FAIL(&motion->error, LG_FAILED, "by t = %.6g", motion->progress.t);
+    return LG_FAIL_TIMED(&motion->error, LG_FAILED, "by t = %.6g", motion->progress.t);
 }
 
 static int find_returns(watch *w, lg_guess *g)

@@ -84,8 +84,8 @@ int lg_shooting_check_going(lg_shooting *s)
     lg_motion *motion = &s->study.motion;
     return motion->progress.phase != LG_PHASE_STOPPED
                ? LG_OK
-               : LG_FAIL(&motion->error, LG_FAILED, "an action stops the motion at t = %.10g",
-                         motion->progress.t);
+               : LG_FAIL_TIMED(&motion->error, LG_FAILED, "an action stops the motion at t = %.10g",
+                               motion->progress.t);
 }
 
 /* Puts numbers, by direction, in one entry of the rays. */
@@ -249,7 +249,7 @@ int lg_shooting_evaluate(lg_shooting *s, lg_guess *g)
     for (int k = 0; k < s->nodes; k++) {
         shot h = {s, g, k, 0, NAN};
         int status = lg_study_end(&s->study, shoot(&h));
-        s->has_grazed |= status == LG_RETRY && strstr(s->study.failure.message, " grazes ");
+        s->has_grazed |= status == LG_RETRY && s->study.failure.is_grazing;
         LG_TRY(status);
         g->first[k + 1] = g->first[k] + reduce(s, g, k, h.count - 1);
     }

@@ -294,7 +294,7 @@ static int refuse(const closer *c, const char *reason)
 {
     enum { MOST_NAMED = 6 };
     const lg_model *model = c->p->request->model;
-    lg_error wanted = {""}, rows = {""};
+    lg_error wanted = {0}, rows = {0};
     int named = 0, shown = 0, last = LG_NONE;
     for (const equation *e = c->equations; e < c->equations + c->required; e++) {
         int part = c->k->dials.at[e->dial].part;

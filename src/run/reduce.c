@@ -227,9 +227,9 @@ static int fit_piece(lg_reducer *reducer, lg_motion *motion, double from, double
         p.slack = fits > MOST_STRICT_FITS ? SHRUNK * widest : 0;
         if (!(p.enclosed && seeks_extreme(reducer) && p.bounds.hi < reducer->best)) {
             if (fits > MOST_FITS) {
-                return LG_FAIL(&motion->error, LG_FAILED,
-                               "near t = %g the expression varies too quickly to follow",
-                               lg_motion_time(motion, p.near));
+                return LG_FAIL_TIMED(&motion->error, LG_FAILED,
+                                     "near t = %g the expression varies too quickly to follow",
+                                     lg_motion_time(motion, p.near));
             }
             LG_TRY(fit_span(reducer, motion, &p));
             if (!is_resolved(reducer, motion, &p)) {

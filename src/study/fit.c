@@ -395,7 +395,7 @@ static int search(fit *f, double *kept)
 static int check_resolved(const fit *f)
 {
     int n = f->n;
-    lg_error names = {""};
+    lg_error names = {0};
     for (int j = 0; j < n; j++) {
         if (f->lengths[j] == 0) {
             lg_error place = lg_study_describe(f->study, f->x);

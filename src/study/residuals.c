@@ -171,7 +171,7 @@ static int read_row(lg_residuals *f, lg_motion *motion, double t, const double *
         is_finite &= fabs(f->slopes[j] * row->weight) < 1e120;
     }
     if (!is_finite) {
-        return LG_FAIL(
+        return LG_FAIL_TIMED(
             &motion->error, LG_FAILED,
             "at t = %.10g: the expression of data set %d, or its derivative, is not finite", t,
             row->set + 1);
@@ -201,9 +201,9 @@ static int read_end(void *self, lg_motion *motion)
     const lg_progress *progress = &motion->progress;
     while (find_row(f)) {
         if (progress->phase == LG_PHASE_STOPPED && progress->t != progress->end) {
-            return LG_FAIL(&motion->error, LG_FAILED,
-                           "an action stops the run at t = %.10g, before the data at %.10g",
-                           progress->t, f->rows[f->next].t);
+            return LG_FAIL_TIMED(&motion->error, LG_FAILED,
+                                 "an action stops the run at t = %.10g, before the data at %.10g",
+                                 progress->t, f->rows[f->next].t);
         }
         LG_TRY(read_row(f, motion, progress->t, motion->y));
     }

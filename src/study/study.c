@@ -26,7 +26,7 @@ const char *lg_study_name(const lg_study *study, int j)
 lg_error lg_study_describe(const lg_study *study, const double *x)
 {
     enum { MOST_SHOWN = 8 };
-    lg_error text = {""};
+    lg_error text = {0};
     for (int j = 0; j < study->count && j < MOST_SHOWN; j++) {
         lg_error_format(&text, "%s%s%s = %.9g%s", text.message, j > 0 ? ", " : "",
                         lg_study_name(study, j), x[j],
@@ -251,7 +251,7 @@ int lg_study_follow(lg_study *study, lg_study_reader reader, bool is_guess)
     status = has_begun ? follow(&t) : status;
     motion->listener = (lg_listener){0};
     if (has_begun && status != LG_OK && status != LG_NO_MEMORY && status != LG_INTERRUPTED &&
-        !study->is_halted && !strstr(motion->error.message, " t = ")) {
+        !study->is_halted && !motion->error.has_time) {
         lg_error_format(&motion->error, "at t = %.10g: %s", motion->progress.t,
                         motion->error.message);
     }

@@ -188,9 +188,10 @@ static int explain_failed_step(lg_directions *t, double start)
 {
     return lg_largest(t->carrier.problem.length, t->carrier.from) < sqrt(DBL_MAX)
                ? LG_RETRY
-               : LG_FAIL(&t->motion->error, LG_FAILED,
-                         "near t = %.10g the derivatives have grown beyond the range of numbers",
-                         t->motion->trial.step.t + start);
+               : LG_FAIL_TIMED(
+                     &t->motion->error, LG_FAILED,
+                     "near t = %.10g the derivatives have grown beyond the range of numbers",
+                     t->motion->trial.step.t + start);
 }
 
 /* Takes one step from `start` toward `end`. The error goes as the eighth power of the step, so the

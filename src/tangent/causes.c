@@ -26,6 +26,13 @@ static int doubt(lg_directions *t, const char *cause, int part)
     return LG_OK;
 }
 
+static int doubt_grazing(lg_directions *t, int part)
+{
+    doubt(t, part == LG_NONE ? "the motion grazes a switch" : "the motion grazes '%s'", part);
+    t->halt.doubt.is_grazing = true;
+    return LG_OK;
+}
+
 /* Room for the delays of a new cause, or null. */
 static double *add_cause(lg_directions *t, lg_cause cause)
 {
@@ -81,8 +88,7 @@ static int add_signal(lg_directions *t, const lg_output *signal, const lg_slopes
         return doubt(t, "an expression jumps across zero", LG_NONE);
     }
     if (grazes(t, rate, isfinite(bend) ? bend : 0)) {
-        return doubt(t, part == LG_NONE ? "the motion grazes a switch" : "the motion grazes '%s'",
-                     part);
+        return doubt_grazing(t, part);
     }
     return add_crossing(t, (lg_cause){LG_NONE, false});
 }
@@ -196,7 +202,7 @@ int lg_causes_add_gaps(lg_directions *t, int count, const lg_blow *blows)
         }
         lg_cause cause = {island_of(t, site), bend < 0 && speed < FAINT * point->mode.speed};
         LG_TRY(bend > 0 && grazes(t, speed, bend)
-                   ? doubt(t, "the motion grazes '%s'", lg_point_law(contacts, point)->part)
+                   ? doubt_grazing(t, lg_point_law(contacts, point)->part)
                    : add_crossing(t, cause));
     }
     return LG_OK;

@@ -101,7 +101,7 @@ int lg_directions_refuse(lg_directions *tangent, double t, const char *cause, in
 {
     const char *gap = strstr(cause, "%s");
     const char *name = gap && part != LG_NONE ? tangent->system->model->parts.at[part].name : "";
-    return LG_FAIL(
+    return LG_FAIL_TIMED(
         &tangent->motion->error, LG_FAILED, "no derivative exists at t = %.10g, where %.*s%s%s", t,
         (int)(gap ? (size_t)(gap - cause) : strlen(cause)), cause, name, gap ? gap + 2 : "");
 }
