@@ -59,6 +59,20 @@ describe("a step of dop853 is seldom refused", function()
 end)
 
 describe("a step", function()
+  -- The safety factor goes from 0.8 to 0.9.
+  it("grows where none has been refused for long", function()
+    local run = oscillator(1):run{ duration = 10 }
+    local early = run.stats.steps / 10
+    assert.is_true(oscillator(1):run{ duration = 2000 }.stats.steps / 2000 < 0.9 * early)
+  end)
+
+  it("is not kept short by the rounding of a uniform motion that came before", function()
+    local m, x = slider(0, 1)
+    m:potential(lg.max(lg.abs(x) - 10, 0) ^ 2 * 50)
+    local run = m:run{ duration = 1000, integrator = lg.integrator.dop853{ tolerance = 1e-6 } }
+    assert.is_true(attempts(run) < 1200)
+  end)
+
   it("does not grow past a force that is yet to set in", function()
     local m, x, v = slider(0, 1)
     m:force(x, lg.cos(math.pi * (m.time - 47) / 100) ^ 4000)

@@ -10,7 +10,9 @@
 #include "kernel/processor.h"
 #include "linear/vector.h"
 
-static const double SAFETY = 0.8;
+/* The safety factor starts at SAFETY, and returns there after a refusal. Each accepted step takes
+ * it this part of the way to BOLDEST, which suits a steady motion. */
+static const double SAFETY = 0.8, BOLDEST = 0.9, RECOVERY = 0.005;
 /* The bounds on h_next / h. */
 static const double MOST_SHRINKING = 0.2, MOST_GROWTH = 6;
 /* error / third^2 does not depend on h. It is believed to fall by at most this factor in a step. */
@@ -21,8 +23,12 @@ static const double MOST_CORRECTION = 32;
  * limits the steps it does not, and a prediction would only make them oscillate. */
 static const double SMOOTH_EXCESS = 30;
 
-/* Of the last accepted step: error / third^2 as believed, and the h that would make `third` 1. */
-enum { DOP853_RATIO, DOP853_TIME_SCALE, DOP853_MEMORY };
+enum {
+    DOP853_RATIO,      /* error / third^2 of the last accepted step, as believed */
+    DOP853_TIME_SCALE, /* the h that would have made its `third` 1 */
+    DOP853_BOLDNESS,   /* what the safety factor has gained */
+    DOP853_MEMORY
+};
 
 /* The estimate of order 5, made smaller where that of order 3 shows it to be pessimistic. Both are
  * in units of the error that is allowed. */
@@ -40,14 +46,18 @@ LG_INLINE double next_step(double h, double error, double third, size_t stride,
     double square = third * third + 1e-300, scale = fabs(h) / sqrt(sqrt(third + 1e-150));
     double believed =
         lg_larger(lg_smaller(FASTEST_FALL * ratio * square, MOST_CORRECTION * error), error);
-    /* A time scale that has shrunk is expected to shrink by half as much again. */
+    /* A time scale that has shrunk by some factor is expected to shrink by its root. */
     double trend = last_scale / scale, rise = (trend * trend) * (trend * trend);
     double most_rise = third > SMOOTH_EXCESS * error ? MOST_CORRECTION : 1;
     double foreseen = believed * lg_smaller(lg_larger(rise, 1), most_rise);
     double next_ratio = believed / square;
+    double boldness =
+        (1 - RECOVERY) * memory[DOP853_BOLDNESS * stride] + RECOVERY * (BOLDEST - SAFETY);
     bool passes = error <= 1;
     after[DOP853_RATIO * stride] = passes ? next_ratio : ratio;
     after[DOP853_TIME_SCALE * stride] = passes ? scale : last_scale;
-    double factor = SAFETY / sqrt(sqrt(sqrt(passes ? foreseen : error)));
+    after[DOP853_BOLDNESS * stride] = passes ? boldness : 0;
+    double factor =
+        (SAFETY + after[DOP853_BOLDNESS * stride]) / sqrt(sqrt(sqrt(passes ? foreseen : error)));
     return h * lg_smaller(lg_larger(factor, MOST_SHRINKING), MOST_GROWTH);
 }

@@ -9,7 +9,7 @@
 /* An explicit method tests for stiffness once in so many attempts. */
 enum { LG_STIFFNESS_INTERVAL = 16 };
 /* A method with an `attempt` keeps at most so many numbers from step to step. */
-enum { LG_LANE_MEMORY = 2 };
+enum { LG_LANE_MEMORY = 3 };
 
 typedef struct lg_lane_step {
     int length;
