@@ -86,16 +86,32 @@ static int row_at(const lg_unroller *f, int pivot)
     return f->order[pivot] - f->system->velocities;
 }
 
+static lg_expr mask_at(const lg_unroller *f, int pivot)
+{
+    return row_at(f, pivot) >= 0 ? f->mask[row_at(f, pivot)] : LG_ONE;
+}
+
+/* A pivot's inverse is mask / pivot, which is cheaper than a choice. A row that is left out may
+ * have a pivot of zero, so mask - 1 is added to it first, before the terms that it must wait for.
+ */
+static lg_expr keep_from_zero(const lg_unroller *f, int k)
+{
+    lg_expr pivot = *entry(f, k, k);
+    return pivot != f->gross[k] ? pivot
+                                : lg_add(f->graph, pivot, lg_sub(f->graph, mask_at(f, k), LG_ONE));
+}
+
 static void invert_pivot(lg_unroller *f, int k)
 {
     lg_graph *g = f->graph;
-    lg_expr pivot = *entry(f, k, k), mask = row_at(f, k) >= 0 ? f->mask[row_at(f, k)] : LG_ONE;
+    lg_expr pivot = *entry(f, k, k), mask = mask_at(f, k);
     if (pivot == LG_ZERO) {
         f->inverse[k] = LG_ZERO;
         f->cancellation = larger(f, f->cancellation, lg_scale(g, 1e300, mask));
         return;
     }
-    f->inverse[k] = lg_select(g, mask, lg_div(g, LG_ONE, pivot), LG_ZERO);
+    f->inverse[k] = lg_is_constant(g, pivot) ? lg_mul(g, mask, lg_div(g, LG_ONE, pivot))
+                                             : lg_div(g, mask, keep_from_zero(f, k));
     if (f->gross[k] != pivot) {
         f->cancellation =
             larger(f, f->cancellation, absolute(f, lg_mul(g, f->gross[k], f->inverse[k])));
@@ -124,8 +140,12 @@ static void eliminate(const lg_unroller *f, int k, int a, bool is_next)
     lg_graph *g = f->graph;
     lg_expr left = *entry(f, a, k), above = *entry(f, k, a), inverse = f->inverse[k];
     bool hurries = is_next && !lg_is_constant(g, inverse);
+    bool may_cancel = (row_at(f, a) >= 0) == (row_at(f, k) >= 0);
+    if (may_cancel) {
+        *entry(f, a, a) = keep_from_zero(f, a);
+    }
     take_quotient(f, entry(f, a, a), left, above, inverse, hurries);
-    if ((row_at(f, a) >= 0) != (row_at(f, k) >= 0)) {
+    if (!may_cancel) {
         lg_expr of_row = row_at(f, a) >= 0 ? left : above; /* what was added to G' may cancel it */
         take_quotient(f, &f->gross[a], of_row, of_row, inverse, hurries);
     }
@@ -193,14 +213,25 @@ static void substitute(int count, lg_expr *expressions, unsigned kinds, substitu
     lg_rewrite(s.f->graph, count, expressions, kinds, substituted, &s);
 }
 
+/* By halves, so that the sum is ready soon after its last term. It is not simplified, or a flow
+ * would cancel its opposite. */
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the logarithm of the count */
+static lg_expr sum_of(lg_graph *graph, int count, const lg_expr *terms)
+{
+    if (count < 2) {
+        return count == 1 ? terms[0] : LG_ZERO;
+    }
+    lg_expr halves[2];
+    halves[0] = sum_of(graph, count / 2, terms);
+    halves[1] = sum_of(graph, count - count / 2, terms + count / 2);
+    return halves[0] == LG_ZERO || halves[1] == LG_ZERO
+               ? lg_add(graph, halves[0], halves[1])
+               : lg_graph_intern(graph, LG_OP_ADD, 2, halves, 0);
+}
+
 lg_statement lg_unroller_health(const lg_unroller *f, int count, const lg_expr *results)
 {
-    lg_expr sum = LG_ZERO;
-    for (int i = 0; i < count; i++) { /* unsimplified, or a flow would cancel its opposite */
-        sum = sum == LG_ZERO || results[i] == LG_ZERO
-                  ? lg_add(f->graph, sum, results[i])
-                  : lg_graph_intern(f->graph, LG_OP_ADD, 2, (lg_expr[]){sum, results[i]}, 0);
-    }
+    lg_expr sum = sum_of(f->graph, count, results);
     return (lg_statement){larger(f, f->cancellation, absolute(f, lg_scale(f->graph, 1e-150, sum))),
                           lg_place_in(LG_BANK_HEALTH, LG_HEALTH_CANCELLATION), LG_STORE_ASSIGN};
 }

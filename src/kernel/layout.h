@@ -8,7 +8,7 @@
 enum { LG_PART_SIZE = 1200, LG_PART_STORES = 100 };
 
 /* Steps stay depth first, which keeps few values live, but sines that can be taken together come
- * together. The stores come last, once every input has been read. */
+ * together. Nothing is stored until every input has been read. */
 typedef struct lg_layout {
     bool stores_apart;
     int *order; /* no cosines, and only the leaves that go to the scratch */

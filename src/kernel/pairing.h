@@ -19,7 +19,7 @@ typedef struct lg_pairing {
 } lg_pairing;
 
 /* Raise it whenever the halves are to be called in another way, or cached ones would be used. */
-enum { LG_PAIRING_FORM = 1 };
+enum { LG_PAIRING_FORM = 2 };
 
 /* A batch of one term, which shares the program's constants and functions. */
 typedef struct lg_half {

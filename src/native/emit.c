@@ -288,18 +288,76 @@ static void emit_term_stores(const emitter *e)
     put(e->text, "}\n");
 }
 
-static void emit_stores(emitter *e)
+/* Those from `first` to before `end`; in FORM_TERMS, that must be all. */
+static void emit_stores(emitter *e, int first, int end)
 {
-    for (int k = 0; k < e->code->outputs.count; k++) {
+    for (int k = first; k < end; k++) {
         load(e, e->code->outputs.at[k]);
     }
     if (e->form == FORM_TERMS) {
         emit_term_stores(e);
         return;
     }
-    for (int k = 0; k < e->code->outputs.count; k++) {
+    for (int k = first; k < end; k++) {
         emit_whole_store(e, k);
     }
+}
+
+/* How many outputs come before the closing ones that share a bank. Those are often checks of the
+ * results, which take longer than the results do. */
+static int count_results(const emitter *e)
+{
+    int last = e->code->outputs.count - 1, count = last + 1;
+    while (count > 0 && output_column(e, count - 1)->bank == output_column(e, last)->bank) {
+        count--;
+    }
+    return count;
+}
+
+static bool has_value(const emitter *e, int step)
+{
+    return e->named_in[step] == e->part || lg_instruction_is_leaf(&e->code->steps.at[step]);
+}
+
+static void load_if_input(emitter *e, int step)
+{
+    if (e->code->steps.at[step].op == LG_OP_VARIABLE) {
+        load(e, step);
+    }
+}
+
+/* Reads the inputs of the steps from place `at` of the order, and of the outputs from `first`. */
+static void load_later_inputs(emitter *e, int at, int first)
+{
+    for (; at < e->layout.count; at++) {
+        const lg_instruction *step = &e->code->steps.at[e->layout.order[at]];
+        for (int k = 0; k < step->arity; k++) {
+            load_if_input(e, lg_instruction_operands(e->code, step)[k]);
+        }
+    }
+    for (int k = first; k < e->code->outputs.count; k++) {
+        load_if_input(e, e->code->outputs.at[k]);
+    }
+}
+
+/* The last part, from place `at` of the order. It stores the results as soon as it has them all, so
+ * that the caller need not wait for the checks. Every input is read before that. */
+static void emit_last_part(emitter *e, int at)
+{
+    int results = e->form == FORM_SCALAR ? count_results(e) : 0;
+    for (int k = 0; k < results; k++) {
+        while (at < e->layout.count && !has_value(e, e->code->outputs.at[k])) {
+            emit_step(e, at++);
+        }
+    }
+    if (results > 0) {
+        load_later_inputs(e, at, results);
+        emit_stores(e, 0, results);
+    }
+    while (at < e->layout.count) {
+        emit_step(e, at++);
+    }
+    emit_stores(e, results, e->code->outputs.count);
 }
 
 /* In FORM_TERMS, such a part stores one term: the one in lane h. */
@@ -332,13 +390,14 @@ static void emit_parts(emitter *e, int kernel, int batch)
     for (e->part = 1; e->part <= count; e->part++) {
         put(e->text, "%s void part_%d_%d_%d(P p, D d, double *const *b, %s *s, long i, long h) {\n",
             count == 1 ? "INLINE" : "APART", kernel, batch, e->part, e->type);
-        for (; at < e->layout.count && at < e->part * LG_PART_SIZE; at++) {
-            emit_step(e, at);
-        }
         if (e->part > computing) {
             emit_stores_apart(e, (e->part - computing - 1) * LG_PART_STORES);
         } else if (e->part == count && e->form != FORM_PAIR) {
-            emit_stores(e);
+            emit_last_part(e, at);
+        } else {
+            for (; at < e->layout.count && at < e->part * LG_PART_SIZE; at++) {
+                emit_step(e, at);
+            }
         }
         put(e->text, "}\n");
     }
