@@ -300,9 +300,10 @@ static void derive_row(lg_deriver *b, int r)
     }
     /* A disabled row need not be defined, so it must not reach the derivatives of the forces. */
     lg_expr on = system->needs & LG_NEED_TANGENT ? lg_deriver_flag(b, row->part) : LG_ONE;
-    bool is_linear = !lg_depends(b->graph, gamma, LG_SOLVED);
+    bool is_linear = !lg_depends(b->graph, gamma, LG_SOLVED), may_fade = true;
     for (int i = 0; i < b->partials.count; i++) {
         lg_partial partial = b->partials.at[i];
+        may_fade &= !lg_is_constant(b->graph, partial.value);
         is_linear &= row->part == LG_NONE || row->balanced != LG_NONE ||
                      !lg_depends(b->graph, partial.value, LG_VELOCITY);
         emit_entry(b, partial.value, LG_BANK_MATRIX, b->mass_row.count + b->row_column.count,
@@ -313,6 +314,7 @@ static void derive_row(lg_deriver *b, int r)
                              lg_select(b->graph, on, partial.value, LG_ZERO), row->multiplier);
         lg_jacobian_add(b, system->length + r, partial.value, lg_ddt(b->graph, partial.variable));
     }
+    system->rows_may_fade |= may_fade;
     if (!is_linear) {
         refuse_row(b, row);
     }

@@ -148,20 +148,6 @@ static void make_program(expander *e, lg_program_id id, lg_statements *statement
     e->system->scratch = scratch > e->system->scratch ? scratch : e->system->scratch;
 }
 
-static bool may_fade(const expander *e)
-{
-    const lg_pattern *pattern = &e->system->structure->pattern;
-    bool found = false;
-    for (int r = 0; r < pattern->rows && !found; r++) {
-        found = true;
-        for (int p = pattern->row_start[r]; p < pattern->row_start[r + 1]; p++) {
-            lg_expr entry = e->f.matrix[pattern->mass_count + p];
-            found &= entry == LG_ZERO || !lg_is_constant(e->r.graph, entry);
-        }
-    }
-    return found;
-}
-
 static void expand(expander *e)
 {
     lg_system *system = e->system;
@@ -182,7 +168,7 @@ static void expand(expander *e)
         lg_unroller_health(&e->f, system->length - system->positions, e->rates + system->positions);
     lg_statements_assign(g, &e->first, health.place, 1, &health.value);
     if (!e->r.is_rough) {
-        system->series_may_fade = may_fade(e);
+        system->series_may_fade = system->rows_may_fade;
         make_program(e, LG_PROGRAM_SERIES_START, &e->first);
         make_program(e, LG_PROGRAM_SERIES_TERM, &e->second);
     }

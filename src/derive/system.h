@@ -201,7 +201,8 @@ typedef struct lg_system {
     lg_program *programs[LG_PROGRAM_COUNT]; /* null where there is nothing to compute */
     LG_LIST(lg_jacobian_entry) jacobian;
     lg_series series;
-    bool series_may_fade;  /* it has series, and a row whose whole gradient moves */
+    bool rows_may_fade;    /* a row's gradient has no constant entry, and so may vanish */
+    bool series_may_fade;  /* that, and it has series */
     lg_graph series_graph; /* it holds the functions that the series' programs call */
     unsigned mass_depends, mechanics_depends; /* lg_kind bits: of M; of M, G, f and the rows */
     bool has_nonholonomic_rows;

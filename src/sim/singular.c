@@ -132,7 +132,7 @@ bool lg_singular_retries_attempt(lg_motion *motion, bool failed)
     /* Series are never refused at such a place: their steps only shrink toward it. So the
      * next try is long enough to pass it. */
     bool is_suspect = motion->trial.step.error > 1 || motion->system->series_may_fade;
-    if (!failed && is_suspect && motion->system->row_count > 0 && motion->setup->projects &&
+    if (!failed && is_suspect && motion->system->rows_may_fade && motion->setup->projects &&
         !lg_singular_is_near(motion) && find_fading(motion) > 0) {
         motion->singular.kept.fades = true;
         return retry(motion, motion->trial.step.error > 1 ? 1 : 1 + 1 / FADING_CHANGE);
