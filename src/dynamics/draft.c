@@ -314,6 +314,21 @@ static lg_program *draft_acceleration(job *j, bool least_norm)
     return finish(draft);
 }
 
+/* From the stores of draft_acceleration, most of which describe the contacts. */
+static lg_program *draft_rates(lg_draft *draft)
+{
+    lg_statements *stores = &draft->stores;
+    int kept = 0;
+    for (int i = 0; i < stores->count; i++) {
+        int bank = lg_place_bank(stores->at[i].place);
+        if (bank == LG_BANK_RATE || bank == LG_BANK_HEALTH) {
+            stores->at[kept++] = stores->at[i];
+        }
+    }
+    stores->count = kept;
+    return finish(draft);
+}
+
 static lg_program *draft_projection(lg_draft *draft)
 {
     lg_unroller *f = &draft->solve;
@@ -346,9 +361,12 @@ static void draft_all(job *j)
     lg_unroller_factor(&draft->solve);
     draft->stores.count = described;
     programs[LG_UNROLLED_ACCELERATE] = draft_acceleration(j, least_norm);
-    draft->stores.count = described;
     if (d->rows.solver->redundant > 0 && !least_norm) {
+        draft->stores.count = described;
         programs[LG_UNROLLED_REACT] = draft_acceleration(j, true);
+    }
+    if (!j->unrolled->iterated) {
+        programs[LG_UNROLLED_RATES] = draft_rates(draft);
     }
     draft->stores.count = 0;
     if (d->rows.solver->rows > 0) {

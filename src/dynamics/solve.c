@@ -335,7 +335,8 @@ static bool solve_lasting(lg_dynamics *d, lg_unrolled_id id, double t, const dou
     return lg_dynamics_accept_unrolled(d);
 }
 
-int lg_dynamics_derivative(lg_dynamics *d, double t, const double *y, double *dydt)
+static inline int find_rates(lg_dynamics *d, lg_unrolled_id id, double t, const double *y,
+                             double *dydt)
 {
     d->report.evaluations++;
     if (d->equations.unrolled) {
@@ -346,10 +347,20 @@ int lg_dynamics_derivative(lg_dynamics *d, double t, const double *y, double *dy
         if (lg_dynamics_accept_unrolled(d)) {
             return LG_OK;
         }
-    } else if (d->equations.lasting && solve_lasting(d, LG_UNROLLED_ACCELERATE, t, y, dydt)) {
+    } else if (d->equations.lasting && solve_lasting(d, id, t, y, dydt)) {
         return LG_OK;
     }
     return solve_in_modes(d, t, y, dydt, d->system->reads_reactions);
+}
+
+int lg_dynamics_derivative(lg_dynamics *dynamics, double t, const double *y, double *dydt)
+{
+    return find_rates(dynamics, LG_UNROLLED_ACCELERATE, t, y, dydt);
+}
+
+int lg_dynamics_stage(lg_dynamics *dynamics, double t, const double *y, double *dydt)
+{
+    return find_rates(dynamics, LG_UNROLLED_RATES, t, y, dydt);
 }
 
 void lg_dynamics_adopt(lg_dynamics *dynamics, double t, const double *y, double *dydt,

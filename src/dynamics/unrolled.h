@@ -9,7 +9,8 @@
 typedef enum lg_unrolled_id {
     LG_UNROLLED_ROWS,       /* the extra rows' `evaluate`, with their values to OUT */
     LG_UNROLLED_ACCELERATE, /* as LG_PROGRAM_ACCELERATE, with the extra rows' `react` */
-    LG_UNROLLED_REACT,      /* the same with least-norm multipliers, if that one's are not */
+    LG_UNROLLED_RATES,      /* the same with nothing stored but dy/dt, unless it is iterated */
+    LG_UNROLLED_REACT,      /* the same with least-norm multipliers, if ACCELERATE's are not */
     LG_UNROLLED_PROJECT,    /* as LG_PROGRAM_PROJECT */
     LG_UNROLLED_COUNT
 } lg_unrolled_id;

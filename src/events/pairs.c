@@ -125,7 +125,8 @@ static double speed_to_plane(const lg_pair_path *s, int plane, int other, double
     const lg_scene *scene = &s->contacts->detector.scene;
     const lg_solid *solids[] = {&scene->solids->at[plane], &scene->solids->at[other]};
     const lg_pose *pose = &scene->poses[plane];
-    double rise[LG_HIGHEST_DEGREE + 1] = {0};
+    double rise[LG_HIGHEST_DEGREE + 1];
+    lg_clear(s->path->terms, rise);
     for (int i = 0; i < 3; i++) {
         double normal = lg_dot(3, pose->turn[i], scene->geometry[solids[0]->first].axes[0]);
         for (int side = 0; side < 2 && normal != 0; side++) {

@@ -23,9 +23,9 @@ typedef struct dop853 {
 static int create(const lg_problem *problem, const double *options, void **self)
 {
     (void)options;
-    size_t n = (size_t)problem->length;
+    size_t n = (size_t)problem->length, padded = (n + 3) / 4 * 4;
     dop853 *method = *self =
-        calloc(1, sizeof *method + ((DOP853_ALL_STAGES + 5) * n + 1) * sizeof(double));
+        calloc(1, sizeof *method + ((DOP853_ALL_STAGES + 2) * n + 3 * padded + 1) * sizeof(double));
     if (!method) {
         return LG_NO_MEMORY;
     }
@@ -36,9 +36,9 @@ static int create(const lg_problem *problem, const double *options, void **self)
     }
     method->stages.state = method->stages.rates + DOP853_ALL_STAGES * n;
     method->error5 = method->stages.state + n;
-    method->error3 = method->error5 + n;
-    method->allowed = method->error3 + n;
-    method->stages.second = method->allowed + n;
+    method->error3 = method->error5 + padded;
+    method->allowed = method->error3 + padded;
+    method->stages.second = method->allowed + padded;
     method->stages.is_plain = problem->engine && lg_is_plain(problem->engine->dynamics->system);
     return LG_OK;
 }
@@ -96,10 +96,18 @@ LG_INLINE void weigh_errors(int length, size_t width, const double *error5, cons
     }
 }
 
+/* A long state is weighed as four lanes. Its arrays end in zeros, and 0 / 0 is passed over. */
 LG_INLINE void weigh_own_errors(const dop853 *method, double *fifth, double *third)
 {
-    weigh_errors(method->problem->length, 1, method->error5, method->error3, method->allowed, fifth,
-                 third);
+    int n = method->problem->length;
+    if (n < SHORTEST_VECTORIZED) {
+        weigh_errors(n, 1, method->error5, method->error3, method->allowed, fifth, third);
+        return;
+    }
+    double fifths[4], thirds[4];
+    weigh_errors((n + 3) / 4, 4, method->error5, method->error3, method->allowed, fifths, thirds);
+    *fifth = lg_largest(4, fifths);
+    *third = lg_largest(4, thirds);
 }
 
 LG_INLINE void begin_attempt(dop853 *method, const lg_step *step)

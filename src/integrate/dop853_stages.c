@@ -34,16 +34,22 @@ LG_INLINE void form_one(const lg_stages *stages, const double *const *k, const d
     rate[i] = (s % 2 == 1 ? stages->state : stages->second)[nq + i] = v;
 }
 
-/* The last four entries overlap those before them. */
+/* The addresses of the rates are worked out, which is quicker than loading them. */
 LG_INLINE void form_plain(const lg_stages *stages, const lg_step *step, int s, double *rate)
 {
     size_t nq = (size_t)stages->problem->positions;
-    const double *y = step->y, h = step->h;
-    for (size_t next = 0; nq >= 4 && next < nq; next += 4) {
-        form_four(stages, stages->k, y, h, s, next + 4 <= nq ? next : nq - 4, nq, rate);
+    const double *k[DOP853_STAGES] = {stages->k[0]};
+#pragma GCC unroll 16
+    for (int j = 1; j < s; j++) {
+        k[j] = stages->rates + 2 * nq * (size_t)j;
     }
-    for (size_t i = 0; nq < 4 && i < nq; i++) {
-        form_one(stages, stages->k, y, h, s, i, nq, rate);
+    const double *y = step->y, h = step->h;
+    size_t i = 0;
+    for (; i + 4 <= nq; i += 4) {
+        form_four(stages, k, y, h, s, i, nq, rate);
+    }
+    for (; i < nq; i++) {
+        form_one(stages, k, y, h, s, i, nq, rate);
     }
 }
 

@@ -1,13 +1,32 @@
 #include "integrate/path.h"
 
 #include "base/number.h"
-#include "kernel/processor.h"
+#include "kernel/lanes.h"
 #include "linear/vector.h"
 
 #include <stdlib.h>
 
+/* The usual degree has a loop of its own, which becomes vectors. */
+LG_VECTORIZED static void usual_state(size_t length, const double *restrict coefficients, double s,
+                                      double *restrict y)
+{
+    size_t i = 0;
+    for (; i + 4 <= length; i += 4) {
+        LG_FOR_LANES (l, 4) {
+            y[i + l] = lg_path_polynomial(coefficients + (i + l) * LG_PATH_TERMS, 1, s);
+        }
+    }
+    for (; i < length; i++) {
+        y[i] = lg_path_polynomial(coefficients + i * LG_PATH_TERMS, 1, s);
+    }
+}
+
 void lg_path_state(const lg_path *path, double s, double *y)
 {
+    if (path->terms == LG_PATH_TERMS) {
+        usual_state((size_t)path->length, path->coefficients, s, y);
+        return;
+    }
     for (int i = 0; i < path->length; i++) {
         y[i] = lg_path_value(path, i, s);
     }

@@ -4,7 +4,9 @@
 static int derivative(void *host, double t, const double *y, double *dydt)
 {
     lg_motion *motion = host;
-    int status = lg_dynamics_derivative(&motion->dynamics, t, y, dydt);
+    int status = motion->method.flags & LG_USES_JACOBIAN
+                     ? lg_dynamics_derivative(&motion->dynamics, t, y, dydt)
+                     : lg_dynamics_stage(&motion->dynamics, t, y, dydt);
     double cancellation = motion->dynamics.report.cancellation;
     lg_singular_note_stages(&motion->singular, cancellation, cancellation);
     return status;
