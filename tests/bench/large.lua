@@ -66,5 +66,11 @@ end
 seconds_of(1, false)
 local set_up, bytes = os.clock(), peak_bytes() - idle
 local steps = math.max(5, math.floor(1 / (seconds_of(2, true) + seconds_of(2, true))))
-local step = (seconds_of(2 * steps, true) - seconds_of(steps, true)) / steps
+-- The difference leaves out the start of a run, and so needs the least of several timings.
+local short, long = math.huge, math.huge
+for _ = 1, 3 do
+  short = math.min(short, seconds_of(steps, true))
+  long = math.min(long, seconds_of(3 * steps, true))
+end
+local step = (long - short) / (2 * steps)
 print(("%s\t%g %g %.0f %d"):format(name, set_up, step, bytes, joints))
