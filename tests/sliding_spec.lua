@@ -317,6 +317,42 @@ describe("a coordinate with no inertia", function()
     end
   end)
 
+  -- The wells of tilt - sin(u) are at asin(tilt) + 2 pi n, and the barriers at pi - asin(tilt).
+  it("stays in the well where it starts", function()
+    for _, of in ipairs{ function(y) return y end, lg.ddt } do
+      for _, width in ipairs{ 1e-3, 1, 1e3 } do
+        local m = lg.model()
+        local y, well = m:coordinate{}, math.asin(0.7)
+        m:force(y, 0.7 - lg.sin(of(y) / width))
+        for _, start in ipairs(lg.linspace(-math.pi - well + 0.01, math.pi - well - 0.01, 60)) do
+          local run = m:run{ duration = 0, set = { [of(y)] = start * width } }
+          assert.near(well, run:final(of(y)) / width, 1e-12)
+        end
+      end
+    end
+  end)
+
+  it("stops at a lone bump on a linear spring", function()
+    local m = lg.model()
+    local y = m:coordinate{}
+    m:force(y, -y + 3.5 * lg.exp(1 - 4 * (y - 3)^2)) -- zero at 3.5
+    for start = 4, 10 do
+      assert.near(3.5, m:run{ duration = 0, set = { [y] = start } }:final(y), 1e-12)
+    end
+  end)
+
+  it("finds its well beside a linear equation, whatever the sign of that", function()
+    local said = support.warnings[[
+      local m = lg.model()
+      local y, z = m:coordinate{ value = 0.1 }, m:coordinate{ name = "z" }
+      m:force(y, y - y^3)
+      m:force(z, z - 2 * y)
+      assert(math.abs(m:run{ duration = 1 }:final(z) - 2) < 1e-12)
+    ]]
+    assert.equal(1, #said)
+    assert.matches("'z' has no inertia", said[1])
+  end)
+
   it("leaves a saddle that no one coordinate shows", function()
     local m = lg.model()
     local a, b = m:coordinate{ value = 0.1 }, m:coordinate{ value = 0.05 }

@@ -284,10 +284,25 @@ static void refuse_row(const lg_deriver *b, const lg_system_row *row)
     lg_graph_fail(b->graph, LG_INVALID, error.message);
 }
 
+/* Whether e depends on a coordinate with no inertia, or else on the velocity of one. */
+static bool reads_massless(lg_deriver *b, lg_expr e, bool position)
+{
+    b->weights.count = 0;
+    lg_list_variables(b->graph, 1, &e, position ? LG_POSITION : LG_VELOCITY, &b->weights);
+    for (int i = 0; i < b->weights.count; i++) {
+        lg_expr velocity = position ? lg_ddt(b->graph, b->weights.at[i]) : b->weights.at[i];
+        if (lg_variable_of(b->graph, velocity) &&
+            !b->has_mass[lg_velocity_index(b->system, velocity)]) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void derive_row(lg_deriver *b, int r)
 {
     lg_system *system = b->system;
-    const lg_system_row *row = &system->rows[r];
+    lg_system_row *row = &system->rows[r];
     lg_expr rate = lg_row_rate(system, row), position = row->holonomic ? row->value : LG_ZERO;
     if (lg_depends(b->graph, rate, LG_SOLVED)) {
         refuse_row(b, row);
@@ -310,6 +325,11 @@ static void derive_row(lg_deriver *b, int r)
                    LG_STORE_ASSIGN);
         int j = lg_velocity_index(b->system, partial.variable);
         lg_deriver_got(b, LG_PUSH(b->row_column, j));
+        if (row->balanced != LG_NONE && !b->has_mass[j] &&
+            reads_massless(b, partial.value, row->holonomic)) {
+            row->slopes_vary = true;
+            row->own_slope_varies |= j == row->balanced;
+        }
         lg_jacobian_subtract(b, system->positions + j,
                              lg_select(b->graph, on, partial.value, LG_ZERO), row->multiplier);
         lg_jacobian_add(b, system->length + r, partial.value, lg_ddt(b->graph, partial.variable));

@@ -90,6 +90,8 @@ typedef struct lg_system_row {
     bool holonomic;
     bool is_goal;  /* assembly is to make it zero */
     bool weighted; /* it moves a massless coordinate, so M holds weight * g' g */
+    /* Of a balance: the massless coordinates change its slope by its own one, or by any. */
+    bool own_slope_varies, slopes_vary;
 } lg_system_row;
 
 /* A function of the state with its gradient. The output gives these, then a partial for each entry.

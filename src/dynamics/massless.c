@@ -1,15 +1,24 @@
 /* Bringing the coordinates with no inertia to their balance, while all else stays.
  *
- * Newton's method finds an unstable balance as readily as a stable one. So unless it has gone from
- * a positive stiffness to a balance with a positive stiffness, the coordinates start again, and
- * follow their forces as they would under a small damping. */
+ * Newton's method finds an unstable balance as readily as a stable one, and leaps over barriers. So
+ * unless the forces are linear, the coordinates start again, and follow their forces
+ * as they would under a small damping. */
 #include "dynamics/project.h"
 
 #include "linear/vector.h"
 
-enum { MOST_ITERATIONS = 50, MOST_DESCENTS = 200 };
+#include <float.h>
+
+enum { MOST_ITERATIONS = 50, MOST_DESCENTS = 2000 };
 /* A stiffness is negative if it is so by this fraction of its terms, which rounding is not. */
 static const double LEAST_SHIFT = 1e-9;
+/* A step of the descent hides no barrier if the forces depart from their tangents by less than this
+ * fraction. The first step is FIRST_STEP of the way, and each is at most MOST_GROWTH times the one
+ * before, so that a ripple is felt before a step can span it. */
+static const double MOST_BEND = 0.05, FIRST_STEP = 1e-3, MOST_GROWTH = 4;
+/* Straight forces give no sign of a lone bump. So no step is more than this part of Newton's way,
+ * or, if that is longer, LONGEST_BEYOND of the way so far. */
+static const double LONGEST_STEP = 1.0 / 16, LONGEST_BEYOND = 1.0 / 6;
 
 bool lg_massless_init(lg_dynamics *d)
 {
@@ -106,10 +115,10 @@ static int velocity_of(const lg_dynamics *d, int balance)
 }
 
 /* lg_stiffness_factor, at the latest evaluation. */
-static int find_unstable(lg_dynamics *d, lg_level level, double shift)
+static int find_unstable(lg_dynamics *d, lg_level level, bool turns, double shift)
 {
     return lg_stiffness_factor(&d->massless.stiffness, d->equations.matrix.at, d->scale.unit,
-                               level == LG_POSITIONS, shift);
+                               level == LG_POSITIONS, turns, shift);
 }
 
 /* The largest change of these coordinates between two states, or of their velocities, in units. */
@@ -124,16 +133,50 @@ static double distance(const lg_dynamics *d, lg_level level, const double *a, co
     return largest;
 }
 
-/* Reads the forces at y, and returns their work along the latest step. */
-static double read_forces(lg_dynamics *d, double t, const double *y, lg_level level)
+static double force_of(const lg_dynamics *d, lg_level level, int balance)
 {
-    lg_massless *m = &d->massless;
+    const lg_stiffness *s = &d->massless.stiffness;
+    return s->omit[balance] ? 0
+                            : s->signs[balance] * lg_rows_error(&d->rows, level, s->rows[balance]);
+}
+
+static void read_forces(lg_dynamics *d, double t, const double *y, lg_level level)
+{
     lg_dynamics_residuals(d, t, y);
     for (int k = 0; k < d->system->balance_count; k++) {
-        m->forces[k] =
-            m->stiffness.omit[k] ? 0 : lg_rows_error(&d->rows, level, m->stiffness.rows[k]);
+        d->massless.forces[k] = force_of(d, level, k);
     }
-    return lg_dot(d->system->balance_count, m->forces, m->step);
+}
+
+/* How far the forces at y depart from their tangents, as a fraction of their terms. The tangents
+ * are those of the latest evaluation and read_forces, from which the move x has led to y. A
+ * coordinate that does next to none of the work is not judged. Infinite if a force is undefined. */
+static double measure_bend(lg_dynamics *d, double t, const double *y, lg_level level,
+                           const double *x)
+{
+    const lg_massless *m = &d->massless;
+    const lg_pattern *pattern = &d->system->structure->pattern;
+    const double *slopes = d->equations.matrix.at + pattern->mass_count;
+    double bend = 0, work = 0;
+    lg_dynamics_residuals(d, t, y);
+    for (int k = 0; k < d->system->balance_count; k++) {
+        work += fabs(m->forces[k] * x[velocity_of(d, k)]);
+    }
+    for (int k = 0; k < d->system->balance_count; k++) {
+        int r = m->stiffness.rows[k];
+        double miss = force_of(d, level, k) - m->forces[k], terms = fabs(m->forces[k]);
+        for (int p = pattern->row_start[r]; p < pattern->row_start[r + 1]; p++) {
+            double change = m->stiffness.signs[k] * slopes[p] * x[pattern->row_column[p]];
+            miss -= change;
+            terms += fabs(change);
+        }
+        if (!isfinite(miss)) {
+            return INFINITY;
+        }
+        double way = m->stiffness.omit[k] ? 0 : fabs(x[velocity_of(d, k)]);
+        bend = lg_larger(way * fabs(miss) / (way * terms + LG_LOOSE_ROW * work + DBL_MIN), bend);
+    }
+    return bend;
 }
 
 /* Newton's step for a stiffness that is shifted until it is positive, so that the forces do work
@@ -146,7 +189,7 @@ static double find_descent(lg_dynamics *d, double t, const double *y, lg_level l
     int count = d->system->balance_count;
     double shift = LEAST_SHIFT, length = 0;
     lg_dynamics_evaluate(d, d->rows.solver, t, y, d->banks.rate);
-    while (find_unstable(d, level, shift) != LG_NONE && shift < 2) {
+    while (find_unstable(d, level, true, shift) != LG_NONE && shift < 2) {
         shift *= 3;
     }
     read_forces(d, t, y, level);
@@ -162,31 +205,71 @@ static double find_descent(lg_dynamics *d, double t, const double *y, lg_level l
     return lg_smaller(length, radius);
 }
 
-/* Follows the forces to near a stable balance. False if they lead to none. The first steps are
- * short beside `span`, the way that Newton's method has gone, so that they do not leap over a
- * barrier. */
-static bool descend(lg_dynamics *d, double t, double *y, lg_level level, double span)
+static void reverse(const lg_dynamics *d, double *x)
 {
-    const lg_massless *m = &d->massless;
-    double *x = d->work.solution.at, radius = span / 64;
-    for (int iteration = 0; iteration < MOST_DESCENTS; iteration++) {
+    for (int j = 0; j < d->system->velocities; j++) {
+        x[j] = -x[j];
+    }
+}
+
+/* Follows the forces to near a stable balance. False if they lead to none. `span` is the way that
+ * Newton's method has gone, and `typical` the size of a motion. */
+static bool descend(lg_dynamics *d, double t, double *y, lg_level level, double span,
+                    double typical)
+{
+    double *x = d->work.solution.at, travelled = 0;
+    double radius = FIRST_STEP * (typical > 0 ? lg_smaller(span, typical) : span);
+    double furthest = lg_larger(span, typical) / LG_LOOSE_ROW;
+    for (int iteration = 0; iteration < MOST_DESCENTS && travelled < furthest; iteration++) {
         double length = find_descent(d, t, y, level, radius, x);
-        double work = lg_dot(d->system->balance_count, m->forces, m->step);
-        if (!(length > LG_LOOSE_ROW * span && isfinite(work))) {
+        double work = lg_dot(d->system->balance_count, d->massless.forces, d->massless.step);
+        if (!(length > LG_LOOSE_ROW * travelled && isfinite(work))) {
             return isfinite(work);
         }
         move(d, y, level, x);
-        if (read_forces(d, t, y, level) > -work / 2) {
-            radius = lg_larger(1.25 * length, radius);
-        } else { /* it has gone well past the balance, or to where the forces are undefined */
-            for (int j = 0; j < d->system->velocities; j++) {
-                x[j] = -x[j];
-            }
+        double bend = measure_bend(d, t, y, level, x);
+        if (bend <= MOST_BEND) {
+            travelled += length;
+        } else {
+            reverse(d, x);
             move(d, y, level, x);
-            radius = length / 4;
         }
+        double growth = 0.8 * sqrt(MOST_BEND / bend); /* the bend goes as the square of a step */
+        radius = length * lg_larger(lg_smaller(growth, MOST_GROWTH), 1 / MOST_GROWTH);
+        radius = lg_smaller(radius, lg_larger(LONGEST_STEP * span, LONGEST_BEYOND * travelled));
     }
     return false;
+}
+
+/* Linear forces have one balance. */
+static bool are_linear(const lg_dynamics *d, lg_level level)
+{
+    for (int k = 0; k < d->system->balance_count; k++) {
+        const lg_system_row *row = &d->system->rows[d->massless.stiffness.rows[k]];
+        if (row->slopes_vary && row->holonomic == (level == LG_POSITIONS)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Replaces Newton's balance at y, `span` away, by the stable one to which the forces lead from
+ * massless.start. False if there is none. */
+static bool seek_nearest(lg_dynamics *d, double t, double *y, lg_level level, double span,
+                         double typical, bool is_balanced)
+{
+    lg_massless *m = &d->massless;
+    int length = d->system->length;
+    lg_copy(length, m->found, y);
+    lg_copy(length, y, m->start);
+    bool converged = false;
+    bool is_stable = descend(d, t, y, level, span, typical) &&
+                     iterate(d, t, y, level, &converged) == LG_OK && converged &&
+                     find_unstable(d, level, true, LEAST_SHIFT) == LG_NONE;
+    if (!is_stable || (is_balanced && distance(d, level, y, m->found) < LG_LOOSE_ROW * span)) {
+        lg_copy(length, y, m->found);
+    }
+    return is_stable;
 }
 
 /* A coordinate that starts on an unstable balance stays, since nothing says which way it would go.
@@ -194,29 +277,18 @@ static bool descend(lg_dynamics *d, double t, double *y, lg_level level, double 
 static int balance(lg_dynamics *d, double t, double *y, lg_level level)
 {
     lg_massless *m = &d->massless;
-    int length = d->system->length;
     bool converged;
-    lg_copy(length, m->start, y);
+    lg_copy(d->system->length, m->start, y);
     LG_TRY(iterate(d, t, y, level, &converged));
     if (d->system->needs & LG_NEED_REST) {
         return LG_OK;
     }
-    int unstable = find_unstable(d, level, LEAST_SHIFT);
+    int unstable = find_unstable(d, level, false, LEAST_SHIFT);
     double span = distance(d, level, m->start, y);
-    bool is_doubtful =
-        span > LG_LOOSE_ROW * (level == LG_POSITIONS ? 1 : lg_scales_speed(&d->scale, y));
-    if (is_doubtful && converged && unstable == LG_NONE) {
-        lg_dynamics_evaluate(d, d->rows.solver, t, m->start, d->banks.rate);
-        is_doubtful = find_unstable(d, level, LEAST_SHIFT) != LG_NONE;
-    }
-    if (is_doubtful) {
-        lg_copy(length, m->found, y);
-        lg_copy(length, y, m->start);
-        if (descend(d, t, y, level, span) && iterate(d, t, y, level, &converged) == LG_OK &&
-            converged && find_unstable(d, level, LEAST_SHIFT) == LG_NONE) {
-            return LG_OK;
-        }
-        lg_copy(length, y, m->found);
+    double typical = level == LG_POSITIONS ? 1 : lg_scales_speed(&d->scale, m->start);
+    if (span > LG_LOOSE_ROW * typical && !are_linear(d, level) &&
+        seek_nearest(d, t, y, level, span, typical, converged)) {
+        unstable = find_unstable(d, level, false, LEAST_SHIFT);
     }
     m->unstable = unstable == LG_NONE ? m->unstable : velocity_of(d, unstable);
     return LG_OK;
@@ -241,7 +313,7 @@ int lg_dynamics_find_unstable_balance(lg_dynamics *dynamics, double t, const dou
         return LG_NONE;
     }
     lg_dynamics_evaluate(dynamics, dynamics->rows.solver, t, y, dynamics->banks.rate);
-    int unstable = find_unstable(dynamics, LG_POSITIONS, LEAST_SHIFT);
+    int unstable = find_unstable(dynamics, LG_POSITIONS, false, LEAST_SHIFT);
     return unstable == LG_NONE ? LG_NONE : velocity_of(dynamics, unstable);
 }
 

@@ -52,6 +52,7 @@ bool lg_stiffness_init(lg_stiffness *s, const lg_system *system, lg_pool *pool)
     s->sources = LG_TAKE(pool, int, 2LL * most);
     s->values = LG_TAKE(pool, double, most);
     s->sizes = LG_TAKE(pool, double, n);
+    s->signs = LG_TAKE(pool, double, n);
     s->omit = LG_TAKE(pool, bool, n);
     if (pool->failed) {
         return false;
@@ -74,7 +75,7 @@ void lg_stiffness_release(lg_stiffness *s)
 }
 
 int lg_stiffness_factor(lg_stiffness *s, const double *matrix, const double *unit, bool holonomic,
-                        double shift)
+                        bool turns, double shift)
 {
     const lg_system_row *rows = s->system->rows;
     const lg_pattern *pattern = &s->structure->pattern;
@@ -82,11 +83,14 @@ int lg_stiffness_factor(lg_stiffness *s, const double *matrix, const double *uni
     for (size_t a = 0; a < (size_t)n; a++) {
         s->omit[a] = rows[s->rows[a]].holonomic != holonomic;
         s->values[a] = s->sources[2 * a] == LG_NONE ? 0 : -matrix[s->sources[2 * a]];
+        s->signs[a] = turns && s->values[a] < 0 && !rows[s->rows[a]].own_slope_varies ? -1 : 1;
+        s->values[a] *= s->signs[a];
         s->sizes[a] = fabs(s->values[a]);
     }
     for (size_t k = (size_t)n; k < (size_t)pattern->mass_count; k++) {
         int a = pattern->mass_row[k], b = pattern->mass_column[k];
-        double own = -matrix[s->sources[2 * k]], mirror = -matrix[s->sources[2 * k + 1]];
+        double own = -s->signs[a] * matrix[s->sources[2 * k]];
+        double mirror = -s->signs[b] * matrix[s->sources[2 * k + 1]];
         double size = (own > 0) == (mirror > 0) ? sqrt(fabs(own)) * sqrt(fabs(mirror)) : 0;
         double ratio = unit[rows[s->rows[b]].balanced] / unit[rows[s->rows[a]].balanced];
         s->values[k] = copysign(size, own);

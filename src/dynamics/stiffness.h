@@ -19,6 +19,7 @@ typedef struct lg_stiffness {
     int *sources;   /* by entry of K: the places of it and of its mirror in the system's matrix */
     double *values; /* by entry of K */
     double *sizes;  /* the sum of the sizes in a row of K, with the coordinates in units */
+    double *signs;  /* -1 for a row that was turned, or else 1 */
     bool *omit;
 } lg_stiffness;
 
@@ -27,6 +28,9 @@ bool lg_stiffness_init(lg_stiffness *stiffness, const lg_system *system, lg_pool
 void lg_stiffness_release(lg_stiffness *stiffness);
 
 /* Factors K + shift diag(sizes), for the balances that are `holonomic` or for the others. `matrix`
- * is the system's M and G. Returns a balance with a negative pivot, or LG_NONE. */
+ * is the system's M and G. Returns a balance with a negative pivot, or LG_NONE.
+ *
+ * A balance whose own stiffness is fixed and negative is stable nowhere, and can only be meant as
+ * an equation. With `turns`, the sign of such a row is changed. */
 int lg_stiffness_factor(lg_stiffness *stiffness, const double *matrix, const double *unit,
-                        bool holonomic, double shift);
+                        bool holonomic, bool turns, double shift);
