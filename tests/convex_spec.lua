@@ -225,6 +225,31 @@ describe("a cylinder", function()
     near(0.099922 - g * 2e-3 ^ 2 / 2, run:final(body.z), 1e-12)
   end)
 
+  -- Seen from above, the rim crosses the base's outline at y = +-w, two points that a coarse search
+  -- round it takes for one. The cylinder leans about x, and so strikes with the lower.
+  it("strikes a rim or an edge that it barely overlaps, at the lower crossing", function()
+    local r, tilt, drop, yaw = 0.1, 1e-4, 1e-4, 0.005 -- the yaw moves the search's arcs off y = 0
+    local cx, sx = math.cos(tilt / 2), math.sin(tilt / 2)
+    local cz, sz = math.cos(yaw / 2), math.sin(yaw / 2)
+    for _, round in ipairs{ true, false } do
+      for _, w in ipairs{ 3e-4, 1e-3 } do
+        local m, inset = lg.model{ gravity = { 0, 0, -g } }, r - math.sqrt(r * r - w * w)
+        local base = round and m.ground:cylinder{ radius = r, length = 0.1 }
+                     or m.ground:box{ width = 2 * r, height = 1, depth = 0.1 }
+        local _, shape = solids.cylinder(m, r, 0.1, {
+          position = { 2 * r - (round and 2 or 1) * inset, -0.05 * math.sin(tilt),
+                       0.05 + 0.05 * math.cos(tilt) + drop },
+          orientation = { cx * cz, sx * cz, -sx * sz, cx * sz },
+        })
+        m:contact{ base, shape }
+        local time = math.sqrt(2 * (drop - w * math.sin(tilt)) / g)
+        local run = m:run{ duration = time + 2e-7, native = false }
+        assert.equal(1, #run.impacts)
+        near(time, run.impacts[1].time, 1e-9)
+      end
+    end
+  end)
+
   for name, step in pairs{ ["by default"] = false, ["under moreau"] = 1e-3 } do
     for _, width in ipairs{ 1, 0.5, 0.2 } do
       it(("rolls on a beam %g wide without bumps %s"):format(width, name), function()

@@ -2,8 +2,14 @@
 
 #include "collide/axes.h"
 
-/* A rim is searched in 8 arcs, which are halved this many times where they may come near. */
-enum { HALVINGS = 5 };
+#include <float.h>
+
+/* A rim is searched in 8 arcs, which are halved HALVINGS times where they may come near. Those that
+ * may still hide a nearest point are halved up to MOST_HALVINGS times, to 6e-6 radians. Rims that
+ * cross twice within that angle overlap by 1e-11 of their radius. */
+enum { HALVINGS = 5, MOST_HALVINGS = 17 };
+/* A slope round a rim that is below this is rounding, as between two rims that coincide. */
+static const double LEVEL = 16 * DBL_EPSILON;
 /* Newton's method is trusted this far round a rim, as a multiple of the steadiness. */
 static const double BASIN = 0.15;
 
@@ -146,40 +152,57 @@ static void near_tilted_rim(const lg_scene *scene, lg_nearest *nearest)
     set_pole(&nearest->site, u);
 }
 
-/* Newton's method on the squared distance from a rim's point to an edge, a bore or another rim,
- * from about the direction u. Sharp features have the cross product of their tangents as normal. */
-static void near_crossing_rim(const lg_scene *scene, double *u, lg_nearest *nearest)
+/* A point of a rim, in the direction u. `slope` and `curvature` are the derivatives, by the angle
+ * round the rim, of half its squared distance from the feature's core, in radii of the rim. In a
+ * bore, where the farthest point touches, their signs are reversed. */
+typedef struct mark {
+    double u[3], gap, distance, slope, curvature;
+} mark;
+
+static void measure_mark(const lg_scene *scene, mark *at, double *along, lg_nearest *nearest)
 {
-    const lg_geometry *own = &scene->placed[nearest->site.feature];
-    const lg_geometry *rim = &scene->placed[nearest->site.mate];
     double side = type_of(scene, nearest->site.feature) == LG_FEATURE_BORE ? -1 : 1;
-    double along[3], across[3], distance, curvature;
+    lg_normalize(3, at->u);
+    double bend = measure_rim(scene, at->u, along, nearest);
+    double cosine = lg_dot(3, along, nearest->tangent);
+    at->gap = nearest->gap;
+    at->distance = (at->gap + side * scene->placed[nearest->site.feature].radius) /
+                   scene->placed[nearest->site.mate].half;
+    at->slope = side * at->distance * lg_dot(3, along, nearest->normal);
+    at->curvature =
+        side * (1 - bend * cosine * cosine - at->distance * lg_dot(3, at->u, nearest->normal));
+}
+
+/* Newton's method on the squared distance from a rim's point to an edge, a bore or another rim,
+ * from about the mark's direction. Sharp features have the cross product of their tangents as
+ * normal. */
+static void near_crossing_rim(const lg_scene *scene, mark at, lg_nearest *nearest)
+{
+    const lg_geometry *rim = &scene->placed[nearest->site.mate];
+    bool is_bore = type_of(scene, nearest->site.feature) == LG_FEATURE_BORE;
+    double along[3], across[3], *u = at.u;
     flatten(u, rim->axes[0]);
     for (int k = 0;; k++) {
-        lg_normalize(3, u);
-        double bend = measure_rim(scene, u, along, nearest),
-               cosine = lg_dot(3, along, nearest->tangent);
-        distance = (nearest->gap + side * own->radius) / rim->half;
-        curvature = 1 - bend * cosine * cosine - distance * lg_dot(3, u, nearest->normal);
-        double turn = -distance * lg_dot(3, along, nearest->normal) / curvature;
+        measure_mark(scene, &at, along, nearest);
+        double turn = -at.slope / at.curvature;
         if (k == LG_RIM_ITERATIONS || !(fabs(turn) < BASIN)) {
             break;
         }
         lg_add_multiple(3, u, turn, along);
     }
-    nearest->steadiness = sqrt(lg_smaller(fabs(curvature), 1));
+    nearest->steadiness = sqrt(lg_smaller(fabs(at.curvature), 1));
     set_pole(&nearest->site, u);
     if (!lg_nearest_is_sharp(scene, nearest->site)) {
         /* Seen along the barrel, the rim is an ellipse. Two nearest points lie either side of its
          * long axis, and two farthest either side of its short one. This tells them apart. */
         lg_cross(nearest->tangent, rim->axes[0], across);
-        nearest->site.flipped = lg_dot(3, u, side > 0 ? nearest->tangent : across) < -LG_SINGULAR;
+        nearest->site.flipped = lg_dot(3, u, is_bore ? across : nearest->tangent) < -LG_SINGULAR;
         return;
     }
     lg_cross(nearest->tangent, along, across);
     double sine = lg_normalize(3, across);
     nearest->steadiness = lg_smaller(sine, nearest->steadiness);
-    if (sine > fabs(distance) * LG_SINGULAR) { /* else they run side by side, and do not cross */
+    if (sine > fabs(at.distance) * LG_SINGULAR) { /* else they run side by side, and do not cross */
         nearest->gap *= lg_dot(3, across, nearest->normal);
         lg_copy(3, nearest->normal, across);
     }
@@ -188,11 +211,6 @@ static void near_crossing_rim(const lg_scene *scene, double *u, lg_nearest *near
         nearest->gap = -nearest->gap;
     }
 }
-
-/* A point of a rim, with its gap and the slope of that round the rim. */
-typedef struct mark {
-    double u[3], gap, slope;
-} mark;
 
 typedef struct rim_search {
     const lg_scene *scene;
@@ -206,31 +224,42 @@ static void set_mark(rim_search *search, mark *at)
 {
     lg_nearest nearest = {.site = search->site};
     double along[3];
-    lg_normalize(3, at->u);
-    measure_rim(search->scene, at->u, along, &nearest);
-    at->gap = nearest.gap;
-    at->slope = lg_dot(3, along, nearest.normal);
+    measure_mark(search->scene, at, along, &nearest);
     search->least = lg_smaller(at->gap, search->least);
 }
 
-/* The gap changes no faster than the point moves, which bounds it over an arc of this length. */
-/* NOLINTNEXTLINE(misc-no-recursion): it goes HALVINGS deep */
-static void search_arc(rim_search *search, const mark *from, const mark *to, double length,
+/* Whether the slope may vanish on a short arc without being monotonic there. Where a rim is nearly
+ * tangent to a feature, the slope is a cubic whose three zeros can be as close as any arc, so its
+ * signs at the ends do not show them. The cubic's Bezier points do. */
+static bool may_hide_zeros(const mark *from, const mark *to, double angle)
+{
+    double first = from->slope, second = first + angle / 3 * from->curvature;
+    double last = to->slope, third = last - angle / 3 * to->curvature;
+    double least = lg_smaller(lg_smaller(first, second), lg_smaller(third, last));
+    double most = lg_larger(lg_larger(first, second), lg_larger(third, last));
+    double variation = fabs(second - first) + fabs(third - second) + fabs(last - third);
+    return least < 0 && most >= 0 && variation > fabs(last - first) + LEVEL;
+}
+
+/* The gap changes no faster than the point moves, which bounds it over an arc of this angle. */
+/* NOLINTNEXTLINE(misc-no-recursion): it goes MOST_HALVINGS deep */
+static void search_arc(rim_search *search, const mark *from, const mark *to, double angle,
                        int halvings)
 {
+    double length = angle * search->scene->placed[search->site.mate].half;
     if ((from->gap + to->gap - length) / 2 > lg_larger(search->near, search->least) ||
         search->count == LG_MOST_CROSSINGS) {
         return;
     }
     mark middle = {.u = {from->u[0] + to->u[0], from->u[1] + to->u[1], from->u[2] + to->u[2]}};
-    if (halvings > 0) {
+    if (halvings < HALVINGS || (halvings < MOST_HALVINGS && may_hide_zeros(from, to, angle))) {
         set_mark(search, &middle);
-        search_arc(search, from, &middle, length / 2, halvings - 1);
-        search_arc(search, &middle, to, length / 2, halvings - 1);
+        search_arc(search, from, &middle, angle / 2, halvings + 1);
+        search_arc(search, &middle, to, angle / 2, halvings + 1);
     } else if (from->slope < 0 && to->slope >= 0) {
         lg_nearest *nearest = &search->found[search->count++];
         *nearest = (lg_nearest){.site = search->site};
-        near_crossing_rim(search->scene, middle.u, nearest);
+        near_crossing_rim(search->scene, middle, nearest);
     }
 }
 
@@ -249,7 +278,7 @@ static int find_crossings(const lg_scene *scene, lg_site site, double near, lg_n
         set_mark(&search, &marks[k]);
     }
     for (int k = 0; k < ARCS; k++) {
-        search_arc(&search, &marks[k], &marks[(k + 1) % ARCS], rim->half * atan(1), HALVINGS);
+        search_arc(&search, &marks[k], &marks[(k + 1) % ARCS], atan(1), 0);
     }
     return search.count;
 }
@@ -268,7 +297,7 @@ lg_nearest lg_nearest_follow(const lg_scene *scene, lg_site site)
     } else if (type_of(scene, site.mate) == LG_FEATURE_EDGE) {
         near_edge(scene, &nearest);
     } else if (is_iterated(scene, site)) {
-        near_crossing_rim(scene, (double[]){site.pole[0], site.pole[1], site.pole[2]}, &nearest);
+        near_crossing_rim(scene, (mark){.u = {site.pole[0], site.pole[1], site.pole[2]}}, &nearest);
     } else {
         near_tilted_rim(scene, &nearest);
     }
