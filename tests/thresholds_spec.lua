@@ -427,16 +427,32 @@ end)
 -- A name in capitals is a constant of src/sim, src/dynamics or src/contact.
 describe("a search for an equilibrium", function()
   it("needs BLOCKED to settle a pile of boxes", function()
-    local random, m, floor = contact.random(52), contact.room(2)
-    local shapes = { floor, friction = 0.5 }
-    for i = 1, 3 do
-      shapes[i + 1] = select(2, contact.box(m, 0.3, 0.2, { random(-0.2, 0.2), 0.5 * i },
-                                            { angle = random(-1, 1) }))
+    local m = lg.model{ gravity = { 0, -9.81 } }
+    local shapes = { m.ground:box{ width = 10, height = 1, center = { 0, -0.5 } }, friction = 0.5 }
+    for i, box in ipairs{ { 0.789, -0.024, -0.733 }, { 0.75, 0.141, -0.701 },
+                          { 1.314, 0.096, -0.921 }, { 0.677, 0.089, -0.168 } } do
+      local body = m:body{ mass = box[1], inertia = 0.02, position = { box[2], 0.5 * i },
+                           angle = box[3] }
+      shapes[i + 1] = body:box{ width = 0.3, height = 0.2 }
     end
     m:contacts(shapes)
     m:equilibrium()
-    local run = m:run{ duration = 0.1 }
-    contact.near(0, run:final(m:kinetic_energy()), 1e-16)
+    contact.near(0, m:run{ duration = 0.1 }:final(m:kinetic_energy()), 1e-16)
+  end)
+
+  it("holds the unloaded contacts that block its step, to settle a pile of boxes", function()
+    for _, seed in ipairs{ 52, 164 } do
+      local random, m, floor = contact.random(seed), contact.room(2)
+      local shapes = { floor, friction = 0.5 }
+      for i = 1, 3 do
+        shapes[i + 1] = select(2, contact.box(m, 0.3, 0.2, { random(-0.2, 0.2), 0.5 * i },
+                                              { angle = random(-1, 1) }))
+      end
+      m:contacts(shapes)
+      m:equilibrium()
+      local run = m:run{ duration = 0.1 }
+      contact.near(0, run:final(m:kinetic_energy()), 1e-16)
+    end
   end)
 end)
 

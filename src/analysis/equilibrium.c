@@ -31,7 +31,7 @@ static const double LONGEST_TURN = 0.5, FARTHEST = 1e30;
  * and two equilibria so close are one. */
 static const double SLIGHT = 1e-6;
 /* The factors on the softness. It rises by STIFFENING until a step is fit to take, and by BLOCKED
- * when a contact stops a step at its very start; a pile of boxes otherwise takes twice the solves.
+ * when a contact stops a step at its very start, which turns the next towards the accelerations.
  * It falls by EASING between steps, or by NEWTON_EASING, as that search has no path to follow.
  * Stiffening by 1.5 or easing by 10 takes 40 to 80 % more solves. */
 static const double STIFFENING = 3, BLOCKED = 30, EASING = 4, NEWTON_EASING = 10;
@@ -58,6 +58,7 @@ typedef struct seeker {
     /* The state of the current search. Lengths are in units; `radius` is the trust radius. */
     method method;
     int reversals;
+    bool blocked; /* a contact stopped the last step at its very start */
     double softness, radius, last_size;
 } seeker;
 
@@ -161,9 +162,9 @@ static void adapt_radius(seeker *k)
     }
 }
 
-static int evaluate(seeker *k)
+static int evaluate(seeker *k, bool against_step)
 {
-    int status = lg_statics_evaluate(&k->statics);
+    int status = lg_statics_evaluate(&k->statics, against_step);
     return status == LG_FAILED || status == LG_INVALID ? LG_RETRY : status;
 }
 
@@ -189,15 +190,16 @@ static int take_step(seeker *k)
     adapt_radius(k);
     lg_copy(s->freedoms, k->last_force, s->force);
     int status = lg_advance_take(&k->advance, &part);
-    status = status == LG_OK ? evaluate(k) : status;
+    k->blocked = status == LG_OK && part < SLIGHT;
+    status = status == LG_OK ? evaluate(k, false) : status;
     if (status == LG_RETRY || (status == LG_OK && k->method == DESCENDING && has_climbed(k))) {
         lg_copy(motion->system->length, motion->y, k->advance.origin);
         k->radius = k->advance.length / 3;
         k->last_size = INFINITY;
-        return k->radius > DBL_EPSILON ? evaluate(k) : LG_RETRY;
+        return k->radius > DBL_EPSILON ? evaluate(k, false) : LG_RETRY;
     }
     if (status == LG_OK && part < 1) {
-        k->softness *= part < SLIGHT ? BLOCKED : 1;
+        k->softness *= k->blocked ? BLOCKED : 1;
         k->last_size = INFINITY;
         k->radius = lg_smaller(lg_larger(2 * part * k->advance.length, LONGEST_TURN), k->radius);
         return k->method == NEWTON ? LG_RETRY : LG_OK;
@@ -229,18 +231,26 @@ static int search(seeker *k, method how)
         MOST_STEPS[how] + (follows && motion->contacts ? STEPS_A_BODY * model->bodies.count : 0);
     k->method = how;
     k->reversals = 0;
+    k->blocked = false;
     k->softness = follows ? 1 : SOFT;
     k->radius = LONGEST_TURN;
     k->last_size = INFINITY;
     lg_clear(k->statics.freedoms, k->last_step);
     lg_copy(motion->system->length, motion->y, k->guess);
-    LG_TRY(evaluate(k));
+    LG_TRY(evaluate(k, false));
     for (int iteration = 0; iteration < most && extent_of(k) < FARTHEST; iteration++) {
         LG_TRY(lg_analysis_poll(model, (how + (double)iteration / most) / METHODS));
         LG_TRY(find_step(k));
         double size = size_of(k, 0, k->statics.freedoms);
         if (has_converged(k, size)) {
             return finish(k);
+        }
+        /* The modes are chosen by the accelerations, but the stiffness turns the step from those,
+         * so it may close a contact that they open. Only a step without such a hold can show
+         * convergence, since the hold might pull. */
+        if (k->blocked) {
+            LG_TRY(evaluate(k, true));
+            LG_TRY(find_step(k));
         }
         if (k->softness > SOFT ||
             (is_held_back(k) && size > QUICKLY * k->last_size && excess_of(k) <= 1)) {
@@ -327,7 +337,7 @@ static int prepare(seeker *k)
     LG_TRY(lg_initial_report(&k->state, lg_dynamics_balance_anew(&motion->dynamics, 0, motion->y)));
     LG_TRY(lg_initial_report(&k->state, lg_initial_positions(&motion->dynamics, 0, motion->y)));
     int status = lg_statics_init(&k->statics, motion);
-    status = status == LG_OK ? lg_statics_evaluate(&k->statics) : status;
+    status = status == LG_OK ? lg_statics_evaluate(&k->statics, false) : status;
     lg_copy(motion->system->length, k->guess, motion->y);
     k->advance.motion = motion;
     k->advance.step = k->statics.step;

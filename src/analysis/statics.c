@@ -47,7 +47,7 @@ void lg_statics_release(lg_statics *statics)
 }
 
 /* Leaves in the banks the reactions of a start from rest, and no accelerations. */
-static int find_reactions(lg_statics *s)
+static int find_reactions(lg_statics *s, bool against_step)
 {
     lg_motion *motion = s->motion;
     lg_dynamics *d = &motion->dynamics;
@@ -58,7 +58,9 @@ static int find_reactions(lg_statics *s)
     lg_dynamics_hold_switches(d, 0, y);
     if (motion->contacts) {
         LG_TRY(lg_contacts_start(motion->contacts, 0, y));
-        LG_TRY(lg_contacts_settle(motion->contacts, 0, y, 1, LG_SETTLE_DISTURBED, &impacts));
+        LG_TRY(against_step
+                   ? lg_contacts_settle_against(motion->contacts, y, s->step)
+                   : lg_contacts_settle(motion->contacts, 0, y, 1, LG_SETTLE_DISTURBED, &impacts));
         lg_clear(nv, v);
     } else {
         LG_TRY(lg_dynamics_choose_rows(d, 0, y));
@@ -99,11 +101,11 @@ static void find_pace(lg_statics *s, double load)
     s->pace = s->pace > 0 ? s->pace : 1;
 }
 
-int lg_statics_evaluate(lg_statics *s)
+int lg_statics_evaluate(lg_statics *s, bool against_step)
 {
     lg_dynamics *d = &s->motion->dynamics;
     const lg_system *system = d->system;
-    LG_TRY(find_reactions(s));
+    LG_TRY(find_reactions(s, against_step));
     LG_TRY(lg_variation_evaluate(&s->variation, d, LG_POSITION | LG_STATE));
     lg_clear(2 * system->length, s->balance);
     lg_banks_run_with(&d->banks, LG_PROGRAM_BALANCE, LG_BANK_OUT, s->balance);

@@ -32,7 +32,8 @@ typedef struct lg_statics {
 int lg_statics_init(lg_statics *statics, lg_motion *motion);
 void lg_statics_release(lg_statics *statics);
 /* Zeroes the velocities, chooses the contacts' modes, and linearizes. LG_RETRY where the equations
- * are undefined. */
-int lg_statics_evaluate(lg_statics *statics);
+ * are undefined. `against_step` also holds the unloaded contacts that the last `step` would close.
+ */
+int lg_statics_evaluate(lg_statics *statics, bool against_step);
 /* Finds the step for sigma = softness * pace. LG_RETRY if there is none. */
 int lg_statics_solve(lg_statics *statics, double softness);

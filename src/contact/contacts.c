@@ -338,6 +338,19 @@ static int settle(lg_contacts *c, const instant *now, bool disturbed)
     return choose_modes(c, now);
 }
 
+int lg_contacts_settle_against(lg_contacts *c, double *y, const double *step)
+{
+    instant now = {0, y, 1, lg_contacts_read_reactions(c)};
+    int status = settle(c, &now, true);
+    if (status == LG_OK && lg_modes_hold_closing(c, step)) {
+        status = project_on_modes(c, &now);
+    }
+    status = explain(c, status);
+    lg_points_drop_open(&c->points);
+    c->fresh = false;
+    return status;
+}
+
 /* The first fine step is solved in advance, so that the forces can be read before it. */
 static int settle_finely(lg_contacts *c, const instant *now, bool disturbed)
 {

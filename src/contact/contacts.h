@@ -58,6 +58,9 @@ typedef enum lg_settling {
  * `stepped`, it only reports the last step's impacts. *impacts is valid until the next call. */
 int lg_contacts_settle(lg_contacts *contacts, double t, double *y, double direction,
                        lg_settling why, lg_impacts *impacts);
+/* For statics, after lg_contacts_start: settles y, which is at rest. Then it also holds, with no
+ * friction, each touching point that bears no load but that `step` would close. */
+int lg_contacts_settle_against(lg_contacts *contacts, double *y, const double *step);
 
 /* Fills LG_BANK_LOAD to match LG_BANK_MULTIPLIER, which holds the reactions as the dynamics last
  * found them, or the impulses of lg_impacts, or else nothing of the contacts. It reads the model,

@@ -362,6 +362,19 @@ bool lg_modes_lock(lg_contacts *contacts)
     return any;
 }
 
+bool lg_modes_hold_closing(lg_contacts *contacts, const double *step)
+{
+    bool any = false;
+    LG_EACH_POINT (point, contacts) {
+        if (point->first == 0 && point->mode.state <= LG_IDLE &&
+            lg_point_read(&contacts->points, point, 0, step) < 0) {
+            lg_lasting_slide(contacts, point, (double[LG_MAX_SLIPS]){0});
+            any = true;
+        }
+    }
+    return any;
+}
+
 bool lg_modes_keep_cones(const lg_contacts *contacts)
 {
     LG_EACH_POINT (point, contacts) {

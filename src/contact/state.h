@@ -176,6 +176,8 @@ bool lg_modes_are_sound(const lg_contacts *contacts);
 bool lg_modes_lock(lg_contacts *contacts);
 /* After the dynamics has found the forces: whether all sticking friction is within its bound. */
 bool lg_modes_keep_cones(const lg_contacts *contacts);
+/* Holds, with no friction, the unloaded gaps that a displacement would close. True if any. */
+bool lg_modes_hold_closing(lg_contacts *contacts, const double *step);
 /* After the dynamics has found the forces: adjusts the preloads so that those approach the chosen
  * forces. False if they match or no longer improve. `stride` starts at 0. */
 bool lg_modes_tune(lg_contacts *contacts, double *stride);
