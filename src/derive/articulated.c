@@ -153,7 +153,7 @@ static spatial drift_of(const lg_tree *tree, const lg_limb *limb, const placemen
     return drift;
 }
 
-/* A rigid body's I and p, about that origin. */
+/* A rigid body's I and p, about the origin of its limb's frame. */
 static void start_equation(const lg_tree *tree, const lg_limb *limb, equation *e)
 {
     lg_graph *g = tree->graph;

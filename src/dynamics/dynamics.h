@@ -100,11 +100,10 @@ int lg_dynamics_use_unrolled(lg_dynamics *dynamics, const lg_unrolled *unrolled)
 /* dydt = f(t, y). The banks then show y, dydt and the multipliers, which are zero for redundant
  * rows. LG_RETRY if the result is not finite. */
 int lg_dynamics_derivative(lg_dynamics *dynamics, double t, const double *y, double *dydt);
-/* The same for a caller that wants dydt alone: the multipliers and contacts may stay as they were.
- */
-int lg_dynamics_stage(lg_dynamics *dynamics, double t, const double *y, double *dydt);
 /* The same into banks.rate, with least-norm multipliers: the state as a user sees it. */
 int lg_dynamics_reactions(lg_dynamics *dynamics, double t, const double *y);
+/* dydt = f(t, y) alone: the multipliers and contacts may stay as they were. */
+int lg_dynamics_stage(lg_dynamics *dynamics, double t, const double *y, double *dydt);
 /* Leaves the dynamics as lg_dynamics_derivative would have, for a caller that has run the unrolled
  * program itself and has written the multipliers. */
 void lg_dynamics_adopt(lg_dynamics *dynamics, double t, const double *y, double *dydt,

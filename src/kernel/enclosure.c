@@ -151,7 +151,7 @@ static lg_enclosure saturating(int op, const lg_enclosure *a)
     lg_interval x = a->value;
     if (op == LG_OP_ERF) {
         lg_interval bell = rising(exp, lg_interval_neg(lg_interval_square(x)));
-        return lg_chain(rising(erf, x), lg_interval_mul(point(2 / sqrt(LG_PI)), bell), a);
+        return lg_chain(rising(erf, x), lg_interval_mul(point(LG_TWO_OVER_ROOT_PI), bell), a);
     }
     if (op == LG_OP_SECH) {
         lg_interval value = hyperbolic_secant(x);
