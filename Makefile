@@ -117,7 +117,9 @@ HAVE_MUJOCO = $(call macros,mujoco/mujoco.h,s/.* mjVERSION_HEADER //p)
 LANGUAGE := -std=c11 -Isrc $(FEATURES) $(INCLUDES) $(if $(KISSFFT),,-DLG_NO_KISSFFT) -Wall -Wextra
 CODEGEN := -ffp-contract=off -fno-math-errno -fPIC -fvisibility=hidden -pthread
 
-SANITIZE_address := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
+# UBSan's checks of pointers take a third of the build, and ASan catches an access through a bad one.
+SANITIZE_address := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all \
+                    -fno-sanitize=null,object-size,pointer-overflow
 SANITIZE_thread := -O1 -g1 -fsanitize=thread
 RUNTIME_address := libasan.so
 RUNTIME_thread := libtsan.so

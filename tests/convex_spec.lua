@@ -443,7 +443,7 @@ describe("the gap of a contact in space", function()
 end)
 
 describe("a motion through convex contact", function()
-  it("has the derivatives that differences give", function()
+  it("has the derivatives that differences give #many", function()
     local m = lg.model{ gravity = { 0, 0, -g } }
     local radius = m:parameter{ value = 0.2 }
     local body = m:body{ mass = 1, inertia = { 0.02, 0.03, 0.04 }, position = { 0.13, 0, 0.35 },

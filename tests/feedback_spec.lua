@@ -163,7 +163,7 @@ describe("time stepping with forces that read reactions", function()
     near({ -0.8 * 1e-3 / 2, 0 }, rig.read(stepped(m, 0.1, 1e-3), { x, D(x) }), 1e-9)
   end)
 
-  it("approaches the located motion of seeded arms with friction in their bearings", function()
+  it("approaches the located motion of seeded arms with friction in the bearings #many", function()
     for seed = 1, 6 do
       local m, random = lg.model{ gravity = { 0, -g } }, rig.random(seed)
       local a = m:body{ mass = random(0.5, 2), inertia = random(0.1, 0.4), position = { 0.5, 0 } }

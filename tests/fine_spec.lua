@@ -70,7 +70,7 @@ describe("fine steps", function()
     near(1, fine / exact, 1e-3)
   end)
 
-  it("follow an oscillator beside them that starts from rest", function()
+  it("follow an oscillator beside them that starts from rest #many", function()
     local m = column(60)
     local x = m:coordinate{ value = 0.01 }
     m:lagrangian((lg.ddt(x) ^ 2 - 100 * x ^ 2) / 2)
@@ -86,7 +86,7 @@ describe("fine steps", function()
     near(2, run.stats.stepped, 1e-12)
   end)
 
-  it("start afresh in each member of a sweep", function()
+  it("start afresh in each member of a sweep #many", function()
     local m, disc = discs(9)
     local sweep = m:sweep{ over = { { disc.velocity.y, { 0, -1 } } }, measure = { y = disc.y },
       duration = 0.8, threads = 1 }

@@ -98,7 +98,7 @@ describe("joint coordinates", function()
     end)
   end
 
-  it("leave the kinks of one-sided springs, on which they start at rest", function()
+  it("leave the kinks of one-sided springs, on which they start at rest #many", function()
     for _, seed in ipairs{ 2, 7, 13 } do
       local m, bodies =
         tree(seed, 3, 14, { "revolute", "revolute", "revolute", "prismatic", "spherical" })
@@ -259,7 +259,7 @@ describe("joint coordinates with kept rows", function()
     return m, hinges, m:rod{ cranks[1]:point{ 0, 0, -0.5 }, cranks[2]:point{ 0, 0, -0.5 } }
   end
 
-  it("stay on their branch through singular positions", function()
+  it("stay on their branch through singular positions #many", function()
     for seed = 1, 5 * SEEDS do
       local m, hinges = parallelogram(rig.random(seed)(5.5, 15))
       for integrator, bound in pairs{ [lg.integrator.dop853{}] = 1e-7,
@@ -274,7 +274,7 @@ describe("joint coordinates with kept rows", function()
   end)
 
   -- In one run of thirty, a stage of the interpolant comes closer than any of the step's own.
-  it("keep the energy between steps that pass over a singular position", function()
+  it("keep the energy between steps that pass over a singular position #many", function()
     for k = 1, 100 do
       local m = parallelogram(11 + k / 25)
       local run = m:run{ duration = 3, integrator = lg.integrator.dop853{ tolerance = 1e-6 } }

@@ -71,7 +71,7 @@ describe("the load of a contact", function()
     end
   end)
 
-  it("drives states, events, actions and other friction", function()
+  it("drives states, events, actions and other friction #many", function()
     local moreau = lg.integrator.moreau{ step = 1e-4 }
     for _, integrator in ipairs{ precise(), lg.integrator.radau{}, moreau } do
       local m, floor = contact.room(2)

@@ -43,7 +43,7 @@ describe("a smooth pulse", function()
     assert.near(math.exp(-3), m:run{ duration = 53 }:final(s), 1e-8)
   end)
 
-  it("counts among any number of others, on an oscillator", function()
+  it("counts among any number of others, on an oscillator #many", function()
     local m, x = slider(0, 0)
     local expected = 0
     m:potential(x^2 / 2)

@@ -444,7 +444,7 @@ describe("m:assemble{ set }", function()
     end
   end)
 
-  it("reaches a goal that is far from the origin, or from the start", function()
+  it("reaches a goal that is far from the origin, or from the start #many", function()
     local m = lg.model{ gravity = { 0, 0, -9.81 } }
     local tool = m:urdf("examples/robot.urdf", { position = { 1e5, 0, 0 }, limits = false })
       .frames.tool

@@ -98,7 +98,7 @@ describe("a singular position", function()
     end
   end)
 
-  it("is passed where the whole gradient of a row vanishes", function()
+  it("is passed where the whole gradient of a row vanishes #many", function()
     for seed = 1, 40 do
       local random = contact.random(seed)
       local m, crank, rod = machines.isosceles(random(-3, 3), random(-9, 9))
@@ -108,7 +108,7 @@ describe("a singular position", function()
     end
   end)
 
-  it("is not made by redundant rows that agree to nine digits only", function()
+  it("is not made by redundant rows that agree to nine digits only #many", function()
     for _, seed in ipairs{ 37, 40, 73, 120, 154, 156, 278, 314, 358 } do
       scenes.run("coupling_rod", seed)
     end

@@ -156,7 +156,7 @@ describe("a member of a sweep", function()
     end)
   end
 
-  it("has them however its steps are set, and over a great many", function()
+  it("has them however its steps are set, and over a great many #many", function()
     local bead = scenes["a bead on a moving wire, with the work done on it"]
     local dop853, rk4 = lg.integrator.dop853, lg.integrator.rk4
     for _, integrator in ipairs {

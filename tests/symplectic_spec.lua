@@ -53,7 +53,7 @@ describe("symplectic", function()
   end
 
   -- Rounding at random gives about sqrt(230,000) epsilons; an iteration cut short gives 1.4e-12.
-  it("does not drift by its rounding either", function()
+  it("does not drift by its rounding either #many", function()
     local m = motions.kepler()
     near(0, run(m, 200, 1 / 128, 6):drift(m:energy()), 3e-13)
   end)

@@ -84,7 +84,7 @@ describe("taylor", function()
     near(1, run(m, 16):final(late) / factorial, 1e-13)
   end)
 
-  it("passes a position at which a row's whole gradient vanishes", function()
+  it("passes a position at which a row's whole gradient vanishes #many", function()
     for seed = 1, 30 do
       local draw = mechanics.generator(seed)
       local m = machines.isosceles(draw(-3, 3), draw(-9, 9))

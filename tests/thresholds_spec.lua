@@ -194,14 +194,14 @@ describe("an event", function()
     assert.equal(0, #m:run{ duration = 1000 }.events)
   end)
 
-  it("ends its search where intervals cannot show it clear", function()
+  it("ends its search where intervals cannot show it clear #many", function()
     local m, x = oscillator(1)
     m:event{ when = (x + 1) ^ 2 - x * x - 2 * x - 1 + 1e-13 }
     m:event{ when = lg.sin(1e9 * x) - lg.sin(1e9 * x + 1e-3) + 0.01 }
     assert.equal(0, #m:run{ duration = 0.1 }.events)
   end)
 
-  it("ends its search where samples cannot show it clear", function()
+  it("ends its search where samples cannot show it clear #many", function()
     local m, _, v = oscillator(1)
     m:event{ when = 1.5 + lg.sin(1e12 * lg.ddt(v)) }
     assert.equal(0, #m:run{ duration = 0.1 }.events)
