@@ -120,7 +120,7 @@ CODEGEN := -ffp-contract=off -fno-math-errno -fPIC -fvisibility=hidden -pthread
 # UBSan's checks of pointers take a third of the build, and ASan catches an access through a bad one.
 SANITIZE_address := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all \
                     -fno-sanitize=null,object-size,pointer-overflow
-SANITIZE_thread := -O1 -g1 -fsanitize=thread
+SANITIZE_thread := -Og -g1 -fsanitize=thread
 RUNTIME_address := libasan.so
 RUNTIME_thread := libtsan.so
 ifdef SANITIZE
