@@ -134,6 +134,14 @@ describe("objects", function()
     assert.is_nil(lg.type(io.stdout))
   end)
 
+  it("have a metatable for each summary of a plain table", function()
+    local summaries = require "lagrange.summary"
+    assert.is_function(summaries.modes)
+    for kind in pairs(summaries) do
+      assert.is_function(debug.getregistry()["lagrange." .. kind].__tostring, kind)
+    end
+  end)
+
   it("suggest the member that was meant", function()
     local m, ball = bouncing_ball()
     local run = m:run { duration = 2 }

@@ -33,8 +33,12 @@ for name, module in pairs {
   lg[name] = lazy(module, name)
 end
 
-for kind, summary in pairs(require "lagrange.summary") do
-  debug.getregistry()["lagrange." .. kind] = { __name = "lagrange." .. kind, __tostring = summary }
+for _, kind in ipairs {
+  "branch", "branch_point", "conserved", "eigenvalue", "fit", "linear", "matrix", "modes",
+  "optimum", "orbit", "peak", "regulator", "response", "robot", "spectrum", "stats",
+} do
+  local name = "lagrange." .. kind
+  debug.getregistry()[name] = { __name = name, __tostring = lazy("summary", kind) }
 end
 
 local methods = core.internal.methods
