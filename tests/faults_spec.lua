@@ -337,6 +337,19 @@ describe("an action", function()
 end)
 
 describe("the collector", function()
+  -- These tests need to know what is garbage. LuaJIT's compiled code leaves dead values on the
+  -- stack, where they stay reachable, and which code it compiles differs from run to run.
+  local compiler = package.loaded.jit
+  if compiler then
+    setup(function()
+      compiler.off()
+      compiler.flush()
+    end)
+    teardown(function()
+      compiler.on()
+    end)
+  end
+
   it("keeps a model for as long as any of its objects", function()
     local s = calls.scene()
     local hit, buffer, tip = s.run.impacts[1], s.run:buffer(s.ball.x), s.bar:point { 1, 0 }
