@@ -236,6 +236,12 @@ static int build(order *o, lg_error *error)
 int lg_native_load(int count, const lg_native_request *requests, bool may_compile,
                    const lg_observer *observer, lg_native **native, lg_error *error)
 {
+    /* Until something is compiled there is no cache, and a short script need not pay for a key. */
+    lg_file_name cache;
+    if (!may_compile && !lg_kernel_cache_folder(&cache, false)) {
+        *native = NULL;
+        return LG_OK;
+    }
     order o = {.count = count, .requests = requests, .observer = observer};
     o.native = calloc(1, sizeof *o.native + (size_t)count * sizeof(lg_kernel));
     int status = o.native && find_key(&o) ? LG_OK : lg_no_memory(error);
