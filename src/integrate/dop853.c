@@ -156,13 +156,14 @@ LG_INLINE double *lane_array(const lg_lane_step *lanes, int array)
 }
 
 LG_INLINE void combine_lanes(const lg_lane_step *lanes, const double *const *k,
-                             const double *weights, int count, const double *y, int array)
+                             const double *weights, int count, bool adds_y, int array)
 {
+    const double *y = lanes->y;
     double *out = lane_array(lanes, array);
     for (size_t i = 0, end = (size_t)lanes->length * LG_LANES; i < end; i += LG_LANES) {
         LG_FOR_LANES (l, LG_LANES) {
             double change = lanes->h[l] * weighted_sum(k, weights, count, i + l);
-            out[i + l] = y ? y[i + l] + change : change;
+            out[i + l] = adds_y ? y[i + l] + change : change;
         }
     }
 }
@@ -172,14 +173,14 @@ LG_LANE_VECTORIZED static void attempt_lanes(lg_lane_step *lanes)
     const double *k[DOP853_STAGES] = {lanes->dydt};
 #pragma GCC unroll 16
     for (int s = 1; s < DOP853_STAGES; s++) {
-        combine_lanes(lanes, k, DOP853_WEIGHTS[s], s, lanes->y, LANE_STAGE);
+        combine_lanes(lanes, k, DOP853_WEIGHTS[s], s, true, LANE_STAGE);
         lg_lane_derivative(lanes, s - 1, DOP853_TIMES[s], lane_array(lanes, LANE_STAGE),
                            lane_array(lanes, s));
         k[s] = lane_array(lanes, s);
     }
-    combine_lanes(lanes, k, DOP853_WEIGHTS[DOP853_STAGES], DOP853_STAGES, lanes->y, LANE_END);
-    combine_lanes(lanes, k, DOP853_ERROR5, DOP853_STAGES, NULL, LANE_ERROR5);
-    combine_lanes(lanes, k, DOP853_ERROR3, DOP853_STAGES, NULL, LANE_ERROR3);
+    combine_lanes(lanes, k, DOP853_WEIGHTS[DOP853_STAGES], DOP853_STAGES, true, LANE_END);
+    combine_lanes(lanes, k, DOP853_ERROR5, DOP853_STAGES, false, LANE_ERROR5);
+    combine_lanes(lanes, k, DOP853_ERROR3, DOP853_STAGES, false, LANE_ERROR3);
 }
 
 /* Brings the rates of the stages from `first` on out of the lanes. */
@@ -276,7 +277,7 @@ LG_LANE_VECTORIZED static void extend_lanes(lg_lane_step *lanes, int number, dou
     list_lane_rates(lanes, k);
 #pragma GCC unroll 4
     for (int s = DOP853_STAGES + 1; s < DOP853_ALL_STAGES; s++) {
-        combine_lanes(lanes, k, DOP853_WEIGHTS[s], s, lanes->y, LANE_TERMS);
+        combine_lanes(lanes, k, DOP853_WEIGHTS[s], s, true, LANE_TERMS);
         lg_lane_derivative(lanes, number, DOP853_TIMES[s], lane_array(lanes, LANE_TERMS),
                            lane_array(lanes, s));
         LG_FOR_LANES (l, LG_LANES) {
@@ -297,7 +298,7 @@ LG_LANE_VECTORIZED static void interpolate_lanes(lg_lane_step *lanes, void *cons
     list_lane_rates(lanes, k);
 #pragma GCC unroll 4
     for (int row = 0; row < DENSE_TERMS; row++) {
-        combine_lanes(lanes, k, DOP853_DENSE[row], DOP853_ALL_STAGES, NULL, LANE_TERMS + row);
+        combine_lanes(lanes, k, DOP853_DENSE[row], DOP853_ALL_STAGES, false, LANE_TERMS + row);
     }
     LG_FOR_LANES_OF (l, lg_lane_set_of(is_served)) {
         ((dop853 *)selves[l])->lane_terms = lane_array(lanes, LANE_TERMS) + l;

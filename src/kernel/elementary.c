@@ -1,37 +1,24 @@
-/* Sine and cosine, four or eight at a time and with no fused operation, so that every processor
- * agrees.
- *
- * An angle is reduced to x = k pi/2 + r + tail with |r| <= pi/4 (Cody and Waite 1980). The
- * polynomials are the Taylor series in z = r^2, economized by Chebyshev's to degree 5 on
- * [0, (pi/4)^2]. */
+/* Sines and cosines, four or eight at a time, by the formula of sine_formula.h. */
 #include "kernel/elementary.h"
 
-#include "kernel/processor.h"
+#include "kernel/sine_formula.h"
 
 #include <math.h>
 #include <stdint.h>
 #include <string.h>
 
-typedef uint64_t quad_bits __attribute__((vector_size(32), aligned(8)));
-typedef uint64_t octet_bits __attribute__((vector_size(64), aligned(8)));
+typedef lg_quad quad;
 typedef double octet __attribute__((vector_size(64), aligned(8)));
 
-/* Up to here, k times either of the first two parts of pi/2 is exact. */
-#define LARGEST_ANGLE 0x1p17
-#define HALF_PI_1 0x1.921fb5444p+0
-#define HALF_PI_2 0x1.68c234c5p-39
-#define HALF_PI_3 (-0x1.cceba3f91f197p-74)
-#define TWO_OVER_PI 0x1.45f306dc9c883p-1
-/* Adding this rounds to a whole number, which the sum's low bits then hold. */
-#define ROUNDER 0x1.8p52
-#define SIGN_BIT (UINT64_C(1) << 63)
+LG_SINE_FORMULA(quad)
+LG_SINE_FORMULA(octet)
 
 /* Sizes order as their bits do, with NaN last. The integer units are idle, so they compare. */
 LG_INLINE bool in_range(const double *angle)
 {
     uint64_t bits, largest;
     memcpy(&bits, angle, sizeof bits);
-    memcpy(&largest, &(double){LARGEST_ANGLE}, sizeof largest);
+    memcpy(&largest, &(double){LG_LARGEST_ANGLE}, sizeof largest);
     return bits << 1 <= largest << 1;
 }
 
@@ -46,20 +33,36 @@ LG_INLINE bool all_in_range(int count, const double *x)
     return true;
 }
 
-#define VECTOR lg_quad
-#define BITS quad_bits
-#define NAMED(name) quad_##name
-#include "kernel/sincos_vector.h"
+/* Defines V_take, which takes whole vectors while their angles are in range, and returns how many
+ * angles that was. Two short loops overlap in the processor far better than one long one. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): V is a type */
+#define DEFINE_TAKE(V)                                                                             \
+    LG_INLINE int V##_take(int count, double *sines, double *cosines)                              \
+    {                                                                                              \
+        enum { GROUP = 8, WIDTH = sizeof(V) / sizeof(double) };                                    \
+        const double *x = sines;                                                                   \
+        int left = count;                                                                          \
+        for (int vectors = GROUP; vectors == GROUP && left >= WIDTH;) {                            \
+            _Alignas(sizeof(V)) V##_angle angles[GROUP];                                           \
+            for (vectors = 0; vectors < GROUP && left >= WIDTH && all_in_range(WIDTH, x);          \
+                 left -= WIDTH, x += WIDTH) {                                                      \
+                V##_reduce((const V *)x, &angles[vectors++]);                                      \
+            }                                                                                      \
+            for (int k = 0; k < vectors; k++, sines += WIDTH, cosines += WIDTH) {                  \
+                V##_expand(&angles[k], (V *)sines, (V *)cosines);                                  \
+            }                                                                                      \
+        }                                                                                          \
+        return count - left;                                                                       \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
-#define VECTOR octet
-#define BITS octet_bits
-#define NAMED(name) octet_##name
-#include "kernel/sincos_vector.h"
+DEFINE_TAKE(quad)
+DEFINE_TAKE(octet)
 
 /* One to three angles, loaded singly since they were most likely just stored so. */
 LG_INLINE void take_few(int count, double *sines, double *cosines)
 {
-    lg_quad x = {sines[0], sines[count > 1], sines[count - 1], 0}, sine, cosine;
+    quad x = {sines[0], sines[count > 1], sines[count - 1], 0}, sine, cosine;
     quad_angle angle;
     quad_reduce(&x, &angle);
     quad_expand(&angle, &sine, &cosine);

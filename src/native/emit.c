@@ -8,6 +8,8 @@
 /* Short code waits on latency, which interleaved vectors hide. Long code would run out of
  * registers, so it takes the lanes in passes. */
 enum { MAX_INTERLEAVED_STEPS = 400, MIN_VECTOR_TERMS = 4 };
+/* In lanes, a few vectors of sines are quicker inline. More would only lengthen the compilation. */
+enum { MAX_INLINE_SINES = 8 };
 
 typedef enum form {
     FORM_SCALAR, /* one term at a time */
@@ -25,6 +27,7 @@ typedef struct emitter {
     lg_layout layout;
     form form;
     int width, copies;
+    int inline_sines; /* how many vectors of sines it computes itself: all or none */
     const char *type; /* of a value; also the prefix of its helpers */
     int part;         /* counted from 1 */
     int *named_in;    /* by step: the last part that has a variable for it */
@@ -186,18 +189,64 @@ static void put_formula(const emitter *e, const lg_instruction *step, int copy)
     }
 }
 
+static int angle_of(const emitter *e, int sine)
+{
+    return e->code->steps.at[sine].operand[0];
+}
+
 /* The angles go to the scratch, where the library's own lg_sincos works on them. */
-static void emit_sines(emitter *e, const int *group, int size)
+static void emit_sine_call(const emitter *e, const int *group, int size)
 {
     for (int k = 0; k < size; k++) {
-        int angle = e->code->steps.at[group[k]].operand[0];
-        load(e, angle);
         for (int copy = 0; copy < e->copies; copy++) {
-            put(e->text, "s[%d] = v%d_%d;\n", slot_of(e, group[k], copy), angle, copy);
+            put(e->text, "s[%d] = v%d_%d;\n", slot_of(e, group[k], copy), angle_of(e, group[k]),
+                copy);
         }
     }
     put(e->text, "p->sincos(%d, (double *)(s + %d));\n", size * e->copies * e->width,
         slot_of(e, group[0], 0));
+}
+
+/* The sines stay in registers, and the library is called only if some angle is out of range. */
+static void emit_inline_sines(emitter *e, const int *group, int size)
+{
+    int count = size * e->copies;
+    for (int n = 0; n < count; n++) {
+        int sine = group[n / e->copies], copy = n % e->copies;
+        put(e->text, "V_angle a%d_%d;\nV_reduce(&v%d_%d, &a%d_%d);\n", sine, copy,
+            angle_of(e, sine), copy, sine, copy);
+    }
+    for (int n = 0; n < count; n++) {
+        int sine = group[n / e->copies], copy = n % e->copies;
+        put(e->text, "V v%d_%d, v%d_%d;\n", sine, copy, sine + 1, copy);
+        put(e->text, "V_expand(&a%d_%d, &v%d_%d, &v%d_%d);\n", sine, copy, sine, copy, sine + 1,
+            copy);
+        e->named_in[sine] = e->named_in[sine + 1] = e->part;
+    }
+    put(e->text, "if (__builtin_expect(0");
+    for (int n = 0; n < count; n++) {
+        put(e->text, " | V_far(v%d_%d)", angle_of(e, group[n / e->copies]), n % e->copies);
+    }
+    put(e->text, ", 0)) {\n");
+    emit_sine_call(e, group, size);
+    for (int n = 0; n < count; n++) {
+        int sine = group[n / e->copies], copy = n % e->copies;
+        put(e->text, "v%d_%d = s[%d];\nv%d_%d = s[%d];\n", sine, copy, slot_of(e, sine, copy),
+            sine + 1, copy, slot_of(e, sine + 1, copy));
+    }
+    put(e->text, "}\n");
+}
+
+static void emit_sines(emitter *e, const int *group, int size)
+{
+    for (int k = 0; k < size; k++) {
+        load(e, angle_of(e, group[k]));
+    }
+    if (e->inline_sines > 0) {
+        emit_inline_sines(e, group, size);
+    } else {
+        emit_sine_call(e, group, size);
+    }
 }
 
 static void compute(emitter *e, int index)
@@ -423,6 +472,19 @@ static void emit_loop(const emitter *e, int kernel, int batch)
     lg_text_add(e->text, e->layout.stores_apart && e->form == FORM_TERMS ? "}\n}\n" : "}\n");
 }
 
+/* Inline sines do not reach the scratch, so they need code that is all one part. */
+static int count_inline_sines(const lg_code *code, int copies)
+{
+    if (code->steps.count > MAX_INTERLEAVED_STEPS || code->outputs.count > LG_PART_STORES) {
+        return 0;
+    }
+    int count = 0;
+    for (int i = 0; i < code->steps.count; i++) {
+        count += code->steps.at[i].op == LG_OP_SIN ? copies : 0;
+    }
+    return count <= MAX_INLINE_SINES ? count : 0;
+}
+
 static emitter choose_form(int width, const lg_native_request *request, int index)
 {
     const lg_batch *batch = &request->program->batches.at[index];
@@ -436,6 +498,7 @@ static emitter choose_form(int width, const lg_native_request *request, int inde
     if (request->lanes) {
         e.form = FORM_LANES;
         e.copies = batch->code.steps.count <= MAX_INTERLEAVED_STEPS ? LG_LANES / width : 1;
+        e.inline_sines = count_inline_sines(e.code, e.copies);
     } else if (request->pairing && !request->is_late) {
         e.form = FORM_PAIR;
         e.pairing = request->pairing;
@@ -499,13 +562,13 @@ void lg_emit_kernel(lg_text *text, int width, const lg_native_request *request, 
 double lg_emit_size(int width, const lg_native_request *request)
 {
     /* What these cost the compiler, in operations. */
-    enum { FUNCTION_SIZE = 10, GATHER_SIZE = 8, STORE_SIZE = 5 };
+    enum { FUNCTION_SIZE = 10, GATHER_SIZE = 8, STORE_SIZE = 5, SINE_SIZE = 60 };
     double size = 0;
     for (int batch = 0; batch < request->program->batches.count; batch++) {
         emitter e = choose_form(width, request, batch);
         double gathers = e.form == FORM_TERMS ? lg_batch_column_count(e.batch) : 0;
         double stores = e.code->outputs.count;
-        size += FUNCTION_SIZE +
+        size += FUNCTION_SIZE + SINE_SIZE * e.inline_sines +
                 (e.code->steps.count + GATHER_SIZE * gathers + STORE_SIZE * stores) * e.copies;
     }
     return size;

@@ -1,6 +1,7 @@
 /* What generated C starts with: the helpers of type S, a number, of T, a vector of two, and of V, a
  * vector of W. Each gives the bits that the interpreter does. None needs a header or a library. */
 #include "kernel/batch.h"
+#include "kernel/sine_formula.h"
 #include "native/emit.h"
 
 #define QUOTE(...) #__VA_ARGS__
@@ -37,28 +38,40 @@ static const char common[] =
     "#define V_select(c, a, b) PICK(c > 0, a, PICK(c <= 0, b, c))\n"
     "#define V_elementary(op, a, b) EACH(p->elementary(op, a[l], b[l]))\n";
 
+/* The formula serves unless some angle is V_far, as a NaN is too. */
+static const char sines[] = QUOTE_EXPANDED(LG_SINE_FORMULA(V));
+static const char far[] =
+    "\n#define V_far(x) ANY_ABOVE(V_abs(x), EACH(" QUOTE_EXPANDED(LG_LARGEST_ANGLE) "))\n";
+
 static const char pairs[] = "#define EACH(...) (V){LANE(0, __VA_ARGS__), LANE(1, __VA_ARGS__)}\n"
+                            "#define ANY_ABOVE(a, b) ({ M m = ~(M)(a <= b); m[0] | m[1]; })\n"
+                            "#define V_min(a, b) PICK((M)(a < b) | (M)(a != a), a, b)\n"
+                            "#define V_max(a, b) PICK((M)(a > b) | (M)(a != a), a, b)\n"
                             "#define V_sqrt(a) EACH(__builtin_sqrt(a[l]))\n";
 
-/* The compilers have no builtin in common for this square root. */
+/* The compilers have no builtin in common for these roots, minima and maxima. */
 static const char avx512[] =
     "#define EACH(...) (V){LANE(0, __VA_ARGS__), LANE(1, __VA_ARGS__), \\\n"
     "    LANE(2, __VA_ARGS__), LANE(3, __VA_ARGS__), LANE(4, __VA_ARGS__), \\\n"
     "    LANE(5, __VA_ARGS__), LANE(6, __VA_ARGS__), LANE(7, __VA_ARGS__)}\n"
+    "#define ANY_ABOVE(a, b) __builtin_ia32_cmppd512_mask(a, b, 6, 255, 4)\n"
+    "#define ASM(f, a, b) \\\n"
+    "    ({ V r; __asm__(f \" %2, %1, %0\" : \"=v\"(r) : \"v\"(a), \"v\"(b)); r; })\n"
+    "#define V_min(a, b) PICK(a != a, a, ASM(\"vminpd\", a, b))\n"
+    "#define V_max(a, b) PICK(a != a, a, ASM(\"vmaxpd\", a, b))\n"
     "#define V_sqrt(a) ({ V r; __asm__(\"vsqrtpd %1, %0\" : \"=v\"(r) : \"v\"(a)); r; })\n";
 
 static const char portable[] = "#define S_min(a, b) (a < b || a != a ? a : b)\n"
                                "#define S_max(a, b) (a > b || a != a ? a : b)\n"
                                "#define T_min(a, b) BOTH(S_min(a[l], b[l]))\n"
                                "#define T_max(a, b) BOTH(S_max(a[l], b[l]))\n"
-                               "#define T_sqrt(a) BOTH(S_sqrt(a[l]))\n"
-                               "#define V_min(a, b) PICK((M)(a < b) | (M)(a != a), a, b)\n"
-                               "#define V_max(a, b) PICK((M)(a > b) | (M)(a != a), a, b)\n";
+                               "#define T_sqrt(a) BOTH(S_sqrt(a[l]))\n";
 
 /* The processor's min and max give b where a is NaN; there, a mask of ones makes the result NaN. */
 static const char avx2[] =
     "#define EACH(...) (V){LANE(0, __VA_ARGS__), LANE(1, __VA_ARGS__), \\\n"
     "    LANE(2, __VA_ARGS__), LANE(3, __VA_ARGS__)}\n"
+    "#define ANY_ABOVE(a, b) __builtin_ia32_movmskpd256(__builtin_ia32_cmppd256(a, b, 6))\n"
     "#define EXTREME(T, M, f, a, b) ((T)((M)__builtin_ia32_##f(a, b) | (M)(a != a)))\n"
     "#define T_min(a, b) EXTREME(T, N, minpd, a, b)\n"
     "#define T_max(a, b) EXTREME(T, N, maxpd, a, b)\n"
@@ -76,4 +89,6 @@ void lg_emit_preamble(lg_text *text, int width)
     lg_text_add(text, common);
     lg_text_add(text, width == 8 ? avx512 : width == 4 ? avx2 : pairs);
     lg_text_add(text, width == 4 ? "" : portable);
+    lg_text_add(text, sines);
+    lg_text_add(text, far);
 }

@@ -6,6 +6,8 @@
 #include <string.h>
 
 enum { BANK_SIZE = 400, MAX_OUTPUTS = 230, MAX_POOL = 80, TERM_INPUTS = 4 };
+/* The other lanes have zeros, huge numbers and NaN among their inputs. */
+enum { ORDINARY_LANES = LG_LANES - 2 };
 
 /* A program, with what its terms' tapes make of each lane's inputs. */
 typedef struct trial {
@@ -80,7 +82,7 @@ static trial *start_trial(uint64_t seed)
     for (int k = 0; k < BANK_SIZE; k++) {
         t->variables[k] = lg_graph_variable(&t->graph, LG_POSITION, "x", k);
         for (int l = 0; l < LG_LANES; l++) {
-            bool is_odd = l >= LG_LANES - 2 && below(&seed, 2);
+            bool is_odd = l >= ORDINARY_LANES && below(&seed, 2);
             t->inputs[l][k] = is_odd ? odd[below(&seed, 8)] : 3 * uniform(&seed) - 1;
             t->expected[l][k] = k;
         }
@@ -110,8 +112,8 @@ static void add_term(trial *t, int count, const lg_statement *outputs)
     lg_program_add(t->program, &t->graph, count, outputs, locate_by_owner, NULL);
 }
 
-/* Runs one lane's inputs, or all lanes at once. */
-static void check_kernel(const trial *t, lg_kernel kernel, int first_lane, int width)
+/* Runs `width` lanes at once, on the inputs of those from `first` to before `end` in turn. */
+static void check_kernel(const trial *t, lg_kernel kernel, int first, int end, int width)
 {
     static double in[BANK_SIZE * LG_LANES], out[BANK_SIZE * LG_LANES];
     size_t size = lg_program_scratch(t->program) * width * sizeof(double);
@@ -119,39 +121,50 @@ static void check_kernel(const trial *t, lg_kernel kernel, int first_lane, int w
     CHECK(scratch);
     for (int k = 0; k < BANK_SIZE; k++) {
         for (int l = 0; l < width; l++) {
-            in[k * width + l] = t->inputs[first_lane + l][k];
+            in[k * width + l] = t->inputs[first + l % (end - first)][k];
             out[k * width + l] = k;
         }
     }
     kernel(t->program, (double *[]){in, out}, scratch);
     for (int k = 0; k < BANK_SIZE * width; k++) {
-        CHECK(identical(out[k], t->expected[first_lane + k % width][k / width]));
+        CHECK(identical(out[k], t->expected[first + k % width % (end - first)][k / width]));
     }
     free(scratch);
+}
+
+static void check_width(const trial *t, lg_kernel kernel, int width)
+{
+    for (int l = 0; l < LG_LANES && width == 1; l++) {
+        check_kernel(t, kernel, l, l + 1, 1);
+    }
+    check_kernel(t, kernel, 0, LG_LANES, width);
+    check_kernel(t, kernel, 0, ORDINARY_LANES, width); /* where inline sines serve */
+}
+
+/* Each request has a library of its own, so that lanes get the widest vectors. */
+static void check_native(const trial *t, int width)
+{
+    lg_native *native = NULL;
+    lg_native_request request = {t->program, .lanes = width > 1};
+    lg_error error;
+    if (lg_native_load(1, &request, true, NULL, &native, &error) != LG_OK) {
+        (void)fprintf(stderr, "%s\n", error.message);
+    }
+    CHECK(native);
+    check_width(t, lg_native_kernel(native, 0), width);
+    lg_native_free(native);
 }
 
 static void end_trial(trial *t, bool compile)
 {
     lg_program_finish(t->program, &t->graph);
     check_graph(&t->graph);
-    lg_native *native = NULL;
-    lg_native_request requests[] = {{t->program, .lanes = false}, {t->program, .lanes = true}};
-    lg_error error;
-    if (compile && lg_native_load(2, requests, true, NULL, &native, &error) != LG_OK) {
-        (void)fprintf(stderr, "%s\n", error.message);
+    check_width(t, lg_program_run, 1);
+    check_width(t, lg_program_run_lanes, LG_LANES);
+    if (compile) {
+        check_native(t, 1);
+        check_native(t, LG_LANES);
     }
-    CHECK(native || !compile);
-    for (int l = 0; l < LG_LANES; l++) {
-        check_kernel(t, lg_program_run, l, 1);
-        if (native) {
-            check_kernel(t, lg_native_kernel(native, 0), l, 1);
-        }
-    }
-    check_kernel(t, lg_program_run_lanes, 0, LG_LANES);
-    if (native) {
-        check_kernel(t, lg_native_kernel(native, 1), 0, LG_LANES);
-    }
-    lg_native_free(native);
     lg_program_free(t->program);
     lg_graph_release(&t->graph);
     free(t);
@@ -202,6 +215,24 @@ static void test_batch(uint64_t seed, int count, bool compile)
         lg_graph_rewind(&t->graph);
     }
     end_trial(t, compile);
+}
+
+/* So few sines that lanes take them inline. One lane has an angle beyond the formula's range. */
+static void test_few_sines(int lane)
+{
+    trial *t = start_trial(3);
+    lg_graph *graph = &t->graph;
+    lg_expr x = t->variables[0], y = t->variables[1];
+    for (int l = 0; l < LG_LANES; l++) {
+        t->inputs[l][0] = 0.3 - 17.0 * l;
+        t->inputs[l][1] = l == lane ? -1e15 : 0.7 * l;
+    }
+    lg_expr sine = lg_unary(graph, LG_OP_SIN, x);
+    lg_statement outputs[] = {
+        {sine, lg_place_in(1, 0), LG_STORE_ASSIGN},
+        {lg_unary(graph, LG_OP_COS, lg_add(graph, sine, y)), lg_place_in(1, 1), LG_STORE_ASSIGN}};
+    add_term(t, 2, outputs);
+    end_trial(t, true);
 }
 
 /* Enough operations for several generated functions, with sines within sines. */
@@ -297,6 +328,9 @@ int main(int argc, char **argv)
     for (int seed = 0; seed < 100 + compiled; seed++) {
         test_one_term(seed, seed < compiled);
         test_batch(seed, 1 + (2 + 8 * seed) % 41, seed < compiled);
+    }
+    for (int lane = 0; lane < LG_LANES; lane++) {
+        test_few_sines(lane);
     }
     test_long_terms(1);
     test_long_terms(5);
