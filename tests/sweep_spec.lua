@@ -118,7 +118,7 @@ scenes["an oscillator that a force wakes from rest"] = function()
 end
 
 describe("a member of a sweep", function()
-  local values = lg.linspace(0.1, 1, 11)
+  local values = lg.linspace(0.1, 1, 17) -- enough to fill the widest lanes on one thread
 
   local function assert_as_single_runs(scene, options, variants)
     local m, variable, e = scene()
@@ -283,7 +283,7 @@ describe("a measure", function()
       integral = { bob.y + drift - omega * free, reduce = "integral", from = 10, to = 40 },
       rms = { bob.x, reduce = "rms", from = 25 },
     }
-    local rates = lg.linspace(1, 3, 11)
+    local rates = lg.linspace(1, 3, 17)
     for _, integrator in ipairs{ lg.integrator.dop853{}, lg.integrator.rk4{ step = 0.004 } } do
       local sweep = m:sweep{ over = { { omega, rates } }, measure = measure, duration = 50,
         integrator = integrator, threads = 1 }

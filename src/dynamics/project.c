@@ -33,10 +33,11 @@ void lg_normalize_rotations(const lg_system *system, double *y)
     normalize_rotations(system, y, 1);
 }
 
-void lg_normalize_lane_rotations(const lg_system *system, double *y, const lg_lane_flag *flags)
+void lg_normalize_lane_rotations(size_t width, const lg_system *system, double *y,
+                                 const lg_lane_flag *flags)
 {
-    LG_FOR_LANES_OF (l, lg_lane_set_of(flags)) {
-        normalize_rotations(system, y + l, LG_LANES);
+    LG_FOR_LANES_OF (l, lg_lane_set_of(width, flags)) {
+        normalize_rotations(system, y + l, width);
     }
 }
 

@@ -9,7 +9,8 @@ enum { LG_UNROLLED_ITERATIONS = 4 };
 
 void lg_normalize_rotations(const lg_system *system, double *y);
 /* The same in the lanes that are flagged. */
-void lg_normalize_lane_rotations(const lg_system *system, double *y, const lg_lane_flag *flags);
+void lg_normalize_lane_rotations(size_t width, const lg_system *system, double *y,
+                                 const lg_lane_flag *flags);
 /* q = q + N(q) step, then with its quaternions made unit: the one way in which positions move. */
 void lg_dynamics_displace(lg_dynamics *dynamics, double *y, const double *step);
 /* The inverse, to first order: the step that moves the positions of y by `change`. */

@@ -183,7 +183,7 @@ static int review(entry *e, bool may_compile, bool eager, const lg_observer *obs
     lg_native_request requests[LG_UNROLLED_COUNT];
     int count = 0;
     for (int id = 0; id < LG_UNROLLED_COUNT; id++) {
-        requests[count] = (lg_native_request){e->unrolled.programs[id], .lanes = false};
+        requests[count] = (lg_native_request){e->unrolled.programs[id], .lanes = 0};
         count += e->unrolled.programs[id] != NULL;
     }
     LG_TRY(lg_native_load(count, requests, may_compile, observer, &e->native, error));

@@ -16,6 +16,7 @@ typedef struct dop853 {
     /* After an attempt in lanes, its stage rates in the lanes' workspace; else null. */
     const double *lane_rates;
     double *lane_terms; /* likewise the four terms of its interpolant, if it has them */
+    size_t lane_width;
     double last_end, last_h;
     int attempts, stiff_tests;
 } dop853;
@@ -82,7 +83,10 @@ LG_INLINE void filter_and_allow(dop853 *method, const lg_step *step)
 LG_INLINE void weigh_errors(int length, size_t width, const double *error5, const double *error3,
                             const double *allowed, double *fifth, double *third)
 {
-    double largest5[LG_LANES] = {0}, largest3[LG_LANES] = {0};
+    double largest5[LG_MOST_LANES], largest3[LG_MOST_LANES];
+    LG_FOR_LANES (l, width) {
+        largest5[l] = largest3[l] = 0;
+    }
     for (size_t i = 0; i < (size_t)length * width; i += width) {
         LG_FOR_LANES (l, width) {
             double weight = 1 / allowed[i + l];
@@ -150,57 +154,64 @@ enum { DENSE_TERMS = 4, LANE_ARRAYS = LANE_TERMS + DENSE_TERMS };
 /* Of the stages after the first, the interpolant uses this one and those after it. */
 enum { FIRST_DENSE_STAGE = 5 };
 
-LG_INLINE double *lane_array(const lg_lane_step *lanes, int array)
+LG_INLINE double *lane_array(size_t width, const lg_lane_step *lanes, int array)
 {
-    return lanes->work + (size_t)array * (size_t)lanes->length * LG_LANES;
+    return lanes->work + (size_t)array * (size_t)lanes->length * width;
 }
 
-LG_INLINE void combine_lanes(const lg_lane_step *lanes, const double *const *k,
+LG_INLINE void combine_lanes(size_t width, const lg_lane_step *lanes, const double *const *k,
                              const double *weights, int count, bool adds_y, int array)
 {
     const double *y = lanes->y;
-    double *out = lane_array(lanes, array);
-    for (size_t i = 0, end = (size_t)lanes->length * LG_LANES; i < end; i += LG_LANES) {
-        LG_FOR_LANES (l, LG_LANES) {
+    double *out = lane_array(width, lanes, array);
+    for (size_t i = 0, end = (size_t)lanes->length * width; i < end; i += width) {
+        LG_FOR_LANES (l, width) {
             double change = lanes->h[l] * weighted_sum(k, weights, count, i + l);
             out[i + l] = adds_y ? y[i + l] + change : change;
         }
     }
 }
 
-LG_LANE_VECTORIZED static void attempt_lanes(lg_lane_step *lanes)
+LG_INLINE void attempt_in_lanes(size_t width, lg_lane_step *lanes)
 {
     const double *k[DOP853_STAGES] = {lanes->dydt};
 #pragma GCC unroll 16
     for (int s = 1; s < DOP853_STAGES; s++) {
-        combine_lanes(lanes, k, DOP853_WEIGHTS[s], s, true, LANE_STAGE);
-        lg_lane_derivative(lanes, s - 1, DOP853_TIMES[s], lane_array(lanes, LANE_STAGE),
-                           lane_array(lanes, s));
-        k[s] = lane_array(lanes, s);
+        combine_lanes(width, lanes, k, DOP853_WEIGHTS[s], s, true, LANE_STAGE);
+        lg_lane_derivative(width, lanes, s - 1, DOP853_TIMES[s],
+                           lane_array(width, lanes, LANE_STAGE), lane_array(width, lanes, s));
+        k[s] = lane_array(width, lanes, s);
     }
-    combine_lanes(lanes, k, DOP853_WEIGHTS[DOP853_STAGES], DOP853_STAGES, true, LANE_END);
-    combine_lanes(lanes, k, DOP853_ERROR5, DOP853_STAGES, false, LANE_ERROR5);
-    combine_lanes(lanes, k, DOP853_ERROR3, DOP853_STAGES, false, LANE_ERROR3);
+    combine_lanes(width, lanes, k, DOP853_WEIGHTS[DOP853_STAGES], DOP853_STAGES, true, LANE_END);
+    combine_lanes(width, lanes, k, DOP853_ERROR5, DOP853_STAGES, false, LANE_ERROR5);
+    combine_lanes(width, lanes, k, DOP853_ERROR3, DOP853_STAGES, false, LANE_ERROR3);
+}
+
+LG_LANE_VECTORIZED static void attempt_lanes(lg_lane_step *lanes)
+{
+    LG_AT_WIDTH(attempt_in_lanes, lanes->width, lanes);
 }
 
 /* Brings the rates of the stages from `first` on out of the lanes. */
 static void fetch_rates(const dop853 *method, int first)
 {
+    size_t width = method->lane_width;
     size_t n = (size_t)method->problem->length, skipped = (size_t)first * n;
-    lg_lane_get((DOP853_STAGES - first) * (int)n, method->stages.rates + skipped,
-                method->lane_rates + skipped * LG_LANES);
+    lg_lane_get(width, (DOP853_STAGES - first) * (int)n, method->stages.rates + skipped,
+                method->lane_rates + skipped * width);
 }
 
-LG_INLINE void scatter(dop853 *method, lg_step *step, const lg_lane_step *lanes, int lane)
+LG_INLINE void scatter(dop853 *method, lg_step *step, const lg_lane_step *lanes, size_t lane)
 {
-    size_t n = (size_t)lanes->length, array = n * LG_LANES;
+    size_t width = lanes->width, n = (size_t)lanes->length, array = n * width;
     begin_attempt(method, step);
+    method->lane_width = width;
     method->lane_rates = lanes->work + lane;
     if (method->attempts == LG_STIFFNESS_INTERVAL - 1) {
         fetch_rates(method, DOP853_STAGES - 1);
     }
     for (size_t i = 0; i < n; i++) {
-        const double *entry = method->lane_rates + i * LG_LANES;
+        const double *entry = method->lane_rates + i * width;
         method->stages.state[i] = entry[LANE_STAGE * array];
         step->y_new[i] = entry[LANE_END * array];
         method->error5[i] = entry[LANE_ERROR5 * array];
@@ -212,97 +223,128 @@ LG_INLINE void scatter(dop853 *method, lg_step *step, const lg_lane_step *lanes,
 }
 
 /* Split into short loops, so that the processor overlaps the divisions of different lanes. */
-LG_VECTORIZED static void deliver(const lg_lane_step *lanes, void *const *selves,
+LG_INLINE void deliver_from_lanes(size_t width, const lg_lane_step *lanes, void *const *selves,
                                   lg_step *const *steps)
 {
-    double fifth[LG_LANES] = {0}, third[LG_LANES] = {0}, h_next[LG_LANES], error[LG_LANES];
-    double memory[DOP853_MEMORY * LG_LANES] = {0};
-    for (int l = 0; l < LG_LANES; l++) {
+    double fifth[LG_MOST_LANES], third[LG_MOST_LANES], h_next[LG_MOST_LANES], error[LG_MOST_LANES];
+    double memory[DOP853_MEMORY * LG_MOST_LANES];
+    LG_FOR_LANES (l, width) {
+        fifth[l] = third[l] = 0;
+    }
+    lg_clear(DOP853_MEMORY * (int)width, memory);
+    for (size_t l = 0; l < width; l++) {
         if (steps[l]) {
             scatter(selves[l], steps[l], lanes, l);
             filter_and_allow(selves[l], steps[l]);
         }
     }
-    for (int l = 0; l < LG_LANES; l++) {
+    for (size_t l = 0; l < width; l++) {
         if (steps[l]) {
             weigh_own_errors(selves[l], &fifth[l], &third[l]);
-            lg_lane_put(DOP853_MEMORY, memory + l, ((dop853 *)selves[l])->memory);
+            lg_lane_put(width, DOP853_MEMORY, memory + l, ((dop853 *)selves[l])->memory);
         }
     }
-    LG_FOR_LANES (l, LG_LANES) {
+    LG_FOR_LANES (l, width) {
         error[l] = estimate_error(fifth[l], third[l]);
-        h_next[l] = next_step(lanes->h[l], error[l], third[l], LG_LANES, memory + l, memory + l);
+        h_next[l] = next_step(lanes->h[l], error[l], third[l], width, memory + l, memory + l);
     }
-    for (int l = 0; l < LG_LANES; l++) {
+    for (size_t l = 0; l < width; l++) {
         if (steps[l]) {
             steps[l]->error = error[l];
             steps[l]->h_next = h_next[l];
-            lg_lane_get(DOP853_MEMORY, ((dop853 *)selves[l])->memory, memory + l);
+            lg_lane_get(width, DOP853_MEMORY, ((dop853 *)selves[l])->memory, memory + l);
         }
+    }
+}
+
+LG_LANE_VECTORIZED static void deliver(const lg_lane_step *lanes, void *const *selves,
+                                       lg_step *const *steps)
+{
+    LG_AT_WIDTH(deliver_from_lanes, lanes->width, lanes, selves, steps);
+}
+
+LG_INLINE void judge_in_lanes(size_t width, lg_lane_step *lanes)
+{
+    double fifth[LG_MOST_LANES], third[LG_MOST_LANES];
+    weigh_errors(lanes->length, width, lane_array(width, lanes, LANE_ERROR5),
+                 lane_array(width, lanes, LANE_ERROR3), lanes->allowed, fifth, third);
+    LG_FOR_LANES (l, width) {
+        lanes->error[l] = estimate_error(fifth[l], third[l]);
+        lanes->h_next[l] = next_step(lanes->h[l], lanes->error[l], third[l], width,
+                                     lanes->memory + l, lanes->next_memory + l);
     }
 }
 
 LG_LANE_VECTORIZED static void judge_lanes(lg_lane_step *lanes)
 {
-    double fifth[LG_LANES], third[LG_LANES];
-    weigh_errors(lanes->length, LG_LANES, lane_array(lanes, LANE_ERROR5),
-                 lane_array(lanes, LANE_ERROR3), lanes->allowed, fifth, third);
-    LG_FOR_LANES (l, LG_LANES) {
-        lanes->error[l] = estimate_error(fifth[l], third[l]);
-        lanes->h_next[l] = next_step(lanes->h[l], lanes->error[l], third[l], LG_LANES,
-                                     lanes->memory + l, lanes->next_memory + l);
-    }
+    LG_AT_WIDTH(judge_in_lanes, lanes->width, lanes);
 }
 
 static void test_lane(const lg_lane_step *lanes, int l, void *self)
 {
-    test_stiffness(self, lanes->h[l], LG_LANES, lanes->y + l, lanes->dydt + l,
-                   lane_array(lanes, LANE_STAGE) + l, lane_array(lanes, DOP853_STAGES - 1) + l,
-                   lanes->allowed + l);
+    size_t width = lanes->width;
+    test_stiffness(self, lanes->h[l], width, lanes->y + l, lanes->dydt + l,
+                   lane_array(width, lanes, LANE_STAGE) + l,
+                   lane_array(width, lanes, DOP853_STAGES - 1) + l, lanes->allowed + l);
 }
 
-LG_INLINE void list_lane_rates(const lg_lane_step *lanes, const double **k)
+LG_INLINE void list_lane_rates(size_t width, const lg_lane_step *lanes, const double **k)
 {
 #pragma GCC unroll 16
     for (int s = 0; s < DOP853_ALL_STAGES; s++) {
-        k[s] = s == 0 ? lanes->dydt : s == DOP853_STAGES ? lanes->dydt_new : lane_array(lanes, s);
+        k[s] = s == 0               ? lanes->dydt
+               : s == DOP853_STAGES ? lanes->dydt_new
+                                    : lane_array(width, lanes, s);
     }
 }
 
 /* The last stage stays as it is, for the test of stiffness. */
+LG_INLINE void extend_in_lanes(size_t width, lg_lane_step *lanes, int number, double most,
+                               lg_lane_flag *is_served)
+{
+    const double *k[DOP853_ALL_STAGES], *health = lanes->health + (size_t)number * width;
+    list_lane_rates(width, lanes, k);
+#pragma GCC unroll 4
+    for (int s = DOP853_STAGES + 1; s < DOP853_ALL_STAGES; s++) {
+        combine_lanes(width, lanes, k, DOP853_WEIGHTS[s], s, true, LANE_TERMS);
+        lg_lane_derivative(width, lanes, number, DOP853_TIMES[s],
+                           lane_array(width, lanes, LANE_TERMS), lane_array(width, lanes, s));
+        LG_FOR_LANES (l, width) {
+            is_served[l] &= health[l] <= most;
+        }
+    }
+}
+
 LG_LANE_VECTORIZED static void extend_lanes(lg_lane_step *lanes, int number, double most,
                                             lg_lane_flag *is_served)
 {
-    const double *k[DOP853_ALL_STAGES], *health = lanes->health + (size_t)number * LG_LANES;
-    list_lane_rates(lanes, k);
+    LG_AT_WIDTH(extend_in_lanes, lanes->width, lanes, number, most, is_served);
+}
+
+LG_INLINE void interpolate_in_lanes(size_t width, lg_lane_step *lanes, void *const *selves,
+                                    double most)
+{
+    const double *k[DOP853_ALL_STAGES];
+    lg_lane_flag is_served[LG_MOST_LANES];
+    for (size_t l = 0; l < width; l++) {
+        is_served[l] = selves[l] != NULL;
+    }
+    extend_lanes(lanes, 0, most, is_served);
+    list_lane_rates(width, lanes, k);
 #pragma GCC unroll 4
-    for (int s = DOP853_STAGES + 1; s < DOP853_ALL_STAGES; s++) {
-        combine_lanes(lanes, k, DOP853_WEIGHTS[s], s, true, LANE_TERMS);
-        lg_lane_derivative(lanes, number, DOP853_TIMES[s], lane_array(lanes, LANE_TERMS),
-                           lane_array(lanes, s));
-        LG_FOR_LANES (l, LG_LANES) {
-            is_served[l] &= health[l] <= most;
-        }
+    for (int row = 0; row < DENSE_TERMS; row++) {
+        combine_lanes(width, lanes, k, DOP853_DENSE[row], DOP853_ALL_STAGES, false,
+                      LANE_TERMS + row);
+    }
+    LG_FOR_LANES_OF (l, lg_lane_set_of(width, is_served)) {
+        ((dop853 *)selves[l])->lane_terms = lane_array(width, lanes, LANE_TERMS) + l;
     }
 }
 
 LG_LANE_VECTORIZED static void interpolate_lanes(lg_lane_step *lanes, void *const *selves,
                                                  double most)
 {
-    const double *k[DOP853_ALL_STAGES];
-    lg_lane_flag is_served[LG_LANES];
-    for (int l = 0; l < LG_LANES; l++) {
-        is_served[l] = selves[l] != NULL;
-    }
-    extend_lanes(lanes, 0, most, is_served);
-    list_lane_rates(lanes, k);
-#pragma GCC unroll 4
-    for (int row = 0; row < DENSE_TERMS; row++) {
-        combine_lanes(lanes, k, DOP853_DENSE[row], DOP853_ALL_STAGES, false, LANE_TERMS + row);
-    }
-    LG_FOR_LANES_OF (l, lg_lane_set_of(is_served)) {
-        ((dop853 *)selves[l])->lane_terms = lane_array(lanes, LANE_TERMS) + l;
-    }
+    LG_AT_WIDTH(interpolate_in_lanes, lanes->width, lanes, selves, most);
 }
 
 /* Adds s^2 (1 - s)^2 (a + s (b + (1 - s) (c + s d))) to a cubic whose coefficients are `n` apart.
@@ -328,24 +370,30 @@ LG_INLINE void expand_path(int n, const lg_step *step, double *const *terms, siz
     }
 }
 
+LG_INLINE void path_in_lanes(size_t width, const lg_lane_step *lanes, int entry,
+                             double *restrict coefficients)
+{
+    const double *k[DOP853_ALL_STAGES];
+    double terms[DENSE_TERMS][LG_MOST_LANES];
+    list_lane_rates(width, lanes, k);
+#pragma GCC unroll 4
+    for (int row = 0; row < DENSE_TERMS; row++) {
+        LG_FOR_LANES (l, width) {
+            terms[row][l] = lanes->h[l] * weighted_sum(k, DOP853_DENSE[row], DOP853_ALL_STAGES,
+                                                       (size_t)entry * width + l);
+        }
+    }
+    lg_lane_cubic(width, lanes, entry, coefficients);
+    LG_FOR_LANES (l, width) {
+        add_dense_terms(terms[0][l], terms[1][l], terms[2][l], terms[3][l], width,
+                        coefficients + l);
+    }
+}
+
 LG_LANE_VECTORIZED static void path_lanes(const lg_lane_step *lanes, int entry,
                                           double *restrict coefficients)
 {
-    const double *k[DOP853_ALL_STAGES];
-    double terms[DENSE_TERMS][LG_LANES];
-    list_lane_rates(lanes, k);
-#pragma GCC unroll 4
-    for (int row = 0; row < DENSE_TERMS; row++) {
-        LG_FOR_LANES (l, LG_LANES) {
-            terms[row][l] = lanes->h[l] * weighted_sum(k, DOP853_DENSE[row], DOP853_ALL_STAGES,
-                                                       (size_t)entry * LG_LANES + l);
-        }
-    }
-    lg_lane_cubic(lanes, entry, coefficients);
-    LG_FOR_LANES (l, LG_LANES) {
-        add_dense_terms(terms[0][l], terms[1][l], terms[2][l], terms[3][l], LG_LANES,
-                        coefficients + l);
-    }
+    LG_AT_WIDTH(path_in_lanes, lanes->width, lanes, entry, coefficients);
 }
 
 LG_VECTORIZED static int interpolate_alone(const dop853 *own, const lg_step *step,
@@ -389,9 +437,9 @@ static int interpolate(void *self, const lg_step *step, double *coefficients)
     }
     int n = method->problem->length;
     double *first = method->lane_terms;
-    size_t array = (size_t)n * LG_LANES;
+    size_t array = (size_t)n * method->lane_width;
     double *terms[DENSE_TERMS] = {first, first + array, first + 2 * array, first + 3 * array};
-    expand_path(n, step, terms, LG_LANES, coefficients);
+    expand_path(n, step, terms, method->lane_width, coefficients);
     return LG_OK;
 }
 

@@ -1,4 +1,4 @@
-/* An explicit method's step attempt for LG_LANES motions at once, with the same order of operations
+/* An explicit method's step attempt for several motions at once, with the same order of operations
  * as for one motion. */
 #pragma once
 
@@ -11,22 +11,25 @@ enum { LG_STIFFNESS_INTERVAL = 16 };
 /* A method with an `attempt` keeps at most so many numbers from step to step. */
 enum { LG_LANE_MEMORY = 3 };
 
+/* The arrays come first, so that no vector straddles two cache lines. */
 typedef struct lg_lane_step {
+    _Alignas(LG_CACHE_LINE) double t[LG_MOST_LANES];
+    double h[LG_MOST_LANES], t_new[LG_MOST_LANES];
+    /* For `judge`: the method's memory, and its results. */
+    double memory[LG_LANE_MEMORY * LG_MOST_LANES], next_memory[LG_LANE_MEMORY * LG_MOST_LANES];
+    double error[LG_MOST_LANES], h_next[LG_MOST_LANES];
+    size_t width; /* the number of lanes; with no `attempt`, it is LG_LANES */
     int length;
-    double t[LG_LANES], h[LG_LANES];
     double *y, *dydt;
-    /* The step's end, once it is projected. */
-    double t_new[LG_LANES], *y_new, *dydt_new;
-    /* For `judge`: the errors allowed and the method's memory, and its results. */
-    double *allowed, memory[LG_LANE_MEMORY * LG_LANES];
-    double error[LG_LANES], h_next[LG_LANES], next_memory[LG_LANE_MEMORY * LG_LANES];
-    double *work; /* the method's */
+    double *y_new, *dydt_new; /* at the step's end, once it is projected */
+    double *allowed;          /* the errors, for `judge` */
+    double *work;             /* the method's */
     /* The method's first program, and what it runs on. */
     const lg_program *program;
     lg_kernel kernel, second_kernel;
     lg_kernel project; /* LG_PROGRAM_PROJECT */
     double *banks[LG_BANK_COUNT], *scratch;
-    double *health; /* LG_LANES for each evaluation, for the caller to check afterwards */
+    double *health; /* one in each lane for each evaluation, for the caller to check afterwards */
 } lg_lane_step;
 
 typedef struct lg_lane_method {
@@ -58,46 +61,48 @@ typedef struct lg_lane_method {
     void (*path)(const lg_lane_step *lanes, int entry, double *coefficients);
 } lg_lane_method;
 
-LG_INLINE double *lg_lane_time(const lg_lane_step *lanes)
+LG_INLINE double *lg_lane_time(size_t width, const lg_lane_step *lanes)
 {
-    return lanes->banks[LG_BANK_DATA] + (size_t)LG_DATA_TIME * LG_LANES;
+    return lanes->banks[LG_BANK_DATA] + LG_DATA_TIME * width;
 }
 
-LG_INLINE void lg_lane_evaluate(lg_lane_step *lanes, int number, double *y, double *dydt)
+LG_INLINE void lg_lane_evaluate(size_t width, lg_lane_step *lanes, int number, double *y,
+                                double *dydt)
 {
     lanes->banks[LG_BANK_STATE] = y;
     lanes->banks[LG_BANK_RATE] = dydt;
-    lanes->banks[LG_BANK_HEALTH] = lanes->health + (size_t)number * LG_LANES;
+    lanes->banks[LG_BANK_HEALTH] = lanes->health + (size_t)number * width;
     lanes->kernel(lanes->program, lanes->banks, lanes->scratch);
 }
 
 /* Evaluation `number` of an attempt: dydt = f(t + part h, y). */
-LG_INLINE void lg_lane_derivative(lg_lane_step *lanes, int number, double part, double *y,
-                                  double *dydt)
+LG_INLINE void lg_lane_derivative(size_t width, lg_lane_step *lanes, int number, double part,
+                                  double *y, double *dydt)
 {
-    double *time = lg_lane_time(lanes);
-    LG_FOR_LANES (l, LG_LANES) {
+    double *time = lg_lane_time(width, lanes);
+    LG_FOR_LANES (l, width) {
         time[l] = lanes->t[l] + part * lanes->h[l];
     }
-    lg_lane_evaluate(lanes, number, y, dydt);
+    lg_lane_evaluate(width, lanes, number, y, dydt);
 }
 
-LG_INLINE void lg_lane_derivative_at_end(lg_lane_step *lanes, int number)
+LG_INLINE void lg_lane_derivative_at_end(size_t width, lg_lane_step *lanes, int number)
 {
-    double *time = lg_lane_time(lanes);
-    LG_FOR_LANES (l, LG_LANES) {
+    double *time = lg_lane_time(width, lanes);
+    LG_FOR_LANES (l, width) {
         time[l] = lanes->t_new[l];
     }
-    lg_lane_evaluate(lanes, number, lanes->y_new, lanes->dydt_new);
+    lg_lane_evaluate(width, lanes, number, lanes->y_new, lanes->dydt_new);
 }
 
 /* The first four coefficients of an entry's path, as lg_path_hermite gives them. */
-LG_INLINE void lg_lane_cubic(const lg_lane_step *lanes, int entry, double *restrict coefficients)
+LG_INLINE void lg_lane_cubic(size_t width, const lg_lane_step *lanes, int entry,
+                             double *restrict coefficients)
 {
-    size_t i = (size_t)entry * LG_LANES;
-    LG_FOR_LANES (l, LG_LANES) {
+    size_t i = (size_t)entry * width;
+    LG_FOR_LANES (l, width) {
         lg_path_cubic(lanes->y[i + l], lanes->y_new[i + l], lanes->h[l] * lanes->dydt[i + l],
-                      lanes->h[l] * lanes->dydt_new[i + l], LG_LANES, coefficients + l);
+                      lanes->h[l] * lanes->dydt_new[i + l], width, coefficients + l);
     }
 }
 

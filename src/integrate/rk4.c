@@ -85,53 +85,64 @@ static int attempt(void *self, lg_step *step)
 }
 
 /* out = x + factor k, with a factor for each lane. */
-LG_INLINE void advance_lanes(size_t size, double *out, const double *x, const double *factors,
-                             const double *k)
+LG_INLINE void advance_lanes(size_t width, size_t size, double *out, const double *x,
+                             const double *factors, const double *k)
 {
-    for (size_t i = 0; i < size; i += LG_LANES) {
-        LG_FOR_LANES (l, LG_LANES) {
+    for (size_t i = 0; i < size; i += width) {
+        LG_FOR_LANES (l, width) {
             out[i + l] = x[i + l] + factors[l] * k[i + l];
         }
     }
 }
 
 /* The work holds the step's end, a stage, and its rate. */
-LG_LANE_VECTORIZED static void rk4_attempt_lanes(lg_lane_step *lanes)
+LG_INLINE void attempt_in_lanes(size_t width, lg_lane_step *lanes)
 {
-    size_t size = (size_t)lanes->length * LG_LANES;
-    double *sum = lanes->work, *stage = sum + size, *rate = stage + size, factors[LG_LANES];
+    size_t size = (size_t)lanes->length * width;
+    double *sum = lanes->work, *stage = sum + size, *rate = stage + size, factors[LG_MOST_LANES];
     for (int s = 0; s < 3; s++) {
-        for (int l = 0; l < LG_LANES; l++) {
+        for (size_t l = 0; l < width; l++) {
             factors[l] = TIMES[s] * lanes->h[l];
         }
-        advance_lanes(size, stage, lanes->y, factors, s == 0 ? lanes->dydt : rate);
-        lg_lane_derivative(lanes, s, TIMES[s], stage, rate);
-        for (int l = 0; l < LG_LANES; l++) {
+        advance_lanes(width, size, stage, lanes->y, factors, s == 0 ? lanes->dydt : rate);
+        lg_lane_derivative(width, lanes, s, TIMES[s], stage, rate);
+        for (size_t l = 0; l < width; l++) {
             factors[l] = WEIGHTS[s];
         }
-        advance_lanes(size, sum, s == 0 ? lanes->dydt : sum, factors, rate);
+        advance_lanes(width, size, sum, s == 0 ? lanes->dydt : sum, factors, rate);
     }
-    for (int l = 0; l < LG_LANES; l++) {
+    for (size_t l = 0; l < width; l++) {
         factors[l] = lanes->h[l] / 6;
     }
-    advance_lanes(size, sum, lanes->y, factors, sum);
+    advance_lanes(width, size, sum, lanes->y, factors, sum);
+}
+
+LG_LANE_VECTORIZED static void rk4_attempt_lanes(lg_lane_step *lanes)
+{
+    LG_AT_WIDTH(attempt_in_lanes, lanes->width, lanes);
 }
 
 static void deliver(const lg_lane_step *lanes, void *const *selves, lg_step *const *steps)
 {
     (void)selves;
-    for (int l = 0; l < LG_LANES; l++) {
+    for (size_t l = 0; l < lanes->width; l++) {
         if (steps[l]) {
-            lg_lane_get(lanes->length, steps[l]->y_new, lanes->work + l);
+            lg_lane_get(lanes->width, lanes->length, steps[l]->y_new, lanes->work + l);
         }
     }
+}
+
+LG_INLINE void path_in_lanes(size_t width, const lg_lane_step *lanes, int entry,
+                             double *coefficients)
+{
+    lg_clear(LG_PATH_TERMS * (int)width, coefficients);
+    lg_lane_cubic(width, lanes, entry, coefficients);
 }
 
 LG_LANE_VECTORIZED static void rk4_path_lanes(const lg_lane_step *lanes, int entry,
                                               double *coefficients)
 {
-    lg_clear(LG_PATH_TERMS * LG_LANES, coefficients);
-    lg_lane_cubic(lanes, entry, coefficients);
+    LG_AT_WIDTH(path_in_lanes, lanes->width, lanes, entry, coefficients);
 }
 
 static const lg_option options[] = {

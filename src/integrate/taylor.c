@@ -328,7 +328,7 @@ LG_VECTORIZED static void expand_lanes(const lg_lane_step *lanes, void *const *s
         if (steps[l] && lanes->health[l] < MOST_CANCELLATION) {
             taylor *method = selves[l];
             for (size_t block = 0; block < end; block += LG_BLOCK_SIZE) {
-                lg_lane_get(LG_BLOCK * (any->order + 1), method->terms + block,
+                lg_lane_get(LG_LANES, LG_BLOCK * (any->order + 1), method->terms + block,
                             terms + block * LG_LANES + l);
             }
             method->is_expanded = true;

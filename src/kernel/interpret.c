@@ -121,39 +121,59 @@ void lg_program_run(const lg_program *program, double *const *banks, double *scr
     }
 }
 
-static void run_term_in_lanes(const lg_batch *batch, const lg_batch_data *data,
-                              double *const *banks, long term, double *r)
+LG_INLINE void run_term_in_lanes(int width, const lg_batch *batch, const lg_batch_data *data,
+                                 double *const *banks, long term, double *r)
 {
     const lg_schedule *schedule = batch->schedule;
     double *leaf = r;
     int c = 0;
-    for (; c < schedule->input_count; c++, leaf += LG_LANES) {
+    for (; c < schedule->input_count; c++, leaf += width) {
         const lg_column *column = &batch->columns[c];
-        memcpy(leaf, banks[column->bank] + lg_batch_index(column, data, c, term) * LG_LANES,
-               LG_LANES * sizeof *leaf);
+        memcpy(leaf, banks[column->bank] + lg_batch_index(column, data, c, term) * width,
+               width * sizeof *leaf);
     }
-    for (int k = 0; k < schedule->constant_count; k++, leaf += LG_LANES) {
+    for (int k = 0; k < schedule->constant_count; k++, leaf += width) {
         double value = lg_batch_constant(batch, data, k, term);
-        for (int l = 0; l < LG_LANES; l++) {
+        for (int l = 0; l < width; l++) {
             leaf[l] = value;
         }
     }
-    lg_schedule_run_lanes(schedule, r);
+    if (width == LG_LANES) {
+        lg_schedule_run_lanes(schedule, r);
+    } else {
+        lg_schedule_run_wide(schedule, width, r);
+    }
     for (int k = 0; k < schedule->output_count; k++, c++) {
         const lg_column *column = &batch->columns[c];
-        double *home = banks[column->bank] + lg_batch_index(column, data, c, term) * LG_LANES;
-        for (int l = 0; l < LG_LANES; l++) {
-            store(column->store, home + l, r[(size_t)schedule->outputs[k] * LG_LANES + l]);
+        double *home = banks[column->bank] + lg_batch_index(column, data, c, term) * width;
+        for (int l = 0; l < width; l++) {
+            store(column->store, home + l, r[(size_t)schedule->outputs[k] * width + l]);
         }
     }
 }
 
-void lg_program_run_lanes(const lg_program *program, double *const *banks, double *scratch)
+LG_INLINE void run_in_lanes(int width, const lg_program *program, double *const *banks,
+                            double *scratch)
 {
     for (int b = 0; b < program->batches.count; b++) {
         const lg_batch_data *data = &program->data.batches[b];
         for (long term = 0; term < data->count; term++) {
-            run_term_in_lanes(&program->batches.at[b], data, banks, term, scratch);
+            run_term_in_lanes(width, &program->batches.at[b], data, banks, term, scratch);
         }
     }
+}
+
+static void run_lanes(const lg_program *program, double *const *banks, double *scratch)
+{
+    run_in_lanes(LG_LANES, program, banks, scratch);
+}
+
+static void run_most_lanes(const lg_program *program, double *const *banks, double *scratch)
+{
+    run_in_lanes(LG_MOST_LANES, program, banks, scratch);
+}
+
+lg_kernel lg_lane_interpreter(int width)
+{
+    return width == LG_LANES ? run_lanes : run_most_lanes;
 }

@@ -39,5 +39,8 @@
 #define LG_LANE_VECTORIZED
 #endif
 
+/* In bytes. Some processors fetch their lines of 64 in pairs. */
+enum { LG_CACHE_LINE = 128 };
+
 /* Four doubles at any address of a double. */
 typedef double lg_quad __attribute__((vector_size(32), aligned(8)));

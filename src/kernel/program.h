@@ -11,7 +11,8 @@
 
 typedef struct lg_program lg_program;
 
-enum { LG_LANES = 8 };
+/* A sweep takes LG_LANES members at once, or LG_MOST_LANES where that is quicker. */
+enum { LG_LANES = 8, LG_MOST_LANES = 2 * LG_LANES };
 
 typedef enum lg_store { LG_STORE_ASSIGN, LG_STORE_ADD } lg_store;
 
@@ -36,15 +37,16 @@ void lg_program_add(lg_program *program, lg_graph *graph, int count, const lg_st
                     lg_locator locate, void *context);
 void lg_program_finish(lg_program *program, lg_graph *graph);
 
-/* Doubles of scratch for lg_program_run; LG_LANES times as many serve lg_program_run_lanes. */
+/* Doubles of scratch for lg_program_run; in lanes, that many for each. */
 size_t lg_program_scratch(const lg_program *program);
 size_t lg_program_bytes(const lg_program *program);
 /* A plugin's function that it calls, or null. The program may be null. */
 const lg_function *lg_program_foreign_function(const lg_program *program);
 
-/* The two interpreters below have this type, and so has their native code. */
+/* The interpreters below have this type, and so has their native code. */
 typedef void (*lg_kernel)(const lg_program *program, double *const *banks, double *scratch);
 
 void lg_program_run(const lg_program *program, double *const *banks, double *scratch);
-/* LG_LANES independent runs at once: number i of lane l of a bank is bank[i * LG_LANES + l]. */
-void lg_program_run_lanes(const lg_program *program, double *const *banks, double *scratch);
+/* The interpreter of LG_LANES or LG_MOST_LANES independent runs at once. Number i of lane l of a
+ * bank is bank[i * width + l]. */
+lg_kernel lg_lane_interpreter(int width);

@@ -26,6 +26,7 @@ typedef struct emitter {
     const lg_pairing *pairing;
     lg_layout layout;
     form form;
+    int lanes; /* 1 unless FORM_LANES */
     int width, copies;
     int inline_sines; /* how many vectors of sines it computes itself: all or none */
     const char *type; /* of a value; also the prefix of its helpers */
@@ -77,7 +78,7 @@ static void put_place(const emitter *e, int c, const char *term)
 {
     const lg_column *column = &e->batch->columns[c];
     const int *starts = e->data->starts;
-    int scale = e->form == FORM_LANES ? LG_LANES : 1;
+    int scale = e->lanes;
     if (e->data->count == 1) {
         put(e->text, "b[%d][%d]", column->bank, starts[c] * scale);
         return;
@@ -460,8 +461,7 @@ static void emit_loop(const emitter *e, int kernel, int batch)
                      "long i = next + W <= d->count ? next : d->count - W, h = next - i;\n");
     } else {
         put(e->text, "for (long i = 0; i < %s; i++)\n", e->data->count == 1 ? "1" : "d->count");
-        put(e->text, "for (long h = 0; h < %d; h += %d) {\n", e->form == FORM_LANES ? LG_LANES : 1,
-            e->width * e->copies);
+        put(e->text, "for (long h = 0; h < %d; h += %d) {\n", e->lanes, e->width * e->copies);
     }
     for (int part = 1; part <= all_part_count(e); part++) {
         if (part == lg_layout_part_count(&e->layout) + 1 && e->form == FORM_TERMS) {
@@ -493,11 +493,13 @@ static emitter choose_form(int width, const lg_native_request *request, int inde
                  .data = &request->program->data.batches[index],
                  .form = FORM_TERMS,
                  .width = width,
+                 .lanes = 1,
                  .copies = 1,
                  .type = "V"};
-    if (request->lanes) {
+    if (request->lanes > 0) {
         e.form = FORM_LANES;
-        e.copies = batch->code.steps.count <= MAX_INTERLEAVED_STEPS ? LG_LANES / width : 1;
+        e.lanes = request->lanes;
+        e.copies = batch->code.steps.count <= MAX_INTERLEAVED_STEPS ? e.lanes / width : 1;
         e.inline_sines = count_inline_sines(e.code, e.copies);
     } else if (request->pairing && !request->is_late) {
         e.form = FORM_PAIR;

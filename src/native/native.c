@@ -36,7 +36,7 @@ typedef struct order {
 /* Zero for a request that is left to the interpreter. */
 static double statements_of(const lg_native_request *request)
 {
-    double size = lg_emit_size(lg_compiler_width(request->lanes), request);
+    double size = lg_emit_size(lg_compiler_width(request->lanes > 0), request);
     return size > MAX_STATEMENTS ? 0 : request->pairing ? size / 2 : size;
 }
 
@@ -54,7 +54,7 @@ static int width_of(const order *o)
 {
     bool lanes = true;
     for (int k = 0; k < o->count; k++) {
-        lanes &= o->requests[k].lanes;
+        lanes &= o->requests[k].lanes > 0;
     }
     return lg_compiler_width(lanes);
 }
@@ -73,7 +73,8 @@ static bool write_source(order *o, bool overlaps)
 {
     o->source.chars.count = 0;
     for (int k = 0; k < o->count; k++) {
-        lg_kernel interpreter = o->requests[k].lanes ? lg_program_run_lanes : lg_program_run;
+        int lanes = o->requests[k].lanes;
+        lg_kernel interpreter = lanes > 0 ? lg_lane_interpreter(lanes) : lg_program_run;
         o->native->kernels[k] = o->requests[k].pairing ? NULL : interpreter;
         if (statements_of(&o->requests[k]) > 0) {
             if (o->source.chars.count == 0) {

@@ -32,8 +32,8 @@ static inline double lg_rule_place(const lg_rule *rule, int point, double from, 
 
 /* What a rule finds in each lane. */
 typedef struct lg_rule_result {
-    double mean[LG_LANES], largest[LG_LANES];
-    lg_lane_flag is_accurate[LG_LANES];
+    double mean[LG_MOST_LANES], largest[LG_MOST_LANES];
+    lg_lane_flag is_accurate[LG_MOST_LANES];
 } lg_rule_result;
 
 /* `largest` is the size of the values so far. The rules must agree as well as the step's path is
@@ -41,7 +41,7 @@ typedef struct lg_rule_result {
 LG_INLINE void lg_rule_apply(const lg_rule *rule, size_t width, const double *values, bool squares,
                              double tolerance, const double *largest, lg_rule_result *result)
 {
-    double base[LG_LANES], fine[LG_LANES], coarse[LG_LANES];
+    double base[LG_MOST_LANES], fine[LG_MOST_LANES], coarse[LG_MOST_LANES];
     LG_FOR_LANES (l, width) {
         base[l] = squares ? values[l] * values[l] : values[l]; /* so that a constant is exact */
         fine[l] = coarse[l] = 0;

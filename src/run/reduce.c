@@ -274,6 +274,7 @@ static int try_quadrature(lg_reducer *reducer, lg_motion *motion, double from, d
 {
     lg_rule_result result;
     double centre = 0, projected;
+    *done = false;
     /* The long steps of a method of higher degree need the longer rule. */
     int first = motion->trial.path.terms > LG_PATH_TERMS ? 1 : 0;
     for (int r = first; r < LG_RULE_COUNT && !*done; r++) {

@@ -131,7 +131,7 @@ typedef struct by_dimension {
 
 /* The largest such numbers, by lane. */
 typedef struct maxima {
-    double length[LG_LANES], angle[LG_LANES];
+    double length[LG_MOST_LANES], angle[LG_MOST_LANES];
 } maxima;
 
 LG_INLINE void keep_largest(maxima *largest, size_t width, bool is_angle, const double *values)
@@ -152,7 +152,7 @@ LG_INLINE void find_maxima(magnitudes g, const double *y, maxima *range, maxima 
 {
     const bool *is_angle = g.system->is_angle;
     int nq = g.system->positions, moving = nq + g.system->velocities;
-    double sizes[LG_LANES], values[LG_LANES];
+    double sizes[LG_MOST_LANES], values[LG_MOST_LANES];
     LG_FOR_LANES (l, g.width) {
         range->length[l] = extent->length[l] = speed->length[l] = 0;
         range->angle[l] = extent->angle[l] = speed->angle[l] = 0;
@@ -384,10 +384,10 @@ void lg_lane_accuracy_put(lg_lane_accuracy *lanes, int lane, const lg_accuracy *
 {
     const lg_system *system = dynamics->system;
     lanes->tolerance = accuracy->tolerance;
-    lg_lane_put(system->length, lanes->size + lane, accuracy->size);
-    lg_lane_put(system->positions, lanes->origin + lane, accuracy->origin);
-    lg_lane_put(system->length, lanes->noise + lane, accuracy->noise);
-    lg_lane_put(LG_FLOOR_COUNT, lanes->floors + lane, accuracy->floors);
+    lg_lane_put(lanes->width, system->length, lanes->size + lane, accuracy->size);
+    lg_lane_put(lanes->width, system->positions, lanes->origin + lane, accuracy->origin);
+    lg_lane_put(lanes->width, system->length, lanes->noise + lane, accuracy->noise);
+    lg_lane_put(lanes->width, LG_FLOOR_COUNT, lanes->floors + lane, accuracy->floors);
     lanes->length[lane] = dynamics->scale.length;
     lanes->free_acceleration[lane] = accuracy->free_acceleration;
     lanes->floors_left[lane] = accuracy->floors_left;
@@ -396,16 +396,17 @@ void lg_lane_accuracy_put(lg_lane_accuracy *lanes, int lane, const lg_accuracy *
 void lg_lane_accuracy_take(lg_lane_accuracy *lanes, int lane, lg_accuracy *accuracy,
                            const lg_system *system)
 {
-    lg_lane_get(system->length, accuracy->size, lanes->size + lane);
-    lg_lane_get(LG_FLOOR_COUNT, accuracy->floors, lanes->floors + lane);
+    lg_lane_get(lanes->width, system->length, accuracy->size, lanes->size + lane);
+    lg_lane_get(lanes->width, LG_FLOOR_COUNT, accuracy->floors, lanes->floors + lane);
     accuracy->floors_left = (int)lanes->floors_left[lane];
     lanes->floors_left[lane] = INFINITY; /* an empty lane asks for no work */
 }
 
-LG_INLINE magnitudes magnitudes_of_lanes(const lg_lane_accuracy *lanes, const lg_system *system)
+LG_INLINE magnitudes magnitudes_of_lanes(size_t width, const lg_lane_accuracy *lanes,
+                                         const lg_system *system)
 {
     return (magnitudes){system,
-                        LG_LANES,
+                        width,
                         lanes->size,
                         lanes->origin,
                         lanes->noise,
@@ -418,25 +419,31 @@ LG_INLINE magnitudes magnitudes_of_lanes(const lg_lane_accuracy *lanes, const lg
 LG_INLINE void renew_floors(lg_lane_accuracy *lanes, magnitudes g, const lg_lane_flag *due,
                             const double *h, const double *y, double *lasts)
 {
-    double fresh[LG_FLOOR_COUNT * LG_LANES];
-    if (lg_lane_set_of(due)) {
+    double fresh[LG_FLOOR_COUNT * LG_MOST_LANES];
+    if (lg_lane_set_of(g.width, due)) {
         find_floors(g, h, y, fresh, lasts);
-        lg_lanes_take(LG_FLOOR_COUNT, lanes->floors, fresh, due);
+        lg_lanes_take(g.width, LG_FLOOR_COUNT, lanes->floors, fresh, due);
     }
+}
+
+LG_INLINE void allow_in_lanes(size_t width, lg_lane_accuracy *lanes, const lg_system *system,
+                              const double *h, const double *y_new, double *allowed)
+{
+    magnitudes g = magnitudes_of_lanes(width, lanes, system);
+    lg_lane_flag due[LG_MOST_LANES];
+    double lasts[LG_MOST_LANES];
+    LG_FOR_LANES (l, width) {
+        due[l] = lanes->floors_left[l] <= 0;
+    }
+    renew_floors(lanes, g, due, h, y_new, lasts);
+    allow(g, lanes->floors, h, y_new, allowed);
 }
 
 LG_LANE_VECTORIZED static void lane_accuracy_allow(lg_lane_accuracy *lanes, const lg_system *system,
                                                    const double *h, const double *y_new,
                                                    double *allowed)
 {
-    magnitudes g = magnitudes_of_lanes(lanes, system);
-    lg_lane_flag due[LG_LANES];
-    double lasts[LG_LANES];
-    LG_FOR_LANES (l, LG_LANES) {
-        due[l] = lanes->floors_left[l] <= 0;
-    }
-    renew_floors(lanes, g, due, h, y_new, lasts);
-    allow(g, lanes->floors, h, y_new, allowed);
+    LG_AT_WIDTH(allow_in_lanes, lanes->width, lanes, system, h, y_new, allowed);
 }
 
 void lg_lane_accuracy_allow(lg_lane_accuracy *lanes, const lg_system *system, const double *h,
@@ -445,26 +452,33 @@ void lg_lane_accuracy_allow(lg_lane_accuracy *lanes, const lg_system *system, co
     lane_accuracy_allow(lanes, system, h, y_new, allowed);
 }
 
-LG_LANE_VECTORIZED static void lane_accuracy_check(const lg_lane_accuracy *lanes,
-                                                   const lg_system *system, const double *y,
-                                                   const double *y_new, const double *h_next,
-                                                   lg_lane_flag *is_ordinary)
+LG_INLINE void check_in_lanes(size_t width, const lg_lane_accuracy *lanes, const lg_system *system,
+                              const double *y, const double *y_new, const double *h_next,
+                              lg_lane_flag *is_ordinary)
 {
-    magnitudes g = magnitudes_of_lanes(lanes, system);
+    magnitudes g = magnitudes_of_lanes(width, lanes, system);
     double bound = lg_error_bound(g.tolerance);
     for (int i = 0, length = system->length; i < length; i++) {
-        LG_FOR_LANES (l, LG_LANES) {
+        LG_FOR_LANES (l, width) {
             size_t at = i * g.width + l;
             lg_lane_flag was_above = !lg_is_below(y[at], bound, g.size[at]);
             is_ordinary[l] &= was_above | lg_is_below(y_new[at], bound, g.size[at]);
         }
     }
     for (int i = system->length - system->states; i < system->length; i++) {
-        LG_FOR_LANES (l, LG_LANES) {
+        LG_FOR_LANES (l, width) {
             size_t at = i * g.width + l;
             is_ordinary[l] &= !exceeds_allowance(g.noise[at], h_next[l], g.tolerance, g.size[at]);
         }
     }
+}
+
+LG_LANE_VECTORIZED static void lane_accuracy_check(const lg_lane_accuracy *lanes,
+                                                   const lg_system *system, const double *y,
+                                                   const double *y_new, const double *h_next,
+                                                   lg_lane_flag *is_ordinary)
+{
+    LG_AT_WIDTH(check_in_lanes, lanes->width, lanes, system, y, y_new, h_next, is_ordinary);
 }
 
 void lg_lane_accuracy_check(const lg_lane_accuracy *lanes, const lg_system *system, const double *y,
@@ -473,23 +487,31 @@ void lg_lane_accuracy_check(const lg_lane_accuracy *lanes, const lg_system *syst
     lane_accuracy_check(lanes, system, y, y_new, h_next, is_ordinary);
 }
 
+LG_INLINE void end_step_in_lanes(size_t width, lg_lane_accuracy *lanes, const lg_system *system,
+                                 const double *y, const lg_lane_flag *tried,
+                                 const lg_lane_flag *moved)
+{
+    static const double no_step[LG_MOST_LANES];
+    magnitudes g = magnitudes_of_lanes(width, lanes, system);
+    lg_lane_flag due[LG_MOST_LANES];
+    double lasts[LG_MOST_LANES];
+    record(g, y);
+    LG_FOR_LANES (l, width) {
+        double left = lanes->floors_left[l] - 1, idle = tried[l] ? 0 : INFINITY;
+        lanes->floors_left[l] = moved[l] ? left : idle;
+        due[l] = moved[l] & (left <= 0);
+        lasts[l] = 0;
+    }
+    renew_floors(lanes, g, due, no_step, y, lasts);
+    lg_lanes_take(width, 1, lanes->floors_left, lasts, due);
+}
+
 LG_LANE_VECTORIZED static void lane_accuracy_end_step(lg_lane_accuracy *lanes,
                                                       const lg_system *system, const double *y,
                                                       const lg_lane_flag *tried,
                                                       const lg_lane_flag *moved)
 {
-    static const double no_step[LG_LANES];
-    magnitudes g = magnitudes_of_lanes(lanes, system);
-    lg_lane_flag due[LG_LANES];
-    double lasts[LG_LANES] = {0};
-    record(g, y);
-    LG_FOR_LANES (l, LG_LANES) {
-        double left = lanes->floors_left[l] - 1, idle = tried[l] ? 0 : INFINITY;
-        lanes->floors_left[l] = moved[l] ? left : idle;
-        due[l] = moved[l] & (left <= 0);
-    }
-    renew_floors(lanes, g, due, no_step, y, lasts);
-    lg_lanes_take(1, lanes->floors_left, lasts, due);
+    LG_AT_WIDTH(end_step_in_lanes, lanes->width, lanes, system, y, tried, moved);
 }
 
 void lg_lane_accuracy_end_step(lg_lane_accuracy *lanes, const lg_system *system, const double *y,

@@ -76,11 +76,12 @@ static inline bool lg_is_below(double value, double fraction, double size)
 /* ---- The same in lanes, for motions with no contacts and no entry with a scale ---- */
 
 typedef struct lg_lane_accuracy {
+    double length[LG_MOST_LANES]; /* of the model's scale */
+    double free_acceleration[LG_MOST_LANES];
+    double floors[LG_FLOOR_COUNT * LG_MOST_LANES], floors_left[LG_MOST_LANES];
+    size_t width;
     double tolerance;
     double *size, *origin, *noise;
-    double length[LG_LANES]; /* of the model's scale */
-    double free_acceleration[LG_LANES];
-    double floors[LG_FLOOR_COUNT * LG_LANES], floors_left[LG_LANES];
 } lg_lane_accuracy;
 
 /* Whether a lane can hold it. */

@@ -24,22 +24,23 @@ typedef struct lg_lane_listener {
 } lg_lane_listener;
 
 typedef struct lg_cruise {
+    /* As in lg_progress, but the counts are since boarding. */
+    _Alignas(LG_CACHE_LINE) double h[LG_MOST_LANES];
+    double direction[LG_MOST_LANES], span[LG_MOST_LANES];
+    double grid_origin[LG_MOST_LANES], grid[LG_MOST_LANES];
+    long long attempts[LG_MOST_LANES], steps[LG_MOST_LANES];
+    long long most_steps[LG_MOST_LANES];   /* before the watchdog must look */
+    double horizon[LG_MOST_LANES];         /* a step that reaches it is not ordinary */
+    double cancellation[LG_MOST_LANES];    /* at the step's start */
+    lg_lane_flag is_aboard[LG_MOST_LANES]; /* as `aboard` */
+    lg_lane_flag may_refuse[LG_MOST_LANES];
+    lg_lane_accuracy accuracy;
     const lg_setup *setup;
     const lg_lane_method *method;
     lg_lane_step *step; /* its t, y and dydt are those of the motions on board */
     lg_lane_listener listener;
     lg_lane_set aboard;
-    lg_motion *motions[LG_LANES];
-    /* As in lg_progress, but the counts are since boarding. */
-    double h[LG_LANES], direction[LG_LANES], span[LG_LANES];
-    double grid_origin[LG_LANES], grid[LG_LANES];
-    long long attempts[LG_LANES], steps[LG_LANES];
-    long long most_steps[LG_LANES];   /* before the watchdog must look */
-    double horizon[LG_LANES];         /* a step that reaches it is not ordinary */
-    double cancellation[LG_LANES];    /* at the step's start */
-    lg_lane_flag is_aboard[LG_LANES]; /* as `aboard` */
-    lg_lane_flag may_refuse[LG_LANES];
-    lg_lane_accuracy accuracy;
+    lg_motion *motions[LG_MOST_LANES];
     double *moved; /* a state, for the projection */
     unsigned rounds;
 } lg_cruise;

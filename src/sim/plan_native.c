@@ -57,7 +57,7 @@ int lg_plan_compile(lg_plan *plan, int choice)
     int count = 0;
     for (int id = 0; id < LG_PROGRAM_COUNT; id++) {
         if (is_hot(plan, id)) {
-            requests[count++] = (lg_native_request){plan->system->programs[id], .lanes = false};
+            requests[count++] = (lg_native_request){plan->system->programs[id], .lanes = 0};
         }
     }
     lg_pairing pairing = lg_pairing_of(plan->system);

@@ -6,9 +6,9 @@
 /* One measure's reducers, while their members are on board. */
 typedef struct lane_integral {
     lg_lane_set inside; /* the lanes that are within the measure's window */
-    lg_lane_flag is_inside[LG_LANES];
-    long long trusted[LG_LANES];
-    double sum[LG_LANES], covered[LG_LANES], largest[LG_LANES];
+    lg_lane_flag is_inside[LG_MOST_LANES];
+    long long trusted[LG_MOST_LANES];
+    double sum[LG_MOST_LANES], covered[LG_MOST_LANES], largest[LG_MOST_LANES];
     lg_rule_result step; /* of the present step */
 } lane_integral;
 
@@ -39,8 +39,8 @@ bool lg_lane_integrals_init(lg_lane_integrals *integrals, const lg_job *job,
         scratch = own > scratch ? own : scratch;
     }
     integrals->measures = LG_TAKE(&integrals->pool, lane_integral, job->table->measure_count);
-    integrals->registers =
-        lg_pool_take(&integrals->pool, scratch, sizeof(double[LG_MOST_RULE_POINTS][LG_LANES]));
+    integrals->registers = lg_pool_take(
+        &integrals->pool, scratch, sizeof(double) * LG_MOST_RULE_POINTS * (size_t)job->lane_width);
     return !integrals->pool.failed;
 }
 
@@ -107,76 +107,77 @@ static void leave(void *self, int l)
 }
 
 /* One input of a tape at each point of a rule, as run/comb.c reads it. */
-LG_INLINE void load_input(const lg_cruise *cruise, lg_place place, int count, const double *places,
-                          double *restrict values)
+LG_INLINE void load_input(size_t width, const lg_cruise *cruise, lg_place place, int count,
+                          const double *places, double *restrict values)
 {
     const lg_lane_step *step = cruise->step;
-    double c[LG_PATH_TERMS * LG_LANES];
+    double c[LG_PATH_TERMS * LG_MOST_LANES];
     bool is_state = lg_place_bank(place) == LG_BANK_STATE;
     if (is_state) {
         cruise->method->path(step, lg_place_index(place), c);
     }
     const double *fixed =
-        step->banks[LG_BANK_DATA] + (is_state ? 0 : lg_place_index(place) * LG_LANES);
-    for (int p = 0; p < count; p++, values += LG_LANES) {
+        step->banks[LG_BANK_DATA] + (is_state ? 0 : (size_t)lg_place_index(place) * width);
+    for (int p = 0; p < count; p++, values += width) {
         double s = places[p];
         if (is_state) {
-            LG_FOR_LANES (l, LG_LANES) {
-                values[l] = lg_path_polynomial(c + l, LG_LANES, s);
+            LG_FOR_LANES (l, width) {
+                values[l] = lg_path_polynomial(c + l, width, s);
             }
         } else if (lg_place_index(place) == LG_DATA_TIME) {
-            LG_FOR_LANES (l, LG_LANES) {
+            LG_FOR_LANES (l, width) {
                 values[l] = step->h[l] * s + step->t[l];
             }
         } else {
-            lg_copy(LG_LANES, values, fixed);
+            lg_copy((int)width, values, fixed);
         }
     }
 }
 
-LG_INLINE void apply_rule(const lg_lane_integrals *integrals, const lg_cruise *cruise, int k,
-                          const lg_rule *rule, lg_rule_result *result)
+LG_INLINE void apply_rule(size_t width, const lg_lane_integrals *integrals, const lg_cruise *cruise,
+                          int k, const lg_rule *rule, lg_rule_result *result)
 {
     const lg_job *job = integrals->job;
     const lg_output *output = &job->signals[k].value;
-    int count = lg_rule_size(rule), width = count * LG_LANES;
+    int count = lg_rule_size(rule), size = count * (int)width;
     double places[LG_MOST_RULE_POINTS];
     for (int p = 0; p < count; p++) {
         places[p] = lg_rule_place(rule, p, 0, 1);
     }
     for (int i = lg_tape_input_count(output->tape) - 1; i >= 0; i--) {
-        load_input(cruise, output->places[i], count, places, integrals->registers + i * width);
+        load_input(width, cruise, output->places[i], count, places,
+                   integrals->registers + i * size);
     }
-    const double *values = lg_tape_run_wide(output->tape, width, integrals->registers);
+    const double *values = lg_tape_run_wide(output->tape, size, integrals->registers);
     const double *largest = integrals->measures[k].largest;
     if (job->table->measures[k].reduction == LG_REDUCE_RMS) {
-        lg_rule_apply(rule, LG_LANES, values, true, job->setup.tolerance, largest, result);
+        lg_rule_apply(rule, width, values, true, job->setup.tolerance, largest, result);
     } else {
-        lg_rule_apply(rule, LG_LANES, values, false, job->setup.tolerance, largest, result);
+        lg_rule_apply(rule, width, values, false, job->setup.tolerance, largest, result);
     }
 }
 
 /* Tries the rules in turn for a measure's lanes that move. `stays` loses those that none serves. */
-LG_INLINE void integrate(const lg_lane_integrals *integrals, const lg_cruise *cruise, int k,
-                         const lg_lane_flag *moves, lg_lane_flag *stays)
+LG_INLINE void integrate(size_t width, const lg_lane_integrals *integrals, const lg_cruise *cruise,
+                         int k, const lg_lane_flag *moves, lg_lane_flag *stays)
 {
     lane_integral *own = &integrals->measures[k];
-    lg_lane_flag is_open[LG_LANES];
-    apply_rule(integrals, cruise, k, &lg_rules[0], &own->step);
-    LG_FOR_LANES (l, LG_LANES) {
+    lg_lane_flag is_open[LG_MOST_LANES];
+    apply_rule(width, integrals, cruise, k, &lg_rules[0], &own->step);
+    LG_FOR_LANES (l, width) {
         is_open[l] = own->is_inside[l] & moves[l] & (own->step.is_accurate[l] ^ 1);
     }
-    for (int r = 1; r < LG_RULE_COUNT && lg_lane_set_of(is_open); r++) {
+    for (int r = 1; r < LG_RULE_COUNT && lg_lane_set_of(width, is_open); r++) {
         lg_rule_result next;
-        apply_rule(integrals, cruise, k, &lg_rules[r], &next);
-        lg_lanes_take(1, own->step.mean, next.mean, is_open);
-        lg_lanes_take(1, own->step.largest, next.largest, is_open);
-        LG_FOR_LANES (l, LG_LANES) {
+        apply_rule(width, integrals, cruise, k, &lg_rules[r], &next);
+        lg_lanes_take(width, 1, own->step.mean, next.mean, is_open);
+        lg_lanes_take(width, 1, own->step.largest, next.largest, is_open);
+        LG_FOR_LANES (l, width) {
             is_open[l] &= next.is_accurate[l] ^ 1;
         }
     }
     lg_lane_flag has_rows = integrals->job->setup.plan->system->row_count > 0;
-    LG_FOR_LANES (l, LG_LANES) {
+    LG_FOR_LANES (l, width) {
         lg_lane_flag is_due = has_rows & own->is_inside[l] & moves[l] & (own->trusted[l] <= 0);
         stays[l] &= (is_open[l] | is_due) ^ 1;
     }
@@ -184,10 +185,10 @@ LG_INLINE void integrate(const lg_lane_integrals *integrals, const lg_cruise *cr
 
 /* Adds the step to the integrals of the lanes that keep it. Both values of each choice are loaded
  * first, so that the loop becomes vector code. */
-LG_INLINE void keep(lane_integral *own, const double *h, const lg_lane_flag *moves,
+LG_INLINE void keep(size_t width, lane_integral *own, const double *h, const lg_lane_flag *moves,
                     const lg_lane_flag *stays)
 {
-    LG_FOR_LANES (l, LG_LANES) {
+    LG_FOR_LANES (l, width) {
         lg_lane_flag counts = moves[l] & stays[l];
         double sum = own->sum[l] + own->step.mean[l] * fabs(h[l]), old_sum = own->sum[l];
         double covered = own->covered[l] + fabs(h[l]), old_covered = own->covered[l];
@@ -199,21 +200,27 @@ LG_INLINE void keep(lane_integral *own, const double *h, const lg_lane_flag *mov
     }
 }
 
-LG_LANE_VECTORIZED static void integrate_lanes(const lg_lane_integrals *integrals,
-                                               lg_cruise *cruise, const lg_lane_flag *moves,
-                                               lg_lane_flag *stays)
+LG_INLINE void integrate_in_lanes(size_t width, const lg_lane_integrals *integrals,
+                                  lg_cruise *cruise, const lg_lane_flag *moves, lg_lane_flag *stays)
 {
     int count = integrals->job->table->measure_count;
     for (int k = 0; k < count; k++) {
         if (integrals->measures[k].inside) {
-            integrate(integrals, cruise, k, moves, stays);
+            integrate(width, integrals, cruise, k, moves, stays);
         }
     }
     for (int k = 0; k < count; k++) {
         if (integrals->measures[k].inside) {
-            keep(&integrals->measures[k], cruise->step->h, moves, stays);
+            keep(width, &integrals->measures[k], cruise->step->h, moves, stays);
         }
     }
+}
+
+LG_LANE_VECTORIZED static void integrate_lanes(const lg_lane_integrals *integrals,
+                                               lg_cruise *cruise, const lg_lane_flag *moves,
+                                               lg_lane_flag *stays)
+{
+    LG_AT_WIDTH(integrate_in_lanes, cruise->step->width, integrals, cruise, moves, stays);
 }
 
 static void take_step(void *self, lg_cruise *cruise, const lg_lane_flag *moves, lg_lane_flag *stays)

@@ -4,7 +4,8 @@
 
 #include <stdlib.h>
 
-enum { ROW_BYTES = LG_LANES * sizeof(double) };
+/* Beyond so many operations, one vector of lanes gives the processor enough to overlap. */
+enum { LONGEST_WIDE_PROGRAM = 400 };
 
 const lg_lane_method *lg_lanes_method(const lg_setup *setup)
 {
@@ -21,6 +22,16 @@ const lg_lane_method *lg_lanes_method(const lg_setup *setup)
                : NULL;
 }
 
+/* With AVX-512, LG_LANES are a single vector, and a short program waits on its own results. */
+int lg_lanes_width(const lg_setup *setup, const lg_lane_method *method, int motions)
+{
+    bool widens = method && method->attempt && motions >= LG_MOST_LANES &&
+                  lg_has_widest_vectors() &&
+                  lg_program_scratch(setup->plan->system->programs[method->programs[0]]) <=
+                      LONGEST_WIDE_PROGRAM;
+    return widens ? LG_MOST_LANES : LG_LANES;
+}
+
 int lg_lanes_programs(const lg_setup *setup, const lg_lane_method *method,
                       const lg_program **programs)
 {
@@ -35,14 +46,18 @@ int lg_lanes_programs(const lg_setup *setup, const lg_lane_method *method,
     return count;
 }
 
-bool lg_lanes_init(lg_lanes *lanes, const lg_setup *setup, const lg_lane_method *method,
+bool lg_lanes_init(lg_lanes *lanes, const lg_setup *setup, const lg_lane_method *method, int width,
                    lg_lane_listener listener)
 {
     const lg_system *system = setup->plan->system;
     *lanes = (lg_lanes){.system = system,
                         .method = method,
-                        .cruise = {setup, method, .step = &lanes->step, .listener = listener},
-                        .step = {.length = system->length}};
+                        .cruise = {.accuracy.width = (size_t)width,
+                                   .setup = setup,
+                                   .method = method,
+                                   .step = &lanes->step,
+                                   .listener = listener},
+                        .step = {.width = (size_t)width, .length = system->length}};
     if (!method) {
         return true;
     }
@@ -82,16 +97,18 @@ bool lg_lanes_init(lg_lanes *lanes, const lg_setup *setup, const lg_lane_method 
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) {
         rows += arrays[i].rows;
     }
-    double *next = lanes->memory = aligned_alloc(ROW_BYTES, rows * ROW_BYTES);
+    size_t row_bytes = lanes->step.width * sizeof(double);
+    double *next = lanes->memory = aligned_alloc(row_bytes, rows * row_bytes);
     if (!next) {
         return false;
     }
-    memset(next, 0, rows * ROW_BYTES);
+    memset(next, 0, rows * row_bytes);
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) {
         *arrays[i].array = next;
-        next += arrays[i].rows * LG_LANES;
+        next += arrays[i].rows * lanes->step.width;
     }
-    lanes->step.kernel = lanes->step.second_kernel = lanes->step.project = lg_program_run_lanes;
+    lanes->step.kernel = lanes->step.second_kernel = lanes->step.project =
+        lg_lane_interpreter(width);
     return true;
 }
 
@@ -130,34 +147,30 @@ static void gather_modes(lg_lanes *lanes, unsigned l)
     lg_lane_step *step = &lanes->step;
     if (lanes->epochs[l] != dynamics->epoch) {
         lanes->epochs[l] = dynamics->epoch;
-        lg_lane_put(system->data_count, step->banks[LG_BANK_DATA] + l, dynamics->banks.data);
-        lg_lane_put(system->row_count, step->banks[LG_BANK_MASK] + l, dynamics->rows.mask);
+        lg_lane_put(step->width, system->data_count, step->banks[LG_BANK_DATA] + l,
+                    dynamics->banks.data);
+        lg_lane_put(step->width, system->row_count, step->banks[LG_BANK_MASK] + l,
+                    dynamics->rows.mask);
     }
 }
 
 /* Gives each motion the cancellations of its stages. Returns the lanes in which no stage
  * needed the general solve. */
-LG_VECTORIZED static lg_lane_set note_cancellations(lg_lanes *lanes, lg_lane_set set)
+static lg_lane_set note_cancellations(lg_lanes *lanes, lg_lane_set set)
 {
-    double worst[LG_LANES], least[LG_LANES], total[LG_LANES]; /* a NaN stays in the total */
-    const double *health = lanes->step.health;
-    for (int l = 0; l < LG_LANES; l++) {
-        worst[l] = least[l] = total[l] = health[l];
-    }
-    for (int s = 1; s < lanes->method->evaluations; s++) {
-        health += LG_LANES;
-#pragma GCC unroll 2
-        for (int l = 0; l < LG_LANES; l++) {
-            worst[l] = lg_larger(health[l], worst[l]);
-            least[l] = lg_smaller(health[l], least[l]);
-            total[l] += health[l];
-        }
-    }
     LG_FOR_LANES_OF (l, set) {
+        const double *health = lanes->step.health + l;
+        double worst = *health, least = *health, total = *health; /* a NaN stays in the total */
+        for (int s = 1; s < lanes->method->evaluations; s++) {
+            health += lanes->step.width;
+            worst = lg_larger(*health, worst);
+            least = lg_smaller(*health, least);
+            total += *health;
+        }
         lg_motion *motion = lanes->motions[l];
-        if (worst[l] < LG_CANCELLATION_LIMIT && !isnan(total[l])) {
-            lg_singular_note_stages(&motion->singular, worst[l], least[l]);
-            motion->dynamics.report.cancellation = health[l];
+        if (worst < LG_CANCELLATION_LIMIT && !isnan(total)) {
+            lg_singular_note_stages(&motion->singular, worst, least);
+            motion->dynamics.report.cancellation = *health;
         } else {
             set &= ~(1U << l);
         }
@@ -172,16 +185,16 @@ static void gather_attempts(lg_lanes *lanes, lg_lane_set set)
         gather_modes(lanes, l);
         lanes->step.t[l] = step->t;
         lanes->step.h[l] = step->h;
-        lg_lane_put(lanes->step.length, lanes->step.y + l, step->y);
-        lg_lane_put(lanes->step.length, lanes->step.dydt + l, step->dydt);
+        lg_lane_put(lanes->step.width, lanes->step.length, lanes->step.y + l, step->y);
+        lg_lane_put(lanes->step.width, lanes->step.length, lanes->step.dydt + l, step->dydt);
     }
 }
 
 /* Returns the lanes whose attempts are then made. */
 static lg_lane_set deliver(lg_lanes *lanes, lg_lane_set set)
 {
-    void *selves[LG_LANES];
-    lg_step *steps[LG_LANES] = {0};
+    void *selves[LG_MOST_LANES];
+    lg_step *steps[LG_MOST_LANES] = {0};
     set = lanes->method->attempt ? note_cancellations(lanes, set) : set;
     LG_FOR_LANES_OF (l, set) {
         selves[l] = lanes->motions[l]->method.self;
@@ -195,19 +208,20 @@ static lg_lane_set deliver(lg_lanes *lanes, lg_lane_set set)
 static lg_lane_set evaluate_ends(lg_lanes *lanes, lg_lane_set set)
 {
     lg_lane_step *step = &lanes->step;
-    memcpy(step->y_new, step->y, (size_t)step->length * ROW_BYTES); /* finite, in the other lanes */
+    /* The other lanes stay finite. */
+    memcpy(step->y_new, step->y, (size_t)step->length * step->width * sizeof(double));
     LG_FOR_LANES_OF (l, set) {
         gather_modes(lanes, l);
         step->t_new[l] = lanes->motions[l]->trial.end;
-        lg_lane_put(step->length, step->y_new + l, lanes->motions[l]->trial.y_new);
+        lg_lane_put(step->width, step->length, step->y_new + l, lanes->motions[l]->trial.y_new);
     }
-    lg_lane_derivative_at_end(step, 0);
+    lg_lane_derivative_at_end(step->width, step, 0);
     LG_FOR_LANES_OF (l, set) {
         lg_motion *motion = lanes->motions[l];
         lg_dynamics *dynamics = &motion->dynamics;
         if (step->health[l] < LG_CANCELLATION_LIMIT) {
-            lg_lane_get(step->length, motion->trial.dydt_new, step->dydt_new + l);
-            lg_lane_get(lanes->system->row_count, dynamics->banks.multipliers,
+            lg_lane_get(step->width, step->length, motion->trial.dydt_new, step->dydt_new + l);
+            lg_lane_get(step->width, lanes->system->row_count, dynamics->banks.multipliers,
                         step->banks[LG_BANK_MULTIPLIER] + l);
             lg_dynamics_adopt(dynamics, motion->trial.end, motion->trial.y_new,
                               motion->trial.dydt_new, step->health[l]);
@@ -222,7 +236,7 @@ static lg_lane_set evaluate_ends(lg_lanes *lanes, lg_lane_set set)
  * evaluates those itself. */
 static void interpolate(lg_lanes *lanes, lg_lane_set set)
 {
-    void *selves[LG_LANES] = {0};
+    void *selves[LG_MOST_LANES] = {0};
     LG_FOR_LANES_OF (l, set) {
         const lg_motion *motion = lanes->motions[l];
         selves[l] = motion->singular.most <= LG_NEAR_SINGULAR ? motion->method.self : NULL;
@@ -296,7 +310,7 @@ bool lg_lanes_advance(lg_lanes *lanes)
     if (cruise->aboard) {
         lg_cruise_prepare(cruise);
     } else { /* idle lanes stand still, so that their numbers stay finite */
-        lg_clear(LG_LANES, lanes->step.h);
+        lg_clear((int)lanes->step.width, lanes->step.h);
     }
     lg_lane_set stepping = prepare(lanes, taken & ~cruise->aboard, &unrolled);
     lg_lane_set attempted = cruise->aboard ? unrolled : worth_joining(lanes, unrolled);

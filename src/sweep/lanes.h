@@ -9,21 +9,23 @@
 enum { LG_FEWEST_LANES = 3 };
 
 typedef struct lg_lanes {
-    lg_motion *motions[LG_LANES]; /* null where a lane is free */
-    int status[LG_LANES];         /* of the motion's last attempt */
-    unsigned epochs[LG_LANES];    /* of the parameters and modes in the banks */
+    lg_cruise cruise;
+    lg_lane_step step;                 /* while its kernel is null, each motion steps alone */
+    lg_motion *motions[LG_MOST_LANES]; /* null where a lane is free */
+    int status[LG_MOST_LANES];         /* of the motion's last attempt */
+    unsigned epochs[LG_MOST_LANES];    /* of the parameters and modes in the banks */
     const lg_system *system;
     const lg_lane_method *method;
     lg_lane_set taken;
     lg_lane_set interpolating; /* those whose last step needed its path, as the next likely will */
     bool cruises;
-    lg_cruise cruise;
-    lg_lane_step step; /* while its kernel is null, each motion steps alone */
     double *memory;
 } lg_lanes;
 
 /* Null if the setup's integrator or its system cannot run in lanes. */
 const lg_lane_method *lg_lanes_method(const lg_setup *setup);
+/* The number of lanes for a thread that has so many motions. `method` may be null. */
+int lg_lanes_width(const lg_setup *setup, const lg_lane_method *method, int motions);
 
 enum { LG_MOST_LANE_PROGRAMS = 3 };
 /* Lists the programs that the lanes run, and returns their number. */
@@ -31,7 +33,7 @@ int lg_lanes_programs(const lg_setup *setup, const lg_lane_method *method,
                       const lg_program **programs);
 
 /* `method` may be null. The lanes must then stay in place. False when out of memory. */
-bool lg_lanes_init(lg_lanes *lanes, const lg_setup *setup, const lg_lane_method *method,
+bool lg_lanes_init(lg_lanes *lanes, const lg_setup *setup, const lg_lane_method *method, int width,
                    lg_lane_listener listener);
 void lg_lanes_release(lg_lanes *lanes);
 /* Takes the machine code of those programs. With none, each motion steps alone. */

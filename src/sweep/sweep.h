@@ -9,7 +9,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-enum { LG_MOST_WARNINGS = 8, LG_CACHE_LINE = 128 };
+enum { LG_MOST_WARNINGS = 8 };
 
 typedef struct lg_job {
     /* Constant while the members run. */
@@ -22,6 +22,7 @@ typedef struct lg_job {
     lg_questions questions;
     int exponent_count;
     const lg_lane_method *lane_method; /* or null */
+    int lane_width;
     /* Machine code. The calling thread loads it, and then sets the flags for the others. */
     lg_native *lane_native;
     atomic_bool has_native, has_lane_native;

@@ -17,15 +17,14 @@
 enum { WORK_BETWEEN_CLOCKS = 2000 };
 
 typedef struct worker {
+    lg_lanes lanes; /* its alignment also keeps the threads' cache lines apart */
     lg_job *job;
     pthread_t thread;
     int width; /* how many lanes it fills */
     bool is_native, has_lane_native;
     bool has_free_lane; /* for which a member is waiting */
-    lg_lanes lanes;
     lg_lane_integrals integrals;
-    lg_sweep_member members[LG_LANES];
-    char apart[LG_CACHE_LINE]; /* from the next thread's */
+    lg_sweep_member members[LG_MOST_LANES];
 } worker;
 
 /* What the calling thread keeps for itself. */
@@ -77,7 +76,7 @@ static int load_lane_kernel(overseer *o, bool may_compile)
     lg_native_request requests[LG_MOST_LANE_PROGRAMS];
     int count = lg_lanes_programs(&job->setup, job->lane_method, programs);
     for (int k = 0; k < count; k++) {
-        requests[k] = (lg_native_request){programs[k], .lanes = true};
+        requests[k] = (lg_native_request){programs[k], .lanes = job->lane_width};
     }
     lg_error error;
     o->lane_cost = lg_native_cost(count, requests);
@@ -227,7 +226,7 @@ static void work(worker *w, overseer *o)
                     lg_measures_suit_lanes(job);
     int rounds = is_plain ? 1 + WORK_BETWEEN_CLOCKS / (w->width * plan->system->length + 30) : 1;
     if (!lg_lane_integrals_init(&w->integrals, job, w->members) ||
-        !lg_lanes_init(&w->lanes, &job->setup, job->lane_method,
+        !lg_lanes_init(&w->lanes, &job->setup, job->lane_method, job->lane_width,
                        lg_lane_integrals_listener(&w->integrals))) {
         lg_job_halt(job, LG_NO_MEMORY, "out of memory");
     }
@@ -324,7 +323,7 @@ static int run_workers(overseer *o, worker *workers)
         if (i > 0) {
             pthread_join(workers[i].thread, NULL);
         }
-        for (int l = 0; l < LG_LANES; l++) {
+        for (int l = 0; l < job->lane_width; l++) {
             info->steps += workers[i].members[l].steps;
             lg_member_release(&workers[i].members[l]);
         }
@@ -353,14 +352,17 @@ int lg_job_run(lg_job *job, int threads)
     /* A function of the script sees one member after another. */
     job->lane_method =
         share >= LG_FEWEST_LANES && !plan->calls_functions ? lg_lanes_method(&job->setup) : NULL;
+    job->lane_width = lg_lanes_width(&job->setup, job->lane_method, share);
     overseer o = {.job = job, .threads = threads};
     LG_TRY(load_native(&o, job->setup.native == LG_NATIVE_ALWAYS));
-    worker *workers = calloc((size_t)threads, sizeof *workers);
+    worker *workers = aligned_alloc(_Alignof(worker), (size_t)threads * sizeof *workers);
     LG_NEED_MEMORY(&job->setup.model->error, workers);
+    memset(workers, 0, (size_t)threads * sizeof *workers);
+    int filled = share < job->lane_width ? share : job->lane_width;
     for (int i = 0; i < threads; i++) {
         workers[i].job = job;
-        workers[i].width = !job->lane_method ? 1 : share < LG_LANES ? share : LG_LANES;
-        for (int l = 0; l < LG_LANES; l++) {
+        workers[i].width = job->lane_method ? filled : 1;
+        for (int l = 0; l < job->lane_width; l++) {
             workers[i].members[l].job = job;
         }
     }

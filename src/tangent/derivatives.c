@@ -218,9 +218,9 @@ static int compile_codes(lg_derivatives *d)
     lg_native_request requests[2 * LG_CODES];
     int count = 0;
     for (int id = 0; id < LG_CODES && d->codes[id].program; id++) {
-        requests[count++] = (lg_native_request){d->codes[id].program, .lanes = false};
+        requests[count++] = (lg_native_request){d->codes[id].program, .lanes = 0};
         if (d->codes[id].sums) {
-            requests[count++] = (lg_native_request){d->codes[id].sums, .lanes = false};
+            requests[count++] = (lg_native_request){d->codes[id].sums, .lanes = 0};
         }
     }
     bool insists = d->setup->native == LG_NATIVE_ALWAYS;

@@ -35,7 +35,7 @@ static bool loads_for(const lg_program *p, double factor, bool may_compile)
 {
     lg_native *native;
     lg_error error;
-    CHECK(lg_native_load(1, &(lg_native_request){p, .lanes = false}, may_compile, NULL, &native,
+    CHECK(lg_native_load(1, &(lg_native_request){p, .lanes = 0}, may_compile, NULL, &native,
                          &error) == LG_OK);
     if (!native) {
         return false;
@@ -57,7 +57,7 @@ static void fails(int status, const char *words, const lg_observer *observer)
 {
     lg_native *native;
     lg_error error;
-    CHECK(lg_native_load(1, &(lg_native_request){program, .lanes = false}, true, observer, &native,
+    CHECK(lg_native_load(1, &(lg_native_request){program, .lanes = 0}, true, observer, &native,
                          &error) == status);
     CHECK(!native && strstr(error.message, words));
 }

@@ -115,7 +115,7 @@ static void add_term(trial *t, int count, const lg_statement *outputs)
 /* Runs `width` lanes at once, on the inputs of those from `first` to before `end` in turn. */
 static void check_kernel(const trial *t, lg_kernel kernel, int first, int end, int width)
 {
-    static double in[BANK_SIZE * LG_LANES], out[BANK_SIZE * LG_LANES];
+    static double in[BANK_SIZE * LG_MOST_LANES], out[BANK_SIZE * LG_MOST_LANES];
     size_t size = lg_program_scratch(t->program) * width * sizeof(double);
     double *scratch = malloc(size + 1);
     CHECK(scratch);
@@ -145,7 +145,7 @@ static void check_width(const trial *t, lg_kernel kernel, int width)
 static void check_native(const trial *t, int width)
 {
     lg_native *native = NULL;
-    lg_native_request request = {t->program, .lanes = width > 1};
+    lg_native_request request = {t->program, .lanes = width > 1 ? width : 0};
     lg_error error;
     if (lg_native_load(1, &request, true, NULL, &native, &error) != LG_OK) {
         (void)fprintf(stderr, "%s\n", error.message);
@@ -160,10 +160,12 @@ static void end_trial(trial *t, bool compile)
     lg_program_finish(t->program, &t->graph);
     check_graph(&t->graph);
     check_width(t, lg_program_run, 1);
-    check_width(t, lg_program_run_lanes, LG_LANES);
+    check_width(t, lg_lane_interpreter(LG_LANES), LG_LANES);
+    check_width(t, lg_lane_interpreter(LG_MOST_LANES), LG_MOST_LANES);
     if (compile) {
         check_native(t, 1);
         check_native(t, LG_LANES);
+        check_native(t, LG_MOST_LANES);
     }
     lg_program_free(t->program);
     lg_graph_release(&t->graph);
@@ -291,7 +293,7 @@ static void test_exchange_in_place(void)
     lg_program_finish(t->program, &t->graph);
     lg_native *native;
     lg_error error;
-    CHECK(lg_native_load(1, &(lg_native_request){t->program, .lanes = false}, true, NULL, &native,
+    CHECK(lg_native_load(1, &(lg_native_request){t->program, .lanes = 0}, true, NULL, &native,
                          &error) == LG_OK);
     lg_kernel kernels[] = {lg_program_run, lg_native_kernel(native, 0)};
     for (int way = 0; way < 2; way++) {
