@@ -18,7 +18,7 @@ typedef struct lg_lane_step {
     /* For `judge`: the method's memory, and its results. */
     double memory[LG_LANE_MEMORY * LG_MOST_LANES], next_memory[LG_LANE_MEMORY * LG_MOST_LANES];
     double error[LG_MOST_LANES], h_next[LG_MOST_LANES];
-    size_t width; /* the number of lanes; with no `attempt`, it is LG_LANES */
+    size_t width; /* the number of lanes: always LG_LANES for a method with no `attempt` */
     int length;
     double *y, *dydt;
     double *y_new, *dydt_new; /* at the step's end, once it is projected */

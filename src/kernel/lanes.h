@@ -15,7 +15,7 @@
 #endif
 
 /* Calls an inline function of the lanes with their width as a constant, so that its loops become
- * straight vector code. */
+ * straight vector code. The width is LG_LANES or LG_MOST_LANES. */
 #define LG_AT_WIDTH(function, width, ...)                                                          \
     ((width) == LG_LANES ? function(LG_LANES, __VA_ARGS__) : function(LG_MOST_LANES, __VA_ARGS__))
 

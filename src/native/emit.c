@@ -475,6 +475,7 @@ static void emit_loop(const emitter *e, int kernel, int batch)
 /* Inline sines do not reach the scratch, so they need code that is all one part. */
 static int count_inline_sines(const lg_code *code, int copies)
 {
+    _Static_assert((int)MAX_INTERLEAVED_STEPS <= (int)LG_PART_SIZE, "short code is one part");
     if (code->steps.count > MAX_INTERLEAVED_STEPS || code->outputs.count > LG_PART_STORES) {
         return 0;
     }

@@ -7,7 +7,7 @@ typedef struct lg_native lg_native;
 
 typedef struct lg_native_request {
     const lg_program *program;
-    int lanes; /* as for lg_lane_interpreter, or 0 in place of lg_program_run */
+    int lanes; /* their number, or 0 for one motion */
     /* For one half of the program, or else null. The whole must be among the requests too. */
     const lg_pairing *pairing;
     bool is_late;

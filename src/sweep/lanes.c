@@ -4,7 +4,8 @@
 
 #include <stdlib.h>
 
-/* Beyond so many operations, one vector of lanes gives the processor enough to overlap. */
+/* In a longer program, one vector of lanes gives the processor enough to overlap. The length is
+ * that of the scratch, which for an unrolled program is the number of its operations. */
 enum { LONGEST_WIDE_PROGRAM = 400 };
 
 const lg_lane_method *lg_lanes_method(const lg_setup *setup)
