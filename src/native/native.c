@@ -127,12 +127,11 @@ static int open_library(order *o, const char *path, lg_error *error)
     return LG_OK;
 }
 
-static bool load_cached(order *o)
+static bool load_cached(order *o, const char *cache)
 {
-    lg_file_name cache, entry;
+    lg_file_name entry;
     lg_error ignored;
-    return lg_kernel_cache_folder(&cache, false) &&
-           lg_kernel_cache_entry(&entry, cache.text, o->key) &&
+    return lg_kernel_cache_entry(&entry, cache, o->key) &&
            lg_kernel_cache_check(entry.text, o->key) &&
            open_library(o, entry.text, &ignored) == LG_OK;
 }
@@ -179,7 +178,8 @@ static int build_in(order *o, const char *workshop, const char *cache, lg_error 
     dlclose(o->native->library);
     o->native->library = NULL;
     lg_kernel_cache_store(cache, library.text, o->key);
-    return load_cached(o) ? LG_OK : LG_FAIL(error, LG_RETRY, "cannot keep a library in %s", cache);
+    return load_cached(o, cache) ? LG_OK
+                                 : LG_FAIL(error, LG_RETRY, "cannot keep a library in %s", cache);
 }
 
 static int build_under(order *o, const char *parent, bool is_cache, lg_error *error)
@@ -239,14 +239,16 @@ int lg_native_load(int count, const lg_native_request *requests, bool may_compil
 {
     /* Until something is compiled there is no cache, and a short script need not pay for a key. */
     lg_file_name cache;
-    if (!may_compile && !lg_kernel_cache_folder(&cache, false)) {
+    bool has_cache = lg_kernel_cache_folder(&cache, false);
+    if (!may_compile && !has_cache) {
         *native = NULL;
         return LG_OK;
     }
     order o = {.count = count, .requests = requests, .observer = observer};
     o.native = calloc(1, sizeof *o.native + (size_t)count * sizeof(lg_kernel));
     int status = o.native && find_key(&o) ? LG_OK : lg_no_memory(error);
-    bool loaded = status == LG_OK && (o.source.chars.count == 0 || load_cached(&o));
+    bool loaded = status == LG_OK &&
+                  (o.source.chars.count == 0 || (has_cache && load_cached(&o, cache.text)));
     if (status == LG_OK && !loaded && may_compile) {
         status = write_source(&o, true) ? build(&o, error) : lg_no_memory(error);
         loaded = status == LG_OK;

@@ -38,8 +38,8 @@ static const char common[] =
     "#define V_select(c, a, b) PICK(c > 0, a, PICK(c <= 0, b, c))\n"
     "#define V_elementary(op, a, b) EACH(p->elementary(op, a[l], b[l]))\n";
 
-/* V_far says whether some angle is too large for the formula, or is NaN. */
 static const char sines[] = QUOTE_EXPANDED(LG_SINE_FORMULA(V));
+/* V_far says whether some angle is too large for that formula, or is NaN. */
 static const char far[] =
     "\n#define V_far(x) ANY_ABOVE(V_abs(x), EACH(" QUOTE_EXPANDED(LG_LARGEST_ANGLE) "))\n";
 

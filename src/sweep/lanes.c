@@ -209,8 +209,7 @@ static lg_lane_set deliver(lg_lanes *lanes, lg_lane_set set)
 static lg_lane_set evaluate_ends(lg_lanes *lanes, lg_lane_set set)
 {
     lg_lane_step *step = &lanes->step;
-    /* The other lanes stay finite. */
-    memcpy(step->y_new, step->y, (size_t)step->length * step->width * sizeof(double));
+    lg_copy(step->length * (int)step->width, step->y_new, step->y); /* finite, in the other lanes */
     LG_FOR_LANES_OF (l, set) {
         gather_modes(lanes, l);
         step->t_new[l] = lanes->motions[l]->trial.end;

@@ -1,6 +1,7 @@
 /* Tapes, batches, lanes and native code give the same bits. */
 #include "expr/walk.h"
 #include "kernel/elementary.h"
+#include "kernel/processor.h"
 #include "kernel_support.h"
 
 #include <string.h>
@@ -141,17 +142,22 @@ static void check_width(const trial *t, lg_kernel kernel, int width)
     check_kernel(t, kernel, 0, ORDINARY_LANES, width); /* where inline sines serve */
 }
 
-/* Each request has a library of its own, so that lanes get the widest vectors. */
-static void check_native(const trial *t, int width)
+/* One library, with a kernel for each of these numbers of lanes. */
+static void check_native(const trial *t, int count, const int *lanes)
 {
     lg_native *native = NULL;
-    lg_native_request request = {t->program, .lanes = width > 1 ? width : 0};
+    lg_native_request requests[2];
+    for (int k = 0; k < count; k++) {
+        requests[k] = (lg_native_request){t->program, .lanes = lanes[k]};
+    }
     lg_error error;
-    if (lg_native_load(1, &request, true, NULL, &native, &error) != LG_OK) {
+    if (lg_native_load(count, requests, true, NULL, &native, &error) != LG_OK) {
         (void)fprintf(stderr, "%s\n", error.message);
     }
     CHECK(native);
-    check_width(t, lg_native_kernel(native, 0), width);
+    for (int k = 0; k < count; k++) {
+        check_width(t, lg_native_kernel(native, k), lanes[k] > 0 ? lanes[k] : 1);
+    }
     lg_native_free(native);
 }
 
@@ -163,9 +169,12 @@ static void end_trial(trial *t, bool compile)
     check_width(t, lg_lane_interpreter(LG_LANES), LG_LANES);
     check_width(t, lg_lane_interpreter(LG_MOST_LANES), LG_MOST_LANES);
     if (compile) {
-        check_native(t, 1);
-        check_native(t, LG_LANES);
-        check_native(t, LG_MOST_LANES);
+        check_native(t, 2, (int[]){0, LG_LANES});
+        check_native(t, 1, (int[]){LG_MOST_LANES});
+    }
+    /* Only a library of lanes alone gets the widest vectors. */
+    if (compile && lg_has_widest_vectors()) {
+        check_native(t, 1, (int[]){LG_LANES});
     }
     lg_program_free(t->program);
     lg_graph_release(&t->graph);
